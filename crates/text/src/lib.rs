@@ -1,6 +1,7 @@
 //! Handling for text that comes from users, models and tools.
 
 mod clip;
+pub mod json;
 mod visible;
 
 pub use clip::Clip;
