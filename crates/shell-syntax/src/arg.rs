@@ -13,6 +13,8 @@ pub(crate) struct Arg {
     pub(crate) glob: bool,
     /// Whether it may turn into any number of arguments.
     pub(crate) splits: bool,
+    /// Whether its first [`HOLE`] stands for the command's private folder, or a path in it.
+    pub(crate) private: bool,
     /// How its word starts in the line, for messages.
     pub(crate) source: Rc<str>,
 }
@@ -20,7 +22,7 @@ pub(crate) struct Arg {
 impl Arg {
     /// An argument of which nothing is known, such as one that `xargs` adds.
     pub(crate) fn unknown(source: &str) -> Self {
-        Self { text: HOLE.into(), glob: false, splits: true, source: source.into() }
+        Self { text: HOLE.into(), glob: false, splits: true, private: false, source: source.into() }
     }
 
     /// The word as one argument, with no braces expanded.
@@ -41,12 +43,19 @@ impl Arg {
         let bare = || letters.iter().filter_map(Letter::bare);
         let glob = bare().any(|letter| matches!(letter, '*' | '?' | '(') || (letter == '[' && letters.len() > 1));
         let splits = glob || bare().any(|letter| letter == HOLE);
-        Self { text: with_tilde(letters), glob, splits, source: Rc::clone(&word.source) }
+        Self { text: with_tilde(letters), glob, splits, private: false, source: Rc::clone(&word.source) }
     }
 
     /// A part of this argument, such as the value in `--file=x`.
     pub(crate) fn part(&self, text: impl Into<String>) -> Self {
-        Self { text: text.into(), source: Rc::clone(&self.source), ..*self }
+        let text: String = text.into();
+        let private = self.private && text.matches(HOLE).count() == self.holes();
+        Self { text, private, source: Rc::clone(&self.source), ..*self }
+    }
+
+    /// How many of its parts are computed.
+    pub(crate) fn holes(&self) -> usize {
+        self.text.matches(HOLE).count()
     }
 
     pub(crate) fn is_computed(&self) -> bool {

@@ -91,6 +91,13 @@ pub(crate) fn name_length(letters: &[Letter]) -> usize {
     letters.iter().take_while(|letter| letter.bare().is_some_and(in_name)).count()
 }
 
+/// Where the value of an expansion comes from.
+pub(crate) enum Origin {
+    Variable(String),
+    /// What the first of the word's inner nodes prints.
+    Output,
+}
+
 #[derive(Default)]
 pub(crate) struct Word {
     /// Without quotes, and with a [`HOLE`] for each expansion.
@@ -99,6 +106,8 @@ pub(crate) struct Word {
     pub(crate) quoted: bool,
     /// Whether it had an expansion, even one whose value is known.
     pub(crate) expands: bool,
+    /// The origin of its first expansion, if that is a variable or a command substitution.
+    pub(crate) origin: Option<Origin>,
     /// Whether it had a `"` or a `{` inside `${ }`.
     pub(crate) tangled: bool,
     /// What runs when it is expanded.
@@ -115,6 +124,13 @@ impl Word {
     pub(crate) fn push_quoted(&mut self, text: &str) {
         self.quoted = true;
         text.chars().for_each(|value| self.push(value, true));
+    }
+
+    /// Notes the origin of the expansion that is pushed next, if it is the first.
+    pub(crate) fn note_origin(&mut self, origin: Origin) {
+        if !self.expands {
+            self.origin = Some(origin);
+        }
     }
 
     pub(crate) fn push_expansion(&mut self, value: char, quoted: bool, inner: Option<Node>) {

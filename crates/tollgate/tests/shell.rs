@@ -11,6 +11,8 @@ mod limits;
 mod lines;
 #[path = "shell/lists.rs"]
 mod lists;
+#[path = "shell/private.rs"]
+mod private;
 
 use common::World;
 use serde_json::{Value, json};

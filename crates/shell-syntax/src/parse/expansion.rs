@@ -3,7 +3,7 @@
 use std::mem::{replace, take};
 
 use super::{Parsed, Parser};
-use crate::tree::{HOLE, HOME, Node, Word, in_name};
+use crate::tree::{HOLE, HOME, Node, Origin, Word, in_name};
 
 impl Parser<'_> {
     /// What follows a `$`.
@@ -11,6 +11,9 @@ impl Parser<'_> {
         if self.eat("(") {
             let commands = |parser: &mut Self| parser.substitution().map(Node::subshell);
             let node = self.nested(|parser| parser.arithmetic()?.map_or_else(|| commands(parser), Ok))?;
+            if !matches!(node, Node::Expression(_)) {
+                word.note_origin(Origin::Output);
+            }
             // A number cannot split into more words.
             word.push_expansion(HOLE, quoted || matches!(node, Node::Expression(_)), Some(node));
         } else if self.eat("[") {
@@ -109,12 +112,18 @@ impl Parser<'_> {
         }
         let mut nodes = Vec::new();
         self.nested(|parser| parser.reread(&text, |parser| parser.script(&mut nodes)))?;
+        word.note_origin(Origin::Output);
         word.push_expansion(HOLE, quoted, Some(Node::subshell(nodes)));
         Ok(())
     }
 }
 
 fn push_variable(word: &mut Word, name: &str, quoted: bool, inner: Option<Node>) {
+    // With a value in `t`, each of `${t:-x}`, `${t:?}` and `${t%/}` names the same file as `$t`.
+    let operator = name.trim_start_matches(in_name);
+    if operator.is_empty() || operator == "%/" || [":-", "-", ":?", "?"].iter().any(|it| operator.starts_with(it)) {
+        word.note_origin(Origin::Variable(name.strip_suffix(operator).unwrap_or(name).into()));
+    }
     match name {
         "HOME" => word.push_expansion(HOME, true, inner),
         "PWD" => word.push_expansion('.', true, inner),

@@ -54,6 +54,7 @@ pub(crate) enum Grammar {
     /// From here on, the walk reads the arguments itself.
     Cd,
     Test,
+    Mktemp,
     Find,
     Shell,
     Source,

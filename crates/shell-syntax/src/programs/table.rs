@@ -144,17 +144,22 @@ pub(super) const READERS: &[Program] = &[
 
 #[rustfmt::skip]
 pub(super) const WRITERS: &[Program] = &[
-    changes("mkdir rmdir mkfifo", &[Write], &[(Text, "-m --mode")]),
+    // Like tee, these change only the paths that they name. In the private folder a reader can run them, but set no mode.
+    reads("mkdir rmdir mkfifo", &[Write], &[(Subject, "-m --mode")]),
+    reads("truncate", &[Write], &[(Text, "-s --size"), (Read, "-r --reference")]),
+    reads("mktemp", &[Guess], &[(Write, "-p"), (Suffix, "--tmpdir"), (Flag, "-t"), (Text, "--suffix")]).with(Grammar::Mktemp),
+    reads("cp", &[Copied], &[
+        (Write, "-t --target-directory"), (Text, "-S --suffix"),
+        (Alters, "-a -l -p -r -R -s --archive --link --preserve --recursive --symbolic-link"),
+    ]),
+    reads("mv", &[Write], &[(Write, "-t --target-directory"), (Text, "-S --suffix")]),
     changes("touch", &[Write], &[(Text, "-d -t --date"), (Read, "-r --reference")]),
-    changes("truncate", &[Write], &[(Text, "-s --size"), (Read, "-r --reference")]),
-    changes("mktemp", &[Guess], &[(Write, "-p")]),
     changes("chmod chown chgrp", &[Write], &[(Read, "--reference")]),
     changes("fallocate", &[Write], &[(Text, "-l -o --length --offset")]),
-    changes("cp link install", &[Copied], &[
+    changes("link install", &[Copied], &[
         (Write, "-t --target-directory"), (Text, "-m -S --mode --suffix"), (Flag, "--strip"), (Runs, "--strip-program"),
     ]),
     changes("ln", &[Copied], &[(Write, "-t --target-directory"), (Text, "-S --suffix")]).with(Grammar::Ln),
-    changes("mv", &[Write], &[(Write, "-t --target-directory"), (Text, "-S --suffix")]),
     changes("split", &[Read, Write], &[(Text, "-a -b -C -l -n -t"), (Macro, "--filter")]),
     changes("csplit", &[Read, Text], &[(Write, "-f --prefix"), (Text, "-b -n")]),
     changes("patch", &[Write, Read], &[(Folder, "-d --directory"), (Read, "-i --input"), (Write, "-o -r --output"), (Text, "-p -F")]),

@@ -9,6 +9,8 @@ use crate::programs::{Class, Grammar, Inner, Program, Role, Sorted, awk, is_harm
 use crate::tree::HOLE;
 use crate::{Command, system_name};
 
+const DECLARING: [&str; 5] = ["declare", "export", "local", "readonly", "typeset"];
+
 impl Walk<'_> {
     pub(super) fn command(&mut self, words: &[Arg], input: &Input) -> Parsed<()> {
         let Some((first, args)) = words.split_first() else { return Ok(()) };
@@ -40,6 +42,7 @@ impl Walk<'_> {
             Grammar::Ln => self.program(name, row, &special::from_link(args), input)?,
             Grammar::Cd => self.change_folder(name, args),
             Grammar::Test => self.test(args),
+            Grammar::Mktemp => self.mktemp(row, args),
             Grammar::Find => self.find(args)?,
             Grammar::Shell => self.shell(first, name, args, input)?,
             Grammar::Source => self.source(first, args, input)?,
@@ -69,12 +72,21 @@ impl Walk<'_> {
             match role {
                 Role::Read if in_place => self.path(Role::Write, arg),
                 Role::Replaced | Role::Archive if arg.text == "-" => {}
-                Role::Replaced => self.path(if lists { Role::Read } else { Role::Write }, arg),
+                Role::Replaced if lists => self.path(Role::Read, arg),
+                Role::Replaced => {
+                    // The new file gets the old one's mode, which a reader cannot set even in its private folder.
+                    self.line.changes = true;
+                    self.path(Role::Write, arg);
+                }
                 Role::Archive => self.path(if packs { Role::Write } else { Role::Read }, arg),
                 Role::Subject | Role::Variable | Role::Script if lists => {}
                 Role::Key if !lists => self.store_setting(&sorted),
                 Role::Variable if name == "unset" && self.functions.contains(&arg.text) => {
                     self.doubt(&arg.source, "may no longer be a function");
+                }
+                // `local t` and `export t` give it no value.
+                Role::Variable if DECLARING.contains(&name) && !arg.text.contains('=') => {
+                    self.judge_variable(&arg.text)
                 }
                 Role::Script if in_shell && arg.text == "-" => {}
                 // A trap runs later, so its `cd` and its functions count for nothing here.
@@ -119,7 +131,7 @@ impl Walk<'_> {
             Role::Awk => self.inner(awk::analyse(&arg.text), arg),
             Role::Subject | Role::Alters | Role::InPlace => self.line.changes = true,
             Role::Folder => self.enter(arg),
-            Role::Variable => self.variable(&arg.text),
+            Role::Variable => self.assignment(arg),
             Role::Sum => self.expression(&arg.text),
             Role::Setting if is_harmless_setting(&arg.text) => {}
             Role::ShellOption if !matches!(&*arg.text, "keyword" | "histexpand") => self.path(Role::Text, arg),

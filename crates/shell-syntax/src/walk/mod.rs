@@ -2,6 +2,7 @@
 
 mod command;
 mod paths;
+mod private;
 mod special;
 mod variables;
 
@@ -33,6 +34,7 @@ struct Walk<'a> {
     /// Whether the script is for a shell that may not be bash.
     plain_sh: bool,
     lurking: variables::Lurking,
+    private: private::Private,
 }
 
 /// Where a command's standard input comes from.
@@ -45,9 +47,19 @@ enum Input {
 
 pub(crate) fn line(text: &str) -> Line {
     let budget = &Budget::default();
-    let (line, depth, functions, defined, called, functions_move, plain_sh, lurking) = Default::default();
-    let place = Place::workspace();
-    let mut walk = Walk { line, budget, depth, place, functions, defined, called, functions_move, plain_sh, lurking };
+    let mut walk = Walk {
+        line: Line::default(),
+        budget,
+        depth: 0,
+        place: Place::workspace(),
+        functions: HashSet::new(),
+        defined: Vec::new(),
+        called: HashSet::new(),
+        functions_move: false,
+        plain_sh: false,
+        lurking: variables::Lurking::default(),
+        private: private::Private::default(),
+    };
     let walked = if text.len() > MOST_BYTES {
         Err(Fault::Limit(format!("has {} bytes, over the limit of {} KiB", text.len(), MOST_BYTES >> 10)))
     } else if text.contains(HOLE) {
@@ -58,6 +70,7 @@ pub(crate) fn line(text: &str) -> Line {
     if let Err(Fault::Limit(limit) | Fault::Syntax(limit)) = walked {
         (walk.line.refusal, walk.line.unparsed) = (Some(format!("the command line {limit}")), true);
     }
+    walk.line.changes |= walk.private.is_in_doubt();
     walk.line
 }
 
@@ -131,7 +144,13 @@ impl Walk<'_> {
 
     /// The body is judged where it is defined, whether or not it is called.
     fn function(&mut self, name: &Word, body: &Node) -> Parsed<()> {
-        self.functions_move |= self.apart(|walk| walk.node(body))? != self.place;
+        // It may be called after the line has left the private folder.
+        let start = if self.place.is_private() { Place::default() } else { self.place.clone() };
+        let end = self.apart(|walk| {
+            walk.place = start.clone();
+            walk.node(body)
+        })?;
+        self.functions_move |= end != start;
         let text = name.text();
         if self.called.contains(&text) {
             self.doubt(&text, "is called before its definition as a function ends, so it may never return");
@@ -150,9 +169,10 @@ impl Walk<'_> {
     fn simple(&mut self, simple: &Simple) -> Parsed<()> {
         let args = self.args(&simple.words)?;
         for assignment in &simple.assignments {
-            self.whole(assignment).map(|arg| self.variable(&arg.text))?;
+            self.whole(assignment).map(|arg| self.assignment(&arg))?;
         }
         let input = self.redirects(&simple.redirects)?;
+        self.private.printed = false;
         self.called.extend(args.first().map(|name| name.text.clone()));
         if args.first().is_some_and(|name| self.functions.contains(&name.text)) {
             if self.functions_move {
@@ -167,8 +187,13 @@ impl Walk<'_> {
     fn args(&mut self, words: &[Word]) -> Parsed<Vec<Arg>> {
         let mut args = Vec::new();
         for word in words {
-            self.nodes(&word.inner)?;
-            let expanded = Arg::expand(word, self.budget)?;
+            let is_private = self.expansions(word)?;
+            let mut expanded = Arg::expand(word, self.budget)?;
+            if is_private {
+                // Braces may leave the first expansion out, as in `{$t,$u}`.
+                let holes = word.text().matches(HOLE).count();
+                expanded.iter_mut().for_each(|arg| arg.private = arg.holes() == holes);
+            }
             // `{Z..a}` passes the backquote, and bash goes on to expand it.
             if expanded.len() > 1 && expanded.iter().any(|arg| arg.text.contains('`')) {
                 self.doubt(&word.source, "may expand to a substitution");
@@ -183,8 +208,8 @@ impl Walk<'_> {
     }
 
     fn whole(&mut self, word: &Word) -> Parsed<Arg> {
-        self.nodes(&word.inner)?;
-        let arg = Arg::whole(word);
+        let private = self.expansions(word)?;
+        let arg = Arg { private, ..Arg::whole(word) };
         self.lurking.note(&arg.text);
         Ok(arg)
     }

@@ -18,11 +18,17 @@ const LONGEST_FOLDER: usize = 256;
 pub(super) struct Place {
     current: Option<Rc<str>>,
     previous: Option<Rc<str>>,
+    /// Whether the current folder is the command's private one, or lies in it.
+    private: bool,
 }
 
 impl Place {
     pub(super) fn workspace() -> Self {
-        Self { current: Some("".into()), previous: None }
+        Self { current: Some("".into()), previous: None, private: false }
+    }
+
+    pub(super) fn is_private(&self) -> bool {
+        self.private
     }
 
     /// Allows for a branch that may have ended in `other`.
@@ -35,7 +41,7 @@ impl Place {
 
 impl PartialEq for Place {
     fn eq(&self, other: &Self) -> bool {
-        self.current == other.current
+        self.current == other.current && self.private == other.private
     }
 }
 
@@ -44,6 +50,7 @@ impl Walk<'_> {
     pub(super) fn path(&mut self, role: Role, arg: &Arg) {
         match role {
             Role::Read => self.name(&arg.text, Action::Read, Certainty::Known),
+            Role::Write if self.is_private(arg) => self.private.note_write(),
             Role::Write => self.name(&arg.text, Action::Write, Certainty::Known),
             Role::Object => {
                 self.name(&arg.text, Action::Read, Certainty::Known);
@@ -87,6 +94,7 @@ impl Walk<'_> {
     /// For an option such as `git -C`.
     pub(super) fn enter(&mut self, folder: &Arg) {
         self.path(Role::Read, folder);
+        self.place.private = self.is_private(folder);
         self.place.current = self.destination(folder).filter(|to| to.len() <= LONGEST_FOLDER).map(Rc::from);
     }
 
@@ -94,6 +102,7 @@ impl Walk<'_> {
         let physical = args.iter().any(|arg| arg.text == "-P");
         let home = Arg { text: HOME.into(), ..Arg::default() };
         let target = args.iter().find(|arg| arg.text == "-" || !arg.text.starts_with('-'));
+        self.place.private = target.is_some_and(|target| target.text != "-" && self.is_private(target));
         let to = match target.or((name == "cd").then_some(&home)).filter(|target| target.text != "-") {
             None => self.place.previous.take(),
             Some(target) => {

@@ -1,6 +1,8 @@
 //! The ways in which a variable can decide what runs.
 
 use super::Walk;
+use super::private::starts_private;
+use crate::arg::Arg;
 use crate::parse::{Fault, Parsed, Parser, excerpt};
 use crate::tree::{HOLE, in_name};
 
@@ -45,6 +47,24 @@ impl Lurking {
 impl Walk<'_> {
     /// A variable that is set or unset: `name`, `name=value` or `name[index]=value`.
     pub(super) fn variable(&mut self, text: &str) {
+        let name = text.split(|letter| !in_name(letter)).next().unwrap_or_default();
+        self.private.assign(name, false);
+        self.judge_variable(text);
+    }
+
+    /// The same for an argument, whose value may be a private path.
+    pub(super) fn assignment(&mut self, arg: &Arg) {
+        match arg.text.split_once('=').filter(|(name, _)| name.chars().all(in_name)) {
+            Some((name, value)) if starts_private(&arg.part(value)) => {
+                self.private.assign(name, true);
+                self.judge_variable(&arg.text);
+            }
+            _ => self.variable(&arg.text),
+        }
+    }
+
+    /// Doubts a variable that can decide what runs.
+    pub(super) fn judge_variable(&mut self, text: &str) {
         self.lurking.evaluates = true;
         let (target, value) = text.split_once('=').map_or((text, None), |(target, value)| (target, Some(value)));
         let name = target.split(['[', '+']).next().unwrap_or_default();
@@ -67,7 +87,12 @@ impl Walk<'_> {
             self.doubt(excerpt(text), "runs the commands in a variable's value");
         }
         if text.contains('=') || text.contains("++") || text.contains("--") {
-            text.split(|letter| !in_name(letter)).filter(|name| steers(name)).for_each(|name| self.variable(name));
+            for name in text.split(|letter| !in_name(letter)) {
+                self.private.may_assign(name);
+                if steers(name) {
+                    self.judge_variable(name);
+                }
+            }
         }
     }
 
