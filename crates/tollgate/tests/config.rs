@@ -32,6 +32,28 @@ fn a_wrong_key_stops_start_up_with_file_line_and_the_valid_keys() {
 }
 
 #[test]
+fn forbidden_paths_add_to_the_defaults_and_one_is_lifted_by_name() {
+    let verdicts = |lists: &str| {
+        let world = World::new(&format!("[workspace]\nworkspace_only = false\n{lists}"));
+        let paths = ["notes/a", "~/.ssh/id_test", "~/.kube/config"];
+        paths.map(|path| world.check("file_read", json!({ "path": path }))["verdict"].clone())
+    };
+    assert_eq!(verdicts("forbidden_paths = []"), ["allow", "block", "block"]);
+    assert_eq!(verdicts("forbidden_paths = ['notes']"), ["block", "block", "block"]);
+    assert_eq!(verdicts("lift_forbidden = ['~/.kube/']"), ["allow", "block", "allow"]);
+    assert_eq!(verdicts("lift_forbidden = ['@ROOT@/home/.kube']"), ["allow", "block", "allow"]);
+    assert_eq!(verdicts("lift_forbidden = ['~/.kube']\nforbidden_paths = ['~/.kube']"), ["allow", "block", "block"]);
+}
+
+#[test]
+fn lifting_what_is_no_default_is_an_error_that_lists_the_defaults() {
+    let error = fault("[workspace]\nlift_forbidden = ['~/.ssh/config']");
+    assert!(error.contains("workspace.lift_forbidden") && error.contains("~/.gnupg"), "{error}");
+    let error = fault("[shell]\nlift_forbidden = ['systemctl']");
+    assert!(error.contains("shell.lift_forbidden") && error.contains("systemctl reboot"), "{error}");
+}
+
+#[test]
 fn doctor_refuses_what_run_would() {
     for config in ["[agent]\ninstructions_file = 'absent'", "[autonomy]\napprover_channel = 'pigeon'"] {
         assert_eq!(World::new(config).tollgate(&["doctor"]).status, Some(2), "{config}");
@@ -84,7 +106,7 @@ fn a_relative_root_starts_at_the_config_and_the_flag_wins() {
 
 #[test]
 fn the_controls_are_out_of_reach_even_inside_the_workspace() {
-    let world = World::new("[autonomy]\nlevel = \"full\"\n[workspace]\nroot = \".\"\nforbidden_paths = []");
+    let world = World::new("[autonomy]\nlevel = \"full\"\n[workspace]\nroot = \".\"");
     for path in ["config.toml", "state/memory.db", "home/.config/tollgate/config.toml", "~/.local/state/tollgate/x"] {
         assert_eq!(world.check("file_write", json!({ "path": path, "content": "" }))["layer"], 3, "{path}");
     }

@@ -23,7 +23,7 @@ pub struct ShellPolicy {
     everyday: bool,
     allowed: Vec<Entry>,
     forbidden: Vec<Entry>,
-    unlisted: Unlisted,
+    settings: Settings,
     rules: Arc<Rules>,
 }
 
@@ -35,9 +35,9 @@ impl ShellPolicy {
         }
         let mut allowed = Entry::list(settings.allowed_commands.as_deref().unwrap_or_default(), "allowed_commands")?;
         allowed.extend(Entry::list(&settings.also_allowed, "also_allowed")?);
-        let forbidden = Entry::list(&settings.forbidden_commands, "forbidden_commands")?;
-        let (everyday, unlisted) = (settings.allowed_commands.is_none(), settings.unlisted_commands);
-        Ok(Self { everyday, allowed, forbidden, unlisted, rules })
+        let forbidden = settings.forbidden()?;
+        let everyday = settings.allowed_commands.is_none();
+        Ok(Self { everyday, allowed, forbidden, settings: settings.clone(), rules })
     }
 
     fn judge_line(&self, line: &Line) -> Result<Verdict, Error> {
@@ -45,7 +45,9 @@ impl ShellPolicy {
             return Ok(Verdict::Block(format!("{refusal}; no setting lifts this, so split it or put it in a file")));
         }
         if let Some(entry) = line.commands.iter().find_map(|command| self.forbids(command, Fit::Sure)) {
-            return Ok(Verdict::Block(format!("\"{entry}\" is a forbidden command (shell.forbidden_commands)")));
+            let entry = entry.to_string();
+            let fix = if self.settings.can_lift(&entry) { "; shell.lift_forbidden takes a default away" } else { "" };
+            return Ok(Verdict::Block(format!("\"{entry}\" is a forbidden command (shell.forbidden_commands){fix}")));
         }
         let paths = paths::judge(line, &self.rules)?;
 
@@ -59,7 +61,7 @@ impl ShellPolicy {
             reasons.push("to allow a command, add it to shell.also_allowed".into());
         }
         let because = |rule: &str| format!("{} (shell.unlisted_commands = \"{rule}\")", reasons.join("; "));
-        let commands = match self.unlisted {
+        let commands = match self.settings.unlisted_commands {
             Unlisted::Ask if !reasons.is_empty() => Verdict::Ask(because("ask")),
             Unlisted::Block if !reasons.is_empty() => Verdict::Block(because("block")),
             _ => Verdict::Pass,

@@ -1,10 +1,17 @@
 //! The `[shell]` section.
 
 use serde::Deserialize;
+use tollgate_kernel::Error;
 
-const FORBIDDEN: &str =
-    "rm curl wget sudo su doas pkexec run0 runuser shutdown reboot halt poweroff init telinit kexec";
-const FORBIDDEN_VERBS: [&str; 4] = ["systemctl poweroff", "systemctl reboot", "systemctl halt", "systemctl kexec"];
+use crate::entry::Entry;
+
+#[rustfmt::skip]
+const FORBIDDEN: &[&str] = &[
+    "rm", "curl", "wget",
+    "sudo", "su", "doas", "pkexec", "run0", "runuser",
+    "shutdown", "reboot", "halt", "poweroff", "init", "telinit", "kexec",
+    "systemctl poweroff", "systemctl reboot", "systemctl halt", "systemctl kexec",
+];
 
 /// The `[shell]` section.
 #[derive(Debug, Clone, Deserialize)]
@@ -14,7 +21,10 @@ pub struct Settings {
     /// Unset, the everyday programs.
     pub(crate) allowed_commands: Option<Vec<String>>,
     pub(crate) also_allowed: Vec<String>,
-    pub(crate) forbidden_commands: Vec<String>,
+    /// Forbidden as well as the defaults.
+    forbidden_commands: Vec<String>,
+    /// The defaults that are not forbidden after all.
+    lift_forbidden: Vec<String>,
     pub(crate) unlisted_commands: Unlisted,
     /// How long a command may run.
     pub timeout_secs: u64,
@@ -33,9 +43,34 @@ impl Default for Settings {
         Self {
             allowed_commands: None,
             also_allowed: Vec::new(),
-            forbidden_commands: FORBIDDEN.split(' ').chain(FORBIDDEN_VERBS).map(String::from).collect(),
+            forbidden_commands: Vec::new(),
+            lift_forbidden: Vec::new(),
             unlisted_commands: Unlisted::Ask,
             timeout_secs: 120,
         }
+    }
+}
+
+impl Settings {
+    /// The defaults that are not lifted, and the user's own entries.
+    pub(crate) fn forbidden(&self) -> Result<Vec<Entry>, Error> {
+        let mut entries: Vec<String> = FORBIDDEN.iter().map(|&default| default.into()).collect();
+        for lifted in Entry::list(&self.lift_forbidden, "lift_forbidden")? {
+            let lifted = lifted.to_string();
+            if !FORBIDDEN.contains(&lifted.as_str()) {
+                let defaults = FORBIDDEN.join(", ");
+                return Err(Error::new(format!(
+                    "cannot lift {lifted:?} (shell.lift_forbidden): it is not one of the defaults, which are {defaults}"
+                )));
+            }
+            entries.retain(|default| *default != lifted);
+        }
+        entries.extend_from_slice(&self.forbidden_commands);
+        Entry::list(&entries, "forbidden_commands")
+    }
+
+    /// Whether an entry is forbidden only by default, so that `lift_forbidden` would take it away.
+    pub(crate) fn can_lift(&self, entry: &str) -> bool {
+        FORBIDDEN.contains(&entry) && !self.forbidden_commands.iter().any(|own| own == entry)
     }
 }

@@ -37,12 +37,15 @@ pub struct Settings {
     /// The workspace. Unset, the current folder.
     pub root: Option<PathBuf>,
     workspace_only: bool,
+    /// Forbidden as well as the defaults.
     forbidden_paths: Vec<String>,
+    /// The defaults that are not forbidden after all.
+    lift_forbidden: Vec<String>,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { root: None, workspace_only: true, forbidden_paths: FORBIDDEN.iter().map(|&path| path.into()).collect() }
+        Self { root: None, workspace_only: true, forbidden_paths: Vec::new(), lift_forbidden: Vec::new() }
     }
 }
 
@@ -50,8 +53,31 @@ impl Settings {
     /// The rules for the workspace at `root`.
     pub fn rules(&self, root: &Path, home: Option<PathBuf>) -> Result<Rules, Error> {
         let mut rules = Rules::new(root, home, self.workspace_only)?;
-        self.forbidden_paths.iter().try_for_each(|entry| rules.forbid(entry))?;
+        for entry in self.defaults_in_force(&rules)? {
+            rules.forbid(entry)?;
+        }
+        for entry in &self.forbidden_paths {
+            rules.forbid(entry)?;
+        }
         Ok(rules)
+    }
+
+    /// The default forbidden paths, less those that are lifted.
+    fn defaults_in_force(&self, rules: &Rules) -> Result<Vec<&'static str>, Error> {
+        // `~/.ssh/`, and the same path with the home folder spelled out, both name `~/.ssh`.
+        let expanded = |path: &str| rules.expand(path).unwrap_or_else(|_| path.into());
+        let mut in_force = FORBIDDEN.to_vec();
+        for lifted in &self.lift_forbidden {
+            let is_lifted = |default: &&str| expanded(default) == expanded(lifted);
+            if !FORBIDDEN.iter().any(is_lifted) {
+                let defaults = FORBIDDEN.join(", ");
+                return Err(Error::new(format!(
+                    "cannot lift {lifted:?} (workspace.lift_forbidden): it is not one of the defaults, which are {defaults}"
+                )));
+            }
+            in_force.retain(|default| !is_lifted(default));
+        }
+        Ok(in_force)
     }
 }
 

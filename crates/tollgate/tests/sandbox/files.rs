@@ -71,7 +71,9 @@ fn only_listed_files_of_etc_are_readable(rig: Rig) {
     let manual = include_str!("../../../../docs/security.md");
     let script = "for f in /etc/* /etc/{fstab,shadow,profile,machine-id,environment,login.defs}; do \
                   [ -f $f -a ! -L $f ] && : 2>/dev/null < $f && echo ${f#/etc/}; done; true";
-    for settings in ["", "workspace = { workspace_only = false, forbidden_paths = [] }\nsandbox.network = true"] {
+    for settings in
+        ["", "workspace = { workspace_only = false, lift_forbidden = ['/etc', '/sys'] }\nsandbox.network = true"]
+    {
         rig.set(settings);
         for mode in MODES {
             for name in rig.output(mode, script).lines().filter(|name| !name.starts_with("ld-musl")) {

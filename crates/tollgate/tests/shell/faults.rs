@@ -69,7 +69,7 @@ fn a_harmless_pattern_runs_and_a_wide_one_shows_no_forbidden_file() {
 
 #[test]
 fn a_url_is_no_path() {
-    let world = world(&format!("{FULL}shell = {{ allowed_commands = ['curl'], forbidden_commands = [] }}"));
+    let world = world(&format!("{FULL}shell = {{ allowed_commands = ['curl'], lift_forbidden = ['curl'] }}"));
     expect(&world, &["curl -s \"weather.test/Oslo?format=short\"", "curl https://a.test/../../../etc"], "allow", "");
 }
 

@@ -36,7 +36,7 @@ fn a_forbidden_command_is_found_wherever_it_stands() {
 fn a_path_that_the_rules_refuse_is_found_wherever_it_stands() {
     section(
         "outside",
-        &format!("{FULL}shell = {{ unlisted_commands = 'allow', forbidden_commands = [] }}"),
+        &format!("{FULL}shell = {{ unlisted_commands = 'allow', lift_forbidden = ['rm', 'curl', 'wget', 'sudo'] }}"),
         "block 4",
         "",
     );

@@ -25,6 +25,17 @@ fn a_forbidden_prefix_is_found_behind_options_and_wrappers() {
 }
 
 #[test]
+fn forbidden_commands_add_to_the_defaults_and_one_is_lifted_by_name() {
+    let with = |lists: &str| world(&format!("{FULL}[shell]\nunlisted_commands = 'allow'\n{lists}"));
+    for lists in ["forbidden_commands = []", "forbidden_commands = ['git push']"] {
+        expect(&with(lists), &["sudo ls", "rm a.txt", "systemctl reboot"], "block 4", "shell.lift_forbidden");
+    }
+    let lifted = with("lift_forbidden = ['rm', 'curl', 'systemctl reboot']\nforbidden_commands = ['rm -r', 'curl']");
+    expect(&lifted, &["rm a.txt", "systemctl reboot"], "allow", "");
+    expect(&lifted, &["rm -rf src", "curl a.test", "sudo ls", "systemctl halt"], "block 4", "forbidden_commands");
+}
+
+#[test]
 fn an_allowed_prefix_allows_no_more_than_it_says() {
     let world = world(&format!("{FULL}shell.allowed_commands = ['git status', 'ls', './build.sh']"));
     expect(&world, &["git status -s", "git -C src status", "/bin/ls", "./build.sh all"], "allow", "");
