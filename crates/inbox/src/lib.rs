@@ -19,7 +19,7 @@ mod worker;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-pub use approvals::{CONSOLE, Choice, Declined, Pending, Routed};
+pub use approvals::{CONSOLE, Choice, Declined, Pending, Routed, questions_database};
 pub use courier::send_now;
 pub use event::{Event, Key, Route};
 pub use inbox::Inbox;

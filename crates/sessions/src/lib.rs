@@ -50,6 +50,11 @@ impl Sessions {
         Self { database: Database::new(path, "the session store", MIGRATIONS), holder: OnceLock::new() }
     }
 
+    /// Its file, to be checked.
+    pub fn into_database(self) -> Database {
+        self.database
+    }
+
     /// A new session, which becomes the latest under `key` once it is saved.
     pub fn start(&self, key: &str, sender: Sender) -> Result<Session, Error> {
         let session = Session::new(random_id()?, sender);

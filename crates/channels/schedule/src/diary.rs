@@ -19,6 +19,11 @@ const SCHEMA: &[&str] = &["
     ) STRICT;
 "];
 
+/// The file in which the schedules of the folder `state` are recorded, to be checked.
+pub fn database(state: &Path) -> Database {
+    Diary::new(state).0
+}
+
 pub(crate) struct Diary(Database);
 
 impl Diary {

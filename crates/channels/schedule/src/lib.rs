@@ -5,5 +5,6 @@ mod scheduler;
 mod settings;
 mod timetable;
 
+pub use diary::database;
 pub use scheduler::{Last, Scheduler, Status, Trial};
 pub use settings::Settings;

@@ -40,6 +40,11 @@ impl Pairings {
         Self(Database::new(state.join("pairings.db"), "the pairings", SCHEMA).durable())
     }
 
+    /// Its file, to be checked.
+    pub fn into_database(self) -> Database {
+        self.0
+    }
+
     /// Whether the operator has let this sender in.
     pub fn is_paired(&self, sender: &Sender) -> Result<bool, Error> {
         if sender.channel != CHANNEL || !self.0.path().exists() {

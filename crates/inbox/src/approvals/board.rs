@@ -78,7 +78,7 @@ impl From<Outcome> for Answer {
     }
 }
 
-pub(super) struct Board(Database);
+pub(super) struct Board(pub(super) Database);
 
 impl Board {
     pub(super) fn new(state: &Path) -> Self {

@@ -19,6 +19,11 @@ use crate::{Inbox, Route, lock};
 /// The name of the web console as a channel for questions.
 pub const CONSOLE: &str = "console";
 
+/// The file that holds the open questions of the folder `state`, to be checked.
+pub fn questions_database(state: &Path) -> tollgate_store::Database {
+    Board::new(state).0
+}
+
 /// A person's answer.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]

@@ -74,6 +74,11 @@ impl Queue {
         Self(Database::new(state.join("inbox.db"), "the inbox", &[include_str!("schema-1.sql")]).durable())
     }
 
+    /// Its file, to be checked.
+    pub fn into_database(self) -> Database {
+        self.0
+    }
+
     /// The event with this key.
     pub fn entry(&self, key: &Key) -> Result<Option<Entry>, Error> {
         let sql = "SELECT * FROM events WHERE channel = ? AND chat = ? AND id = ?";

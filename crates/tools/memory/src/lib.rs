@@ -45,6 +45,11 @@ impl Memory {
             database: Database::new(path, "the memory store", entries::MIGRATIONS).durable(),
         }
     }
+
+    /// Its file, to be checked.
+    pub fn into_database(self) -> Database {
+        self.database
+    }
 }
 
 impl Layer for Memory {
