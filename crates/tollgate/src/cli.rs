@@ -7,6 +7,7 @@ use clap::error::{ContextKind, ErrorKind};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::commands::{self, Fault, Outcome};
+use crate::interrupt::FileSizeLimit;
 use crate::{Config, image, terminal};
 
 /// An AI agent whose every tool call passes six layers and leaves a receipt.
@@ -91,7 +92,7 @@ enum Command {
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
-    parse().and_then(dispatch).unwrap_or_else(|fault| {
+    run().unwrap_or_else(|fault| {
         let (status, error) = match fault {
             Fault::Failed(error) => (1, error),
             Fault::Usage(error) => (2, error),
@@ -101,6 +102,15 @@ pub fn main() -> ExitCode {
         }
         ExitCode::from(status)
     })
+}
+
+fn run() -> Outcome {
+    let limit = FileSizeLimit::watch()?;
+    let outcome = parse().and_then(dispatch);
+    if limit.was_reached() {
+        terminal::complain("a write failed at the limit on a file's size (SIGXFSZ); raise `ulimit -f` or LimitFSIZE");
+    }
+    outcome
 }
 
 fn command() -> clap::Command {

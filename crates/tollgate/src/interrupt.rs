@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGXFSZ};
 use signal_hook::iterator::Signals;
 use tollgate_kernel::{Cancel, Engine, Error, Report};
 use tollgate_stop::Switch;
@@ -80,6 +80,22 @@ impl Interrupt {
 impl Drop for Interrupt {
     fn drop(&mut self) {
         halt(&self.engine);
+    }
+}
+
+/// Turns SIGXFSZ, which would end the process in silence, into an error from the write that caused it.
+pub(crate) struct FileSizeLimit(Arc<AtomicBool>);
+
+impl FileSizeLimit {
+    /// The signal is caught and not ignored, since the programs that this process starts would go on ignoring it.
+    pub(crate) fn watch() -> Result<Self, Error> {
+        let reached = Arc::default();
+        signal_hook::flag::register(SIGXFSZ, Arc::clone(&reached)).map_err(Error::new)?;
+        Ok(Self(reached))
+    }
+
+    pub(crate) fn was_reached(&self) -> bool {
+        self.0.load(Ordering::SeqCst)
     }
 }
 
