@@ -49,3 +49,9 @@ fn the_console_works_on_a_desktop_and_a_phone() {
     drive("console.py", &serve);
     assert!(serve.world.read("ws/server.conf").contains("9000") && !serve.world.path("ws/<img src=x>").exists());
 }
+
+#[test]
+#[ignore = "needs chromium and playwright"]
+fn with_no_auth_the_console_resumes_only_after_a_sign_in() {
+    drive("console_no_auth.py", &Serve::start("gateway.auth = 'none'"));
+}

@@ -48,6 +48,41 @@ def look(page: Page, name: str) -> None:
         page.screenshot(path=f"{folder}/{name}.png")
 
 
+def click_stop_twice(page: Page) -> None:
+    """The second click comes after the page has shown the stop, which is when it could do harm."""
+    sent: list[str] = []
+    page.on("request", lambda request: sent.append(request.url))
+    box = page.get_by_role("button", name="Stop", exact=True).bounding_box()
+    assert box
+    middle = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+    page.mouse.click(*middle)
+    expect(page.get_by_role("button", name="Resume")).to_be_enabled()
+    page.mouse.click(*middle)
+    page.keyboard.press("Enter")
+    assert page.evaluate("async () => (await (await fetch('health')).json()).status") == "stopped"
+    assert f"{url}/v1/resume" not in sent
+    press(page, "Resume")
+    expect(page.get_by_role("status")).to_have_text("operator")
+
+
+def sign_out_of_every_tab(first: Page) -> None:
+    """One tab has its own sign-in, one a remembered one, and one is on another page at the time."""
+    own, away, remembered = (first.context.new_page() for _ in range(3))
+    for tab in own, away, remembered:
+        tab.goto(url)
+        tab.get_by_label("Stay signed in").set_checked(tab is remembered)
+        sign_in(tab, token)
+        expect(tab.get_by_label("Message")).to_be_visible()
+    away.goto(f"{url}/health")
+    press(first, "Sign out")
+    expect(first.get_by_label("Token or password")).to_be_visible()
+    away.go_back()
+    for tab in own, away, remembered:
+        expect(tab.get_by_label("Token or password")).to_be_visible()
+        expect(tab.get_by_label("Message")).to_be_hidden()
+        assert token not in tab.evaluate("() => JSON.stringify([sessionStorage, localStorage])")
+
+
 with sync_playwright() as playwright:
     browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-quic"])
     desk = visit(browser, viewport={"width": 1100, "height": 720})
@@ -92,6 +127,10 @@ with sync_playwright() as playwright:
     expect(phone.get_by_role("status")).to_have_text("operator")
     press(desk, "New chat")
     expect(desk.locator("#turns")).to_be_empty()
-    press(desk, "Sign out")
-    expect(desk.get_by_label("Token or password")).to_be_visible()
+
+    for page in phone, desk:
+        expect(page.get_by_role("status")).to_have_text("operator")
+        click_stop_twice(page)
+    sign_out_of_every_tab(desk)
+    expect(phone.get_by_role("status")).to_have_text("operator")
     assert not problems, problems

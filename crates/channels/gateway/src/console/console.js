@@ -7,15 +7,15 @@
  *             reasons: {layer: number, reason: string}[]}} Question */
 /** @typedef {{time: number, sender: string, title: string, status: string, layer: ?number, error: ?string,
  *             approved_by: ?string, receipt: ?string}} Call */
-/** @typedef {{version: string, you: string, approver: boolean, stopped: boolean,
+/** @typedef {{version: string, you: string, signed_in: boolean, approver: boolean, stopped: boolean,
  *             turns: Turn[], approvals: Question[], calls: Call[]}} State */
 
 const LAYERS = ["access", "autonomy", "workspace", "shell policy", "sandbox", "receipts"];
 /** A button that has only just appeared, or moved, was not what the finger was aiming at. */
 const SETTLE_MS = 600;
 
-let credential = sessionStorage.getItem("credential") ?? localStorage.getItem("credential") ?? "";
-let stopped = false;
+/** It goes up when the sign-in form is shown, which ends the run of `follow` that is under way. */
+let following = 0;
 /** The message being sent keeps its id, so that sending it again after a lost reply is no second task. */
 let draft = { id: 0, text: "" };
 
@@ -40,11 +40,26 @@ function complain(text) {
   $("problem").hidden = !text;
 }
 
+/** It changes at each sign-out in this browser. @type {() => string} */
+const lastSignOut = () => localStorage.getItem("signed-out") ?? "";
+
+/** It is looked up for each request, since a tab that was asleep or closed hears nothing of a sign-out in another.
+ * @returns {string} */
+function credential() {
+  if ((sessionStorage.getItem("signed-out") ?? "") !== lastSignOut()) sessionStorage.removeItem("credential");
+  return sessionStorage.getItem("credential") ?? localStorage.getItem("credential") ?? "";
+}
+
+/** @returns {void} */
+function forgetCredential() {
+  [sessionStorage, localStorage].forEach((storage) => storage.removeItem("credential"));
+}
+
 /** @type {(path: string, body?: object) => Promise<Response>} */
 function request(path, body) {
   // A header is bytes, so a password goes as UTF-8.
-  const bytes = String.fromCharCode(...new TextEncoder().encode(credential));
-  const headers = new Headers(credential ? { authorization: `Bearer ${bytes}` } : {});
+  const bytes = String.fromCharCode(...new TextEncoder().encode(credential()));
+  const headers = new Headers(bytes ? { authorization: `Bearer ${bytes}` } : {});
   return fetch(path, body ? { method: "POST", headers, body: JSON.stringify(body) } : { headers });
 }
 
@@ -119,50 +134,70 @@ function drawCall({ time, sender, title, status, layer, error, approved_by, rece
     element("p", "dim", `${clock(time)} · ${sender}${approved_by ? ` · approved by ${approved_by}` : ""}`));
 }
 
-let settling = 0;
+/** The timer of each part of the page whose buttons are off for a moment. @type {Map<HTMLElement, number>} */
+const settling = new Map();
+
+/** @type {(part: HTMLElement) => void} */
+function settle(part) {
+  /** @type {(off: boolean) => void} */
+  const disable = (off) => part.querySelectorAll("button").forEach((button) => (button.disabled = off));
+  disable(true);
+  clearTimeout(settling.get(part));
+  settling.set(part, setTimeout(() => disable(false), SETTLE_MS));
+}
+
+/** @type {(state: State) => void} */
+function drawSwitch({ stopped, approver }) {
+  $("stop").hidden = false;
+  $("stop").disabled = stopped;
+  $("resume").hidden = !approver;
+  if (stopped && $("stopped").hidden) settle($("stopped"));
+  $("stopped").hidden = !stopped;
+}
 
 /** @type {(state: State) => void} */
 function draw(state) {
-  stopped = state.stopped;
   $("main").hidden = false;
-  $("leave").hidden = !credential;
-  $("switch").hidden = stopped && !state.approver;
-  $("switch").textContent = stopped ? "Resume" : "Stop";
-  $("status").textContent = stopped ? "Stopped: every call is blocked" : state.you;
-  $("status").className = stopped ? "bad" : "dim";
+  $("leave").hidden = !state.signed_in;
+  $("enter").hidden = state.signed_in;
+  drawSwitch(state);
+  $("status").textContent = state.stopped ? "Stopped: every call is blocked" : state.you;
+  $("status").className = state.stopped ? "bad" : "dim";
   document.title = state.approvals.length ? `(${state.approvals.length}) Tollgate` : "Tollgate";
   const turns = $("turns");
   const atEnd = turns.scrollHeight - turns.scrollTop - turns.clientHeight < 80;
   fill($("calls"), state.calls, drawCall);
   fill(turns, state.turns, drawTurn);
-  if (fill($("approvals"), state.approvals, drawQuestion)) {
-    /** @type {(off: boolean) => void} */
-    const disable = (off) => $("approvals").querySelectorAll("button").forEach((button) => (button.disabled = off));
-    disable(true);
-    clearTimeout(settling);
-    settling = setTimeout(() => disable(false), SETTLE_MS);
-  }
+  if (fill($("approvals"), state.approvals, drawQuestion)) settle($("approvals"));
   if (atEnd) turns.scrollTop = turns.scrollHeight;
 }
 
 /** @type {(why: string) => void} */
 function askToSignIn(why) {
+  following += 1;
   complain(why);
   $("status").textContent = "";
-  $("main").hidden = $("switch").hidden = $("leave").hidden = true;
+  for (const id of ["main", "stop", "stopped", "leave", "enter"]) $(id).hidden = true;
   $("login").hidden = false;
   $("credential").focus();
 }
 
 /** Shows the server's state for as long as the credential holds. @returns {Promise<void>} */
 async function follow() {
-  for (let seen = ""; ; await sleep(seen ? 150 : 2000)) {
+  const run = following;
+  for (let seen = ""; run === following; await sleep(seen ? 150 : 2000)) {
     try {
       const response = await request(`console/state?seen=${seen}`);
       const body = await response.json();
-      if (response.status === 401) return askToSignIn(credential && body.error.message);
+      if (run !== following) return;
+      if (response.status === 401) return askToSignIn(credential() && body.error.message);
       if (!response.ok && $("main").hidden) return askToSignIn(body.error.message);
       if (!response.ok) throw new Error(body.error.message);
+      // With no auth, the server takes a wrong token for none.
+      if (credential() && !body.signed_in) {
+        forgetCredential();
+        return askToSignIn("the token is wrong");
+      }
       draw(body);
       seen = body.version;
     } catch {
@@ -175,8 +210,9 @@ async function follow() {
 
 $("login").onsubmit = (event) => {
   event.preventDefault();
-  credential = $("credential").value.trim();
-  ($("remember").checked ? localStorage : sessionStorage).setItem("credential", credential);
+  sessionStorage.removeItem("credential");
+  sessionStorage.setItem("signed-out", lastSignOut());
+  ($("remember").checked ? localStorage : sessionStorage).setItem("credential", $("credential").value.trim());
   $("credential").value = "";
   $("login").hidden = true;
   complain("");
@@ -198,11 +234,16 @@ $("text").onkeydown = (event) => {
   $("send").click();
 };
 $("leave").onclick = () => {
-  [sessionStorage, localStorage].forEach((storage) => storage.removeItem("credential"));
+  forgetCredential();
+  localStorage.setItem("signed-out", `${Date.now()}-${Math.random()}`);
   location.reload();
 };
+// The reload also takes the chat off the screen of every other tab.
+addEventListener("storage", (event) => event.key === "signed-out" && location.reload());
+$("enter").onclick = () => askToSignIn("");
 $("new").onclick = () => post("console/new");
-$("switch").onclick = () => post(stopped ? "v1/resume" : "v1/stop");
+$("stop").onclick = () => post("v1/stop");
+$("resume").onclick = () => post("v1/resume");
 $("show-chat").onclick = () => ($("main").dataset.tab = "chat");
 $("show-calls").onclick = () => ($("main").dataset.tab = "calls");
 follow();
