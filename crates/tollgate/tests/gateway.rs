@@ -8,8 +8,12 @@ mod gateway {
     mod auth;
     mod chat;
     mod clients;
+    mod connections;
     mod events;
+    mod health;
     mod load;
     mod mocks;
+    mod no_auth;
     mod rig;
+    mod tailscale;
 }

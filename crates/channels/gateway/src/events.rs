@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use tollgate_inbox::{Accepted, Event, Key, Route, random_id};
 use tollgate_kernel::Sender;
 
-use crate::routes::Text;
+use crate::body::Text;
 use crate::{App, Fault};
 
 pub(crate) const CHANNEL: &str = "webhook";

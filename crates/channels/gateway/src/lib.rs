@@ -1,18 +1,22 @@
 //! The HTTP channel of `tollgate serve`: chat completions, webhooks, approvals and the web console.
 
 mod auth;
+mod body;
 mod callback;
 mod calls;
 mod chat;
+mod connections;
 mod console;
 mod controls;
 mod events;
 mod fault;
+mod health;
 mod routes;
 mod server;
 mod settings;
 
-use std::net::TcpListener;
+use std::io::{self, ErrorKind};
+use std::net::{SocketAddr, TcpListener};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -23,6 +27,17 @@ pub use settings::Settings;
 use tokio::sync::watch;
 use tollgate_inbox::{Entry, Inbox, Key, Service};
 use tollgate_kernel::{Error, Journal};
+use tollgate_store::Database;
+
+/// Why a gateway did not start.
+#[derive(Debug)]
+#[expect(clippy::exhaustive_enums, reason = "the two cases have different exit statuses")]
+pub enum StartError {
+    /// A setting or a credential is wrong, and will be until someone changes it.
+    Config(Error),
+    /// The address cannot be had now. It may be later, as when an interface comes up.
+    Listen(Error),
+}
 
 /// A gateway that has its port, and does not answer yet.
 pub struct Gateway {
@@ -32,23 +47,23 @@ pub struct Gateway {
     auth: auth::Auth,
     calls: Arc<calls::Calls>,
     changes: watch::Sender<u64>,
+    stores: Vec<Database>,
 }
 
 impl Gateway {
     /// Checks the settings, loads the credentials from the environment and the folder `state`, and takes the port.
-    pub fn bind(settings: &Settings, state: &Path) -> Result<Self, Error> {
-        settings.check()?;
+    ///
+    /// `/health` reports on `stores`.
+    pub fn bind(settings: &Settings, state: &Path, stores: Vec<Database>) -> Result<Self, StartError> {
+        settings.check().map_err(StartError::Config)?;
         let keys = Keys::new(state);
-        let auth = auth::Auth::new(settings, &keys)?;
-        let fix = "change gateway.bind, or set gateway.enabled = false if only chats and schedules are wanted";
-        let fault = |error| Error::new(format!("cannot listen on {}: {error}; {fix}", settings.bind));
-        let listener = TcpListener::bind(settings.bind).map_err(fault)?;
-        // Port 0 has become a real one.
+        let auth = auth::Auth::new(settings, &keys).map_err(StartError::Config)?;
+        let (listener, address) = listen(settings.bind).map_err(|error| cannot_listen(settings.bind, &error))?;
         let mut settings = settings.clone();
-        settings.bind = listener.set_nonblocking(true).and_then(|()| listener.local_addr()).map_err(fault)?;
+        settings.bind = address;
         let changes = watch::Sender::new(0);
         let calls = Arc::new(calls::Calls::new(changes.clone()));
-        Ok(Self { settings, listener, keys, auth, calls, changes })
+        Ok(Self { settings, listener, keys, auth, calls, changes, stores })
     }
 
     /// Fails as [`bind`](Self::bind) would, but makes no token and takes no port.
@@ -63,7 +78,7 @@ impl Gateway {
 
     /// Makes it a channel of `service`.
     pub fn join(self, service: &mut Service) {
-        let Self { settings, listener, keys, auth, calls, changes } = self;
+        let Self { settings, listener, keys, auth, calls, changes, stores } = self;
         if let Some(callbacks) = callback::Callbacks::new(&settings) {
             service.outlet(events::CHANNEL, Arc::new(callbacks));
         }
@@ -78,10 +93,27 @@ impl Gateway {
                 }
             }
             let (inbox, threads, boot) = (Arc::clone(inbox), Default::default(), tollgate_inbox::random_id()?);
-            let app = App { inbox, settings, auth: Arc::new(auth), calls, changes, threads, boot };
+            let stores = Arc::new(health::Stores::new(stores));
+            let app = App { inbox, settings, auth: Arc::new(auth), calls, changes, threads, stores, boot };
             server::run(listener, Arc::new(app), shutdown)
         });
     }
+}
+
+/// Takes the port, and returns the address with it, since port 0 becomes a real one.
+fn listen(address: SocketAddr) -> io::Result<(TcpListener, SocketAddr)> {
+    let listener = TcpListener::bind(address)?;
+    listener.set_nonblocking(true)?;
+    let address = listener.local_addr()?;
+    Ok((listener, address))
+}
+
+fn cannot_listen(address: SocketAddr, error: &io::Error) -> StartError {
+    let fix = match error.kind() {
+        ErrorKind::AddrNotAvailable => "try again once an interface has that address, or change gateway.bind",
+        _ => "change gateway.bind, or set gateway.enabled = false if only chats and schedules are wanted",
+    };
+    StartError::Listen(Error::new(format!("cannot listen on {address}: {error}; {fix}")))
 }
 
 /// What the handlers share.
@@ -93,6 +125,7 @@ struct App {
     /// Counts everything that someone may be waiting for.
     changes: watch::Sender<u64>,
     threads: chat::Threads,
+    stores: Arc<health::Stores>,
     /// Differs from run to run, as the count starts again.
     boot: String,
 }

@@ -2,45 +2,49 @@
 
 use std::net::IpAddr;
 use std::sync::Arc;
-use std::time::Duration;
 
-use axum::body::{HttpBody, to_bytes};
-use axum::extract::{FromRequest, Request, State};
+use axum::body::to_bytes;
+use axum::extract::{Request, State};
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
-use axum::middleware::{Next, from_fn_with_state, map_response};
+use axum::middleware::{Next, from_fn, from_fn_with_state, map_response};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
-use axum::{Extension, Json, Router};
-use futures_util::StreamExt;
-use serde::de::DeserializeOwned;
-use serde_json::json;
+use axum::{Extension, Router};
 use tollgate_kernel::Sender;
 
-use crate::auth::Caller;
-use crate::{App, Fault, chat, console, controls, events};
+use crate::auth::{Caller, Proof};
+use crate::connections::Connection;
+use crate::{App, Fault, chat, console, controls, events, health};
 
-const BODY_TIME: Duration = Duration::from_secs(30);
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; \
     base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
 
 pub(crate) fn router(app: Arc<App>) -> Router {
-    let guarded = Router::new()
-        .route("/v1/models", get(chat::models))
-        .route("/v1/models/{id}", get(chat::model))
-        .route("/v1/chat/completions", post(chat::complete))
+    // These are brief, and are what a person needs when the rest is overloaded, so the limit does not hold them.
+    let controls = Router::new()
         .route("/v1/approvals", get(controls::approvals))
         .route("/v1/approvals/{id}", post(controls::answer))
         .route("/v1/stop", post(controls::stop))
-        .route("/v1/resume", post(controls::resume))
+        .route("/v1/resume", post(controls::resume));
+    let chats = Router::new()
+        .route("/v1/models", get(chat::models))
+        .route("/v1/models/{id}", get(chat::model))
+        .route("/v1/chat/completions", post(chat::complete))
         .route("/console/state", get(console::state))
         .route("/console/say", post(console::say))
         .route("/console/new", post(console::new_chat))
-        .route_layer(from_fn_with_state(app.clone(), keep_out_webhooks))
+        .route_layer(from_fn(limit_connections));
+    let webhooks = Router::new()
         .route("/v1/events", post(events::submit))
         .route("/v1/events/{conversation}/{id}", get(events::show))
+        .route_layer(from_fn(limit_connections));
+    let guarded = controls
+        .merge(chats)
+        .route_layer(from_fn_with_state(app.clone(), keep_out_webhooks))
+        .merge(webhooks)
         .route_layer(from_fn_with_state(app.clone(), admit));
     guarded
-        .route("/health", get(async || Json(json!({ "status": "ok" }))))
+        .route("/health", get(health::report))
         .route("/", get(async || console::PAGE))
         .route("/console.css", get(async || console::STYLE))
         .route("/console.js", get(async || console::SCRIPT))
@@ -95,10 +99,21 @@ async fn admit(
     mut request: Request,
     next: Next,
 ) -> Result<Response, Fault> {
-    let sender =
-        app.auth.identify(&Caller { settings: &app.settings, peer: peer.0, headers: request.headers() }).await?;
+    let caller = Caller { settings: &app.settings, peer: peer.0, headers: request.headers() };
+    let (sender, proof) = app.auth.identify(&caller).await?;
     app.inbox.admit(&sender).map_err(Fault::forbidden)?;
     request.extensions_mut().insert(sender);
+    request.extensions_mut().insert(proof);
+    Ok(next.run(request).await)
+}
+
+async fn limit_connections(
+    connection: Extension<Arc<Connection>>,
+    Extension(proof): Extension<Proof>,
+    request: Request,
+    next: Next,
+) -> Result<Response, Fault> {
+    connection.admit(proof == Proof::Credential)?;
     Ok(next.run(request).await)
 }
 
@@ -113,37 +128,4 @@ async fn keep_out_webhooks(
         return Err(Fault::forbidden("this token has a prompt (gateway.tokens), so it may only use /v1/events"));
     }
     Ok(next.run(request).await)
-}
-
-/// A request's body as text, within the limits on size and time.
-pub(crate) struct Text(pub(crate) String);
-
-impl FromRequest<Arc<App>> for Text {
-    type Rejection = Fault;
-
-    async fn from_request(request: Request, app: &Arc<App>) -> Result<Self, Fault> {
-        let most = u64::from(app.settings.max_body_bytes.get());
-        let fits = |bytes: u64| {
-            let refusal = || format!("the body is over {most} bytes (gateway.max_body_bytes)");
-            (bytes <= most).then_some(()).ok_or_else(|| Fault::new(StatusCode::PAYLOAD_TOO_LARGE, refusal()))
-        };
-        fits(request.body().size_hint().lower())?;
-        let (mut pieces, mut body) = (request.into_body().into_data_stream(), Vec::new());
-        let deadline = tokio::time::Instant::now() + BODY_TIME;
-        let late = |_| Fault::new(StatusCode::REQUEST_TIMEOUT, format!("the body took over {BODY_TIME:?} to arrive"));
-        while let Some(piece) = tokio::time::timeout_at(deadline, pieces.next()).await.map_err(late)? {
-            body.extend_from_slice(&piece.map_err(Fault::bad_request)?);
-            fits(body.len() as u64)?;
-        }
-        let text = str::from_utf8(&body).map_err(|_| Fault::bad_request("the body is not UTF-8 text"))?;
-        Ok(Self(tollgate_text::without_bom(text).into()))
-    }
-}
-
-impl Text {
-    /// The body as JSON. `example` shows the sender what was expected.
-    pub(crate) fn json<T: DeserializeOwned>(&self, example: &str) -> Result<T, Fault> {
-        let fault = |error| Fault::bad_request(format!("{error}; the body must be JSON such as {example}"));
-        serde_json::from_str(&self.0).map_err(fault)
-    }
 }

@@ -1,28 +1,36 @@
-//! Accepts connections, up to a limit, on one thread.
+//! Accepts connections and serves them, on one thread.
 
 use std::net::IpAddr;
+use std::pin::Pin;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::task::{Context, Poll};
 use std::time::Duration;
 
 use axum::Router;
+use axum::body::{Body, Bytes};
+use hyper::body::{Frame, Incoming, SizeHint};
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use tokio::io::{AsyncWriteExt, copy, sink};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
 use tollgate_kernel::{Cancel, Error};
 
+use crate::connections::{Connection, Connections, Phase};
 use crate::{App, Fault, routes};
 
 /// The time that a connection has to send a request's head, and so also how long an idle one is kept.
 const HEAD_TIME: Duration = Duration::from_secs(15);
 const HEAD_BYTES: usize = 32 << 10;
 const LINGER: Duration = Duration::from_secs(1);
+/// Two for the inbox, and one for `/health`.
+const BLOCKING_THREADS: usize = 3;
 
 pub(crate) fn run(listener: std::net::TcpListener, app: Arc<App>, shutdown: &Cancel) -> Result<(), Error> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(2).build();
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(BLOCKING_THREADS).build();
     runtime.map_err(Error::new)?.block_on(async {
         let accepting = tokio::spawn(accept(TcpListener::from_std(listener).map_err(Error::new)?, app));
         while shutdown.check().is_ok() {
@@ -36,47 +44,94 @@ pub(crate) fn run(listener: std::net::TcpListener, app: Arc<App>, shutdown: &Can
 }
 
 async fn accept(listener: TcpListener, app: Arc<App>) {
-    let most = app.settings.max_connections.get() as usize;
-    let (places, refusals, router) =
-        (Arc::new(Semaphore::new(most)), Arc::new(Semaphore::new(64)), routes::router(app));
+    let connections = Connections::new(app.settings.max_connections.get() as usize);
+    let router = routes::router(app);
     loop {
         let Ok((stream, peer)) = listener.accept().await else {
             // Out of descriptors, most likely.
             sleep(Cancel::POLL).await;
             continue;
         };
-        if let Ok(place) = places.clone().try_acquire_owned() {
-            let served = serve(stream, peer.ip().to_canonical(), router.clone());
-            tokio::spawn(async { (served.await, place) });
-        } else if let Ok(place) = refusals.clone().try_acquire_owned() {
-            tokio::spawn(async move { (turn_away(stream, most).await, place) });
-        }
+        tokio::spawn(serve(stream, peer.ip().to_canonical(), connections.open(), router.clone()));
+        // A request that has arrived is read before a burst of later connections can push it out.
+        tokio::task::yield_now().await;
     }
 }
 
-async fn serve(mut stream: TcpStream, peer: IpAddr, router: Router) {
+/// Serves one connection until it ends or is shed.
+async fn serve(mut stream: TcpStream, peer: IpAddr, connection: Arc<Connection>, router: Router) {
     _ = stream.set_nodelay(true);
+    let has_answered = AtomicBool::new(false);
     let router = TowerToHyperService::new(router);
-    let service = service_fn(|mut request: hyper::Request<_>| {
+    let service = service_fn(|mut request: hyper::Request<Incoming>| {
         request.extensions_mut().insert(peer);
-        router.call(request)
+        request.extensions_mut().insert(Arc::clone(&connection));
+        let response = router.call(request);
+        async {
+            let response = response.await;
+            has_answered.store(true, Ordering::Relaxed);
+            response.map(|response| response.map(|body| Outgoing { body, connection: Arc::clone(&connection) }))
+        }
     });
     let mut http = hyper::server::conn::http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(HEAD_TIME).max_buf_size(HEAD_BYTES);
-    _ = http.serve_connection(TokioIo::new(&mut stream), service).await;
-    close(stream).await;
+    let serving = async {
+        _ = http.serve_connection(TokioIo::new(&mut stream), service).await;
+        close(&mut stream).await;
+    };
+    tokio::select! {
+        biased;
+        () = connection.until_shed() => {}
+        () = serving => return,
+    }
+    // After an earlier answer, a client could take the refusal for part of it.
+    if !has_answered.load(Ordering::Relaxed) {
+        turn_away(&stream, &connection.refusal());
+    }
 }
 
-async fn turn_away(mut stream: TcpStream, most: usize) {
-    let body = Fault::too_many(format!("{most} connections are open (gateway.max_connections)"), 1).body().to_string();
+/// This waits for nothing, since the descriptor is needed.
+fn turn_away(stream: &TcpStream, refusal: &Fault) {
+    let body = refusal.body().to_string();
     let head =
         "HTTP/1.1 429 Too Many Requests\r\nretry-after: 1\r\nconnection: close\r\ncontent-type: application/json";
-    _ = stream.write_all(format!("{head}\r\ncontent-length: {}\r\n\r\n{body}", body.len()).as_bytes()).await;
-    close(stream).await;
+    _ = stream.try_write(format!("{head}\r\ncontent-length: {}\r\n\r\n{body}", body.len()).as_bytes());
 }
 
 /// Closing on unread bytes sends a reset, which could overtake a refusal.
-async fn close(mut stream: TcpStream) {
+async fn close(stream: &mut TcpStream) {
     _ = stream.shutdown().await;
-    _ = timeout(LINGER, copy(&mut stream, &mut sink())).await;
+    _ = timeout(LINGER, copy(stream, &mut sink())).await;
+}
+
+/// A response's body. Its connection is idle again once this has been sent, which for a stream takes a whole turn.
+struct Outgoing {
+    body: Body,
+    connection: Arc<Connection>,
+}
+
+impl hyper::body::Body for Outgoing {
+    type Data = Bytes;
+    type Error = axum::Error;
+
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+    ) -> Poll<Option<Result<Frame<Bytes>, axum::Error>>> {
+        Pin::new(&mut self.body).poll_frame(context)
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.body.is_end_stream()
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        self.body.size_hint()
+    }
+}
+
+impl Drop for Outgoing {
+    fn drop(&mut self) {
+        self.connection.enter(Phase::Idle);
+    }
 }

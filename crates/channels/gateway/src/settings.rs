@@ -122,11 +122,14 @@ impl Settings {
 
     /// Where it listens and who may use it, on one line.
     pub fn describe(&self, keys: &crate::Keys) -> String {
-        let auth = match (self.auth, &self.token_env) {
-            (Mode::Token, Some(variable)) => format!("the operator's token is in ${variable}"),
-            (Mode::Token, None) => format!("the operator's token is in {}", keys.token_file(None).display()),
-            (Mode::Password, _) => "the operator needs the password".into(),
-            (Mode::None, _) => "no auth, so every user and program on this machine is the operator".into(),
+        let token = match &self.token_env {
+            Some(variable) => format!("the operator's token is in ${variable}"),
+            None => format!("the operator's token is in {}", keys.token_file(None).display()),
+        };
+        let auth = match self.auth {
+            Mode::Token => token,
+            Mode::Password => "the operator needs the password".into(),
+            Mode::None => format!("no auth, so any local program can give tasks; to approve or resume, {token}"),
         };
         let warning = if reachable(self.bind) { "; open to the network, and not encrypted" } else { "" };
         format!("http://{} ({auth}{warning})", self.bind)

@@ -69,6 +69,8 @@ fn examine(config: &Config) -> Result<Vec<Finding>, Error> {
         Finding::good("build", format!("{} with {}", env!("CARGO_PKG_VERSION"), image::features().join(", "))),
         Finding::good("config", file.unwrap_or_else(|| "the defaults; `tollgate init` writes a file".into())),
         Finding::optional("state", places::state().map(|folder| folder.display().to_string())),
+        #[cfg(any(feature = "memory", feature = "sessions"))]
+        Finding::of("stores", config.check_stores()),
         #[cfg(feature = "workspace")]
         Finding::good("workspace", config.rules()?.root().display().to_string()),
         Finding::good("tools", if tools.is_empty() { "none".into() } else { tools.join(", ") }),

@@ -21,13 +21,33 @@ pub(crate) fn run(args: Args, options: &Options) -> Outcome {
     if args.set_password {
         return password::set();
     }
-    let (service, engine) = options.load()?.service().map_err(Fault::Usage)?;
+    let config = options.load()?;
+    let service = config.service(
+        #[cfg(feature = "gateway")]
+        config.gateway()?,
+    );
+    let (service, engine) = service.map_err(Fault::Usage)?;
     let interrupt = Interrupt::watch(&engine)?;
     if let Err(stopped) = crate::wiring::switch()?.check() {
         terminal::note(&stopped.to_string());
     }
+    // It goes on, so that what needs no such store still works, and `/health` can report the fault.
+    if let Err(faults) = config.check_stores() {
+        terminal::complain(&faults.to_string());
+    }
     service.run(&interrupt.signalled())?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// A service manager starts `serve` again after status 1, but not after status 2.
+#[cfg(feature = "gateway")]
+impl From<tollgate_gateway::StartError> for Fault {
+    fn from(error: tollgate_gateway::StartError) -> Self {
+        match error {
+            tollgate_gateway::StartError::Config(error) => Self::Usage(error),
+            tollgate_gateway::StartError::Listen(error) => Self::Failed(error),
+        }
+    }
 }
 
 #[cfg(feature = "gateway")]

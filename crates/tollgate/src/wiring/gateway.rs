@@ -1,6 +1,6 @@
 //! The gateway channel.
 
-use tollgate_gateway::{Gateway, Keys};
+use tollgate_gateway::{Gateway, Keys, StartError};
 use tollgate_kernel::Error;
 
 use crate::Config;
@@ -8,9 +8,16 @@ use crate::config::places;
 
 impl Config {
     /// The gateway with its port taken, unless it is switched off.
-    pub(super) fn gateway(&self) -> Result<Option<Gateway>, Error> {
+    ///
+    /// This comes before the engine, which must know the tokens that it may make, to redact them.
+    pub(crate) fn gateway(&self) -> Result<Option<Gateway>, StartError> {
         let settings = &self.sections.gateway;
-        settings.enabled.then(|| Gateway::bind(settings, &places::state()?)).transpose()
+        if !settings.enabled {
+            return Ok(None);
+        }
+        let state = places::state().map_err(StartError::Config)?;
+        let stores = self.stores().map_err(StartError::Config)?;
+        Gateway::bind(settings, &state, stores).map(Some)
     }
 
     /// The values to redact.

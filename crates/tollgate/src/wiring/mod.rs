@@ -22,6 +22,8 @@ mod schedule;
 #[cfg(feature = "serve")]
 mod serve;
 mod state;
+#[cfg(any(feature = "memory", feature = "sessions"))]
+mod stores;
 #[cfg(feature = "telegram")]
 mod telegram;
 

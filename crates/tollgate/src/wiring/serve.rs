@@ -11,11 +11,11 @@ use crate::{Config, terminal};
 
 impl Config {
     /// The service with every channel that is switched on, and its engine.
-    pub(crate) fn service(&self) -> Result<(Service, Arc<Engine>), Error> {
+    pub(crate) fn service(
+        &self,
+        #[cfg(feature = "gateway")] gateway: Option<tollgate_gateway::Gateway>,
+    ) -> Result<(Service, Arc<Engine>), Error> {
         let channel = self.approver_channel()?;
-        // Before the engine, which must know the tokens that this may make, to redact them.
-        #[cfg(feature = "gateway")]
-        let gateway = self.gateway()?;
         #[cfg_attr(not(feature = "gateway"), expect(unused_mut, reason = "only the console adds a journal"))]
         let mut engine = self.engine()?;
         #[cfg(feature = "gateway")]

@@ -1,9 +1,9 @@
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpListener;
 use std::os::unix::fs::PermissionsExt;
 
 use serde_json::json;
 
-use super::rig::{Daemon, GUESTS, Response, Serve, eventually, world};
+use super::rig::{Daemon, GUESTS, Serve, eventually, world};
 use crate::common::{World, finish};
 
 const MODELS: &str = "/v1/models";
@@ -113,21 +113,8 @@ fn a_web_page_cannot_drive_a_gateway_with_no_auth() {
 }
 
 #[test]
-fn a_tailscale_user_is_a_sender_like_any_other() {
-    let serve = Serve::start(
-        "gateway.auth = 'none'\ngateway.allow_tailscale = true\naccess.allowed_users = ['tailscale:ann@example.org']",
-    );
-    let proxied = serve.nobody().header("host", "pi.tail.ts.net").header("x-forwarded-host", "pi.tail.ts.net");
-    let proxied = proxied.header("x-forwarded-for", "100.64.0.7").header("x-forwarded-proto", "https");
-    proxied.get(MODELS).is_refusal(401, "tailscale serve");
-    proxied.header("tailscale-user-login", "eve@example.org").get(MODELS).is_refusal(403, "LAYER 1");
-    let ann = proxied.header("tailscale-user-login", "ann@example.org").header("origin", "https://pi.tail.ts.net");
-    assert_eq!(ann.get("/console/state").json()["you"], "tailscale:ann@example.org");
-}
-
-#[test]
-fn bodies_and_connections_past_their_limits_are_refused_at_once() {
-    let serve = Serve::start("gateway.max_body_bytes = 1000\ngateway.max_connections = 4");
+fn a_body_past_the_limit_is_refused_at_once() {
+    let serve = Serve::start("gateway.max_body_bytes = 1000");
     let client = serve.operator();
     client.header("content-length", "1000000000").send("POST /v1/events", "").is_refusal(413, "gateway.max_body_bytes");
     client.send("POST /v1/events", &"x".repeat(3 << 20)).is_refusal(413, "gateway.max_body_bytes");
@@ -135,15 +122,20 @@ fn bodies_and_connections_past_their_limits_are_refused_at_once() {
     let request = ureq::post(format!("http://{}/v1/events", serve.daemon.address)).config().proxy(None).build();
     let request = request.header("authorization", format!("Bearer {}", serve.world.read("state/gateway.token").trim()));
     assert!(matches!(request.send(ureq::SendBody::from_reader(&mut endless)), Err(ureq::Error::StatusCode(413))));
+}
 
-    let mut idle = Vec::new();
-    let refusal = eventually("the places to fill", || {
-        idle.push(TcpStream::connect(&serve.daemon.address).unwrap());
-        Response::read(client.open("GET /health", "")).filter(|response| response.status != 200)
-    });
-    refusal.is_refusal(429, "gateway.max_connections");
-    drop(idle);
-    eventually("a free place", || (client.get("/health").status == 200).then_some(()));
+#[test]
+fn json_that_would_swell_in_memory_is_refused_on_every_route() {
+    let serve = Serve::start("");
+    let objects = vec![r#"{"a":0}"#; 100_000].join(",");
+    let numbers = vec!["0"; 400_000].join(",");
+    for path in ["/v1/chat/completions", "/v1/events", "/v1/approvals/a", "/console/say"] {
+        for list in [&objects, &numbers] {
+            let body = format!(r#"{{"messages":[{{"role":"user","content":[{list}]}}]}}"#);
+            serve.operator().send(&format!("POST {path}"), &body).is_refusal(413, "over the limit");
+        }
+    }
+    assert_eq!(serve.operator().post("/v1/events", json!({ "text": objects.get(..500_000) })).status, 202);
 }
 
 #[test]
@@ -194,10 +186,10 @@ fn a_wrong_method_path_or_query_gets_an_error_that_a_client_can_show() {
 }
 
 #[test]
-fn a_port_that_is_taken_names_both_ways_out() {
+fn an_address_that_cannot_be_had_gives_the_status_that_the_unit_retries() {
     let taken = TcpListener::bind("127.0.0.1:0").unwrap();
     let done = World::new(&format!("gateway.bind = '{}'", taken.local_addr().unwrap())).tollgate(&["serve"]);
-    assert_eq!(done.status, Some(2));
+    assert_eq!(done.status, Some(1));
     assert!(done.stderr.contains("gateway.bind") && done.stderr.contains("gateway.enabled = false"), "{done:?}");
 }
 

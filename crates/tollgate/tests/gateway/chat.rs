@@ -157,7 +157,9 @@ fn what_clients_send_is_understood_or_refused_by_name() {
     client.post(PATH, image).is_refusal(400, "image_url");
     client.post(PATH, request(&["a", "b"])).is_refusal(400, "must be the user's");
     client.post(PATH, json!({ "n": 2, "messages": [] })).is_refusal(400, "n must be 1");
-    client.send(&format!("POST {PATH}"), &"[".repeat(100_000)).is_refusal(400, "must be JSON");
+    client.send(&format!("POST {PATH}"), &"[".repeat(100_000)).is_refusal(400, "nesting");
+    client.send(&format!("POST {PATH}"), "[[").is_refusal(400, "must be JSON");
+    client.post(PATH, json!({ "messages": [{ "role": "user", "content": 7 }] })).is_refusal(400, "a list of parts");
     let failed = client.post(PATH, request(&[&format!("{READ} fail")]));
     failed.is_refusal(502, "ran: file_read");
     assert!(failed.head.contains("x-should-retry: false"));

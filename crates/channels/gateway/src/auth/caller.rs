@@ -5,7 +5,11 @@ use std::net::IpAddr;
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderValue, StatusCode};
 
+use crate::settings::Mode;
 use crate::{Fault, Settings};
+
+/// Only Tailscale can say where a name under this leads.
+const TAILNET_SUFFIX: &str = ".ts.net";
 
 /// One request's peer and headers.
 pub(crate) struct Caller<'a> {
@@ -18,12 +22,31 @@ impl Caller<'_> {
     /// Refuses a name that a web page could have pointed at this machine, as in DNS rebinding.
     pub(crate) fn check_host(&self) -> Result<(), Fault> {
         let name = self.host_name().unwrap_or_default();
-        let known = name == "localhost"
-            || name.parse::<IpAddr>().is_ok()
-            || (self.settings.allow_tailscale && name.ends_with(".ts.net"))
-            || self.settings.allowed_hosts.iter().any(|allowed| allowed.eq_ignore_ascii_case(&name));
-        let refusal = || format!("the host name {name:?} is not in gateway.allowed_hosts");
-        known.then_some(()).ok_or_else(|| Fault::new(StatusCode::FORBIDDEN, refusal()))
+        let is_listed = self.settings.allowed_hosts.iter().any(|allowed| allowed.eq_ignore_ascii_case(&name));
+        if name == "localhost" || name.parse::<IpAddr>().is_ok() || is_listed || self.is_tailnet_name(&name) {
+            return Ok(());
+        }
+        let could_be_allowed = name.ends_with(TAILNET_SUFFIX) || self.is_short_name_behind_proxy(&name);
+        let hint = if could_be_allowed { "; behind `tailscale serve`, set gateway.allow_tailscale = true" } else { "" };
+        Err(Fault::forbidden(format!("the host name {name:?} is not in gateway.allowed_hosts{hint}")))
+    }
+
+    /// Whether this is a name that `tailscale serve` passes on, and that the settings let through.
+    fn is_tailnet_name(&self, name: &str) -> bool {
+        if name.ends_with(TAILNET_SUFFIX) {
+            return self.settings.allow_tailscale || self.is_proxied_with_auth();
+        }
+        self.settings.allow_tailscale && self.is_short_name_behind_proxy(name)
+    }
+
+    /// With `--http`, a machine also answers to its bare name. Anyone on the local network could claim such a name
+    /// for a page that forges a proxy's headers, so it counts only where a credential is needed as well.
+    fn is_short_name_behind_proxy(&self, name: &str) -> bool {
+        !name.is_empty() && !name.contains('.') && self.is_proxied_with_auth()
+    }
+
+    fn is_proxied_with_auth(&self) -> bool {
+        self.settings.auth != Mode::None && self.has_proxy_headers()
     }
 
     /// Refuses a page from another site. Returns the origin if it is a listed one, which needs CORS headers.
@@ -60,8 +83,9 @@ impl Caller<'_> {
         self.forwarded("tailscale-user-login")
     }
 
+    /// `tailscale serve` adds `X-Forwarded-Proto` only for HTTPS, so that one is not asked for.
     pub(super) fn has_proxy_headers(&self) -> bool {
-        ["x-forwarded-for", "x-forwarded-proto", "x-forwarded-host"].iter().all(|name| self.forwarded(name).is_some())
+        ["x-forwarded-for", "x-forwarded-host"].iter().all(|name| self.forwarded(name).is_some())
     }
 
     /// The address to hold failures against. Only the last entry is the proxy's own word.

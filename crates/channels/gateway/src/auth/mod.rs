@@ -39,6 +39,24 @@ pub(crate) fn bearer(name: Option<&str>) -> Sender {
     name.map_or(Sender::operator(CHANNEL), |name| Sender::remote(CHANNEL, name, None))
 }
 
+/// What shows that a request is from its sender.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Proof {
+    /// A token or the password.
+    Credential,
+    /// Only its address and headers. Any local program can send the same, and so can whoever a TCP proxy lets in.
+    Address,
+}
+
+impl Proof {
+    /// Guards what lets a call run that otherwise would not: an answer to a question, and the end of a stop.
+    pub(crate) fn require_credential(self) -> Result<(), Fault> {
+        let refusal = "approving and resuming need a token even with gateway.auth = \"none\"; \
+            send it as `Authorization: Bearer TOKEN` (`tollgate doctor` says where it is)";
+        if self == Self::Credential { Ok(()) } else { Err(Fault::forbidden(refusal)) }
+    }
+}
+
 /// All that the decision depends on.
 struct Facts {
     mode: Mode,
@@ -80,7 +98,7 @@ impl Auth {
 
     fn load(settings: &Settings, keys: &Keys, make_missing: bool) -> Result<Self, Error> {
         let mut tokens: Vec<(String, Sender)> = Vec::new();
-        let used = settings.token_sources().filter(|(name, _)| name.is_some() || settings.auth == Mode::Token);
+        let used = settings.token_sources().filter(|(name, _)| name.is_some() || settings.auth != Mode::Password);
         for (name, variable) in used.filter(|&(name, variable)| make_missing || !keys.is_missing(name, variable)) {
             let bearer = bearer(name);
             let token = digest(keys.token(name, variable)?);
@@ -95,12 +113,12 @@ impl Auth {
     }
 
     /// The sender of a request. It still has to meet layer 1.
-    pub(crate) async fn identify(self: &Arc<Self>, caller: &Caller<'_>) -> Result<Sender, Fault> {
+    pub(crate) async fn identify(self: &Arc<Self>, caller: &Caller<'_>) -> Result<(Sender, Proof), Fault> {
         let Settings { auth: mode, allow_tailscale, .. } = *caller.settings;
         let bearer = match caller.bearer() {
             None => None,
             // Chat clients insist on sending some key, even where none is needed.
-            Some(credential) if mode == Mode::None => self.bearer_of(&digest(credential)),
+            Some(credential) if mode == Mode::None => self.check(caller.address(), credential).await.ok(),
             Some(credential) => Some(self.check(caller.address(), credential).await?),
         };
         let (local_direct, user) = (caller.is_local_direct(), caller.tailscale_user());
@@ -110,15 +128,22 @@ impl Auth {
             let needed = match mode {
                 Mode::Token => "send the token, as `Authorization: Bearer TOKEN`",
                 Mode::Password => "send the password, as `Authorization: Bearer PASSWORD`",
-                Mode::None => "come through `tailscale serve`, from an address in gateway.trusted_proxies",
+                Mode::None => {
+                    "come through `tailscale serve` as a user, not by Funnel or from a tagged device, \
+                    and from an address in gateway.trusted_proxies"
+                }
             };
             return Err(Fault::new(StatusCode::UNAUTHORIZED, format!("{needed} (gateway.auth)")));
         }
-        Ok(bearer.unwrap_or_else(|| match user {
+        if let Some(bearer) = bearer {
+            return Ok((bearer, Proof::Credential));
+        }
+        let sender = match user {
             _ if local_direct => Sender::operator(CHANNEL),
             Some(user) if allow_tailscale => Sender::remote("tailscale", user, None),
             _ => Sender::remote(CHANNEL, ANONYMOUS, None),
-        }))
+        };
+        Ok((sender, Proof::Address))
     }
 
     async fn check(self: &Arc<Self>, address: IpAddr, credential: &[u8]) -> Result<Sender, Fault> {

@@ -6,8 +6,7 @@ use serde_json::{Value, json};
 
 use super::*;
 
-const PROXY: [(&str, &str); 3] =
-    [("x-forwarded-for", "100.64.0.7"), ("x-forwarded-proto", "https"), ("x-forwarded-host", "pi.tail.ts.net")];
+const PROXY: [(&str, &str); 2] = [("x-forwarded-for", "100.64.0.7"), ("x-forwarded-host", "pi.tail.ts.net")];
 const USER: (&str, &str) = ("tailscale-user-login", "ann@example.org");
 
 fn rows() -> Vec<(SocketAddr, Facts, bool)> {
@@ -33,7 +32,7 @@ fn identify(settings: &Settings, peer: &str, headers: &[(&str, &str)]) -> Option
     let headers: HeaderMap = all.map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect();
     let caller = Caller { settings, peer: peer.parse().unwrap(), headers: &headers };
     let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
-    runtime.block_on(auth.identify(&caller)).ok().map(|sender| sender.identity())
+    runtime.block_on(auth.identify(&caller)).ok().map(|(sender, _)| sender.identity())
 }
 
 fn settings(settings: Value) -> Settings {

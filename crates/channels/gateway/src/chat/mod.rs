@@ -22,8 +22,8 @@ pub(crate) use threads::Threads;
 use tollgate_inbox::{Accepted, Event, Inbox, Key, Reply, Route, random_id};
 use tollgate_kernel::{Message, Sender};
 
+use crate::body::Text;
 use crate::events::idempotency_key;
-use crate::routes::Text;
 use crate::{App, Fault};
 
 const MODEL: &str = "tollgate";

@@ -1,6 +1,10 @@
 //! A Chat Completions request, as a prompt and the history that the client claims.
 
-use serde::Deserialize;
+use std::fmt;
+
+use serde::de::value::SeqAccessDeserializer;
+use serde::de::{self, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
 use tollgate_kernel::Message;
 
 use super::footer::without_footer;
@@ -37,11 +41,34 @@ enum Role {
     Tool,
 }
 
-#[derive(Deserialize)]
-#[serde(untagged, expecting = "a message's content must be a string or a list of parts")]
 enum Content {
     Text(String),
     Parts(Vec<Part>),
+}
+
+/// `#[serde(untagged)]` would first build a tree of whatever was sent, at many times its size.
+impl<'de> Deserialize<'de> for Content {
+    fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
+        source.deserialize_any(ContentVisitor)
+    }
+}
+
+struct ContentVisitor;
+
+impl<'de> Visitor<'de> for ContentVisitor {
+    type Value = Content;
+
+    fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("a message's content, which must be a string or a list of parts")
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Content, E> {
+        Ok(Content::Text(text.into()))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, parts: A) -> Result<Content, A::Error> {
+        Vec::deserialize(SeqAccessDeserializer::new(parts)).map(Content::Parts)
+    }
 }
 
 #[derive(Deserialize)]

@@ -12,7 +12,8 @@ use tollgate_inbox::{CONSOLE, Event, Inbox, Key, Route, random_id};
 use tollgate_kernel::{Error, Sender};
 use tollgate_text::{visible, visible_line};
 
-use crate::routes::Text;
+use crate::auth::Proof;
+use crate::body::Text;
 use crate::{App, Fault, controls};
 
 type Asset = ([(HeaderName, &'static str); 1], &'static str);
@@ -35,6 +36,7 @@ pub(crate) struct Seen {
 pub(crate) async fn state(
     State(app): State<Arc<App>>,
     Extension(person): Extension<Sender>,
+    Extension(proof): Extension<Proof>,
     Query(Seen { seen }): Query<Seen>,
 ) -> Result<Json<Value>, Fault> {
     let mut changes = app.changes.subscribe();
@@ -42,7 +44,9 @@ pub(crate) async fn state(
     for _ in (0..LOOKS).take_while(|_| seen == Some(version())) {
         _ = tokio::time::timeout(LOOK_EVERY, changes.changed()).await;
     }
-    let (version, you, approver) = (version(), person.identity(), app.inbox.check_approver(&person).is_ok());
+    let (version, you) = (version(), person.identity());
+    let signed_in = proof == Proof::Credential;
+    let approver = signed_in && app.inbox.check_approver(&person).is_ok();
     let calls = app.calls.of((!approver).then_some(you.as_str()));
     app.with(move |inbox| {
         let mut turns = inbox.queue().recent(&conversation(inbox, &person)?, TURNS_SHOWN)?;
@@ -51,9 +55,9 @@ pub(crate) async fn state(
             reply.answer = visible(&reply.answer.replace("\r\n", "\n"));
             reply.footer = reply.footer.iter().map(|line| visible_line(line)).collect();
         }
-        let (approvals, stopped) = (controls::questions(inbox, &person)?, inbox.is_stopped());
+        let (approvals, stopped) = (controls::questions(inbox, &person, proof)?, inbox.is_stopped());
         Ok(Json(json!({
-            "version": version, "you": you, "approver": approver, "stopped": stopped,
+            "version": version, "you": you, "signed_in": signed_in, "approver": approver, "stopped": stopped,
             "turns": turns, "approvals": approvals, "calls": calls,
         })))
     })
