@@ -1,5 +1,6 @@
 //! The agent loop.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 
 use crate::transcript::{self, text_bytes};
@@ -123,6 +124,7 @@ impl Turn<'_> {
     }
 
     fn open(&mut self, prompt: &str) {
+        self.agent.engine.secrets.update();
         let history = &mut self.session.transcript;
         if history.last_mut().is_some_and(|last| matches!(last, Message::Notice(_)) || !last.exchanges_mut().is_empty())
         {
@@ -144,7 +146,7 @@ impl Turn<'_> {
             self.channel.show(Event::Waiting);
             let messages = &fit(self.context);
             let (prompt, size) = (Prompt { system, tools, messages }, transcript::bytes(messages));
-            match self.agent.provider.complete(&prompt, &|event| self.channel.show(event), self.cancel) {
+            match self.complete(&prompt) {
                 Err(Error::ContextFull(_)) if transcript::bytes(&fit(fixed + size / 2)) < size => {
                     self.context = fixed + size / 2;
                 }
@@ -158,6 +160,34 @@ impl Turn<'_> {
         }
     }
 
+    /// Shows the reply as it comes in, so that no secret gets through in two pieces.
+    fn complete(&self, prompt: &Prompt<'_>) -> Result<Reply, Error> {
+        let secrets = &self.agent.engine.secrets;
+        let pending = RefCell::new(String::new());
+        let show = |event: Event<'_>| {
+            let mut pending = pending.borrow_mut();
+            if let Event::Text(text) = event {
+                pending.push_str(text);
+                self.channel.show(Event::Text(&secrets.release(&mut pending)));
+            } else {
+                pending.clear();
+                self.channel.show(event);
+            }
+        };
+        let reply = self.agent.provider.complete(prompt, &show, self.cancel)?;
+        let rest = pending.into_inner();
+        if !rest.is_empty() {
+            self.channel.show(Event::Text(&secrets.redact(rest)));
+        }
+        Ok(reply)
+    }
+
+    /// Whether the call did something new even if it was made before, as appending to a file does.
+    fn made_progress(&self, record: &Record) -> bool {
+        let idempotent = self.tools.iter().any(|spec| spec.name == record.tool && spec.idempotent);
+        record.ok() && record.changes() && !idempotent
+    }
+
     fn run_calls(&mut self, calls: &[Call]) -> Result<(), Error> {
         let mut stop = Ok(());
         for (index, call) in calls.iter().enumerate() {
@@ -168,7 +198,7 @@ impl Turn<'_> {
                 let record = self.agent.engine.call(self.session, call, self.channel, self.cancel);
                 self.channel.show(Event::Called(&record));
                 (result, ok) = (record.for_model(), record.ok());
-                let repeats = repeats(&self.report.calls, &record);
+                let repeats = if self.made_progress(&record) { 0 } else { repeats(&self.report.calls, &record) };
                 if repeats == REPEATS {
                     result
                         .push_str("\n[You keep making this call with the same result. Do something else, or answer.]");

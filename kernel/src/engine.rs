@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use crate::coerce::{coerce, has_quoted};
 use crate::receipt::canonical;
 use crate::{
     Action, Answer, Approver, Call, Cancel, Decision, Effect, Error, Journal, Kind, Layer, Output, Permit, Plan,
@@ -33,6 +34,15 @@ enum Stop {
     Failed(Error),
 }
 
+/// A person's yes, and what it was given to.
+struct Approval {
+    by: String,
+    /// Whether it holds for the session.
+    lasts: bool,
+    decision: Decision,
+    shown: Option<String>,
+}
+
 impl Engine {
     /// An engine with no layers and no tools. `clock` gives milliseconds since 1970.
     pub fn new(clock: impl Fn() -> u64 + Send + Sync + 'static) -> Self {
@@ -42,7 +52,8 @@ impl Engine {
 
     /// Decides, runs the call if it may run, and enters what happened in the ledger.
     pub fn call(&self, session: &mut Session, call: &Call, approver: &dyn Approver, cancel: &Cancel) -> Record {
-        let call = call.normalised();
+        let call = self.normalise(session, call, cancel);
+        self.secrets.update();
         let (seq, turn, time) = (session.next_seq(), session.turn, (self.clock)());
         let (tool, args) = (self.secrets.redact(call.tool.clone()), self.secrets.redact_json(&call.args));
         let mut record = Record { seq, turn, time, tool, args, ..Record::default() };
@@ -65,7 +76,7 @@ impl Engine {
 
     /// Decides, and runs nothing. Fails if the arguments are bad.
     pub fn check(&self, session: &Session, call: &Call, cancel: &Cancel) -> Result<Decision, Error> {
-        self.decide(session, &call.normalised(), cancel)
+        self.decide(session, &self.normalise(session, call, cancel), cancel)
     }
 
     /// Asks the layers about a sender alone, so that a stranger's message costs no model turn.
@@ -75,8 +86,8 @@ impl Engine {
 
     /// Whether the ledger holds a receipted call of `tool` with `args` that gave exactly `value`.
     pub fn verify(&self, session: &Session, tool: &str, args: &Value, value: &str) -> bool {
-        let (args, result) =
-            (self.secrets.redact_json(&Call::new(tool, args.clone()).normalised().args), digest(value));
+        let call = self.normalise(session, &Call::new(tool, args.clone()), &Cancel::default());
+        let (args, result) = (self.secrets.redact_json(&call.args), digest(value));
         let mut receipted = session.ledger.iter().filter(|record| record.receipt.is_some());
         receipted.any(|record| record.tool == tool && record.args == args && record.digest == result)
     }
@@ -105,24 +116,53 @@ impl Engine {
         approver: &dyn Approver,
         cancel: &Cancel,
     ) -> Result<Output, Stop> {
-        let decision = self.decide(session, call, cancel).map_err(Stop::Failed)?;
-        let effects = decision.plan.effects.as_slice();
-        record.effects = effects.iter().map(|effect| effect.bare(&self.secrets)).collect();
+        let mut decision = self.decide(session, call, cancel).map_err(Stop::Failed)?;
+        record.effects = decision.plan.effects.iter().map(|effect| effect.bare(&self.secrets)).collect();
         pass(&decision)?;
         let unknown = || Stop::Failed(Error::new(format!("there is no tool named {:?}", call.tool)));
         let toolset = self.toolset(call).ok_or_else(unknown)?;
-        record.approved_by = self.approve(session, call, toolset, &decision, approver, cancel)?;
-        cancel.check().map_err(Stop::Failed)?;
-        if record.approved_by.is_some() {
-            // While a person thought it over, the sender may have been turned away, or everything stopped.
-            pass(&self.judge(session, call, decision.plan.clone(), cancel))?;
+        let mut approval: Option<Approval> = None;
+        while needs_approval(&decision, approval.as_ref()) {
+            approval = Some(self.approve(session, call, toolset, decision.clone(), approver, cancel)?);
+            record.approved_by = approval.as_ref().map(|approval| approval.by.clone());
+            cancel.check().map_err(Stop::Failed)?;
+            // While a person thought it over, the sender may have been turned away, or a new question arisen.
+            decision = self.judge(session, call, decision.plan, cancel);
+            pass(&decision)?;
         }
+        cancel.check().map_err(Stop::Failed)?;
         for journal in &self.journals {
             journal.begin(session, record).map_err(|error| Stop::Blocked(6, error.to_string()))?;
         }
         session.outside_text |= decision.plan.outside_text;
-        let receipt_for = &|value: &str| self.receipt(session, record, &digest(self.secrets.redact(value.into())));
-        toolset.run(Permit { call, effects, sender: &session.sender, receipt_for }, cancel).map_err(Stop::Failed)
+        let permit = Permit {
+            call,
+            effects: &decision.plan.effects,
+            sender: &session.sender,
+            secrets: &self.secrets,
+            shown: approval.as_ref().and_then(|approval| approval.shown.as_deref()),
+            receipt_for: &|value: &str| self.receipt(session, record, &digest(self.secrets.redact(value.into()))),
+        };
+        let output = toolset.run(permit, cancel).map_err(Stop::Failed)?;
+        if let Some(approval) = approval.filter(|approval| approval.lasts) {
+            // The approval also covers the state that the call itself has left.
+            let key = approval_key(session, call, &approval.decision, toolset.preview(call).as_deref());
+            session.approvals.insert(key, approval.by);
+        }
+        Ok(output)
+    }
+
+    /// The call as tools and layers see it: without `cites`, and with the types that its schema asks for.
+    fn normalise(&self, session: &Session, call: &Call, cancel: &Cancel) -> Call {
+        let mut call = call.normalised();
+        if call.args.is_object()
+            && has_quoted(&call.args)
+            && self.refusal(&session.sender).is_none()
+            && let Some(schema) = self.toolset(&call).and_then(|toolset| toolset.schema(&call.tool, cancel))
+        {
+            coerce(&mut call.args, &schema);
+        }
+        call
     }
 
     /// The evaluator that `check` and `call` share.
@@ -176,23 +216,26 @@ impl Engine {
         session: &mut Session,
         call: &Call,
         toolset: &dyn Toolset,
-        decision: &Decision,
+        decision: Decision,
         approver: &dyn Approver,
         cancel: &Cancel,
-    ) -> Result<Option<String>, Stop> {
-        let questions = decision.questions();
-        let Some(&(layer, _)) = questions.first() else { return Ok(None) };
-        // The questions are part of the key: a yes to one does not answer another that arises later.
-        let key = digest(canonical(&json!([session.sender, call.tool, call.args, questions])));
+    ) -> Result<Approval, Stop> {
+        let shown = toolset.preview(call);
+        let key = approval_key(session, call, &decision, shown.as_deref());
         if let Some(by) = session.approvals.get(&key) {
-            return Ok(Some(by.clone()));
+            return Ok(Approval { by: by.clone(), lasts: true, decision, shown });
         }
-        let preview = self.secrets.redact(toolset.preview(call).unwrap_or_else(|| format!("{:#}", call.args)));
+        let questions = decision.questions();
+        let layer = questions.first().map_or(0, |&(layer, _)| layer);
+        let preview = self.secrets.redact(shown.clone().unwrap_or_else(|| format!("{:#}", call.args)));
         let reasons = questions.iter().map(|&(layer, reason)| (layer, self.secrets.redact(reason.into()))).collect();
         let question = Question { sender: session.sender.clone(), tool: call.tool.clone(), preview, reasons };
         let outcome = match approver.ask(&question, cancel) {
-            Answer::Once(by) => return Ok(Some(by)),
-            Answer::ForSession(by) => return Ok(Some(session.approvals.entry(key).or_insert(by).clone())),
+            Answer::Once(by) => return Ok(Approval { by, lasts: false, decision, shown }),
+            Answer::ForSession(by) => {
+                session.approvals.insert(key, by.clone());
+                return Ok(Approval { by, lasts: true, decision, shown });
+            }
             _ if cancel.check() == Err(Error::Cancelled) => return Err(Stop::Failed(Error::Cancelled)),
             Answer::Denied => "approval was denied",
             Answer::TimedOut => "approval timed out",
@@ -226,6 +269,16 @@ impl Engine {
 }
 
 const INCOMPLETE: &str = "the arguments are not a whole JSON object, so nothing ran; if they were cut off, send less";
+
+fn needs_approval(decision: &Decision, approval: Option<&Approval>) -> bool {
+    let answered = approval.map(|approval| approval.decision.questions()).unwrap_or_default();
+    decision.questions().iter().any(|question| !answered.contains(question))
+}
+
+/// A yes to one question does not answer another, and a yes to one diff does not cover another.
+fn approval_key(session: &Session, call: &Call, decision: &Decision, shown: Option<&str>) -> String {
+    digest(canonical(&json!([session.sender, call.tool, call.args, decision.questions(), shown])))
+}
 
 fn pass(decision: &Decision) -> Result<(), Stop> {
     decision.block().map_or(Ok(()), |(layer, reason)| Err(Stop::Blocked(layer, reason.into())))

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{Effect, Error, Exit, Session};
+use crate::{Effect, Error, Exit, Kind, Session};
 
 /// How a call ended.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -66,12 +66,17 @@ impl Record {
 
     /// Whether it is known to only read. A call that declares no effects is not.
     pub fn only_reads(&self) -> bool {
-        !self.effects.is_empty() && !self.changes()
+        self.declared().next().is_some() && !self.changes()
+    }
+
+    /// The effects that the tool declared. A citation is the caller's, and says nothing of what the tool does.
+    fn declared(&self) -> impl Iterator<Item = &Effect> {
+        self.effects.iter().filter(|effect| effect.kind != Kind::CITATION)
     }
 
     /// The tool and its first target, such as `file_read a.txt`, on one short line.
     pub fn title(&self) -> String {
-        let target = self.effects.first().map_or("", |effect| &effect.target);
+        let target = self.declared().next().map_or("", |effect| &effect.target);
         let title = format!("{} {target}", self.tool).split_whitespace().collect::<Vec<_>>().join(" ");
         if title.chars().count() > 100 { format!("{title:.99}…") } else { title }
     }

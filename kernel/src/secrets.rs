@@ -1,15 +1,38 @@
 //! Keeps known secrets out of results, records and prompts.
 
+use std::ops::Range;
+use std::sync::Arc;
+
 use serde_json::Value;
 
 /// Shorter values are placeholders such as `ollama`, and would match ordinary text.
-const SHORTEST: usize = 8;
+const MIN_SECRET_BYTES: usize = 8;
+
+/// Finds secrets that are not known in advance, such as those in the workspace's files.
+pub trait Detector: Send + Sync {
+    /// Looks for secrets that have appeared since the last time. Called before each turn and each call.
+    fn update(&self);
+
+    /// Where `text` holds a secret. The ranges may overlap, and come in any order.
+    fn find(&self, text: &[u8]) -> Vec<Range<usize>>;
+
+    /// The secrets as they are written.
+    fn values(&self) -> Vec<String>;
+}
 
 /// Values that must never be logged or sent to a model.
 #[derive(Clone, Default)]
-pub struct Secrets(Vec<String>);
+pub struct Secrets {
+    values: Vec<String>,
+    detectors: Vec<Arc<dyn Detector>>,
+}
 
 impl Secrets {
+    /// What stands in place of a secret.
+    pub const MARK: &str = "[redacted]";
+    /// How many bytes on each side of a cut are enough to recognise a secret that the cut would split.
+    pub const REACH: usize = 4096;
+
     /// Values under 8 bytes are ignored.
     pub fn new(values: impl IntoIterator<Item = String>) -> Self {
         let mut secrets = Self::default();
@@ -19,20 +42,57 @@ impl Secrets {
 
     /// Adds values to those that it has.
     pub fn add(&mut self, values: impl IntoIterator<Item = String>) {
-        self.0.extend(values.into_iter().filter(|value| value.len() >= SHORTEST));
-        // Longest first, since one secret may hold another.
-        self.0.sort_by_key(|value| std::cmp::Reverse(value.len()));
+        self.values.extend(values.into_iter().filter(|value| value.len() >= MIN_SECRET_BYTES));
     }
 
-    /// `text` with each secret replaced by `[redacted]`.
+    /// Also redacts whatever `detector` finds.
+    pub fn watch(&mut self, detector: Arc<dyn Detector>) {
+        self.detectors.push(detector);
+    }
+
+    /// Where `text` holds a secret, in order and with no overlap.
+    pub fn find(&self, text: &[u8]) -> Vec<Range<usize>> {
+        let mut found: Vec<Range<usize>> = self.detectors.iter().flat_map(|detector| detector.find(text)).collect();
+        for value in &self.values {
+            let windows = text.windows(value.len()).enumerate();
+            let matches = windows.filter(|(_, window)| *window == value.as_bytes());
+            found.extend(matches.map(|(start, _)| start..start + value.len()));
+        }
+        found.sort_by_key(|range| range.start);
+        found.dedup_by(|later, earlier| {
+            let overlaps = later.start < earlier.end;
+            if overlaps {
+                earlier.end = earlier.end.max(later.end);
+            }
+            overlaps
+        });
+        found
+    }
+
+    /// `text` with each secret replaced by [`MARK`](Self::MARK).
     pub fn redact(&self, text: String) -> String {
-        let hide = |text: String, secret: &String| {
-            if text.contains(secret) { text.replace(secret, "[redacted]") } else { text }
-        };
-        self.0.iter().fold(text, hide)
+        let redacted = self.redact_part(text.as_bytes(), 0..text.len());
+        String::from_utf8_lossy(&redacted).into_owned()
     }
 
-    /// The same for every string and key in a JSON value.
+    /// The `part` of `text`, redacted. A secret that lies only partly in it is replaced too.
+    ///
+    /// To cut text safely, keep [`REACH`](Self::REACH) more bytes on each side, and cut with this.
+    pub fn redact_part(&self, text: &[u8], part: Range<usize>) -> Vec<u8> {
+        let mut redacted = Vec::with_capacity(part.len());
+        let mut next = part.start;
+        for secret in self.find(text) {
+            if secret.start < part.end && secret.end > part.start {
+                redacted.extend(text.get(next..secret.start).unwrap_or_default());
+                redacted.extend(Self::MARK.as_bytes());
+                next = secret.end;
+            }
+        }
+        redacted.extend(text.get(next..part.end).unwrap_or_default());
+        redacted
+    }
+
+    /// [`redact`](Self::redact) for every string and key in a JSON value.
     pub fn redact_json(&self, value: &Value) -> Value {
         match value {
             Value::String(text) => self.redact(text.clone()).into(),
@@ -42,5 +102,23 @@ impl Secrets {
             }
             _ => value.clone(),
         }
+    }
+
+    pub(crate) fn update(&self) {
+        self.detectors.iter().for_each(|detector| detector.update());
+    }
+
+    /// Takes from streamed text what can be shown, and leaves an end that may be the start of a secret.
+    pub(crate) fn release(&self, pending: &mut String) -> String {
+        let mut values = self.values.clone();
+        values.extend(self.detectors.iter().flat_map(|detector| detector.values()));
+        let begins_a_secret = |end: &str| values.iter().any(|value| value.starts_with(end));
+        let mut starts = pending.char_indices().map(|(start, _)| start);
+        let held = starts.find(|&start| pending.get(start..).is_some_and(begins_a_secret));
+        let held = held.unwrap_or(pending.len());
+        // The end of one secret may look like the start of another.
+        let split = self.find(pending.as_bytes()).into_iter().find(|secret| secret.contains(&held));
+        let rest = pending.split_off(pending.floor_char_boundary(split.map_or(held, |secret| secret.start)));
+        self.redact(std::mem::replace(pending, rest))
     }
 }

@@ -37,6 +37,11 @@ impl Session {
         Self { id: id.into(), sender, turn: 0, transcript, outside_text: false, ledger, approvals }
     }
 
+    /// Ends every approval that was given for the session.
+    pub fn forget_approvals(&mut self) {
+        self.approvals.clear();
+    }
+
     pub(crate) fn next_seq(&self) -> u64 {
         self.ledger.back().map_or(1, |last| last.seq + 1)
     }

@@ -18,17 +18,31 @@ pub struct Spec {
     pub read_only: bool,
     /// False only if no call to it can overwrite or remove anything.
     pub destructive: bool,
+    /// True only if making the same call again changes nothing more.
+    pub idempotent: bool,
 }
 
 impl Spec {
     /// A tool that may change things.
     pub fn new(name: impl Into<String>, description: impl Into<String>, schema: Value) -> Self {
-        Self { name: name.into(), description: description.into(), schema, read_only: false, destructive: true }
+        Self {
+            name: name.into(),
+            description: description.into(),
+            schema,
+            read_only: false,
+            destructive: true,
+            idempotent: false,
+        }
     }
 
     /// Marks a tool that only reads.
     pub fn read_only(self) -> Self {
-        Self { read_only: true, destructive: false, ..self }
+        Self { read_only: true, destructive: false, ..self.idempotent() }
+    }
+
+    /// Marks a tool whose call, made twice, does no more than it did once.
+    pub fn idempotent(self) -> Self {
+        Self { idempotent: true, ..self }
     }
 }
 
@@ -79,6 +93,11 @@ impl Output {
 pub trait Toolset: Send + Sync {
     /// The tools to offer the model.
     fn specs(&self, cancel: &Cancel) -> Vec<Spec>;
+
+    /// The schema of one tool's arguments.
+    fn schema(&self, tool: &str, cancel: &Cancel) -> Option<Value> {
+        self.specs(cancel).into_iter().find(|spec| spec.name == tool).map(|spec| spec.schema)
+    }
 
     /// Whether calls to `tool` belong here.
     fn owns(&self, tool: &str) -> bool;

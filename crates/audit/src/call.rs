@@ -193,5 +193,6 @@ fn clip_strings(value: &Value) -> Value {
 fn clip(text: &str) -> String {
     let mut clip = Clip::new(MOST_TEXT_BYTES);
     clip.push(text.as_bytes());
-    clip.finish("too long for the audit log")
+    // The engine has redacted the record already.
+    clip.finish("too long for the audit log", &tollgate_kernel::Secrets::default())
 }

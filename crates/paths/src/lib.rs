@@ -4,9 +4,11 @@
 
 mod effect;
 mod git;
+mod index;
 mod resolve;
 mod rules;
 
 pub use effect::{PATH, path_effect};
 pub use git::judge_change;
+pub use index::{Found, Index, MAX_FOLDERS, Stamp};
 pub use rules::Rules;

@@ -3,11 +3,14 @@
 use std::collections::VecDeque;
 use std::io;
 
+use tollgate_kernel::Secrets;
+
 /// A sink that keeps the head and the tail of what is written to it, in constant memory.
 #[derive(Debug)]
 pub struct Clip {
     head: Vec<u8>,
     tail: VecDeque<u8>,
+    /// How much of each end is shown. More is kept, to recognise a secret that a cut would split.
     half: usize,
     total: u64,
 }
@@ -20,15 +23,19 @@ impl Clip {
 
     /// Takes in more bytes.
     pub fn push(&mut self, bytes: &[u8]) {
+        let kept = self.half.saturating_add(Secrets::REACH);
+        let room = if self.is_whole() { kept - self.head.len() } else { 0 };
         self.total += bytes.len() as u64;
-        let (head, rest) = bytes.split_at(bytes.len().min(self.half - self.head.len()));
+        let (head, rest) = bytes.split_at(bytes.len().min(room));
         self.head.extend(head);
-        let (_, tail) = rest.split_at(rest.len().saturating_sub(self.half));
-        self.tail.drain(..(self.tail.len() + tail.len()).saturating_sub(self.half));
+        let (_, tail) = rest.split_at(rest.len().saturating_sub(kept));
+        self.tail.drain(..(self.tail.len() + tail.len()).saturating_sub(kept));
         self.tail.extend(tail);
     }
 
     /// Counts bytes that the caller passed over without reading. The tail starts again after them.
+    ///
+    /// The caller must read [`Secrets::REACH`] more bytes of each end than are shown.
     pub fn skip(&mut self, bytes: u64) {
         self.total += bytes;
         self.tail.clear();
@@ -40,20 +47,40 @@ impl Clip {
     }
 
     /// The text. If some was left out, a notice in its place says how much and gives `advice`.
-    pub fn finish(mut self, advice: &str) -> String {
-        if self.total == (self.head.len() + self.tail.len()) as u64 {
-            self.head.extend(self.tail);
-            return String::from_utf8_lossy(&self.head).into_owned();
+    ///
+    /// Text that is cut is also redacted, since nobody could recognise half of a secret later.
+    pub fn finish(mut self, advice: &str, secrets: &Secrets) -> String {
+        let is_whole = self.is_whole();
+        let tail = self.tail.make_contiguous();
+        if is_whole {
+            self.head.extend(&*tail);
+            if self.head.len() <= self.half * 2 {
+                return String::from_utf8_lossy(&self.head).into_owned();
+            }
         }
+        let head = self.head.as_slice();
+        let tail = if is_whole { head } else { tail };
         // A cut may fall inside a character; its pieces go with the part that is left out.
-        let broken = self.head.utf8_chunks().last().map_or(0, |chunk| chunk.invalid().len());
-        self.head.truncate(self.head.len() - broken);
-        let broken = self.tail.iter().take(3).take_while(|&&byte| byte & 0xc0 == 0x80).count();
-        let tail: Vec<u8> = self.tail.into_iter().skip(broken).collect();
-        let left_out = self.total - (self.head.len() + tail.len()) as u64;
-        let (head, tail) = (String::from_utf8_lossy(&self.head), String::from_utf8_lossy(&tail));
+        let head_end = self.half.min(head.len());
+        let head_end = (head_end.saturating_sub(3)..=head_end).rfind(|&at| is_boundary(head, at)).unwrap_or(head_end);
+        let tail_start = tail.len().saturating_sub(self.half);
+        let tail_start = (tail_start..=tail_start + 3).find(|&at| is_boundary(tail, at)).unwrap_or(tail_start);
+
+        let left_out = self.total - (head_end + tail.len() - tail_start) as u64;
+        let head = secrets.redact_part(head, 0..head_end);
+        let tail = secrets.redact_part(tail, tail_start..tail.len());
+        let (head, tail) = (String::from_utf8_lossy(&head), String::from_utf8_lossy(&tail));
         format!("{head}\n[{left_out} bytes left out: {advice}]\n{tail}")
     }
+
+    fn is_whole(&self) -> bool {
+        self.total == (self.head.len() + self.tail.len()) as u64
+    }
+}
+
+/// Whether a character of UTF-8 can start at `at`.
+fn is_boundary(text: &[u8], at: usize) -> bool {
+    text.get(at).is_none_or(|byte| byte & 0xc0 != 0x80)
 }
 
 impl io::Write for Clip {

@@ -80,6 +80,44 @@ fn a_model_that_repeats_one_call_is_warned_and_then_stopped() {
 }
 
 #[test]
+fn a_change_that_adds_up_is_no_repeat_unless_it_fails() {
+    let appends = std::iter::repeat_n(calls([call("append", "x")]), 12);
+    let (adding, model, _) = agent(Model::new(appends.chain([says("Done.")])));
+    assert_eq!(turn(&adding, &mut session()).answer, "Done.");
+    assert!(exchanges(&model.last_seen()).iter().all(|exchange| !exchange.result.contains("Do something else")));
+
+    let (failing, ..) = agent(Model::new([calls([call("append", "fail")])]));
+    assert!(turn(&failing, &mut session()).answer.contains("kept repeating"));
+}
+
+#[derive(Default)]
+struct Screen(Mutex<Vec<String>>);
+
+impl Approver for Screen {
+    fn ask(&self, _: &Question, _: &Cancel) -> Answer {
+        Answer::Nobody
+    }
+}
+
+impl Channel for Screen {
+    fn show(&self, event: Event<'_>) {
+        if let Event::Text(text) = event {
+            self.0.lock().unwrap().push(text.into());
+        }
+    }
+}
+
+#[test]
+fn a_secret_that_is_streamed_in_pieces_is_not_shown() {
+    let (mut engine, screen) = (engine([pass(1)]).0, Screen::default());
+    engine.secrets = Secrets::new(["sk-12345678s".into()]);
+    let agent = Agent::new(Arc::new(engine), Arc::new(Model::new([says("It is sk-12345678s, not sk-1")])), "");
+    agent.turn(&mut session(), "go", &screen, &Cancel::default());
+    let shown = screen.0.into_inner().unwrap();
+    assert_eq!((shown[0].as_str(), shown.concat().as_str()), ("I", "It is [redacted], not sk-1"));
+}
+
+#[test]
 fn looking_again_after_each_change_is_no_repeat() {
     let rounds = (0..6).map(|round| calls([call("put", &round.to_string()), call("echo", "same")]));
     let (agent, ..) = agent(Model::new(rounds.chain([says("Done.")])));

@@ -142,6 +142,75 @@ fn a_block_that_arises_while_a_question_waits_still_holds() {
     assert_eq!((record.layer, notes.runs.lock().unwrap().len()), (Some(1), 0));
 }
 
+/// Asks a second question once the first has been answered, and only the first gets a yes.
+#[derive(Default)]
+struct NewDoubt(Mutex<Vec<Question>>);
+
+impl Approver for NewDoubt {
+    fn ask(&self, question: &Question, _: &Cancel) -> Answer {
+        let mut asked = self.0.lock().unwrap();
+        asked.push(question.clone());
+        if asked.len() == 1 { Answer::Once("ann".into()) } else { Answer::Denied }
+    }
+}
+
+impl Layer for NewDoubt {
+    fn number(&self) -> u8 {
+        5
+    }
+
+    fn judge(&self, _: &Request<'_>) -> Result<Verdict, Error> {
+        Ok(if self.0.lock().unwrap().is_empty() { Verdict::Pass } else { Verdict::Ask("and this?".into()) })
+    }
+}
+
+#[test]
+fn a_question_that_arises_while_another_waits_is_asked() {
+    let ((mut engine, notes), both) = (engine([ask(2, "sure?")]), Arc::new(NewDoubt::default()));
+    engine.layers.push(both.clone());
+    let record = engine.call(&mut session(), &call("put", "x"), &*both, &Cancel::default());
+    assert!(!record.ok() && notes.runs.lock().unwrap().is_empty());
+    assert_eq!(both.0.lock().unwrap()[1].reasons, [(2, "sure?".into()), (5, "and this?".into())]);
+}
+
+#[test]
+fn approvals_for_the_session_can_be_ended() {
+    let (engine, mut session) = (engine([ask(2, "risky")]).0, session());
+    engine.call(&mut session, &call("put", "x"), &person(Answer::ForSession("op".into())), &Cancel::default());
+    session.forget_approvals();
+    assert_eq!(run(&engine, &mut session, &call("put", "x")).layer, Some(2));
+}
+
+#[test]
+fn a_citation_does_not_make_a_call_read_only() {
+    let citing = Call::new("undeclared", json!({ "text": "x", "cites": ["tg-1"] }));
+    let record = run(&engine([pass(6)]).0, &mut session(), &citing);
+    assert!(record.ok() && !record.only_reads());
+    assert_eq!(record.title(), "undeclared");
+}
+
+#[test]
+fn a_quoted_value_is_taken_where_the_schema_leaves_one_meaning() {
+    let (engine, mut session) = (engine([pass(3)]).0, session());
+    let sent = json!({ "text": "7", "times": " 2", "loud": "True", "either": "3", "points": "[{\"x\": \"1.5\"}]" });
+    let record = run(&engine, &mut session, &Call::new("echo", sent.clone()));
+    assert_eq!(record.args, json!({ "text": "7", "times": 2, "loud": true, "either": "3", "points": [{ "x": 1.5 }] }));
+    assert!(engine.verify(&session, "echo", &sent, "77"));
+
+    let unclear = json!({ "text": "x", "times": "2.5", "loud": "1", "other": "4" });
+    assert_eq!(run(&engine, &mut session, &Call::new("echo", unclear.clone())).args, unclear);
+}
+
+#[test]
+fn no_cut_leaves_a_piece_of_a_secret() {
+    let secrets = Secrets::new(["KEY-ONE-1".into(), "ONE-1-AND-MORE".into()]);
+    let text = b"a KEY-ONE-1-AND-MORE b KEY-ONE-1 c";
+    for cut in 0..=text.len() {
+        let both = [secrets.redact_part(text, 0..cut), secrets.redact_part(text, cut..text.len())].concat();
+        assert_eq!(String::from_utf8(both).unwrap().replace(Secrets::MARK, ""), "a  b  c", "at {cut}");
+    }
+}
+
 #[test]
 fn a_receipt_goes_with_success_and_binds_call_and_value() {
     let (engine, mut session) = (engine([pass(3)]).0, session());

@@ -7,7 +7,7 @@ use tollgate_kernel::*;
 
 pub(crate) const NOTE: Kind = Kind::new("note", 3);
 
-/// `echo` returns its `text`; `put` does the same but counts as a change. Both note each run.
+/// `echo` returns its `text`; `put` and `append` do the same but count as changes. All note each run.
 #[derive(Default)]
 pub(crate) struct Notes {
     pub(crate) runs: Mutex<Vec<Value>>,
@@ -15,25 +15,33 @@ pub(crate) struct Notes {
 
 impl Toolset for Notes {
     fn specs(&self, _: &Cancel) -> Vec<Spec> {
-        let schema = json!({ "type": "object", "properties": {} });
-        vec![Spec::new("echo", "", schema.clone()).read_only(), Spec::new("put", "", schema)]
+        let schema = json!({ "type": "object", "properties": {
+            "text": { "type": "string" },
+            "times": { "type": "integer" },
+            "loud": { "anyOf": [{ "type": "boolean" }, { "type": "null" }] },
+            "either": { "type": ["string", "number"] },
+            "points": { "type": "array", "items": { "type": "object", "properties": { "x": { "type": "number" } } } },
+        } });
+        let spec = |name| Spec::new(name, "", schema.clone());
+        vec![spec("echo").read_only(), spec("put").idempotent(), spec("append")]
     }
 
     fn owns(&self, tool: &str) -> bool {
-        matches!(tool, "echo" | "put")
+        matches!(tool, "echo" | "put" | "append" | "undeclared")
     }
 
     fn plan(&self, call: &Call) -> Result<Plan, Error> {
         let text = call.args["text"].as_str().ok_or_else(|| Error::new("text is missing"))?;
         Ok(match call.tool.as_str() {
             "echo" => Plan::new(Risk::Low, vec![Effect::new(NOTE, Action::Read, text)]),
+            "undeclared" => Plan::new(Risk::Medium, Vec::new()),
             _ => Plan::new(Risk::Medium, vec![Effect::new(NOTE, Action::Write, text)]).own_words(),
         })
     }
 
     fn run(&self, permit: Permit<'_>, _: &Cancel) -> Result<Output, Error> {
         self.runs.lock().unwrap().push(permit.call().args.clone());
-        match permit.effects()[0].target.as_str() {
+        match permit.call().args["text"].as_str().unwrap() {
             "fail" => Err(Error::new("it failed")),
             text => Ok(Output::new(text.repeat(permit.call().args["times"].as_u64().unwrap_or(1) as usize))),
         }
@@ -49,7 +57,7 @@ impl Layer for Fixed {
     }
 
     fn guards(&self, kind: &Kind) -> bool {
-        *kind == NOTE
+        *kind == NOTE || self.0 == 6 && *kind == Kind::CITATION
     }
 
     fn admit(&self, sender: &Sender) -> Result<(), Error> {
@@ -99,13 +107,15 @@ impl Model {
 }
 
 impl Provider for Model {
-    fn complete(&self, prompt: &Prompt<'_>, _: &dyn Fn(Event<'_>), _: &Cancel) -> Result<Reply, Error> {
+    fn complete(&self, prompt: &Prompt<'_>, show: &dyn Fn(Event<'_>), _: &Cancel) -> Result<Reply, Error> {
         if json!(prompt.messages).to_string().len() > self.room {
             return Err(Error::ContextFull("too long".into()));
         }
         let mut seen = self.seen.lock().unwrap();
         seen.push(prompt.messages.to_vec());
-        Ok(self.replies[(seen.len() - 1).min(self.replies.len() - 1)].clone())
+        let reply = self.replies[(seen.len() - 1).min(self.replies.len() - 1)].clone();
+        reply.text.chars().for_each(|letter| show(Event::Text(&letter.to_string())));
+        Ok(reply)
     }
 }
 

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use rustix::fs::Access;
 use tollgate_kernel::{Effect, Error};
 use tollgate_paths::Rules;
+use tollgate_secrets::Scanner;
 
 use crate::settings::{Grant, Settings};
 use crate::trust::Writable;
@@ -33,6 +34,7 @@ pub(crate) struct Host {
     #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only a backend reads them"))]
     pub(crate) grants: Vec<Grant>,
     pub(crate) writable: Writable,
+    pub(crate) scanner: Arc<Scanner>,
     /// `PATH` without the folders that a command can write, and with them.
     paths: [OnceLock<Vec<PathBuf>>; 2],
 }
@@ -42,7 +44,8 @@ impl Host {
         settings.validate()?;
         let grants = settings.grants(&rules)?;
         let writable = Writable::new(&rules, &grants);
-        Ok(Self { settings: settings.clone(), rules, grants, writable, paths: Default::default() })
+        let scanner = Arc::new(Scanner::new(Arc::clone(&rules)));
+        Ok(Self { settings: settings.clone(), rules, grants, writable, scanner, paths: Default::default() })
     }
 
     pub(crate) fn has_network(&self, mode: Mode) -> bool {

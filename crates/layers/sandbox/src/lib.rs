@@ -10,6 +10,7 @@ mod host;
 mod os;
 mod run;
 mod scratch;
+mod secrecy;
 mod settings;
 mod trust;
 
@@ -17,10 +18,12 @@ use std::sync::Arc;
 
 use tollgate_kernel::{Cancel, Effect, Error, Kind, Launcher, Layer, Output, Permit, Process, Request, Verdict};
 use tollgate_paths::Rules;
+use tollgate_secrets::Scanner;
 
 use crate::host::{Host, Mode};
 use crate::run::Job;
 use crate::scratch::Scratch;
+use crate::secrecy::Secrecy;
 use crate::settings::Choice;
 pub use crate::settings::Settings;
 
@@ -34,6 +37,13 @@ impl Sandbox {
     /// A sandbox around the workspace of `rules`. No backend is tried until one is needed.
     pub fn new(settings: &Settings, rules: Arc<Rules>) -> Result<Self, Error> {
         Ok(Self { host: Host::new(settings, rules)?, backends: os::Backends::default() })
+    }
+
+    /// The same, sharing the scanner that the engine redacts with.
+    #[must_use]
+    pub fn with_scanner(mut self, scanner: Arc<Scanner>) -> Self {
+        self.host.scanner = scanner;
+        self
     }
 
     /// Names the backend that a trial picks and what it does not stop, or says how to get one.
@@ -78,7 +88,9 @@ impl Layer for Sandbox {
 
     fn judge(&self, request: &Request<'_>) -> Result<Verdict, Error> {
         let verdicts = request.effects_of(Kind::PROCESS).map(|effect| self.judge_process(effect));
-        Ok(Verdict::strictest(verdicts.collect::<Result<Vec<_>, _>>()?))
+        let mut verdicts = verdicts.collect::<Result<Vec<_>, _>>()?;
+        verdicts.extend(request.effects_of(Kind::PROCESS).map(|effect| secrecy::judge(&self.host, request, effect)));
+        Ok(Verdict::strictest(verdicts))
     }
 }
 
@@ -89,7 +101,8 @@ impl Launcher for Sandbox {
             return Err(Error::new("a permit must hold exactly one process to be launched"));
         };
         let process = process_of(effect)?;
-        let job = Job { process, mode: if process.confined { Mode::of(effect) } else { Mode::Outside }, cancel };
+        let mode = if process.confined { Mode::of(effect) } else { Mode::Outside };
+        let job = Job { process, mode, cancel, secrecy: Some(Secrecy::new(&self.host, permit.secrets(), mode)) };
         if self.confines(process) { self.backends.run(&self.host, &job) } else { self.run_unconfined(&job) }
     }
 }

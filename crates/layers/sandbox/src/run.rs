@@ -12,6 +12,7 @@ use tollgate_text::Clip;
 use crate::environment::{self, Environment};
 use crate::host::{Host, Mode};
 use crate::os;
+use crate::secrecy::Secrecy;
 use crate::settings::Settings;
 
 /// A process that has been permitted.
@@ -19,6 +20,8 @@ pub(crate) struct Job<'a> {
     pub(crate) process: &'a Process,
     pub(crate) mode: Mode,
     pub(crate) cancel: &'a Cancel,
+    /// `None` for the sandbox's own commands, whose output goes to nobody.
+    pub(crate) secrecy: Option<Secrecy<'a>>,
 }
 
 /// Exactly what to start.
@@ -90,7 +93,8 @@ impl Job<'_> {
             keeper.join().unwrap_or_else(|_| Err(io::Error::other("its keeper failed")))
         })?;
         let advice = "print less, or raise sandbox.keep_output_bytes";
-        let [stdout, stderr] = streams.map(|stream| stream.clip.finish(advice));
+        let secrets = self.secrecy.as_ref().map(Secrecy::after_run).unwrap_or_default();
+        let [stdout, stderr] = streams.map(|stream| stream.clip.finish(advice, &secrets));
         Ok(Finished { stdout, stderr, exit_code, stopped })
     }
 

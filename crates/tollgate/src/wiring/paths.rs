@@ -11,6 +11,9 @@ use crate::config::places;
 impl Config {
     pub(super) fn add_files_and_shell(&self, engine: &mut Engine) -> Result<(), Error> {
         let rules = Arc::new(self.rules()?);
+        let scanner = Arc::new(tollgate_secrets::Scanner::new(Arc::clone(&rules)));
+        scanner.add(self.secrets());
+        engine.secrets.watch(scanner.clone());
         engine.layers.push(Arc::new(tollgate_workspace::Workspace::new(Arc::clone(&rules))));
         #[cfg(feature = "file")]
         engine.toolsets.push(Arc::new(tollgate_file::FileTools::new(&self.sections.files, Arc::clone(&rules))));
@@ -26,7 +29,8 @@ impl Config {
         }
         #[cfg(feature = "sandbox")]
         {
-            let sandbox = Arc::new(tollgate_sandbox::Sandbox::new(&self.sections.sandbox, Arc::clone(&rules))?);
+            let sandbox = tollgate_sandbox::Sandbox::new(&self.sections.sandbox, Arc::clone(&rules))?;
+            let sandbox = Arc::new(sandbox.with_scanner(scanner));
             engine.layers.push(sandbox.clone());
             #[cfg(feature = "shell")]
             {

@@ -80,7 +80,7 @@ impl Toolset for FileTools {
         let effect = permit.effects().first().ok_or_else(|| Error::new("the permit names no path"))?;
         let (path, name) = (self.rules.check_effect(effect)?, &effect.target);
         let (verb, done) = match &request {
-            Request::Read(args) => ("read", read::read(&path, args, self.max_output, cancel)),
+            Request::Read(args) => ("read", read::read(&path, args, self.max_output, permit.secrets(), cancel)),
             Request::List(_) => ("list", list::list(&path, &self.rules, self.max_output, cancel)),
             Request::Search(args) => {
                 ("search", search::search(&path, &args.pattern, &self.rules, self.max_output, cancel))

@@ -3,7 +3,7 @@
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::Path;
 
-use tollgate_kernel::Cancel;
+use tollgate_kernel::{Cancel, Secrets};
 use tollgate_text::Clip;
 
 use crate::place::{self, Place, Watched};
@@ -11,12 +11,18 @@ use crate::request;
 
 const ADVICE: &str = "over files.max_output_bytes; read fewer lines with offset and limit, or use file_search";
 
-pub(crate) fn read(path: &Path, args: &request::Read, most: usize, cancel: &Cancel) -> io::Result<String> {
+pub(crate) fn read(
+    path: &Path,
+    args: &request::Read,
+    most: usize,
+    secrets: &Secrets,
+    cancel: &Cancel,
+) -> io::Result<String> {
     let mut file = Watched(Place::find(path)?.open_file()?, cancel);
     let (mut clip, skipped) = (Clip::new(most), args.offset.unwrap_or(0).saturating_sub(1));
     if skipped == 0 && args.limit.is_none() {
         both_ends(&mut file, &mut clip, most as u64)?;
-        return Ok(clip.finish(ADVICE));
+        return Ok(clip.finish(ADVICE, secrets));
     }
     let mut file = BufReader::with_capacity(64 << 10, file);
     let seen = lines(&mut file, skipped, &mut |_| {})?;
@@ -24,7 +30,7 @@ pub(crate) fn read(path: &Path, args: &request::Read, most: usize, cancel: &Canc
         return Err(io::Error::other(format!("it has {seen} lines, so the offset is past its end")));
     }
     let given = lines(&mut file, args.limit.map_or(u64::MAX, u64::from), &mut |bytes| clip.push(bytes))?;
-    let mut text = clip.finish(ADVICE);
+    let mut text = clip.finish(ADVICE, secrets);
     if !file.fill_buf()?.is_empty() {
         text.push_str(&format!("[more lines follow, from offset {}]", skipped + given + 1));
     }

@@ -89,7 +89,7 @@ pub(crate) fn specs() -> Vec<Spec> {
         spec("file_list", "List a folder.", &[], &["path"]).read_only(),
         spec("file_search", "Find the lines that match a regex, in a folder or file.", &["pattern"], &["path"])
             .read_only(),
-        spec("file_write", "Create or replace a file. Makes missing folders.", &["path", "content"], &[]),
+        spec("file_write", "Create or replace a file. Makes missing folders.", &["path", "content"], &[]).idempotent(),
         spec("file_edit", "Replace old, which must occur once in the file, by new.", &["path", "old", "new"], &[]),
         spec("file_delete", "Delete a file or an empty folder.", &["path"], &[]),
     ]

@@ -131,7 +131,7 @@ impl Node {
         })?;
         let mut clip = Clip::new(self.settings.max_output_bytes());
         clip.push(self.secrets.redact(offer::text(&result)).as_bytes());
-        let mut text = clip.finish(&format!("ask for less, or raise nodes.{name}.max_output_bytes"));
+        let mut text = clip.finish(&format!("ask for less, or raise nodes.{name}.max_output_bytes"), &self.secrets);
         if result.is_error != Some(true) {
             return Ok(Output::new(text));
         }

@@ -99,7 +99,7 @@ impl GitConfig {
 fn list(host: &Host, file: &Path) -> Option<String> {
     let argv = ["git", "config", "--list", "--null", "--no-includes", "--file", file.to_str()?];
     let process = Process::new(argv.map(Into::into).into(), Duration::from_secs(10), "reading git's config");
-    let job = Job { process: &process, mode: Mode::Outside, cancel: &Cancel::default() };
+    let job = Job { process: &process, mode: Mode::Outside, cancel: &Cancel::default(), secrecy: None };
     let mut limits = crate::Settings::default();
     limits.keep_output_bytes = 1 << 20;
     limits.max_output_bytes = 1 << 20;

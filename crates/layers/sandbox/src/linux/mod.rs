@@ -115,7 +115,7 @@ impl Backend {
             _ => Self::Landlock(Landlock::find()?),
         };
         let process = Process::new(vec!["true".into()], Duration::from_secs(20), "the trial");
-        let job = Job { process: &process, mode: Mode::Reader, cancel: &Cancel::default() };
+        let job = Job { process: &process, mode: Mode::Reader, cancel: &Cancel::default(), secrecy: None };
         let finished = backend.run(host, &job, &Survey::new(host, Mode::Reader, GitConfig::default()))?;
         match finished.failure() {
             None => Ok(backend),
