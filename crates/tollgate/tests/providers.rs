@@ -19,4 +19,5 @@ mod providers {
     mod mock;
     mod openai;
     mod text_calls;
+    mod tls;
 }

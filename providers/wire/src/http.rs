@@ -2,7 +2,7 @@
 
 use std::io::{ErrorKind, Read};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime};
 
 use tollgate_kernel::{Cancel, Error};
@@ -24,8 +24,6 @@ pub(crate) struct Http {
     headers: Vec<(&'static str, HeaderValue)>,
     proxy: Option<Proxy>,
     timeout: Duration,
-    /// Made at the first request, since it reads the TLS roots.
-    config: OnceLock<Config>,
     /// Kept for their open connections. A request has one to itself, since a shutdown closes all that it has.
     idle: Mutex<Vec<Agent>>,
 }
@@ -45,12 +43,11 @@ impl Http {
         let headers = headers.into_iter().map(header).collect::<Option<_>>().ok_or_else(bad_key)?;
         // Any longer, and the clock could overflow.
         let timeout = timeout.min(Duration::from_secs(u32::MAX.into()));
-        let (config, idle) = Default::default();
-        Ok(Self { proxy: tollgate_net::proxy(&address.0)?, address, headers, timeout, config, idle })
+        Ok(Self { proxy: tollgate_net::proxy(&address.0)?, address, headers, timeout, idle: Mutex::default() })
     }
 
     pub(crate) fn post(self: &Arc<Self>, json: String) -> Result<Body, Fault> {
-        let agent = self.idle().pop().unwrap_or_else(|| self.config.get_or_init(|| self.configure()).new_agent());
+        let agent = self.idle().pop().unwrap_or_else(|| tollgate_net::agent(self.configure()));
         let ((sender, chunks), http, lent) = (sync_channel(16), Arc::clone(self), agent.clone());
         let work = move || sender.send(http.relay(&lent, &json, &sender).map(|()| Vec::new())).is_ok();
         std::thread::Builder::new().spawn(work).map_err(Error::new)?;
@@ -104,7 +101,7 @@ impl Http {
 
     fn configure(&self) -> Config {
         let (silence, connect) = (Some(self.timeout), Some(self.timeout.min(CONNECT_LIMIT)));
-        let mut config = Agent::config_builder()
+        Agent::config_builder()
             .http_status_as_error(false)
             .max_redirects(0)
             // A server that compresses a stream holds its pieces back.
@@ -113,11 +110,8 @@ impl Http {
             .user_agent(tollgate_net::USER_AGENT)
             .timeout_connect(connect)
             .timeout_per_read(silence)
-            .timeout_per_write(silence);
-        if self.address.is_https() || self.proxy.is_some() {
-            config = config.tls_config(tollgate_net::tls());
-        }
-        config.build()
+            .timeout_per_write(silence)
+            .build()
     }
 }
 

@@ -26,11 +26,8 @@ impl Callbacks {
         let urls: BTreeMap<_, _> = all.filter_map(|(owner, url)| Some((owner, url.clone()?.0))).collect();
         let config = ureq::Agent::config_builder().timeout_global(Some(TIMEOUT)).http_status_as_error(false);
         let config = config.max_redirects(0).proxy(None).input_buffer_size(16 << 10).output_buffer_size(16 << 10);
-        let mut config = config.user_agent(tollgate_net::USER_AGENT);
-        if urls.values().any(|url| url.scheme_str() == Some("https")) {
-            config = config.tls_config(tollgate_net::tls());
-        }
-        (!urls.is_empty()).then(|| Self { urls, http: config.build().into() })
+        let config = config.user_agent(tollgate_net::USER_AGENT);
+        (!urls.is_empty()).then(|| Self { urls, http: tollgate_net::agent(config.build()) })
     }
 }
 

@@ -114,10 +114,7 @@ impl Api {
     }
 
     fn new_agent(&self) -> Agent {
-        let mut config = Agent::config_builder().http_status_as_error(false).max_redirects(0);
-        if self.base.scheme_str() == Some("https") || self.proxy.is_some() {
-            config = config.tls_config(tollgate_net::tls());
-        }
-        config.proxy(self.proxy.clone()).user_agent(tollgate_net::USER_AGENT).build().new_agent()
+        let config = Agent::config_builder().http_status_as_error(false).max_redirects(0);
+        tollgate_net::agent(config.proxy(self.proxy.clone()).user_agent(tollgate_net::USER_AGENT).build())
     }
 }

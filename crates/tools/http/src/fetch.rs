@@ -8,7 +8,7 @@ use tollgate_kernel::{Cancel, Error};
 use ureq::config::Config;
 use ureq::http::{Response, StatusCode, Uri};
 use ureq::unversioned::resolver::{ResolvedSocketAddrs, Resolver};
-use ureq::unversioned::transport::{DefaultConnector, NextTimeout};
+use ureq::unversioned::transport::NextTimeout;
 use ureq::{Agent, Body};
 use url::Url;
 
@@ -61,18 +61,16 @@ impl Fetcher {
         let proxy = self.settings.proxy.as_ref().map(|proxy| proxy.0.clone());
         let addresses = self.addresses(url)?;
         cancel.check()?;
-        let mut config = Agent::config_builder()
+        let config = Agent::config_builder()
             .http_status_as_error(false)
             .max_redirects(0)
             .proxy(proxy.clone())
             .user_agent(tollgate_net::USER_AGENT)
-            .timeout_global(Some(self.settings.timeout()));
-        if url.scheme() == "https" || proxy.is_some() {
-            config = config.tls_config(tollgate_net::tls());
-        }
+            .timeout_global(Some(self.settings.timeout()))
+            .build();
         let agent = match proxy {
-            Some(_) => config.build().new_agent(),
-            None => Agent::with_parts(config.build(), DefaultConnector::new(), Pinned(addresses)),
+            Some(_) => tollgate_net::agent(config),
+            None => tollgate_net::agent_with_resolver(config, Pinned(addresses)),
         };
         agent.get(url.as_str()).call().map_err(|error| self.failure(url, &error))
     }
