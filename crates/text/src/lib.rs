@@ -2,9 +2,12 @@
 
 mod clip;
 pub mod json;
+mod markdown;
+mod reasoning;
 mod visible;
 
 pub use clip::Clip;
+pub use reasoning::{ReasoningFilter, without_reasoning};
 pub use visible::{visible, visible_line};
 
 /// `text` without the byte-order mark that some editors put first.

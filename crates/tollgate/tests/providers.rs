@@ -16,6 +16,7 @@ mod providers {
     mod binary;
     mod faults;
     mod fuzz;
+    mod limits;
     mod mock;
     mod openai;
     mod text_calls;

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 use tollgate_kernel::Reply;
-use tollgate_wire::{Draft, Ending, text_at};
+use tollgate_wire::{Budget, Draft, Ending, OverLimit, text_at};
 
 const COUNTS: [&str; 4] = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens"];
 
@@ -16,29 +16,59 @@ pub(crate) struct Blocks {
     blocks: Vec<(Option<u64>, Block)>,
     counts: [u64; COUNTS.len()],
     ending: Option<Ending>,
+    budget: Budget,
 }
 
 enum Block {
     /// Its length in bytes.
     Text(usize),
-    /// The block as it started, and the arguments that were streamed after it.
-    Call(Value, String),
+    Call(ToolUse),
     Thinking(Map<String, Value>),
     Unknown,
 }
 
+struct ToolUse {
+    id: String,
+    name: String,
+    /// The arguments that the block started with.
+    input: String,
+    /// Those that were streamed after it.
+    streamed: String,
+}
+
+impl ToolUse {
+    fn read(block: &Value) -> Self {
+        let input = &block["input"];
+        Self {
+            id: text_at(block, "/id").into(),
+            name: text_at(block, "/name").into(),
+            input: input.as_str().map_or_else(|| input.to_string(), String::from),
+            streamed: String::new(),
+        }
+    }
+
+    /// The `input` of a call that was cut off looks whole, but lacks what had not been written.
+    fn arguments(&self, cut_off: bool) -> &str {
+        if self.streamed.is_empty() && !cut_off { &self.input } else { &self.streamed }
+    }
+}
+
 impl Blocks {
-    fn start(&mut self, index: Option<u64>, block: &Value) {
+    fn start(&mut self, index: Option<u64>, block: &Value) -> Result<(), OverLimit> {
         let block = match text_at(block, "/type") {
             "text" => {
                 self.reply.text += text_at(block, "/text");
                 Block::Text(text_at(block, "/text").len())
             }
-            "tool_use" => Block::Call(block.clone(), String::new()),
-            "thinking" | "redacted_thinking" => Block::Thinking(block.as_object().cloned().unwrap_or_default()),
+            "tool_use" => Block::Call(ToolUse::read(block)),
+            "thinking" | "redacted_thinking" => {
+                self.budget.spend(block.to_string())?;
+                Block::Thinking(block.as_object().cloned().unwrap_or_default())
+            }
             _ => Block::Unknown,
         };
         self.blocks.push((index, block));
+        Ok(())
     }
 
     fn extend(&mut self, index: Option<u64>, delta: &Value) {
@@ -46,7 +76,7 @@ impl Blocks {
         self.reply.text += text;
         match self.blocks.iter_mut().rfind(|(place, _)| index.is_none() || *place == index) {
             Some((_, Block::Text(length))) => *length += text.len(),
-            Some((_, Block::Call(_, arguments))) => *arguments += text_at(delta, "/partial_json"),
+            Some((_, Block::Call(call))) => call.streamed += text_at(delta, "/partial_json"),
             Some((_, Block::Thinking(fields))) => {
                 for (name, more) in
                     ["thinking", "signature"].iter().filter_map(|&name| Some((name, delta[name].as_str()?)))
@@ -78,32 +108,33 @@ impl Blocks {
     }
 
     /// Takes in the message that opens a stream, or one that is the whole reply.
-    fn open(&mut self, message: &Value) {
-        message["content"].as_array().into_iter().flatten().for_each(|block| self.start(None, block));
+    fn open(&mut self, message: &Value) -> Result<(), OverLimit> {
+        message["content"].as_array().into_iter().flatten().try_for_each(|block| self.start(None, block))?;
         self.count(&message["usage"]);
+        Ok(())
     }
 }
 
 impl Draft for Blocks {
-    fn take(&mut self, event: &Value) -> bool {
+    fn take(&mut self, event: &Value) -> Result<bool, OverLimit> {
         let index = event["index"].as_u64();
         match text_at(event, "/type") {
-            "message_start" => self.open(&event["message"]),
-            "content_block_start" => self.start(index, &event["content_block"]),
+            "message_start" => self.open(&event["message"])?,
+            "content_block_start" => self.start(index, &event["content_block"])?,
             "content_block_delta" => self.extend(index, &event["delta"]),
             "message_delta" => {
                 self.count(&event["usage"]);
                 self.stop(text_at(event, "/delta/stop_reason"));
             }
-            "message_stop" => return true,
+            "message_stop" => return Ok(true),
             "message" | "" if event["content"].is_array() => {
-                self.open(event);
+                self.open(event)?;
                 self.stop(text_at(event, "/stop_reason"));
-                return true;
+                return Ok(true);
             }
             _ => {}
         }
-        false
+        Ok(false)
     }
 
     fn text(&self) -> &str {
@@ -118,7 +149,7 @@ impl Draft for Blocks {
         self.ending
     }
 
-    fn finish(self) -> (Reply, Option<Value>) {
+    fn finish(mut self) -> Result<(Reply, Option<Value>), OverLimit> {
         let (mut reply, mut layout, count) = (self.reply, Vec::new(), self.blocks.len());
         reply.cut_off = self.ending == Some(Ending::CutOff);
         reply.tokens = Some(self.counts.into_iter().fold(0, u64::saturating_add)).filter(|total| *total > 0);
@@ -126,20 +157,15 @@ impl Draft for Blocks {
             match block {
                 Block::Text(length) => layout.push(length.into()),
                 Block::Thinking(fields) => layout.push(Value::Object(fields)),
-                Block::Call(start, mut arguments) => {
-                    // The `input` of a call that was cut off looks whole, but lacks what had not been written.
+                Block::Call(call) => {
                     let cut_off = reply.cut_off && number == count;
-                    if arguments.is_empty() && !cut_off {
-                        let input = start.get("input").unwrap_or(&Value::Null);
-                        arguments = input.as_str().map_or_else(|| input.to_string(), String::from);
-                    }
-                    let (id, tool) = (text_at(&start, "/id"), text_at(&start, "/name"));
-                    reply.calls.push(tollgate_wire::call(id, tool, &arguments, cut_off));
+                    let arguments = call.arguments(cut_off);
+                    reply.calls.push(tollgate_wire::call(&call.id, &call.name, arguments, cut_off, &mut self.budget)?);
                     layout.push(Value::Null);
                 }
                 Block::Unknown => {}
             }
         }
-        (reply, layout.iter().any(Value::is_object).then(|| layout.into()))
+        Ok((reply, layout.iter().any(Value::is_object).then(|| layout.into())))
     }
 }

@@ -2,9 +2,11 @@
 
 use serde_json::{Map, Value};
 use tollgate_kernel::Call;
-use tollgate_wire::text_at;
+use tollgate_wire::{Budget, OverLimit, is_valid_json, text_at};
 
 use crate::reasoning;
+
+type Signatures = Map<String, Value>;
 
 /// One call as far as it has arrived, or one piece of it.
 #[derive(Default)]
@@ -13,11 +15,11 @@ struct Partial {
     id: String,
     name: String,
     arguments: String,
-    signatures: Map<String, Value>,
+    signatures: Signatures,
 }
 
 impl Partial {
-    fn read(delta: &Value) -> Self {
+    fn read(delta: &Value, budget: &mut Budget) -> Result<Self, OverLimit> {
         let arguments = match delta.pointer("/function/arguments") {
             Some(Value::String(text)) => text.clone(),
             None | Some(Value::Null) => String::new(),
@@ -25,12 +27,12 @@ impl Partial {
         };
         let (id, name) = (text_at(delta, "/id").into(), text_at(delta, "/function/name").into());
         let mut piece = Self { index: delta["index"].as_u64(), id, name, arguments, signatures: Map::new() };
-        reasoning::keep(&mut piece.signatures, delta);
-        piece
+        reasoning::keep(&mut piece.signatures, delta, budget)?;
+        Ok(piece)
     }
 
     fn is_whole(&self) -> bool {
-        self.arguments.trim_end().ends_with('}') && serde_json::from_str::<Value>(&self.arguments).is_ok()
+        self.arguments.trim_end().ends_with('}') && is_valid_json(&self.arguments)
     }
 
     /// Whether `piece`, which has this call's place, opens another call all the same.
@@ -75,12 +77,13 @@ impl Calls {
     }
 
     /// Takes in a call that arrived in one piece.
-    pub(crate) fn add_whole(&mut self, call: &Value) {
-        self.0.push(Partial::read(call));
+    pub(crate) fn add_whole(&mut self, call: &Value, budget: &mut Budget) -> Result<(), OverLimit> {
+        self.0.push(Partial::read(call, budget)?);
+        Ok(())
     }
 
-    pub(crate) fn add_piece(&mut self, delta: &Value) {
-        let piece = Partial::read(delta);
+    pub(crate) fn add_piece(&mut self, delta: &Value, budget: &mut Budget) -> Result<(), OverLimit> {
+        let piece = Partial::read(delta, budget)?;
         let in_place = |call: &Partial| piece.index.is_none() || call.index.is_none() || call.index == piece.index;
         // Some servers count the pieces, not the calls, in `index`.
         let goes_on = |call: &Partial| in_place(call) || (piece.name.is_empty() && !call.is_whole());
@@ -90,18 +93,19 @@ impl Calls {
             Some(call) => call.extend(piece),
             None => self.0.push(piece),
         }
+        Ok(())
     }
 
     /// The calls, and the signatures of each. Exact repeats go here, so that the two lists stay in step.
-    pub(crate) fn finish(self, cut_off: bool) -> (Vec<Call>, Vec<Map<String, Value>>) {
+    pub(crate) fn finish(self, cut_off: bool, budget: &mut Budget) -> Result<(Vec<Call>, Vec<Signatures>), OverLimit> {
         let (mut calls, mut signatures) = (Vec::new(), Vec::new());
         for partial in self.0.into_iter().filter(|call| !(call.name.is_empty() && call.arguments.is_empty())) {
-            let call = tollgate_wire::call(&partial.id, &partial.name, &partial.arguments, cut_off);
+            let call = tollgate_wire::call(&partial.id, &partial.name, &partial.arguments, cut_off, budget)?;
             if call.id.is_empty() || !calls.contains(&call) {
                 calls.push(call);
                 signatures.push(partial.signatures);
             }
         }
-        (calls, signatures)
+        Ok((calls, signatures))
     }
 }

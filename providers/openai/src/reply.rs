@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 use tollgate_kernel::Reply;
-use tollgate_wire::{Draft, Ending, text_at};
+use tollgate_wire::{Budget, Draft, Ending, OverLimit, text_at};
 
 use crate::calls::Calls;
 use crate::reasoning;
@@ -13,6 +13,7 @@ pub(crate) struct Completion {
     calls: Calls,
     reasoning: Map<String, Value>,
     ending: Option<Ending>,
+    budget: Budget,
 }
 
 impl Completion {
@@ -23,7 +24,7 @@ impl Completion {
 }
 
 impl Draft for Completion {
-    fn take(&mut self, event: &Value) -> bool {
+    fn take(&mut self, event: &Value) -> Result<bool, OverLimit> {
         let (choice, usage) = (event.pointer("/choices/0").unwrap_or_default(), &event["usage"]);
         let whole = choice["message"].is_object() && !choice["delta"].is_object();
         // Some servers end a stream with all of the message once more.
@@ -31,9 +32,13 @@ impl Draft for Completion {
         if !repeat {
             let message = &choice[if whole { "message" } else { "delta" }];
             self.add_text(message);
-            reasoning::keep(&mut self.reasoning, message);
+            reasoning::keep(&mut self.reasoning, message, &mut self.budget)?;
             for call in message["tool_calls"].as_array().into_iter().flatten() {
-                if whole { self.calls.add_whole(call) } else { self.calls.add_piece(call) }
+                if whole {
+                    self.calls.add_whole(call, &mut self.budget)?;
+                } else {
+                    self.calls.add_piece(call, &mut self.budget)?;
+                }
             }
         }
         let counts = ["prompt_tokens", "completion_tokens"].iter().filter_map(|name| usage[name].as_u64());
@@ -46,7 +51,7 @@ impl Draft for Completion {
             "" if !whole => self.ending,
             _ => self.ending.or(Some(Ending::Complete)),
         };
-        false
+        Ok(false)
     }
 
     fn text(&self) -> &str {
@@ -61,12 +66,12 @@ impl Draft for Completion {
         self.ending
     }
 
-    fn finish(self) -> (Reply, Option<Value>) {
+    fn finish(mut self) -> Result<(Reply, Option<Value>), OverLimit> {
         let mut reply = self.reply;
         reply.cut_off = self.ending == Some(Ending::CutOff);
-        let (calls, signatures) = self.calls.finish(reply.cut_off);
+        let (calls, signatures) = self.calls.finish(reply.cut_off, &mut self.budget)?;
         reply.calls = calls;
         let any = !self.reasoning.is_empty() || signatures.iter().any(|fields| !fields.is_empty());
-        (reply, any.then(|| json!({ "message": self.reasoning, "calls": signatures })))
+        Ok((reply, any.then(|| json!({ "message": self.reasoning, "calls": signatures }))))
     }
 }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tollgate_kernel::{Call, Error, Reply};
+use tollgate_text::{json, without_bom, without_reasoning};
 
 const VERSION: u64 = 1;
 
@@ -29,25 +30,32 @@ struct RecordedCall {
     args: Option<Value>,
 }
 
-pub(crate) fn read(name: &str, text: &str) -> Result<Vec<Reply>, Error> {
+/// Checks a recording, and gives the lines that hold a reply. They stay text, which is far smaller, until they play.
+pub(crate) fn reply_lines(name: &str, text: &str) -> Result<Vec<String>, Error> {
     let mut replies = Vec::new();
-    for (number, text) in
-        (1..).zip(tollgate_text::without_bom(text).lines()).filter(|(_, text)| !text.trim().is_empty())
-    {
-        let fault = |cause: String| Error::new(format!("{name}:{number}: {cause}"));
-        let line: Line = serde_json::from_str(text).map_err(|error| {
-            fault(format!(
-                r#"{error}; each line is one reply, such as {{"text":"…"}} or {{"calls":[{{"tool":…,"args":…}}]}}"#
-            ))
-        })?;
-        if let Some(version) = line.version.filter(|&version| version > VERSION) {
-            return Err(fault(format!("this recording has format version {version}; use a newer tollgate")));
-        }
+    for (number, text) in (1..).zip(without_bom(text).lines()).filter(|(_, text)| !text.trim().is_empty()) {
+        let line = parse(text).map_err(|cause| Error::new(format!("{name}:{number}: {cause}")))?;
         if line.text.is_some() || !line.calls.is_empty() {
-            replies.push(line.into());
+            replies.push(text.into());
         }
     }
     Ok(replies)
+}
+
+pub(crate) fn read(line: &str) -> Result<Reply, Error> {
+    parse(line).map(Reply::from)
+}
+
+fn parse(text: &str) -> Result<Line, Error> {
+    const FORM: &str = r#"each line is one reply, such as {"text":"…"} or {"calls":[{"tool":…,"args":…}]}"#;
+    json::check(text).map_err(Error::new)?;
+    let line: Line = serde_json::from_str(text).map_err(|error| Error::new(format!("{error}; {FORM}")))?;
+    match line.version {
+        Some(version) if version > VERSION => {
+            Err(Error::new(format!("this recording has format version {version}; use a newer tollgate")))
+        }
+        _ => Ok(line),
+    }
 }
 
 pub(crate) fn header() -> serde_json::Result<String> {
@@ -64,7 +72,8 @@ pub(crate) fn write(reply: &Reply) -> serde_json::Result<String> {
 impl From<Line> for Reply {
     fn from(line: Line) -> Self {
         let mut reply = Self::default();
-        (reply.text, reply.cut_off) = (line.text.unwrap_or_default(), line.cut_off);
+        reply.text = without_reasoning(&line.text.unwrap_or_default(), line.cut_off);
+        reply.cut_off = line.cut_off;
         for recorded in line.calls {
             let mut call = Call::new(recorded.tool, recorded.args.unwrap_or_else(|| serde_json::json!({})));
             call.id = recorded.id;

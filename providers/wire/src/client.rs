@@ -10,6 +10,8 @@ use tollgate_kernel::{Call, Cancel, Error, Event, Message, Prompt, Reasoning, Re
 use crate::address::Address;
 use crate::fault::{Fault, Kind};
 use crate::http::Http;
+use crate::live_text::LiveText;
+use crate::progress::Progress;
 use crate::sse::{Item, Parser};
 use crate::{Conversation, Dialect, Draft, Ending, Endpoint, text_call};
 
@@ -18,8 +20,10 @@ const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
 /// A server that asks for more than this is reported, not waited for.
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
 const MOST_ADAPTATIONS: u32 = 4;
-const MOST_PARTS: usize = 256;
+pub(crate) const MOST_PARTS: usize = 256;
 const QUOTED_CHARACTERS: usize = 400;
+/// They are taken from well before the place where a long error body was cut.
+const QUOTED_FROM_BYTES: usize = 16 << 10;
 /// A shorter key is a placeholder, and would match ordinary words.
 const SHORTEST_KEY: usize = 4;
 
@@ -32,9 +36,11 @@ pub struct Client<D> {
     origin: String,
     /// Set once the server has refused a request for its tools.
     tools_as_text: AtomicBool,
+    /// Set once a reply has closed reasoning that it never opened.
+    begins_in_reasoning: AtomicBool,
 }
 
-type Show<'a> = &'a dyn Fn(Event<'_>);
+pub(crate) type Show<'a> = &'a dyn Fn(Event<'_>);
 
 impl<D: Dialect> Client<D> {
     /// Checks the URL, the key and the proxy variables. It opens nothing.
@@ -43,7 +49,7 @@ impl<D: Dialect> Client<D> {
         let address = Address::new(&endpoint.base_url, D::PATH, D::ALWAYS_V1)?;
         let origin = format!("{address} {}", endpoint.model);
         let http = Arc::new(Http::new(address, D::headers(endpoint.api_key.as_deref()), endpoint.timeout)?);
-        Ok(Self { dialect, endpoint, http, origin, tools_as_text: AtomicBool::new(false) })
+        Ok(Self { dialect, endpoint, http, origin, tools_as_text: false.into(), begins_in_reasoning: false.into() })
     }
 
     /// Does the work of [`Provider::complete`](tollgate_kernel::Provider::complete).
@@ -79,7 +85,7 @@ impl<D: Dialect> Client<D> {
             let conversation = Conversation::new(prompt, more, &self.origin, self.tools_as_text.load(Relaxed));
             let request = self.dialect.request(&self.endpoint, &conversation);
             let fault = match self.receive(&request, show, cancel) {
-                Ok(draft) => return Ok(self.reply(draft)),
+                Ok(reply) => return Ok(reply),
                 Err(fault) => fault,
             };
             cancel.check()?;
@@ -128,31 +134,45 @@ impl<D: Dialect> Client<D> {
     }
 
     /// One request, with its text shown as it arrives.
-    fn receive(&self, request: &Value, show: Show<'_>, cancel: &Cancel) -> Result<D::Draft, Fault> {
+    fn receive(&self, request: &Value, show: Show<'_>, cancel: &Cancel) -> Result<Reply, Fault> {
+        let mut text = LiveText::new(show, self.endpoint.text_calls, self.begins_in_reasoning.load(Relaxed));
+        let draft = self.read(request, &mut text, cancel)?;
+        let (mut reply, kept) = accept(draft)?.finish()?;
+        self.begins_in_reasoning.fetch_or(text.began_in_reasoning(), Relaxed);
+        reply.text = text.finish(reply.cut_off);
+        reply.reasoning = kept.map(|data| self.reasoning(data));
+        Ok(reply)
+    }
+
+    /// Reads events until the reply has ended.
+    fn read(&self, request: &Value, text: &mut LiveText<'_>, cancel: &Cancel) -> Result<D::Draft, Fault> {
+        let mut progress = Progress::start(&self.endpoint, cancel);
         let mut body = self.http.post(request.to_string())?;
-        let (mut parser, mut draft, mut shown) = (Parser::default(), D::Draft::default(), 0);
+        let mut parser = Parser::default();
+        let mut draft = D::Draft::default();
         loop {
             let mut items = Vec::new();
-            let ended = body.next(cancel).and_then(|bytes| parser.push(&bytes, &mut items).map(|()| bytes.is_empty()));
+            let chunk = body.next(progress.deadline()).map_err(|fault| progress.explain(fault));
+            let ended = chunk.and_then(|bytes| parser.push(&bytes, &mut items).map(|()| bytes.is_empty()));
             for item in items {
-                let Item::Event(event) = item else { return accept(draft) };
-                let last = Fault::in_event(&event).map_or_else(|| Ok(draft.take(&event)), Err)?;
+                let Item::Event(event) = item else { return Ok(draft) };
+                if let Some(fault) = Fault::in_event(&event) {
+                    return Err(fault);
+                }
+                let last = draft.take(&event)?;
                 if draft.parts() > MOST_PARTS {
                     return Err(Fault::too_large(format_args!("over {MOST_PARTS} calls or blocks in one reply")));
                 }
-                let fresh = draft.text().get(shown..).unwrap_or_default();
-                if !fresh.is_empty() && !self.holds_back(draft.text()) {
-                    show(Event::Text(fresh));
-                    shown += fresh.len();
-                }
+                progress.note(&event);
+                text.update(draft.text());
                 if last {
-                    return accept(draft);
+                    return Ok(draft);
                 }
             }
             match ended {
                 Ok(false) => {}
                 // Only the count of tokens can follow the ending.
-                _ if draft.ending().is_some() && cancel.check().is_ok() => return accept(draft),
+                _ if draft.ending().is_some() && cancel.check().is_ok() => return Ok(draft),
                 Ok(true) => return Err(parser.unfinished()),
                 Err(fault) => return Err(fault),
             }
@@ -163,22 +183,21 @@ impl<D: Dialect> Client<D> {
         self.endpoint.text_calls && text_call::may_start(text)
     }
 
-    fn reply(&self, draft: D::Draft) -> Reply {
-        let (mut reply, data) = draft.finish();
-        reply.reasoning = data.map(|data| {
-            let mut reasoning = Reasoning::default();
-            (reasoning.origin, reasoning.data) = (self.origin.clone(), data);
-            reasoning
-        });
-        reply
+    fn reasoning(&self, data: Value) -> Reasoning {
+        let mut reasoning = Reasoning::default();
+        reasoning.origin = self.origin.clone();
+        reasoning.data = data;
+        reasoning
     }
 
-    /// A server's words as one short line, without the key.
+    /// A server's words as one short line, without the key or any other secret.
     fn scrub(&self, text: &str) -> String {
         let mut text = text.to_owned();
         if let Some(key) = self.endpoint.api_key.as_deref().filter(|key| key.len() >= SHORTEST_KEY) {
             text = text.replace(key, "[redacted]").replace(&key.replace('/', "\\/"), "[redacted]");
         }
+        let text = self.endpoint.secrets.redact_part(text.as_bytes(), 0..text.len().min(QUOTED_FROM_BYTES));
+        let text = String::from_utf8_lossy(&text);
         let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
         tollgate_text::visible_line(&line.chars().take(QUOTED_CHARACTERS).collect::<String>())
     }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use tollgate_kernel::{Call, Reply};
 
-use crate::{Conversation, Endpoint};
+use crate::{Budget, Conversation, Endpoint, OverLimit};
 
 /// One API's requests and replies.
 pub trait Dialect {
@@ -43,7 +43,9 @@ pub enum Ending {
 /// A reply as far as it has arrived.
 pub trait Draft: Default {
     /// Takes in one event, or a whole reply from a server that does not stream. True if nothing more will follow.
-    fn take(&mut self, event: &Value) -> bool;
+    ///
+    /// Whatever it keeps as a tree counts against one [`Budget`] for the whole reply.
+    fn take(&mut self, event: &Value) -> Result<bool, OverLimit>;
 
     /// The text so far. It only grows.
     fn text(&self) -> &str;
@@ -55,11 +57,12 @@ pub trait Draft: Default {
     fn ending(&self) -> Option<Ending>;
 
     /// The reply, and whatever must go back with it.
-    fn finish(self) -> (Reply, Option<Value>);
+    fn finish(self) -> Result<(Reply, Option<Value>), OverLimit>;
 }
 
 /// A call from its arguments as text. What is not a whole JSON object stays text, which the engine refuses.
-pub fn call(id: &str, tool: &str, arguments: &str, cut_off: bool) -> Call {
+pub fn call(id: &str, tool: &str, arguments: &str, cut_off: bool, budget: &mut Budget) -> Result<Call, OverLimit> {
+    budget.spend(arguments)?;
     let args = match serde_json::from_str(arguments) {
         Ok(object @ Value::Object(_)) => object,
         _ if !cut_off && matches!(arguments.trim(), "" | "null") => json!({}),
@@ -67,7 +70,7 @@ pub fn call(id: &str, tool: &str, arguments: &str, cut_off: bool) -> Call {
     };
     let mut call = Call::new(tool, args);
     call.id = id.into();
-    call
+    Ok(call)
 }
 
 /// The string at a JSON pointer. Servers mean the same by an empty string, a null and a missing field.

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::time::Duration;
 
+use tollgate_kernel::Secrets;
+
 /// A model on a server.
 #[derive(Clone)]
 #[non_exhaustive]
@@ -17,17 +19,31 @@ pub struct Endpoint {
     pub max_output_tokens: Option<u32>,
     /// Whether a reply that is nothing but a tool call, written as text, counts as that call.
     pub text_calls: bool,
-    /// The longest silence from the server.
+    /// The longest silence from the server, and the longest time in which the model writes nothing.
     pub timeout: Duration,
+    /// How long a server that keeps the connection alive may take over the prompt. Unset, it is `timeout`.
+    pub first_output_timeout: Option<Duration>,
     /// How often a request is sent again after a passing fault.
     pub max_retries: u32,
+    /// Redacted, like the key, from a server's words before they are shortened.
+    pub secrets: Secrets,
 }
 
 impl Endpoint {
     /// An endpoint with no key, four retries, and ten minutes of patience: a Pi is silent while it reads the prompt.
     pub fn new(base_url: String, model: String) -> Self {
         let timeout = Duration::from_secs(600);
-        Self { base_url, model, api_key: None, max_output_tokens: None, text_calls: false, timeout, max_retries: 4 }
+        Self {
+            base_url,
+            model,
+            api_key: None,
+            max_output_tokens: None,
+            text_calls: false,
+            timeout,
+            first_output_timeout: None,
+            max_retries: 4,
+            secrets: Secrets::default(),
+        }
     }
 }
 

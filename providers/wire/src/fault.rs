@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 use tollgate_kernel::Error;
+use tollgate_text::json::{self, OverLimit};
 
 /// One failed request. Its text may quote the server, so it is scrubbed before anyone sees it.
 #[derive(Debug)]
@@ -31,7 +32,8 @@ pub(crate) enum Kind {
 pub(crate) const CHECK_URL: &str = "Check provider.base_url and provider.kind";
 const CHECK_KEY: &str = "Check the API key, and the variable that holds it (provider.api_key_env)";
 const NO_TOOLS: &str = "Choose a model that can call tools (provider.model), or set provider.text_calls = true";
-const CHECK_ROOTS: &str = "If a company or private authority signed it, name its certificate in SSL_CERT_FILE";
+const CHECK_ROOTS: &str = "If it is self-signed or from a private authority, name that certificate in SSL_CERT_FILE";
+const RAISE_TIMEOUT: &str = "If the model is that slow, raise provider.timeout_secs";
 
 const TOO_LONG: [&str; 11] = [
     "context length",
@@ -68,8 +70,12 @@ impl Fault {
     }
 
     pub(crate) fn silence(limit: Duration) -> Self {
-        let fix = "If the model is that slow, raise provider.timeout_secs";
-        Self::new(Kind::Lasting, format!("the server sent nothing for {limit:?}"), fix)
+        Self::new(Kind::Lasting, format!("the server sent nothing for {limit:?}"), RAISE_TIMEOUT)
+    }
+
+    pub(crate) fn no_progress(limit: Duration) -> Self {
+        let cause = format!("the request timed out: the model made no progress for {limit:?}");
+        Self::new(Kind::Lasting, cause, RAISE_TIMEOUT)
     }
 
     pub(crate) fn too_large(what: impl std::fmt::Display) -> Self {
@@ -78,7 +84,7 @@ impl Fault {
 
     /// An answer whose status is not success.
     pub(crate) fn status(status: u16, body: &str) -> Self {
-        let json = serde_json::from_str(body).unwrap_or_default();
+        let json = json::parse(body).unwrap_or_default();
         let said = message(&json).unwrap_or(body).trim();
         let cause = format!("the server answered {status}{}{said}", if said.is_empty() { "" } else { ": " });
         Self::classify(status, body, cause)
@@ -146,6 +152,12 @@ impl Fault {
 impl From<Error> for Fault {
     fn from(error: Error) -> Self {
         Self::new(Kind::Lasting, error.to_string(), "")
+    }
+}
+
+impl From<OverLimit> for Fault {
+    fn from(limit: OverLimit) -> Self {
+        Self::new(Kind::Lasting, format!("the model's reply was refused, and none of its calls ran: {limit}"), "")
     }
 }
 

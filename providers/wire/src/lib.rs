@@ -9,6 +9,8 @@ mod endpoint;
 mod fault;
 mod history;
 mod http;
+mod live_text;
+mod progress;
 mod sse;
 mod text_call;
 
@@ -17,3 +19,4 @@ pub use client::Client;
 pub use dialect::{Dialect, Draft, Ending, call, text_at};
 pub use endpoint::Endpoint;
 pub use history::{Conversation, Step, Turn};
+pub use tollgate_text::json::{Budget, OverLimit, is_valid as is_valid_json};

@@ -1,6 +1,7 @@
 //! Splits a body into JSON events. It goes by what the body holds, since servers mislabel it.
 
 use serde_json::{Deserializer, Value, json};
+use tollgate_text::json;
 
 use crate::fault::{CHECK_URL, Fault, Kind};
 
@@ -59,7 +60,7 @@ impl Parser {
             ("data", data) => self.data.extend([data, "\n"]),
             // Older llama.cpp servers have a field of their own for errors.
             ("error", error) => {
-                let error = serde_json::from_str(error).unwrap_or_else(|_| json!(error));
+                let error = json::parse(error).unwrap_or_else(|_| json!(error));
                 items.push(Item::Event(json!({ "error": error })));
             }
             ("" | "event" | "id" | "retry", _) => {}
@@ -70,6 +71,7 @@ impl Parser {
 
     /// Data that cannot be read may have been part of a call, so the reply is void.
     fn end_event(&mut self, items: &mut Vec<Item>) -> Result<(), Fault> {
+        json::check(&self.data)?;
         for event in Deserializer::from_str(&std::mem::take(&mut self.data)).into_iter() {
             let garbled = |_| Fault::new(Kind::Passing, "the stream held a broken event", "");
             items.push(Item::Event(event.map_err(garbled)?));
@@ -84,6 +86,7 @@ impl Parser {
         if self.streams {
             return Ok(());
         }
+        json::check(&self.plain)?;
         match serde_json::from_str(&self.plain) {
             Ok(reply) => items.push(Item::Event(reply)),
             Err(error) if error.is_eof() => return Err(Fault::dropped()),

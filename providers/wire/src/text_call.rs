@@ -2,6 +2,9 @@
 
 use serde_json::{Deserializer, Value, json};
 use tollgate_kernel::{Call, Spec};
+use tollgate_text::json::{self, Budget};
+
+use crate::client::MOST_PARTS;
 
 const OPEN: &str = "<tool_call>";
 const CLOSE: &str = "</tool_call>";
@@ -24,7 +27,22 @@ pub(crate) fn may_start(text: &str) -> bool {
 /// The calls that `text` consists of, none if it is ordinary text, or else what is wrong with them.
 pub(crate) fn parse(text: &str, tools: &[Spec]) -> Result<Vec<Call>, String> {
     let text = text.trim();
-    if text.starts_with(OPEN) { tagged(text)? } else { bare(text)? }.iter().map(|one| call(one, tools)).collect()
+    if let Err(limit) = json::check(text) {
+        // An answer may be JSON of any size, since it stays text.
+        return if text.starts_with(OPEN) || looks_like_call(text) { Err(limit.to_string()) } else { Ok(Vec::new()) };
+    }
+    let values = if text.starts_with(OPEN) { tagged(text)? } else { bare(text)? };
+    if values.len() > MOST_PARTS {
+        return Err(format!("there are over {MOST_PARTS} calls in one reply"));
+    }
+    // Arguments that are written as a string are parsed again.
+    let mut budget = Budget::default();
+    values.iter().map(|value| call(value, tools, &mut budget)).collect()
+}
+
+fn looks_like_call(text: &str) -> bool {
+    let names_arguments = ARGUMENTS.iter().any(|key| text.contains(&format!("\"{key}\"")));
+    text.starts_with('{') && text.contains("\"name\"") && names_arguments
 }
 
 fn tagged(mut text: &str) -> Result<Vec<Value>, String> {
@@ -48,9 +66,7 @@ fn bare(text: &str) -> Result<Vec<Value>, String> {
         only_known && value["name"].is_string() && arguments(value).is_some()
     };
     let values: Vec<_> = Deserializer::from_str(text).into_iter::<Value>().collect();
-    let names_arguments = || ARGUMENTS.iter().any(|key| text.contains(&format!("\"{key}\"")));
-    if matches!(values.first(), Some(Err(_))) && text.starts_with('{') && text.contains("\"name\"") && names_arguments()
-    {
+    if matches!(values.first(), Some(Err(_))) && looks_like_call(text) {
         return Err("it is not valid JSON".into());
     }
     Ok(values.into_iter().map(|value| value.ok().filter(is_call)).collect::<Option<_>>().unwrap_or_default())
@@ -60,12 +76,12 @@ fn arguments(value: &Value) -> Option<&Value> {
     ARGUMENTS.iter().find_map(|key| value.get(key))
 }
 
-fn call(value: &Value, tools: &[Spec]) -> Result<Call, String> {
+fn call(value: &Value, tools: &[Spec], budget: &mut Budget) -> Result<Call, String> {
     let name = value["name"].as_str().ok_or("it names no tool")?;
     if !tools.iter().any(|tool| tool.name == name) {
         return Err(format!("there is no tool named {name}"));
     }
     let written = arguments(value).map(|args| args.as_str().map_or_else(|| args.to_string(), String::from));
-    let call = crate::call("", name, &written.unwrap_or_default(), false);
+    let call = crate::call("", name, &written.unwrap_or_default(), false, budget).map_err(|limit| limit.to_string())?;
     if call.args.is_object() { Ok(call) } else { Err("its arguments are not a JSON object".into()) }
 }

@@ -100,7 +100,7 @@ fn examine(config: &Config) -> Result<Vec<Finding>, Error> {
 }
 
 fn model(config: &Config) -> Result<String, Error> {
-    config.provider()?;
+    config.provider(&tollgate_kernel::Secrets::default())?;
     let settings = &config.sections.provider;
     let kind = format!("{:?}", config.provider_kind()?).to_ascii_lowercase();
     let facts: Vec<String> = [Some(kind), settings.model.clone()].into_iter().flatten().collect();

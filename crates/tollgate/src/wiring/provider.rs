@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tollgate_kernel::{Error, Provider};
+use tollgate_kernel::{Error, Provider, Secrets};
 use tollgate_replay::Replay;
 
 use super::secret_in;
@@ -11,22 +11,27 @@ use crate::config::{ProviderKind, read_text};
 
 pub(super) const KEY_VARIABLES: [&str; 2] = ["ANTHROPIC_API_KEY", "OPENAI_API_KEY"];
 
+/// How long a small machine may take to read a long prompt, while its server keeps the connection alive.
+#[cfg(any(feature = "openai", feature = "anthropic"))]
+const SLOW_PROMPT: std::time::Duration = std::time::Duration::from_secs(30 * 60);
+
 const NO_MODEL: &str = "no model is chosen. Set ANTHROPIC_API_KEY or OPENAI_API_KEY to use a hosted one,
 or name a local server: tollgate run --base-url http://127.0.0.1:11434/v1 --model NAME,
 or fill in [provider] in the config, which `tollgate init` writes if there is none.";
 
 impl Config {
-    pub(crate) fn provider(&self) -> Result<Arc<dyn Provider>, Error> {
+    #[cfg_attr(not(any(feature = "openai", feature = "anthropic")), expect(unused_variables, reason = "no server"))]
+    pub(crate) fn provider(&self, secrets: &Secrets) -> Result<Arc<dyn Provider>, Error> {
         match self.provider_kind()? {
             #[cfg(feature = "openai")]
             ProviderKind::Openai => {
                 use tollgate_openai::{BASE_URL, DEFAULT_MODEL, KEY_ENV, OpenAi};
-                Ok(Arc::new(OpenAi::new(self.endpoint(BASE_URL, DEFAULT_MODEL, KEY_ENV)?)?))
+                Ok(Arc::new(OpenAi::new(self.endpoint(BASE_URL, DEFAULT_MODEL, KEY_ENV, secrets)?)?))
             }
             #[cfg(feature = "anthropic")]
             ProviderKind::Anthropic => {
                 use tollgate_anthropic::{Anthropic, BASE_URL, DEFAULT_MODEL, KEY_ENV};
-                Ok(Arc::new(Anthropic::new(self.endpoint(BASE_URL, DEFAULT_MODEL, KEY_ENV)?)?))
+                Ok(Arc::new(Anthropic::new(self.endpoint(BASE_URL, DEFAULT_MODEL, KEY_ENV, secrets)?)?))
             }
             #[cfg(not(feature = "openai"))]
             ProviderKind::Openai => Err(crate::image::lacks("this provider", "openai")),
@@ -57,7 +62,13 @@ impl Config {
     }
 
     #[cfg(any(feature = "openai", feature = "anthropic"))]
-    fn endpoint(&self, home_url: &str, home_model: &str, home_key: &str) -> Result<tollgate_wire::Endpoint, Error> {
+    fn endpoint(
+        &self,
+        home_url: &str,
+        home_model: &str,
+        home_key: &str,
+        secrets: &Secrets,
+    ) -> Result<tollgate_wire::Endpoint, Error> {
         let settings = &self.sections.provider;
         let url = settings.base_url.as_deref().unwrap_or(home_url);
         let (at_home, is_local) = (tollgate_wire::is_service(url, home_url), tollgate_wire::is_local(url));
@@ -78,8 +89,13 @@ impl Config {
         };
         endpoint.max_output_tokens = settings.max_output_tokens.map(std::num::NonZeroU32::get);
         endpoint.text_calls = settings.text_calls;
-        endpoint.timeout = settings.timeout_secs.map_or(endpoint.timeout, |s| std::time::Duration::from_secs(s.get()));
+        match settings.timeout_secs {
+            Some(seconds) => endpoint.timeout = std::time::Duration::from_secs(seconds.get()),
+            None if !at_home => endpoint.first_output_timeout = Some(SLOW_PROMPT),
+            None => {}
+        }
         endpoint.max_retries = settings.max_retries.unwrap_or(endpoint.max_retries);
+        endpoint.secrets = secrets.clone();
         Ok(endpoint)
     }
 }

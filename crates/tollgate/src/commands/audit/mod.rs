@@ -164,6 +164,7 @@ fn read_claim(text: Option<String>) -> Result<Claim, Error> {
             text.map_err(|error| Error::new(format!("cannot read the claim from standard input: {error}")))?
         }
     };
+    tollgate_text::json::check(&text).map_err(Error::new)?;
     let claim = serde_json::from_str(&text).and_then(|value: Value| {
         let wrapped = value.as_object().filter(|fields| fields.len() == 1).and_then(|fields| fields.get("claim"));
         Claim::deserialize(wrapped.unwrap_or(&value))

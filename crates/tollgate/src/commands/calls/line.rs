@@ -49,6 +49,7 @@ fn no_args() -> Value {
 impl Line {
     pub(super) fn parse(bytes: &[u8]) -> Result<Self, Error> {
         let text = str::from_utf8(bytes).map_err(|_| Error::new("it is not UTF-8 text; save it as UTF-8"))?;
+        tollgate_text::json::check(text).map_err(Error::new)?;
         let fields: Fields = serde_json::from_str(tollgate_text::without_bom(text)).map_err(|error| {
             Error::new(format!("it is not a call in JSON: {error}; a call is one object on one line"))
         })?;
