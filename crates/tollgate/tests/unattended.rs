@@ -9,6 +9,7 @@ mod unattended {
     mod chat;
     mod daemon;
     mod home_server;
+    mod limits;
     mod mock;
     mod pairing;
     mod rules;

@@ -7,6 +7,7 @@ mod form;
 mod handler;
 mod ledger;
 mod present;
+mod transport;
 
 use std::io;
 use std::pin::Pin;
@@ -21,6 +22,7 @@ use tollgate_kernel::{Approver, Cancel, Engine, Error, Session};
 
 use crate::calls::Calls;
 use crate::handler::Handler;
+use crate::transport::Bounded;
 
 /// How long running calls have to finish once the host has closed standard input.
 const GRACE: Duration = Duration::from_secs(2);
@@ -54,7 +56,7 @@ impl Server {
         let life = life.or_when(move || closed.get().is_some_and(|since| since.elapsed() > GRACE));
         let calls = Arc::new(Calls::new(self, each_call));
         let serve = async {
-            match Handler::new(Arc::clone(&calls)).serve((input, tokio::io::stdout())).await {
+            match Handler::new(Arc::clone(&calls)).serve(Bounded::new(input)).await {
                 Ok(service) => service.waiting().await.map(drop).map_err(Error::new),
                 Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
                 Err(error) => Err(Error::new(format!("the MCP handshake failed: {error}"))),

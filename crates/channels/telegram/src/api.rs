@@ -5,8 +5,10 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::Value;
+use serde_json::value::RawValue;
 use tollgate_inbox::Failure;
 use tollgate_kernel::Error;
+use tollgate_text::json;
 use ureq::http::Uri;
 use ureq::{Agent, Proxy};
 
@@ -25,13 +27,11 @@ pub(crate) struct Api {
 #[derive(Deserialize)]
 struct Envelope {
     ok: bool,
-    #[serde(default)]
-    result: Value,
+    result: Option<Box<RawValue>>,
     error_code: Option<u16>,
     #[serde(default)]
     description: String,
-    #[serde(default)]
-    parameters: Value,
+    parameters: Option<Box<RawValue>>,
 }
 
 /// Why a call failed.
@@ -76,6 +76,12 @@ impl Api {
     }
 
     pub(crate) fn call(&self, method: &str, body: &Value) -> Result<Value, Fault> {
+        let result = self.call_unparsed(method, body)?;
+        json::parse(result.get()).map_err(|error| self.fault(None, &format!("cannot read Telegram's answer: {error}")))
+    }
+
+    /// The result as text, for a list whose items are each held to the limits on JSON.
+    pub(crate) fn call_unparsed(&self, method: &str, body: &Value) -> Result<Box<RawValue>, Fault> {
         let url = format!("{}/bot{}/{method}", self.base.to_string().trim_end_matches('/'), self.token);
         let held = Duration::from_secs(if method == "getUpdates" { POLL_SECS } else { 0 });
         let request = self.agent.get_or_init(|| self.new_agent()).post(url).config();
@@ -84,14 +90,15 @@ impl Api {
         let mut response = request.send(body.to_string()).map_err(unreachable)?;
         let (status, bytes) = (response.status().as_u16(), response.body_mut().read_to_vec().map_err(unreachable)?);
         match serde_json::from_slice::<Envelope>(&bytes) {
-            Ok(answer) if answer.ok => Ok(answer.result),
+            Ok(answer) if answer.ok => Ok(answer.result.unwrap_or_default()),
             Ok(answer) => Err(self.refusal(answer.error_code.unwrap_or(status), &answer)),
             Err(_) => Err(self.fault(None, &format!("HTTP {status} is not the Bot API's answer (telegram.api_url)"))),
         }
     }
 
     fn refusal(&self, code: u16, answer: &Envelope) -> Fault {
-        let parameter = |name: &str| answer.parameters.get(name);
+        let parameters: Option<Value> = answer.parameters.as_ref().and_then(|text| json::parse(text.get()).ok());
+        let parameter = |name: &str| parameters.as_ref()?.get(name);
         let fix = match (code, parameter("migrate_to_chat_id")) {
             (_, Some(chat)) => format!("; the group's id is now {chat}, so change it in the config"),
             (401 | 404, _) => "; check the token (telegram.token_env)".into(),

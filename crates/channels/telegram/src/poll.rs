@@ -5,9 +5,11 @@ use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
+use serde_json::value::RawValue;
 use tollgate_inbox::Inbox;
 use tollgate_kernel::{Cancel, Error};
+use tollgate_text::json;
 
 use crate::api::{Api, Fault, POLL_SECS};
 use crate::incoming::Incoming;
@@ -20,6 +22,12 @@ const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
 /// While the fault is the inbox's and not Telegram's, a `/stop` waits no longer than this to be seen.
 const LONGEST_HOLD: Duration = Duration::from_secs(1);
 
+/// What can be read of any update, however large or odd.
+#[derive(Deserialize)]
+struct Numbered {
+    update_id: i64,
+}
+
 /// Outlasts every fault: a Pi often starts before its network, and the other channels must go on.
 pub(crate) fn run(bot: &Telegram, inbox: &Inbox, pairings: Option<&Pairings>, shutdown: &Cancel) -> Result<(), Error> {
     let mut incoming = Incoming::new(bot, inbox, pairings);
@@ -29,7 +37,7 @@ pub(crate) fn run(bot: &Telegram, inbox: &Inbox, pairings: Option<&Pairings>, sh
     loop {
         let polled = fetch(&bot.api, offset, shutdown)?;
         let longest = if polled.is_ok() { LONGEST_HOLD } else { LONGEST_BACKOFF };
-        match polled.and_then(|updates| take(&mut incoming, &updates, &mut offset)) {
+        match polled.and_then(|updates| take(&mut incoming, inbox, &updates, &mut offset)) {
             Ok(()) => {
                 trouble.take().inspect(|_| inbox.log("telegram: working again"));
                 backoff = REST;
@@ -47,20 +55,25 @@ pub(crate) fn run(bot: &Telegram, inbox: &Inbox, pairings: Option<&Pairings>, sh
 }
 
 /// Moves `offset` past each update that is dealt with, up to the first that cannot be stored.
-fn take(incoming: &mut Incoming<'_>, updates: &Value, offset: &mut Option<i64>) -> Result<(), Fault> {
+fn take(incoming: &mut Incoming<'_>, inbox: &Inbox, updates: &RawValue, offset: &mut Option<i64>) -> Result<(), Fault> {
     // After a quiet week Telegram picks the next id at random, and an old offset could discard that update.
     *offset = None;
     let mut stored = Ok(());
-    for update in updates.as_array().into_iter().flatten() {
+    for update in serde_json::from_str::<Vec<&RawValue>>(updates.get()).unwrap_or_default() {
         // One that cannot be read must not hold up the rest.
-        if let Ok(update) = Update::deserialize(update) {
-            stored = stored.and_then(|()| incoming.take(&update));
-            if stored.is_err() {
-                incoming.take_urgent(&update);
+        match json::parse::<Update>(update.get()) {
+            Ok(update) => {
+                stored = stored.and_then(|()| incoming.take(&update));
+                if stored.is_err() {
+                    incoming.take_urgent(&update);
+                }
             }
+            Err(json::Error::OverLimit(limit)) => inbox.log(&format!("telegram: an update was skipped: {limit}")),
+            Err(json::Error::Invalid(_)) => {}
         }
         if stored.is_ok() {
-            *offset = update.get("update_id").and_then(Value::as_i64).map(|id| id.saturating_add(1)).or(*offset);
+            let numbered = serde_json::from_str::<Numbered>(update.get()).ok();
+            *offset = numbered.map(|update| update.update_id.saturating_add(1)).or(*offset);
         }
     }
     stored.map_err(|error| Fault { code: None, retry_after: None, reason: error.to_string() })?;
@@ -69,11 +82,11 @@ fn take(incoming: &mut Incoming<'_>, updates: &Value, offset: &mut Option<i64>) 
 }
 
 /// One poll, on a thread of its own so that shutdown need not wait for it.
-fn fetch(api: &Arc<Api>, offset: Option<i64>, shutdown: &Cancel) -> Result<Result<Value, Fault>, Error> {
+fn fetch(api: &Arc<Api>, offset: Option<i64>, shutdown: &Cancel) -> Result<Result<Box<RawValue>, Fault>, Error> {
     let wanted = ["message", "callback_query"];
     let body = json!({ "offset": offset.unwrap_or(0), "timeout": POLL_SECS, "allowed_updates": wanted });
     let ((sender, receiver), api) = (channel(), Arc::clone(api));
-    _ = std::thread::Builder::new().spawn(move || sender.send(api.call("getUpdates", &body)).is_ok());
+    _ = std::thread::Builder::new().spawn(move || sender.send(api.call_unparsed("getUpdates", &body)).is_ok());
     loop {
         shutdown.check()?;
         match receiver.recv_timeout(Cancel::POLL) {

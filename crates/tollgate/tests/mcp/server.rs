@@ -156,3 +156,14 @@ fn the_whole_disk_does_not_become_the_workspace_by_accident() {
     world.configure("[workspace]\nroot = 'ws'");
     assert_eq!(finish(world.command(&["mcp"]).current_dir("/"), "").status, Some(0));
 }
+
+#[test]
+fn a_call_with_too_many_values_is_refused_and_the_session_goes_on() {
+    let world = World::new("");
+    let mut host = Host::start(&world, json!({}));
+    let id = host.begin_call("file_read", json!({ "path": "a.txt", "x": vec![json!({ "a": 0 }); 6000] }));
+    let refusal = host.receive();
+    assert_eq!(refusal["id"], id);
+    has(&refusal["error"]["message"], "limit of 5000 objects");
+    assert_eq!(text(&host.call("file_read", json!({ "path": "a.txt" }))), "hello from a\n");
+}
