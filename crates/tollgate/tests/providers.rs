@@ -19,6 +19,8 @@ mod providers {
     mod limits;
     mod mock;
     mod openai;
+    mod piped;
+    mod reasoning;
     mod text_calls;
     mod tls;
 }

@@ -6,6 +6,7 @@ pub(crate) mod draw;
 #[cfg(feature = "interactive")]
 mod editor;
 mod input;
+pub(crate) mod piped;
 mod progress;
 
 use std::io::Write;
