@@ -4,7 +4,7 @@ use std::io::{self, Read};
 use std::net::{IpAddr, SocketAddr, ToSocketAddrs};
 
 use encoding_rs::{Encoding, UTF_8};
-use tollgate_kernel::{Cancel, Error};
+use tollgate_kernel::{Cancel, Error, Secrets};
 use ureq::config::Config;
 use ureq::http::{Response, StatusCode, Uri};
 use ureq::unversioned::resolver::{ResolvedSocketAddrs, Resolver};
@@ -31,6 +31,7 @@ pub(crate) struct Page {
     /// Where the redirects ended.
     pub(crate) url: Url,
     pub(crate) status: StatusCode,
+    /// Already redacted, so that it can be cut anywhere.
     pub(crate) text: String,
     /// Whether the download stopped at its limit.
     pub(crate) cut: bool,
@@ -42,12 +43,12 @@ pub(crate) struct Fetcher {
 }
 
 impl Fetcher {
-    pub(crate) fn fetch(&self, first: &Url, cancel: &Cancel) -> Result<Page, Error> {
+    pub(crate) fn fetch(&self, first: &Url, secrets: &Secrets, cancel: &Cancel) -> Result<Page, Error> {
         let mut url = first.clone();
         for _ in 0..=MOST_REDIRECTS {
             let response = self.get(&url, cancel)?;
             let location = response.headers().get("location").filter(|_| response.status().is_redirection());
-            let Some(location) = location else { return self.read(url, response, cancel) };
+            let Some(location) = location else { return self.read(url, response, secrets, cancel) };
             let next = rules::parse(&String::from_utf8_lossy(location.as_bytes()), Some(&url));
             let next = next.map_err(|error| Error::new(format!("a redirect was not followed: {error}")))?;
             self.settings.follow(first, &url, &next)?;
@@ -93,13 +94,15 @@ impl Fetcher {
         }
     }
 
-    fn read(&self, url: Url, response: Response<Body>, cancel: &Cancel) -> Result<Page, Error> {
+    fn read(&self, url: Url, response: Response<Body>, secrets: &Secrets, cancel: &Cancel) -> Result<Page, Error> {
         let (head, body) = response.into_parts();
         let header = |name| Some(head.headers.get(name)?.to_str().ok()?.to_ascii_lowercase());
         let content_type = header("content-type").unwrap_or_else(|| "text/plain".into());
         let mut parts = content_type.split(';').map(str::trim);
         let kind = parts.next().unwrap_or_default();
-        let not_text = |what: &str| Error::new(format!("HTTP {}, but the body is not text: {what:.80}", head.status));
+        let not_text = |what: &str| {
+            Error::new(format!("HTTP {}, but the body is not text: {:.80}", head.status, secrets.redact(what.into())))
+        };
         if let Some(packing) =
             header("content-encoding").filter(|packing| !matches!(&**packing, "gzip" | "identity" | ""))
         {
@@ -113,15 +116,17 @@ impl Fetcher {
         let charset =
             parts.find_map(|part| Encoding::for_label(part.strip_prefix("charset=")?.trim_matches('"').as_bytes()));
         // The limit counts unpacked bytes, so a small download cannot swell past it.
-        let mut reader = Watched(body.into_reader(), cancel).take(self.settings.max_download_bytes() + 1);
+        let limit = self.settings.max_download_bytes();
+        let mut reader = Watched(body.into_reader(), cancel).take(limit.saturating_add(Secrets::REACH as u64));
         let mut bytes = Vec::new();
         reader.read_to_end(&mut bytes).map_err(|error| self.failure(&url, &error.into()))?;
-        let cut = reader.limit() == 0 && bytes.pop().is_some();
-        let (text, ..) = charset.unwrap_or(UTF_8).decode(&bytes);
+        let kept = usize::try_from(limit).unwrap_or(usize::MAX);
+        let cut = bytes.len() > kept;
+        let text = decode_start(&bytes, kept, charset.unwrap_or(UTF_8), secrets);
         let text = match kind {
-            "text/html" | "application/xhtml+xml" => html::to_text(&text, cancel)?,
+            "text/html" | "application/xhtml+xml" => secrets.redact(html::to_text(&text, cancel)?),
             _ if text.contains('\0') => return Err(not_text(kind)),
-            _ => text.into_owned(),
+            _ => text,
         };
         Ok(Page { url, status: head.status, text, cut })
     }
@@ -139,6 +144,13 @@ impl Fetcher {
         };
         Error::new(format!("cannot fetch from {}: {error}{hint}", url.host_str().unwrap_or_default()))
     }
+}
+
+/// The first `kept` bytes as redacted text. The rest serves to recognise a secret that the cut would split.
+fn decode_start(bytes: &[u8], kept: usize, charset: &'static Encoding, secrets: &Secrets) -> String {
+    let (text, ..) = charset.decode(bytes);
+    let end = bytes.get(..kept).map_or(text.len(), |start| text.floor_char_boundary(charset.decode(start).0.len()));
+    String::from_utf8_lossy(&secrets.redact_part(text.as_bytes(), 0..end)).into_owned()
 }
 
 /// Gives ureq the addresses that were judged, so that there is no second lookup to answer differently.

@@ -15,7 +15,8 @@ use serde::Deserialize;
 use serde_json::json;
 pub use settings::Settings;
 use tollgate_kernel::{
-    Action, Call, Cancel, Effect, Error, Kind, Layer, Output, Permit, Plan, Request, Risk, Spec, Toolset, Verdict,
+    Action, Call, Cancel, Effect, Error, Kind, Layer, Output, Permit, Plan, Request, Risk, Secrets, Spec, Toolset,
+    Verdict,
 };
 use url::Url;
 
@@ -51,13 +52,13 @@ impl Http {
     }
 
     /// Fetches on a thread of its own, so that the caller can give up during a lookup or a silence.
-    fn fetch(&self, url: &Url, cancel: &Cancel) -> Result<Page, Error> {
+    fn fetch(&self, url: &Url, secrets: Secrets, cancel: &Cancel) -> Result<Page, Error> {
         let ((sender, outcome), fetcher) = (mpsc::channel(), Arc::clone(&self.0));
         // A Ctrl-C is soon forgotten, so the thread also watches whether it is still waited for.
         let waiting = Arc::new(());
         let (url, watched) = (url.clone(), Arc::downgrade(&waiting));
         let abandoned = cancel.or_when(move || watched.strong_count() == 0);
-        let work = move || _ = sender.send(fetcher.fetch(&url, &abandoned));
+        let work = move || _ = sender.send(fetcher.fetch(&url, &secrets, &abandoned));
         std::thread::Builder::new().spawn(work).map_err(Error::new)?;
         loop {
             let outcome = outcome.recv_timeout(Cancel::POLL);
@@ -117,12 +118,13 @@ impl Toolset for Http {
     fn run(&self, permit: Permit<'_>, cancel: &Cancel) -> Result<Output, Error> {
         let url = permit.effects().iter().find_map(Effect::detail::<Url>).ok_or_else(no_url)?;
         let timeout = self.0.settings.timeout();
-        let page = self.fetch(url, &cancel.or_after(timeout)).map_err(|error| match error {
-            Error::TimedOut if cancel.check().is_ok() => {
-                Error::new(format!("the page took over {} s (http.timeout_secs)", timeout.as_secs()))
-            }
-            error => error,
-        })?;
+        let page =
+            self.fetch(url, permit.secrets().clone(), &cancel.or_after(timeout)).map_err(|error| match error {
+                Error::TimedOut if cancel.check().is_ok() => {
+                    Error::new(format!("the page took over {} s (http.timeout_secs)", timeout.as_secs()))
+                }
+                error => error,
+            })?;
         if page.status.is_success() {
             return self.show(&page, url, permit.call().parse::<Args>()?.offset.unwrap_or(0)).map(Output::new);
         }

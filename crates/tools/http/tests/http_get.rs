@@ -268,3 +268,24 @@ fn a_configured_proxy_is_used_but_not_for_a_name_known_to_be_private() {
     fails(&client.get(&proxy.url("a.test")), "http.allowed_private");
     assert_eq!(*proxy.1.lock().unwrap(), ["CONNECT unknown.test:80 HTTP/1.1"]);
 }
+
+#[test]
+fn no_page_or_cut_splits_a_secret() {
+    const SECRET: &str = "QQQQQQQQQQQQQQQQQQQQ";
+    let body = format!("{}{SECRET} and more", "x".repeat(2040));
+    for (status, mut settings, offset) in [
+        ("200 OK", json!({ "max_output_bytes": 2048 }), 0),
+        ("200 OK", json!({}), 2045),
+        ("200 OK", json!({ "max_download_bytes": 2048 }), 0),
+        ("500 Oops", json!({}), 0),
+    ] {
+        let site = Site::fixed(status, &body);
+        settings.as_object_mut().unwrap().insert("allowed_private".into(), json!([site.entry()]));
+        let mut client = Client::new(settings);
+        client.0.secrets.add([SECRET.to_owned()]);
+        let args = json!({ "url": site.url("127.0.0.1"), "offset": offset });
+        let value = client.call(args, &Nobody, &Cancel::default()).value;
+        let is_marked = value.contains("[red") || value.contains("cted]");
+        assert!(is_marked && !value.contains('Q'), "{value}");
+    }
+}
