@@ -10,6 +10,7 @@ use tollgate_kernel::{Call, Error};
 pub const MOST_BYTES: u32 = 64 << 10;
 /// The longest that one call waits.
 pub const MOST_WAIT: Duration = Duration::from_secs(600);
+const MAX_QUOTED_BYTES: usize = 60;
 
 /// The arguments of one call. A `null` counts as left out.
 pub struct Args<'a>(pub(crate) &'a Call);
@@ -97,7 +98,10 @@ impl Args<'_> {
     }
 
     fn wrong(&self, name: &str, wanted: &str, value: &Value) -> Error {
-        self.fault(&format!("`{name}` must be {wanted}, not {:.60}", value.to_string()))
+        // A long value is not quoted, since a cut could split a secret.
+        let given = value.to_string();
+        let given = if given.len() > MAX_QUOTED_BYTES { format!("this value of {} bytes", given.len()) } else { given };
+        self.fault(&format!("`{name}` must be {wanted}, not {given}"))
     }
 }
 

@@ -9,6 +9,11 @@ use tollgate_kernel::Cancel;
 
 /// A port that says it can take more has room for this much, so a write of it does not block.
 const PIECE: usize = 256;
+/// A device that has been quiet for this long has finished what it was sending.
+const QUIET: Duration = Duration::from_millis(20);
+/// Enough for the rest of a key.
+pub(crate) const LOOKAHEAD_BYTES: usize = 256;
+const MAX_SETTLING: Duration = Duration::from_millis(200);
 
 pub(crate) struct Line {
     port: Box<dyn SerialPort>,
@@ -45,6 +50,13 @@ impl Line {
         let most = inbox.len() + MOST_BYTES as usize;
         while inbox.len() < most && self.receive(inbox, Duration::ZERO)? {}
         Ok(())
+    }
+
+    /// Adds the next few bytes of a device that is still sending. A fault is met again by the next call.
+    pub(crate) fn settle(&mut self, inbox: &mut Vec<u8>) {
+        let enough = inbox.len() + LOOKAHEAD_BYTES;
+        let deadline = Instant::now() + MAX_SETTLING;
+        while inbox.len() < enough && Instant::now() < deadline && self.receive(inbox, QUIET).unwrap_or(false) {}
     }
 
     /// Sends the start of `bytes`, and says how many the port took.

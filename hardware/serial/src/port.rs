@@ -8,9 +8,10 @@ use std::time::{Duration, Instant};
 use serialport::SerialPortBuilder;
 use tollgate_device::Param::{Flag, Hex, Number, Text};
 use tollgate_device::{Args, Catalogue, Device, MOST_BYTES, Node, Terms, Tool, Weight, opened, take_turn};
-use tollgate_kernel::{Cancel, Error, Kind};
+use tollgate_kernel::{Cancel, Error, Kind, Secrets};
 
-use crate::line::Line;
+use crate::input::Input;
+use crate::line::{LOOKAHEAD_BYTES, Line};
 use crate::reading::Reading;
 use crate::settings::Entry;
 
@@ -47,8 +48,8 @@ pub(crate) struct Port {
 #[derive(Default)]
 struct State {
     line: Option<Line>,
-    /// What has arrived and has not been read yet. It outlasts the line.
-    inbox: Vec<u8>,
+    /// It outlasts the line.
+    input: Input,
 }
 
 pub(crate) enum Order {
@@ -85,7 +86,6 @@ impl Port {
         let line = opened(slot, || Line::open(&self.opener)).map_err(|error| self.fault(&error))?;
         cancel.sleep(self.entry.boot_wait_secs.0.saturating_sub(line.opened.elapsed()))?;
         line.catch_up(inbox).map_err(|error| self.lost(&error))?;
-        inbox.drain(..inbox.len().saturating_sub(MOST_BYTES as usize));
         Ok(line)
     }
 
@@ -117,25 +117,32 @@ impl Port {
         Ok(())
     }
 
-    /// Reads from `start` in the inbox. What lies before it, or past the end, stays there.
+    /// Reads from `start` in the unread input. What lies before it, or past the end, stays there.
     fn read(
         &self,
         line: &mut Line,
-        inbox: &mut Vec<u8>,
+        input: &mut Input,
         start: usize,
         reading: &Reading,
+        secrets: &Secrets,
         cancel: &Cancel,
     ) -> Result<String, Error> {
         let deadline = Instant::now() + reading.timeout();
         loop {
             let left = deadline.saturating_duration_since(Instant::now());
-            if let Some((length, notice)) = reading.end(inbox.get(start..).unwrap_or_default(), left.is_zero()) {
-                let bytes: Vec<u8> = inbox.drain(start..start + length).collect();
+            let arrived = input.unread.get(start..).unwrap_or_default();
+            if let Some((length, notice)) = reading.end(arrived, left.is_zero()) {
+                // A read that ends inside a line may end inside a secret, whose rest is still on its way.
+                let inside_line = arrived.get(..length).and_then(<[u8]>::last).is_some_and(|last| *last != b'\n');
+                if inside_line && arrived.len() - length < LOOKAHEAD_BYTES {
+                    line.settle(&mut input.unread);
+                }
+                let bytes = input.take(start..start + length, secrets);
                 let parts = [reading.show(bytes), notice].into_iter().filter(|part| !part.is_empty());
                 return Ok(parts.collect::<Vec<_>>().join("\n"));
             }
             cancel.check()?;
-            line.receive(inbox, left).map_err(|error| self.lost(&error))?;
+            line.receive(&mut input.unread, left).map_err(|error| self.lost(&error))?;
         }
     }
 }
@@ -166,39 +173,53 @@ impl Device for Port {
         let bytes = match (args.text("text")?, args.bytes("data")?) {
             (None, Some(data)) => data,
             (Some(text), None) if self.entry.line_ending.is_empty() => text,
-            (Some(mut text), None) => {
-                let ending = self.entry.line_ending.as_bytes();
-                while text.pop_if(|last| b"\r\n".contains(last) || ending == [*last]).is_some() {}
-                [&text, ending].concat()
-            }
+            (Some(text), None) => one_line(&text, self.entry.line_ending.as_bytes()).ok_or_else(|| {
+                args.fault(&format!(
+                    "`text` holds a line break or {}, so the device would take it as several commands; \
+                    send one line in each call",
+                    self.terms.setting("line_ending")
+                ))
+            })?,
             _ => return Err(args.fault("give either `text` or `data`")),
         };
         let reply = Some(Reading::new(args)?).filter(Reading::was_asked_for);
         Ok((Order::Write { bytes, reply }, self.terms.write(1)))
     }
 
-    fn run(&self, order: &Order, cancel: &Cancel) -> Result<String, Error> {
-        let State { line, inbox } = &mut *take_turn(&self.state, cancel)?;
-        let line = self.connect(line, inbox, cancel)?;
+    fn run(&self, order: &Order, secrets: &Secrets, cancel: &Cancel) -> Result<String, Error> {
+        let State { line, input } = &mut *take_turn(&self.state, cancel)?;
+        let line = self.connect(line, &mut input.unread, cancel)?;
+        input.keep_newest(MOST_BYTES as usize, secrets);
         let (bytes, reply) = match order {
             Order::Write { bytes, reply } => (bytes, reply),
             Order::Read { reading, fresh } => {
                 if *fresh {
-                    inbox.clear();
+                    input.keep_newest(0, secrets);
                 }
-                return self.read(line, inbox, 0, reading, cancel);
+                return self.read(line, input, 0, reading, secrets, cancel);
             }
         };
         // What came before, such as a boot banner, is not the reply.
-        let start = inbox.len();
+        let start = input.unread.len();
         self.terms.spend()?;
-        self.send(line, inbox, bytes, cancel)?;
+        self.send(line, &mut input.unread, bytes, cancel)?;
         let sent = format!("sent {} bytes", bytes.len());
         let Some(reading) = reply else { return Ok(sent) };
-        self.read(line, inbox, start, reading, cancel).map_err(|error| Error::new(format!("{sent}, and then: {error}")))
+        self.read(line, input, start, reading, secrets, cancel)
+            .map_err(|error| Error::new(format!("{sent}, and then: {error}")))
     }
 
     fn probe(&self) -> Result<(), Error> {
         self.node().reach().map_err(|error| self.fault(&error))
     }
+}
+
+/// `text` with `ending` in place of the line breaks at its end, unless it has more inside.
+fn one_line(mut text: &[u8], ending: &[u8]) -> Option<Vec<u8>> {
+    let breaks = [ending, b"\r", b"\n"];
+    while let Some(shorter) = breaks.iter().find_map(|line_break| text.strip_suffix(*line_break)) {
+        text = shorter;
+    }
+    let holds = |line_break: &&[u8]| text.windows(line_break.len()).any(|bytes| bytes == *line_break);
+    (!breaks.iter().any(holds)).then(|| [text, ending].concat())
 }

@@ -180,3 +180,24 @@ fn doctor_and_check_do_not_open_a_port() {
     world.check("serial_read", json!({ "port": "x" }));
     assert!(!was_opened(&device));
 }
+
+#[test]
+fn one_text_is_one_command() {
+    let (_world, device, bench) = connected("line_ending = ';'");
+    for text in ["TEMP?\nPUMP ON", "TEMP?\rPUMP ON", "TEMP?;PUMP ON"] {
+        bench.fails("serial_write", json!({ "port": "x", "text": text }), &["several commands", "line_ending"]);
+    }
+    bench.ok("serial_write", json!({ "port": "x", "text": "OK;\r\n" }));
+    assert_eq!(take(&device, 3), b"OK;");
+}
+
+#[test]
+fn no_read_splits_a_secret() {
+    let (_world, mut device, mut bench) = connected("");
+    bench.0.secrets.add(["hunter2-hunter2".to_owned()]);
+    for first in [json!({ "length": 10 }), json!({ "until": "-" })] {
+        device.write_all(b"key=hunter2-hunter2 end\n").unwrap();
+        assert_eq!(read(&bench, first), "key=[redacted]");
+        assert_eq!(read(&bench, json!({ "until": "\n" })), "[redacted] end\n");
+    }
+}
