@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use super::{FULL, error, value};
-use crate::common::World;
+use crate::common::{World, finish};
 
 fn store(key: &str, value: &str) -> Value {
     json!({ "tool": "memory_store", "args": { "key": key, "value": value } })
@@ -140,4 +140,23 @@ fn a_full_memory_takes_no_new_key_from_that_sender() {
     let mut anns = store("more", "v");
     anns["sender"] = "ann".into();
     value(world.lines("call", &[anns]).remove(0));
+}
+
+#[test]
+fn forgetting_after_outside_text_asks_too() {
+    let world = World::new(FULL);
+    let read = json!({ "tool": "file_read", "args": { "path": "a.txt" } });
+    let forget = json!({ "tool": "memory_forget", "args": { "key": "k" } });
+    let refusal = error(world.lines("call", &[store("k", "v"), read, forget]).remove(2));
+    assert!(refusal.contains("would be forgotten") && refusal.contains("memory.after_outside_text"), "{refusal}");
+    assert_eq!(keys(&world), ["k"]);
+}
+
+#[test]
+fn recall_does_not_split_a_secret_of_several_lines() {
+    const SECRET: &str = "first-half\nsecond-half";
+    let world = World::new(FULL);
+    let calls = format!("{}\n{}\n", store("k", SECRET), json!({ "tool": "memory_recall", "args": { "query": "" } }));
+    let replies = finish(world.command(&["--json", "call"]).env("OPENAI_API_KEY", SECRET), calls).json_lines();
+    assert_eq!(replies[1]["value"], "k: [redacted]\n");
 }

@@ -94,8 +94,10 @@ impl Toolset for Memory {
             }
             "memory_recall" => {
                 let found = self.recall(&sender, &call.parse::<Recall>()?.query, MOST_RECALLED)?;
-                // Indented, so that a value's lines cannot pass for other entries.
-                let lines = found.iter().map(|entry| format!("{}: {}\n", entry.key, entry.value.replace('\n', "\n  ")));
+                // Indented, so that a value's lines cannot pass for other entries. That would split a secret of
+                // several lines, so it is redacted first.
+                let indented = |value: &str| permit.secrets().redact(value.into()).replace('\n', "\n  ");
+                let lines = found.iter().map(|entry| format!("{}: {}\n", entry.key, indented(&entry.value)));
                 Ok(Output::new(if found.is_empty() { "[no memory matches]".into() } else { String::from_iter(lines) }))
             }
             _ => {
