@@ -7,6 +7,7 @@ mod mcp {
     mod approvals;
     mod host;
     mod nodes;
+    mod odd_nodes;
     mod peers;
     mod server;
     mod tollgates;

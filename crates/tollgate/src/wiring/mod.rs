@@ -57,11 +57,12 @@ impl Config {
         self.add_http(&mut engine)?;
         #[cfg(any(feature = "gpio", feature = "spi", feature = "i2c", feature = "serial", feature = "usb"))]
         self.add_hardware(&mut engine)?;
+        // Before the nodes, which take a copy of the secrets.
+        self.add_receipts(&mut engine)?;
         #[cfg(feature = "remote")]
         self.add_nodes(&mut engine)?;
         #[cfg(feature = "actions")]
         self.refuse_shadowing(&engine)?;
-        self.add_receipts(&mut engine)?;
         Ok(engine)
     }
 

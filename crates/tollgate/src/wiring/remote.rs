@@ -3,14 +3,14 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use tollgate_kernel::{Engine, Error};
+use tollgate_kernel::{Engine, Error, Secrets};
 use tollgate_remote::Nodes;
 
 use crate::Config;
 
 impl Config {
     pub(super) fn add_nodes(&self, engine: &mut Engine) -> Result<(), Error> {
-        let nodes = Arc::new(self.nodes()?);
+        let nodes = Arc::new(self.nodes(&engine.secrets)?);
         if !nodes.is_empty() {
             #[cfg(feature = "workspace")]
             {
@@ -32,12 +32,12 @@ impl Config {
         let writable = |path: &Path| rules.check(path, tollgate_kernel::Action::Write).is_ok();
         #[cfg(not(feature = "workspace"))]
         let writable = |_: &Path| false;
-        self.nodes()?.describe(&writable)
+        self.nodes(&Secrets::default())?.describe(&writable)
     }
 
     /// Nodes start beside the config, not in the workspace: npx and python load code from the folder they start in.
-    fn nodes(&self) -> Result<Nodes, Error> {
+    fn nodes(&self, secrets: &Secrets) -> Result<Nodes, Error> {
         let folder = self.file.as_deref().and_then(Path::parent).unwrap_or(Path::new("/"));
-        Nodes::new(&self.sections.nodes, folder, crate::terminal::note)
+        Nodes::new(&self.sections.nodes, folder, secrets, crate::terminal::note)
     }
 }

@@ -1,4 +1,5 @@
 # A scripted MCP server. It notes what it is sent in `log`, and reads its tool list from `page1` and `page2`.
+# A file named `result` replaces its usual answer.
 echo start >>log
 reply() { printf '{"jsonrpc":"2.0","id":%s,"result":%s}\n' "$id" "$1"; }
 refuse() { printf '{"jsonrpc":"2.0","id":%s,"error":{"code":-32601,"message":"%s"}}\n' "$id" "$1"; }
@@ -26,6 +27,6 @@ while IFS= read -r line; do
     *'"name":"fail"'*) reply '{"isError":true,"content":[{"type":"text","text":"no such row"}]}' ;;
     *'"name":"noisy"'*) filler 1000000 >&2; say quiet ;;
     *'"name":"env"'*) say "$(pwd) $(env | tr '\n' ' ')" ;;
-    *'"tools/call"'*) say ran ;;
+    *'"tools/call"'*) if [ -e result ]; then reply "$(cat result)"; else say ran; fi ;;
     esac
 done

@@ -8,7 +8,7 @@ use crate::common::{World, finish, wait_until};
 
 const ALL: [&str; 9] = ["echo", "crash", "slow", "hang", "long", "flood", "fail", "noisy", "env"];
 
-fn tool(name: &str) -> Value {
+pub(super) fn tool(name: &str) -> Value {
     json!({ "name": name, "inputSchema": { "type": "object" }, "annotations": { "readOnlyHint": true } })
 }
 
@@ -16,7 +16,7 @@ fn declare(world: &World, names: &[&str]) {
     world.write("page1", json!({ "tools": names.iter().map(|name| tool(name)).collect::<Vec<_>>() }).to_string());
 }
 
-fn world(settings: &str) -> World {
+pub(super) fn world(settings: &str) -> World {
     let world = World::new(&format!("[nodes.n]\ncommand = ['sh', 'node.sh']\n{settings}"));
     world.write("node.sh", include_str!("node.sh"));
     world.write("log", "");
@@ -25,20 +25,20 @@ fn world(settings: &str) -> World {
 }
 
 /// A node on which everything may run unasked.
-fn open(settings: &str) -> World {
+pub(super) fn open(settings: &str) -> World {
     world(&format!("risk = 'low'\nallow_commands = {ALL:?}\n{settings}"))
 }
 
-fn calls(world: &World, commands: &[&str]) -> Vec<Value> {
+pub(super) fn calls(world: &World, commands: &[&str]) -> Vec<Value> {
     let calls = commands.iter().map(|command| json!({ "tool": format!("n__{command}"), "args": {} }));
     world.lines("call", &calls.collect::<Vec<_>>())
 }
 
-fn sent(world: &World, words: &str) -> usize {
+pub(super) fn sent(world: &World, words: &str) -> usize {
     world.read("log").matches(words).count()
 }
 
-fn offered(host: &mut Host) -> Vec<Value> {
+pub(super) fn offered(host: &mut Host) -> Vec<Value> {
     host.tools().into_iter().filter(|tool| tool["name"].as_str().unwrap().starts_with("n__")).collect()
 }
 

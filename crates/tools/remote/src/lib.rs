@@ -1,19 +1,27 @@
 //! Tools on MCP servers and other Tollgate nodes, and the layer 3 guard that applies the node command policy.
 
+mod incoming;
 mod link;
+mod listing;
 mod node;
 mod offer;
 mod policy;
 mod process;
+mod result;
+mod schema;
 mod settings;
+mod tail;
+mod target;
 
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 pub use policy::{Policy, Refusal};
+use serde_json::Value;
 pub use settings::Settings;
 use tollgate_kernel::{
-    Action, Call, Cancel, Effect, Error, Kind, Layer, Output, Permit, Plan, Request, Risk, Spec, Toolset, Verdict,
+    Action, Call, Cancel, Effect, Error, Kind, Layer, Output, Permit, Plan, Request, Risk, Secrets, Spec, Toolset,
+    Verdict,
 };
 use tollgate_text::visible_line;
 
@@ -38,8 +46,10 @@ struct Relayed(OnceLock<Vec<String>>);
 
 impl Nodes {
     /// Starts nothing yet. Nodes will run in `folder`, and `warn` is told when one's tools cannot be offered.
-    pub fn new(settings: &Settings, folder: &Path, warn: fn(&str)) -> Result<Self, Error> {
-        let nodes = settings.0.iter().map(|(name, settings)| Node::new(name, settings, folder.into()));
+    ///
+    /// `secrets` are redacted from a node's words before those are shortened.
+    pub fn new(settings: &Settings, folder: &Path, secrets: &Secrets, warn: fn(&str)) -> Result<Self, Error> {
+        let nodes = settings.0.iter().map(|(name, settings)| Node::new(name, settings, folder.into(), secrets.clone()));
         Ok(Self { nodes: nodes.collect::<Result<_, _>>()?, warn, faults: Mutex::default() })
     }
 
@@ -120,6 +130,14 @@ impl Toolset for Nodes {
         found.into_iter().flatten().flatten().collect()
     }
 
+    /// Starts only the node that has the tool, and only if the policy allows the tool.
+    fn schema(&self, tool: &str, cancel: &Cancel) -> Option<Value> {
+        let (node, command) = self.find(tool).ok()?;
+        let (_, tool) = node.admit(command, cancel).ok()?;
+        let (schema, _) = schema::mend(listing::schema(&tool));
+        Some(schema)
+    }
+
     fn owns(&self, tool: &str) -> bool {
         self.find(tool).is_ok()
     }
@@ -128,8 +146,15 @@ impl Toolset for Nodes {
         let (node, command) = self.find(&call.tool)?;
         let risk = node.settings.risk(command);
         let action = if risk == Risk::Low { Action::Read } else { Action::Write };
-        let effect = Effect::new(NODE_COMMAND, action, format!("{}: {command}", node.name));
+        let target = format!("{}: {command} {}", node.name, target::arguments(&call.args, &node.secrets));
+        let effect = Effect::new(NODE_COMMAND, action, target.trim_end());
         Ok(Plan::new(risk, vec![effect.with_detail(Relayed::default())]))
+    }
+
+    fn preview(&self, call: &Call) -> Option<String> {
+        let (node, command) = self.find(&call.tool).ok()?;
+        let args = node.secrets.redact_json(&call.args);
+        Some(format!("{command} on the node {}, OUTSIDE THE SANDBOX\n{args:#}", node.name))
     }
 
     fn run(&self, permit: Permit<'_>, cancel: &Cancel) -> Result<Output, Error> {
@@ -155,8 +180,8 @@ impl Layer for Nodes {
     fn judge(&self, request: &Request<'_>) -> Result<Verdict, Error> {
         let Some(effect) = request.effects_of(NODE_COMMAND).next() else { return Ok(Verdict::Pass) };
         let (node, command) = self.find(&request.call.tool)?;
-        let questions =
-            node.questions(&*node.admit(command, request.cancel)?, command, request.call, request.cancel)?;
+        let (link, tool) = node.admit(command, request.cancel)?;
+        let questions = node.questions(&link, &tool, request.call, request.cancel)?;
         let (name, asked) = (&node.name, visible_line(&questions.join("; ")));
         Ok(match effect.detail::<Relayed>() {
             _ if questions.is_empty() => Verdict::Pass,

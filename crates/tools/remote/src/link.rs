@@ -1,12 +1,14 @@
 //! One connection to a node, behind blocking calls that can be cancelled.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ClientCapabilities, ClientConfig, ClientRequest,
-    CustomRequest, Implementation, ListToolsRequest, PaginatedRequestParams, ProtocolVersion, ServerResult, Tool,
+    CustomRequest, Implementation, ListToolsRequest, ListToolsResult, PaginatedRequestParams, ProtocolVersion,
+    ServerResult, Tool,
 };
 use rmcp::service::{ClientInitializeError, ClientLifecycleMode, ClientServiceExt, RunningService};
 use rmcp::transport::async_rw::AsyncRwTransport;
@@ -17,13 +19,13 @@ use tokio::runtime::Handle;
 use tollgate_kernel::{Cancel, Error, Secrets};
 use tollgate_text::visible_line;
 
+use crate::incoming::{self, MAX_BYTES};
+use crate::listing::MAX_TOOLS;
 use crate::lock;
 use crate::offer::shorten;
 use crate::process::Process;
 use crate::settings::NodeSettings;
 
-/// The limit on one message, and on a whole tool list.
-const MOST_BYTES: usize = 8 << 20;
 const MOST_PAGES: usize = 1000;
 
 /// The extension by which a Tollgate node tells what it would ask about a call.
@@ -38,6 +40,7 @@ pub(crate) struct Link {
 
 impl Link {
     pub(crate) fn open(
+        name: &str,
         settings: &NodeSettings,
         folder: &Path,
         secrets: &Secrets,
@@ -50,16 +53,23 @@ impl Link {
             let program = settings.command.first().map_or("", String::as_str);
             let (process, stdout, stdin) = Process::start(settings, folder)
                 .map_err(|error| Error::new(format!("cannot start {program:?}: {error}")))?;
+            let messages = incoming::messages(stdout, Arc::clone(&process));
+            let messages = messages.map_err(Error::new).inspect_err(|_| process.end())?;
             let outcome = wait(cancel, async move {
-                let reader = pipe::Receiver::from_owned_fd(stdout.into()).map_err(Error::new)?;
+                let reader = pipe::Receiver::from_owned_fd(messages.into()).map_err(Error::new)?;
                 let writer = pipe::Sender::from_owned_fd(stdin.into()).map_err(Error::new)?;
-                let transport = AsyncRwTransport::new(reader, writer).with_max_line_length(MOST_BYTES);
+                let transport = AsyncRwTransport::new(reader, writer).with_max_line_length(MAX_BYTES);
                 let name = Implementation::new("tollgate", env!("CARGO_PKG_VERSION"));
                 let client = ClientConfig::new(ClientCapabilities::default(), name);
                 let client = client.with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE);
                 Ok(client.serve_with_lifecycle(transport, lifecycle).await)
             });
-            let error = match outcome.flatten().inspect_err(|_| process.end())? {
+            let outcome = outcome.flatten().inspect_err(|_| process.end());
+            if matches!(outcome, Err(Error::TimedOut)) {
+                // It may have printed why, such as a question that it waits to have answered.
+                return Err(Error::new(format!("{}{}", settings.no_answer(name), process.epitaph(secrets))));
+            }
+            let error = match outcome? {
                 Ok(service) => {
                     let (peer, service) = (service.peer().clone(), Mutex::new(Some(service)));
                     return Ok(Self { peer, service, process, secrets: secrets.clone() });
@@ -81,23 +91,45 @@ impl Link {
 
     /// The whole tool list, fresh from the node. rmcp's own listing may answer from a cache.
     pub(crate) fn tools(&self, cancel: &Cancel) -> Result<Vec<Tool>, Error> {
-        let (mut tools, mut cursor, mut bytes) = (Vec::new(), None, 0);
+        let mut tools = Vec::new();
+        let mut names = BTreeSet::new();
+        let mut cursor: Option<String> = None;
+        let mut bytes = 0;
         for _ in 0..MOST_PAGES {
-            let request = ListToolsRequest::with_param(PaginatedRequestParams::default().with_cursor(cursor));
-            let ServerResult::ListToolsResult(page) = self.request(request.into(), cancel)? else {
-                return Err(Error::new("its tool list is not valid MCP"));
+            // A cursor is opaque, so an empty one is followed. But some servers mark their last page with it, and
+            // then refuse it or start again.
+            let may_have_ended = cursor.as_deref() == Some("");
+            let page = match self.page(cursor, cancel)? {
+                Err(ServiceError::McpError(_)) if may_have_ended => return Ok(tools),
+                page => page.map_err(|error| self.explain(error))?,
             };
             bytes += json!(page.tools).to_string().len();
-            if bytes > MOST_BYTES {
+            let (offered, known) = (page.tools.len(), tools.len());
+            tools.extend(page.tools.into_iter().filter(|tool| names.insert(tool.name.clone())));
+            if bytes > MAX_BYTES || tools.len() > MAX_TOOLS {
                 break;
             }
-            tools.extend(page.tools);
-            cursor = page.next_cursor.filter(|cursor| !cursor.is_empty());
-            if cursor.is_none() {
+            cursor = page.next_cursor;
+            let goes_round = tools.len() == known && (offered > 0 || cursor.as_deref() == Some(""));
+            if cursor.is_none() || (may_have_ended && goes_round) {
                 return Ok(tools);
             }
         }
-        Err(Error::new(format!("its tool list is over the limit of {MOST_PAGES} pages or {} MiB", MOST_BYTES >> 20)))
+        Err(Error::new(format!(
+            "its tool list is over the limit of {MAX_TOOLS} tools, {MOST_PAGES} pages or {} MiB",
+            MAX_BYTES >> 20
+        )))
+    }
+
+    /// The outer error ends the wait; the inner is the node's.
+    fn page(&self, cursor: Option<String>, cancel: &Cancel) -> Result<Result<ListToolsResult, ServiceError>, Error> {
+        let request = ListToolsRequest::with_param(PaginatedRequestParams::default().with_cursor(cursor));
+        let peer = self.peer.clone();
+        match wait(cancel, async move { peer.send_request(request.into()).await })? {
+            Ok(ServerResult::ListToolsResult(page)) => Ok(Ok(page)),
+            Ok(_) => Err(Error::new("its tool list is not valid MCP")),
+            Err(error) => Ok(Err(error)),
+        }
     }
 
     /// Whether the node says that it is a Tollgate which can tell its questions beforehand.
@@ -129,9 +161,12 @@ impl Link {
 
     fn explain(&self, error: ServiceError) -> Error {
         Error::new(match error {
-            ServiceError::McpError(error) => format!("it answered: {}", quote(&error.message, &self.secrets)),
+            ServiceError::McpError(error) => {
+                let details = error.data.map(|data| format!(" {data}")).unwrap_or_default();
+                format!("it answered: {}", quote(&format!("{}{details}", error.message), &self.secrets))
+            }
             ServiceError::ResponseTooLarge { .. } => {
-                format!("its answer is over the limit of {} MiB", MOST_BYTES >> 20)
+                format!("its answer is over the limit of {} MiB", MAX_BYTES >> 20)
             }
             ServiceError::TransportClosed | ServiceError::TransportSend(_) => {
                 format!("the connection closed{}", self.process.epitaph(&self.secrets))

@@ -12,7 +12,7 @@ use tollgate_text::Clip;
 use crate::link::Link;
 use crate::process::{self, Process};
 use crate::settings::NodeSettings;
-use crate::{Policy, Refusal, lock, offer};
+use crate::{Policy, Refusal, listing, lock, offer, schema};
 
 /// After a failed start a node is left alone for this many times as long as the attempt took, up to a limit.
 const PAUSE_FACTOR: u32 = 4;
@@ -23,7 +23,7 @@ pub(crate) struct Node {
     pub(crate) settings: NodeSettings,
     pub(crate) policy: Policy,
     pub(crate) folder: PathBuf,
-    secrets: Secrets,
+    pub(crate) secrets: Secrets,
     /// Held while the node is asked for its tools, so that it is started only once.
     outage: Mutex<Option<Outage>>,
     /// Held only for an instant, so that `halt` never waits.
@@ -38,10 +38,16 @@ struct Outage {
 }
 
 impl Node {
-    pub(crate) fn new(name: &str, settings: &NodeSettings, folder: PathBuf) -> Result<Self, Error> {
+    pub(crate) fn new(
+        name: &str,
+        settings: &NodeSettings,
+        folder: PathBuf,
+        mut secrets: Secrets,
+    ) -> Result<Self, Error> {
         settings.validate(name)?;
         let (outage, link, processes, halts) = Default::default();
-        let (name, policy, secrets) = (name.into(), settings.policy(), process::secrets(settings));
+        secrets.add(process::secrets(settings));
+        let (name, policy) = (name.into(), settings.policy());
         Ok(Self { name, settings: settings.clone(), policy, folder, secrets, outage, link, processes, halts })
     }
 
@@ -60,19 +66,19 @@ impl Node {
         let (_, tools) = self.declared(cancel)?;
         // In the allowlist's order: a name declared twice is shown once, and the prompt stays the same.
         let allowed = self.policy.allowlist().iter().filter_map(|name| tools.iter().find(|tool| tool.name == *name));
-        Ok(allowed.map(|tool| offer::spec(&self.name, tool, self.settings.risk(&tool.name))).collect())
+        Ok(allowed.map(|tool| offer::spec(&self.name, tool, self.settings.risk(&tool.name), &self.secrets)).collect())
     }
 
-    /// Applies the policy to the list that the node gives now, and returns the connection that gave it.
-    pub(crate) fn admit(&self, command: &str, cancel: &Cancel) -> Result<Arc<Link>, Error> {
+    /// Applies the policy to the list that the node gives now, and returns the connection and its tool.
+    pub(crate) fn admit(&self, command: &str, cancel: &Cancel) -> Result<(Arc<Link>, Tool), Error> {
         let mut declared = Err(Error::Cancelled);
         let verdict = self.policy.judge(command, || {
-            declared = self.declared(cancel);
-            declared.as_ref().is_ok_and(|(_, tools)| tools.iter().any(|tool| tool.name == command))
+            declared = self.find(command, cancel);
+            declared.is_ok()
         });
         let name = &self.name;
         Err(Error::new(match verdict {
-            Ok(()) => return declared.map(|(link, _)| link),
+            Ok(()) | Err(Refusal::NotDeclared) => return declared,
             Err(Refusal::Denied) => format!("{command:?} is in nodes.{name}.deny_commands"),
             Err(Refusal::NotAllowlisted) if self.settings.platform.is_none() => {
                 format!("{command:?} is not in nodes.{name}.allow_commands, and with no platform there are no defaults")
@@ -80,11 +86,13 @@ impl Node {
             Err(Refusal::NotAllowlisted) => {
                 format!("{command:?} is not in nodes.{name}.allow_commands, nor a default of nodes.{name}.platform")
             }
-            Err(Refusal::NotDeclared) => {
-                declared?;
-                format!("the node {name} has not declared {command:?} in its tool list")
-            }
         }))
+    }
+
+    fn find(&self, command: &str, cancel: &Cancel) -> Result<(Arc<Link>, Tool), Error> {
+        let (link, tools) = self.declared(cancel)?;
+        let missing = || Error::new(format!("the node {} has not declared {command:?} in its tool list", self.name));
+        Ok((link, tools.into_iter().find(|tool| tool.name == command).ok_or_else(missing)?))
     }
 
     /// What the node's own cascade would ask about a call.
@@ -94,7 +102,7 @@ impl Node {
     pub(crate) fn questions(
         &self,
         link: &Link,
-        command: &str,
+        tool: &Tool,
         call: &Call,
         cancel: &Cancel,
     ) -> Result<Vec<String>, Error> {
@@ -102,7 +110,7 @@ impl Node {
             return Ok(Vec::new());
         }
         let cancel = self.or_halt(cancel).or_after(self.settings.connect_timeout());
-        link.questions(&params(command, call), &cancel).map_err(|error| self.unavailable(error))
+        link.questions(&params(tool, call), &cancel).map_err(|error| self.unavailable(error))
     }
 
     /// Makes the call. `approved` holds the node's questions to which a person has said yes.
@@ -114,8 +122,8 @@ impl Node {
         cancel: &Cancel,
     ) -> Result<Output, Error> {
         // Again, since the list may have changed while a person thought it over.
-        let link = self.admit(command, cancel)?;
-        let (name, mut params) = (&self.name, params(command, call));
+        let (link, tool) = self.admit(command, cancel)?;
+        let (name, mut params) = (&self.name, params(&tool, call));
         if !approved.is_empty() {
             params.meta.get_or_insert_with(RequestMetaObject::new).insert("tollgate/approved".into(), approved.into());
         }
@@ -129,8 +137,9 @@ impl Node {
             };
             Error::new(format!("the call to the node {name} failed: {cause}. It may have run, and was not sent again"))
         })?;
+        let text: String = result.content.iter().filter_map(|block| Some(block.as_text()?.text.as_str())).collect();
         let mut clip = Clip::new(self.settings.max_output_bytes());
-        clip.push(self.secrets.redact(offer::text(&result)).as_bytes());
+        clip.push(self.secrets.redact(text).as_bytes());
         let mut text = clip.finish(&format!("ask for less, or raise nodes.{name}.max_output_bytes"), &self.secrets);
         if result.is_error != Some(true) {
             return Ok(Output::new(text));
@@ -178,7 +187,7 @@ impl Node {
     }
 
     fn connect(&self, cancel: &Cancel) -> Result<(Arc<Link>, Vec<Tool>), Error> {
-        let link = Arc::new(Link::open(&self.settings, &self.folder, &self.secrets, cancel)?);
+        let link = Arc::new(Link::open(&self.name, &self.settings, &self.folder, &self.secrets, cancel)?);
         lock(&self.processes).retain(|process| !process.has_ended());
         lock(&self.processes).push(Arc::clone(&link.process));
         let tools = link.tools(cancel)?;
@@ -187,13 +196,9 @@ impl Node {
     }
 
     fn unavailable(&self, error: Error) -> Error {
-        let (name, seconds) = (&self.name, self.settings.connect_timeout().as_secs());
-        Error::new(match error {
-            Error::TimedOut => {
-                format!("the node {name} gave no answer in {seconds} s (nodes.{name}.connect_timeout_secs)")
-            }
-            error => format!("the node {name} (nodes.{name}.command) is unavailable: {error}"),
-        })
+        let name = &self.name;
+        let cause = if error == Error::TimedOut { self.settings.no_answer(name) } else { error.to_string() };
+        Error::new(format!("the node {name} (nodes.{name}.command) is unavailable: {cause}"))
     }
 
     /// `cancel`, also cancelled by the next halt.
@@ -216,6 +221,8 @@ impl Node {
     }
 }
 
-fn params(command: &str, call: &Call) -> CallToolRequestParams {
-    CallToolRequestParams::new(command.to_owned()).with_arguments(call.args.as_object().cloned().unwrap_or_default())
+fn params(tool: &Tool, call: &Call) -> CallToolRequestParams {
+    let (_, names) = schema::mend(listing::schema(tool));
+    let arguments = call.args.as_object().map(|args| names.restore(args)).unwrap_or_default();
+    CallToolRequestParams::new(tool.name.clone()).with_arguments(arguments)
 }

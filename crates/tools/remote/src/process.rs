@@ -10,10 +10,10 @@ use std::thread;
 use std::time::Duration;
 
 use tollgate_kernel::{Cancel, Error, Secrets};
-use tollgate_text::visible_line;
 
 use crate::lock;
 use crate::settings::NodeSettings;
+use crate::tail::Tail;
 
 /// What ssh, npx and uvx need. Names that start with `LC_` or `XDG_` pass too.
 const INHERITED: &[&str] = &[
@@ -46,13 +46,13 @@ const MOST_DEPTH: u32 = 3;
 const WARDEN: &str = "trap '' TERM; read _; sleep 1; kill -s TERM 0; sleep 2; kill -s KILL 0";
 const WARDEN_TIME: Duration = Duration::from_secs(4);
 
-/// How much of the end of standard error is kept.
-const STDERR_BYTES: usize = 2048;
-
 #[derive(Default)]
 pub(crate) struct Process {
     lifeline: Mutex<Option<ChildStdin>>,
-    stderr: Mutex<Vec<u8>>,
+    stderr: Mutex<Tail>,
+    /// What it printed on standard output beside its messages.
+    noise: Mutex<Tail>,
+    stdout_ended: OnceLock<()>,
     stderr_ended: OnceLock<()>,
     status: OnceLock<Option<ExitStatus>>,
 }
@@ -90,12 +90,19 @@ impl Process {
     fn keep_tail(&self, mut stderr: ChildStderr) {
         let mut buffer = [0; 8192];
         while let Ok(length @ 1..) = stderr.read(&mut buffer) {
-            let mut tail = lock(&self.stderr);
-            tail.extend(buffer.iter().take(length));
-            let excess = tail.len().saturating_sub(STDERR_BYTES);
-            tail.drain(..excess);
+            lock(&self.stderr).push(buffer.get(..length).unwrap_or_default());
         }
         _ = self.stderr_ended.set(());
+    }
+
+    pub(crate) fn keep_noise(&self, text: &str) {
+        if !text.trim().is_empty() {
+            lock(&self.noise).push(text.as_bytes());
+        }
+    }
+
+    pub(crate) fn note_stdout_ended(&self) {
+        _ = self.stdout_ended.set(());
     }
 
     /// Sets the warden going, and returns at once.
@@ -114,15 +121,12 @@ impl Process {
 
     /// Its exit status, if it has ended, and its last words, as a clause to follow an error.
     pub(crate) fn epitaph(&self, secrets: &Secrets) -> String {
-        wait_until(Duration::from_secs(1), || self.has_ended() && self.stderr_ended.get().is_some());
-        let status = self.status.get().copied().flatten().map(|status| format!(" ({status})")).unwrap_or_default();
-        let said = secrets.redact(String::from_utf8_lossy(&lock(&self.stderr)).into());
-        let said = said.split_whitespace().collect::<Vec<_>>().join(" ");
-        let cut = said.char_indices().rev().nth(400).and_then(|(index, _)| said.get(index..));
-        match cut.unwrap_or(&said) {
-            "" => status,
-            said => format!("{status}; it said: {}", visible_line(said)),
-        }
+        let is_quiet = || self.stderr_ended.get().and(self.stdout_ended.get()).is_some();
+        wait_until(Duration::from_secs(1), || self.has_ended() && is_quiet());
+        let mut clause = self.status.get().copied().flatten().map(|status| format!(" ({status})")).unwrap_or_default();
+        clause.extend(lock(&self.stderr).last_words(secrets).map(|words| format!("; it said: {words}")));
+        clause.extend(lock(&self.noise).last_words(secrets).map(|words| format!("; it printed: {words}")));
+        clause
     }
 }
 
@@ -169,8 +173,8 @@ fn granted(settings: &NodeSettings) -> impl Iterator<Item = (&String, OsString)>
 }
 
 /// The values of those that are named like credentials. Servers often repeat them in an error.
-pub(crate) fn secrets(settings: &NodeSettings) -> Secrets {
+pub(crate) fn secrets(settings: &NodeSettings) -> Vec<String> {
     let is_secret = |name: &str| ["KEY", "TOKEN", "SECRET", "PASS"].iter().any(|word| name.contains(word));
     let secrets = granted(settings).filter(|(name, _)| is_secret(&name.to_uppercase()));
-    Secrets::new(secrets.map(|(_, value)| value.to_string_lossy().trim().into()))
+    secrets.map(|(_, value)| value.to_string_lossy().trim().into()).collect()
 }

@@ -76,6 +76,11 @@ impl NodeSettings {
         Duration::from_secs(self.connect_timeout_secs.map_or(30, NonZeroU32::get).into())
     }
 
+    /// Says that the node called `name` has used up [`Self::connect_timeout`].
+    pub(crate) fn no_answer(&self, name: &str) -> String {
+        format!("it gave no answer in {} s (nodes.{name}.connect_timeout_secs)", self.connect_timeout().as_secs())
+    }
+
     pub(crate) fn max_output_bytes(&self) -> usize {
         self.max_output_bytes.map_or(64 << 10, NonZeroUsize::get)
     }
