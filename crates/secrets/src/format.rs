@@ -21,22 +21,6 @@ pub(crate) enum Format {
     Key,
 }
 
-/// Git pathspecs that match at least the commonest secret files. Confirm a match with [`is_secret_name`].
-pub const SECRET_FILE_GLOBS: &[&str] = &[
-    "*.env*",
-    "*.pem",
-    "*.key",
-    "*id_rsa",
-    "*id_ecdsa",
-    "*id_ed25519",
-    "*credentials*",
-    "*secret*",
-    "*.npmrc",
-    "*.netrc",
-    "*.pypirc",
-    "*.tfvars",
-];
-
 const TEMPLATES: &[&str] = &["example", "sample", "template", "tmpl", "tpl", "dist", "schema"];
 const BACKUPS: &[&str] = &["~", ".bak", ".backup", ".old", ".orig", ".save"];
 const DATA_EXTENSIONS: &[&str] =

@@ -11,6 +11,6 @@ mod settings;
 mod spans;
 mod words;
 
-pub use format::{SECRET_FILE_GLOBS, is_secret_name};
-pub use scanner::{MAX_FILE_BYTES, Scan, Scanner, SecretFile};
+pub use format::is_secret_name;
+pub use scanner::{MAX_FILE_BYTES, Scan, Scanner, SecretFile, read_regular};
 pub use spans::{mask, secret_spans};

@@ -186,7 +186,7 @@ impl State {
             return None;
         }
         // What we cannot read, no command can.
-        let bytes = read_start(path).ok()?;
+        let bytes = read_regular(path, MAX_FILE_BYTES).ok()?;
         let text = from_utf16(&bytes).unwrap_or(bytes);
         let secrets = spans::find(format, &text);
         let mut masked = mask(&text, &spans_of(&secrets, &text));
@@ -226,12 +226,12 @@ fn is_everyday_word(value: &[u8], masked: &[u8]) -> bool {
     is_common || value.len() < 20 && is_readable(value) && memchr::memmem::find(masked, value).is_some()
 }
 
-/// It may have become a link or a FIFO since it was looked at.
-fn read_start(path: &Path) -> io::Result<Vec<u8>> {
+/// The first `limit` bytes of a file. It neither follows a link nor waits on a FIFO that has taken its place.
+pub fn read_regular(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
     let file = File::from(rustix::fs::open(path, flags, Mode::empty())?);
     let mut bytes = Vec::new();
-    file.take(MAX_FILE_BYTES).read_to_end(&mut bytes)?;
+    file.take(limit).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 

@@ -23,5 +23,6 @@ mod sandbox {
     mod files;
     mod processes;
     mod rig;
+    mod secrets;
     mod sockets;
 }

@@ -66,6 +66,14 @@ impl Sandbox {
         }
     }
 
+    /// Runs a reader of the sandbox's own, and returns its output if it succeeds.
+    fn query(&self, process: &Process, cancel: &Cancel) -> Option<String> {
+        let job = Job { process, mode: Mode::Reader, cancel, secrecy: None };
+        let output =
+            if self.confines(process) { self.backends.run(&self.host, &job) } else { self.run_unconfined(&job) };
+        output.ok().filter(|output| output.error.is_none()).map(|output| output.value)
+    }
+
     fn run_unconfined(&self, job: &Job<'_>) -> Result<Output, Error> {
         let scratch = Scratch::new()?;
         let spawn = job.spawn(&self.host, scratch.path())?;
@@ -90,6 +98,7 @@ impl Layer for Sandbox {
         let verdicts = request.effects_of(Kind::PROCESS).map(|effect| self.judge_process(effect));
         let mut verdicts = verdicts.collect::<Result<Vec<_>, _>>()?;
         verdicts.extend(request.effects_of(Kind::PROCESS).map(|effect| secrecy::judge(&self.host, request, effect)));
+        verdicts.push(secrecy::judge_history(&self.host, request, |process| self.query(&process, request.cancel)));
         Ok(Verdict::strictest(verdicts))
     }
 }

@@ -2,9 +2,6 @@
 
 use std::fs;
 use std::os::unix::fs::{MetadataExt, symlink};
-use std::sync::Arc;
-
-use tollgate_kernel::*;
 
 use super::rig::{MODES, Rig, SECRET, assert_has};
 
@@ -150,7 +147,7 @@ fn a_workspace_inside_a_readable_folder_stays_writable(mut rig: Rig) {
 }
 
 #[test]
-fn landlock_asks_about_a_writer_beside_a_forbidden_path() {
+fn landlock_asks_about_a_writer_that_could_create_a_forbidden_path() {
     let rig = Rig::new("landlock");
     rig.set("workspace.forbidden_paths = ['.env']");
     let reply = rig.run("writer", "true");
@@ -159,55 +156,23 @@ fn landlock_asks_about_a_writer_beside_a_forbidden_path() {
     assert_has(&reply["error"], "nobody to ask");
 }
 
-/// Through the library, which can be given an approver.
 #[test]
-fn an_approved_writer_under_landlock_still_cannot_reach_the_runtimes_own_files() {
-    struct Yes;
-    impl Approver for Yes {
-        fn ask(&self, _: &Question, _: &Cancel) -> Answer {
-            Answer::Once("test".into())
-        }
-    }
-    let rig = Rig::new("landlock");
-    rig.write("ws/.env", "open\n");
-    rig.write("ws/own/key", SECRET);
-    rig.write("ws/src/old", "");
-    let mut rules = tollgate_paths::Rules::new(&rig.path("ws"), None, true).unwrap();
-    rules.forbid(".env").unwrap();
-    ["ws/own", "ws/absent"].iter().for_each(|name| rules.protect(&rig.path(name)).unwrap());
-    let settings = toml::from_str("backend = 'landlock'").unwrap();
-    let sandbox = Arc::new(tollgate_sandbox::Sandbox::new(&settings, rules.into()).unwrap());
-    let mut engine = Engine::new(|| 0);
-    engine.layers.push(sandbox.clone());
-    engine.toolsets.push(Arc::new(Writer(sandbox)));
-    let script = "cat .env own/key; mkdir absent; mv own moved; touch src/new";
-    let mut session = Session::new("s", Sender::operator("test"));
-    let record = engine.call(&mut session, &Call::new(script, serde_json::json!({})), &Yes, &Cancel::default());
-    assert_eq!((record.value.as_str(), record.approved_by.as_deref()), ("open\n", Some("test")), "{record:?}");
-    assert_eq!(rig.bash("echo * src/*"), "a.txt own src src/new src/old\n");
-}
-
-/// Runs a tool's name as a script.
-struct Writer(Arc<dyn Launcher>);
-
-impl Toolset for Writer {
-    fn specs(&self, _: &Cancel) -> Vec<Spec> {
-        Vec::new()
-    }
-
-    fn owns(&self, _: &str) -> bool {
-        true
-    }
-
-    fn plan(&self, call: &Call) -> Result<Plan, Error> {
-        let argv = vec!["sh".into(), "-c".into(), call.tool.clone()];
-        let process = Process::new(argv, std::time::Duration::from_secs(60), "test");
-        Ok(Plan::new(Risk::Medium, vec![Effect::new(Kind::PROCESS, Action::Write, "sh").with_detail(process)]))
-    }
-
-    fn run(&self, permit: Permit<'_>, cancel: &Cancel) -> Result<Output, Error> {
-        self.0.launch(permit, cancel)
-    }
+fn landlock_keeps_forbidden_paths_from_a_writer() {
+    super::rig::each_user("landlock", |mut rig| {
+        rig.write("ws/notes", SECRET);
+        rig.write("ws/deep/vault/key", SECRET);
+        rig.write("ws/src/old", "");
+        rig.set("workspace.forbidden_paths = ['notes', 'deep/vault']");
+        rig.variables.push(("XDG_CONFIG_HOME", "@ROOT@/ws/settings".into()));
+        #[rustfmt::skip]
+        rig.refuses("writer", &[
+            "cat notes", "echo x > notes", "unlink notes", "mv notes other", "ln notes src/other", "cat deep/vault/key",
+            "touch deep/vault/new", "mv deep other", "mkdir -p settings/tollgate",
+        ]);
+        rig.output("writer", "touch src/new && echo more >> a.txt");
+        assert_has(&rig.run("writer", "touch new")["error"], "install bubblewrap");
+        assert_eq!(rig.read("ws/notes"), SECRET);
+    });
 }
 
 #[test]

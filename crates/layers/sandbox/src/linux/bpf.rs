@@ -24,6 +24,7 @@ pub(super) type Program = Vec<Instruction>;
 pub(super) struct Answer(u32);
 
 pub(super) const ALLOW: Answer = Answer(libc::SECCOMP_RET_ALLOW);
+pub(super) const NOTIFY: Answer = Answer(libc::SECCOMP_RET_USER_NOTIF);
 
 pub(super) const fn fail(errno: i32) -> Answer {
     Answer(libc::SECCOMP_RET_ERRNO | errno.cast_unsigned())

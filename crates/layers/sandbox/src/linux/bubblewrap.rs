@@ -1,12 +1,12 @@
 //! The bubblewrap backend: new namespaces, in which only the view is mounted.
 
 use std::ffi::{OsStr, OsString};
-use std::fs::File;
-use std::io::{self, Seek, Write};
+use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{MemfdFlags, OFlags};
+use rustix::fs::OFlags;
 use rustix::io::Errno;
 use tollgate_kernel::Error;
 
@@ -20,6 +20,10 @@ use super::{Setup, bpf};
 use crate::environment::Environment;
 use crate::host::{Host, Mode};
 use crate::run::{Finished, Job, Spawn};
+use crate::secrecy::StandIn;
+
+/// Each costs a descriptor. Any further secret file is closed instead.
+const MAX_STAND_INS: usize = 256;
 
 pub(super) struct Bubblewrap {
     program: PathBuf,
@@ -42,6 +46,7 @@ impl Bubblewrap {
     pub(super) fn run(&self, host: &Host, job: &Job<'_>, survey: &Survey) -> Result<Finished, Error> {
         let mut view = survey.view(host.rules.forbidden());
         let pins = if job.mode == Mode::Writer { Pins::place(host, &mut view)? } else { Pins::default() };
+        let stand_ins = super::conceal_secrets(job, &mut view);
         // Where /tmp is the host's own, the private folder is the other one that every program knows.
         let scratch = Path::new(if view.access(Path::new("/tmp")) == Access::Hidden { "/tmp" } else { "/dev/shm" });
         let mut inner = job.spawn(host, scratch)?;
@@ -51,6 +56,7 @@ impl Bubblewrap {
         let fault = |error| Error::new(format!("cannot prepare bubblewrap: {error}"));
         options.isolate(host, job.mode, survey, &view).map_err(fault)?;
         options.mount(host, &view, scratch, &survey.git).map_err(fault)?;
+        options.cover(&stand_ins).map_err(fault)?;
         let mut finished = job.run(&options.wrap(&self.program, inner).map_err(fault)?, &host.settings)?;
         finished.stopped = pins.review().or(finished.stopped);
         Ok(finished)
@@ -81,10 +87,7 @@ impl Options {
     }
 
     fn pass_bytes(&mut self, bytes: &[u8]) -> io::Result<String> {
-        let mut file = File::from(rustix::fs::memfd_create("tollgate", MemfdFlags::CLOEXEC)?);
-        file.write_all(bytes)?;
-        file.rewind()?;
-        Ok(self.pass(file.into()))
+        Ok(self.pass(super::memory_file(bytes)?.into()))
     }
 
     fn isolate(&mut self, host: &Host, mode: Mode, survey: &Survey, view: &View) -> io::Result<()> {
@@ -157,12 +160,26 @@ impl Options {
                 self.add("--symlink", &[target, link]);
             }
         }
-        for (name, text) in &git.files {
+        for (name, text) in git.files_in(scratch) {
             let text = self.pass_bytes(text.as_bytes())?;
             self.add("--file", &[&text, &scratch.join(name)]);
         }
         // For root, /proc/sys would be writable even without privileges.
         sealed.iter().for_each(|path| self.add("--remount-ro", &[path]));
+        Ok(())
+    }
+
+    fn cover(&mut self, stand_ins: &[StandIn]) -> io::Result<()> {
+        for (number, file) in stand_ins.iter().enumerate() {
+            if file.is_secret && number >= MAX_STAND_INS {
+                self.add("--ro-bind", &[&"/dev/null", &file.path]);
+                continue;
+            }
+            let mode = format!("{:o}", file.path.metadata()?.mode() & 0o777);
+            let content = self.pass_bytes(&file.content)?;
+            self.add("--perms", &[&mode]);
+            self.add("--ro-bind-data", &[&content, &file.path]);
+        }
         Ok(())
     }
 

@@ -1,5 +1,6 @@
 //! A copy of the user's git config for commands: the identity and habits, without the credentials.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -11,6 +12,7 @@ use crate::host::{Host, Mode};
 use crate::run::Job;
 
 const NAME: &str = ".gitconfig";
+const EXCLUDES: &str = ".gitconfig-excludes";
 const MOST_FILES: usize = 32;
 
 /// Not among them are `credential`, `http`, `url`, `remote`, `sendemail` and whatever other programs keep there.
@@ -30,7 +32,11 @@ const UNUSABLE: &[&str] = &[
 #[derive(Default)]
 pub(super) struct GitConfig {
     /// Names and texts, to be put side by side in one folder.
-    pub(super) files: Vec<(String, String)>,
+    files: Vec<(String, String)>,
+    /// The user's own list of ignored files.
+    ignore_list: Option<PathBuf>,
+    /// That list and the forbidden paths, if the workspace has any, so that `git add -A` passes over them.
+    excludes: Option<String>,
     /// The lists of ignored files and of attributes, which git reads where they are.
     pub(super) lists: Vec<PathBuf>,
     /// What was read, or looked for.
@@ -46,11 +52,35 @@ impl GitConfig {
             None => [folder.as_ref().map(|folder| folder.join("config")), home.map(|home| home.join(NAME))],
         };
         let lists = folder.iter().flat_map(|folder| ["ignore", "attributes"].map(|name| folder.join(name))).collect();
-        let mut config = Self { lists, ..Self::default() };
+        let mut config = Self { lists, ignore_list: folder.map(|folder| folder.join("ignore")), ..Self::default() };
         let files = [PathBuf::from("/etc/gitconfig")].into_iter().chain(users.into_iter().flatten());
         let text: String = files.map(|file| config.copy(host, &file)).collect();
         config.files.extend((!text.is_empty()).then(|| (NAME.into(), text)));
+        config.excludes = config.excludes(host);
         config
+    }
+
+    /// The names and texts of the files to put in `folder`.
+    pub(super) fn files_in(&self, folder: &Path) -> BTreeMap<String, String> {
+        let mut files: BTreeMap<String, String> = self.files.iter().cloned().collect();
+        if let Some(excludes) = &self.excludes {
+            let path = quote(&folder.join(EXCLUDES).to_string_lossy());
+            *files.entry(NAME.into()).or_default() += &format!("[core]\nexcludesFile = {path}\n");
+            files.insert(EXCLUDES.into(), excludes.clone());
+        }
+        files
+    }
+
+    fn excludes(&mut self, host: &Host) -> Option<String> {
+        let inside = host.rules.forbidden().filter_map(|path| path.strip_prefix(host.rules.root()).ok()?.to_str());
+        let patterns: String = inside.map(|name| format!("/{}\n", escape_pattern(name))).collect();
+        if patterns.is_empty() {
+            return None;
+        }
+        self.sources.extend(self.ignore_list.clone());
+        let list = self.ignore_list.as_ref().and_then(|list| host.writable.trusted(list));
+        let own = list.and_then(|list| std::fs::read_to_string(list).ok()).unwrap_or_default();
+        Some(format!("{own}\n{patterns}"))
     }
 
     /// Points git at the copy in `folder`.
@@ -83,7 +113,11 @@ impl GitConfig {
                 }
                 _ if !SECTIONS.contains(&section) || UNUSABLE.contains(&key) => continue,
                 (_, "excludesfile" | "attributesfile") => {
-                    self.lists.extend(locate(value).filter(|list| list.is_file()));
+                    let list = locate(value).filter(|list| list.is_file());
+                    if key == "excludesfile" {
+                        self.ignore_list.clone_from(&list);
+                    }
+                    self.lists.extend(list);
                     value.into()
                 }
                 _ => value.into(),
@@ -111,4 +145,8 @@ fn list(host: &Host, file: &Path) -> Option<String> {
 
 fn quote(text: &str) -> String {
     format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
+}
+
+fn escape_pattern(name: &str) -> String {
+    ['\\', '*', '?', '[', ' '].iter().fold(name.into(), |name, &special| name.replace(special, &format!("\\{special}")))
 }

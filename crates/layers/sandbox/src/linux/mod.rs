@@ -6,6 +6,7 @@ mod git;
 mod keeper;
 mod landlock;
 mod listeners;
+mod open_redirect;
 mod pins;
 mod places;
 mod restraints;
@@ -14,6 +15,8 @@ mod seccomp;
 mod survey;
 mod view;
 
+use std::fs::File;
+use std::io::{self, Seek, Write};
 use std::path::Path;
 use std::sync::OnceLock;
 use std::time::Duration;
@@ -25,9 +28,11 @@ use self::git::GitConfig;
 pub(crate) use self::keeper::{Setup, keep};
 use self::landlock::Landlock;
 use self::survey::{Survey, Surveys};
+use self::view::{Access, View};
 use crate::environment::Environment;
 use crate::host::{Host, Mode};
 use crate::run::{Finished, Job};
+use crate::secrecy::StandIn;
 use crate::settings::Choice;
 
 #[derive(Default)]
@@ -82,7 +87,7 @@ impl Backends {
     pub(crate) fn run(&self, host: &Host, job: &Job<'_>) -> Result<Output, Error> {
         let backend = &self.choose(host)?.backend;
         let finished = backend.run(host, job, &self.surveys.current(host, job.mode))?;
-        let hint = hint(host, job.mode, &finished.stderr).filter(|_| finished.stopped.is_none());
+        let hint = backend.hint(host, job.mode, &finished.stderr).filter(|_| finished.stopped.is_none());
         let mut output = finished.into_output(backend.name());
         output.error.iter_mut().zip(hint).for_each(|(error, hint)| *error += &format!("; {hint}"));
         Ok(output)
@@ -137,25 +142,43 @@ impl Backend {
         }
     }
 
+    fn hint(&self, host: &Host, mode: Mode, stderr: &str) -> Option<&'static str> {
+        let own = matches!(self, Self::Landlock(_)).then(|| landlock::hint(host, mode, stderr));
+        own.flatten().or_else(|| hint(host, mode, stderr))
+    }
+
     /// What a person must know before a writer runs, if this backend cannot keep it from a forbidden path.
     fn question(&self, host: &Host) -> Option<String> {
-        if let Self::Bubblewrap(_) = self {
-            let link = exposed(host).find(|path| path.is_symlink())?;
+        if let Some(link) = exposed(host).find(|path| path.is_symlink()) {
             return Some(format!(
                 "the link {link:?} leads to a forbidden path or to tollgate's own files, and the command could \
                  replace it; name the real path instead (workspace.forbidden_paths)"
             ));
         }
-        let own = |path: &&Path| host.rules.controls().any(|control| control == *path);
-        let reached = exposed(host).find(|path| !own(path)).map(|path| {
-            format!("Landlock cannot hide {path:?} (workspace.forbidden_paths) from a command that may write around it")
-        });
-        let kept = exposed(host).find(own).map(|path| {
-            format!("to keep tollgate's own {path:?} closed, Landlock must refuse new files in the folders above it")
-        });
-        let reasons: Vec<String> = reached.into_iter().chain(kept).collect();
-        (!reasons.is_empty()).then(|| format!("{}; bubblewrap can hide it (sandbox.backend)", reasons.join(", and ")))
+        let Self::Landlock(_) = self else { return None };
+        let missing = exposed(host).find(|path| landlock::can_be_created(host, path))?;
+        Some(format!(
+            "Landlock cannot keep this command from creating {missing:?} (workspace.forbidden_paths); bubblewrap \
+             can (sandbox.backend)"
+        ))
     }
+}
+
+/// Takes the folders that could not be searched out of a reader's view, and returns the stand-ins that lie in it.
+fn conceal_secrets(job: &Job<'_>, view: &mut View) -> Vec<StandIn> {
+    let Some(secrecy) = &job.secrecy else { return Vec::new() };
+    secrecy.unsearched().iter().for_each(|folder| view.hide(folder));
+    let mut stand_ins = secrecy.stand_ins(job.process);
+    stand_ins.retain(|file| view.access(&file.path) != Access::Hidden);
+    stand_ins
+}
+
+/// A file with no name, ready to be read from its start.
+fn memory_file(content: &[u8]) -> io::Result<File> {
+    let mut file = File::from(rustix::fs::memfd_create("tollgate", rustix::fs::MemfdFlags::CLOEXEC)?);
+    file.write_all(content)?;
+    file.rewind()?;
+    Ok(file)
 }
 
 /// The forbidden paths, and the links to them, that lie where a writer writes.

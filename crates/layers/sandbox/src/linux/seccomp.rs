@@ -56,7 +56,7 @@ impl Policy {
         if self.misses_truncation {
             guard_truncation(&mut filter);
         }
-        filter.assemble(ARCHITECTURE.unwrap_or_default(), FIRST_UNKNOWN)
+        assemble(filter)
     }
 
     fn guard_sockets(&self, filter: &mut Filter) {
@@ -84,6 +84,10 @@ impl Policy {
             filter.depending(SYS_ioctl, &TYPING, ALLOW);
         }
     }
+}
+
+pub(super) fn assemble(filter: Filter) -> Program {
+    filter.assemble(ARCHITECTURE.unwrap_or_default(), FIRST_UNKNOWN)
 }
 
 /// Modes, owners, times and attributes, which Landlock does not govern.

@@ -15,7 +15,7 @@ pub(super) enum Access {
 }
 
 /// Resolved paths with the access to all beneath each. The deepest entry decides.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub(super) struct View {
     entries: BTreeMap<PathBuf, Access>,
     /// The links by which the entries are known, with their targets.
