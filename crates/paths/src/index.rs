@@ -64,16 +64,25 @@ impl Index {
 
     /// Walks the tree as it is now. A folder that has not changed costs one `stat`.
     pub fn files(&self) -> Found {
+        self.walk(MAX_FOLDERS, &|_, _| {})
+    }
+
+    /// The same with no limit, for a caller that must miss nothing. `prepare` is called before each folder is read.
+    pub fn all_files(&self, prepare: &dyn Fn(&Path, &Metadata)) -> Found {
+        self.walk(usize::MAX, prepare)
+    }
+
+    fn walk(&self, max_folders: usize, prepare: &dyn Fn(&Path, &Metadata)) -> Found {
         let mut listings = self.listings.lock().unwrap_or_else(PoisonError::into_inner);
         let mut earlier = std::mem::take(&mut *listings);
         let mut found = Found::default();
         let mut pending = VecDeque::from([self.root.clone()]);
         while let Some(folder) = pending.pop_front() {
-            if listings.len() >= MAX_FOLDERS {
+            if listings.len() >= max_folders {
                 found.truncated = true;
                 break;
             }
-            match self.list(&folder, earlier.remove(&folder)) {
+            match self.list(&folder, earlier.remove(&folder), prepare) {
                 Ok(listing) => {
                     found.paths.extend_from_slice(&listing.wanted);
                     pending.extend(listing.folders.iter().cloned());
@@ -86,11 +95,12 @@ impl Index {
         found
     }
 
-    fn list(&self, folder: &Path, earlier: Option<Listing>) -> io::Result<Listing> {
+    fn list(&self, folder: &Path, earlier: Option<Listing>, prepare: &dyn Fn(&Path, &Metadata)) -> io::Result<Listing> {
         let metadata = folder.symlink_metadata()?;
         if !metadata.is_dir() {
             return Err(io::ErrorKind::NotADirectory.into());
         }
+        prepare(folder, &metadata);
         let stamp = Stamp::of(&metadata);
         if let Some(earlier) = earlier.filter(|earlier| stamp.is_some() && earlier.stamp == stamp) {
             return Ok(earlier);
