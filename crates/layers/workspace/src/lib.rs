@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::Deserialize;
+use tollgate_git::{Finder, Scope};
 use tollgate_kernel::{Effect, Error, Kind, Layer, Request, Verdict};
-use tollgate_paths::{PATH, Rules, judge_change};
+use tollgate_paths::{PATH, Rules};
 
 const FORBIDDEN: &[&str] = &[
     "/etc",
@@ -82,17 +83,20 @@ impl Settings {
 }
 
 /// The layer.
-pub struct Workspace(Arc<Rules>);
+pub struct Workspace {
+    rules: Arc<Rules>,
+    git: Finder,
+}
 
 impl Workspace {
     /// A layer that applies `rules` to every path effect.
     pub fn new(rules: Arc<Rules>) -> Self {
-        Self(rules)
+        Self { git: Finder::new(Scope::new(&rules, [])), rules }
     }
 
     fn judge_path(&self, effect: &Effect) -> Result<Verdict, Error> {
-        let resolved = self.0.check_effect(effect)?;
-        Ok(if effect.changes() { judge_change(&effect.target, &resolved) } else { Verdict::Pass })
+        let resolved = self.rules.check_effect(effect)?;
+        Ok(if effect.changes() { self.git.files().judge(&effect.target, &resolved) } else { Verdict::Pass })
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::Role::*;
 use super::{Options, Program, changes, reads};
+use crate::tree::HOLE;
 
 #[rustfmt::skip]
 const HISTORY: Options = &[
@@ -57,6 +58,13 @@ pub(super) const ROWS: &[Program] = &[
     changes("git:clone", &[Guess], &[(Setting, "-c --config"), (Runs, "-u --upload-pack --template"), (Text, "-b")]),
     changes("git:fetch git:pull git:push git:ls-remote", &[Guess], &[(Runs, "--upload-pack --receive-pack --exec")]),
 ];
+
+/// Whether `git config` may store this setting unasked. The review after a command goes by the same list.
+pub(crate) fn is_harmless_to_store(key: &str, value: &str) -> bool {
+    // A computed value could be anything, so the key must be harmless even with one that names a program.
+    let value = if value.contains(HOLE) { "ext::program" } else { value };
+    tollgate_git::is_harmless(key, value) && !key.contains(HOLE)
+}
 
 /// Whether `git -c` with this `key=value` is known to name no program.
 pub(crate) fn is_harmless_setting(setting: &str) -> bool {

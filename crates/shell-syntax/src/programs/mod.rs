@@ -9,7 +9,7 @@ mod table;
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-pub(crate) use git::is_harmless_setting;
+pub(crate) use git::{is_harmless_setting, is_harmless_to_store};
 pub(crate) use sort::Sorted;
 
 /// A row of the table.

@@ -5,7 +5,9 @@ use std::mem::{replace, take};
 use super::{Input, Walk, special};
 use crate::arg::Arg;
 use crate::parse::Parsed;
-use crate::programs::{Class, Grammar, Inner, Program, Role, Sorted, awk, is_harmless_setting, sed};
+use crate::programs::{
+    Class, Grammar, Inner, Program, Role, Sorted, awk, is_harmless_setting, is_harmless_to_store, sed,
+};
 use crate::tree::HOLE;
 use crate::{Command, system_name};
 
@@ -155,7 +157,7 @@ impl Walk<'_> {
         let words: Vec<&str> = words.skip_while(|word| *word == "set").collect();
         if let [key, value, ..] = words.as_slice()
             && !matches!(*key, "get" | "unset")
-            && !is_harmless_setting(&format!("{key}={value}"))
+            && !is_harmless_to_store(key, value)
         {
             let usual = Arg { text: ".git/config".into(), ..Arg::default() };
             self.path(Role::Write, with(Role::Read).next().unwrap_or(&usual));
