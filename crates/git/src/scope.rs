@@ -12,19 +12,18 @@ use tollgate_paths::Rules;
 pub struct Scope {
     root: OsString,
     granted: Vec<OsString>,
-    /// Tollgate's own files, which hold the backups of what was reverted.
-    excluded: Vec<OsString>,
+    forbidden: Vec<OsString>,
     home: Option<OsString>,
     user_configs: Vec<OsString>,
 }
 
 impl Scope {
-    /// The workspace of `rules` and the resolved paths in `granted`, less Tollgate's own files.
+    /// The workspace of `rules` and the resolved paths in `granted`, less what is forbidden.
     pub fn new(rules: &Rules, granted: impl IntoIterator<Item = PathBuf>) -> Self {
         Self {
             root: rules.root().into(),
             granted: granted.into_iter().map(Into::into).collect(),
-            excluded: rules.controls().map(Into::into).collect(),
+            forbidden: rules.forbidden().map(Into::into).collect(),
             home: rules.home().map(Into::into),
             user_configs: user_configs(rules.home()).into_iter().map(Into::into).collect(),
         }
@@ -39,8 +38,8 @@ impl Scope {
     }
 
     pub(crate) fn holds(&self, resolved: &Path) -> bool {
-        let is_excluded = || self.excluded.iter().any(|path| resolved.starts_with(path));
-        self.folders().any(|folder| resolved.starts_with(folder)) && !is_excluded()
+        let is_forbidden = || self.forbidden.iter().any(|path| resolved.starts_with(path));
+        self.folders().any(|folder| resolved.starts_with(folder)) && !is_forbidden()
     }
 
     pub(crate) fn overlaps(&self, other: &Self) -> bool {

@@ -92,6 +92,10 @@ enum Command {
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
+    #[cfg(feature = "sandbox")]
+    if let Some(status) = tollgate_sandbox::serve_as_watchdog() {
+        return status;
+    }
     run().unwrap_or_else(|fault| {
         let (status, error) = match fault {
             Fault::Failed(error) => (1, error),

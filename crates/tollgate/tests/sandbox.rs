@@ -21,6 +21,9 @@ mod sandbox {
     mod backends;
     mod everyday;
     mod files;
+    mod git_approvals;
+    mod git_guard;
+    mod git_outside;
     mod processes;
     mod rig;
     mod secrets;

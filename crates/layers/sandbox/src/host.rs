@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use rustix::fs::Access;
+use tollgate_git::ExternalRepository;
 use tollgate_kernel::{Effect, Error};
 use tollgate_paths::Rules;
 use tollgate_secrets::Scanner;
@@ -31,10 +32,11 @@ impl Mode {
 pub(crate) struct Host {
     pub(crate) settings: Settings,
     pub(crate) rules: Arc<Rules>,
-    #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only a backend reads them"))]
     pub(crate) grants: Vec<Grant>,
     pub(crate) writable: Writable,
     pub(crate) scanner: Arc<Scanner>,
+    /// The repository as it was at start-up, if it lies outside the workspace.
+    pub(crate) repository: Option<ExternalRepository>,
     /// `PATH` without the folders that a command can write, and with them.
     paths: [OnceLock<Vec<PathBuf>>; 2],
 }
@@ -42,10 +44,13 @@ pub(crate) struct Host {
 impl Host {
     pub(crate) fn new(settings: &Settings, rules: Arc<Rules>) -> Result<Self, Error> {
         settings.validate()?;
-        let grants = settings.grants(&rules)?;
+        let mut grants = settings.grants(&rules)?;
+        let repository = ExternalRepository::find(&rules);
+        let git_folder = repository.as_ref().and_then(ExternalRepository::granted_folder);
+        grants.extend(git_folder.map(|folder| Grant { named: folder.into(), resolved: folder.into(), writable: true }));
         let writable = Writable::new(&rules, &grants);
         let scanner = Arc::new(Scanner::new(Arc::clone(&rules)));
-        Ok(Self { settings: settings.clone(), rules, grants, writable, scanner, paths: Default::default() })
+        Ok(Self { settings: settings.clone(), rules, grants, writable, scanner, repository, paths: Default::default() })
     }
 
     pub(crate) fn has_network(&self, mode: Mode) -> bool {

@@ -4,6 +4,7 @@
 //! each by the effect that was judged, with bubblewrap or Landlock, and a seccomp filter with either.
 
 mod environment;
+mod git;
 mod host;
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "elsewhere.rs")]
@@ -14,8 +15,11 @@ mod secrecy;
 mod settings;
 mod trust;
 
+use std::path::Path;
 use std::sync::Arc;
 
+use tollgate_git::Guard;
+pub use tollgate_git::serve_as_watchdog;
 use tollgate_kernel::{Cancel, Effect, Error, Kind, Launcher, Layer, Output, Permit, Process, Request, Verdict};
 use tollgate_paths::Rules;
 use tollgate_secrets::Scanner;
@@ -31,12 +35,19 @@ pub use crate::settings::Settings;
 pub struct Sandbox {
     host: Host,
     backends: os::Backends,
+    git: Guard,
 }
 
 impl Sandbox {
     /// A sandbox around the workspace of `rules`. No backend is tried until one is needed.
     pub fn new(settings: &Settings, rules: Arc<Rules>) -> Result<Self, Error> {
-        Ok(Self { host: Host::new(settings, rules)?, backends: os::Backends::default() })
+        let host = Host::new(settings, rules)?;
+        Ok(Self { git: git::guard(&host), host, backends: os::Backends::default() })
+    }
+
+    /// Keeps a snapshot of git's hooks and settings under `state` while a writer runs, so that it outlasts a crash.
+    pub fn keep_state_in(&mut self, state: &Path) {
+        self.git.keep_state_in(state);
     }
 
     /// The same, sharing the scanner that the engine redacts with.
@@ -99,6 +110,9 @@ impl Layer for Sandbox {
         let mut verdicts = verdicts.collect::<Result<Vec<_>, _>>()?;
         verdicts.extend(request.effects_of(Kind::PROCESS).map(|effect| secrecy::judge(&self.host, request, effect)));
         verdicts.push(secrecy::judge_history(&self.host, request, |process| self.query(&process, request.cancel)));
+        if self.host.settings.backend != Choice::None {
+            verdicts.push(git::Declared::by(request.effects, &self.host.rules, &self.git).verdict());
+        }
         Ok(Verdict::strictest(verdicts))
     }
 }
@@ -112,6 +126,10 @@ impl Launcher for Sandbox {
         let process = process_of(effect)?;
         let mode = if process.confined { Mode::of(effect) } else { Mode::Outside };
         let job = Job { process, mode, cancel, secrecy: Some(Secrecy::new(&self.host, permit.secrets(), mode)) };
-        if self.confines(process) { self.backends.run(&self.host, &job) } else { self.run_unconfined(&job) }
+        if !self.confines(process) {
+            return self.run_unconfined(&job);
+        }
+        let run = || self.backends.run(&self.host, &job);
+        if mode == Mode::Writer { git::run_watched(&self.host, &self.git, permit.effects(), run) } else { run() }
     }
 }

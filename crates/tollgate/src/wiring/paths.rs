@@ -29,8 +29,7 @@ impl Config {
         }
         #[cfg(feature = "sandbox")]
         {
-            let sandbox = tollgate_sandbox::Sandbox::new(&self.sections.sandbox, Arc::clone(&rules))?;
-            let sandbox = Arc::new(sandbox.with_scanner(scanner));
+            let sandbox = Arc::new(self.sandbox(Arc::clone(&rules))?.with_scanner(scanner));
             engine.layers.push(sandbox.clone());
             #[cfg(feature = "shell")]
             {
@@ -56,7 +55,16 @@ impl Config {
     /// The sandbox, for a tool of your own that starts a [`Process`](tollgate_kernel::Process).
     #[cfg(feature = "sandbox")]
     pub fn launcher(&self) -> Result<Arc<dyn tollgate_kernel::Launcher>, Error> {
-        Ok(Arc::new(tollgate_sandbox::Sandbox::new(&self.sections.sandbox, self.rules()?.into())?))
+        Ok(Arc::new(self.sandbox(self.rules()?.into())?))
+    }
+
+    #[cfg(feature = "sandbox")]
+    fn sandbox(&self, rules: Arc<Rules>) -> Result<tollgate_sandbox::Sandbox, Error> {
+        let mut sandbox = tollgate_sandbox::Sandbox::new(&self.sections.sandbox, rules)?;
+        if let Ok(state) = places::state() {
+            sandbox.keep_state_in(&state);
+        }
+        Ok(sandbox)
     }
 
     /// The path rules, with the runtime's own controls out of reach wherever they lie.

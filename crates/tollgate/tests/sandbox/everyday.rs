@@ -138,9 +138,6 @@ fn git_has_the_users_identity_but_no_credentials(rig: Rig) {
         assert!(reply["stderr"].as_str().unwrap_or_default().is_empty(), "{reply}");
         rig.refuses(mode, &["git config --list | grep canary", "cat ~/.git-credentials", "cat ~/.config/git/config"]);
     }
-    if rig.backend == "bubblewrap" {
-        assert_has(&rig.run("writer", "git config user.name Other")["error"], "keeps .git/config read-only");
-    }
 }
 
 fn python_and_make_work(rig: Rig) {

@@ -221,22 +221,6 @@ fn a_hidden_folder_is_not_committed_as_deleted() {
 }
 
 #[test]
-#[ignore = "needs bubblewrap and git"]
-fn bubblewrap_keeps_a_writer_from_steering_git() {
-    super::rig::each_user("bubblewrap", |rig| {
-        rig.bash("git init -q --template=");
-        #[rustfmt::skip]
-        rig.refuses("writer", &[
-            "mkdir -p .git/hooks && echo x > .git/hooks/pre-commit", "echo x >> .git/config", "git config core.pager x",
-            "mv .git other", "mv .git/config .git/other", "mv .git/hooks .git/other",
-        ]);
-        assert_has(&rig.run("writer", "echo ../other > .git/commondir; chmod 500 .git")["error"], "commondir");
-        assert!(!rig.path("ws/.git/commondir").exists());
-        rig.output("writer", "git add a.txt && git -c user.name=A -c user.email=a@example.org commit -qm one");
-    });
-}
-
-#[test]
 #[ignore = "needs bubblewrap"]
 fn bubblewrap_has_private_shared_memory_and_keeps_modes_outside() {
     super::rig::each_user("bubblewrap", |rig| {

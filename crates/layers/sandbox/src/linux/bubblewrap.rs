@@ -45,7 +45,8 @@ impl Bubblewrap {
 
     pub(super) fn run(&self, host: &Host, job: &Job<'_>, survey: &Survey) -> Result<Finished, Error> {
         let mut view = survey.view(host.rules.forbidden());
-        let pins = if job.mode == Mode::Writer { Pins::place(host, &mut view)? } else { Pins::default() };
+        super::repository::keep_linked_work_trees(host, &mut view);
+        let _pins = if job.mode == Mode::Writer { Pins::place(&mut view)? } else { Pins::default() };
         let stand_ins = super::conceal_secrets(job, &mut view);
         // Where /tmp is the host's own, the private folder is the other one that every program knows.
         let scratch = Path::new(if view.access(Path::new("/tmp")) == Access::Hidden { "/tmp" } else { "/dev/shm" });
@@ -57,9 +58,7 @@ impl Bubblewrap {
         options.isolate(host, job.mode, survey, &view).map_err(fault)?;
         options.mount(host, &view, scratch, &survey.git).map_err(fault)?;
         options.cover(&stand_ins).map_err(fault)?;
-        let mut finished = job.run(&options.wrap(&self.program, inner).map_err(fault)?, &host.settings)?;
-        finished.stopped = pins.review().or(finished.stopped);
-        Ok(finished)
+        job.run(&options.wrap(&self.program, inner).map_err(fault)?, &host.settings)
     }
 }
 
@@ -142,7 +141,7 @@ impl Options {
                 (Access::Hidden, Ok(found)) if found.is_dir() => {
                     // It lists as empty, but asking for a file in it is refused. Git would take a missing one for deleted.
                     let bare = || !view.entries().any(|(inner, _)| inner != path && inner.starts_with(path));
-                    if host.writable.holds(path) && bare() {
+                    if super::repository::may_track(host, path) && bare() {
                         self.add("--perms", &[&"0444"]);
                     }
                     self.add("--tmpfs", &[&path]);

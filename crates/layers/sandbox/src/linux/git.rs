@@ -83,6 +83,18 @@ impl GitConfig {
         Some(format!("{own}\n{patterns}"))
     }
 
+    /// Adds settings that count only where `folder` is the git folder.
+    pub(super) fn add_for_git_folder(&mut self, folder: &Path, settings: &str) {
+        let pattern = format!("gitdir:{}", escape_pattern(&folder.to_string_lossy()));
+        let name = format!("{NAME}-{}", self.files.len());
+        let include = format!("[includeIf {}]\npath = {name}\n", quote(&pattern));
+        self.files.push((name, settings.into()));
+        match self.files.iter_mut().find(|(name, _)| name == NAME) {
+            Some((_, text)) => *text += &include,
+            None => self.files.push((NAME.into(), include)),
+        }
+    }
+
     /// Points git at the copy in `folder`.
     pub(super) fn announce(environment: &mut Environment, folder: &Path) {
         environment.insert("GIT_CONFIG_GLOBAL".into(), folder.join(NAME).into());

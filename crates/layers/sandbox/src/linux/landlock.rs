@@ -37,7 +37,7 @@ impl Landlock {
 
     pub(super) fn describe(&self) -> Vec<String> {
         let gaps = [
-            (true, "a command that may write can change modes and times outside, and .git/hooks and .git/config"),
+            (true, "a command that may write can change modes and times outside"),
             (true, "a command can see which paths exist, and the command lines of other processes"),
             (true, "/tmp, /dev/shm and pseudo-terminals are closed, so Python's multiprocessing pools fail"),
             (self.abi() < ABI::V2, "this kernel refuses to link or rename a file into another folder"),

@@ -9,6 +9,7 @@ mod listeners;
 mod open_redirect;
 mod pins;
 mod places;
+mod repository;
 mod restraints;
 mod ruleset;
 mod seccomp;
@@ -86,8 +87,15 @@ impl Backends {
 
     pub(crate) fn run(&self, host: &Host, job: &Job<'_>) -> Result<Output, Error> {
         let backend = &self.choose(host)?.backend;
-        let finished = backend.run(host, job, &self.surveys.current(host, job.mode))?;
-        let hint = backend.hint(host, job.mode, &finished.stderr).filter(|_| finished.stopped.is_none());
+        let survey = self.surveys.current(host, job.mode);
+        let mut finished = backend.run(host, job, &survey)?;
+        let git_hint = repository::hint(host, &survey.granted, &finished);
+        if let Some(hint) = git_hint.as_ref().filter(|_| finished.failure().is_none()) {
+            // Git may fail inside a line that succeeds, or go on after an error.
+            finished.stderr += &format!("tollgate: {hint}\n");
+        }
+        let hint = git_hint.as_deref().or_else(|| backend.hint(host, job.mode, &finished.stderr));
+        let hint = hint.filter(|_| finished.stopped.is_none());
         let mut output = finished.into_output(backend.name());
         output.error.iter_mut().zip(hint).for_each(|(error, hint)| *error += &format!("; {hint}"));
         Ok(output)
@@ -216,9 +224,6 @@ fn hint(host: &Host, mode: Mode, stderr: &str) -> Option<&'static str> {
     let socket = stderr.contains("socket") && stderr.contains("Operation not permitted");
     if !host.has_network(mode) && (socket || mentions(&NETWORK)) {
         return Some("the sandbox gives this command no network (sandbox.network)");
-    }
-    if stderr.contains("could not write config file") && stderr.contains("resource busy") {
-        return Some("the sandbox keeps .git/config read-only, so use git -c, or have the user make this change");
     }
     let mut hidden = host.rules.forbidden().filter_map(|path| path.strip_prefix(host.rules.root()).ok()?.to_str());
     if (mentions(&FILES) || mentions(&SPECIAL)) && hidden.any(|name| stderr.contains(name)) {

@@ -8,8 +8,8 @@ use rustix::thread::CapabilitySet;
 
 use super::git::GitConfig;
 use super::landlock::Cell;
-use super::places;
 use super::view::{Access, View};
+use super::{places, repository};
 use crate::host::{Host, Mode};
 
 /// Closed whatever the settings say, but for what is granted inside them by name.
@@ -17,7 +17,7 @@ const CLOSED: [&str; 3] = ["/etc", "/dev", "/sys"];
 
 pub(super) struct Survey {
     /// What is granted. Forbidden paths are still to be taken out of the workspace and `write_paths`.
-    granted: View,
+    pub(super) granted: View,
     pub(super) git: GitConfig,
     /// The only privileges that root keeps.
     pub(super) privileges: CapabilitySet,
@@ -48,7 +48,7 @@ impl Surveys {
 }
 
 impl Survey {
-    pub(super) fn new(host: &Host, mode: Mode, git: GitConfig) -> Self {
+    pub(super) fn new(host: &Host, mode: Mode, mut git: GitConfig) -> Self {
         let (rules, mut view) = (&host.rules, View::default());
         let watched = [Path::new("/etc")].into_iter().chain(rules.home()).map(Path::to_owned);
         let stamps = watched.chain(git.sources.clone()).map(|path| (path.clone(), stamp(&path))).collect();
@@ -61,6 +61,7 @@ impl Survey {
             view.show(&grant.named, &grant.resolved, if grant.writable { most } else { Access::Read });
         }
         view.show(rules.root(), rules.root(), most);
+        repository::close_hidden_work_tree(host, &mut view, &mut git);
         // The home folder may be known by a link, though nothing in it is shown.
         if let Some((home, resolved)) = rules.home().and_then(|home| Some((home, home.canonicalize().ok()?))) {
             view.show(home, &resolved, Access::Hidden);
