@@ -9,6 +9,7 @@ mod programs;
 mod tree;
 mod walk;
 
+pub use parse::excerpt;
 pub use programs::is_everyday;
 use tollgate_kernel::{Action, Kind};
 

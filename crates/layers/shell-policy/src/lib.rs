@@ -11,7 +11,7 @@ pub use settings::Settings;
 use settings::Unlisted;
 use tollgate_kernel::{Error, Kind, Layer, Request, Verdict};
 use tollgate_paths::Rules;
-use tollgate_shell_syntax::{COMMAND, Command, Line, is_everyday};
+use tollgate_shell_syntax::{COMMAND, Command, Line, excerpt, is_everyday};
 
 /// More would bury the question.
 const MOST_REASONS: usize = 5;
@@ -87,7 +87,7 @@ impl ShellPolicy {
         let kin = self.allowed.iter().filter(|entry| entry.program == command.program);
         let args = command.args.iter().take(kin.map(|entry| entry.args.len()).max().unwrap_or(0));
         let words = args.fold(command.program.clone(), |words, arg| words + " " + arg.as_deref().unwrap_or("$…"));
-        Some(format!("{:?} {UNLISTED}", format!("{words:.80}")))
+        Some(format!("{:?} {UNLISTED}", excerpt(&words)))
     }
 }
 

@@ -49,8 +49,14 @@ pub(crate) fn deeper(depth: usize) -> Parsed<usize> {
 }
 
 /// The start of a text, short enough for a message.
-pub(crate) fn excerpt(text: &str) -> &str {
-    text.get(..text.floor_char_boundary(80)).unwrap_or_default()
+pub fn excerpt(text: &str) -> &str {
+    let start = text.get(..text.floor_char_boundary(80)).unwrap_or_default();
+    // Redaction comes later and needs a secret whole, so the cut falls between words.
+    if start == text {
+        text
+    } else {
+        start.trim_end_matches(|letter: char| letter.is_alphanumeric() || "-_+/".contains(letter))
+    }
 }
 
 pub(crate) struct Parser<'a> {
@@ -209,9 +215,9 @@ impl<'a> Parser<'a> {
     }
 
     fn unexpected<T>(&self) -> Parsed<T> {
-        Err(Fault::Syntax(match excerpt(self.rest) {
+        Err(Fault::Syntax(match self.rest {
             "" => "it ends too early".into(),
-            rest => format!("{rest:?} is out of place"),
+            rest => format!("{:?} is out of place", excerpt(rest)),
         }))
     }
 }

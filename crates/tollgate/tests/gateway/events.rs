@@ -73,7 +73,8 @@ fn the_report_of_a_crash_names_the_call_that_was_under_way() {
     let mut serve = Serve::start("");
     let secret = serve.world.read("state/gateway.token").trim().to_owned();
     // The escape gets the secret past the redaction of the prompt, and into the model's call.
-    let command = format!("touch \\u0074{} {}", secret.strip_prefix('t').unwrap(), "long ".repeat(99));
+    let escaped: String = secret.bytes().map(|byte| format!("\\u{byte:04x}")).collect();
+    let command = format!("touch {escaped} {}", "long ".repeat(99));
     serve.operator().submit("home", "1", &format!(r#"shell_exec {{"command":"{command}"}}"#));
     serve.operator().question();
     serve.restart();
