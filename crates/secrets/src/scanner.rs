@@ -136,6 +136,11 @@ impl Scanner {
         Scan { files, unlisted: found.unlisted }
     }
 
+    /// The entries whose names marked them as secret files in the last scan. Each may be a link.
+    pub fn secret_names(&self) -> Vec<PathBuf> {
+        self.state().opened.keys().filter(|name| self.format(name).is_some()).cloned().collect()
+    }
+
     /// Whether the workspace had more folders than are searched, when it was last scanned.
     pub fn is_truncated(&self) -> bool {
         self.state().truncated

@@ -5,9 +5,11 @@ mod common;
 
 mod tools {
     mod changes;
+    mod encodings;
     mod memory;
     mod own;
     mod reads;
+    mod secrets;
     mod stop;
     mod stored;
 

@@ -16,7 +16,12 @@ impl Config {
         engine.secrets.watch(scanner.clone());
         engine.layers.push(Arc::new(tollgate_workspace::Workspace::new(Arc::clone(&rules))));
         #[cfg(feature = "file")]
-        engine.toolsets.push(Arc::new(tollgate_file::FileTools::new(&self.sections.files, Arc::clone(&rules))));
+        {
+            let mut secrets = engine.secrets.clone();
+            secrets.add(self.secrets());
+            let tools = tollgate_file::FileTools::new(&self.sections.files, rules.clone(), scanner.clone(), secrets);
+            engine.toolsets.push(Arc::new(tools));
+        }
         #[cfg(feature = "shell-policy")]
         {
             // A command may name what the sandbox is told to let it reach; the file tools may not.

@@ -112,3 +112,10 @@ fn a_search_is_capped_in_order_and_shows_the_match_in_a_long_line() {
     assert!(value(search("needle")).starts_with("long:1:…雪") && value(search("needle")).contains("雪needle雪"));
     assert!(error(search("f(")).contains("put \\ before"));
 }
+
+#[test]
+fn numbers_sent_as_strings_are_taken_as_numbers() {
+    let world = World::new("");
+    world.write("ws/names.txt", "Ann\nBob\n");
+    assert_eq!(value(world.call("file_read", json!({ "path": "names.txt", "offset": "2", "limit": "1" }))), "Bob\n");
+}

@@ -1,94 +1,151 @@
 //! `file_write`, `file_edit` and `file_delete`, and what an approver is shown of them.
 
-use std::io::{self, ErrorKind, Read, Write};
+use std::hash::RandomState;
+use std::io::{self, ErrorKind};
 use std::path::Path;
 
 use cap_std::fs::MetadataExt;
-use cap_tempfile::TempFile;
 use imara_diff::{Algorithm, BasicLineDiffPrinter, Diff, InternedInput, UnifiedDiffConfig};
+use tollgate_kernel::{Cancel, Secrets};
 
-use crate::place::{self, Place};
-use crate::{edit, request};
+use crate::document::{Document, Revision};
+use crate::masking::{Mask, Masking};
+use crate::place::Place;
+use crate::request::{self, Request};
+use crate::snapshot::{self, Snapshot};
+use crate::{edit, text};
 
-pub(crate) fn write(path: &Path, args: &request::Write) -> io::Result<String> {
-    if args.path.ends_with('/') {
-        return Err(io::Error::other("it names a folder; add the name of a file"));
-    }
-    replace(&Place::make(path)?, args.content.as_bytes())?;
-    Ok(format!("Wrote {} bytes to {}.", args.content.len(), args.path))
+/// Starts the preview of a change that cannot be made. The cause follows.
+pub(crate) const WILL_FAIL: &str = "nothing will change: ";
+
+/// A change to one path. Where a method takes `shown`, that is the preview that a person approved.
+pub(crate) struct Change<'a> {
+    pub(crate) path: &'a Path,
+    pub(crate) root: &'a Path,
+    pub(crate) masking: &'a Masking<'a>,
+    pub(crate) version_key: &'a RandomState,
+    pub(crate) max_bytes: usize,
 }
 
-pub(crate) fn edit(path: &Path, args: &request::Edit, most: usize) -> io::Result<String> {
-    let place = Place::find(path)?;
-    replace(&place, &edit::replace(&load(&place, most)?, &args.old, &args.new)?)?;
-    Ok(format!("Edited {}.", args.path))
-}
-
-pub(crate) fn delete(path: &Path, name: &str, root: &Path) -> io::Result<String> {
-    if path == root {
-        return Err(io::Error::other("it is the workspace itself"));
-    }
-    let place = Place::find(path)?;
-    if place.metadata()?.is_dir() {
-        place.folder.remove_dir(place.name)
-    } else {
-        place.folder.remove_file(place.name)
-    }?;
-    Ok(format!("Deleted {name}."))
-}
-
-/// Puts a whole new file in place, with the old one's mode and, where that is allowed, its owner.
-fn replace(place: &Place<'_>, bytes: &[u8]) -> io::Result<()> {
-    let old = match place.metadata() {
-        Err(error) if error.kind() == ErrorKind::NotFound => None,
-        found => Some(found?),
-    };
-    let mut new = TempFile::new(&place.folder)?;
-    if let Some(old) = old {
-        place::regular(&old)?;
-        if old.permissions().readonly() {
-            return Err(io::Error::other("it is marked read-only; `chmod u+w` would allow changes"));
+impl Change<'_> {
+    pub(crate) fn write(&self, args: &request::Write, shown: Option<&str>, cancel: &Cancel) -> io::Result<String> {
+        if args.path.ends_with('/') {
+            return Err(io::Error::other("it names a folder; add the name of a file"));
         }
-        // Only root may give a file away. Anyone else ends up owning it, as with an editor.
-        _ = std::os::unix::fs::fchown(new.as_file(), Some(old.uid()), Some(old.gid()));
-        new.as_file().set_permissions(old.permissions())?;
+        let place = Place::make(self.path)?;
+        let _lock = snapshot::lock(&place, cancel)?;
+        let old = self.approved_snapshot(&place, "replace", shown)?;
+        let (_, revision) = self.written(&old, &args.content)?;
+        // A copy of a masked file must not pass for a backup.
+        let is_literal = args.content.contains(Secrets::MARK) && revision.text == revision.view;
+        let note = if is_literal { format!(" {} was written as plain text.", Secrets::MARK) } else { String::new() };
+        self.save(&place, &old, revision)?;
+        Ok(format!("Wrote {} bytes to {}.{note}", args.content.len(), args.path))
     }
-    new.write_all(bytes)?;
-    new.as_file().sync_all()?;
-    new.replace(place.name)
-}
 
-/// All of a text file of at most `most` bytes.
-fn load(place: &Place<'_>, most: usize) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    place.open_file()?.take((most as u64).saturating_add(1)).read_to_end(&mut bytes)?;
-    if bytes.len() > most {
-        return Err(io::Error::other(format!("it is over {most} bytes (files.max_edit_bytes)")));
+    pub(crate) fn edit(&self, args: &request::Edit, shown: Option<&str>, cancel: &Cancel) -> io::Result<String> {
+        let place = Place::find(self.path)?;
+        let _lock = snapshot::lock(&place, cancel)?;
+        let old = self.approved_snapshot(&place, "edit", shown)?;
+        let (_, revision) = self.edited(&old, args)?;
+        self.save(&place, &old, revision)?;
+        Ok(format!("Edited {}.", args.path))
     }
-    place::text(&bytes).map(|()| bytes)
-}
 
-pub(crate) fn preview_write(path: &Path, shown: &str, content: &str, most: usize) -> String {
-    match Place::find(path).and_then(|place| load(&place, most)) {
-        Ok(old) => diff(&format!("replace {shown:?}"), &old, content.as_bytes()),
-        Err(error) if error.kind() == ErrorKind::NotFound => {
-            diff(&format!("create {shown:?}"), b"", content.as_bytes())
+    pub(crate) fn delete(&self, name: &str, shown: Option<&str>, cancel: &Cancel) -> io::Result<String> {
+        if self.path == self.root {
+            return Err(io::Error::other("it is the workspace itself"));
         }
-        Err(error) => diff(&format!("replace all of {shown:?}, which is not shown: {error}"), b"", content.as_bytes()),
+        let place = Place::find(self.path)?;
+        let _lock = snapshot::lock(&place, cancel)?;
+        let old = self.approved_snapshot(&place, "delete", shown)?;
+        if old.metadata.is_some_and(|metadata| metadata.is_dir()) {
+            place.folder.remove_dir(place.name)
+        } else {
+            place.folder.remove_file(place.name)
+        }?;
+        Ok(format!("Deleted {name}."))
+    }
+
+    pub(crate) fn preview(&self, request: &Request) -> io::Result<String> {
+        let old = match Place::find(self.path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Snapshot::default(),
+            place => Snapshot::take(&place?, self.max_bytes)?,
+        };
+        let (verb, (document, revision)) = match request {
+            Request::Write(args) => ("replace", self.written(&old, &args.content)?),
+            Request::Edit(args) => ("edit", self.edited(&old, args)?),
+            _ => return Ok(self.title("delete", &old)),
+        };
+        let note = old.text().err().map(|error| format!("[all of the old file goes, and is not shown: {error}]\n"));
+        Ok(format!("{}\n{}{}", self.title(verb, &old), note.unwrap_or_default(), diff(&document.view, &revision.view)))
+    }
+
+    /// The first line of a preview. It names the state that the approval holds for.
+    fn title(&self, verb: &str, old: &Snapshot) -> String {
+        let name = self.path.strip_prefix(self.root).unwrap_or(self.path);
+        match old.version(self.version_key) {
+            Some(version) => format!("{verb} {name:?} (version {version:016x})"),
+            None if verb == "replace" => format!("create {name:?}"),
+            None => format!("{verb} {name:?}, which does not exist"),
+        }
+    }
+
+    fn approved_snapshot(&self, place: &Place<'_>, verb: &str, shown: Option<&str>) -> io::Result<Snapshot> {
+        let old = Snapshot::take(place, self.max_bytes)?;
+        if let Some(cause) = shown.and_then(|shown| shown.strip_prefix(WILL_FAIL)) {
+            return Err(io::Error::other(cause));
+        }
+        if shown.is_some_and(|shown| shown.lines().next() != Some(&self.title(verb, &old))) {
+            let cause = "it changed while the approval was pending, so nothing was done";
+            return Err(io::Error::other(format!("{cause}; read it again, and retry")));
+        }
+        Ok(old)
+    }
+
+    fn written(&self, old: &Snapshot, content: &str) -> io::Result<(Document<'_>, Revision)> {
+        let text = match old.text() {
+            Err(error) if content.contains(Secrets::MARK) => {
+                let cause = format!("{} may stand for a value in it that would be lost", Secrets::MARK);
+                return Err(io::Error::other(format!("{cause}, since {error}")));
+            }
+            text => text.unwrap_or_default(),
+        };
+        let document = Document::new(text, self.mask(old));
+        let revision = document.replace(0..document.view.len(), content)?;
+        Ok((document, revision))
+    }
+
+    fn edited(&self, old: &Snapshot, args: &request::Edit) -> io::Result<(Document<'_>, Revision)> {
+        if old.metadata.is_none() {
+            return Err(rustix::io::Errno::NOENT.into());
+        }
+        let document = Document::new(old.text()?, self.mask(old));
+        let (range, new) = edit::locate(&document.view, &args.old, &args.new)?;
+        let revision = document.replace(range, &new)?;
+        Ok((document, revision))
+    }
+
+    fn save(&self, place: &Place<'_>, old: &Snapshot, revision: Revision) -> io::Result<()> {
+        let bytes = text::encode(revision.text, &old.bytes);
+        // A new file would part the links, and leave the secrets under a name that does not mark them.
+        if old.metadata.as_ref().is_some_and(|metadata| metadata.nlink() > 1) && self.mask(old).is_secret_file() {
+            return old.overwrite(place, &bytes);
+        }
+        old.replace(place, &bytes)
+    }
+
+    fn mask(&self, old: &Snapshot) -> Mask<'_> {
+        self.masking.of(self.path, old.metadata.as_ref())
     }
 }
 
-pub(crate) fn preview_edit(path: &Path, shown: &str, args: &request::Edit, most: usize) -> io::Result<String> {
-    let old = load(&Place::find(path)?, most)?;
-    Ok(diff(&format!("edit {shown:?}"), &old, &edit::replace(&old, &args.old, &args.new)?))
-}
-
-fn diff(title: &str, old: &[u8], new: &[u8]) -> String {
+fn diff(old: &[u8], new: &[u8]) -> String {
     if old == new && !old.is_empty() {
-        return format!("{title}\n[the text stays the same]");
+        return "[the text stays the same]".into();
     }
     let (old, new) = (String::from_utf8_lossy(old), String::from_utf8_lossy(new));
     let input = InternedInput::new(old.as_ref(), new.as_ref());
     let (diff, printer) = (Diff::compute(Algorithm::Myers, &input), BasicLineDiffPrinter(&input.interner));
-    format!("{title}\n{}", diff.unified_diff(&printer, UnifiedDiffConfig::default(), &input))
+    diff.unified_diff(&printer, UnifiedDiffConfig::default(), &input).to_string()
 }

@@ -1,13 +1,14 @@
 //! The one replacement that `file_edit` makes.
 
 use std::io;
+use std::ops::Range;
 
 use memchr::memmem::{self, Finder};
 
-/// `text` with the single occurrence of `old` replaced. Every other byte stays as it is.
+/// Where the single occurrence of `old` lies in `text`, and what to put there.
 ///
 /// Unless `old` spells out a carriage return, its line ends match CRLF too, and `new` gets those of the file.
-pub(crate) fn replace(text: &[u8], old: &str, new: &str) -> io::Result<Vec<u8>> {
+pub(crate) fn locate(text: &[u8], old: &str, new: &str) -> io::Result<(Range<usize>, String)> {
     if old.is_empty() {
         return Err(io::Error::other("old is empty; give the text to replace, or use file_write"));
     }
@@ -19,19 +20,24 @@ pub(crate) fn replace(text: &[u8], old: &str, new: &str) -> io::Result<Vec<u8>> 
 
     // Each end is put just after the byte before it, so that a CR stays with its LF.
     let place = |index: usize| index.checked_sub(1).and_then(|before| positions().nth(before)).map_or(0, |at| at + 1);
-    let (before, _) = text.split_at(place(start));
-    let (_, after) = text.split_at(place(start + old.len()));
-    let new = if !literal && uses_crlf(text, before.len()) {
+    let range = place(start)..place(start + old.len());
+    let new = if !literal && uses_crlf(text, range.start) {
         new.replace("\r\n", "\n").replace('\n', "\r\n")
     } else {
         new.into()
     };
-    Ok([before, new.as_bytes(), after].concat())
+    Ok((range, new))
 }
 
 fn only_match(text: &[u8], old: &str) -> io::Result<usize> {
     let finder = Finder::new(old);
-    let missing = || io::Error::other("old does not occur in it; read the file, and copy the text exactly");
+    let missing = || {
+        io::Error::other(if old.is_ascii() || str::from_utf8(text).is_ok() {
+            "old does not occur in it; read the file, and copy the text exactly"
+        } else {
+            "old does not occur in it, and its encoding is not UTF-8; keep old and new to ASCII"
+        })
+    };
     let first = finder.find(text).ok_or_else(missing)?;
     // From the next byte, so that an overlapping match counts too.
     match text.get(first + 1..).and_then(|rest| finder.find(rest)) {
@@ -54,7 +60,10 @@ fn uses_crlf(text: &[u8], position: usize) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::replace;
+    fn replace(text: &[u8], old: &str, new: &str) -> std::io::Result<Vec<u8>> {
+        let (range, new) = super::locate(text, old, new)?;
+        Ok([&text[..range.start], new.as_bytes(), &text[range.end..]].concat())
+    }
 
     #[test]
     fn only_the_match_changes() {

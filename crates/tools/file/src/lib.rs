@@ -1,21 +1,33 @@
 //! The file tools. Layer 3 judges their paths, and they open exactly what it judged.
 
+mod attributes;
 mod change;
+mod document;
 mod edit;
 mod list;
+mod marks;
+mod masked;
+mod masking;
 mod place;
 mod read;
 mod request;
 mod search;
+mod snapshot;
+mod text;
 mod walk;
 
+use std::hash::RandomState;
 use std::num::NonZeroUsize;
+use std::path::Path;
 use std::sync::Arc;
 
 use serde::Deserialize;
-use tollgate_kernel::{Action, Call, Cancel, Error, Output, Permit, Plan, Risk, Spec, Toolset};
+use tollgate_kernel::{Action, Call, Cancel, Error, Output, Permit, Plan, Risk, Secrets, Spec, Toolset};
 use tollgate_paths::{Rules, path_effect};
+use tollgate_secrets::Scanner;
 
+use crate::change::Change;
+use crate::masking::Masking;
 use crate::request::Request;
 
 /// The `[files]` section.
@@ -30,15 +42,33 @@ pub struct Settings {
 /// `file_read`, `file_list`, `file_search`, `file_write`, `file_edit` and `file_delete`.
 pub struct FileTools {
     rules: Arc<Rules>,
+    scanner: Arc<Scanner>,
+    secrets: Secrets,
+    /// Keys the version in a preview, so that nobody can test a guess at a file's text against it.
+    version_key: RandomState,
     max_output: usize,
     max_edit: usize,
 }
 
 impl FileTools {
-    /// The tools, under the same rules as layer 3.
-    pub fn new(settings: &Settings, rules: Arc<Rules>) -> Self {
+    /// The tools, under the same rules as layer 3. `secrets` is for previews, which have no permit.
+    pub fn new(settings: &Settings, rules: Arc<Rules>, scanner: Arc<Scanner>, secrets: Secrets) -> Self {
         let max_output = settings.max_output_bytes.map_or(64 << 10, NonZeroUsize::get);
-        Self { rules, max_output, max_edit: settings.max_edit_bytes.map_or(4 << 20, NonZeroUsize::get) }
+        let max_edit = settings.max_edit_bytes.map_or(4 << 20, NonZeroUsize::get);
+        Self { rules, scanner, secrets, version_key: RandomState::new(), max_output, max_edit }
+    }
+
+    /// `path` is what `name`, as the call spells it, resolves to.
+    fn masking<'a>(&'a self, name: &str, path: &Path, secrets: &'a Secrets) -> Masking<'a> {
+        let mut masking = Masking::new(self.rules.root(), secrets, self.scanner.secret_names());
+        if let Ok(name) = self.rules.expand(name) {
+            masking.add_name(name, path);
+        }
+        masking
+    }
+
+    fn change<'a>(&'a self, path: &'a Path, masking: &'a Masking<'a>) -> Change<'a> {
+        Change { path, root: self.rules.root(), masking, version_key: &self.version_key, max_bytes: self.max_edit }
     }
 }
 
@@ -65,29 +95,32 @@ impl Toolset for FileTools {
     fn preview(&self, call: &Call) -> Option<String> {
         let request = Request::parse(call).ok()?;
         let (action, name) = request.target();
-        let path = self.rules.check_effect(&path_effect(action, name)).ok()?;
-        let shown = path.strip_prefix(self.rules.root()).unwrap_or(&path).to_string_lossy();
-        match &request {
-            Request::Write(args) => Some(change::preview_write(&path, &shown, &args.content, self.max_edit)),
-            Request::Edit(args) => change::preview_edit(&path, &shown, args, self.max_edit).ok(),
-            Request::Delete(_) => Some(format!("delete {shown:?}")),
-            _ => None,
+        if action == Action::Read {
+            return None;
         }
+        let preview = self.rules.check_effect(&path_effect(action, name)).and_then(|path| {
+            let masking = self.masking(name, &path, &self.secrets);
+            self.change(&path, &masking).preview(&request).map_err(|error| Error::new(error.to_string()))
+        });
+        // With no preview, the approval would hold for whatever lies there later.
+        Some(preview.unwrap_or_else(|error| format!("{}{error}", change::WILL_FAIL)))
     }
 
     fn run(&self, permit: Permit<'_>, cancel: &Cancel) -> Result<Output, Error> {
         let request = Request::parse(permit.call())?;
         let effect = permit.effects().first().ok_or_else(|| Error::new("the permit names no path"))?;
         let (path, name) = (self.rules.check_effect(effect)?, &effect.target);
+        let masking = self.masking(name, &path, permit.secrets());
+        let change = self.change(&path, &masking);
         let (verb, done) = match &request {
-            Request::Read(args) => ("read", read::read(&path, args, self.max_output, permit.secrets(), cancel)),
+            Request::Read(args) => ("read", read::read(&path, args, self.max_output, &masking, cancel)),
             Request::List(_) => ("list", list::list(&path, &self.rules, self.max_output, cancel)),
             Request::Search(args) => {
-                ("search", search::search(&path, &args.pattern, &self.rules, self.max_output, cancel))
+                ("search", search::search(&path, &args.pattern, &self.rules, self.max_output, &masking, cancel))
             }
-            Request::Write(args) => ("write", change::write(&path, args)),
-            Request::Edit(args) => ("edit", change::edit(&path, args, self.max_edit)),
-            Request::Delete(_) => ("delete", change::delete(&path, name, self.rules.root())),
+            Request::Write(args) => ("write", change.write(args, permit.shown(), cancel)),
+            Request::Edit(args) => ("edit", change.edit(args, permit.shown(), cancel)),
+            Request::Delete(_) => ("delete", change.delete(name, permit.shown(), cancel)),
         };
         done.map(Output::new).map_err(|error| {
             cancel.check().err().unwrap_or_else(|| Error::new(format!("cannot {verb} {name:?}: {error}")))

@@ -71,21 +71,3 @@ pub(crate) fn regular(metadata: &Metadata) -> io::Result<()> {
         () => "it is a device, not a regular file",
     }))
 }
-
-/// Fails if these bytes are not from a text file.
-pub(crate) fn text(bytes: &[u8]) -> io::Result<()> {
-    match memchr::memchr(0, bytes) {
-        Some(_) => Err(io::Error::other("it is a binary file; if it is UTF-16 text, save it as UTF-8")),
-        None => Ok(()),
-    }
-}
-
-/// A reader that gives up when it is told to.
-pub(crate) struct Watched<'a>(pub(crate) File, pub(crate) &'a tollgate_kernel::Cancel);
-
-impl io::Read for Watched<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.1.check().map_err(io::Error::other)?;
-        self.0.read(buffer)
-    }
-}

@@ -1,18 +1,22 @@
 //! `file_search`.
 
 use std::collections::BTreeMap;
-use std::io;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use cap_std::fs::File;
 use grep_matcher::Matcher;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
-use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, sinks};
-use tollgate_kernel::Cancel;
+use grep_searcher::{Searcher, SearcherBuilder, sinks};
+use tollgate_kernel::{Cancel, Secrets};
 use tollgate_paths::Rules;
 use tollgate_text::visible_line;
 
-use crate::place::{self, Place, Watched};
+use crate::masked::Masked;
+use crate::masking::Masking;
+use crate::place::{self, Place};
+use crate::text::{self, Text};
 use crate::walk::{Found, Walk};
 
 const MOST_THREADS: usize = 4;
@@ -25,6 +29,9 @@ type Files<'a> = dyn Iterator<Item = (usize, Result<Found, (PathBuf, io::Error)>
 
 struct Search<'a> {
     matcher: RegexMatcher,
+    /// Whether masking can only take matches away. A file with none then need not be masked, which is slow.
+    ignores_marks: bool,
+    masking: &'a Masking<'a>,
     root: &'a Path,
     most: usize,
     cancel: &'a Cancel,
@@ -34,18 +41,34 @@ struct Search<'a> {
 }
 
 /// The matching lines as `path:number:text`, in the order of their paths, up to `most` bytes.
-pub(crate) fn search(path: &Path, pattern: &str, rules: &Rules, most: usize, cancel: &Cancel) -> io::Result<String> {
+pub(crate) fn search(
+    path: &Path,
+    pattern: &str,
+    rules: &Rules,
+    most: usize,
+    masking: &Masking<'_>,
+    cancel: &Cancel,
+) -> io::Result<String> {
     let (matcher, place) = (matcher(pattern)?, Place::find(path)?);
     let (files, threads): (Box<Files<'_>>, usize) = if place.metadata()?.is_dir() {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         (Box::new(Walk::new(path, rules)?.enumerate()), cores.min(MOST_THREADS))
     } else {
-        let mut start = Vec::new();
-        io::Read::read_to_end(&mut io::Read::take(place.open_file()?, 1 << 10), &mut start)?;
-        place::text(&start)?;
+        let file = place.open_file()?;
+        io::copy(&mut Text::new(&file, 0, cancel)?.take(1 << 10), &mut io::sink())?;
         (Box::new(std::iter::once((0, Ok(Found { folder: Arc::new(place.folder), path: path.into() })))), 1)
     };
-    let search = Search { matcher, root: rules.root(), most, cancel, files: files.into(), results: Mutex::default() };
+    let ignores_marks = ignores_marks(&matcher, pattern);
+    let search = Search {
+        matcher,
+        ignores_marks,
+        masking,
+        root: rules.root(),
+        most,
+        cancel,
+        files: files.into(),
+        results: Mutex::default(),
+    };
     std::thread::scope(|scope| {
         // If no more threads can be started, this one does all the work.
         (1..threads).for_each(|_| _ = std::thread::Builder::new().spawn_scoped(scope, || search.work()));
@@ -64,15 +87,24 @@ fn matcher(pattern: &str) -> io::Result<RegexMatcher> {
         .map_err(|error| io::Error::other(format!("the pattern is not a usable regex; {advice}\n{error}")))
 }
 
+/// Whether no match can cover part of a [`Secrets::MARK`], or depend on having one beside it.
+fn ignores_marks(matcher: &RegexMatcher, pattern: &str) -> bool {
+    let avoids_brackets =
+        matcher.non_matching_bytes().is_some_and(|bytes| bytes.contains(b'[') && bytes.contains(b']'));
+    let tests_word_ends = [r"\b", r"\B", r"\<", r"\>"].iter().any(|assertion| pattern.contains(assertion));
+    avoids_brackets && !tests_word_ends && matcher.is_match(Secrets::MARK.as_bytes()).is_ok_and(|found| !found)
+}
+
 impl Search<'_> {
     fn work(&self) {
-        let mut builder = SearcherBuilder::new();
-        let mut searcher = builder.binary_detection(BinaryDetection::quit(0)).heap_limit(Some(MOST_LINE_BYTES)).build();
+        let mut searcher = SearcherBuilder::new().heap_limit(Some(MOST_LINE_BYTES)).build();
         while let Some((index, file)) = self.next_file() {
             let mut lines = String::new();
             let searched =
                 file.and_then(|file| self.search(&mut searcher, &file, &mut lines).map_err(|error| (file.path, error)));
-            if let Err((path, error)) = searched {
+            if let Err((path, error)) = searched
+                && !text::is_binary(&error)
+            {
                 lines.push_str(&format!("[{} was not fully searched: {error}]\n", self.name(&path)));
             }
             if !lines.is_empty() {
@@ -91,11 +123,28 @@ impl Search<'_> {
 
     fn search(&self, searcher: &mut Searcher, file: &Found, lines: &mut String) -> io::Result<()> {
         let opened = place::open_file(&file.folder, file.path.file_name().unwrap_or_default())?;
+        let mask = self.masking.of(&file.path, Some(&opened.metadata()?));
+        // A secret file may be too large to mask, and that error must not depend on the pattern.
+        if self.ignores_marks && !mask.is_secret_file() && self.has_no_match(searcher, &opened) {
+            return Ok(());
+        }
         let sink = sinks::Lossy(|number, line| {
             lines.push_str(&format!("{}:{number}:{}\n", self.name(&file.path), self.excerpt(line)));
             Ok(lines.len() <= self.most)
         });
-        searcher.search_reader(&self.matcher, Watched(opened, self.cancel), sink)
+        searcher.search_reader(&self.matcher, Masked::new(Text::new(&opened, 0, self.cancel)?, &mask), sink)
+    }
+
+    /// This looks at the secrets too, so it may only save work: neither a match nor an error is reported from here.
+    fn has_no_match(&self, searcher: &mut Searcher, file: &File) -> bool {
+        let mut found = false;
+        let sink = sinks::Bytes(|_, _| {
+            found = true;
+            Ok(false)
+        });
+        let searched =
+            Text::new(file, 0, self.cancel).and_then(|text| searcher.search_reader(&self.matcher, text, sink));
+        searched.is_ok() && !found
     }
 
     fn name(&self, path: &Path) -> String {
