@@ -3,6 +3,8 @@
 
 usage: verify-audit.py LOG PUBLIC_KEY [LINE:HASH]
 
+LOG may be one file of a rotated log, or several joined in order.
+
 It needs only Python 3.9 and its standard library, which has no Ed25519: the check below is
 the verification equation of RFC 8032, and takes a few milliseconds for each checkpoint.
 """
@@ -17,6 +19,7 @@ import sys
 P = 2**255 - 19
 ORDER = 2**252 + 27742317777372353535851937790883648493
 D = -121665 * pow(121666, -1, P) % P
+ROTATION = rb'{"v":1,"n":([0-9]+),"prev":"([0-9a-f]{64})","kind":"rotation"'
 Point = tuple[int, int, int]  # (x, y, z) stands for (x/z, y/z)
 
 
@@ -63,6 +66,11 @@ def verify(path: str, key: bytes, known: str | None) -> str:
     with open(path, "rb") as log:
         for raw in log:
             line = raw.removesuffix(b"\n")
+            if count == 0 and (start := re.match(ROTATION, line)):
+                count, previous = int(start[1]) - 1, start[2].decode()
+                vouched = count
+                if known == f"{count}:{previous}":
+                    known = None
             opening = f'{{"v":1,"n":{count + 1},"prev":"{previous}","kind":"'.encode()
             try:
                 record = json.loads(line)

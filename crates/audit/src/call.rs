@@ -109,7 +109,50 @@ pub struct Call {
     pub receipt: Option<String>,
 }
 
+/// Something that a person did to the runtime itself, such as a stop.
+#[derive(Debug, Clone, Copy)]
+#[expect(clippy::exhaustive_structs, reason = "the caller fills it in")]
+pub struct Control<'a> {
+    /// Tells it from every other, so that it is recorded once however many processes see it.
+    pub id: &'a str,
+    /// What was done.
+    pub verb: &'a str,
+    /// Who did it: `operator`, or `channel:user`.
+    pub sender: &'a str,
+    /// The channel that it came on.
+    pub channel: &'a str,
+    /// When, in milliseconds since 1970.
+    pub time: u64,
+}
+
 impl Call {
+    /// A control has the fields of a call, so that one list and its filters serve for both.
+    pub(crate) fn control(process: &str, control: &Control<'_>) -> Self {
+        let args = Value::Object(serde_json::Map::new());
+        Self {
+            time: control.time,
+            process: process.into(),
+            session: clip(control.id),
+            seq: 0,
+            sender: clip(control.sender),
+            channel: clip(control.channel),
+            chat: None,
+            tool: clip(control.verb),
+            args_digest: digest(canonical(&args)),
+            args,
+            effects: Vec::new(),
+            verdict: None,
+            layer: None,
+            approved_by: None,
+            status: Status::Ok,
+            sandbox: None,
+            exit_code: None,
+            digest: None,
+            error: None,
+            receipt: None,
+        }
+    }
+
     /// `begun` says whether the call got as far as running.
     pub(crate) fn new(process: &str, session: &Session, record: &Record, begun: bool) -> Self {
         let (status, passed) = match record.status {

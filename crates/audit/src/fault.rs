@@ -23,6 +23,8 @@ pub enum Problem {
     Inserted,
     /// The log ends before the known head.
     Cut,
+    /// The known head is older than the oldest record that is kept.
+    Rotated,
     /// Only the public key was given, and no checkpoint covers the line.
     Unsigned,
     /// The log was written with another key.
@@ -85,7 +87,7 @@ pub(crate) fn diagnose(lines: &mut Lines<'_>, head: &Head, key: Option<&Keyed>) 
     if !authentic(&line) {
         return match () {
             () if displaces => fault(Problem::Inserted, "it was not written with this key"),
-            () if here == 1 && attested && !next_authentic => {
+            () if here == lines.first && attested && !next_authentic => {
                 fault(Problem::Foreign, "the log was written with another key, or rewritten from the start")
             }
             () => fault(Problem::Edited, "its HMAC does not match"),
@@ -94,7 +96,7 @@ pub(crate) fn diagnose(lines: &mut Lines<'_>, head: &Head, key: Option<&Keyed>) 
     match line.n {
         _ if *line.prev == head.hash => fault(Problem::Edited, "its number is wrong"),
         n if n == here && displaces => fault(Problem::Inserted, "it belongs to another chain"),
-        n if n == here && here > 1 && (attested || next.is_none()) => {
+        n if n == here && here > lines.first && (attested || next.is_none()) => {
             let reason = format!("its hash is not the one that line {here} holds");
             Ok(Fault::new(here - 1, Problem::Edited, reason))
         }

@@ -2,7 +2,7 @@
 
 use std::fs::{DirBuilder, File, TryLockError};
 use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt};
+use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -51,6 +51,21 @@ pub(crate) fn open(path: &Path) -> io::Result<File> {
     Ok(file)
 }
 
+/// Whether another file took the name `path` while this one was open, as it does when the log is rotated.
+pub(crate) fn is_replaced(file: &File, path: &Path) -> io::Result<bool> {
+    let opened = file.metadata()?;
+    Ok(opened.is_file()
+        && path.metadata().is_ok_and(|named| (named.dev(), named.ino()) != (opened.dev(), opened.ino())))
+}
+
+/// The last bytes of a file, up to `max_bytes`.
+pub(crate) fn last_bytes(file: &File, length: u64, max_bytes: u64) -> io::Result<Vec<u8>> {
+    let start = length.saturating_sub(max_bytes);
+    let mut bytes = vec![0; (length - start) as usize];
+    file.read_exact_at(&mut bytes, start)?;
+    Ok(bytes)
+}
+
 /// The end of a locked log.
 pub(crate) struct Tail {
     /// The last whole line.
@@ -62,7 +77,7 @@ pub(crate) struct Tail {
     /// The last line is whole but for its newline.
     unended: bool,
     /// The file's length without the torn part.
-    length: u64,
+    pub(crate) length: u64,
 }
 
 impl Tail {
@@ -95,10 +110,8 @@ impl Tail {
 /// Enough of the file's end to hold its last whole line and whatever follows.
 fn last_lines(file: &File, length: u64) -> io::Result<Vec<u8>> {
     for window in [2 << 10, 64 << 10, 2 * MOST_BYTES + 1] {
-        let start = length.saturating_sub(window);
-        let mut bytes = vec![0; (length - start) as usize];
-        file.read_exact_at(&mut bytes, start)?;
-        if start == 0 || bytes.rsplit(|&byte| byte == b'\n').nth(2).is_some() {
+        let bytes = last_bytes(file, length, window)?;
+        if length <= window || bytes.rsplit(|&byte| byte == b'\n').nth(2).is_some() {
             return Ok(bytes);
         }
     }
@@ -120,7 +133,7 @@ fn foreign() -> io::Error {
     )
 }
 
-fn folder(path: &Path) -> &Path {
+pub(crate) fn folder(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 

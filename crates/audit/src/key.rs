@@ -11,7 +11,7 @@ use serde_json::Value;
 use sha2::Sha256;
 use tollgate_kernel::{Error, Signer};
 
-use crate::file;
+use crate::file::{self, Lock};
 
 const VERSION: u64 = 1;
 const MOST_BYTES: u64 = 4096;
@@ -25,12 +25,21 @@ pub struct Key([u8; 32]);
 impl Key {
     /// Makes a key in a new file that only its owner can read. It never replaces a file.
     pub fn create(path: &Path) -> Result<Self, Error> {
-        let mut secret = [0; 32];
-        getrandom::fill(&mut secret)
-            .map_err(|error| Error::new(format!("the system gave no random bytes: {error}")))?;
-        let text = format!("{{\"v\":{VERSION},\"secret\":\"{}\"}}\n", hex::encode(secret));
-        store(path, &text).map_err(|error| Error::new(format!("cannot make the key {path:?}: {error}")))?;
-        Ok(Self(secret))
+        Self::make(path).map_err(|error| Error::new(format!("cannot make the key {path:?}: {error}")))
+    }
+
+    /// Reads the key, and makes it first if there is none. Processes that start together all get the same one.
+    pub fn load_or_create(path: &Path) -> Result<Self, Error> {
+        if path.symlink_metadata().is_ok() {
+            return Self::load(path);
+        }
+        match Self::make(path) {
+            Ok(key) => Ok(key),
+            Err(_) if path.exists() => Self::load(path),
+            Err(error) => Err(Error::new(format!(
+                "cannot make the audit log's key {path:?}: {error}; set TOLLGATE_STATE_DIR to a folder that can be written"
+            ))),
+        }
     }
 
     /// Reads a key, and refuses one that others have access to.
@@ -64,6 +73,14 @@ impl Key {
 
     pub(crate) fn checkpoints(&self) -> SigningKey {
         SigningKey::from_bytes(&self.derive("tollgate-checkpoint-key-1"))
+    }
+
+    fn make(path: &Path) -> io::Result<Self> {
+        let mut secret = [0; 32];
+        getrandom::fill(&mut secret)
+            .map_err(|error| io::Error::other(format!("the system gave no random bytes: {error}")))?;
+        store(path, &format!("{{\"v\":{VERSION},\"secret\":\"{}\"}}\n", hex::encode(secret)))?;
+        Ok(Self(secret))
     }
 
     fn derive(&self, purpose: &str) -> [u8; 32] {
@@ -116,11 +133,21 @@ fn keyed(key: &[u8; 32]) -> Keyed {
     Keyed::new(&block.into())
 }
 
+/// The key appears whole or not at all, and the folder's lock keeps a second maker from replacing it.
 fn store(path: &Path, text: &str) -> io::Result<()> {
     file::make_folder(path)?;
-    let mut new = File::options().write(true).create_new(true).mode(0o600).open(path)?;
-    let stored = new.write_all(text.as_bytes()).and_then(|()| new.sync_all()).and_then(|()| file::sync_folder(path));
-    stored.inspect_err(|_| _ = fs::remove_file(path))
+    let folder = File::open(file::folder(path))?;
+    let _lock = Lock::take(&folder, File::try_lock)?;
+    if path.symlink_metadata().is_ok() {
+        return Err(io::Error::new(io::ErrorKind::AlreadyExists, "it exists already"));
+    }
+    let draft = path.with_added_extension(format!("{}.new", std::process::id()));
+    // A maker that was killed may have left one.
+    _ = fs::remove_file(&draft);
+    let mut new = File::options().write(true).create_new(true).mode(0o600).open(&draft)?;
+    let stored = new.write_all(text.as_bytes()).and_then(|()| new.sync_all()).and_then(|()| fs::rename(&draft, path));
+    stored.inspect_err(|_| _ = fs::remove_file(&draft))?;
+    folder.sync_all()
 }
 
 fn fetch(path: &Path) -> io::Result<Vec<u8>> {

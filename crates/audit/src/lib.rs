@@ -3,6 +3,7 @@
 //! A [`Log`] writes it with a [`Key`]. A [`Reader`] verifies it, lists its calls and checks claims against it.
 //! The format is described in the manual's page on the audit log.
 
+mod archive;
 mod call;
 mod claim;
 mod fault;
@@ -14,7 +15,8 @@ mod process;
 mod reader;
 mod verify;
 
-pub use call::{Call, Status, Touch, Verdict};
+pub use archive::archive_folder;
+pub use call::{Call, Control, Status, Touch, Verdict};
 pub use claim::Claim;
 pub use fault::{Fault, Problem};
 pub use key::{Key, Trust};

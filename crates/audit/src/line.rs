@@ -24,6 +24,8 @@ pub(crate) const BEGIN: &str = "begin";
 pub(crate) const END: &str = "end";
 pub(crate) const CHECKPOINT: &str = "checkpoint";
 pub(crate) const RECOVERY: &str = "recovery";
+pub(crate) const ROTATION: &str = "rotation";
+pub(crate) const CONTROL: &str = "control";
 
 const MAC: &[u8] = b",\"mac\":\"";
 const SIG: &[u8] = b",\"sig\":\"";
@@ -112,6 +114,11 @@ impl<'a> Line<'a> {
 
     pub(crate) fn is(&self, kind: &str) -> bool {
         self.kind == kind.as_bytes()
+    }
+
+    /// The head that this line says it follows.
+    pub(crate) fn head_before(&self) -> Head {
+        Head { n: self.n.saturating_sub(1), hash: *self.prev }
     }
 
     pub(crate) fn follows(&self, head: &Head) -> bool {

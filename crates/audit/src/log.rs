@@ -3,25 +3,32 @@
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use serde_json::json;
 use tollgate_kernel::{Error, Journal, Record, Session, digest};
 
+use crate::archive::{self, MAX_FILES, Rotation};
 use crate::file::{self, Lock, Tail};
-use crate::line::{BEGIN, CHECKPOINT, END, Head, MOST_BYTES, RECOVERY};
-use crate::{Call, Key, Status, process};
+use crate::line::{BEGIN, CHECKPOINT, CONTROL, END, Head, Line, MOST_BYTES, RECOVERY, ROTATION};
+use crate::{Call, Control, Key, Status, process};
 
 /// A checkpoint follows a change. Among calls that change nothing, it follows this many records or this much time.
 const MOST_UNSIGNED: u32 = 256;
 const LONGEST_UNSIGNED: Duration = Duration::from_secs(10);
+const DEFAULT_MAX_BYTES: u64 = 64 << 20;
+/// A smaller file would be full with its opening lines.
+const MIN_FILE_BYTES: u64 = 4 << 10;
+/// How far back a control is looked for. The processes that see one all record it within moments.
+const RECENT_BYTES: u64 = 64 << 10;
 
 /// The audit log, as a journal for the engine. Any number of threads and processes may share its file.
 pub struct Log {
     path: PathBuf,
     key: Key,
+    max_bytes: u64,
     process: OnceLock<String>,
     state: Mutex<State>,
 }
@@ -38,7 +45,29 @@ impl Log {
     /// A log at `path`. Nothing is opened or made until the first call.
     pub fn new(path: PathBuf, key: &Key) -> Self {
         let state = State { running: BTreeSet::new(), unsigned: 0, signed_at: Instant::now() };
-        Self { path, key: key.clone(), process: OnceLock::new(), state: Mutex::new(state) }
+        Self {
+            path,
+            key: key.clone(),
+            max_bytes: DEFAULT_MAX_BYTES,
+            process: OnceLock::new(),
+            state: Mutex::new(state),
+        }
+    }
+
+    /// Sets the space that the log and its earlier files may take. The default is 64 MiB.
+    pub fn with_max_bytes(mut self, max_bytes: Option<u64>) -> Self {
+        self.max_bytes = max_bytes.unwrap_or(DEFAULT_MAX_BYTES);
+        self
+    }
+
+    /// Where the current file is.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Records a control, unless another process just has.
+    pub fn control(&self, control: &Control<'_>) -> Result<(), Error> {
+        self.write(Some((CONTROL, &Call::control(self.process(), control))), true, true).map(drop)
     }
 
     /// Ends the log with a checkpoint, unless it has one there, so that the public key vouches for all of it.
@@ -63,28 +92,76 @@ impl Log {
     }
 
     fn describe(&self, session: &Session, record: &Record, begun: bool) -> Call {
-        Call::new(self.process.get_or_init(|| process::name(std::process::id())), session, record, begun)
+        Call::new(self.process(), session, record, begun)
+    }
+
+    fn process(&self) -> &str {
+        self.process.get_or_init(|| process::name(std::process::id()))
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// The file is opened anew each time, so a log that was moved away is followed by a new one.
     fn write(&self, call: Option<(&str, &Call)>, seal: bool, sync: bool) -> Result<Head, Error> {
-        let written = file::open(&self.path).and_then(|file| {
-            let head = self.append(&file, call, seal)?;
+        let written = self.append(call, seal).and_then(|(file, head)| {
             // Outside the locks, so that other writers do not wait for the disk.
             if sync { file.sync_data().map(|()| head) } else { Ok(head) }
         });
         written.map_err(|error| self.fault(&error))
     }
 
-    fn append(&self, file: &File, call: Option<(&str, &Call)>, seal: bool) -> io::Result<Head> {
-        let (mut state, key) = (self.state(), self.key.records());
-        let _lock = Lock::take(file, File::try_lock)?;
-        let tail = Tail::read(file, &key)?;
+    /// The file is opened anew each time, so a log that was moved away is followed by a new one.
+    fn append(&self, call: Option<(&str, &Call)>, seal: bool) -> io::Result<(File, Head)> {
+        let mut state = self.state();
+        let due = state.unsigned >= MOST_UNSIGNED || state.signed_at.elapsed() >= LONGEST_UNSIGNED;
+        let seal = seal || (due && matches!(call, Some((END, _))));
+        let written = loop {
+            let file = file::open(&self.path)?;
+            if let Some(head) = self.append_to(&file, call, seal)? {
+                break (file, head);
+            }
+        };
+        if seal {
+            state.unsigned = 0;
+            state.signed_at = Instant::now();
+        } else {
+            state.unsigned = state.unsigned.saturating_add(1);
+        }
+        Ok(written)
+    }
 
+    /// Returns nothing if the file has been rotated, by another process or here, and must be opened again.
+    fn append_to(&self, file: &File, call: Option<(&str, &Call)>, seal: bool) -> io::Result<Option<Head>> {
+        let _lock = Lock::take(file, File::try_lock)?;
+        if file::is_replaced(file, &self.path)? {
+            return Ok(None);
+        }
+        let tail = Tail::read(file, &self.key.records())?;
+        if let Some((CONTROL, control)) = call
+            && has_control(file, &tail, control)?
+        {
+            return Ok(Some(tail.head));
+        }
+        if call.is_some() && tail.length >= MIN_FILE_BYTES.max(self.max_bytes / MAX_FILES as u64) {
+            self.rotate(file, &tail)?;
+            return Ok(None);
+        }
+        self.extend(file, &tail, call, seal).map(Some)
+    }
+
+    /// Both files end in a checkpoint, so that the public key vouches for each by itself.
+    fn rotate(&self, file: &File, tail: &Tail) -> io::Result<()> {
+        let head = self.extend(file, tail, None, true)?;
+        // If the log's name is a link, it must go on leading to the log.
+        archive::rotate(&self.path.canonicalize()?, file, &head, |oldest| {
+            let rotation = serde_json::to_string(&Rotation { time: now(), oldest })?;
+            let (lines, _) = self.chain(head, vec![(ROTATION, rotation), checkpoint()])?;
+            Ok(lines)
+        })
+    }
+
+    fn extend(&self, file: &File, tail: &Tail, call: Option<(&str, &Call)>, seal: bool) -> io::Result<Head> {
         let mut records = Vec::new();
         if !tail.torn.is_empty() {
             let fields = json!({ "time": now(), "bytes": tail.torn.len(), "digest": digest(&tail.torn) });
@@ -93,13 +170,18 @@ impl Log {
         if let Some((kind, call)) = call {
             records.push((kind, serde_json::to_string(call)?));
         }
-        let due = state.unsigned >= MOST_UNSIGNED || state.signed_at.elapsed() >= LONGEST_UNSIGNED;
-        let seal = seal || (due && matches!(call, Some((END, _))));
         if seal && !(tail.sealed && records.is_empty()) {
-            records.push((CHECKPOINT, json!({ "time": now() }).to_string()));
+            records.push(checkpoint());
         }
+        let (lines, head) = self.chain(tail.head, records)?;
+        tail.append(file, lines)?;
+        Ok(head)
+    }
 
-        let (mut head, mut lines) = (tail.head, String::new());
+    /// The lines that put `records` after `head`, and the head after them.
+    fn chain(&self, mut head: Head, records: Vec<(&str, String)>) -> io::Result<(String, Head)> {
+        let key = self.key.records();
+        let mut lines = String::new();
         for (kind, fields) in records {
             let signer = (kind == CHECKPOINT).then(|| self.key.checkpoints());
             let line = head.next_line(kind, &fields, &key, signer.as_ref()) + "\n";
@@ -109,10 +191,7 @@ impl Log {
             head = Head::of(head.n.saturating_add(1), line.trim_end().as_bytes());
             lines += &line;
         }
-        tail.append(file, lines)?;
-        (state.unsigned, state.signed_at) =
-            if seal { (0, Instant::now()) } else { (state.unsigned.saturating_add(1), state.signed_at) };
-        Ok(head)
+        Ok((lines, head))
     }
 }
 
@@ -138,6 +217,17 @@ impl Drop for Log {
             _ = self.write(None, true, false);
         }
     }
+}
+
+fn checkpoint() -> (&'static str, String) {
+    (CHECKPOINT, json!({ "time": now() }).to_string())
+}
+
+fn has_control(file: &File, tail: &Tail, control: &Call) -> io::Result<bool> {
+    let recent = file::last_bytes(file, tail.length, RECENT_BYTES)?;
+    let lines = recent.split(|&byte| byte == b'\n');
+    let mut controls = lines.filter(|bytes| Line::parse(bytes).is_some_and(|line| line.is(CONTROL)));
+    Ok(controls.any(|bytes| serde_json::from_slice::<Call>(bytes).is_ok_and(|known| known.session == control.session)))
 }
 
 fn now() -> u64 {

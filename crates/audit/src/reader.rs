@@ -8,31 +8,64 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use tollgate_kernel::Error;
 
-use crate::file::Lock;
-use crate::line::{BEGIN, END, Line, MOST_BYTES};
-use crate::{Call, Status, process};
+use crate::file::{self, Lock};
+use crate::line::{BEGIN, CONTROL, END, Line, MOST_BYTES, ROTATION};
+use crate::{Call, Key, Status, archive, process};
 
-/// A log as it stood when it was opened. Writers may go on adding to it.
+/// A log, with its earlier files, as it stood when it was opened. Writers may go on adding to it.
 pub struct Reader {
     path: PathBuf,
-    file: File,
+    /// Oldest first.
+    files: Vec<File>,
     /// None for a pipe, which can be read only once.
     length: Option<u64>,
+    /// Whether it is a fault if earlier files are missing that rotation did not remove.
+    pub(crate) expects_all: bool,
 }
 
 impl Reader {
     /// Opens the log at `path`.
     pub fn open(path: &Path) -> Result<Self, Error> {
-        let open = || {
-            let file = File::open(path)?;
-            // The lock only keeps a line that is being written from looking torn, so a copy on a
-            // file system without locks can do without it.
-            let lock = Lock::take(&file, File::try_lock_shared);
-            let metadata = file.metadata()?;
-            drop(lock);
-            Ok(Self { path: path.into(), file, length: metadata.is_file().then_some(metadata.len()) })
-        };
-        open().map_err(|error| unreadable(path, &error))
+        loop {
+            if let Some(reader) = Self::try_open(path).map_err(|error| unreadable(path, &error))? {
+                return Ok(reader);
+            }
+        }
+    }
+
+    /// The same for a file that may have been handed over without the files before it.
+    pub fn open_copy(path: &Path) -> Result<Self, Error> {
+        Ok(Self { expects_all: false, ..Self::open(path)? })
+    }
+
+    /// Returns nothing if the log was rotated just then.
+    fn try_open(path: &Path) -> io::Result<Option<Self>> {
+        let file = File::open(path)?;
+        if !file.metadata()?.is_file() {
+            return Ok(Some(Self { path: path.into(), files: vec![file], length: None, expects_all: false }));
+        }
+        // The lock only keeps a write or a rotation from being seen half done, so a copy on a
+        // file system without locks can do without it.
+        let lock = Lock::take(&file, File::try_lock_shared);
+        if file::is_replaced(&file, path)? {
+            return Ok(None);
+        }
+        let real_path = path.canonicalize().unwrap_or_else(|_| path.into());
+        let mut files = Vec::from_iter(archive::earlier(&real_path, &file)?.into_iter().rev().map(|part| part.file));
+        let mut length = 0;
+        for file in files.iter().chain([&file]) {
+            length += file.metadata()?.len();
+        }
+        drop(lock);
+        files.push(file);
+        Ok(Some(Self { path: path.into(), files, length: Some(length), expects_all: true }))
+    }
+
+    /// Whether the log plainly belongs to another key: it opens with two records, and `key` wrote neither.
+    pub fn is_foreign_to(&self, key: &Key) -> bool {
+        let Ok(mut lines) = self.lines() else { return false };
+        let key = key.records();
+        (0..2).all(|_| lines.advance().is_ok() && Line::parse(&lines.line).is_some_and(|line| !line.is_authentic(&key)))
     }
 
     /// Its size in bytes, unless it is a pipe.
@@ -40,7 +73,7 @@ impl Reader {
         self.length
     }
 
-    /// Gives `each` call once, with the number of its last line. It verifies nothing, and passes over
+    /// Gives `each` call and control once, with the number of its last line. It verifies nothing, and passes over
     /// lines that are not records: see [`verify`](Self::verify).
     pub fn calls(&self, each: &mut dyn FnMut(u64, Call) -> Result<(), Error>) -> Result<(), Error> {
         if self.length.is_none() {
@@ -50,7 +83,7 @@ impl Reader {
         let mut lines = self.lines().map_err(|error| self.failed(&error))?;
         while lines.advance().map_err(|error| self.failed(&error))? {
             let open = unended.get(&lines.number).copied();
-            if (open.is_some() || Line::parse(&lines.line).is_some_and(|line| line.is(END)))
+            if (open.is_some() || Line::parse(&lines.line).is_some_and(|line| line.is(END) || line.is(CONTROL)))
                 && let Ok(call) = serde_json::from_slice::<Call>(&lines.line)
             {
                 each(lines.number, Call { status: open.unwrap_or(call.status), ..call })?;
@@ -82,11 +115,15 @@ impl Reader {
     }
 
     pub(crate) fn lines(&self) -> io::Result<Lines<'_>> {
-        if self.length.is_some() {
-            (&self.file).rewind()?;
+        let mut joined: Box<dyn Read + '_> = Box::new(io::empty());
+        for mut file in &self.files {
+            if self.length.is_some() {
+                file.rewind()?;
+            }
+            joined = Box::new(joined.chain(file));
         }
-        let source = BufReader::with_capacity(128 << 10, (&self.file).take(self.length.unwrap_or(u64::MAX)));
-        Ok(Lines { source, line: Vec::new(), ending: Ending::Newline, number: 0, offset: 0 })
+        let source = BufReader::with_capacity(128 << 10, joined.take(self.length.unwrap_or(u64::MAX)));
+        Ok(Lines { source, line: Vec::new(), ending: Ending::Newline, first: 1, number: 0, offset: 0 })
     }
 
     pub(crate) fn failed(&self, error: &io::Error) -> Error {
@@ -121,10 +158,12 @@ pub(crate) enum Ending {
 }
 
 pub(crate) struct Lines<'a> {
-    source: BufReader<Take<&'a File>>,
+    source: BufReader<Take<Box<dyn Read + 'a>>>,
     /// The current line, without its newline.
     pub(crate) line: Vec<u8>,
     pub(crate) ending: Ending,
+    /// The number of the first line. Numbers run on through a rotation, so it need not be 1.
+    pub(crate) first: u64,
     pub(crate) number: u64,
     /// About how many bytes have been read.
     pub(crate) offset: u64,
@@ -143,7 +182,14 @@ impl Lines<'_> {
             None if size < MOST_BYTES => Ending::EndOfFile,
             None => Ending::TooLong,
         };
-        (self.number, self.offset) = (self.number + 1, self.offset + size);
+        if self.number == 0
+            && let Some(opening) = Line::parse(&self.line).filter(|line| line.is(ROTATION))
+        {
+            self.number = opening.head_before().n;
+            self.first = self.number + 1;
+        }
+        self.number = self.number.saturating_add(1);
+        self.offset += size;
         Ok(size > 0)
     }
 }

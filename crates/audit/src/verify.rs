@@ -4,14 +4,16 @@ use std::io;
 
 use tollgate_kernel::Error;
 
+use crate::archive::Rotation;
 use crate::fault::{self, Fault, Problem};
-use crate::line::{CHECKPOINT, Line};
+use crate::line::{CHECKPOINT, Line, ROTATION};
 use crate::reader::{Ending, Lines};
 use crate::{Head, Reader, Trust};
 
 /// A signature costs as much as a hundred records, and a good one vouches for all before it. So this many bytes
 /// of checkpoints are put by and only the last is checked; the others serve to place a fault.
 const BATCH_BYTES: usize = 256 << 10;
+const ANOTHER_HEAD: &str = "it is not the known head: this is another log, or it was rewritten at or before here";
 
 /// What verifying found.
 #[derive(Debug, Clone)]
@@ -19,6 +21,8 @@ const BATCH_BYTES: usize = 256 << 10;
 pub struct Summary {
     /// How many records were read and found in order.
     pub records: u64,
+    /// The number of the first of them, which is 1 until rotation has removed a file.
+    pub first: u64,
     /// The last of them. Keep it elsewhere, and a later check can tell that the tail was cut.
     pub head: Head,
     /// The line of the last good checkpoint, or 0.
@@ -43,19 +47,40 @@ impl Reader {
         progress: &dyn Fn(u64),
         each: &mut dyn FnMut(&Line<'_>, &[u8]),
     ) -> Result<Summary, Error> {
-        let mut walk = Walk { trust, known, head: Head::EMPTY, signed: 0, torn_bytes: 0, batch: Vec::new() };
+        let mut walk = Walk {
+            trust,
+            known,
+            start: Head::EMPTY,
+            head: Head::EMPTY,
+            oldest: 1,
+            signed: 0,
+            torn_bytes: 0,
+            batch: Vec::new(),
+        };
         let fault = self.lines().and_then(|mut lines| walk.follow(&mut lines, progress, each));
         let fault = fault.map_err(|error| self.failed(&error))?;
         // A bad checkpoint lies before whatever stopped the walk.
-        let fault = walk.check_batch().or(fault).or_else(|| walk.check_end());
-        Ok(Summary { records: walk.head.n, head: walk.head, signed: walk.signed, torn_bytes: walk.torn_bytes, fault })
+        let fault = walk.check_batch().or(fault);
+        let fault = fault.or_else(|| walk.check_start(self.expects_all)).or_else(|| walk.check_end());
+        Ok(Summary {
+            records: walk.head.n - walk.start.n,
+            first: walk.first(),
+            head: walk.head,
+            signed: walk.signed,
+            torn_bytes: walk.torn_bytes,
+            fault,
+        })
     }
 }
 
 struct Walk<'a> {
     trust: &'a Trust,
     known: Option<Head>,
+    /// The head that the first line follows.
+    start: Head,
     head: Head,
+    /// The oldest record that the last rotation kept.
+    oldest: u64,
     signed: u64,
     torn_bytes: u64,
     /// The checkpoints whose signatures are not checked yet, each after a newline.
@@ -71,6 +96,13 @@ impl Walk<'_> {
     ) -> io::Result<Option<Fault>> {
         let key = self.trust.records.as_ref();
         while lines.advance()? {
+            if self.head.n == 0
+                && lines.first > 1
+                && let Some(opening) = Line::parse(&lines.line)
+            {
+                self.start = opening.head_before();
+                self.head = self.start;
+            }
             if lines.ending == Ending::EndOfFile && self.head.is_torn(&lines.line) {
                 self.torn_bytes = lines.line.len() as u64;
                 break;
@@ -82,8 +114,12 @@ impl Walk<'_> {
             };
             self.head = Head::of(line.n, &lines.line);
             if self.known.is_some_and(|known| known.n == line.n && known != self.head) {
-                let reason = "it is not the known head: this is another log, or it was rewritten at or before here";
-                return Ok(Some(Fault::new(line.n, Problem::Edited, reason)));
+                return Ok(Some(Fault::new(line.n, Problem::Edited, ANOTHER_HEAD)));
+            }
+            if line.is(ROTATION)
+                && let Ok(rotation) = serde_json::from_slice::<Rotation>(&lines.line)
+            {
+                self.oldest = rotation.oldest;
             }
             if line.is(CHECKPOINT) {
                 self.batch.push(b'\n');
@@ -119,14 +155,33 @@ impl Walk<'_> {
             self.signed = checkpoint.n;
         }
         // Where every record has shown its HMAC, only the signature itself can be wrong.
-        Some(match (&self.trust.records, self.signed + 1) {
+        Some(match (&self.trust.records, self.first().max(self.signed + 1)) {
             (Some(_), _) => Fault::new(bad, Problem::Edited, "its signature is wrong"),
             (None, first) => {
-                let or = if first == 1 { ", or the log belongs to another key" } else { "" };
+                let or = if self.signed == 0 { ", or the log belongs to another key" } else { "" };
                 let reason = format!("the checkpoint at line {bad} fails: one of lines {first} to {bad} was changed");
                 Fault::new(first, Problem::Edited, reason + or)
             }
         })
+    }
+
+    fn first(&self) -> u64 {
+        self.start.n + 1
+    }
+
+    /// Whether the records before the first may be missing.
+    fn check_start(&self, expects_all: bool) -> Option<Fault> {
+        let (oldest, first) = (self.oldest, self.first());
+        if expects_all && oldest < first {
+            let reason = format!("records {oldest} to {} are missing, and rotation did not remove them", self.start.n);
+            return Some(Fault::new(oldest, Problem::Removed, reason));
+        }
+        let known = self.known.filter(|known| (1..first).contains(&known.n) && *known != self.start)?;
+        if known.n == self.start.n {
+            return Some(Fault::new(known.n, Problem::Edited, ANOTHER_HEAD));
+        }
+        let reason = format!("the log now starts at record {first}, so this head cannot be checked; give a later one");
+        Some(Fault::new(known.n, Problem::Rotated, reason))
     }
 
     fn check_end(&self) -> Option<Fault> {
@@ -136,7 +191,7 @@ impl Walk<'_> {
             return Some(Fault::new(last + 1, Problem::Cut, reason));
         }
         // Anyone can extend a chain, so without the HMACs these lines prove nothing.
-        let vouched = self.signed.max(known);
+        let vouched = self.signed.max(known).max(self.start.n);
         let reason = "no checkpoint follows, so the public key cannot vouch for the log from here on; \
                       its owner can add one with `tollgate audit seal`";
         (self.trust.records.is_none() && vouched < last).then(|| Fault::new(vouched + 1, Problem::Unsigned, reason))

@@ -6,9 +6,11 @@ mod common;
 mod audit {
     mod commands;
     mod crashes;
+    mod defaults;
     mod format;
     mod keys;
     mod records;
+    mod rotation;
     mod setup;
     mod tampering;
 }

@@ -27,7 +27,6 @@ fn a_wrong_key_stops_start_up_with_file_line_and_the_valid_keys() {
     assert!(fault("[schedule]\nname = 'x'").contains("[[schedule]]"));
     assert!(fault("[workspace]\nforbidden_paths = ['*.env']").contains("patterns are not matched"));
     assert!(fault("[workspace]\nroot = \"absent\"").contains("workspace.root"));
-    assert!(fault("[receipts]\naudit_log = \"log\"").contains("receipts.key_file"));
     assert!(fault(b"\xff\xfe[\0a\0").contains("save it as UTF-8"));
 }
 

@@ -28,7 +28,8 @@ fn feed(place: &Place, calls: impl Iterator<Item = String>) -> Result<()> {
 
 pub(super) fn audit(rig: &Rig) -> Result<Vec<Row>> {
     const VERIFY: [&str; 2] = ["audit", "verify"];
-    let place = Place::audited(&rig.full, "[autonomy]\nlevel = 'full'")?;
+    // The limit keeps all the records in one file.
+    let place = Place::new(&rig.full, "autonomy.level = 'full'\nreceipts.audit_max_bytes = 100_000_000_000")?;
     let read = format!("{}\n", json!({ "tool": "file_read", "args": { "path": "notes.txt" } }));
     let records =
         || Ok::<_, anyhow::Error>(BufReader::new(File::open(place.path("state/audit.jsonl"))?).split(b'\n').count());
@@ -41,13 +42,13 @@ pub(super) fn audit(rig: &Rig) -> Result<Vec<Row>> {
     let growth = Row::memory(&format!("Its peak memory, over that for {few}"), place.peak(&VERIFY)? - small, Some(1.0));
 
     let (plain, write) = (
-        Place::new(&rig.full, "[autonomy]\nlevel = 'full'")?,
+        Place::new(&rig.lean, "[autonomy]\nlevel = 'full'")?,
         json!({ "tool": "file_write", "args": { "path": "b", "content": "x" } }),
     );
     let (mut on, mut off) = (place.session()?, plain.session()?);
     let writes = Row::ratio(
         "A `file_write` with the audit log on",
-        "off",
+        "an image without it",
         race(300, || on.call(&write), || off.call(&write))?,
         None,
     );

@@ -14,7 +14,7 @@ const RUN: [&str; 2] = ["run", "What is the number in notes.txt?"];
 
 pub(super) fn turn(rig: &Rig) -> Result<Vec<Row>> {
     let model = Model::start()?;
-    let (place, audited) = (Place::new(&rig.full, &model.config())?, Place::audited(&rig.full, &model.config())?);
+    let place = Place::new(&rig.full, &model.config())?;
     let report = output(&mut place.tollgate(&RUN))?;
     ensure!(report.contains("\"receipt\""), "the turn read nothing: {report}");
     for (name, request) in ["first.json", "second.json"].iter().zip(model.requests.iter()) {
@@ -25,17 +25,15 @@ pub(super) fn turn(rig: &Rig) -> Result<Vec<Row>> {
         "curl",
         &["-sf", "--json", "@../first.json", &url, "--next", "-sf", "--json", "@../second.json", &url],
     );
-    let run = |place: &Place| output(&mut place.tollgate(&RUN));
     Ok(vec![
         Row::ratio(
             "A `run` turn with one `file_read`",
             "`curl`",
-            race(200, || run(&place), || output(&mut curl))?,
+            race(200, || output(&mut place.tollgate(&RUN)), || output(&mut curl))?,
             Some(1.0),
         ),
         Row::memory("Its peak memory", place.peak(&RUN)?, Some(8.0)),
         Row::memory(&format!("The same, `{LEAN}`"), Place::new(&rig.lean, &model.config())?.peak(&RUN)?, Some(8.0)),
-        Row::ratio("The same turn with the audit log on", "off", race(200, || run(&audited), || run(&place))?, None),
     ])
 }
 

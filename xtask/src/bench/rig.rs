@@ -50,13 +50,6 @@ impl Place {
         Ok(place)
     }
 
-    /// The same with the audit log on.
-    pub(super) fn audited(binary: &Path, config: &str) -> Result<Self> {
-        let place = Self::new(binary, &format!("{config}\n[receipts]\nkey_file = 'state/receipts.key'"))?;
-        output(place.tollgate(&["init"]).env("TOLLGATE_CONFIG", place.path("unused.toml")))?;
-        Ok(place)
-    }
-
     pub(super) fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
     }

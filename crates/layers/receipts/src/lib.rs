@@ -20,15 +20,17 @@ use tollgate_kernel::{Error, Kind, Layer, Request, Review, Reviewer, Session, Ve
 pub struct Settings {
     /// Whether calls get receipts and answers are checked.
     pub enabled: bool,
-    /// A durable key, which switches on the audit log.
+    /// The audit log's key, if not the one in the state folder.
     pub key_file: Option<PathBuf>,
     /// Where the audit log goes, if not in the state folder.
     pub audit_log: Option<PathBuf>,
+    /// The space that the audit log and its earlier files may take.
+    pub audit_max_bytes: Option<std::num::NonZeroU64>,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { enabled: true, key_file: None, audit_log: None }
+        Self { enabled: true, key_file: None, audit_log: None, audit_max_bytes: None }
     }
 }
 

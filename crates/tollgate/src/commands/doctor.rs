@@ -47,7 +47,7 @@ impl Finding {
 }
 
 pub(crate) fn run(options: &Options) -> Outcome {
-    let findings = examine(&options.load()?).map_err(Fault::Usage)?;
+    let findings = examine(&options.load()?.for_inspection()).map_err(Fault::Usage)?;
     let healthy = findings.iter().all(|finding| finding.health != Health::Broken);
     if options.json {
         let entry = |one: &Finding| json!({ "topic": one.topic, "ok": one.health == Health::Good, "lines": one.lines });
@@ -110,14 +110,11 @@ fn model(config: &Config) -> Result<String, Error> {
 #[cfg(feature = "audit")]
 fn audit_log(config: &Config) -> Result<Finding, Error> {
     let Some(key) = config.key()? else {
-        let off = Error::new(
-            "off; set receipts.key_file and run `tollgate audit key --create`, or start with `tollgate init`",
-        );
-        return Ok(Finding::optional("audit log", Err(off)));
+        return Ok(Finding::good("audit log", format!("{}, from the first call", config.audit_log()?.display())));
     };
-    let path = config.audit_log()?;
-    let line = format!("{}, public key {}", path.display(), key.public());
-    Ok(Finding::of("audit log", tollgate_audit::Log::new(path, &key).check().map(|()| vec![line])))
+    let log = config.log(&key)?;
+    let line = format!("{}, public key {}", log.path().display(), key.public());
+    Ok(Finding::of("audit log", log.check().map(|()| vec![line])))
 }
 
 fn print(finding: &Finding) -> Result<(), Error> {

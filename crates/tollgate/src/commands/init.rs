@@ -38,7 +38,7 @@ pub(crate) fn run(options: &Options) -> Outcome {
     if options.json {
         terminal::print_json(&json!({ "config": file, "key_file": key_file, "token_file": token_file }))?;
     } else {
-        let key = key_file.map(|key| format!("The audit log is on, with the key in {key}.\n")).unwrap_or_default();
+        let key = key_file.map(|key| format!("The audit log's key is in {key}.\n")).unwrap_or_default();
         let token = token_file.map(|token| format!("The gateway's token is in {token}.\n")).unwrap_or_default();
         terminal::print(&format!(
             "Wrote {file}.\n{key}{token}Choose a model under [provider], then run `tollgate doctor`."
@@ -62,9 +62,8 @@ fn make_parent(file: &Path) -> Result<(), Error> {
 fn make_key() -> Result<Option<PathBuf>, Error> {
     #[cfg(feature = "audit")]
     {
-        let file = places::state()?.join("receipts.key");
-        make_parent(&file)?;
-        if file.exists() { tollgate_audit::Key::load(&file) } else { tollgate_audit::Key::create(&file) }?;
+        let file = crate::wiring::default_key_file()?;
+        tollgate_audit::Key::load_or_create(&file)?;
         Ok(Some(file))
     }
     #[cfg(not(feature = "audit"))]

@@ -20,6 +20,19 @@ pub struct Config {
     pub(crate) file: Option<PathBuf>,
     /// Overrides `workspace.root`.
     pub(crate) workspace: Option<PathBuf>,
+    #[cfg_attr(not(feature = "audit"), allow(dead_code, reason = "only the audit log asks"))]
+    pub(crate) purpose: Purpose,
+}
+
+/// What the settings were read for, which decides whether the audit log is on by default.
+#[derive(Clone, Copy)]
+pub(crate) enum Purpose {
+    /// To run the user's own installation. The log is on, and its key is made if need be.
+    Run,
+    /// To look at that installation and run nothing, so nothing is made.
+    Inspect,
+    /// To run inside another program, which gets a log only if its settings name one, or a key.
+    Embed,
 }
 
 #[derive(Default, Deserialize)]
@@ -76,16 +89,28 @@ impl Config {
         let present =
             |path: &PathBuf| !path.symlink_metadata().is_err_and(|e| e.kind() == std::io::ErrorKind::NotFound);
         let Some(file) = places::named_config(file).or_else(|| places::user_config().filter(present)) else {
-            return Ok(Self { sections: Sections::default(), file: None, workspace: None });
+            return Ok(Self { sections: Sections::default(), file: None, workspace: None, purpose: Purpose::Run });
         };
         let text = read_text(&file, "the config")?;
         let sections = fault::parse(&file.display().to_string(), &text)?;
-        Ok(Self { sections, file: Some(std::path::absolute(file).map_err(Error::new)?), workspace: None })
+        Ok(Self {
+            sections,
+            file: Some(std::path::absolute(file).map_err(Error::new)?),
+            workspace: None,
+            purpose: Purpose::Run,
+        })
     }
 
     /// Reads settings from TOML text. Relative paths in it start at the current folder.
+    ///
+    /// Unlike with [`load`](Self::load), calls are audited only if `[receipts]` names a key or a log.
     pub fn parse(text: &str) -> Result<Self, Error> {
-        Ok(Self { sections: fault::parse("config", text)?, file: None, workspace: None })
+        Ok(Self { sections: fault::parse("config", text)?, file: None, workspace: None, purpose: Purpose::Embed })
+    }
+
+    /// The same settings for a command that runs nothing, and so leaves nothing behind.
+    pub(crate) fn for_inspection(self) -> Self {
+        Self { purpose: Purpose::Inspect, ..self }
     }
 
     /// Uses `folder` as the workspace, whatever `workspace.root` says.

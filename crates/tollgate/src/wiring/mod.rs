@@ -6,6 +6,8 @@ mod access;
 mod actions;
 mod agent;
 mod approver;
+#[cfg(feature = "audit")]
+mod audit;
 #[cfg(feature = "gateway")]
 mod gateway;
 #[cfg(any(feature = "gpio", feature = "spi", feature = "i2c", feature = "serial", feature = "usb"))]
@@ -30,6 +32,8 @@ mod telegram;
 use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
+#[cfg(feature = "audit")]
+pub(crate) use audit::default_key_file;
 pub(crate) use state::{new_session, switch};
 use tollgate_kernel::{Engine, Error, Signer};
 
@@ -66,27 +70,24 @@ impl Config {
         Ok(engine)
     }
 
-    /// Layer 6, the signer and, with a durable key, the audit log.
+    /// Layer 6, the signer and the audit log.
     fn add_receipts(&self, engine: &mut Engine) -> Result<(), Error> {
         engine.signer = Some(Signer::new(&state::random()?));
         engine.secrets.add(self.secrets());
         #[cfg(feature = "audit")]
-        if let Some(key) = self.key()? {
+        if let Some(key) = self.recording_key()? {
             engine.signer = Some(key.signer());
             engine.secrets.add(key.secrets());
-            engine.journals.push(Arc::new(tollgate_audit::Log::new(self.audit_log()?, &key)));
+            engine.journals.push(Arc::new(self.log(&key)?));
         }
         #[cfg(feature = "receipts")]
         {
             let settings = &self.sections.receipts;
-            match (&settings.key_file, &settings.audit_log) {
-                (Some(_), _) if !cfg!(feature = "audit") => return Err(image::lacks("receipts.key_file", "audit")),
-                (None, Some(_)) => {
-                    return Err(Error::new(
-                        "receipts.audit_log needs receipts.key_file; `tollgate audit key --create` makes one",
-                    ));
-                }
-                _ => {}
+            if !cfg!(feature = "audit") && settings.key_file.is_some() {
+                return Err(image::lacks("receipts.key_file", "audit"));
+            }
+            if !cfg!(feature = "audit") && settings.audit_log.is_some() {
+                return Err(image::lacks("receipts.audit_log", "audit"));
             }
             engine.layers.push(Arc::new(tollgate_receipts::Receipts::default()));
             engine.signer.take_if(|_| !settings.enabled);

@@ -85,6 +85,11 @@ impl Config {
         ];
         let named = named.iter().filter_map(|path| Some(self.locate(path.as_deref()?)));
         places::controls().chain(named).try_for_each(|control| rules.protect(&control))?;
+        #[cfg(feature = "audit")]
+        if let Some(log) = &self.sections.receipts.audit_log {
+            let log = rules.resolve(&std::path::absolute(self.locate(log)).map_err(Error::new)?)?;
+            rules.protect(&tollgate_audit::archive_folder(&log))?;
+        }
         Ok(rules)
     }
 }

@@ -19,20 +19,6 @@ impl Config {
         root.unwrap_or_else(|| ".".into())
     }
 
-    /// The durable key, if one is configured.
-    #[cfg(feature = "audit")]
-    pub(crate) fn key(&self) -> Result<Option<tollgate_audit::Key>, Error> {
-        self.sections.receipts.key_file.as_deref().map(|file| tollgate_audit::Key::load(&self.locate(file))).transpose()
-    }
-
-    #[cfg(feature = "audit")]
-    pub(crate) fn audit_log(&self) -> Result<PathBuf, Error> {
-        match &self.sections.receipts.audit_log {
-            Some(file) => Ok(self.locate(file)),
-            None => Ok(crate::config::places::state()?.join("audit.jsonl")),
-        }
-    }
-
     #[cfg(feature = "memory")]
     pub(crate) fn memory(&self) -> Result<tollgate_memory::Memory, Error> {
         Ok(tollgate_memory::Memory::new(&self.sections.memory, crate::config::places::state()?.join("memory.db")))
@@ -44,9 +30,10 @@ impl Config {
     }
 }
 
-/// The stop switch of the state folder.
+/// The stop switch, which all of this user's processes share.
 pub(crate) fn switch() -> Result<tollgate_stop::Switch, Error> {
-    Ok(tollgate_stop::Switch::new(&crate::config::places::state()?))
+    use crate::config::places;
+    Ok(tollgate_stop::Switch::new(&places::state()?))
 }
 
 /// A session that is not stored.

@@ -17,15 +17,8 @@ fn read_gave(path: &str, value: &str) -> Value {
 }
 
 #[test]
-fn lab_stretch_goal_3_only_a_durable_key_lets_a_claim_be_checked_after_the_process_is_gone() {
+fn lab_stretch_goal_3_a_durable_key_lets_a_claim_be_checked_after_the_process_is_gone() {
     let (world, honest) = (World::new(""), read_gave("a.txt", "hello from a\n"));
-    assert!(world.call("file_read", json!({ "path": "a.txt" }))["receipt"].is_string());
-    assert_eq!(world.lines("call", &[json!({ "claim": honest })]), [json!({ "verified": false })]);
-    let done = world.tollgate(&["audit", "claim", &honest.to_string()]);
-    assert!(done.status == Some(2) && done.stderr.contains("receipts.key_file") && !world.path(LOG).exists());
-
-    std::fs::remove_file(world.path("config.toml")).unwrap();
-    assert_eq!(world.tollgate(&["init"]).status, Some(0));
     let reply = world.call("file_read", json!({ "path": "a.txt" }));
     world.write("ws/a.txt", "changed since");
     assert_eq!(claim(&world, &honest, &[])["call"]["receipt"], reply["receipt"]);
@@ -111,7 +104,7 @@ fn a_third_party_needs_only_the_public_key_and_a_sealed_log() {
     assert_eq!(world.tollgate(&["--json", "audit", "seal"]).json()["head"], head);
     assert_eq!(
         verify(&stranger, &args),
-        json!({ "ok": true, "records": 5, "signed": 5, "head": head, "torn_bytes": 0 })
+        json!({ "ok": true, "records": 5, "first": 1, "signed": 5, "head": head, "torn_bytes": 0 })
     );
     assert_eq!(claim(&stranger, &read_gave("a.txt", "hello from a\n"), &args)["verified"], true);
     let piped = finish(&mut stranger.command(&["audit", "verify", "/dev/stdin", args[1], args[2]]), world.read(LOG));

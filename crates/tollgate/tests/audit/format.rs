@@ -4,6 +4,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
+use super::rotation::{archive, rotated};
 use super::setup::*;
 use super::tampering::rechain;
 use crate::common::{Done, World};
@@ -12,6 +13,7 @@ use crate::common::{Done, World};
 const V1_KEY: &str = include_str!("../fixtures/audit/v1.key");
 const V1_LOG: &str = include_str!("../fixtures/audit/v1.jsonl");
 const V1_PUBLIC: &str = "4dfe148e77d18bb1e7a8a347e6a4b486d4ea33d42cc7d0fd09f09826088894cc";
+const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/examples/verify-audit.py");
 
 fn version_1() -> World {
     let world = audited(FULL);
@@ -38,6 +40,15 @@ fn a_version_1_log_and_key_are_read_and_can_be_added_to() {
 }
 
 #[test]
+fn a_version_1_log_is_kept_whole_when_it_is_rotated() {
+    let world = version_1();
+    world.configure(&format!("{KEYED}audit_max_bytes = 1\n"));
+    world.lines("call", &[read("a.txt")]);
+    assert!(std::fs::read_to_string(&archive(&world)[0]).unwrap().starts_with(V1_LOG));
+    assert_eq!(show(&world, &["--public-key", V1_PUBLIC]).len(), 7);
+}
+
+#[test]
 fn a_newer_log_is_refused_by_reader_and_writer() {
     let world = version_1();
     world.write(LOG, V1_LOG.lines().next().unwrap().replace("{\"v\":1", "{\"v\":2") + "\n");
@@ -48,7 +59,6 @@ fn a_newer_log_is_refused_by_reader_and_writer() {
 #[test]
 #[ignore = "needs python3"]
 fn the_example_script_agrees_with_the_binary() {
-    const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/examples/verify-audit.py");
     let world = version_1();
     world.lines("call", &[write("ü\n.txt", "\u{2028}☃\"}"), read("a.txt"), read("../key")]);
     let (good, other) = (world.read(LOG), key(&audited("")).public());
@@ -79,4 +89,13 @@ fn the_example_script_agrees_with_the_binary() {
         assert_eq!(done.stdout.trim().strip_prefix("ok "), reply["head"].as_str());
         assert!(ok || done.stderr.starts_with("not verified"), "{done:?}");
     }
+}
+
+#[test]
+#[ignore = "needs python3"]
+fn the_example_script_verifies_a_rotated_log() {
+    let world = rotated(200);
+    let mut script = Command::new("python3");
+    let done = Done::from(script.arg(SCRIPT).arg(world.path(LOG)).arg(key(&world).public()).output().unwrap());
+    assert_eq!(done.stdout.trim().strip_prefix("ok "), verify(&world, &[])["head"].as_str(), "{done:?}");
 }

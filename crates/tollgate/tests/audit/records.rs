@@ -110,7 +110,7 @@ fn huge_and_deep_arguments_are_shortened_and_can_still_be_claimed() {
     let deep = (0..120).fold(json!(1), |inner, _| json!([inner]));
     let cases = [
         json!({ "path": "big", "content": "é".repeat(1 << 20) }),
-        json!({ "many": vec![1; 200_000] }),
+        json!({ "many": vec![1_000_000; 50_000] }),
         json!({ "deep": deep }),
         json!({ "command": "x".repeat(128 << 10) }),
     ];
@@ -120,7 +120,9 @@ fn huge_and_deep_arguments_are_shortened_and_can_still_be_claimed() {
         record.effects = vec![record.effects[0].clone(); 20_000];
         log(&world).end(&session("s"), &record).unwrap();
         let claim = json!({ "tool": "look", "args": args, "value": "done" });
-        assert_eq!(finish(&mut world.command(&["audit", "claim"]), claim.to_string()).status, Some(0));
+        // A claim is held to the same limit on depth as any JSON from outside.
+        let status = if args.get("deep").is_some() { 2 } else { 0 };
+        assert_eq!(finish(&mut world.command(&["audit", "claim"]), claim.to_string()).status, Some(status));
     }
     let kept: Vec<Value> = show(&world, &[]).iter().map(|call| call["args"].clone()).collect();
     assert!(kept[0]["path"] == "big" && kept[0]["content"].as_str().unwrap().contains("bytes left out"));

@@ -8,7 +8,7 @@ use std::process::ExitCode;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tollgate_audit::{Claim, Head, Key, Log, Reader, Summary, Trust};
+use tollgate_audit::{Claim, Head, Key, Reader, Summary, Trust};
 use tollgate_kernel::Error;
 
 use super::{Fault, Outcome, status};
@@ -33,7 +33,7 @@ pub(crate) enum Command {
     Seal,
     /// Print the public key, with which anyone can verify the log
     Key {
-        /// Make a new key first [default: at receipts.key_file]
+        /// Make a new key first [default: at receipts.key_file, else in the state folder]
         #[arg(long, value_name = "FILE")]
         create: Option<Option<PathBuf>>,
     },
@@ -63,9 +63,10 @@ impl Source {
         let path = self.log.clone().map_or_else(|| config.audit_log(), Ok)?;
         if self.log.is_none() && matches!(path.try_exists(), Ok(false)) {
             let missing = format!("there is no audit log at {path:?}: no call has been made yet, or it was removed");
-            return Err(if trust.is_some() { Error::new(missing).into() } else { no_key("") });
+            return Err(Error::new(missing).into());
         }
-        Ok((Reader::open(&path)?, trust))
+        let reader = if self.log.is_some() { Reader::open_copy(&path) } else { Reader::open(&path) };
+        Ok((reader?, trust))
     }
 
     fn open_trusted(&self, config: &Config) -> Result<(Reader, Trust), Fault> {
@@ -80,22 +81,21 @@ impl Source {
 }
 
 pub(crate) fn run(command: Command, options: &Options) -> Outcome {
-    let config = options.load()?;
+    let config = options.load()?.for_inspection();
     match command {
         Command::Verify(source) => verify(&source, &config, options.json),
         Command::Show(args) => show::run(&args, &config, options.json),
         Command::Claim { claim: text, source } => claim(text, &source, &config, options.json),
         Command::Seal => {
-            let head = Log::new(config.audit_log()?, &own_key(&config)?).seal()?;
+            let head = config.log(&own_key(&config)?)?.seal()?;
             print_field("head", &head.to_string(), options.json)
         }
         Command::Key { create: None } => print_field("public_key", &own_key(&config)?.public(), options.json),
         Command::Key { create: Some(file) } => {
-            let configured = config.sections.receipts.key_file.as_deref().map(|file| config.locate(file));
-            let unnamed = || Fault::Usage(Error::new("receipts.key_file is not set; give --create a file"));
-            let file = file.or_else(|| configured.clone()).ok_or_else(unnamed)?;
+            let configured = config.key_file();
+            let file = file.map_or_else(|| configured.clone(), Ok)?;
             let key = Key::create(&file)?;
-            if configured.as_ref() != Some(&file) {
+            if configured.as_ref() != Ok(&file) {
                 terminal::note(&format!("Made {file:?}. To use it, name it in receipts.key_file."));
             }
             print_field("public_key", &key.public(), options.json)
@@ -105,7 +105,7 @@ pub(crate) fn run(command: Command, options: &Options) -> Outcome {
 
 fn verify(source: &Source, config: &Config, json: bool) -> Outcome {
     let (reader, trust) = source.open_trusted(config)?;
-    let Summary { records, head, signed, torn_bytes, fault, .. } = source.verify(&reader, &trust)?;
+    let Summary { records, first, head, signed, torn_bytes, fault, .. } = source.verify(&reader, &trust)?;
     match (&fault, json) {
         (Some(fault), true) => terminal::print_json(&json!({
             "ok": false, "line": fault.line, "problem": fault.problem, "error": fault.to_string(),
@@ -114,11 +114,16 @@ fn verify(source: &Source, config: &Config, json: bool) -> Outcome {
             styled(BAD.bold(), "✗ The log does not verify.\n").add(PLAIN, &format!("  {fault}\n")).print()?;
         }
         (None, true) => terminal::print_json(&json!({
-            "ok": true, "records": records, "head": head.to_string(), "signed": signed, "torn_bytes": torn_bytes,
+            "ok": true, "records": records, "first": first, "head": head.to_string(), "signed": signed,
+            "torn_bytes": torn_bytes,
         }))?,
         (None, false) => {
-            let facts = format!("  records  {records}, of which a checkpoint covers {signed}\n  head     {head}\n");
+            let covered = signed.saturating_sub(first - 1);
+            let facts = format!("  records  {records}, of which a checkpoint covers {covered}\n  head     {head}\n");
             let mut text = styled(GOOD.bold(), "✓ The log verifies.\n").add(PLAIN, &facts);
+            if first > 1 {
+                text = text.add(PLAIN, &format!("  It was rotated, and starts at record {first}.\n"));
+            }
             if torn_bytes > 0 {
                 text = text.add(WARN, &format!("  It ends in {torn_bytes} bytes of a line that was cut short.\n"));
             }
@@ -177,8 +182,8 @@ fn own_key(config: &Config) -> Result<Key, Fault> {
 }
 
 fn no_key(or: &str) -> Fault {
-    let fix = "make a key with `tollgate init` or `tollgate audit key --create FILE`";
-    Fault::Usage(Error::new(format!("the audit log is off, as receipts.key_file is not set; {fix}{or}")))
+    let fix = "the first call makes one, as does `tollgate audit key --create`; name another in receipts.key_file";
+    Fault::Usage(Error::new(format!("there is no key yet; {fix}{or}")))
 }
 
 fn print_field(name: &str, value: &str, json: bool) -> Outcome {

@@ -110,7 +110,7 @@ pub(super) fn run(args: &Args, config: &Config, as_json: bool) -> Outcome {
     match summary.map(|summary| summary.fault) {
         Some(Some(fault)) => return Err(Error::new(format!("the log does not verify: {fault}")).into()),
         Some(None) => {}
-        None => terminal::note("Not verified: receipts.key_file is not set, and no --public-key was given."),
+        None => terminal::note("Not verified: there is no key (receipts.key_file), and no --public-key was given."),
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -26,7 +26,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn check(args: &Args, options: &Options) -> Outcome {
-    let config = options.load()?;
+    let config = options.load()?.for_inspection();
     let engine = config.approver_channel().and_then(|_| config.engine()).map_err(Fault::Usage)?;
     let mut session = new_session(Sender::operator("terminal"))?;
     // A caller that reads only the verdict must not take a bad line for a pass.

@@ -1,0 +1,144 @@
+//! The earlier files of a log, which rotation puts in a folder beside it.
+//!
+//! The chain runs on from one file to the next. Each file but the very first opens with a `rotation` record, and an
+//! earlier file is named after its last line. So a file's first line gives the name of the file before it.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::file;
+use crate::line::{Head, Line, ROTATION};
+
+/// A log's space is shared among this many files, the current one included.
+pub(crate) const MAX_FILES: usize = 8;
+/// No `rotation` record is longer.
+const MAX_OPENING_BYTES: usize = 1024;
+const EXTENSION: &str = "jsonl";
+
+/// The fields of a `rotation` record.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Rotation {
+    pub(crate) time: u64,
+    /// The first record that is still kept. Whatever is missing from there on, rotation did not remove it.
+    pub(crate) oldest: u64,
+}
+
+/// One earlier file.
+pub(crate) struct Part {
+    path: PathBuf,
+    pub(crate) file: File,
+}
+
+/// The folder that holds the earlier files of the log at `path`.
+pub fn archive_folder(path: &Path) -> PathBuf {
+    let mut name = OsString::from(path);
+    name.push(".old");
+    name.into()
+}
+
+/// The files before `current`, newest first, as far back as they can be found.
+pub(crate) fn earlier(path: &Path, current: &File) -> io::Result<Vec<Part>> {
+    let mut parts = Vec::new();
+    let mut wanted = head_before(current)?;
+    while let Some(head) = wanted {
+        let path = part_path(path, &head);
+        let file = match File::open(&path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => break,
+            opened => opened?,
+        };
+        // The numbers must fall, or a forged file could lead round in a circle.
+        wanted = head_before(&file)?.filter(|before| before.n < head.n);
+        parts.push(Part { path, file });
+    }
+    Ok(parts)
+}
+
+/// Puts away `current`, which is locked and ends at `head`, and removes the oldest files. `opening` gives the new
+/// file's first lines, from the number of the oldest record that is kept.
+///
+/// The log's name always leads to a whole file, so a crash at any step leaves a log that verifies.
+pub(crate) fn rotate(
+    path: &Path,
+    current: &File,
+    head: &Head,
+    opening: impl FnOnce(u64) -> io::Result<String>,
+) -> io::Result<()> {
+    let archived = part_path(path, head);
+    file::make_folder(&archived)?;
+    let mut kept = earlier(path, current)?;
+    kept.truncate(MAX_FILES - 2);
+    let oldest_file = kept.last().map_or(current, |part| &part.file);
+    let oldest = head_before(oldest_file)?.map_or(1, |before| before.n.saturating_add(1));
+    let expired = expired(path, &kept, &archived)?;
+
+    current.sync_data()?;
+    link(path, &archived)?;
+    replace(path, &opening(oldest)?)?;
+    for path in expired {
+        // What cannot be removed now is tried again at the next rotation.
+        _ = fs::remove_file(path);
+    }
+    Ok(())
+}
+
+/// The files for which there is no room. Those of a log that was moved away stay while there is some.
+fn expired(path: &Path, kept: &[Part], archived: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut others = Vec::new();
+    for entry in archive_folder(path).read_dir()? {
+        let other = entry?.path();
+        if is_part(&other) && other != archived && kept.iter().all(|part| part.path != other) {
+            others.push(other);
+        }
+    }
+    others.sort();
+    let room = MAX_FILES - 2 - kept.len();
+    others.truncate(others.len().saturating_sub(room));
+    Ok(others)
+}
+
+/// Gives the file a second name. A file system with no hard links gets a copy.
+fn link(path: &Path, archived: &Path) -> io::Result<()> {
+    // A rotation that was cut short may have left one.
+    _ = fs::remove_file(archived);
+    if fs::hard_link(path, archived).is_err() {
+        fs::copy(path, archived)?;
+        File::open(archived)?.sync_all()?;
+    }
+    file::sync_folder(archived)
+}
+
+fn replace(path: &Path, lines: &str) -> io::Result<()> {
+    let draft = archive_folder(path).join("next");
+    let mut file = File::options().write(true).create(true).truncate(true).mode(0o600).open(&draft)?;
+    file.write_all(lines.as_bytes())?;
+    file.sync_all()?;
+    fs::rename(draft, path)?;
+    file::sync_folder(path)
+}
+
+/// The head at which the file before this one ends, if there was one.
+fn head_before(file: &File) -> io::Result<Option<Head>> {
+    let mut bytes = vec![0; MAX_OPENING_BYTES];
+    let length = file.read_at(&mut bytes, 0)?;
+    bytes.truncate(length);
+    let first = bytes.split(|&byte| byte == b'\n').next().and_then(Line::parse);
+    Ok(first.filter(|line| line.is(ROTATION)).map(|line| line.head_before()))
+}
+
+/// The names sort in the order of the records.
+fn part_path(path: &Path, head: &Head) -> PathBuf {
+    let hash: String =
+        head.hash.iter().filter(|byte| byte.is_ascii_hexdigit()).take(16).map(|&byte| char::from(byte)).collect();
+    archive_folder(path).join(format!("{:012}-{hash}.{EXTENSION}", head.n))
+}
+
+fn is_part(path: &Path) -> bool {
+    let name = path.file_stem().and_then(|stem| stem.to_str()?.split_once('-'));
+    let is_ours = name.is_some_and(|(n, hash)| n.parse::<u64>().is_ok() && hash.len() == 16);
+    is_ours && path.extension().is_some_and(|extension| extension == EXTENSION)
+}
