@@ -88,6 +88,7 @@ fn ask(binary: &Path, kind: &str, port: u16) -> Result<()> {
     let mut tollgate = Command::new(binary);
     tollgate.args(["--json", "run", TASK]).current_dir(&workspace).stderr(Stdio::inherit());
     tollgate.env("TOLLGATE_CONFIG", &config).env("TOLLGATE_STATE_DIR", folder.path().join("state"));
+    tollgate.env("HOME", folder.path());
     let start = Instant::now();
     let output = tollgate.env_remove("OPENAI_API_KEY").env_remove("ANTHROPIC_API_KEY").output()?;
     let report: Value = serde_json::from_slice(&output.stdout).context("tollgate printed no report")?;

@@ -90,14 +90,14 @@ impl Inbox {
     /// Turns the stop switch on, as anyone may whom layer 1 admits.
     pub fn stop(&self, by: &Sender) -> Result<(), Error> {
         self.admit(by)?;
-        self.switch.stop(by)
+        self.switch.stop(by).map(drop)
     }
 
     /// Turns it off, as only the operator and the listed approvers may.
     pub fn resume(&self, by: &Sender) -> Result<(), Error> {
         self.check_approver(by)
             .map_err(|error| Error::new(format!("{error}; the operator can run `tollgate resume`")))?;
-        self.switch.resume()
+        self.switch.resume(by).map(drop)
     }
 
     /// Whether the stop switch is on.

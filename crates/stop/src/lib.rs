@@ -1,45 +1,96 @@
-//! The switch that stops every Tollgate process which shares a state folder.
+//! The switch that stops every Tollgate process of a user.
 //!
-//! It is on while the file `stopped` exists there, so it needs no running service and outlasts a restart.
+//! It is on while a file named `stopped` exists, so it needs no running service and outlasts a restart. A process
+//! looks for that file in its own state folder, and in one that all of the user's processes share.
 
-use std::fs::{self, DirBuilder};
-use std::io::ErrorKind;
+mod flag;
+mod history;
+mod registry;
+
+use std::collections::BTreeSet;
+use std::fs::DirBuilder;
+use std::io;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
+use flag::Flag;
+pub use history::Change;
+pub use registry::{Process, Registration};
 use tollgate_kernel::{Cancel, Error, Layer, Request, Sender, Verdict};
 
 /// The switch. As a layer, it blocks every call while it is on.
 #[derive(Debug, Clone)]
-pub struct Switch(PathBuf);
+pub struct Switch {
+    state: PathBuf,
+    shared: Option<PathBuf>,
+}
 
 impl Switch {
     /// The switch of this state folder.
     pub fn new(state: &Path) -> Self {
-        Self(state.join("stopped"))
+        Self { state: state.into(), shared: None }
     }
 
-    /// Stops everything until [`resume`](Self::resume).
-    pub fn stop(&self, by: &Sender) -> Result<(), Error> {
-        let made = self.0.parent().map_or(Ok(()), |state| DirBuilder::new().recursive(true).mode(0o700).create(state));
-        // On a full disk the name may not fit, but the empty file still stops everything.
-        match made.and_then(|()| fs::write(&self.0, by.identity())) {
-            Err(error) if !self.0.exists() => Err(Error::new(format!("cannot write {:?}: {error}", self.0))),
-            _ => Ok(()),
+    /// The same switch, joined to every other that names `folder` here.
+    pub fn shared_through(mut self, folder: Option<PathBuf>) -> Self {
+        self.shared = folder.filter(|folder| *folder != self.state);
+        self
+    }
+
+    /// Stops everything until [`resume`](Self::resume). It fails only if no folder could be written:
+    /// see [`unreached`](Self::unreached).
+    pub fn stop(&self, by: &Sender) -> Result<Change, Error> {
+        let change = Change { repeated: self.unreached().is_empty(), ..Change::now(true, by) };
+        let flag = Flag { change: change.clone(), folders: self.stopped_folders() };
+        let mut outcome = Ok(());
+        for folder in self.folders() {
+            if let Err(error) = flag.write(folder) {
+                outcome = Err(Error::new(format!("cannot write {:?}: {error}", flag::path(folder))));
+            }
         }
-    }
-
-    /// Lets calls run again.
-    pub fn resume(&self) -> Result<(), Error> {
-        match fs::remove_file(&self.0) {
-            Err(error) if self.is_on() => Err(Error::new(format!("cannot remove {:?}: {error}", self.0))),
-            _ => Ok(()),
+        if self.folders().all(|folder| !flag::exists(folder)) {
+            outcome?;
         }
+        self.remember(&change);
+        Ok(change)
     }
 
-    /// Whether everything is stopped. A switch that cannot be read counts as on.
+    /// Lets calls run again. Returns nothing if nothing was stopped.
+    pub fn resume(&self, by: &Sender) -> Result<Option<Change>, Error> {
+        if !self.is_on() {
+            return Ok(None);
+        }
+        for folder in self.stopped_folders() {
+            match std::fs::remove_file(flag::path(&folder)) {
+                Err(error) if flag::exists(&folder) || (folder == self.state && flag::may_exist(&folder)) => {
+                    return Err(Error::new(format!("cannot remove {:?}: {error}", flag::path(&folder))));
+                }
+                _ => {}
+            }
+        }
+        let change = Change::now(false, by);
+        self.remember(&change);
+        Ok(Some(change))
+    }
+
+    /// Whether everything is stopped. A state folder that cannot be read counts as stopped. A shared one does not,
+    /// since a service is often shut out of its user's home.
     pub fn is_on(&self) -> bool {
-        !self.0.symlink_metadata().is_err_and(|e| matches!(e.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory))
+        flag::may_exist(&self.state) || self.shared.as_deref().is_some_and(flag::exists)
+    }
+
+    /// The stop that is in force.
+    pub fn current(&self) -> Option<Change> {
+        self.folders().find_map(|folder| Flag::read(folder).ok()).map(|flag| flag.change)
+    }
+
+    /// The latest stops and resumes, oldest first, so that a watcher misses none between two looks.
+    pub fn history(&self) -> Vec<Change> {
+        let mut changes: Vec<Change> = self.folders().flat_map(history::read).chain(self.current()).collect();
+        let mut seen = BTreeSet::new();
+        changes.retain(|change| seen.insert(change.id.clone()));
+        changes.sort_by_key(|change| change.time);
+        changes
     }
 
     /// Fails, with who stopped it and how to resume, while the switch is on.
@@ -47,9 +98,11 @@ impl Switch {
         if !self.is_on() {
             return Ok(());
         }
-        Err(Error::new(match fs::read_to_string(&self.0) {
-            Ok(by) => format!("tollgate was stopped by {by:?}; the operator can run `tollgate resume`"),
-            Err(error) => format!("tollgate counts as stopped, since {:?} cannot be read: {error}", self.0),
+        Err(Error::new(match self.current() {
+            Some(Change { by, .. }) => {
+                format!("tollgate was stopped by {by:?}; the operator can run `tollgate resume`")
+            }
+            None => format!("tollgate counts as stopped, since {:?} cannot be read", flag::path(&self.state)),
         }))
     }
 
@@ -57,6 +110,43 @@ impl Switch {
     pub fn or_cancel(&self, cancel: &Cancel) -> Cancel {
         let switch = self.clone();
         cancel.or_when(move || switch.is_on())
+    }
+
+    /// Lists this process for [`running`](Self::running), until the result is dropped.
+    pub fn register(&self, command: &str) -> Registration {
+        Registration::new(self.folders(), command, &self.state)
+    }
+
+    /// The processes that are running.
+    pub fn running(&self) -> Vec<Process> {
+        registry::list(self.folders())
+    }
+
+    /// Those of them that the stop in force has reached.
+    pub fn reached(&self) -> Vec<Process> {
+        registry::list(self.folders().filter(|folder| flag::exists(folder)))
+    }
+
+    /// The folders in which the stop could not be written. A process that looks only there goes on.
+    pub fn unreached(&self) -> Vec<&Path> {
+        self.folders().filter(|folder| !flag::exists(folder)).collect()
+    }
+
+    fn folders(&self) -> impl Iterator<Item = &Path> {
+        self.shared.iter().chain([&self.state]).map(PathBuf::as_path)
+    }
+
+    /// Our folders and those of earlier stops, so that one resume lifts a stop wherever it was made.
+    fn stopped_folders(&self) -> BTreeSet<PathBuf> {
+        let earlier = self.folders().filter_map(|folder| Flag::read(folder).ok()).flat_map(|flag| flag.folders);
+        self.folders().map(PathBuf::from).chain(earlier).collect()
+    }
+
+    fn remember(&self, change: &Change) {
+        for folder in self.folders() {
+            // The switch has moved already, and a full disk must not make that look like a failure.
+            _ = history::append(folder, change);
+        }
     }
 }
 
@@ -68,4 +158,8 @@ impl Layer for Switch {
     fn judge(&self, _: &Request<'_>) -> Result<Verdict, Error> {
         self.check().map(|()| Verdict::Pass)
     }
+}
+
+fn make_folder(folder: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)
 }

@@ -90,6 +90,23 @@ enum Command {
     Completions { shell: clap_complete::Shell },
 }
 
+impl Command {
+    /// The name under which `tollgate stop` lists a command that can run tools.
+    fn listed_as(&self) -> Option<&'static str> {
+        match self {
+            Self::Run(_) => Some("run"),
+            Self::Call(_) => Some("call"),
+            #[cfg(feature = "mcp")]
+            Self::Mcp(_) => Some("mcp"),
+            #[cfg(feature = "serve")]
+            Self::Serve(_) => Some("serve"),
+            #[cfg(feature = "schedule")]
+            Self::Schedule(args) if args.runs() => Some("schedule run"),
+            _ => None,
+        }
+    }
+}
+
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
     #[cfg(feature = "sandbox")]
@@ -135,6 +152,7 @@ fn parse() -> Result<Cli, Fault> {
 }
 
 fn dispatch(Cli { options, command: chosen }: Cli) -> Outcome {
+    let _listed = chosen.listed_as().and_then(|name| Some(crate::wiring::switch().ok()?.register(name)));
     match chosen {
         Command::Run(args) => commands::run::run(args, &options),
         Command::Check(args) => commands::calls::check(&args, &options),

@@ -8,6 +8,7 @@ use serde_json::json;
 use tollgate_inbox::{Reply, send_now};
 use tollgate_kernel::Error;
 use tollgate_schedule::Status;
+use tollgate_stop::Switch;
 
 use super::run::{Person, status};
 use super::{Fault, Outcome};
@@ -17,10 +18,19 @@ use crate::interrupt::Interrupt;
 use crate::terminal::{self, Terminal};
 use crate::wiring::{new_session, switch};
 
+const TIME_FORMAT: &str = "%a %Y-%m-%d %H:%M %Z";
+
 #[derive(clap::Args)]
 pub(crate) struct Args {
     #[command(subcommand)]
     command: Option<Command>,
+}
+
+impl Args {
+    /// Whether the command runs a schedule.
+    pub(crate) fn runs(&self) -> bool {
+        matches!(self.command, Some(Command::Run { .. }))
+    }
 }
 
 #[derive(clap::Subcommand)]
@@ -43,28 +53,56 @@ pub(crate) fn run(args: Args, options: &Options) -> Outcome {
             if all.is_empty() {
                 terminal::note("There are no schedules. Add a [[schedule]] section to the config.");
             }
-            all.iter().try_for_each(if options.json { print_json } else { print })?;
+            let switch = switch()?;
+            if options.json {
+                all.iter().try_for_each(|status| print_json(status, &switch))?;
+            } else {
+                print_stop(&switch)?;
+                all.iter().try_for_each(|status| print(status, &switch))?;
+            }
             Ok(ExitCode::SUCCESS)
         }
     }
 }
 
-fn print_json(Status { name, when, chat, next, last, .. }: &Status) -> Result<(), Error> {
+fn print_stop(switch: &Switch) -> Result<(), Error> {
+    let Err(stopped) = switch.check() else { return Ok(()) };
+    let since = stopped_since(switch).map(|time| time.to_zoned_datetime(jiff::tz::TimeZone::system()));
+    let since = since.map(|time| format!(" since {}", time.strftime(TIME_FORMAT))).unwrap_or_default();
+    terminal::print(&format!("STOPPED{since}, so no schedule runs: {stopped}"))
+}
+
+fn stopped_since(switch: &Switch) -> Option<Timestamp> {
+    Timestamp::from_millisecond(switch.current()?.time.try_into().ok()?).ok()
+}
+
+fn print_json(Status { name, when, chat, next, last, .. }: &Status, switch: &Switch) -> Result<(), Error> {
     let chat = chat.as_ref().map(|chat| format!("{}:{}", chat.channel(), chat.chat()));
     let next = next.as_ref().map(|next| next.timestamp().to_string());
     let last = last.as_ref().map(|last| {
         let time = Timestamp::from_second(last.time).unwrap_or_default().to_string();
         json!({ "time": time, "outcome": last.outcome, "text": last.text, "footer": last.footer })
     });
-    terminal::print_json(&json!({ "name": name, "when": when, "chat": chat, "next": next, "last": last }))
+    terminal::print_json(&json!({
+        "name": name, "when": when, "chat": chat, "next": next, "last": last,
+        "stopped": switch.is_on(),
+        "stopped_by": switch.current().map(|stop| stop.by),
+        "stopped_since": stopped_since(switch).map(|time| time.to_string()),
+    }))
 }
 
-fn print(Status { name, when, next, last, .. }: &Status) -> Result<(), Error> {
-    let shown = |time: &ZonedDateTime| time.strftime("%a %Y-%m-%d %H:%M %Z").to_string();
+fn print(Status { name, when, next, last, .. }: &Status, switch: &Switch) -> Result<(), Error> {
+    let shown = |time: &ZonedDateTime| time.strftime(TIME_FORMAT).to_string();
     let zone = next.as_ref().map_or(jiff::tz::TimeZone::UTC, |next| next.time_zone().clone());
     let next = next.as_ref().map_or("never".into(), |next| {
-        let missed = next.timestamp() < Timestamp::now();
-        format!("{}{}", shown(next), if missed { ", missed: `tollgate serve` will run it once" } else { "" })
+        let is_missed = next.timestamp() < Timestamp::now();
+        let remark = match (switch.is_on(), is_missed) {
+            (true, true) => ", missed while stopped: it runs once after `tollgate resume`",
+            (true, false) => ", but not while stopped",
+            (false, true) => ", missed: `tollgate serve` will run it once",
+            (false, false) => "",
+        };
+        format!("{}{remark}", shown(next))
     });
     let footer: String = last.iter().flat_map(|last| &last.footer).map(|line| format!("\n        {line}")).collect();
     let last = last.as_ref().map_or("never".into(), |last| {

@@ -30,6 +30,12 @@ fn user_state() -> Option<PathBuf> {
     user_folder("XDG_STATE_HOME", ".local/state")
 }
 
+/// The folder of the stop switch. It depends on the home folder alone, since a desktop host or a service manager
+/// starts a process without the shell's other variables.
+pub(crate) fn shared_state() -> Option<PathBuf> {
+    Some(home()?.join(".local/state/tollgate"))
+}
+
 /// The state folder. It is not made until something is stored in it.
 pub(crate) fn state() -> Result<PathBuf, tollgate_kernel::Error> {
     let folder = variable("TOLLGATE_STATE_DIR").or_else(user_state).and_then(|path| std::path::absolute(path).ok());
@@ -40,5 +46,5 @@ pub(crate) fn state() -> Result<PathBuf, tollgate_kernel::Error> {
 #[cfg(feature = "workspace")]
 pub(crate) fn controls() -> impl Iterator<Item = PathBuf> {
     let config_folder = user_folder("XDG_CONFIG_HOME", ".config");
-    [config_folder, user_config(), named_config(None), user_state(), state().ok()].into_iter().flatten()
+    [config_folder, user_config(), named_config(None), user_state(), shared_state(), state().ok()].into_iter().flatten()
 }

@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use tollgate_audit::{Key, Log, Reader};
+use tollgate_audit::{Control, Key, Log, Reader};
 use tollgate_kernel::Error;
+use tollgate_stop::Change;
 
 use crate::Config;
 use crate::config::{Purpose, places};
@@ -55,6 +56,16 @@ impl Config {
             path = log_of(key)?;
         }
         Ok(Log::new(path, key).with_max_bytes(settings.audit_max_bytes.map(u64::from)))
+    }
+
+    /// Records stops and resumes.
+    pub(crate) fn stop_recorder(&self) -> Result<impl Fn(&Change) -> Result<(), Error> + use<>, Error> {
+        let log = self.recording_key()?.map(|key| self.log(&key)).transpose()?;
+        Ok(move |change: &Change| {
+            let Change { id, by, channel, time, .. } = change;
+            let control = Control { id, verb: change.verb(), sender: by, channel, time: *time };
+            log.as_ref().map_or(Ok(()), |log| log.control(&control))
+        })
     }
 
     /// Whether the log is another config's. Between two keys that were both chosen, that is a fault to report.

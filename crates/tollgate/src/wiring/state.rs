@@ -33,7 +33,7 @@ impl Config {
 /// The stop switch, which all of this user's processes share.
 pub(crate) fn switch() -> Result<tollgate_stop::Switch, Error> {
     use crate::config::places;
-    Ok(tollgate_stop::Switch::new(&places::state()?))
+    Ok(tollgate_stop::Switch::new(&places::state()?).shared_through(places::shared_state()))
 }
 
 /// A session that is not stored.
