@@ -93,6 +93,11 @@ pub struct Event {
     pub history: Vec<Message>,
     /// Follows the system prompt, for this turn.
     pub instructions: Option<String>,
+    /// When its sender sent it, in milliseconds since 1970. By default, when it arrived.
+    pub sent: Option<i64>,
+    /// It is meant to run however late, so its turn never asks on that account.
+    #[serde(default)]
+    pub never_stale: bool,
 }
 
 impl Event {
@@ -114,6 +119,8 @@ impl Event {
             outside_text: false,
             history: Vec::new(),
             instructions: None,
+            sent: None,
+            never_stale: false,
         }
     }
 

@@ -8,9 +8,10 @@ use tollgate_kernel::{Agent, Cancel, Error, Sender};
 use tollgate_sessions::Sessions;
 use tollgate_stop::Switch;
 
-use crate::approvals::Routing;
+use crate::approvals::{Leases, Routing};
 use crate::bell::Bell;
-use crate::{Accepted, Event, Key, Outlet, Queue, Refusal, Reply, Settings, locked, now};
+use crate::stops::Recorder;
+use crate::{Accepted, Event, Key, Outlet, Queue, Refusal, Reply, Route, Settings, StaleGuard, locked, now};
 
 /// The running service, as its channels see it.
 pub struct Inbox {
@@ -19,7 +20,14 @@ pub struct Inbox {
     pub(crate) queue: Arc<Queue>,
     pub(crate) sessions: Arc<Sessions>,
     pub(crate) switch: Switch,
+    pub(crate) stop_recorder: Option<Recorder>,
+    /// The chats that schedules report to.
+    pub(crate) report_chats: Vec<Route>,
     pub(crate) routing: Routing,
+    pub(crate) leases: Leases,
+    pub(crate) stale_guard: StaleGuard,
+    /// When the service started, in milliseconds since 1970.
+    pub(crate) started: i64,
     pub(crate) exits: BTreeMap<String, Exit>,
     /// Wakes a worker.
     pub(crate) work: Bell,
@@ -85,24 +93,6 @@ impl Inbox {
     pub fn reset(&self, conversation: &str, sender: Sender) -> Result<(), Error> {
         self.admit(&sender)?;
         self.queue.reset(conversation)
-    }
-
-    /// Turns the stop switch on, as anyone may whom layer 1 admits.
-    pub fn stop(&self, by: &Sender) -> Result<(), Error> {
-        self.admit(by)?;
-        self.switch.stop(by).map(drop)
-    }
-
-    /// Turns it off, as only the operator and the listed approvers may.
-    pub fn resume(&self, by: &Sender) -> Result<(), Error> {
-        self.check_approver(by)
-            .map_err(|error| Error::new(format!("{error}; the operator can run `tollgate resume`")))?;
-        self.switch.resume(by).map(drop)
-    }
-
-    /// Whether the stop switch is on.
-    pub fn is_stopped(&self) -> bool {
-        self.switch.is_on()
     }
 
     /// Fails unless this is the operator, or a listed approver whom layer 1 admits.

@@ -14,6 +14,8 @@ mod queue;
 mod reply;
 mod service;
 mod settings;
+mod stale;
+mod stops;
 mod worker;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -29,6 +31,7 @@ pub use queue::{Accepted, Entry, Queue, Refusal, State};
 pub use reply::Reply;
 pub use service::Service;
 pub use settings::Settings;
+pub use stale::StaleGuard;
 use tollgate_kernel::Error;
 
 /// 128 random bits in hex.
@@ -41,6 +44,12 @@ pub fn random_id() -> Result<String, Error> {
 /// Milliseconds since 1970.
 fn now() -> i64 {
     millis(SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default())
+}
+
+/// A time in milliseconds since 1970, as a person here would read it.
+fn local_time(millis: i64) -> String {
+    let time = jiff::Timestamp::from_millisecond(millis).unwrap_or_default();
+    time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%a %Y-%m-%d at %H:%M:%S %Z").to_string()
 }
 
 fn millis(duration: Duration) -> i64 {

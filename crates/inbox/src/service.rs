@@ -7,13 +7,13 @@ use std::time::{Duration, Instant};
 
 use tollgate_kernel::{Agent, Approver, Cancel, Error};
 use tollgate_sessions::Sessions;
-use tollgate_stop::Switch;
+use tollgate_stop::{Change, Switch};
 
-use crate::approvals::{self, Routing};
+use crate::approvals::{self, Leases, Routing};
 use crate::bell::Bell;
 use crate::budget::Budget;
 use crate::inbox::Exit;
-use crate::{Inbox, Outlet, Queue, Settings, courier, lock, worker};
+use crate::{Inbox, Outlet, Queue, Route, Settings, StaleGuard, courier, lock, now, stops, worker};
 
 /// So that one slow chat does not hold up the rest.
 const COURIERS: usize = 2;
@@ -43,7 +43,12 @@ impl Service {
             queue,
             sessions: Arc::new(Sessions::new(state.join("sessions.db"))),
             switch: Switch::new(state),
+            stop_recorder: None,
+            report_chats: Vec::new(),
             routing: Routing::new(state),
+            leases: Leases::default(),
+            stale_guard: StaleGuard::default(),
+            started: now(),
             exits: Default::default(),
             work: Bell::default(),
             abandoned: Arc::default(),
@@ -71,6 +76,26 @@ impl Service {
     /// Calls `listener` whenever a turn is queued, starts or ends, or a question comes or goes.
     pub fn on_change(&mut self, listener: impl Fn() + Send + Sync + 'static) {
         self.inbox.listeners.push(Box::new(listener));
+    }
+
+    /// Uses this stop switch, in place of one that only the state folder has.
+    pub fn stop_switch(&mut self, switch: Switch) {
+        self.inbox.switch = switch;
+    }
+
+    /// Gives each stop and resume to `recorder`, which must bear being given the same one twice.
+    pub fn record_stops(&mut self, recorder: impl Fn(&Change) -> Result<(), Error> + Send + Sync + 'static) {
+        self.inbox.stop_recorder = Some(Box::new(recorder));
+    }
+
+    /// Says that this chat expects reports, so that it is told of a stop when no approver can be.
+    pub fn report_chat(&mut self, chat: Route) {
+        self.inbox.report_chats.push(chat);
+    }
+
+    /// Tells `guard`, which must be a layer of the engine, which turns are stale.
+    pub fn stale_guard(&mut self, guard: StaleGuard) {
+        self.inbox.stale_guard = guard;
     }
 
     /// Says that a console shows [`Inbox::pending`], so that questions may wait there.
@@ -151,6 +176,9 @@ impl Service {
             });
         }
         self.task(|inbox, shutdown| approvals::post(inbox, shutdown));
+        // Read before any channel starts, so that a stop among the first messages counts as new.
+        let earlier = self.inbox.switch.history();
+        self.task(|inbox, shutdown| stops::watch(inbox, earlier, shutdown));
         (Arc::new(self.inbox), self.tasks)
     }
 }

@@ -39,7 +39,10 @@ fn turn(inbox: &Inbox, event: &Event, shutdown: &Cancel) -> Result<Report, Error
         agent.store = Some(inbox.sessions.clone());
     }
     let mut session = open_session(inbox, event)?;
-    let mut report = agent.turn(&mut session, &event.text, &Turn { inbox, event, done: Mutex::default() }, &cancel);
+    let arrived = inbox.queue.entry(event.key())?.map_or_else(now, |entry| entry.time);
+    let _stale = event.stale_since(arrived, inbox.started).map(|sent| inbox.stale_guard.begin(&session, sent));
+    let channel = Turn { inbox, event, session: session.id.clone(), done: Mutex::default() };
+    let mut report = agent.turn(&mut session, &event.text, &channel, &cancel);
     if report.error == Some(Error::Cancelled) {
         let restart = shutdown.check().map_err(|_| Error::new("tollgate was shut down"));
         if let Err(cause) = inbox.switch.check().and(restart) {
@@ -70,6 +73,7 @@ fn open_session(inbox: &Inbox, event: &Event) -> Result<Session, Error> {
             sessions.latest(&event.conversation)?.map_or_else(|| sessions.start(&event.conversation, sender), Ok)?
         }
     };
+    inbox.expire_approvals(&mut session);
     // In a group, each turn is for whoever spoke, and what the others said is not that person's word.
     session.outside_text |= event.outside_text || session.sender.identity() != event.sender.identity();
     session.sender = event.sender.clone();
@@ -83,6 +87,8 @@ fn open_session(inbox: &Inbox, event: &Event) -> Result<Session, Error> {
 struct Turn<'a> {
     inbox: &'a Inbox,
     event: &'a Event,
+    /// The session's id.
+    session: String,
     /// The footer's line for each call that has ended.
     done: Mutex<Vec<String>>,
 }
@@ -111,7 +117,14 @@ impl Turn<'_> {
 
 impl Approver for Turn<'_> {
     fn ask(&self, question: &Question, cancel: &Cancel) -> Answer {
-        self.inbox.ask(self.event.key().route(), question, cancel)
+        let answer = self.inbox.ask(self.event.key().route(), question, cancel);
+        if let Answer::ForSession(by) = &answer
+            && let Err(error) = self.inbox.lease_approvals(&self.session, [&question.sender.identity(), by])
+        {
+            self.inbox.log(&format!("an approval for the session counts only once: {error}"));
+            return Answer::Once(by.clone());
+        }
+        answer
     }
 }
 

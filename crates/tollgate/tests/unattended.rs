@@ -14,4 +14,5 @@ mod unattended {
     mod pairing;
     mod rules;
     mod schedules;
+    mod stops;
 }

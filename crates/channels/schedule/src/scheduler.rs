@@ -105,6 +105,9 @@ impl Scheduler {
                     "the schedule {name:?} reports on {channel:?}, which is not switched on (schedule.chat)"
                 )));
             }
+            if let Some(chat) = schedule.chat() {
+                service.report_chat(chat);
+            }
         }
         service.task(move |inbox, shutdown| {
             let mut trouble = None;

@@ -114,6 +114,7 @@ impl Schedule {
         let (sender, conversation) = (self.sender(&route), self.conversation());
         let mut event = Event::new(Key::new(route, format!("{conversation}@{time}")), sender, &self.prompt);
         (event.conversation, event.fresh, event.exclusive) = (conversation, true, true);
+        event.never_stale = true;
         event.max_steps = Some(self.max_steps.map_or(10, NonZeroU32::get));
         event.max_tokens = Some(self.max_tokens.map_or(100_000, NonZeroU64::get));
         event.heading = Some(format!("Scheduled: {}", self.name));

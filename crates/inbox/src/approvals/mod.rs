@@ -1,6 +1,7 @@
 //! Where a question goes, and who may answer it.
 
 mod board;
+mod lease;
 mod post;
 
 use std::fmt;
@@ -10,6 +11,7 @@ use std::time::Duration;
 
 pub use board::Pending;
 use board::{Address, Board, Outcome};
+pub(crate) use lease::Leases;
 pub(crate) use post::post;
 use serde::Deserialize;
 use tollgate_kernel::{Answer, Approver, Cancel, Error, Question, Sender};
@@ -31,7 +33,7 @@ pub fn questions_database(state: &Path) -> tollgate_store::Database {
 pub enum Choice {
     /// Yes, this time.
     Once,
-    /// Yes to this exact call for the rest of the session.
+    /// Yes to this exact call for the rest of the session, which under `serve` is at most eight hours.
     Session,
     /// No.
     Deny,

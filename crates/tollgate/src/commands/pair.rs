@@ -4,11 +4,13 @@ use std::process::ExitCode;
 use std::time::SystemTime;
 
 use serde_json::json;
+use tollgate_inbox::Queue;
 use tollgate_kernel::Error;
 use tollgate_telegram::{CHANNEL, Person};
 
 use super::Outcome;
 use crate::cli::Options;
+use crate::config::places;
 use crate::terminal;
 
 #[derive(clap::Args)]
@@ -27,8 +29,8 @@ fn user_id(text: &str) -> Result<i64, &'static str> {
 pub(crate) fn run(args: Args, options: &Options) -> Outcome {
     let (pairings, now) = (options.load()?.pairings()?, SystemTime::now());
     match (args.code, args.revoke) {
-        (Some(code), _) => show(&pairings.accept(&code, now)?, "paired", options)?,
-        (_, Some(id)) => show(&pairings.revoke(id)?, "revoked", options)?,
+        (Some(code), _) => conclude(&pairings.accept(&code, now)?, "paired", options)?,
+        (_, Some(id)) => conclude(&pairings.revoke(id)?, "revoked", options)?,
         _ => {
             let people = pairings.list(now)?;
             if people.is_empty() {
@@ -42,6 +44,13 @@ pub(crate) fn run(args: Args, options: &Options) -> Outcome {
         }
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// What a person approved for the session does not carry over a change in their pairing.
+fn conclude(person: &Person, state: &str, options: &Options) -> Result<(), Error> {
+    let revoked = Queue::new(&places::state()?).revoke_approvals(&format!("{CHANNEL}:{}", person.id));
+    show(person, state, options)?;
+    revoked.map_err(|error| Error::new(format!("{error}; restart `tollgate serve` to end this user's approvals")))
 }
 
 fn show(Person { id, name, code, time, .. }: &Person, state: &str, options: &Options) -> Result<(), Error> {

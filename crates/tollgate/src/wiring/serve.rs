@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tollgate_inbox::Service;
+use tollgate_inbox::{Service, StaleGuard};
 use tollgate_kernel::{Engine, Error};
 use tollgate_text::visible_line;
 
@@ -16,14 +16,19 @@ impl Config {
         #[cfg(feature = "gateway")] gateway: Option<tollgate_gateway::Gateway>,
     ) -> Result<(Service, Arc<Engine>), Error> {
         let channel = self.approver_channel()?;
-        #[cfg_attr(not(feature = "gateway"), expect(unused_mut, reason = "only the console adds a journal"))]
         let mut engine = self.engine()?;
+        let stale_guard = StaleGuard::default();
+        engine.layers.push(Arc::new(stale_guard.clone()));
         #[cfg(feature = "gateway")]
         engine.journals.extend(gateway.as_ref().map(tollgate_gateway::Gateway::journal));
         let engine = Arc::new(engine);
 
         let (settings, agent) = (self.sections.serve.clone(), self.agent(Arc::clone(&engine))?);
         let mut service = Service::new(&places::state()?, settings, agent, |line| terminal::note(&visible_line(line)));
+        service.stale_guard(stale_guard);
+        service.stop_switch(super::switch()?);
+        #[cfg(feature = "audit")]
+        service.record_stops(self.stop_recorder()?);
         #[cfg(feature = "workspace")]
         terminal::note(&format!("The workspace is {:?}.", self.rules()?.root()));
         #[cfg(feature = "telegram")]

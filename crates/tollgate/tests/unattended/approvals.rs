@@ -59,6 +59,53 @@ fn an_approval_for_the_session_covers_that_call_alone() {
     assert_eq!(daemon.world.read("ws/lines"), "line\nline\n");
 }
 
+/// Approves a call for the session, makes `change`, and expects the same call to be asked about again.
+fn approval_ends_with(change: impl FnOnce(&mut Daemon)) -> Daemon {
+    let mut daemon = Daemon::new("");
+    daemon.world.write("state/pairings.db", include_bytes!("../fixtures/pairings-1.db"));
+    daemon.start();
+    let mock = daemon.mock.clone();
+    mock.write(7, APPEND);
+    mock.press(7, &mock.expect(7, "needs approval"), SESSION);
+    mock.write(7, &format!("{APPEND} Twice."));
+    mock.expect(7, "Twice.");
+
+    change(&mut daemon);
+    mock.write(7, APPEND);
+    let questions = || mock.chat(7).iter().filter(|message| message.text.contains("needs approval")).count();
+    wait_until("a second question", || questions() == 2);
+    assert_eq!(daemon.world.read("ws/lines"), "line\nline\n");
+    daemon
+}
+
+#[test]
+fn an_approval_for_the_session_ends_with_a_restart() {
+    let daemon = approval_ends_with(|daemon| {
+        daemon.kill();
+        daemon.start();
+    });
+    // The new process does not know how much the old one had just sent, and so may be told to wait.
+    daemon.mock.state().breaches.retain(|breach| !breach.contains("Too Many Requests"));
+}
+
+#[test]
+fn an_approval_for_the_session_ends_with_a_stop_however_short() {
+    approval_ends_with(|daemon| {
+        assert_eq!(["stop", "resume"].map(|verb| daemon.world.tollgate(&[verb]).status), [Some(0); 2]);
+    });
+}
+
+#[test]
+fn an_approval_for_the_session_ends_when_its_user_is_revoked_and_paired_again() {
+    approval_ends_with(|Daemon { world, mock, .. }| {
+        assert_eq!(world.tollgate(&["pair", "--revoke", "7"]).status, Some(0));
+        mock.write(7, "hello");
+        mock.expect(7, "tollgate pair");
+        let request = world.tollgate(&["--json", "pair"]).json();
+        assert_eq!(world.tollgate(&["pair", request["code"].as_str().unwrap()]).status, Some(0));
+    });
+}
+
 #[test]
 fn stop_does_not_wait_behind_a_question() {
     let daemon = Daemon::started(OWNER_ONLY);

@@ -1,0 +1,93 @@
+//! How long "for the session" lasts. A chat's session never ends by itself, so its approvals are only leased.
+//!
+//! A lease is kept in memory, so a restart ends it too.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Mutex;
+
+use tollgate_kernel::{Error, Session};
+use tollgate_stop::Change;
+
+use crate::{Inbox, Queue, locked, now, random_id};
+
+const LIFETIME_MILLIS: i64 = 8 * 3600 * 1000;
+
+/// The lease of each session that has approvals, by the session's id.
+#[derive(Default)]
+pub(crate) struct Leases(Mutex<HashMap<String, Lease>>);
+
+/// What held when a session's approvals were given. They end when any of it changes.
+#[derive(Clone)]
+struct Lease {
+    /// When the first was given.
+    began: i64,
+    stops: Vec<Change>,
+    /// Everyone who asked or approved, with the mark of their last revocation.
+    people: BTreeMap<String, Option<String>>,
+}
+
+impl Lease {
+    /// A clock that was set back ends it, since its age is then unknown.
+    fn is_current(&self, now: i64) -> bool {
+        (0..LIFETIME_MILLIS).contains(&now.saturating_sub(self.began))
+    }
+}
+
+impl Queue {
+    /// Ends the approvals for the session that this person asked for or gave, in whichever process serves.
+    pub fn revoke_approvals(&self, identity: &str) -> Result<(), Error> {
+        self.set_cursor(&cursor(identity), &random_id()?)
+    }
+}
+
+impl Inbox {
+    /// Starts a session's lease, or adds these people to it.
+    pub(crate) fn lease_approvals(&self, session: &str, people: [&str; 2]) -> Result<(), Error> {
+        let mut marks = Vec::new();
+        for person in people {
+            marks.push((person.to_owned(), self.queue.cursor(&cursor(person))?));
+        }
+        let fresh = Lease { began: now(), stops: self.switch.history(), people: BTreeMap::new() };
+        let mut leases = locked(&self.leases.0);
+        // This session's own stays even if it has run out, or its old approvals would live on under a new one.
+        leases.retain(|id, lease| id == session || lease.is_current(now()));
+        let lease = leases.entry(session.into()).or_insert(fresh);
+        for (person, mark) in marks {
+            lease.people.entry(person).or_insert(mark);
+        }
+        Ok(())
+    }
+
+    /// Takes away a session's approvals, unless its lease still holds.
+    pub(crate) fn expire_approvals(&self, session: &mut Session) {
+        let lease = locked(&self.leases.0).get(&session.id).cloned();
+        if !lease.is_some_and(|lease| self.holds(&lease)) {
+            session.forget_approvals();
+            locked(&self.leases.0).remove(&session.id);
+        }
+    }
+
+    fn holds(&self, lease: &Lease) -> bool {
+        let is_unrevoked = |(person, mark): (&String, _)| self.queue.cursor(&cursor(person)).as_ref() == Ok(mark);
+        lease.is_current(now()) && lease.stops == self.switch.history() && lease.people.iter().all(is_unrevoked)
+    }
+}
+
+fn cursor(identity: &str) -> String {
+    format!("revoked:{identity}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lease_ends_after_eight_hours_or_when_the_clock_is_set_back() {
+        let lease = Lease { began: 1000, stops: Vec::new(), people: BTreeMap::new() };
+        let hours = |count: i64| 1000 + count * 3600 * 1000;
+        assert_eq!(
+            [hours(0), hours(8) - 1, hours(8), 999].map(|now| lease.is_current(now)),
+            [true, true, false, false]
+        );
+    }
+}
