@@ -98,6 +98,8 @@ pub struct Event {
     /// It is meant to run however late, so its turn never asks on that account.
     #[serde(default)]
     pub never_stale: bool,
+    /// Set if the channel may have cut the message here. The turn waits a moment, and a next part joins on with this.
+    pub continues_with: Option<String>,
 }
 
 impl Event {
@@ -121,6 +123,7 @@ impl Event {
             instructions: None,
             sent: None,
             never_stale: false,
+            continues_with: None,
         }
     }
 

@@ -63,7 +63,10 @@ impl Inbox {
                 *text = self.agent.engine.secrets.redact(std::mem::take(text));
             }
         }
-        let accepted = self.queue.push(&event, self.settings.max_queued(), now())?;
+        let secrets = &self.agent.engine.secrets;
+        let is_part = event.sent.is_some() && self.queue.join(&event, secrets, now()).map_err(Refusal::Failed)?;
+        let accepted =
+            if is_part { Accepted::New } else { self.queue.push(&event, self.settings.max_queued(), now())? };
         self.work.ring();
         self.changed();
         Ok(accepted)

@@ -10,8 +10,10 @@ use crate::{Event, Inbox, Key, Reply, budget, locked, now, random_id};
 pub(crate) fn run(inbox: &Inbox, shutdown: &Cancel) -> Result<(), Error> {
     let start = || shutdown.check().and_then(|()| inbox.queue.start(inbox.settings.shared_workers()));
     loop {
+        // Asked first, so that a turn which is released in between is either started or waited for.
+        let release = inbox.insist(shutdown, || inbox.queue.next_release(now()))?;
         let Some(event) = inbox.insist(shutdown, start)? else {
-            inbox.work.wait(Duration::from_secs(3600));
+            inbox.work.wait(release.unwrap_or(Duration::from_secs(3600)));
             continue;
         };
         inbox.work.ring();

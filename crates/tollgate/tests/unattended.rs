@@ -7,6 +7,7 @@ mod unattended {
     mod actions;
     mod approvals;
     mod chat;
+    mod content;
     mod daemon;
     mod home_server;
     mod limits;
@@ -14,5 +15,6 @@ mod unattended {
     mod pairing;
     mod rules;
     mod schedules;
+    mod stale;
     mod stops;
 }

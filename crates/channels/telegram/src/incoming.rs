@@ -67,12 +67,15 @@ impl<'a> Incoming<'a> {
 
     /// An update's message and its event, unless layer 1 turns its sender away.
     fn admitted<'u>(&mut self, update: &'u Update) -> Option<(&'u Message, Event)> {
-        let message = update.message.as_ref()?;
+        let message = update.message.as_ref().filter(|message| !message.is_service())?;
         let user = message.author()?;
         let sender = message.sender(user);
         self.inbox.admit(&sender).map_err(|refusal| self.turn_away(message, user, &refusal)).ok()?;
         let key = Key::new(message.route(), format!("{}:{}", self.bot.api.bot_id(), update.update_id));
-        Some((message, Event::new(key, sender, message.text.clone().unwrap_or_default())))
+        let mut event = Event::new(key, sender, message.words().unwrap_or_default());
+        event.sent = message.sent();
+        event.continues_with = message.continues_with().map(String::from);
+        Some((message, event))
     }
 
     /// Obeys a command or queues a turn. Returns what the runtime has to say at once.
@@ -80,8 +83,8 @@ impl<'a> Incoming<'a> {
         if let Some(notice) = self.obeyed.get(&update) {
             return Ok(Some(notice.clone()));
         }
-        if message.text.is_none() {
-            // In a group this is mostly news of who has joined or left.
+        if event.text.is_empty() {
+            // In a group it was probably not meant for the bot.
             return Ok(message.is_private().then(|| "I can only read text, so that message was not passed on.".into()));
         }
         if let Some((command, bot)) = message.command() {
@@ -108,7 +111,8 @@ impl<'a> Incoming<'a> {
     }
 
     /// Any other word after a slash, such as a path, is ordinary text.
-    fn obey(&self, command: &str, Event { sender, conversation, .. }: &Event) -> Option<Result<String, Error>> {
+    fn obey(&self, command: &str, event: &Event) -> Option<Result<String, Error>> {
+        let Event { sender, conversation, .. } = event;
         let until = || match self.inbox.check_approver(sender) {
             Ok(()) => "until /resume",
             Err(_) => "until the operator runs `tollgate resume`",
@@ -117,6 +121,10 @@ impl<'a> Incoming<'a> {
             "start" | "help" => Ok(format!("{HELP}, {}.", until())),
             "new" => self.start_anew(conversation, sender).map(|()| "Started a new conversation.".into()),
             "stop" => self.inbox.stop(sender).map(|()| format!("Stopped. Every call is blocked {}.", until())),
+            // It could undo a stop that was made after it was sent.
+            "resume" if event.is_stale() => {
+                Err(Error::new("this /resume is stale; send it again if you still mean it"))
+            }
             "resume" => self.inbox.resume(sender).map(|()| "Resumed.".into()),
             _ => return None,
         })

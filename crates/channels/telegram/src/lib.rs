@@ -1,6 +1,7 @@
 //! Tollgate's Telegram channel: a bot that takes messages by long polling.
 
 mod api;
+mod content;
 mod incoming;
 mod markup;
 mod outgoing;

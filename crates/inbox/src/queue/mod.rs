@@ -10,6 +10,7 @@
 mod delivery;
 #[cfg(test)]
 mod model;
+mod parts;
 #[cfg(test)]
 mod tests;
 mod turns;

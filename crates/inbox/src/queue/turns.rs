@@ -5,7 +5,7 @@ use std::fmt;
 use rusqlite::{OptionalExtension, TransactionBehavior, params};
 use tollgate_kernel::Error;
 
-use super::{Queue, columns};
+use super::{Queue, columns, parts};
 use crate::{Event, Json, Key, Reply};
 
 /// An event that may be acknowledged.
@@ -67,11 +67,12 @@ impl Queue {
                 return Ok(Err(Refusal::Full(Error::new(full))));
             }
             let insert = "INSERT INTO events
-                (channel, chat, id, conversation, sender, exclusive, disposable, time, text, state, event)
-                VALUES (?, ?, ?, ?, ?, ?, ?, ?, substr(?, 1, 4000), 'queued', ?)";
+                (channel, chat, id, conversation, sender, exclusive, disposable, time, text, state, event, due)
+                VALUES (?, ?, ?, ?, ?, ?, ?, ?, substr(?, 1, 4000), 'queued', ?, ?)";
             let Event { conversation, exclusive, disposable, text, .. } = event;
+            let due = parts::due(event, now);
             let values =
-                params![channel, chat, id, conversation, sender, exclusive, disposable, now, text, Json(event)];
+                params![channel, chat, id, conversation, sender, exclusive, disposable, now, text, Json(event), due];
             db.prepare_cached(insert)?.execute(values)?;
             db.commit().map(|()| Ok(Accepted::New))
         });
@@ -92,19 +93,21 @@ impl Queue {
     pub(crate) fn start(&self, shared: u8) -> Result<Option<Event>, Error> {
         let sql =
             "WITH running AS MATERIALIZED (SELECT conversation, sender, channel FROM events WHERE state = 'running')
-            UPDATE events SET state = 'running' WHERE seq = (
+            UPDATE events SET state = 'running', due = 0 WHERE seq = (
                 SELECT seq FROM events e
                 WHERE seq IN (SELECT min(seq) FROM events WHERE state = 'queued' GROUP BY conversation)
+                AND due NOT BETWEEN ? AND ?
                 AND conversation NOT IN (SELECT conversation FROM running)
                 AND ((SELECT count(*) FROM running) < ? OR NOT EXISTS (
                     SELECT 1 FROM running WHERE sender = e.sender AND (sender != 'operator' OR channel = e.channel)
                 )) ORDER BY seq LIMIT 1
             ) RETURNING event";
+        let [held_from, held_to] = parts::held(crate::now());
+        let values = params![held_from, held_to, shared];
         self.0.with(|db| {
             // With no transaction of our own, a failed commit would go unseen after the row had been returned.
             let db = db.transaction()?;
-            let event =
-                db.prepare_cached(sql)?.query_row([shared], |row| Ok(row.get::<_, Json<_>>(0)?.0)).optional()?;
+            let event = db.prepare_cached(sql)?.query_row(values, |row| Ok(row.get::<_, Json<_>>(0)?.0)).optional()?;
             db.commit().map(|()| event)
         })
     }

@@ -65,7 +65,8 @@ pub fn refusal(code: u16, description: &str) -> Value {
 pub fn message(user: i64, chat: i64, text: &str) -> Value {
     let kind = if chat < 0 { "supergroup" } else { "private" };
     let from = json!({ "id": user, "is_bot": false, "first_name": "Ann" });
-    json!({ "message_id": 1, "date": 1, "from": from, "chat": { "id": chat, "type": kind }, "text": text })
+    let date = jiff::Timestamp::now().as_second();
+    json!({ "message_id": 1, "date": date, "from": from, "chat": { "id": chat, "type": kind }, "text": text })
 }
 
 impl Mock {
