@@ -10,6 +10,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use rustix::fs::{Mode, OFlags};
+use tollgate_git::ExternalRepository;
 use tollgate_kernel::{Detector, Secrets};
 use tollgate_paths::{Index, Rules, Stamp};
 
@@ -53,6 +54,8 @@ const COMMON: &[&str] = &[
 pub struct Scanner {
     rules: Arc<Rules>,
     index: Index,
+    /// The config of a repository that lies outside the workspace, but that commands can read.
+    git_config: Option<PathBuf>,
     state: Mutex<State>,
 }
 
@@ -96,7 +99,9 @@ impl Scanner {
             Format::of(inside).is_some() || may_hold_key(inside)
         };
         let index = Index::new(rules.root(), is_candidate).skipping(skipped(&rules));
-        Self { rules, index, state: Mutex::default() }
+        let git_config =
+            ExternalRepository::find(&rules).and_then(|found| Some(found.granted_folder()?.join("config")));
+        Self { rules, index, git_config, state: Mutex::default() }
     }
 
     /// Also recognises these values, which come from elsewhere, in their encodings.
@@ -115,7 +120,7 @@ impl Scanner {
         let mut earlier = std::mem::take(&mut state.opened);
         let mut files = BTreeMap::new();
         let mut linked = BTreeMap::new();
-        for name in found.paths {
+        for name in found.paths.into_iter().chain(self.git_config.clone()) {
             let Some((path, metadata)) = self.locate(&name) else { continue };
             let stamp = Stamp::of(&metadata);
             let masked = match earlier.remove(&name) {
@@ -147,6 +152,9 @@ impl Scanner {
     }
 
     fn format(&self, name: &Path) -> Option<Format> {
+        if self.git_config.as_deref() == Some(name) {
+            return Some(Format::GitConfig);
+        }
         Format::of(name.strip_prefix(self.rules.root()).unwrap_or(name))
     }
 
