@@ -1,12 +1,16 @@
 //! A workspace whose repository lies outside it.
 
+use serde_json::json;
+
 use super::git_guard::{init, reverted};
 use super::rig::{MODES, Rig, SECRET, assert_has};
 
 under_each_backend!(
     a_linked_work_tree_works_with_no_setting needs "needs git",
     a_linked_work_tree_opens_no_other_and_gains_no_hook needs "needs git",
+    a_token_in_the_shared_config_stays_secret needs "needs git",
     a_hidden_work_tree_is_not_pruned needs "needs git",
+    a_forbidden_file_is_not_reported_as_changed needs "needs git",
     a_gitfile_that_is_not_confirmed_opens_nothing needs "needs git",
     a_submodule_works_with_no_setting needs "needs git",
     a_folder_of_a_larger_repository_gets_no_wrong_answer needs "needs git",
@@ -56,6 +60,29 @@ fn a_linked_work_tree_opens_no_other_and_gains_no_hook(rig: Rig) {
 
     rig.set("sandbox.read_paths = ['../main']");
     assert_eq!(rig.output("reader", "git -C ../main status -s"), "?? untracked\n");
+}
+
+fn a_token_in_the_shared_config_stays_secret(rig: Rig) {
+    link(&rig);
+    rig.bash(&format!("git remote add origin https://me:{SECRET}@example.org/x"));
+    let reversed = rig.output("reader", "git remote -v | rev");
+    let listed = reversed.chars().rev().collect::<String>() + &rig.output("writer", "git remote -v");
+    assert!(listed.contains("@example.org/x") && !listed.contains(SECRET), "{listed}");
+}
+
+fn a_forbidden_file_is_not_reported_as_changed(rig: Rig) {
+    rig.write("ws/docs/notes", SECRET);
+    rig.write("ws/docs/vault/key", SECRET);
+    init(&rig);
+    rig.set("workspace.forbidden_paths = ['docs/notes', 'docs/vault']");
+    // With other times than the index has, git wants to read them.
+    rig.bash("echo more >> a.txt; touch -d yesterday docs/notes docs/vault/key");
+    let line = json!({ "tool": "shell_exec", "args": { "command": "git status -s && git diff --name-only" } });
+    let reply = rig.session(&[line]).remove(0);
+    assert_eq!(reply["value"], " M a.txt\na.txt\n", "{reply}");
+
+    // A writer has the real index, so it is told.
+    assert_has(&rig.run("writer", "git status -s")["stderr"], "workspace.forbidden_paths");
 }
 
 fn a_hidden_work_tree_is_not_pruned(rig: Rig) {

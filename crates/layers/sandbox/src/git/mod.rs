@@ -1,11 +1,15 @@
 //! Puts each writer under the guard of git's hooks and settings, whichever backend confines it.
 
 mod declared;
+mod forbidden;
 
 use tollgate_git::{Guard, Scope};
 use tollgate_kernel::{Effect, Error, Output};
 
 pub(crate) use self::declared::Declared;
+pub(crate) use self::forbidden::forbidden_files;
+#[cfg(target_os = "linux")]
+pub(crate) use self::forbidden::may_track;
 use crate::host::Host;
 
 /// A guard over all that a writer can change.

@@ -141,7 +141,7 @@ impl Options {
                 (Access::Hidden, Ok(found)) if found.is_dir() => {
                     // It lists as empty, but asking for a file in it is refused. Git would take a missing one for deleted.
                     let bare = || !view.entries().any(|(inner, _)| inner != path && inner.starts_with(path));
-                    if super::repository::may_track(host, path) && bare() {
+                    if crate::git::may_track(host, path) && bare() {
                         self.add("--perms", &[&"0444"]);
                     }
                     self.add("--tmpfs", &[&path]);

@@ -89,7 +89,8 @@ impl Backends {
         let backend = &self.choose(host)?.backend;
         let survey = self.surveys.current(host, job.mode);
         let mut finished = backend.run(host, job, &survey)?;
-        let git_hint = repository::hint(host, &survey.granted, &finished);
+        let git_hint = repository::hint(host, &survey.granted, &finished)
+            .or_else(|| repository::forbidden_change_hint(host, &finished.stdout).filter(|_| job.mode == Mode::Writer));
         if let Some(hint) = git_hint.as_ref().filter(|_| finished.failure().is_none()) {
             // Git may fail inside a line that succeeds, or go on after an error.
             finished.stderr += &format!("tollgate: {hint}\n");

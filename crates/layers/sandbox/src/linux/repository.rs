@@ -36,11 +36,17 @@ pub(super) fn keep_linked_work_trees(host: &Host, view: &mut View) {
     }
 }
 
-/// Whether git may track files under `path`, and so must not take a hidden folder there for an empty one.
-pub(super) fn may_track(host: &Host, path: &Path) -> bool {
-    let is_around =
-        matches!(&host.repository, Some(ExternalRepository::Enclosing { top, .. }) if path.starts_with(top));
-    is_around || host.writable.holds(path)
+/// Says that git may be wrong about a forbidden path which a writer's output lists as changed.
+pub(super) fn forbidden_change_hint(host: &Host, stdout: &str) -> Option<String> {
+    const STATES: [&str; 4] = ["M ", "D ", "modified:", "deleted:"];
+    let listed = |line| STATES.iter().find_map(|state| str::trim_start(line).strip_prefix(state));
+    let changed: Vec<&str> = stdout.lines().filter_map(listed).map(str::trim).collect();
+    let mut forbidden = host.rules.forbidden().filter_map(|path| path.strip_prefix(host.rules.root()).ok());
+    let path = forbidden.find(|path| changed.iter().any(|name| Path::new(name).starts_with(path)))?;
+    Some(format!(
+        "git cannot read {path:?} (workspace.forbidden_paths), so a command that may write sees it as changed even \
+         if it is not; run git status on its own for the true answer"
+    ))
 }
 
 /// Says why git could not do something with the repository, and names the setting that would let it.
@@ -71,7 +77,7 @@ pub(super) fn hint(host: &Host, view: &View, finished: &Finished) -> Option<Stri
         ExternalRepository::Unconfirmed { named } if is_unseen && view.access(named) == Access::Hidden => {
             Some(format!(
                 "the workspace's .git leads to {named:?}, which does not point back to it, so it is closed; after a \
-             move, `git worktree repair` fixes that, or the user can add that repository to sandbox.write_paths"
+                 move, `git worktree repair` fixes that, or the user can add that repository to sandbox.write_paths"
             ))
         }
         _ => None,

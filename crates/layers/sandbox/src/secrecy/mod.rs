@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use tollgate_kernel::{Effect, Process, Request, Secrets, Verdict};
 use tollgate_paths::MAX_FOLDERS;
-use tollgate_secrets::{Scan, Scanner};
+use tollgate_secrets::Scan;
 use tollgate_shell_syntax::COMMAND;
 
 use crate::host::{Host, Mode};
@@ -25,7 +25,7 @@ pub(crate) struct StandIn {
 
 /// What one command may not see or print.
 pub(crate) struct Secrecy<'a> {
-    scanner: &'a Scanner,
+    host: &'a Host,
     secrets: &'a Secrets,
     mode: Mode,
     /// The secret files as the command starts.
@@ -35,7 +35,7 @@ pub(crate) struct Secrecy<'a> {
 impl<'a> Secrecy<'a> {
     /// Scans first, since a writer may move a secret file before it prints it.
     pub(crate) fn new(host: &'a Host, secrets: &'a Secrets, mode: Mode) -> Self {
-        Self { scanner: &host.scanner, secrets, mode, scan: host.scanner.scan() }
+        Self { host, secrets, mode, scan: host.scanner.scan() }
     }
 
     /// A writer gets none, so that a stand-in is never staged, or copied over the real file.
@@ -49,7 +49,9 @@ impl<'a> Secrecy<'a> {
             stand_ins.push(StandIn { path: file.path.clone(), content: Arc::clone(&file.masked), is_secret: true });
         }
         if process.argv.iter().any(|word| word.contains("git")) {
-            let work_trees = by_work_tree(self.scan.files.iter().map(|file| file.path.as_path()));
+            let forbidden = crate::git::forbidden_files(self.host);
+            let unreadable = self.scan.files.iter().map(|file| &file.path).chain(&forbidden);
+            let work_trees = by_work_tree(unreadable.map(PathBuf::as_path));
             stand_ins.extend(work_trees.iter().filter_map(|(work_tree, files)| index_stand_in(work_tree, files)));
         }
         stand_ins
@@ -64,7 +66,7 @@ impl<'a> Secrecy<'a> {
     /// What to redact, which includes the secrets that a writer has just made.
     pub(crate) fn after_run(&self) -> Secrets {
         if self.mode != Mode::Reader {
-            self.scanner.scan();
+            self.host.scanner.scan();
         }
         self.secrets.clone()
     }
