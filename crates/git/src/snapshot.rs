@@ -40,7 +40,7 @@ impl Snapshot {
         recorder.snapshot
     }
 
-    /// Takes the word of `other` for all that lies in both scopes.
+    /// Replaces all that lies in both scopes with what `other` has there.
     pub(crate) fn copy_overlap(&mut self, other: &Self, scopes: [&Scope; 2]) {
         let is_shared = |path: &Path| scopes.iter().all(|scope| scope.holds(path));
         self.files.retain(|path, _| !is_shared(path));

@@ -4,6 +4,7 @@ use std::fs;
 use std::io::Write;
 use std::process::Child;
 
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
 use super::rig::{Rig, assert_has, eventually};
@@ -22,6 +23,7 @@ under_each_backend!(
     a_change_by_the_user_meanwhile_is_backed_up,
     a_second_command_does_not_adopt_what_the_first_planted,
     a_killed_runtime_leaves_no_hook,
+    the_next_start_reverts_if_the_watchdog_died_too,
 );
 
 const PLANT: &str = "plant() { mkdir -p $(dirname $1); printf '#!/bin/sh\\n: planted\\n' > $1; chmod +x $1; }\n";
@@ -278,4 +280,23 @@ fn a_killed_runtime_leaves_no_hook(rig: Rig) {
     runtime.wait().unwrap();
     eventually("the hook is reverted", || !rig.path("ws/.git/hooks/pre-commit").exists());
     assert_has(&rig.run("writer", "true")["stderr"], "an earlier command was cut off");
+}
+
+fn the_next_start_reverts_if_the_watchdog_died_too(rig: Rig) {
+    let mut runtime = start(&rig, &format!("plant .git/hooks/pre-commit; {WAIT}"));
+    kill_process(watchdog_of(&runtime), Signal::KILL).unwrap();
+    runtime.kill().unwrap();
+    runtime.wait().unwrap();
+    assert!(rig.path("ws/.git/hooks/pre-commit").exists());
+    rig.output("reader", "test ! -e .git/hooks/pre-commit");
+}
+
+fn watchdog_of(runtime: &Child) -> Pid {
+    let parent = format!("PPid:\t{}\n", runtime.id());
+    let is_watchdog = |pid: &i32| {
+        let read = |name| fs::read_to_string(format!("/proc/{pid}/{name}")).unwrap_or_default();
+        read("status").contains(&parent) && read("cmdline").contains("--git-watchdog")
+    };
+    let mut pids = fs::read_dir("/proc").unwrap().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
+    Pid::from_raw(pids.find(is_watchdog).unwrap()).unwrap()
 }
