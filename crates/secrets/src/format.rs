@@ -86,7 +86,6 @@ impl Format {
 
 /// Whether it is worth opening a file to see if it holds a private key. Opening every file would be too slow.
 pub(crate) fn may_hold_key(path: &Path) -> bool {
-    const EXTENSIONS: &[&str] = &["pem", "asc", "ovpn", "rsa", "pkcs8"];
     const HINTS: &[&str] = &["key", "priv", "adminsdk"];
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
     let (stem, extension) = split_extension(&name);
@@ -94,9 +93,14 @@ pub(crate) fn may_hold_key(path: &Path) -> bool {
     let is_key_id = |word: &str| word.len() == 12 && word.bytes().all(|byte| byte.is_ascii_hexdigit());
     let hinted = || HINTS.iter().any(|hint| stem.contains(hint)) || words(stem).any(is_key_id);
     let generated = |part| [".git", "node_modules", "target", "site-packages"].iter().any(|name| part == *name);
-    is_ssh_key(&name)
-        || EXTENSIONS.contains(&extension)
-        || (extension.is_empty() || is_text_or_data(extension) && hinted()) && !path.iter().any(generated)
+    is_key_name(path) || (extension.is_empty() || is_text_or_data(extension) && hinted()) && !path.iter().any(generated)
+}
+
+/// Whether the name is one that keys usually have.
+pub(crate) fn is_key_name(path: &Path) -> bool {
+    const EXTENSIONS: &[&str] = &["pem", "asc", "ovpn", "rsa", "pkcs8"];
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
+    is_ssh_key(&name) || EXTENSIONS.contains(&split_extension(&name).1)
 }
 
 fn is_dotenv(name: &str) -> bool {

@@ -21,6 +21,14 @@ const MIN_PART_BYTES: usize = 16;
 /// Keys of one service start alike but do not end alike, so less of the end is enough.
 const MIN_END_BYTES: usize = 8;
 
+/// How much of a value must be there.
+#[derive(Clone, Copy)]
+pub(crate) enum Extent {
+    Whole,
+    /// Not for text that the model can choose: it would confirm a guess one byte at a time.
+    Part,
+}
+
 type Seed = [u8; SEED_BYTES];
 
 #[derive(Default)]
@@ -68,7 +76,7 @@ impl Matcher {
         self.insert(hex::encode(setting).as_bytes(), 0, shortest(2 * MIN_PART_BYTES), false);
         // Base64 spells a value in three ways, by its offset. Letters shared with its neighbours are left out.
         for offset in 0..3 {
-            let shifted = [&[0; 2][..offset], setting].concat();
+            let shifted = [&vec![0; offset], setting].concat();
             let own_letters = (offset * 4).div_ceil(3)..shifted.len() * 4 / 3;
             let encoded = STANDARD_NO_PAD.encode(&shifted);
             self.insert(part(encoded.as_bytes(), own_letters), 0, shortest(MIN_PART_BYTES * 4 / 3), false);
@@ -89,7 +97,7 @@ impl Matcher {
         self.patterns.push(Pattern { folded, name_bytes, min_bytes, is_word });
     }
 
-    pub(crate) fn find(&self, text: &[u8]) -> Vec<Range<usize>> {
+    pub(crate) fn find(&self, text: &[u8], extent: Extent) -> Vec<Range<usize>> {
         if self.patterns.is_empty() {
             return Vec::new();
         }
@@ -102,7 +110,7 @@ impl Matcher {
             }
             for &(index, offset) in self.seeds.get(seed).into_iter().flatten() {
                 let Some(pattern) = self.patterns.get(index) else { continue };
-                let Some(run) = pattern.extend(offset, &folded, at) else { continue };
+                let Some(run) = pattern.extend(offset, &folded, at, extent) else { continue };
                 let (Some(&start), Some(&last)) = (places.get(run.start), places.get(run.end - 1)) else { continue };
                 let is_letter = |at: usize| text.get(at).is_some_and(u8::is_ascii_alphanumeric);
                 if pattern.is_word && (is_letter(last + 1) || start.checked_sub(1).is_some_and(is_letter)) {
@@ -121,7 +129,7 @@ impl Matcher {
 
 impl Pattern {
     /// The secret part of `text` around a hit, if enough of the pattern is there.
-    fn extend(&self, offset: usize, text: &[u8], at: usize) -> Option<Range<usize>> {
+    fn extend(&self, offset: usize, text: &[u8], at: usize, extent: Extent) -> Option<Range<usize>> {
         let (pattern_before, pattern_after) = self.folded.split_at_checked(offset)?;
         let (text_before, text_after) = text.split_at_checked(at)?;
         let same = |(one, other): &(&u8, &u8)| one == other;
@@ -129,7 +137,11 @@ impl Pattern {
         let after = pattern_after.iter().zip(text_after).take_while(same).count();
         let in_parts = self.min_bytes < self.folded.len();
         let is_end = in_parts && after == pattern_after.len();
-        let needed = if is_end { self.min_bytes * MIN_END_BYTES / MIN_PART_BYTES } else { self.min_bytes };
+        let needed = match extent {
+            Extent::Whole => self.folded.len(),
+            Extent::Part if is_end => self.min_bytes * MIN_END_BYTES / MIN_PART_BYTES,
+            Extent::Part => self.min_bytes,
+        };
         let run = at - before + self.name_bytes..at + after;
         (before + after >= needed && !run.is_empty()).then_some(run)
     }

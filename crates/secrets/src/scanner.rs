@@ -14,8 +14,8 @@ use tollgate_git::ExternalRepository;
 use tollgate_kernel::{Detector, Secrets};
 use tollgate_paths::{Index, Rules, Stamp};
 
-use crate::format::{Format, may_hold_key};
-use crate::matcher::{Matcher, SEED_BYTES};
+use crate::format::{Format, is_key_name, may_hold_key};
+use crate::matcher::{Extent, Matcher, SEED_BYTES};
 use crate::private_key::private_keys;
 use crate::spans::{self, Secret, lines_of, mask, spans_of};
 use crate::words::{is_readable, part};
@@ -79,12 +79,15 @@ pub struct SecretFile {
     pub masked: Arc<[u8]>,
 }
 
+/// The masked text of a file, if it holds a secret.
+type Masked = Option<Arc<[u8]>>;
+
 #[derive(Default)]
 struct State {
     matcher: Matcher,
     values: BTreeSet<String>,
-    /// The masked text of each file that was opened, if it held a secret.
-    opened: BTreeMap<PathBuf, (Option<Stamp>, Option<Arc<[u8]>>)>,
+    /// Each file that was opened, as it was then.
+    opened: BTreeMap<PathBuf, (Option<Stamp>, Masked)>,
     /// When the last scan ended, and how long it took.
     last: Option<(Instant, Duration)>,
     truncated: bool,
@@ -146,6 +149,12 @@ impl Scanner {
         self.state().opened.keys().filter(|name| self.format(name).is_some()).cloned().collect()
     }
 
+    /// A detector that also finds a large part of a value, as when a program shortens it. It is for the output of a
+    /// command that could read the value anyway.
+    pub fn parts(self: &Arc<Self>) -> Arc<dyn Detector> {
+        Arc::new(Parts(Arc::clone(self)))
+    }
+
     /// Whether the workspace had more folders than are searched, when it was last scanned.
     pub fn is_truncated(&self) -> bool {
         self.state().truncated
@@ -195,7 +204,7 @@ fn skipped(rules: &Arc<Rules>) -> impl Fn(&Path) -> bool + Send + Sync + 'static
 impl State {
     /// Learns the values in a file, and returns it masked if it has any.
     fn learn_file(&mut self, format: Option<Format>, path: &Path, metadata: &Metadata) -> Option<Arc<[u8]>> {
-        if format.is_none() && metadata.len() > MAX_KEY_FILE_BYTES {
+        if format.is_none() && !is_key_name(path) && metadata.len() > MAX_KEY_FILE_BYTES {
             return None;
         }
         // What we cannot read, no command can.
@@ -273,7 +282,7 @@ impl Detector for Scanner {
         if self.state().last.is_none() {
             self.scan();
         }
-        let mut found = self.state().matcher.find(text);
+        let mut found = self.state().matcher.find(text, Extent::Whole);
         found.extend(private_keys(text));
         found.extend(in_diffs(text));
         found
@@ -281,6 +290,20 @@ impl Detector for Scanner {
 
     fn values(&self) -> Vec<String> {
         self.state().values.iter().cloned().collect()
+    }
+}
+
+struct Parts(Arc<Scanner>);
+
+impl Detector for Parts {
+    fn update(&self) {}
+
+    fn find(&self, text: &[u8]) -> Vec<Range<usize>> {
+        self.0.state().matcher.find(text, Extent::Part)
+    }
+
+    fn values(&self) -> Vec<String> {
+        Vec::new()
     }
 }
 

@@ -118,7 +118,7 @@ fn in_setting(text: &[u8], setting: Setting, format: Format) -> Vec<Secret> {
         // Whoever knows the address of a webhook can post to it.
         _ if is_url && name.to_lowercase().contains("hook") => vec![whole(setting)],
         _ if is_url => pieces(&|byte| !b"/:@?&=#. ".contains(&byte)),
-        Hint::Secret if !is_count && !(is_path && is_readable(value)) => vec![whole(setting)],
+        Hint::Secret if !(is_count || is_path && is_readable(value)) => vec![whole(setting)],
         _ if format == Format::Dotenv && !setting.inner && !is_path => pieces(&|byte| !byte.is_ascii_whitespace()),
         _ => Vec::new(),
     }

@@ -130,7 +130,15 @@ fn a_value_is_recognised_as_written_in_base64_and_in_hex() {
             assert!(left.len() <= 2 * padding + 6, "{spelling} left {left}");
         }
     }
-    assert_eq!(secrets.redact(format!("{KEY:.30}… on port 3000")), "[redacted]… on port 3000");
+}
+
+#[test]
+fn a_part_of_a_value_is_found_only_on_request() {
+    let (mut secrets, scanner, _folder) = scanned(&[(".env", format!("API_KEY={KEY}\n").as_bytes())]);
+    let shortened = format!("{KEY:.30}… on port 3000");
+    assert_eq!(secrets.redact(shortened.clone()), shortened, "a right guess must look like a wrong one");
+    secrets.watch(scanner.parts());
+    assert_eq!(secrets.redact(shortened), "[redacted]… on port 3000");
     assert_eq!(secrets.redact("keys start with sk-live-".into()), "keys start with sk-live-");
 }
 

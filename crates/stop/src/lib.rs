@@ -114,7 +114,9 @@ impl Switch {
 
     /// Lists this process for [`running`](Self::running), until the result is dropped.
     pub fn register(&self, command: &str) -> Registration {
-        Registration::new(self.folders(), command, &self.state)
+        // Someone who keeps the state elsewhere does not expect a new folder in their home.
+        let folders = self.folders().filter(|folder| *folder == self.state || folder.is_dir());
+        Registration::new(folders, command, &self.state)
     }
 
     /// The processes that are running.

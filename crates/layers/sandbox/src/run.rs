@@ -94,7 +94,7 @@ impl Job<'_> {
         })?;
         let advice = "print less, or raise sandbox.keep_output_bytes";
         let secrets = self.secrecy.as_ref().map(Secrecy::after_run).unwrap_or_default();
-        let [stdout, stderr] = streams.map(|stream| stream.clip.finish(advice, &secrets));
+        let [stdout, stderr] = streams.map(|stream| secrets.redact(stream.clip.finish(advice, &secrets)));
         Ok(Finished { stdout, stderr, exit_code, stopped })
     }
 

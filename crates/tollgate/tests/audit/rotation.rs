@@ -56,7 +56,7 @@ fn an_earlier_file_that_is_removed_cut_or_edited_is_a_fault() {
         let good = fs::read_to_string(&file).unwrap();
         fs::remove_file(&file).unwrap();
         assert_eq!(verify(&world, &[])["problem"], "removed");
-        let without_last_line = &good[..=good.trim_end().rfind('\n').unwrap()];
+        let without_last_line = good.get(..=good.trim_end().rfind('\n').unwrap()).unwrap();
         for damaged in ["", without_last_line, &good.replacen("a.txt", "b.txt", 1)] {
             fs::write(&file, damaged).unwrap();
             assert_eq!(verify(&world, &[])["ok"], false, "{file:?}");

@@ -43,7 +43,8 @@ fn doctor_names_each_store_that_is_truncated_emptied_or_overwritten() {
     write_all(<[u8]>::to_vec);
     assert_eq!(stores_finding(&world)["ok"], true);
 
-    let damages: [fn(&[u8]) -> Vec<u8>; 3] = [
+    type Damage = fn(&[u8]) -> Vec<u8>;
+    let damages: [Damage; 3] = [
         |bytes| bytes[..bytes.len() / 2].to_vec(),
         |_| Vec::new(),
         |bytes| [&bytes[..bytes.len() / 2], &vec![0xff; bytes.len() / 2]].concat(),

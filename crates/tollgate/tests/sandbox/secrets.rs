@@ -48,7 +48,7 @@ fn run(rig: &Rig, command: &str) -> String {
 fn assert_no_part_of_key(text: &str) {
     let reversed: String = KEY.chars().rev().collect();
     for key in [KEY, &reversed] {
-        assert!((0..KEY.len() - 5).all(|start| !text.contains(&key[start..start + 6])), "{text}");
+        assert!((0..KEY.len() - 5).all(|start| !text.contains(key.get(start..start + 6).unwrap())), "{text}");
     }
 }
 

@@ -65,10 +65,12 @@ impl<'a> Secrecy<'a> {
 
     /// What to redact, which includes the secrets that a writer has just made.
     pub(crate) fn after_run(&self) -> Secrets {
+        let mut secrets = self.secrets.clone();
         if self.mode != Mode::Reader {
             self.host.scanner.scan();
+            secrets.watch(self.host.scanner.parts());
         }
-        self.secrets.clone()
+        secrets
     }
 }
 
