@@ -6,20 +6,27 @@ use std::process::Command;
 fn main() -> std::io::Result<()> {
     println!("cargo::rerun-if-changed=build.rs");
     let for_size = setting("OPT_LEVEL") == "z" && setting("DEBUG") == "false";
-    // GNU ld and lld understand both requests. A linker that someone has chosen, such as mold, may not.
-    let usual_linker = setting("RUSTC_LINKER").is_empty() && setting("CARGO_ENCODED_RUSTFLAGS").is_empty();
+    // GNU ld and lld understand both requests. A linker that someone has chosen, such as mold, may
+    // not.
+    let usual_linker =
+        setting("RUSTC_LINKER").is_empty() && setting("CARGO_ENCODED_RUSTFLAGS").is_empty();
     if !(for_size && usual_linker && setting("CARGO_CFG_TARGET_OS") == "linux") {
         return Ok(());
     }
 
-    // The image aborts on panic and has no symbols, so nothing reads its unwind tables, which are an eighth of it.
-    // `-C force-unwind-tables=no` leaves them in under LTO.
+    // The image aborts on panic and has no symbols, so nothing reads its unwind tables, which are
+    // an eighth of it. `-C force-unwind-tables=no` leaves them in under LTO.
     let script = Path::new(&setting("OUT_DIR")).join("no-unwind.ld");
-    std::fs::write(&script, "SECTIONS { /DISCARD/ : { *(.eh_frame .gcc_except_table*) } } INSERT AFTER .text;")?;
+    std::fs::write(
+        &script,
+        "SECTIONS { /DISCARD/ : { *(.eh_frame .gcc_except_table*) } } INSERT AFTER .text;",
+    )?;
     println!("cargo::rustc-link-arg-bins=-T{}", script.display());
 
     // Packed relocations are smaller and quicker to load, but need glibc 2.36.
-    if setting("HOST") == setting("TARGET") && glibc_minor_version().is_some_and(|minor| minor >= 36) {
+    if setting("HOST") == setting("TARGET")
+        && glibc_minor_version().is_some_and(|minor| minor >= 36)
+    {
         println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");
     }
     Ok(())
@@ -30,6 +37,15 @@ fn setting(name: &str) -> String {
 }
 
 fn glibc_minor_version() -> Option<u32> {
-    let version = Command::new("getconf").arg("GNU_LIBC_VERSION").output().ok()?.stdout;
-    str::from_utf8(&version).ok()?.trim().strip_prefix("glibc 2.")?.parse().ok()
+    let version = Command::new("getconf")
+        .arg("GNU_LIBC_VERSION")
+        .output()
+        .ok()?
+        .stdout;
+    str::from_utf8(&version)
+        .ok()?
+        .trim()
+        .strip_prefix("glibc 2.")?
+        .parse()
+        .ok()
 }

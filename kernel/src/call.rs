@@ -21,17 +21,32 @@ pub struct Sender {
 impl Sender {
     /// The person who owns this installation.
     pub fn operator(channel: impl Into<String>) -> Self {
-        Self { channel: channel.into(), user: None, chat: None }
+        Self {
+            channel: channel.into(),
+            user: None,
+            chat: None,
+        }
     }
 
     /// Anyone else.
-    pub fn remote(channel: impl Into<String>, user: impl Into<String>, chat: Option<String>) -> Self {
-        Self { channel: channel.into(), user: Some(user.into()), chat }
+    pub fn remote(
+        channel: impl Into<String>,
+        user: impl Into<String>,
+        chat: Option<String>,
+    ) -> Self {
+        Self {
+            channel: channel.into(),
+            user: Some(user.into()),
+            chat,
+        }
     }
 
     /// `operator`, or `channel:user`. Equal ids on two channels are two people.
     pub fn identity(&self) -> String {
-        self.user.as_ref().map_or_else(|| "operator".into(), |user| format!("{}:{user}", self.channel))
+        self.user.as_ref().map_or_else(
+            || "operator".into(),
+            |user| format!("{}:{user}", self.channel),
+        )
     }
 }
 
@@ -68,23 +83,39 @@ pub struct Call {
 impl Call {
     /// A call with no id that cites nothing.
     pub fn new(tool: impl Into<String>, args: Value) -> Self {
-        Self { id: String::new(), tool: tool.into(), args, risk: Risk::Low, cites: Vec::new() }
+        Self {
+            id: String::new(),
+            tool: tool.into(),
+            args,
+            risk: Risk::Low,
+            cites: Vec::new(),
+        }
     }
 
-    /// The arguments as a tool's own type, or an error that tells the model what is wrong with them.
+    /// The arguments as a tool's own type, or an error that tells the model what is wrong with
+    /// them.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Error> {
-        T::deserialize(&self.args).map_err(|error| Error::new(format!("bad arguments for {}: {error}", self.tool)))
+        T::deserialize(&self.args)
+            .map_err(|error| Error::new(format!("bad arguments for {}: {error}", self.tool)))
     }
 
     /// The call as tools and layers see it, with `cites` taken out of the arguments.
     pub(crate) fn normalised(&self) -> Self {
         let mut call = self.clone();
-        let cited = match call.args.as_object_mut().and_then(|args| args.remove("cites")) {
+        let cited = match call
+            .args
+            .as_object_mut()
+            .and_then(|args| args.remove("cites"))
+        {
             None | Some(Value::Null) => Vec::new(),
             Some(Value::Array(list)) => list,
             Some(one) => vec![one],
         };
-        call.cites.extend(cited.iter().map(|cite| cite.as_str().map_or_else(|| cite.to_string(), String::from)));
+        call.cites.extend(
+            cited
+                .iter()
+                .map(|cite| cite.as_str().map_or_else(|| cite.to_string(), String::from)),
+        );
         call
     }
 }

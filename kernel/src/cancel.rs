@@ -27,8 +27,15 @@ impl Cancel {
 
     /// A token that also times out after `limit`. An earlier deadline stands.
     pub fn or_after(&self, limit: Duration) -> Self {
-        let deadline = self.deadline.into_iter().chain(Instant::now().checked_add(limit)).min();
-        Self { deadline, ..self.clone() }
+        let deadline = self
+            .deadline
+            .into_iter()
+            .chain(Instant::now().checked_add(limit))
+            .min();
+        Self {
+            deadline,
+            ..self.clone()
+        }
     }
 
     /// Fails with [`Error::Cancelled`] or [`Error::TimedOut`] once it is time to stop.
@@ -36,7 +43,14 @@ impl Cancel {
         if self.conditions.iter().any(|holds| holds()) {
             return Err(Error::Cancelled);
         }
-        if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) { Err(Error::TimedOut) } else { Ok(()) }
+        if self
+            .deadline
+            .is_some_and(|deadline| Instant::now() >= deadline)
+        {
+            Err(Error::TimedOut)
+        } else {
+            Ok(())
+        }
     }
 
     /// Sleeps for `duration`, unless it is time to stop first.

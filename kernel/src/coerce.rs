@@ -5,7 +5,8 @@ use serde_json::Value;
 /// Parsed JSON takes many times its size in memory, so longer text stays text.
 const MAX_QUOTED_BYTES: usize = 16 << 10;
 
-/// Whether some string in `value` could stand for something else. Most calls have none, and need no schema.
+/// Whether some string in `value` could stand for something else. Most calls have none, and need no
+/// schema.
 pub(crate) fn has_quoted(value: &Value) -> bool {
     match value {
         Value::String(text) => unquote(text).is_some(),
@@ -15,7 +16,8 @@ pub(crate) fn has_quoted(value: &Value) -> bool {
     }
 }
 
-/// Replaces each string that `schema` does not allow by the value that it spells, if that is allowed.
+/// Replaces each string that `schema` does not allow by the value that it spells, if that is
+/// allowed.
 pub(crate) fn coerce(value: &mut Value, schema: &Value) {
     if !allows(schema, value)
         && let Some(meant) = value.as_str().and_then(unquote)
@@ -24,12 +26,21 @@ pub(crate) fn coerce(value: &mut Value, schema: &Value) {
         *value = meant;
     }
     // What lies inside has one meaning only if one of the schema's forms fits.
-    let [form] = forms(schema).into_iter().filter(|form| allows(form, value)).collect::<Vec<_>>()[..] else { return };
+    let [form] = forms(schema)
+        .into_iter()
+        .filter(|form| allows(form, value))
+        .collect::<Vec<_>>()[..]
+    else {
+        return;
+    };
     if let (Value::Array(items), Some(schema)) = (&mut *value, form.get("items")) {
         items.iter_mut().for_each(|item| coerce(item, schema));
     }
     for (name, field) in value.as_object_mut().into_iter().flatten() {
-        if let Some(schema) = form.get("properties").and_then(|properties| properties.get(name)) {
+        if let Some(schema) = form
+            .get("properties")
+            .and_then(|properties| properties.get(name))
+        {
             coerce(field, schema);
         }
     }
@@ -45,7 +56,10 @@ fn unquote(text: &str) -> Option<Value> {
 }
 
 fn forms(schema: &Value) -> Vec<&Value> {
-    let choices = schema.get("anyOf").or(schema.get("oneOf")).and_then(Value::as_array);
+    let choices = schema
+        .get("anyOf")
+        .or(schema.get("oneOf"))
+        .and_then(Value::as_array);
     match choices {
         Some(choices) if schema.get("type").is_none() => choices.iter().collect(),
         _ => vec![schema],
@@ -61,9 +75,14 @@ fn allows(schema: &Value, value: &Value) -> bool {
         Value::Array(_) => name == "array",
         Value::Object(_) => name == "object",
     };
-    forms(schema).into_iter().any(|form| match form.get("type") {
-        Some(Value::Array(names)) => names.iter().any(is_type),
-        Some(name) => is_type(name),
-        None => form.get("enum").and_then(Value::as_array).is_none_or(|values| values.contains(value)),
-    })
+    forms(schema)
+        .into_iter()
+        .any(|form| match form.get("type") {
+            Some(Value::Array(names)) => names.iter().any(is_type),
+            Some(name) => is_type(name),
+            None => form
+                .get("enum")
+                .and_then(Value::as_array)
+                .is_none_or(|values| values.contains(value)),
+        })
 }

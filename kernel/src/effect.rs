@@ -26,7 +26,10 @@ impl Kind {
 
     /// A kind whose guard belongs at `layer`.
     pub const fn new(name: &'static str, layer: u8) -> Self {
-        Self { name: Cow::Borrowed(name), layer }
+        Self {
+            name: Cow::Borrowed(name),
+            layer,
+        }
     }
 }
 
@@ -60,12 +63,20 @@ pub struct Effect {
 impl Effect {
     /// An effect with no detail.
     pub fn new(kind: Kind, action: Action, target: impl Into<String>) -> Self {
-        Self { kind, action, target: target.into(), detail: None }
+        Self {
+            kind,
+            action,
+            target: target.into(),
+            detail: None,
+        }
     }
 
     /// Attaches what the guard needs beyond the target, such as a parsed command line.
     pub fn with_detail(self, detail: impl Any + Send + Sync) -> Self {
-        Self { detail: Some(Arc::new(detail)), ..self }
+        Self {
+            detail: Some(Arc::new(detail)),
+            ..self
+        }
     }
 
     /// The detail, if there is one of this type.
@@ -78,9 +89,20 @@ impl Effect {
         self.action != Action::Read
     }
 
-    /// A copy for the record. Of the details only a process's is kept, so that a journal sees if it is confined.
+    /// A copy for the record. Of the details only a process's is kept, so that a journal sees if it
+    /// is confined.
     pub(crate) fn bare(&self, secrets: &Secrets) -> Self {
-        let detail = self.detail.clone().filter(|detail| detail.is::<crate::Process>());
-        Self { detail, ..Self::new(self.kind.clone(), self.action, secrets.redact(self.target.clone())) }
+        let detail = self
+            .detail
+            .clone()
+            .filter(|detail| detail.is::<crate::Process>());
+        Self {
+            detail,
+            ..Self::new(
+                self.kind.clone(),
+                self.action,
+                secrets.redact(self.target.clone()),
+            )
+        }
     }
 }

@@ -25,7 +25,11 @@ impl Verdict {
                 Self::Ask(_) | Self::Pass => {}
             }
         }
-        if questions.is_empty() { Self::Pass } else { Self::Ask(questions.join("; ")) }
+        if questions.is_empty() {
+            Self::Pass
+        } else {
+            Self::Ask(questions.join("; "))
+        }
     }
 }
 
@@ -49,7 +53,9 @@ pub struct Request<'a> {
 impl Request<'_> {
     /// The effects of one kind.
     pub fn effects_of(&self, kind: Kind) -> impl Iterator<Item = &Effect> {
-        self.effects.iter().filter(move |effect| effect.kind == kind)
+        self.effects
+            .iter()
+            .filter(move |effect| effect.kind == kind)
     }
 }
 
@@ -63,12 +69,14 @@ pub trait Layer: Send + Sync {
         false
     }
 
-    /// Refuses a sender, with the reason. Asked before each request to the model, and for each call.
+    /// Refuses a sender, with the reason. Asked before each request to the model, and for each
+    /// call.
     fn admit(&self, _sender: &Sender) -> Result<(), Error> {
         Ok(())
     }
 
-    /// Judges one call. An error is a block. It is asked again after an approval, so it must not count calls.
+    /// Judges one call. An error is a block. It is asked again after an approval, so it must not
+    /// count calls.
     fn judge(&self, request: &Request<'_>) -> Result<Verdict, Error>;
 }
 
@@ -95,18 +103,23 @@ pub struct Decision {
 impl Decision {
     /// The layer that blocks the call, with its reason.
     pub fn block(&self) -> Option<(u8, &str)> {
-        self.rulings.iter().find_map(|ruling| match &ruling.verdict {
-            Verdict::Block(reason) => Some((ruling.layer, reason.as_str())),
-            _ => None,
-        })
+        self.rulings
+            .iter()
+            .find_map(|ruling| match &ruling.verdict {
+                Verdict::Block(reason) => Some((ruling.layer, reason.as_str())),
+                _ => None,
+            })
     }
 
     /// The layers that want a person's approval, with their reasons.
     pub fn questions(&self) -> Vec<(u8, &str)> {
-        let questions = self.rulings.iter().filter_map(|ruling| match &ruling.verdict {
-            Verdict::Ask(reason) => Some((ruling.layer, reason.as_str())),
-            _ => None,
-        });
+        let questions = self
+            .rulings
+            .iter()
+            .filter_map(|ruling| match &ruling.verdict {
+                Verdict::Ask(reason) => Some((ruling.layer, reason.as_str())),
+                _ => None,
+            });
         questions.collect()
     }
 }

@@ -59,12 +59,14 @@ impl<'a> Permit<'a> {
         self.secrets
     }
 
-    /// The tool's own [preview](crate::Toolset::preview), if a person approved the call on seeing it.
+    /// The tool's own [preview](crate::Toolset::preview), if a person approved the call on seeing
+    /// it.
     pub fn shown(&self) -> Option<&'a str> {
         self.shown
     }
 
-    /// The receipt that the call will get if it returns `value`, for a tool that stores it with its work.
+    /// The receipt that the call will get if it returns `value`, for a tool that stores it with its
+    /// work.
     pub fn receipt_for(&self, value: &str) -> Option<String> {
         (self.receipt_for)(value)
     }

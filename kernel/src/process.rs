@@ -23,7 +23,12 @@ pub struct Process {
 impl Process {
     /// A process that runs in the sandbox.
     pub fn new(argv: Vec<String>, timeout: Duration, timeout_setting: impl Into<String>) -> Self {
-        Self { argv, timeout, timeout_setting: timeout_setting.into(), confined: true }
+        Self {
+            argv,
+            timeout,
+            timeout_setting: timeout_setting.into(),
+            confined: true,
+        }
     }
 }
 
@@ -41,6 +46,7 @@ pub struct Exit {
 
 /// Starts processes.
 pub trait Launcher: Send + Sync {
-    /// Runs the permit's process to its end. If the effect only reads, the process can change nothing.
+    /// Runs the permit's process to its end. If the effect only reads, the process can change
+    /// nothing.
     fn launch(&self, permit: Permit<'_>, cancel: &Cancel) -> Result<Output, Error>;
 }

@@ -16,7 +16,8 @@ pub struct Prompt<'a> {
     pub messages: &'a [Message],
 }
 
-/// Reasoning and signatures that a provider needs back unchanged. No other provider or person sees them.
+/// Reasoning and signatures that a provider needs back unchanged. No other provider or person sees
+/// them.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Reasoning {
@@ -63,5 +64,10 @@ pub enum Event<'a> {
 /// A source of model replies.
 pub trait Provider: Send + Sync {
     /// Gets one reply, and reports [`Event::Text`] and [`Event::Retrying`] on the way.
-    fn complete(&self, prompt: &Prompt<'_>, show: &dyn Fn(Event<'_>), cancel: &Cancel) -> Result<Reply, Error>;
+    fn complete(
+        &self,
+        prompt: &Prompt<'_>,
+        show: &dyn Fn(Event<'_>),
+        cancel: &Cancel,
+    ) -> Result<Reply, Error>;
 }

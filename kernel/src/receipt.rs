@@ -10,7 +10,11 @@ pub fn digest(bytes: impl AsRef<[u8]>) -> String {
 }
 
 fn hex(bytes: &[u8]) -> String {
-    bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]).filter_map(|half| char::from_digit(half.into(), 16)).collect()
+    bytes
+        .iter()
+        .flat_map(|byte| [byte >> 4, byte & 15])
+        .filter_map(|half| char::from_digit(half.into(), 16))
+        .collect()
 }
 
 /// Compact JSON with sorted keys. Any crate in a build may switch serde_json to insertion order.
@@ -37,7 +41,14 @@ impl Signer {
     /// It is `tg-` and the first 128 bits of the HMAC over the fields, each after its length.
     pub fn sign(&self, session: &str, seq: u64, tool: &str, args: &Value, result: &str) -> String {
         let mut mac = self.0.clone();
-        for field in ["tollgate-receipt-1", session, &seq.to_string(), tool, &canonical(args), result] {
+        for field in [
+            "tollgate-receipt-1",
+            session,
+            &seq.to_string(),
+            tool,
+            &canonical(args),
+            result,
+        ] {
             mac.update(&(field.len() as u64).to_be_bytes());
             mac.update(field.as_bytes());
         }

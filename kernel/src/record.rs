@@ -69,16 +69,26 @@ impl Record {
         self.declared().next().is_some() && !self.changes()
     }
 
-    /// The effects that the tool declared. A citation is the caller's, and says nothing of what the tool does.
+    /// The effects that the tool declared. A citation is the caller's, and says nothing of what the
+    /// tool does.
     fn declared(&self) -> impl Iterator<Item = &Effect> {
-        self.effects.iter().filter(|effect| effect.kind != Kind::CITATION)
+        self.effects
+            .iter()
+            .filter(|effect| effect.kind != Kind::CITATION)
     }
 
     /// The tool and its first target, such as `file_read a.txt`, on one short line.
     pub fn title(&self) -> String {
         let target = self.declared().next().map_or("", |effect| &effect.target);
-        let title = format!("{} {target}", self.tool).split_whitespace().collect::<Vec<_>>().join(" ");
-        if title.chars().count() > 100 { format!("{title:.99}…") } else { title }
+        let title = format!("{} {target}", self.tool)
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ");
+        if title.chars().count() > 100 {
+            format!("{title:.99}…")
+        } else {
+            title
+        }
     }
 
     /// The reply that `tollgate call` prints.
@@ -87,7 +97,10 @@ impl Record {
         let fields: [(&str, Option<Value>); 9] = [
             ("tool", Some(self.tool.as_str().into())),
             ("ok", Some(self.ok().into())),
-            ("value", (!self.digest.is_empty()).then(|| self.value.as_str().into())),
+            (
+                "value",
+                (!self.digest.is_empty()).then(|| self.value.as_str().into()),
+            ),
             ("receipt", self.receipt.as_deref().map(Value::from)),
             ("layer", self.layer.map(Value::from)),
             ("error", self.error.as_deref().map(Value::from)),
@@ -95,7 +108,11 @@ impl Record {
             ("exit_code", exit.map(|exit| exit.exit_code.into())),
             ("sandbox", exit.map(|exit| exit.sandbox.as_str().into())),
         ];
-        fields.into_iter().filter_map(|(name, value)| Some((name.into(), value?))).collect::<Map<_, _>>().into()
+        fields
+            .into_iter()
+            .filter_map(|(name, value)| Some((name.into(), value?)))
+            .collect::<Map<_, _>>()
+            .into()
     }
 
     /// The result as a model reads it.
@@ -105,7 +122,9 @@ impl Record {
             self.error.as_ref().map(|error| format!("Error: {error}")),
             (self.ok() || !self.value.is_empty()).then(|| self.value.clone()),
             stderr.map(|exit| format!("[stderr]\n{}", exit.stderr)),
-            self.receipt.as_ref().map(|receipt| format!("[receipt: {receipt}]")),
+            self.receipt
+                .as_ref()
+                .map(|receipt| format!("[receipt: {receipt}]")),
         ];
         parts.into_iter().flatten().collect::<Vec<_>>().join("\n")
     }

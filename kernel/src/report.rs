@@ -18,7 +18,10 @@ pub struct Unverified {
 impl Unverified {
     /// A claim with the reason to doubt it.
     pub fn new(claim: impl Into<String>, reason: impl Into<String>) -> Self {
-        Self { claim: claim.into(), reason: reason.into() }
+        Self {
+            claim: claim.into(),
+            reason: reason.into(),
+        }
     }
 }
 
@@ -57,26 +60,48 @@ pub struct Report {
 }
 
 impl Report {
-    /// The lines that go under every answer: unverified claims, notes, and what ran, failed or was blocked.
+    /// The lines that go under every answer: unverified claims, notes, and what ran, failed or was
+    /// blocked.
     pub fn footer(&self) -> Vec<String> {
         // One line each, so that a model's words cannot pose as a line of ours.
         let line = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
-        let claims = self.unverified.iter().map(|one| format!("UNVERIFIED: \"{}\" ({})", one.claim, one.reason));
-        let calls = self.calls.iter().map(|call| match (call.status, &call.receipt) {
-            (Status::Ok, Some(receipt)) => format!("ran: {} [{receipt}]", call.title()),
-            (Status::Ok, None) => format!("ran: {}", call.title()),
-            (Status::Failed, _) => format!("failed: {} ({:.200})", call.title(), call.error.as_deref().unwrap_or("")),
-            (Status::Blocked, _) => format!("blocked at layer {}: {}", call.layer.unwrap_or(0), call.title()),
-        });
-        let nothing = self.calls.is_empty().then(|| "No tool ran in this turn.".to_owned());
-        claims.chain(self.notes.iter().cloned()).chain(calls).chain(nothing).map(|text| line(&text)).collect()
+        let claims = self
+            .unverified
+            .iter()
+            .map(|one| format!("UNVERIFIED: \"{}\" ({})", one.claim, one.reason));
+        let calls = self
+            .calls
+            .iter()
+            .map(|call| match (call.status, &call.receipt) {
+                (Status::Ok, Some(receipt)) => format!("ran: {} [{receipt}]", call.title()),
+                (Status::Ok, None) => format!("ran: {}", call.title()),
+                (Status::Failed, _) => format!(
+                    "failed: {} ({:.200})",
+                    call.title(),
+                    call.error.as_deref().unwrap_or("")
+                ),
+                (Status::Blocked, _) => format!(
+                    "blocked at layer {}: {}",
+                    call.layer.unwrap_or(0),
+                    call.title()
+                ),
+            });
+        let nothing = self
+            .calls
+            .is_empty()
+            .then(|| "No tool ran in this turn.".to_owned());
+        claims
+            .chain(self.notes.iter().cloned())
+            .chain(calls)
+            .chain(nothing)
+            .map(|text| line(&text))
+            .collect()
     }
 
     /// The object that `tollgate run --json` prints.
     pub fn reply(&self) -> Value {
         let calls: Vec<Value> = self.calls.iter().map(Record::reply).collect();
-        let mut reply =
-            json!({ "answer": self.answer, "calls": calls, "unverified": self.unverified, "notes": self.notes });
+        let mut reply = json!({ "answer": self.answer, "calls": calls, "unverified": self.unverified, "notes": self.notes });
         if let (Some(error), Some(fields)) = (&self.error, reply.as_object_mut()) {
             fields.insert("error".into(), error.to_string().into());
         }

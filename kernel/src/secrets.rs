@@ -10,7 +10,8 @@ const MIN_SECRET_BYTES: usize = 8;
 
 /// Finds secrets that are not known in advance, such as those in the workspace's files.
 pub trait Detector: Send + Sync {
-    /// Looks for secrets that have appeared since the last time. Called before each turn and each call.
+    /// Looks for secrets that have appeared since the last time. Called before each turn and each
+    /// call.
     fn update(&self);
 
     /// Where `text` holds a secret. The ranges may overlap, and come in any order.
@@ -30,7 +31,8 @@ pub struct Secrets {
 impl Secrets {
     /// What stands in place of a secret.
     pub const MARK: &str = "[redacted]";
-    /// How many bytes on each side of a cut are enough to recognise a secret that the cut would split.
+    /// How many bytes on each side of a cut are enough to recognise a secret that the cut would
+    /// split.
     pub const REACH: usize = 4096;
 
     /// Values under 8 bytes are ignored.
@@ -42,7 +44,11 @@ impl Secrets {
 
     /// Adds values to those that it has.
     pub fn add(&mut self, values: impl IntoIterator<Item = String>) {
-        self.values.extend(values.into_iter().filter(|value| value.len() >= MIN_SECRET_BYTES));
+        self.values.extend(
+            values
+                .into_iter()
+                .filter(|value| value.len() >= MIN_SECRET_BYTES),
+        );
     }
 
     /// Also redacts whatever `detector` finds.
@@ -52,7 +58,11 @@ impl Secrets {
 
     /// Where `text` holds a secret, in order and with no overlap.
     pub fn find(&self, text: &[u8]) -> Vec<Range<usize>> {
-        let mut found: Vec<Range<usize>> = self.detectors.iter().flat_map(|detector| detector.find(text)).collect();
+        let mut found: Vec<Range<usize>> = self
+            .detectors
+            .iter()
+            .flat_map(|detector| detector.find(text))
+            .collect();
         for value in &self.values {
             let windows = text.windows(value.len()).enumerate();
             let matches = windows.filter(|(_, window)| *window == value.as_bytes());
@@ -97,9 +107,10 @@ impl Secrets {
         match value {
             Value::String(text) => self.redact(text.clone()).into(),
             Value::Array(items) => items.iter().map(|item| self.redact_json(item)).collect(),
-            Value::Object(map) => {
-                map.iter().map(|(key, item)| (self.redact(key.clone()), self.redact_json(item))).collect()
-            }
+            Value::Object(map) => map
+                .iter()
+                .map(|(key, item)| (self.redact(key.clone()), self.redact_json(item)))
+                .collect(),
             _ => value.clone(),
         }
     }
@@ -108,7 +119,8 @@ impl Secrets {
         self.detectors.iter().for_each(|detector| detector.update());
     }
 
-    /// Takes from streamed text what can be shown, and leaves an end that may be the start of a secret.
+    /// Takes from streamed text what can be shown, and leaves an end that may be the start of a
+    /// secret.
     pub(crate) fn release(&self, pending: &mut String) -> String {
         let mut values = self.values.clone();
         values.extend(self.detectors.iter().flat_map(|detector| detector.values()));
@@ -117,8 +129,12 @@ impl Secrets {
         let held = starts.find(|&start| pending.get(start..).is_some_and(begins_a_secret));
         let held = held.unwrap_or(pending.len());
         // The end of one secret may look like the start of another.
-        let split = self.find(pending.as_bytes()).into_iter().find(|secret| secret.contains(&held));
-        let rest = pending.split_off(pending.floor_char_boundary(split.map_or(held, |secret| secret.start)));
+        let split = self
+            .find(pending.as_bytes())
+            .into_iter()
+            .find(|secret| secret.contains(&held));
+        let rest = pending
+            .split_off(pending.floor_char_boundary(split.map_or(held, |secret| secret.start)));
         self.redact(std::mem::replace(pending, rest))
     }
 }

@@ -34,7 +34,15 @@ impl Session {
     /// An empty session. `id` should be random.
     pub fn new(id: impl Into<String>, sender: Sender) -> Self {
         let (transcript, ledger, approvals) = Default::default();
-        Self { id: id.into(), sender, turn: 0, transcript, outside_text: false, ledger, approvals }
+        Self {
+            id: id.into(),
+            sender,
+            turn: 0,
+            transcript,
+            outside_text: false,
+            ledger,
+            approvals,
+        }
     }
 
     /// Ends every approval that was given for the session.

@@ -37,12 +37,19 @@ impl Spec {
 
     /// Marks a tool that only reads.
     pub fn read_only(self) -> Self {
-        Self { read_only: true, destructive: false, ..self.idempotent() }
+        Self {
+            read_only: true,
+            destructive: false,
+            ..self.idempotent()
+        }
     }
 
     /// Marks a tool whose call, made twice, does no more than it did once.
     pub fn idempotent(self) -> Self {
-        Self { idempotent: true, ..self }
+        Self {
+            idempotent: true,
+            ..self
+        }
     }
 }
 
@@ -61,12 +68,19 @@ pub struct Plan {
 impl Plan {
     /// A plan whose output counts as outside text.
     pub fn new(risk: Risk, effects: Vec<Effect>) -> Self {
-        Self { risk, effects, outside_text: true }
+        Self {
+            risk,
+            effects,
+            outside_text: true,
+        }
     }
 
     /// Marks a plan whose output holds only the tool's own words.
     pub fn own_words(self) -> Self {
-        Self { outside_text: false, ..self }
+        Self {
+            outside_text: false,
+            ..self
+        }
     }
 }
 
@@ -85,7 +99,10 @@ pub struct Output {
 impl Output {
     /// A success.
     pub fn new(value: impl Into<String>) -> Self {
-        Self { value: value.into(), ..Self::default() }
+        Self {
+            value: value.into(),
+            ..Self::default()
+        }
     }
 }
 
@@ -96,16 +113,21 @@ pub trait Toolset: Send + Sync {
 
     /// The schema of one tool's arguments.
     fn schema(&self, tool: &str, cancel: &Cancel) -> Option<Value> {
-        self.specs(cancel).into_iter().find(|spec| spec.name == tool).map(|spec| spec.schema)
+        self.specs(cancel)
+            .into_iter()
+            .find(|spec| spec.name == tool)
+            .map(|spec| spec.schema)
     }
 
     /// Whether calls to `tool` belong here.
     fn owns(&self, tool: &str) -> bool;
 
-    /// Says what the call would do. It must be pure: it runs before any layer has admitted the caller.
+    /// Says what the call would do. It must be pure: it runs before any layer has admitted the
+    /// caller.
     fn plan(&self, call: &Call) -> Result<Plan, Error>;
 
-    /// What to show an approver in place of the raw arguments. Asked only when no layer blocks, so it may read.
+    /// What to show an approver in place of the raw arguments. Asked only when no layer blocks, so
+    /// it may read.
     fn preview(&self, _call: &Call) -> Option<String> {
         None
     }
@@ -113,6 +135,7 @@ pub trait Toolset: Send + Sync {
     /// Does what the permit allows.
     fn run(&self, permit: Permit<'_>, cancel: &Cancel) -> Result<Output, Error>;
 
-    /// Puts whatever outlasts a call, such as a pin that is on, in its safe state. Later calls must still work.
+    /// Puts whatever outlasts a call, such as a pin that is on, in its safe state. Later calls must
+    /// still work.
     fn halt(&self) {}
 }

@@ -18,7 +18,10 @@ const COMPLETIONS: [(&str, &str); 3] = [
 ];
 
 const COPIED: [(&str, &str); 4] = [
-    ("xtask/dist/tollgate.service", "lib/systemd/user/tollgate.service"),
+    (
+        "xtask/dist/tollgate.service",
+        "lib/systemd/user/tollgate.service",
+    ),
     ("README.md", "share/doc/tollgate/README.md"),
     ("LICENSE-MIT", "share/doc/tollgate/LICENSE-MIT"),
     ("LICENSE-APACHE", "share/doc/tollgate/LICENSE-APACHE"),
@@ -30,12 +33,27 @@ pub(crate) fn run(args: &[String]) -> Result<()> {
         [flag] if flag == "--hardware" => "full,hardware",
         _ => bail!("usage: cargo xtask dist [--hardware]"),
     };
-    let (binary, stage, dist) = (build(features, true)?, tempfile::tempdir()?, crate::target().join("dist"));
+    let (binary, stage, dist) = (
+        build(features, true)?,
+        tempfile::tempdir()?,
+        crate::target().join("dist"),
+    );
     fs::create_dir_all(&dist)?;
-    let name = format!("tollgate-{VERSION}-{}-{}", std::env::consts::ARCH, std::env::consts::OS);
-    let (prefix, tarball) = (stage.path().join(&name), dist.join(format!("{name}.tar.gz")));
+    let name = format!(
+        "tollgate-{VERSION}-{}-{}",
+        std::env::consts::ARCH,
+        std::env::consts::OS
+    );
+    let (prefix, tarball) = (
+        stage.path().join(&name),
+        dist.join(format!("{name}.tar.gz")),
+    );
     lay_out(&prefix, &binary, features)?;
-    output(Command::new("chmod").args(["-R", "u+rwX,go+rX,go-w"]).arg(stage.path()))?;
+    output(
+        Command::new("chmod")
+            .args(["-R", "u+rwX,go+rX,go-w"])
+            .arg(stage.path()),
+    )?;
     output(
         Command::new("tar")
             .args(["--owner=0", "--group=0", "-czf"])
@@ -47,11 +65,20 @@ pub(crate) fn run(args: &[String]) -> Result<()> {
     println!("{}", tarball.display());
 
     fs::rename(prefix, stage.path().join("usr"))?;
-    let architecture = output(Command::new("dpkg").arg("--print-architecture")).context("a .deb needs dpkg")?;
-    put(&stage.path().join("DEBIAN/control"), control(architecture.trim(), &binary)?)?;
+    let architecture =
+        output(Command::new("dpkg").arg("--print-architecture")).context("a .deb needs dpkg")?;
+    put(
+        &stage.path().join("DEBIAN/control"),
+        control(architecture.trim(), &binary)?,
+    )?;
     fs::set_permissions(stage.path().join("DEBIAN"), Permissions::from_mode(0o755))?;
     let package = dist.join(format!("tollgate_{VERSION}_{}.deb", architecture.trim()));
-    output(Command::new("dpkg-deb").args(["--root-owner-group", "--build"]).arg(stage.path()).arg(&package))?;
+    output(
+        Command::new("dpkg-deb")
+            .args(["--root-owner-group", "--build"])
+            .arg(stage.path())
+            .arg(&package),
+    )?;
     println!("{}", package.display());
     Ok(())
 }
@@ -61,13 +88,24 @@ fn lay_out(prefix: &Path, binary: &Path, features: &str) -> Result<()> {
     put(&prefix.join("bin/tollgate"), fs::read(binary)?)?;
     fs::set_permissions(prefix.join("bin/tollgate"), Permissions::from_mode(0o755))?;
     for (shell, path) in COMPLETIONS {
-        put(&prefix.join(path), output(Command::new(binary).args(["completions", shell]))?)?;
+        put(
+            &prefix.join(path),
+            output(Command::new(binary).args(["completions", shell]))?,
+        )?;
     }
     for (from, to) in COPIED {
         put(&prefix.join(to), fs::read(root().join(from))?)?;
     }
-    put(&prefix.join("share/doc/tollgate/copyright"), crate::notices::notices(features)?)?;
-    output(Command::new("cp").arg("-RL").arg(root().join("docs")).arg(prefix.join("share/doc/tollgate")))?;
+    put(
+        &prefix.join("share/doc/tollgate/copyright"),
+        crate::notices::notices(features)?,
+    )?;
+    output(
+        Command::new("cp")
+            .arg("-RL")
+            .arg(root().join("docs"))
+            .arg(prefix.join("share/doc/tollgate")),
+    )?;
     let page = prefix.join("share/man/man1/tollgate.1");
     put(&page, crate::manual::page(binary)?)?;
     output(Command::new("gzip").arg("-9n").arg(page)).map(drop)
@@ -81,7 +119,10 @@ fn put(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
 fn control(architecture: &str, binary: &Path) -> Result<String> {
     // The binary needs the C library that it was built against, or a later one.
     let glibc = output(Command::new("getconf").arg("GNU_LIBC_VERSION"))?;
-    let (glibc, size) = (glibc.trim().trim_start_matches("glibc "), binary.metadata()?.len() >> 10);
+    let (glibc, size) = (
+        glibc.trim().trim_start_matches("glibc "),
+        binary.metadata()?.len() >> 10,
+    );
     let maintainer = std::env::var("DEBEMAIL").unwrap_or_else(|_| "The Tollgate project".into());
     Ok(format!(
         "Package: tollgate

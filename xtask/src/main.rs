@@ -27,7 +27,9 @@ const USAGE: &str = "usage: cargo xtask TASK
 
 fn main() -> Result<()> {
     let args: Vec<String> = std::env::args().skip(1).collect();
-    let Some((task, args)) = args.split_first() else { bail!(USAGE) };
+    let Some((task, args)) = args.split_first() else {
+        bail!(USAGE)
+    };
     match task.as_str() {
         "bench" => bench::run(args),
         "dist" => dist::run(args),
@@ -66,14 +68,27 @@ fn cargo(args: &[&str]) -> Command {
 
 /// Builds the binary with these features, and returns its path.
 fn build(features: &str, release: bool) -> Result<PathBuf> {
-    let status = cargo(&["build", "--features", features]).args(release.then_some("--release")).status()?;
-    ensure!(status.success(), "the build with --features {features} failed");
-    Ok(target().join(if release { "release" } else { "debug" }).join("tollgate"))
+    let status = cargo(&["build", "--features", features])
+        .args(release.then_some("--release"))
+        .status()?;
+    ensure!(
+        status.success(),
+        "the build with --features {features} failed"
+    );
+    Ok(target()
+        .join(if release { "release" } else { "debug" })
+        .join("tollgate"))
 }
 
 /// What a command prints. It must succeed.
 fn output(command: &mut Command) -> Result<String> {
-    let done = command.output().with_context(|| format!("cannot run {:?}; is it installed?", command.get_program()))?;
-    ensure!(done.status.success(), "{command:?} failed: {}", String::from_utf8_lossy(&done.stderr));
+    let done = command
+        .output()
+        .with_context(|| format!("cannot run {:?}; is it installed?", command.get_program()))?;
+    ensure!(
+        done.status.success(),
+        "{command:?} failed: {}",
+        String::from_utf8_lossy(&done.stderr)
+    );
     Ok(String::from_utf8(done.stdout)?)
 }

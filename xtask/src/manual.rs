@@ -10,19 +10,29 @@ use crate::output;
 const FRAME: &str = include_str!("../dist/tollgate.1.in");
 
 pub(crate) fn page(binary: &Path) -> Result<String> {
-    Ok(FRAME.replace("@VERSION@", env!("CARGO_PKG_VERSION")).replace("@COMMANDS@\n", &section(binary, &[])?))
+    Ok(FRAME
+        .replace("@VERSION@", env!("CARGO_PKG_VERSION"))
+        .replace("@COMMANDS@\n", &section(binary, &[])?))
 }
 
 /// One command's help, then that of each command under it.
 fn section(binary: &Path, words: &[&str]) -> Result<String> {
     let help = output(Command::new(binary).args(words).arg("--help"))?;
-    let own = help.split("\n\n").filter(|part| words.is_empty() || !part.starts_with("Global options:"));
-    let text = Vec::from_iter(own).join("\n\n").replace('\\', "\\e").replace('-', "\\-");
+    let own = help
+        .split("\n\n")
+        .filter(|part| words.is_empty() || !part.starts_with("Global options:"));
+    let text = Vec::from_iter(own)
+        .join("\n\n")
+        .replace('\\', "\\e")
+        .replace('-', "\\-");
     // `\&` keeps a line that starts with a dot or a quote from being read as a request.
     let lines: String = text.lines().map(|line| format!("\\&{line}\n")).collect();
     let mut page = format!(".SS tollgate {}\n.nf\n{lines}.fi\n", words.join(" "));
     let listed = help.lines().skip_while(|&line| line != "Commands:").skip(1);
-    for command in listed.map_while(|line| line.split_whitespace().next()).filter(|&command| command != "help") {
+    for command in listed
+        .map_while(|line| line.split_whitespace().next())
+        .filter(|&command| command != "help")
+    {
         page += &section(binary, &[words, &[command]].concat())?;
     }
     Ok(page)

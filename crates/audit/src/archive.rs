@@ -1,7 +1,8 @@
 //! The earlier files of a log, which rotation puts in a folder beside it.
 //!
-//! The chain runs on from one file to the next. Each file but the very first opens with a `rotation` record, and an
-//! earlier file is named after its last line. So a file's first line gives the name of the file before it.
+//! The chain runs on from one file to the next. Each file but the very first opens with a
+//! `rotation` record, and an earlier file is named after its last line. So a file's first line
+//! gives the name of the file before it.
 
 use std::ffi::OsString;
 use std::fs::{self, File};
@@ -24,7 +25,8 @@ const EXTENSION: &str = "jsonl";
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Rotation {
     pub(crate) time: u64,
-    /// The first record that is still kept. Whatever is missing from there on, rotation did not remove it.
+    /// The first record that is still kept. Whatever is missing from there on, rotation did not
+    /// remove it.
     pub(crate) oldest: u64,
 }
 
@@ -58,8 +60,8 @@ pub(crate) fn earlier(path: &Path, current: &File) -> io::Result<Vec<Part>> {
     Ok(parts)
 }
 
-/// Puts away `current`, which is locked and ends at `head`, and removes the oldest files. `opening` gives the new
-/// file's first lines, from the number of the oldest record that is kept.
+/// Puts away `current`, which is locked and ends at `head`, and removes the oldest files. `opening`
+/// gives the new file's first lines, from the number of the oldest record that is kept.
 ///
 /// The log's name always leads to a whole file, so a crash at any step leaves a log that verifies.
 pub(crate) fn rotate(
@@ -86,7 +88,8 @@ pub(crate) fn rotate(
     Ok(())
 }
 
-/// The files for which there is no room. Those of a log that was moved away stay while there is some.
+/// The files for which there is no room. Those of a log that was moved away stay while there is
+/// some.
 fn expired(path: &Path, kept: &[Part], archived: &Path) -> io::Result<Vec<PathBuf>> {
     let mut others = Vec::new();
     for entry in archive_folder(path).read_dir()? {
@@ -114,7 +117,12 @@ fn link(path: &Path, archived: &Path) -> io::Result<()> {
 
 fn replace(path: &Path, lines: &str) -> io::Result<()> {
     let draft = archive_folder(path).join("next");
-    let mut file = File::options().write(true).create(true).truncate(true).mode(0o600).open(&draft)?;
+    let mut file = File::options()
+        .write(true)
+        .create(true)
+        .truncate(true)
+        .mode(0o600)
+        .open(&draft)?;
     file.write_all(lines.as_bytes())?;
     file.sync_all()?;
     fs::rename(draft, path)?;
@@ -126,19 +134,34 @@ fn head_before(file: &File) -> io::Result<Option<Head>> {
     let mut bytes = vec![0; MAX_OPENING_BYTES];
     let length = file.read_at(&mut bytes, 0)?;
     bytes.truncate(length);
-    let first = bytes.split(|&byte| byte == b'\n').next().and_then(Line::parse);
-    Ok(first.filter(|line| line.is(ROTATION)).map(|line| line.head_before()))
+    let first = bytes
+        .split(|&byte| byte == b'\n')
+        .next()
+        .and_then(Line::parse);
+    Ok(first
+        .filter(|line| line.is(ROTATION))
+        .map(|line| line.head_before()))
 }
 
 /// The names sort in the order of the records.
 fn part_path(path: &Path, head: &Head) -> PathBuf {
-    let hash: String =
-        head.hash.iter().filter(|byte| byte.is_ascii_hexdigit()).take(16).map(|&byte| char::from(byte)).collect();
+    let hash: String = head
+        .hash
+        .iter()
+        .filter(|byte| byte.is_ascii_hexdigit())
+        .take(16)
+        .map(|&byte| char::from(byte))
+        .collect();
     archive_folder(path).join(format!("{:012}-{hash}.{EXTENSION}", head.n))
 }
 
 fn is_part(path: &Path) -> bool {
-    let name = path.file_stem().and_then(|stem| stem.to_str()?.split_once('-'));
+    let name = path
+        .file_stem()
+        .and_then(|stem| stem.to_str()?.split_once('-'));
     let is_ours = name.is_some_and(|(n, hash)| n.parse::<u64>().is_ok() && hash.len() == 16);
-    is_ours && path.extension().is_some_and(|extension| extension == EXTENSION)
+    is_ours
+        && path
+            .extension()
+            .is_some_and(|extension| extension == EXTENSION)
 }

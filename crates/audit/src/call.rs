@@ -25,7 +25,8 @@ pub enum Status {
     Blocked,
     /// It has begun, and no end is recorded yet.
     Running,
-    /// It began, and its process is gone with no end recorded. It may have done none, some or all of its work.
+    /// It began, and its process is gone with no end recorded. It may have done none, some or all
+    /// of its work.
     Interrupted,
 }
 
@@ -92,7 +93,8 @@ pub struct Call {
     pub approved_by: Option<String>,
     /// How far it got.
     pub status: Status,
-    /// The backend that confined its process, or `none`. An unconfined action has it from the start.
+    /// The backend that confined its process, or `none`. An unconfined action has it from the
+    /// start.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sandbox: Option<String>,
     /// How its process ended.
@@ -162,9 +164,17 @@ impl Call {
         };
         let verdict = match status {
             Status::Blocked => Some(Verdict::Block),
-            _ => passed.then_some(if record.approved_by.is_some() { Verdict::Ask } else { Verdict::Allow }),
+            _ => passed.then_some(if record.approved_by.is_some() {
+                Verdict::Ask
+            } else {
+                Verdict::Allow
+            }),
         };
-        let unconfined = record.effects.iter().filter_map(|effect| effect.detail()).any(|it: &Process| !it.confined);
+        let unconfined = record
+            .effects
+            .iter()
+            .filter_map(|effect| effect.detail())
+            .any(|it: &Process| !it.confined);
         let sandbox = record.exit.as_ref().map(|exit| clip(&exit.sandbox));
         let touch = |effect: &kernel::Effect| Touch {
             kind: clip(&effect.kind.name),
@@ -183,7 +193,12 @@ impl Call {
             tool: clip(&record.tool),
             args: fit(&record.args, &args),
             args_digest: digest(args),
-            effects: record.effects.iter().take(MOST_EFFECTS).map(touch).collect(),
+            effects: record
+                .effects
+                .iter()
+                .take(MOST_EFFECTS)
+                .map(touch)
+                .collect(),
             verdict,
             layer: record.layer,
             approved_by: record.approved_by.as_deref().map(clip),
@@ -204,7 +219,8 @@ pub(crate) fn canonical(args: &Value) -> String {
     args.to_string()
 }
 
-/// The arguments as they are; failing that, with each long string clipped; failing that, as one clipped string.
+/// The arguments as they are; failing that, with each long string clipped; failing that, as one
+/// clipped string.
 fn fit(args: &Value, text: &str) -> Value {
     if depth(args) > MOST_ARGS_DEPTH {
         return clip(text).into();
@@ -213,7 +229,11 @@ fn fit(args: &Value, text: &str) -> Value {
         return args.clone();
     }
     let clipped = clip_strings(args);
-    if clipped.to_string().len() <= MOST_ARGS_BYTES { clipped } else { clip(text).into() }
+    if clipped.to_string().len() <= MOST_ARGS_BYTES {
+        clipped
+    } else {
+        clip(text).into()
+    }
 }
 
 fn depth(value: &Value) -> usize {
@@ -228,7 +248,10 @@ fn clip_strings(value: &Value) -> Value {
     match value {
         Value::String(text) => clip(text).into(),
         Value::Array(items) => items.iter().map(clip_strings).collect(),
-        Value::Object(fields) => fields.iter().map(|(name, item)| (name.clone(), clip_strings(item))).collect(),
+        Value::Object(fields) => fields
+            .iter()
+            .map(|(name, item)| (name.clone(), clip_strings(item)))
+            .collect(),
         _ => value.clone(),
     }
 }
@@ -237,5 +260,8 @@ fn clip(text: &str) -> String {
     let mut clip = Clip::new(MOST_TEXT_BYTES);
     clip.push(text.as_bytes());
     // The engine has redacted the record already.
-    clip.finish("too long for the audit log", &tollgate_kernel::Secrets::default())
+    clip.finish(
+        "too long for the audit log",
+        &tollgate_kernel::Secrets::default(),
+    )
 }

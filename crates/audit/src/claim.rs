@@ -10,7 +10,10 @@ use crate::{Call, Head, Reader, Status, Trust};
 
 /// That a call succeeded with a value.
 #[derive(Debug, Clone, Deserialize)]
-#[serde(deny_unknown_fields, expecting = "an object with \"tool\", \"args\" and \"value\"")]
+#[serde(
+    deny_unknown_fields,
+    expecting = "an object with \"tool\", \"args\" and \"value\""
+)]
 #[non_exhaustive]
 pub struct Claim {
     /// The tool's name.
@@ -38,15 +41,17 @@ impl Claim {
             Status::Failed => Some("failed"),
             Status::Running | Status::Interrupted => Some("has no recorded end"),
             Status::Ok if call.digest.as_deref() != Some(result) => Some("gave another result"),
-            Status::Ok if self.receipt.is_some() && self.receipt != call.receipt => Some("was given another receipt"),
+            Status::Ok if self.receipt.is_some() && self.receipt != call.receipt => {
+                Some("was given another receipt")
+            }
             Status::Ok => None,
         }
     }
 }
 
 impl Reader {
-    /// The last call that bears `claim` out, with its line, or why there is none. A log that does not
-    /// [`verify`](Self::verify) bears out nothing.
+    /// The last call that bears `claim` out, with its line, or why there is none. A log that does
+    /// not [`verify`](Self::verify) bears out nothing.
     pub fn claim(
         &self,
         claim: &Claim,
@@ -65,7 +70,10 @@ impl Reader {
                 && str::from_utf8(bytes).is_ok_and(|text| text.contains(&args))
                 && let Ok(call) = serde_json::from_slice::<Call>(bytes)
                 && (&call.tool, &call.args_digest) == (&claim.tool, &args)
-                && claim.session.as_ref().is_none_or(|session| *session == call.session)
+                && claim
+                    .session
+                    .as_ref()
+                    .is_none_or(|session| *session == call.session)
             {
                 match claim.objection(&call, &result) {
                     None => found = Ok((line.n, call)),
@@ -76,9 +84,11 @@ impl Reader {
                 }
             }
         };
-        Ok(match self.walk(trust, known, progress, &mut consider)?.fault {
-            Some(fault) => Err(format!("the log does not verify: {fault}")),
-            None => found,
-        })
+        Ok(
+            match self.walk(trust, known, progress, &mut consider)?.fault {
+                Some(fault) => Err(format!("the log does not verify: {fault}")),
+                None => found,
+            },
+        )
     }
 }

@@ -47,7 +47,11 @@ pub struct Fault {
 
 impl Fault {
     pub(crate) fn new(line: u64, problem: Problem, reason: impl Into<String>) -> Self {
-        Self { line, problem, reason: reason.into() }
+        Self {
+            line,
+            problem,
+            reason: reason.into(),
+        }
     }
 }
 
@@ -59,11 +63,18 @@ impl fmt::Display for Fault {
 }
 
 /// The current line does not follow `head`. The lines after it tell why.
-pub(crate) fn diagnose(lines: &mut Lines<'_>, head: &Head, key: Option<&Keyed>) -> io::Result<Fault> {
+pub(crate) fn diagnose(
+    lines: &mut Lines<'_>,
+    head: &Head,
+    key: Option<&Keyed>,
+) -> io::Result<Fault> {
     let here = lines.number;
     let fault = |problem, reason: &str| Ok(Fault::new(here, problem, reason));
     if lines.ending == Ending::TooLong {
-        return fault(Problem::Edited, &format!("it is over {} MiB, and no record is", MOST_BYTES >> 20));
+        return fault(
+            Problem::Edited,
+            &format!("it is over {} MiB, and no record is", MOST_BYTES >> 20),
+        );
     }
     let bytes = std::mem::take(&mut lines.line);
     let own = Head::of(here, &bytes);
@@ -78,18 +89,20 @@ pub(crate) fn diagnose(lines: &mut Lines<'_>, head: &Head, key: Option<&Keyed>) 
     let Some(line) = Line::parse(&bytes) else {
         return match line::version(&bytes) {
             _ if displaces => fault(Problem::Inserted, shape(&bytes)),
-            Some((newer, _)) if newer > line::VERSION && (attested || next.is_none()) => {
-                fault(Problem::Newer, &format!("it has format version {newer}; upgrade tollgate to verify it"))
-            }
+            Some((newer, _)) if newer > line::VERSION && (attested || next.is_none()) => fault(
+                Problem::Newer,
+                &format!("it has format version {newer}; upgrade tollgate to verify it"),
+            ),
             _ => fault(Problem::Edited, shape(&bytes)),
         };
     };
     if !authentic(&line) {
         return match () {
             () if displaces => fault(Problem::Inserted, "it was not written with this key"),
-            () if here == lines.first && attested && !next_authentic => {
-                fault(Problem::Foreign, "the log was written with another key, or rewritten from the start")
-            }
+            () if here == lines.first && attested && !next_authentic => fault(
+                Problem::Foreign,
+                "the log was written with another key, or rewritten from the start",
+            ),
             () => fault(Problem::Edited, "its HMAC does not match"),
         };
     }
@@ -100,15 +113,24 @@ pub(crate) fn diagnose(lines: &mut Lines<'_>, head: &Head, key: Option<&Keyed>) 
             let reason = format!("its hash is not the one that line {here} holds");
             Ok(Fault::new(here - 1, Problem::Edited, reason))
         }
-        n if n == here => fault(Problem::Edited, "it does not hold the hash of the line before"),
+        n if n == here => fault(
+            Problem::Edited,
+            "it does not hold the hash of the line before",
+        ),
         n if n < here => fault(Problem::Inserted, &format!("it is a second record {n}")),
         n => match (find(lines, here)?, find(lines, n)?) {
             (Some(_), Some(_)) => fault(Problem::Inserted, &format!("it is a copy of record {n}")),
-            (Some(at), None) => {
-                fault(Problem::Reordered, &format!("record {n} is here, and record {here} at line {at}"))
+            (Some(at), None) => fault(
+                Problem::Reordered,
+                &format!("record {n} is here, and record {here} at line {at}"),
+            ),
+            (None, _) if n == here + 1 => {
+                fault(Problem::Removed, &format!("record {here} is missing"))
             }
-            (None, _) if n == here + 1 => fault(Problem::Removed, &format!("record {here} is missing")),
-            (None, _) => fault(Problem::Removed, &format!("records {here} to {} are missing", n - 1)),
+            (None, _) => fault(
+                Problem::Removed,
+                &format!("records {here} to {} are missing", n - 1),
+            ),
         },
     }
 }

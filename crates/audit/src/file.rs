@@ -9,21 +9,31 @@ use std::time::{Duration, Instant};
 use crate::key::Keyed;
 use crate::line::{self, Head, Line, MOST_BYTES};
 
-/// How long to wait for another process. It holds the lock for one write, unless it was suspended in it.
+/// How long to wait for another process. It holds the lock for one write, unless it was suspended
+/// in it.
 const PATIENCE: Duration = Duration::from_secs(10);
 
 /// A lock on a file, until it is dropped.
 pub(crate) struct Lock<'a>(&'a File);
 
 impl<'a> Lock<'a> {
-    pub(crate) fn take(file: &'a File, attempt: fn(&File) -> Result<(), TryLockError>) -> io::Result<Self> {
+    pub(crate) fn take(
+        file: &'a File,
+        attempt: fn(&File) -> Result<(), TryLockError>,
+    ) -> io::Result<Self> {
         let start = Instant::now();
         loop {
             match attempt(file) {
                 Ok(()) => return Ok(Self(file)),
                 Err(TryLockError::Error(error)) => return Err(error),
-                Err(_) if start.elapsed() < PATIENCE => std::thread::sleep(Duration::from_micros(200)),
-                Err(_) => return Err(io::Error::other(format!("another process has kept it locked for {PATIENCE:?}"))),
+                Err(_) if start.elapsed() < PATIENCE => {
+                    std::thread::sleep(Duration::from_micros(200))
+                }
+                Err(_) => {
+                    return Err(io::Error::other(format!(
+                        "another process has kept it locked for {PATIENCE:?}"
+                    )));
+                }
             }
         }
     }
@@ -38,24 +48,38 @@ impl Drop for Lock<'_> {
 
 /// Opens the log to append to it, and makes it if need be.
 pub(crate) fn open(path: &Path) -> io::Result<File> {
-    let open = || File::options().read(true).append(true).create(true).mode(0o600).open(path);
+    let open = || {
+        File::options()
+            .read(true)
+            .append(true)
+            .create(true)
+            .mode(0o600)
+            .open(path)
+    };
     let file = match open() {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => make_folder(path).and_then(|()| open()),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            make_folder(path).and_then(|()| open())
+        }
         opened => opened,
     }?;
     match file.metadata()? {
-        metadata if !metadata.is_file() => return Err(io::Error::other("it is not a regular file")),
+        metadata if !metadata.is_file() => {
+            return Err(io::Error::other("it is not a regular file"));
+        }
         metadata if metadata.len() == 0 => sync_folder(path)?,
         _ => {}
     }
     Ok(file)
 }
 
-/// Whether another file took the name `path` while this one was open, as it does when the log is rotated.
+/// Whether another file took the name `path` while this one was open, as it does when the log is
+/// rotated.
 pub(crate) fn is_replaced(file: &File, path: &Path) -> io::Result<bool> {
     let opened = file.metadata()?;
     Ok(opened.is_file()
-        && path.metadata().is_ok_and(|named| (named.dev(), named.ino()) != (opened.dev(), opened.ino())))
+        && path
+            .metadata()
+            .is_ok_and(|named| (named.dev(), named.ino()) != (opened.dev(), opened.ino())))
 }
 
 /// The last bytes of a file, up to `max_bytes`.
@@ -87,12 +111,26 @@ impl Tail {
         let bytes = last_lines(file, length)?;
         let mut pieces = bytes.rsplit(|&byte| byte == b'\n');
         let rest = pieces.next().unwrap_or_default();
-        let (head, sealed) = pieces.next().map_or(Ok((Head::EMPTY, true)), |last| own_line(last, key))?;
+        let (head, sealed) = pieces
+            .next()
+            .map_or(Ok((Head::EMPTY, true)), |last| own_line(last, key))?;
         if head.is_torn(rest) {
-            return Ok(Self { head, sealed, torn: rest.into(), unended: false, length: length - rest.len() as u64 });
+            return Ok(Self {
+                head,
+                sealed,
+                torn: rest.into(),
+                unended: false,
+                length: length - rest.len() as u64,
+            });
         }
         let (head, sealed) = own_line(rest, key)?;
-        Ok(Self { head, sealed, torn: Vec::new(), unended: true, length })
+        Ok(Self {
+            head,
+            sealed,
+            torn: Vec::new(),
+            unended: true,
+            length,
+        })
     }
 
     /// Writes `lines` in place of the torn part: all of them, or none.
@@ -103,7 +141,8 @@ impl Tail {
         if self.unended {
             lines.insert(0, '\n');
         }
-        file.write_all(lines.as_bytes()).inspect_err(|_| _ = file.set_len(self.length))
+        file.write_all(lines.as_bytes())
+            .inspect_err(|_| _ = file.set_len(self.length))
     }
 }
 
@@ -120,9 +159,13 @@ fn last_lines(file: &File, length: u64) -> io::Result<Vec<u8>> {
 
 fn own_line(bytes: &[u8], key: &Keyed) -> io::Result<(Head, bool)> {
     if let Some((newer, _)) = line::version(bytes).filter(|&(version, _)| version > line::VERSION) {
-        return Err(io::Error::other(format!("it has format version {newer}; upgrade tollgate to go on with it")));
+        return Err(io::Error::other(format!(
+            "it has format version {newer}; upgrade tollgate to go on with it"
+        )));
     }
-    let line = Line::parse(bytes).filter(|line| line.is_authentic(key)).ok_or_else(foreign)?;
+    let line = Line::parse(bytes)
+        .filter(|line| line.is_authentic(key))
+        .ok_or_else(foreign)?;
     Ok((Head::of(line.n, bytes), line.is(line::CHECKPOINT)))
 }
 
@@ -134,11 +177,16 @@ fn foreign() -> io::Error {
 }
 
 pub(crate) fn folder(path: &Path) -> &Path {
-    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    path.parent()
+        .filter(|parent| !parent.as_os_str().is_empty())
+        .unwrap_or(Path::new("."))
 }
 
 pub(crate) fn make_folder(path: &Path) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(folder(path))
+    DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(folder(path))
 }
 
 /// Makes a new file's name survive a power cut.

@@ -25,10 +25,12 @@ pub struct Key([u8; 32]);
 impl Key {
     /// Makes a key in a new file that only its owner can read. It never replaces a file.
     pub fn create(path: &Path) -> Result<Self, Error> {
-        Self::make(path).map_err(|error| Error::new(format!("cannot make the key {path:?}: {error}")))
+        Self::make(path)
+            .map_err(|error| Error::new(format!("cannot make the key {path:?}: {error}")))
     }
 
-    /// Reads the key, and makes it first if there is none. Processes that start together all get the same one.
+    /// Reads the key, and makes it first if there is none. Processes that start together all get
+    /// the same one.
     pub fn load_or_create(path: &Path) -> Result<Self, Error> {
         if path.symlink_metadata().is_ok() {
             return Self::load(path);
@@ -47,8 +49,14 @@ impl Key {
         let key = fetch(path).and_then(|bytes| Self::parse(&bytes));
         key.map_err(|error| {
             let missing = error.kind() == io::ErrorKind::NotFound;
-            let fix = if missing { "; restore it, or make one with `tollgate audit key --create`" } else { "" };
-            Error::new(format!("cannot use the key {path:?} (receipts.key_file): {error}{fix}"))
+            let fix = if missing {
+                "; restore it, or make one with `tollgate audit key --create`"
+            } else {
+                ""
+            };
+            Error::new(format!(
+                "cannot use the key {path:?} (receipts.key_file): {error}{fix}"
+            ))
         })
     }
 
@@ -77,26 +85,43 @@ impl Key {
 
     fn make(path: &Path) -> io::Result<Self> {
         let mut secret = [0; 32];
-        getrandom::fill(&mut secret)
-            .map_err(|error| io::Error::other(format!("the system gave no random bytes: {error}")))?;
-        store(path, &format!("{{\"v\":{VERSION},\"secret\":\"{}\"}}\n", hex::encode(secret)))?;
+        getrandom::fill(&mut secret).map_err(|error| {
+            io::Error::other(format!("the system gave no random bytes: {error}"))
+        })?;
+        store(
+            path,
+            &format!(
+                "{{\"v\":{VERSION},\"secret\":\"{}\"}}\n",
+                hex::encode(secret)
+            ),
+        )?;
         Ok(Self(secret))
     }
 
     fn derive(&self, purpose: &str) -> [u8; 32] {
-        keyed(&self.0).chain_update(purpose).finalize().into_bytes().into()
+        keyed(&self.0)
+            .chain_update(purpose)
+            .finalize()
+            .into_bytes()
+            .into()
     }
 
     fn parse(bytes: &[u8]) -> io::Result<Self> {
         let text = String::from_utf8_lossy(bytes);
         // The parser's own message could quote the secret.
-        let fields: Value = serde_json::from_str(tollgate_text::without_bom(&text)).unwrap_or_default();
-        match (fields.get("v").and_then(Value::as_u64), fields.get("secret").and_then(Value::as_str).and_then(unhex)) {
+        let fields: Value =
+            serde_json::from_str(tollgate_text::without_bom(&text)).unwrap_or_default();
+        match (
+            fields.get("v").and_then(Value::as_u64),
+            fields.get("secret").and_then(Value::as_str).and_then(unhex),
+        ) {
             (Some(VERSION), Some(secret)) => Ok(Self(secret)),
-            (Some(newer), _) if newer > VERSION => {
-                Err(io::Error::other(format!("it has format version {newer}; upgrade tollgate to use it")))
-            }
-            _ => Err(io::Error::other("it is not a Tollgate key; `tollgate audit key --create FILE` makes one")),
+            (Some(newer), _) if newer > VERSION => Err(io::Error::other(format!(
+                "it has format version {newer}; upgrade tollgate to use it"
+            ))),
+            _ => Err(io::Error::other(
+                "it is not a Tollgate key; `tollgate audit key --create FILE` makes one",
+            )),
         }
     }
 }
@@ -110,14 +135,21 @@ pub struct Trust {
 impl Trust {
     /// Vouches for every record, each by its own HMAC.
     pub fn secret(key: &Key) -> Self {
-        Self { records: Some(key.records()), checkpoints: key.checkpoints().verifying_key() }
+        Self {
+            records: Some(key.records()),
+            checkpoints: key.checkpoints().verifying_key(),
+        }
     }
 
     /// Vouches for the records up to the last checkpoint. `key` is what [`Key::public`] gave.
     pub fn public(key: &str) -> Result<Self, Error> {
         let key = unhex(key.trim()).and_then(|bytes| VerifyingKey::from_bytes(&bytes).ok());
-        let bad = || Error::new("a public key is the 64 hex digits that `tollgate audit key` prints");
-        Ok(Self { records: None, checkpoints: key.ok_or_else(bad)? })
+        let bad =
+            || Error::new("a public key is the 64 hex digits that `tollgate audit key` prints");
+        Ok(Self {
+            records: None,
+            checkpoints: key.ok_or_else(bad)?,
+        })
     }
 }
 
@@ -133,19 +165,30 @@ fn keyed(key: &[u8; 32]) -> Keyed {
     Keyed::new(&block.into())
 }
 
-/// The key appears whole or not at all, and the folder's lock keeps a second maker from replacing it.
+/// The key appears whole or not at all, and the folder's lock keeps a second maker from replacing
+/// it.
 fn store(path: &Path, text: &str) -> io::Result<()> {
     file::make_folder(path)?;
     let folder = File::open(file::folder(path))?;
     let _lock = Lock::take(&folder, File::try_lock)?;
     if path.symlink_metadata().is_ok() {
-        return Err(io::Error::new(io::ErrorKind::AlreadyExists, "it exists already"));
+        return Err(io::Error::new(
+            io::ErrorKind::AlreadyExists,
+            "it exists already",
+        ));
     }
     let draft = path.with_added_extension(format!("{}.new", std::process::id()));
     // A maker that was killed may have left one.
     _ = fs::remove_file(&draft);
-    let mut new = File::options().write(true).create_new(true).mode(0o600).open(&draft)?;
-    let stored = new.write_all(text.as_bytes()).and_then(|()| new.sync_all()).and_then(|()| fs::rename(&draft, path));
+    let mut new = File::options()
+        .write(true)
+        .create_new(true)
+        .mode(0o600)
+        .open(&draft)?;
+    let stored = new
+        .write_all(text.as_bytes())
+        .and_then(|()| new.sync_all())
+        .and_then(|()| fs::rename(&draft, path));
     stored.inspect_err(|_| _ = fs::remove_file(&draft))?;
     folder.sync_all()
 }
@@ -158,7 +201,9 @@ fn fetch(path: &Path) -> io::Result<Vec<u8>> {
         return Err(io::Error::other("it is not a regular file"));
     }
     if mode & 0o077 != 0 {
-        return Err(io::Error::other(format!("others have access to it (mode {mode:04o}); run `chmod 600 {path:?}`")));
+        return Err(io::Error::other(format!(
+            "others have access to it (mode {mode:04o}); run `chmod 600 {path:?}`"
+        )));
     }
     let mut bytes = Vec::new();
     File::open(path)?.take(MOST_BYTES).read_to_end(&mut bytes)?;

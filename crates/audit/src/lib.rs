@@ -1,7 +1,7 @@
 //! Tollgate's tamper-evident audit log: one JSON record a line, each chained to the one before.
 //!
-//! A [`Log`] writes it with a [`Key`]. A [`Reader`] verifies it, lists its calls and checks claims against it.
-//! The format is described in the manual's page on the audit log.
+//! A [`Log`] writes it with a [`Key`]. A [`Reader`] verifies it, lists its calls and checks claims
+//! against it. The format is described in the manual's page on the audit log.
 
 mod archive;
 mod call;

@@ -30,7 +30,8 @@ pub(crate) const CONTROL: &str = "control";
 const MAC: &[u8] = b",\"mac\":\"";
 const SIG: &[u8] = b",\"sig\":\"";
 
-/// A line's number and SHA-256, written `N:HASH`. Through the chain it fixes every line up to that one.
+/// A line's number and SHA-256, written `N:HASH`. Through the chain it fixes every line up to that
+/// one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Head {
     pub(crate) n: u64,
@@ -39,36 +40,69 @@ pub struct Head {
 }
 
 impl Head {
-    pub(crate) const EMPTY: Self = Self { n: 0, hash: [b'0'; 64] };
+    pub(crate) const EMPTY: Self = Self {
+        n: 0,
+        hash: [b'0'; 64],
+    };
 
     pub(crate) fn of(n: u64, line: &[u8]) -> Self {
-        Self { n, hash: digits(&Sha256::digest(line).into()) }
+        Self {
+            n,
+            hash: digits(&Sha256::digest(line).into()),
+        }
     }
 
     /// How the line after this one starts.
     fn opening(&self) -> String {
-        let (n, prev) = (self.n.saturating_add(1), String::from_utf8_lossy(&self.hash));
+        let (n, prev) = (
+            self.n.saturating_add(1),
+            String::from_utf8_lossy(&self.hash),
+        );
         format!("{{\"v\":{VERSION},\"n\":{n},\"prev\":\"{prev}\",\"kind\":\"")
     }
 
-    /// The line that follows, without its newline. `fields` is a JSON object with at least one field.
-    pub(crate) fn next_line(&self, kind: &str, fields: &str, key: &Keyed, signer: Option<&SigningKey>) -> String {
-        let fields = fields.strip_prefix('{').and_then(|fields| fields.strip_suffix('}')).unwrap_or(fields);
+    /// The line that follows, without its newline. `fields` is a JSON object with at least one
+    /// field.
+    pub(crate) fn next_line(
+        &self,
+        kind: &str,
+        fields: &str,
+        key: &Keyed,
+        signer: Option<&SigningKey>,
+    ) -> String {
+        let fields = fields
+            .strip_prefix('{')
+            .and_then(|fields| fields.strip_suffix('}'))
+            .unwrap_or(fields);
         let mut line = format!("{}{kind}\",{fields}", self.opening());
         line += &format!(",\"mac\":\"{}\"", hex::encode(mac(key, line.as_bytes())));
         if let Some(signer) = signer {
-            line += &format!(",\"sig\":\"{}\"", hex::encode(signer.sign(line.as_bytes()).to_bytes()));
+            line += &format!(
+                ",\"sig\":\"{}\"",
+                hex::encode(signer.sign(line.as_bytes()).to_bytes())
+            );
         }
         line + "}"
     }
 
-    /// Whether `tail`, which has no newline, is the next line cut short by a crash. A power cut may leave zeros.
+    /// Whether `tail`, which has no newline, is the next line cut short by a crash. A power cut may
+    /// leave zeros.
     pub(crate) fn is_torn(&self, mut tail: &[u8]) -> bool {
         while let [rest @ .., 0] = tail {
             tail = rest;
         }
-        let whole = matches!(serde_json::Deserializer::from_slice(tail).into_iter::<IgnoredAny>().next(), Some(Ok(_)));
-        !whole && self.opening().bytes().zip(tail).all(|(expected, &found)| expected == found)
+        let whole = matches!(
+            serde_json::Deserializer::from_slice(tail)
+                .into_iter::<IgnoredAny>()
+                .next(),
+            Some(Ok(_))
+        );
+        !whole
+            && self
+                .opening()
+                .bytes()
+                .zip(tail)
+                .all(|(expected, &found)| expected == found)
     }
 }
 
@@ -83,7 +117,12 @@ impl FromStr for Head {
 
     fn from_str(text: &str) -> Result<Self, Error> {
         let parts = text.trim().split_once(':');
-        let head = parts.and_then(|(n, hash)| Some(Self { n: n.parse().ok()?, hash: digits(&unhex(hash)?) }));
+        let head = parts.and_then(|(n, hash)| {
+            Some(Self {
+                n: n.parse().ok()?,
+                hash: digits(&unhex(hash)?),
+            })
+        });
         head.ok_or_else(|| Error::new("a head is LINE:HASH, as `tollgate audit verify` prints it"))
     }
 }
@@ -105,11 +144,25 @@ impl<'a> Line<'a> {
         let (_, rest) = version(line).filter(|&(version, _)| version == VERSION)?;
         let (n, rest) = number(rest.strip_prefix(b",\"n\":")?)?;
         let (prev, rest) = rest.strip_prefix(b",\"prev\":\"")?.split_first_chunk()?;
-        let kind = rest.strip_prefix(b"\",\"kind\":\"")?.split(|&byte| byte == b'"').next()?;
+        let kind = rest
+            .strip_prefix(b"\",\"kind\":\"")?
+            .split(|&byte| byte == b'"')
+            .next()?;
         let open = line.strip_suffix(b"}")?;
-        let signed = if kind == CHECKPOINT.as_bytes() { Some(last_field(open, SIG)?) } else { None };
+        let signed = if kind == CHECKPOINT.as_bytes() {
+            Some(last_field(open, SIG)?)
+        } else {
+            None
+        };
         let (body, mac) = last_field(signed.map_or(open, |(before, _)| before), MAC)?;
-        Some(Self { n, prev, kind, body, mac, signed })
+        Some(Self {
+            n,
+            prev,
+            kind,
+            body,
+            mac,
+            signed,
+        })
     }
 
     pub(crate) fn is(&self, kind: &str) -> bool {
@@ -118,7 +171,10 @@ impl<'a> Line<'a> {
 
     /// The head that this line says it follows.
     pub(crate) fn head_before(&self) -> Head {
-        Head { n: self.n.saturating_sub(1), hash: *self.prev }
+        Head {
+            n: self.n.saturating_sub(1),
+            hash: *self.prev,
+        }
     }
 
     pub(crate) fn follows(&self, head: &Head) -> bool {
@@ -130,10 +186,15 @@ impl<'a> Line<'a> {
     }
 
     pub(crate) fn is_signed(&self, key: &VerifyingKey) -> bool {
-        let Some((message, text)) = self.signed else { return false };
+        let Some((message, text)) = self.signed else {
+            return false;
+        };
         // Upper case would be a second spelling of the one field that nothing else covers.
         let signature = unhex(text).filter(|_| !text.iter().any(u8::is_ascii_uppercase));
-        signature.is_some_and(|bytes| key.verify_strict(message, &Signature::from_bytes(&bytes)).is_ok())
+        signature.is_some_and(|bytes| {
+            key.verify_strict(message, &Signature::from_bytes(&bytes))
+                .is_ok()
+        })
     }
 }
 
@@ -143,7 +204,12 @@ pub(crate) fn version(line: &[u8]) -> Option<(u64, &[u8])> {
 }
 
 fn number(bytes: &[u8]) -> Option<(u64, &[u8])> {
-    let (figures, rest) = bytes.split_at(bytes.iter().take_while(|byte| byte.is_ascii_digit()).count());
+    let (figures, rest) = bytes.split_at(
+        bytes
+            .iter()
+            .take_while(|byte| byte.is_ascii_digit())
+            .count(),
+    );
     Some((str::from_utf8(figures).ok()?.parse().ok()?, rest))
 }
 
@@ -154,7 +220,11 @@ fn last_field<'a, const N: usize>(bytes: &'a [u8], name: &[u8]) -> Option<(&'a [
 }
 
 fn mac(key: &Keyed, body: &[u8]) -> [u8; 32] {
-    key.clone().chain_update(body).finalize().into_bytes().into()
+    key.clone()
+        .chain_update(body)
+        .finalize()
+        .into_bytes()
+        .into()
 }
 
 fn digits(bytes: &[u8; 32]) -> [u8; 64] {

@@ -15,7 +15,8 @@ use crate::file::{self, Lock, Tail};
 use crate::line::{BEGIN, CHECKPOINT, CONTROL, END, Head, Line, MOST_BYTES, RECOVERY, ROTATION};
 use crate::{Call, Control, Key, Status, process};
 
-/// A checkpoint follows a change. Among calls that change nothing, it follows this many records or this much time.
+/// A checkpoint follows a change. Among calls that change nothing, it follows this many records or
+/// this much time.
 const MOST_UNSIGNED: u32 = 256;
 const LONGEST_UNSIGNED: Duration = Duration::from_secs(10);
 const DEFAULT_MAX_BYTES: u64 = 64 << 20;
@@ -24,7 +25,8 @@ const MIN_FILE_BYTES: u64 = 4 << 10;
 /// How far back a control is looked for. The processes that see one all record it within moments.
 const RECENT_BYTES: u64 = 64 << 10;
 
-/// The audit log, as a journal for the engine. Any number of threads and processes may share its file.
+/// The audit log, as a journal for the engine. Any number of threads and processes may share its
+/// file.
 pub struct Log {
     path: PathBuf,
     key: Key,
@@ -44,7 +46,11 @@ struct State {
 impl Log {
     /// A log at `path`. Nothing is opened or made until the first call.
     pub fn new(path: PathBuf, key: &Key) -> Self {
-        let state = State { running: BTreeSet::new(), unsigned: 0, signed_at: Instant::now() };
+        let state = State {
+            running: BTreeSet::new(),
+            unsigned: 0,
+            signed_at: Instant::now(),
+        };
         Self {
             path,
             key: key.clone(),
@@ -67,20 +73,30 @@ impl Log {
 
     /// Records a control, unless another process just has.
     pub fn control(&self, control: &Control<'_>) -> Result<(), Error> {
-        self.write(Some((CONTROL, &Call::control(self.process(), control))), true, true).map(drop)
+        self.write(
+            Some((CONTROL, &Call::control(self.process(), control))),
+            true,
+            true,
+        )
+        .map(drop)
     }
 
-    /// Ends the log with a checkpoint, unless it has one there, so that the public key vouches for all of it.
+    /// Ends the log with a checkpoint, unless it has one there, so that the public key vouches for
+    /// all of it.
     pub fn seal(&self) -> Result<Head, Error> {
         self.write(None, true, true)
     }
 
     /// Fails if the log is there and could not be added to. It changes nothing.
     pub fn check(&self) -> Result<(), Error> {
-        let tail = File::options().read(true).append(true).open(&self.path).and_then(|file| {
-            let _lock = Lock::take(&file, File::try_lock_shared)?;
-            Tail::read(&file, &self.key.records())
-        });
+        let tail = File::options()
+            .read(true)
+            .append(true)
+            .open(&self.path)
+            .and_then(|file| {
+                let _lock = Lock::take(&file, File::try_lock_shared)?;
+                Tail::read(&file, &self.key.records())
+            });
         match tail {
             Err(error) if error.kind() != io::ErrorKind::NotFound => Err(self.fault(&error)),
             _ => Ok(()),
@@ -88,7 +104,10 @@ impl Log {
     }
 
     fn fault(&self, error: &io::Error) -> Error {
-        Error::new(format!("cannot write the audit log {:?} (receipts.audit_log): {error}", self.path))
+        Error::new(format!(
+            "cannot write the audit log {:?} (receipts.audit_log): {error}",
+            self.path
+        ))
     }
 
     fn describe(&self, session: &Session, record: &Record, begun: bool) -> Call {
@@ -96,7 +115,8 @@ impl Log {
     }
 
     fn process(&self) -> &str {
-        self.process.get_or_init(|| process::name(std::process::id()))
+        self.process
+            .get_or_init(|| process::name(std::process::id()))
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -106,7 +126,11 @@ impl Log {
     fn write(&self, call: Option<(&str, &Call)>, seal: bool, sync: bool) -> Result<Head, Error> {
         let written = self.append(call, seal).and_then(|(file, head)| {
             // Outside the locks, so that other writers do not wait for the disk.
-            if sync { file.sync_data().map(|()| head) } else { Ok(head) }
+            if sync {
+                file.sync_data().map(|()| head)
+            } else {
+                Ok(head)
+            }
         });
         written.map_err(|error| self.fault(&error))
     }
@@ -131,8 +155,14 @@ impl Log {
         Ok(written)
     }
 
-    /// Returns nothing if the file has been rotated, by another process or here, and must be opened again.
-    fn append_to(&self, file: &File, call: Option<(&str, &Call)>, seal: bool) -> io::Result<Option<Head>> {
+    /// Returns nothing if the file has been rotated, by another process or here, and must be opened
+    /// again.
+    fn append_to(
+        &self,
+        file: &File,
+        call: Option<(&str, &Call)>,
+        seal: bool,
+    ) -> io::Result<Option<Head>> {
         let _lock = Lock::take(file, File::try_lock)?;
         if file::is_replaced(file, &self.path)? {
             return Ok(None);
@@ -155,16 +185,26 @@ impl Log {
         let head = self.extend(file, tail, None, true)?;
         // If the log's name is a link, it must go on leading to the log.
         archive::rotate(&self.path.canonicalize()?, file, &head, |oldest| {
-            let rotation = serde_json::to_string(&Rotation { time: now(), oldest })?;
+            let rotation = serde_json::to_string(&Rotation {
+                time: now(),
+                oldest,
+            })?;
             let (lines, _) = self.chain(head, vec![(ROTATION, rotation), checkpoint()])?;
             Ok(lines)
         })
     }
 
-    fn extend(&self, file: &File, tail: &Tail, call: Option<(&str, &Call)>, seal: bool) -> io::Result<Head> {
+    fn extend(
+        &self,
+        file: &File,
+        tail: &Tail,
+        call: Option<(&str, &Call)>,
+        seal: bool,
+    ) -> io::Result<Head> {
         let mut records = Vec::new();
         if !tail.torn.is_empty() {
-            let fields = json!({ "time": now(), "bytes": tail.torn.len(), "digest": digest(&tail.torn) });
+            let fields =
+                json!({ "time": now(), "bytes": tail.torn.len(), "digest": digest(&tail.torn) });
             records.push((RECOVERY, fields.to_string()));
         }
         if let Some((kind, call)) = call {
@@ -186,7 +226,10 @@ impl Log {
             let signer = (kind == CHECKPOINT).then(|| self.key.checkpoints());
             let line = head.next_line(kind, &fields, &key, signer.as_ref()) + "\n";
             if line.len() as u64 > MOST_BYTES {
-                return Err(io::Error::other(format!("the record is over the limit of {} MiB", MOST_BYTES >> 20)));
+                return Err(io::Error::other(format!(
+                    "the record is over the limit of {} MiB",
+                    MOST_BYTES >> 20
+                )));
             }
             head = Head::of(head.n.saturating_add(1), line.trim_end().as_bytes());
             lines += &line;
@@ -197,16 +240,29 @@ impl Log {
 
 impl Journal for Log {
     fn begin(&self, session: &Session, record: &Record) -> Result<(), Error> {
-        let call = Call { status: Status::Running, ..self.describe(session, record, true) };
+        let call = Call {
+            status: Status::Running,
+            ..self.describe(session, record, true)
+        };
         self.write(Some((BEGIN, &call)), false, !record.only_reads())?;
-        self.state().running.insert((session.id.clone(), record.seq));
+        self.state()
+            .running
+            .insert((session.id.clone(), record.seq));
         Ok(())
     }
 
     fn end(&self, session: &Session, record: &Record) -> Result<(), Error> {
-        let begun = self.state().running.remove(&(session.id.clone(), record.seq));
+        let begun = self
+            .state()
+            .running
+            .remove(&(session.id.clone(), record.seq));
         let changed = begun && !record.only_reads();
-        self.write(Some((END, &self.describe(session, record, begun))), changed, changed).map(drop)
+        self.write(
+            Some((END, &self.describe(session, record, begun))),
+            changed,
+            changed,
+        )
+        .map(drop)
     }
 }
 
@@ -226,10 +282,18 @@ fn checkpoint() -> (&'static str, String) {
 fn has_control(file: &File, tail: &Tail, control: &Call) -> io::Result<bool> {
     let recent = file::last_bytes(file, tail.length, RECENT_BYTES)?;
     let lines = recent.split(|&byte| byte == b'\n');
-    let mut controls = lines.filter(|bytes| Line::parse(bytes).is_some_and(|line| line.is(CONTROL)));
-    Ok(controls.any(|bytes| serde_json::from_slice::<Call>(bytes).is_ok_and(|known| known.session == control.session)))
+    let mut controls =
+        lines.filter(|bytes| Line::parse(bytes).is_some_and(|line| line.is(CONTROL)));
+    Ok(controls.any(|bytes| {
+        serde_json::from_slice::<Call>(bytes).is_ok_and(|known| known.session == control.session)
+    }))
 }
 
 fn now() -> u64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis().try_into().unwrap_or(u64::MAX)
+    SystemTime::now()
+        .duration_since(UNIX_EPOCH)
+        .unwrap_or_default()
+        .as_millis()
+        .try_into()
+        .unwrap_or(u64::MAX)
 }

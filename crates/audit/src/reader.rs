@@ -35,14 +35,22 @@ impl Reader {
 
     /// The same for a file that may have been handed over without the files before it.
     pub fn open_copy(path: &Path) -> Result<Self, Error> {
-        Ok(Self { expects_all: false, ..Self::open(path)? })
+        Ok(Self {
+            expects_all: false,
+            ..Self::open(path)?
+        })
     }
 
     /// Returns nothing if the log was rotated just then.
     fn try_open(path: &Path) -> io::Result<Option<Self>> {
         let file = File::open(path)?;
         if !file.metadata()?.is_file() {
-            return Ok(Some(Self { path: path.into(), files: vec![file], length: None, expects_all: false }));
+            return Ok(Some(Self {
+                path: path.into(),
+                files: vec![file],
+                length: None,
+                expects_all: false,
+            }));
         }
         // The lock only keeps a write or a rotation from being seen half done, so a copy on a
         // file system without locks can do without it.
@@ -51,21 +59,37 @@ impl Reader {
             return Ok(None);
         }
         let real_path = path.canonicalize().unwrap_or_else(|_| path.into());
-        let mut files = Vec::from_iter(archive::earlier(&real_path, &file)?.into_iter().rev().map(|part| part.file));
+        let mut files = Vec::from_iter(
+            archive::earlier(&real_path, &file)?
+                .into_iter()
+                .rev()
+                .map(|part| part.file),
+        );
         let mut length = 0;
         for file in files.iter().chain([&file]) {
             length += file.metadata()?.len();
         }
         drop(lock);
         files.push(file);
-        Ok(Some(Self { path: path.into(), files, length: Some(length), expects_all: true }))
+        Ok(Some(Self {
+            path: path.into(),
+            files,
+            length: Some(length),
+            expects_all: true,
+        }))
     }
 
-    /// Whether the log plainly belongs to another key: it opens with two records, and `key` wrote neither.
+    /// Whether the log plainly belongs to another key: it opens with two records, and `key` wrote
+    /// neither.
     pub fn is_foreign_to(&self, key: &Key) -> bool {
-        let Ok(mut lines) = self.lines() else { return false };
+        let Ok(mut lines) = self.lines() else {
+            return false;
+        };
         let key = key.records();
-        (0..2).all(|_| lines.advance().is_ok() && Line::parse(&lines.line).is_some_and(|line| !line.is_authentic(&key)))
+        (0..2).all(|_| {
+            lines.advance().is_ok()
+                && Line::parse(&lines.line).is_some_and(|line| !line.is_authentic(&key))
+        })
     }
 
     /// Its size in bytes, unless it is a pipe.
@@ -73,20 +97,29 @@ impl Reader {
         self.length
     }
 
-    /// Gives `each` call and control once, with the number of its last line. It verifies nothing, and passes over
-    /// lines that are not records: see [`verify`](Self::verify).
+    /// Gives `each` call and control once, with the number of its last line. It verifies nothing,
+    /// and passes over lines that are not records: see [`verify`](Self::verify).
     pub fn calls(&self, each: &mut dyn FnMut(u64, Call) -> Result<(), Error>) -> Result<(), Error> {
         if self.length.is_none() {
-            return Err(self.failed(&io::Error::other("it is not a regular file, and a list takes two readings")));
+            return Err(self.failed(&io::Error::other(
+                "it is not a regular file, and a list takes two readings",
+            )));
         }
         let unended = self.unended().map_err(|error| self.failed(&error))?;
         let mut lines = self.lines().map_err(|error| self.failed(&error))?;
         while lines.advance().map_err(|error| self.failed(&error))? {
             let open = unended.get(&lines.number).copied();
-            if (open.is_some() || Line::parse(&lines.line).is_some_and(|line| line.is(END) || line.is(CONTROL)))
+            if (open.is_some()
+                || Line::parse(&lines.line).is_some_and(|line| line.is(END) || line.is(CONTROL)))
                 && let Ok(call) = serde_json::from_slice::<Call>(&lines.line)
             {
-                each(lines.number, Call { status: open.unwrap_or(call.status), ..call })?;
+                each(
+                    lines.number,
+                    Call {
+                        status: open.unwrap_or(call.status),
+                        ..call
+                    },
+                )?;
             }
         }
         Ok(())
@@ -97,13 +130,23 @@ impl Reader {
         let (mut lines, mut open, mut unended) = (self.lines()?, BTreeMap::new(), BTreeMap::new());
         while lines.advance()? {
             if let Some(id) = Id::of(BEGIN, &lines.line) {
-                unended.extend(open.insert(id, lines.number).map(|earlier| (earlier, Status::Interrupted)));
+                unended.extend(
+                    open.insert(id, lines.number)
+                        .map(|earlier| (earlier, Status::Interrupted)),
+                );
             } else if let Some(id) = Id::of(END, &lines.line) {
                 open.remove(&id);
             }
         }
         for (id, &line) in &open {
-            unended.insert(line, if process::is_alive(&id.process) { Status::Running } else { Status::Interrupted });
+            unended.insert(
+                line,
+                if process::is_alive(&id.process) {
+                    Status::Running
+                } else {
+                    Status::Interrupted
+                },
+            );
         }
         // A process may have ended its call, and exited, since the log was opened.
         lines.source.get_mut().set_limit(u64::MAX);
@@ -122,8 +165,16 @@ impl Reader {
             }
             joined = Box::new(joined.chain(file));
         }
-        let source = BufReader::with_capacity(128 << 10, joined.take(self.length.unwrap_or(u64::MAX)));
-        Ok(Lines { source, line: Vec::new(), ending: Ending::Newline, first: 1, number: 0, offset: 0 })
+        let source =
+            BufReader::with_capacity(128 << 10, joined.take(self.length.unwrap_or(u64::MAX)));
+        Ok(Lines {
+            source,
+            line: Vec::new(),
+            ending: Ending::Newline,
+            first: 1,
+            number: 0,
+            offset: 0,
+        })
     }
 
     pub(crate) fn failed(&self, error: &io::Error) -> Error {
@@ -141,7 +192,9 @@ struct Id {
 
 impl Id {
     fn of(kind: &str, bytes: &[u8]) -> Option<Self> {
-        Line::parse(bytes).filter(|line| line.is(kind)).and_then(|_| serde_json::from_slice(bytes).ok())
+        Line::parse(bytes)
+            .filter(|line| line.is(kind))
+            .and_then(|_| serde_json::from_slice(bytes).ok())
     }
 }
 
@@ -176,7 +229,11 @@ impl Lines<'_> {
             self.source.skip_until(b'\n')?;
         }
         self.line.clear();
-        let size = self.source.by_ref().take(MOST_BYTES).read_until(b'\n', &mut self.line)? as u64;
+        let size = self
+            .source
+            .by_ref()
+            .take(MOST_BYTES)
+            .read_until(b'\n', &mut self.line)? as u64;
         self.ending = match self.line.pop_if(|byte| *byte == b'\n') {
             Some(_) => Ending::Newline,
             None if size < MOST_BYTES => Ending::EndOfFile,

@@ -10,10 +10,12 @@ use crate::line::{CHECKPOINT, Line, ROTATION};
 use crate::reader::{Ending, Lines};
 use crate::{Head, Reader, Trust};
 
-/// A signature costs as much as a hundred records, and a good one vouches for all before it. So this many bytes
-/// of checkpoints are put by and only the last is checked; the others serve to place a fault.
+/// A signature costs as much as a hundred records, and a good one vouches for all before it. So
+/// this many bytes of checkpoints are put by and only the last is checked; the others serve to
+/// place a fault.
 const BATCH_BYTES: usize = 256 << 10;
-const ANOTHER_HEAD: &str = "it is not the known head: this is another log, or it was rewritten at or before here";
+const ANOTHER_HEAD: &str =
+    "it is not the known head: this is another log, or it was rewritten at or before here";
 
 /// What verifying found.
 #[derive(Debug, Clone)]
@@ -34,8 +36,14 @@ pub struct Summary {
 }
 
 impl Reader {
-    /// Verifies the log, which must still hold the `known` head. `progress` is told how many bytes are done.
-    pub fn verify(&self, trust: &Trust, known: Option<Head>, progress: &dyn Fn(u64)) -> Result<Summary, Error> {
+    /// Verifies the log, which must still hold the `known` head. `progress` is told how many bytes
+    /// are done.
+    pub fn verify(
+        &self,
+        trust: &Trust,
+        known: Option<Head>,
+        progress: &dyn Fn(u64),
+    ) -> Result<Summary, Error> {
         self.walk(trust, known, progress, &mut |_, _| {})
     }
 
@@ -57,11 +65,15 @@ impl Reader {
             torn_bytes: 0,
             batch: Vec::new(),
         };
-        let fault = self.lines().and_then(|mut lines| walk.follow(&mut lines, progress, each));
+        let fault = self
+            .lines()
+            .and_then(|mut lines| walk.follow(&mut lines, progress, each));
         let fault = fault.map_err(|error| self.failed(&error))?;
         // A bad checkpoint lies before whatever stopped the walk.
         let fault = walk.check_batch().or(fault);
-        let fault = fault.or_else(|| walk.check_start(self.expects_all)).or_else(|| walk.check_end());
+        let fault = fault
+            .or_else(|| walk.check_start(self.expects_all))
+            .or_else(|| walk.check_end());
         Ok(Summary {
             records: walk.head.n - walk.start.n,
             first: walk.first(),
@@ -107,13 +119,19 @@ impl Walk<'_> {
                 self.torn_bytes = lines.line.len() as u64;
                 break;
             }
-            let sound = |line: &Line<'_>| line.follows(&self.head) && key.is_none_or(|key| line.is_authentic(key));
-            let Some(line) = Line::parse(&lines.line).filter(|line| lines.ending != Ending::TooLong && sound(line))
+            let sound = |line: &Line<'_>| {
+                line.follows(&self.head) && key.is_none_or(|key| line.is_authentic(key))
+            };
+            let Some(line) = Line::parse(&lines.line)
+                .filter(|line| lines.ending != Ending::TooLong && sound(line))
             else {
                 return fault::diagnose(lines, &self.head, key).map(Some);
             };
             self.head = Head::of(line.n, &lines.line);
-            if self.known.is_some_and(|known| known.n == line.n && known != self.head) {
+            if self
+                .known
+                .is_some_and(|known| known.n == line.n && known != self.head)
+            {
                 return Ok(Some(Fault::new(line.n, Problem::Edited, ANOTHER_HEAD)));
             }
             if line.is(ROTATION)
@@ -155,14 +173,22 @@ impl Walk<'_> {
             self.signed = checkpoint.n;
         }
         // Where every record has shown its HMAC, only the signature itself can be wrong.
-        Some(match (&self.trust.records, self.first().max(self.signed + 1)) {
-            (Some(_), _) => Fault::new(bad, Problem::Edited, "its signature is wrong"),
-            (None, first) => {
-                let or = if self.signed == 0 { ", or the log belongs to another key" } else { "" };
-                let reason = format!("the checkpoint at line {bad} fails: one of lines {first} to {bad} was changed");
-                Fault::new(first, Problem::Edited, reason + or)
-            }
-        })
+        Some(
+            match (&self.trust.records, self.first().max(self.signed + 1)) {
+                (Some(_), _) => Fault::new(bad, Problem::Edited, "its signature is wrong"),
+                (None, first) => {
+                    let or = if self.signed == 0 {
+                        ", or the log belongs to another key"
+                    } else {
+                        ""
+                    };
+                    let reason = format!(
+                        "the checkpoint at line {bad} fails: one of lines {first} to {bad} was changed"
+                    );
+                    Fault::new(first, Problem::Edited, reason + or)
+                }
+            },
+        )
     }
 
     fn first(&self) -> u64 {
@@ -173,27 +199,36 @@ impl Walk<'_> {
     fn check_start(&self, expects_all: bool) -> Option<Fault> {
         let (oldest, first) = (self.oldest, self.first());
         if expects_all && oldest < first {
-            let reason = format!("records {oldest} to {} are missing, and rotation did not remove them", self.start.n);
+            let reason = format!(
+                "records {oldest} to {} are missing, and rotation did not remove them",
+                self.start.n
+            );
             return Some(Fault::new(oldest, Problem::Removed, reason));
         }
-        let known = self.known.filter(|known| (1..first).contains(&known.n) && *known != self.start)?;
+        let known = self
+            .known
+            .filter(|known| (1..first).contains(&known.n) && *known != self.start)?;
         if known.n == self.start.n {
             return Some(Fault::new(known.n, Problem::Edited, ANOTHER_HEAD));
         }
-        let reason = format!("the log now starts at record {first}, so this head cannot be checked; give a later one");
+        let reason = format!(
+            "the log now starts at record {first}, so this head cannot be checked; give a later one"
+        );
         Some(Fault::new(known.n, Problem::Rotated, reason))
     }
 
     fn check_end(&self) -> Option<Fault> {
         let (last, known) = (self.head.n, self.known.map_or(0, |known| known.n));
         if last < known {
-            let reason = format!("the log has {last} records, but the known head is record {known}");
+            let reason =
+                format!("the log has {last} records, but the known head is record {known}");
             return Some(Fault::new(last + 1, Problem::Cut, reason));
         }
         // Anyone can extend a chain, so without the HMACs these lines prove nothing.
         let vouched = self.signed.max(known).max(self.start.n);
         let reason = "no checkpoint follows, so the public key cannot vouch for the log from here on; \
                       its owner can add one with `tollgate audit seal`";
-        (self.trust.records.is_none() && vouched < last).then(|| Fault::new(vouched + 1, Problem::Unsigned, reason))
+        (self.trust.records.is_none() && vouched < last)
+            .then(|| Fault::new(vouched + 1, Problem::Unsigned, reason))
     }
 }

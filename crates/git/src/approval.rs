@@ -45,16 +45,24 @@ impl Approvals {
     }
 
     pub(crate) fn cover_change(&self, path: &Path) -> bool {
-        self.files.iter().any(|file| path == file) || self.folders.iter().any(|folder| path.starts_with(folder))
+        self.files.iter().any(|file| path == file)
+            || self.folders.iter().any(|folder| path.starts_with(folder))
     }
 
     pub(crate) fn cover_removal(&self, path: &Path) -> bool {
-        self.cover_change(path) || self.removals.iter().any(|removed| path.starts_with(removed))
+        self.cover_change(path)
+            || self
+                .removals
+                .iter()
+                .any(|removed| path.starts_with(removed))
     }
 
     pub(crate) fn cover_setting(&self, setting: &Setting) -> bool {
         let key = setting.key();
-        let mut values = self.settings.iter().filter(|(allowed, _)| allowed.eq_ignore_ascii_case(&key));
+        let mut values = self
+            .settings
+            .iter()
+            .filter(|(allowed, _)| allowed.eq_ignore_ascii_case(&key));
         values.any(|(_, value)| value.as_ref().is_none_or(|value| *value == setting.text()))
     }
 }

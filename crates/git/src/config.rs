@@ -1,6 +1,7 @@
 //! Reads git's config syntax, and remembers where each setting lies so that one can be cut out.
 //!
-//! Git itself cannot do this for us: it may not be installed, and it does not say where a setting lies.
+//! Git itself cannot do this for us: it may not be installed, and it does not say where a setting
+//! lies.
 
 use std::borrow::Cow;
 use std::ffi::OsStr;
@@ -28,7 +29,12 @@ pub(crate) struct Entry {
 impl Setting {
     pub(crate) fn key(&self) -> String {
         match &self.subsection {
-            Some(subsection) => format!("{}.{}.{}", self.section, String::from_utf8_lossy(subsection), self.name),
+            Some(subsection) => format!(
+                "{}.{}.{}",
+                self.section,
+                String::from_utf8_lossy(subsection),
+                self.name
+            ),
             None => format!("{}.{}", self.section, self.name),
         }
     }
@@ -82,13 +88,21 @@ pub(crate) fn parse(bytes: &[u8]) -> Option<Vec<Entry>> {
     if bytes.contains(&0) {
         return None;
     }
-    let start = if bytes.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
+    let start = if bytes.starts_with(BYTE_ORDER_MARK) {
+        BYTE_ORDER_MARK.len()
+    } else {
+        0
+    };
     Parser { bytes, at: start }.entries()
 }
 
 /// The settings of a file. One that cannot be parsed has none.
 pub(crate) fn settings(bytes: &[u8]) -> Vec<Setting> {
-    parse(bytes).into_iter().flatten().map(|entry| entry.setting).collect()
+    parse(bytes)
+        .into_iter()
+        .flatten()
+        .map(|entry| entry.setting)
+        .collect()
 }
 
 #[derive(Default)]
@@ -128,10 +142,16 @@ impl Parser<'_> {
         };
         // `[section.subsection]` is the older spelling, and the two can be mixed.
         match name.split_once('.') {
-            None => Some(Header { section: name, subsection: quoted }),
+            None => Some(Header {
+                section: name,
+                subsection: quoted,
+            }),
             Some((section, dotted)) => {
                 let parts: Vec<Vec<u8>> = [dotted.into()].into_iter().chain(quoted).collect();
-                Some(Header { section: section.into(), subsection: Some(parts.join(&b'.')) })
+                Some(Header {
+                    section: section.into(),
+                    subsection: Some(parts.join(&b'.')),
+                })
             }
         }
     }
@@ -162,8 +182,16 @@ impl Parser<'_> {
             b'=' => self.value()?,
             _ => return None,
         };
-        let setting = Setting { section: header.section.clone(), subsection: header.subsection.clone(), name, value };
-        Some(Entry { setting, span: start..self.at })
+        let setting = Setting {
+            section: header.section.clone(),
+            subsection: header.subsection.clone(),
+            name,
+            value,
+        };
+        Some(Entry {
+            setting,
+            span: start..self.at,
+        })
     }
 
     fn value(&mut self) -> Option<Vec<u8>> {
@@ -206,7 +234,10 @@ impl Parser<'_> {
 
     fn word(&mut self, punctuation: &[u8]) -> String {
         let mut word = String::new();
-        while let Some(byte) = self.peek().filter(|byte| byte.is_ascii_alphanumeric() || punctuation.contains(byte)) {
+        while let Some(byte) = self
+            .peek()
+            .filter(|byte| byte.is_ascii_alphanumeric() || punctuation.contains(byte))
+        {
             word.push(byte.to_ascii_lowercase().into());
             self.at += 1;
         }
@@ -229,8 +260,14 @@ impl Parser<'_> {
 
     /// The next byte. CR LF, and the end of the file, both read as a line feed.
     fn next(&mut self) -> u8 {
-        let Some(byte) = self.peek() else { return b'\n' };
+        let Some(byte) = self.peek() else {
+            return b'\n';
+        };
         self.at += 1;
-        if byte == b'\r' && self.peek() == Some(b'\n') { self.next() } else { byte }
+        if byte == b'\r' && self.peek() == Some(b'\n') {
+            self.next()
+        } else {
+            byte
+        }
     }
 }

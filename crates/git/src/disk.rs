@@ -1,4 +1,5 @@
-//! Reads and changes files by their resolved paths, through directory handles and never through a link.
+//! Reads and changes files by their resolved paths, through directory handles and never through a
+//! link.
 
 use std::cell::RefCell;
 use std::ffi::{OsStr, OsString};
@@ -16,7 +17,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::scope::Scope;
 
-/// A larger file is known only by its size and the time of its last change, so it cannot be put back.
+/// A larger file is known only by its size and the time of its last change, so it cannot be put
+/// back.
 const MAX_FILE_BYTES: u64 = 4 << 20;
 
 /// What lies at a path, other than a folder.
@@ -44,7 +46,8 @@ impl Node {
     }
 }
 
-/// Tells a folder from every other, wherever it is moved. The time of birth is there because inodes are reused.
+/// Tells a folder from every other, wherever it is moved. The time of birth is there because inodes
+/// are reused.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Identity {
     device: u64,
@@ -54,12 +57,20 @@ pub(crate) struct Identity {
 
 impl Identity {
     pub(crate) fn of(folder: &Path) -> Option<Self> {
-        let found = folder.symlink_metadata().ok().filter(|found| found.is_dir())?;
-        Some(Self { device: found.dev(), inode: found.ino(), born: found.created().ok() })
+        let found = folder
+            .symlink_metadata()
+            .ok()
+            .filter(|found| found.is_dir())?;
+        Some(Self {
+            device: found.dev(),
+            inode: found.ino(),
+            born: found.created().ok(),
+        })
     }
 }
 
-/// The file system. A command can hide a file behind a mode, so modes in its scope are lifted until this is dropped.
+/// The file system. A command can hide a file behind a mode, so modes in its scope are lifted until
+/// this is dropped.
 pub(crate) struct Disk<'a> {
     pub(crate) scope: &'a Scope,
     may_unlock: bool,
@@ -68,16 +79,27 @@ pub(crate) struct Disk<'a> {
 
 impl<'a> Disk<'a> {
     pub(crate) fn new(scope: &'a Scope) -> Self {
-        Self { scope, may_unlock: true, unlocked: RefCell::default() }
+        Self {
+            scope,
+            may_unlock: true,
+            unlocked: RefCell::default(),
+        }
     }
 
     /// For a layer, which must change nothing.
     pub(crate) fn read_only(scope: &'a Scope) -> Self {
-        Self { scope, may_unlock: false, unlocked: RefCell::default() }
+        Self {
+            scope,
+            may_unlock: false,
+            unlocked: RefCell::default(),
+        }
     }
 
     pub(crate) fn read(&self, path: &Path) -> Option<Node> {
-        let found = path.symlink_metadata().ok().filter(|found| !found.is_dir())?;
+        let found = path
+            .symlink_metadata()
+            .ok()
+            .filter(|found| !found.is_dir())?;
         if found.is_symlink() {
             return Some(Node::Link(path.read_link().ok()?.into()));
         }
@@ -88,10 +110,17 @@ impl<'a> Disk<'a> {
                 self.lock_last();
             }
             if let Ok(bytes) = bytes {
-                return Some(Node::File { bytes, mode: found.mode() & 0o777 });
+                return Some(Node::File {
+                    bytes,
+                    mode: found.mode() & 0o777,
+                });
             }
         }
-        Some(Node::Opaque { inode: found.ino(), size: found.len(), changed: (found.ctime(), found.ctime_nsec()) })
+        Some(Node::Opaque {
+            inode: found.ino(),
+            size: found.len(),
+            changed: (found.ctime(), found.ctime_nsec()),
+        })
     }
 
     /// Puts `node` at `path` in one step, and makes the folders that are missing.
@@ -103,14 +132,17 @@ impl<'a> Disk<'a> {
             Node::File { bytes, mode } => {
                 let mut file = TempFile::new(&folder)?;
                 file.write_all(bytes)?;
-                file.as_file().set_permissions(Permissions::from_mode(*mode))?;
+                file.as_file()
+                    .set_permissions(Permissions::from_mode(*mode))?;
                 file.replace(name)
             }
             Node::Link(target) => {
                 _ = folder.remove_file(name);
                 folder.symlink_contents(target, name)
             }
-            Node::Opaque { .. } => Err(io::Error::other("it was too large or unreadable, so no copy was kept")),
+            Node::Opaque { .. } => Err(io::Error::other(
+                "it was too large or unreadable, so no copy was kept",
+            )),
         }
     }
 
@@ -126,7 +158,10 @@ impl<'a> Disk<'a> {
     }
 
     fn open_to_change<'p>(&self, path: &'p Path) -> io::Result<(Dir, &'p OsStr)> {
-        let parent = path.parent().filter(|_| self.scope.holds(path)).ok_or(ErrorKind::PermissionDenied)?;
+        let parent = path
+            .parent()
+            .filter(|_| self.scope.holds(path))
+            .ok_or(ErrorKind::PermissionDenied)?;
         if parent.symlink_metadata().is_err() {
             let (above, name) = self.open_to_change(parent)?;
             above.create_dir(name)?;
@@ -137,20 +172,32 @@ impl<'a> Disk<'a> {
 
     /// Gives the owner all rights to `path` if `wanted` is refused, and says whether it did.
     pub(crate) fn unlock(&self, path: &Path, wanted: Access) -> bool {
-        if !self.may_unlock || rustix::fs::access(path, wanted) != Err(Errno::ACCESS) || !self.scope.holds(path) {
+        if !self.may_unlock
+            || rustix::fs::access(path, wanted) != Err(Errno::ACCESS)
+            || !self.scope.holds(path)
+        {
             return false;
         }
-        let Some(found) = path.symlink_metadata().ok().filter(|found| !found.is_symlink()) else { return false };
+        let Some(found) = path
+            .symlink_metadata()
+            .ok()
+            .filter(|found| !found.is_symlink())
+        else {
+            return false;
+        };
         let unlocked = set_mode(path, found.mode() | 0o700).is_ok();
         if unlocked {
-            self.unlocked.borrow_mut().push((path.to_owned(), found.mode()));
+            self.unlocked
+                .borrow_mut()
+                .push((path.to_owned(), found.mode()));
         }
         unlocked
     }
 
     fn lock_last(&self) {
         if let Some((path, mode)) = self.unlocked.borrow_mut().pop() {
-            // A mode that cannot be put back leaves the owner with more rights to their own file, and no one else.
+            // A mode that cannot be put back leaves the owner with more rights to their own file,
+            // and no one else.
             _ = set_mode(&path, mode);
         }
     }
@@ -171,7 +218,13 @@ pub(crate) fn read_file(resolved: &Path) -> io::Result<Vec<u8>> {
     if !folder.symlink_metadata(name)?.is_file() {
         return Err(ErrorKind::InvalidInput.into());
     }
-    let file = folder.open_with(name, OpenOptions::new().read(true).follow(FollowSymlinks::No).nonblock(true))?;
+    let file = folder.open_with(
+        name,
+        OpenOptions::new()
+            .read(true)
+            .follow(FollowSymlinks::No)
+            .nonblock(true),
+    )?;
     let mut bytes = Vec::new();
     file.take(MAX_FILE_BYTES).read_to_end(&mut bytes)?;
     Ok(bytes)

@@ -21,7 +21,8 @@ pub enum ExternalRepository {
         /// That folder.
         own: PathBuf,
     },
-    /// `.git` names a folder that does not name the workspace in return. Anyone could have written that.
+    /// `.git` names a folder that does not name the workspace in return. Anyone could have written
+    /// that.
     Unconfirmed {
         /// That folder.
         named: PathBuf,
@@ -56,7 +57,10 @@ impl ExternalRepository {
     fn enclosing(root: &Path) -> Option<Self> {
         root.ancestors().skip(1).find_map(|top| {
             let own = git_folder(top).filter(|folder| layout::is_git_folder(folder))?;
-            Some(Self::Enclosing { top: top.to_owned(), common: common_folder(&own).unwrap_or(own) })
+            Some(Self::Enclosing {
+                top: top.to_owned(),
+                common: common_folder(&own).unwrap_or(own),
+            })
         })
     }
 
@@ -72,14 +76,25 @@ impl ExternalRepository {
 
 /// The `.git` files of the linked work trees of the repository that `folder` belongs to.
 pub fn linked_gitfiles(folder: &Path) -> Vec<PathBuf> {
-    let Some(own) = folder.ancestors().find_map(git_folder) else { return Vec::new() };
-    let entries = common_folder(&own).unwrap_or(own).join("worktrees").read_dir().into_iter().flatten().flatten();
+    let Some(own) = folder.ancestors().find_map(git_folder) else {
+        return Vec::new();
+    };
+    let entries = common_folder(&own)
+        .unwrap_or(own)
+        .join("worktrees")
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten();
     let confirmed_gitfile = |own: PathBuf| {
         let gitfile = backlink(&own)?.canonicalize().ok()?;
         // A command can write the backlink, so it counts only if the work tree agrees.
         (git_folder(gitfile.parent()?)? == own && gitfile.ends_with(".git")).then_some(gitfile)
     };
-    entries.map(|entry| entry.path()).filter_map(confirmed_gitfile).collect()
+    entries
+        .map(|entry| entry.path())
+        .filter_map(confirmed_gitfile)
+        .collect()
 }
 
 /// The `.git` file that the git folder of a linked work tree names.
@@ -92,29 +107,44 @@ fn git_folder(work_tree: &Path) -> Option<PathBuf> {
     if dot_git.is_dir() {
         return Some(dot_git);
     }
-    work_tree.join(layout::gitfile_target(&read_file(&dot_git).ok()?)?).canonicalize().ok()
+    work_tree
+        .join(layout::gitfile_target(&read_file(&dot_git).ok()?)?)
+        .canonicalize()
+        .ok()
 }
 
 fn common_folder(own: &Path) -> Option<PathBuf> {
-    own.join(layout::path_in(&read_file(&own.join("commondir")).ok()?)).canonicalize().ok()
+    own.join(layout::path_in(&read_file(&own.join("commondir")).ok()?))
+        .canonicalize()
+        .ok()
 }
 
 /// A writer can change `own`, so the common folder counts only if it is where git always puts it.
 fn is_linked_to(root: &Path, own: &Path, common: &Path) -> bool {
-    let Some(named) = backlink(own) else { return false };
-    let points_back = named.ends_with(".git") && named.parent().is_some_and(|folder| leads_to(folder, root));
+    let Some(named) = backlink(own) else {
+        return false;
+    };
+    let points_back =
+        named.ends_with(".git") && named.parent().is_some_and(|folder| leads_to(folder, root));
     points_back && own.parent() == Some(&common.join("worktrees"))
 }
 
 fn is_submodule_at(root: &Path, own: &Path) -> bool {
-    let texts = ["config", "config.worktree"].into_iter().filter_map(|name| read_file(&own.join(name)).ok());
-    let last = texts.flat_map(|text| config::settings(&text)).rfind(|setting| setting.is_core("worktree"));
+    let texts = ["config", "config.worktree"]
+        .into_iter()
+        .filter_map(|name| read_file(&own.join(name)).ok());
+    let last = texts
+        .flat_map(|text| config::settings(&text))
+        .rfind(|setting| setting.is_core("worktree"));
     last.is_some_and(|setting| leads_to(&own.join(setting.path()), root))
 }
 
-/// A link inside the workspace does not count: a command could turn a nested work tree into a link to the top.
+/// A link inside the workspace does not count: a command could turn a nested work tree into a link
+/// to the top.
 fn leads_to(path: &Path, root: &Path) -> bool {
     let mut through_workspace = false;
-    let resolved = crate::walk::resolve(path, &mut |link| through_workspace |= link.starts_with(root));
+    let resolved = crate::walk::resolve(path, &mut |link| {
+        through_workspace |= link.starts_with(root)
+    });
     !through_workspace && resolved.is_some_and(|resolved| resolved == root)
 }

@@ -42,12 +42,19 @@ pub struct Watch<'a> {
 }
 
 impl Guard {
-    /// A guard over `scope`. Its snapshots are temporary, unless it is [given a folder](Self::keep_state_in).
+    /// A guard over `scope`. Its snapshots are temporary, unless it is [given a
+    /// folder](Self::keep_state_in).
     pub fn new(scope: Scope) -> Self {
-        Self { finder: Finder::new(scope), durable: None, temporary: OnceLock::new(), watchdog: Watchdog::default() }
+        Self {
+            finder: Finder::new(scope),
+            durable: None,
+            temporary: OnceLock::new(),
+            watchdog: Watchdog::default(),
+        }
     }
 
-    /// Keeps the snapshots under `state`, and reviews what a runtime that was killed has left there.
+    /// Keeps the snapshots under `state`, and reviews what a runtime that was killed has left
+    /// there.
     pub fn keep_state_in(&mut self, state: &Path) {
         let folder = state.join("git");
         if store::has_entries(&folder) {
@@ -64,9 +71,13 @@ impl Guard {
 
     /// Starts to watch a command. If this fails, the command must not run.
     pub fn watch(&self, approvals: Approvals) -> Result<Watch<'_>, Error> {
-        let folder = self.folder().map_err(|error| Error::new(format!("cannot make a temporary folder: {error}")))?;
+        let folder = self
+            .folder()
+            .map_err(|error| Error::new(format!("cannot make a temporary folder: {error}")))?;
         self.begin(&folder, approvals).map_err(|error| {
-            Error::new(format!("the command did not run, as git's hooks cannot be recorded in {folder:?}: {error}"))
+            Error::new(format!(
+                "the command did not run, as git's hooks cannot be recorded in {folder:?}: {error}"
+            ))
         })
     }
 
@@ -89,15 +100,27 @@ impl Guard {
         for Entry { record: other, .. } in store.entries()? {
             snapshot.copy_overlap(&other.snapshot, [scope, &other.scope]);
         }
-        let record = Record { scope: scope.clone(), snapshot, approvals };
+        let record = Record {
+            scope: scope.clone(),
+            snapshot,
+            approvals,
+        };
         let (entry, _lock) = store.add(&record)?;
         let earlier_summary = store.take_unreported(scope);
-        Ok(Watch { search, folder: folder.to_owned(), entry, _lock, record, earlier_summary })
+        Ok(Watch {
+            search,
+            folder: folder.to_owned(),
+            entry,
+            _lock,
+            record,
+            earlier_summary,
+        })
     }
 }
 
 impl Watch<'_> {
-    /// Reverts what nobody approved, and says what that was. Every process of the command must have ended.
+    /// Reverts what nobody approved, and says what that was. Every process of the command must have
+    /// ended.
     pub fn finish(mut self) -> Option<String> {
         if is_unreachable(&self.record.scope) {
             return Some("git's hooks cannot be checked until the folders above the workspace can be entered".into());
@@ -106,7 +129,9 @@ impl Watch<'_> {
             return revert(&mut self.record, &[], self.search, &self.folder);
         };
         // Other commands have kept the stored record up to date with their approved changes.
-        let stored = others.extract_if(.., |other| other.path == self.entry).last();
+        let stored = others
+            .extract_if(.., |other| other.path == self.entry)
+            .last();
         let mut record = stored.map_or(self.record, |entry| entry.record);
         let summary = revert(&mut record, &others, self.search, &self.folder);
         // If either fails an old snapshot stays, and it allows no more than the new one.
@@ -124,10 +149,13 @@ fn open_with_entries(folder: &Path) -> io::Result<(Store, Vec<Entry>)> {
 
 /// Reviews the commands whose runtime was killed, and forgets them.
 pub(crate) fn recover(store: &Store) -> io::Result<()> {
-    review_abandoned(store)?.iter().try_for_each(|entry| store.remove(entry))
+    review_abandoned(store)?
+        .iter()
+        .try_for_each(|entry| store.remove(entry))
 }
 
-/// Reviews the commands whose runtime was killed, and returns their entries, which stay for another review.
+/// Reviews the commands whose runtime was killed, and returns their entries, which stay for another
+/// review.
 pub(crate) fn review_abandoned(store: &Store) -> io::Result<Vec<PathBuf>> {
     let mut entries = store.entries()?;
     let mut reviewed = Vec::new();
@@ -147,27 +175,51 @@ pub(crate) fn review_abandoned(store: &Store) -> io::Result<Vec<PathBuf>> {
     Ok(reviewed)
 }
 
-/// Reverts what was approved neither for this command nor for one of the `others`, and renews the snapshot.
-fn revert(record: &mut Record, others: &[Entry], search: &Search, store_folder: &Path) -> Option<String> {
+/// Reverts what was approved neither for this command nor for one of the `others`, and renews the
+/// snapshot.
+fn revert(
+    record: &mut Record,
+    others: &[Entry],
+    search: &Search,
+    store_folder: &Path,
+) -> Option<String> {
     let mut approvals = record.approvals.clone();
-    for other in others.iter().filter(|other| other.record.scope.overlaps(&record.scope)) {
+    for other in others
+        .iter()
+        .filter(|other| other.record.scope.overlaps(&record.scope))
+    {
         approvals.extend(other.record.approvals.clone());
     }
     let mut report = Report::new(record.scope.root(), &store::backups_folder(store_folder));
-    record.snapshot = review(&Disk::new(&record.scope), search, &record.snapshot, &approvals, &mut report);
+    record.snapshot = review(
+        &Disk::new(&record.scope),
+        search,
+        &record.snapshot,
+        &approvals,
+        &mut report,
+    );
     report.summary()
 }
 
 /// Tells the `others` what a review let stay, so that they do not revert it later.
 fn share(store: &Store, reviewed: &Record, others: &mut [Entry]) -> io::Result<()> {
-    for Entry { path, record, .. } in others.iter_mut().filter(|other| other.record.scope.overlaps(&reviewed.scope)) {
-        record.snapshot.copy_overlap(&reviewed.snapshot, [&record.scope, &reviewed.scope]);
+    for Entry { path, record, .. } in others
+        .iter_mut()
+        .filter(|other| other.record.scope.overlaps(&reviewed.scope))
+    {
+        record
+            .snapshot
+            .copy_overlap(&reviewed.snapshot, [&record.scope, &reviewed.scope]);
         store.save(path, record)?;
     }
     Ok(())
 }
 
-/// Under Landlock, a command can change the modes of the folders above the workspace. Its record then stays.
+/// Under Landlock, a command can change the modes of the folders above the workspace. Its record
+/// then stays.
 fn is_unreachable(scope: &Scope) -> bool {
-    scope.root().symlink_metadata().is_err_and(|error| error.kind() == ErrorKind::PermissionDenied)
+    scope
+        .root()
+        .symlink_metadata()
+        .is_err_and(|error| error.kind() == ErrorKind::PermissionDenied)
 }

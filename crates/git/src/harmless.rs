@@ -1,6 +1,7 @@
 //! The settings that are known to make git run no program of their author's choice.
 //!
-//! This is a list of what is allowed, because git and its extensions keep adding keys that name programs.
+//! This is a list of what is allowed, because git and its extensions keep adding keys that name
+//! programs.
 
 /// Keys that are harmless with any value. `*` stands for a subsection, or for any name.
 const ANY_VALUE: &str = "
@@ -43,7 +44,8 @@ const ADDRESSES: &str = "
     submodule.*.url";
 
 /// Keys that name a program, unless their value switches it off.
-const SWITCHES: &str = "core.editor core.fsmonitor core.pager credential.helper pager.* sequence.editor";
+const SWITCHES: &str =
+    "core.editor core.fsmonitor core.pager credential.helper pager.* sequence.editor";
 
 /// Subcommands for which an alias may stand. None takes a command as an argument.
 const ALIASED: &str = "
@@ -55,7 +57,9 @@ const STRATEGIES: [&str; 6] = ["octopus", "ort", "ours", "recursive", "resolve",
 
 /// Whether storing this setting is known to make git run no program of its author's choice.
 pub fn is_harmless(key: &str, value: &str) -> bool {
-    let Some(key) = Key::parse(key) else { return false };
+    let Some(key) = Key::parse(key) else {
+        return false;
+    };
     if key.is_in(ANY_VALUE) {
         true
     } else if key.is_in(ADDRESSES) {
@@ -67,10 +71,15 @@ pub fn is_harmless(key: &str, value: &str) -> bool {
     } else if key.is_in("submodule.*.update") {
         matches!(value, "checkout" | "merge" | "none" | "rebase")
     } else if key.is_in("protocol.*.allow") {
-        value == "never" || key.subsection.is_some_and(|scheme| SCHEMES.contains(&scheme))
+        value == "never"
+            || key
+                .subsection
+                .is_some_and(|scheme| SCHEMES.contains(&scheme))
     } else if key.is_in("url.*.insteadof url.*.pushinsteadof") {
-        // The rest of an address is added to this start, so the start must already settle the transport.
-        key.subsection.is_some_and(|start| start.contains(['/', '@']) && is_plain_address(start))
+        // The rest of an address is added to this start, so the start must already settle the
+        // transport.
+        key.subsection
+            .is_some_and(|start| start.contains(['/', '@']) && is_plain_address(start))
     } else if key.is_in("options.*") {
         // A paused cherry-pick keeps its options in this section.
         !key.is_in("options.strategy") || is_builtin_strategy(value)
@@ -84,19 +93,26 @@ pub(crate) fn is_builtin_strategy(name: &str) -> bool {
     STRATEGIES.contains(&name)
 }
 
-/// Whether git reaches an address by itself. `ext::…`, and an unknown scheme, name a helper program.
+/// Whether git reaches an address by itself. `ext::…`, and an unknown scheme, name a helper
+/// program.
 fn is_plain_address(address: &str) -> bool {
-    let rest = address.trim_start_matches(|letter: char| letter.is_ascii_alphanumeric() || "+-.".contains(letter));
+    let rest = address.trim_start_matches(|letter: char| {
+        letter.is_ascii_alphanumeric() || "+-.".contains(letter)
+    });
     let scheme = address.strip_suffix(rest).unwrap_or_default();
-    let names_helper = rest.starts_with("::") || rest.starts_with("://") && !SCHEMES.contains(&scheme);
+    let names_helper =
+        rest.starts_with("::") || rest.starts_with("://") && !SCHEMES.contains(&scheme);
     !names_helper && !address.starts_with('-')
 }
 
 fn is_plain_alias(value: &str) -> bool {
     let subcommand = value.split(' ').next().unwrap_or_default();
-    // `--output` could write a hook and `--strategy` names a program, however they are quoted or abbreviated.
+    // `--output` could write a hook and `--strategy` names a program, however they are quoted or
+    // abbreviated.
     let unquoted = value.replace(['"', '\'', '\\'], "");
-    let has_risky_option = ["--ou", "--ext", "--str"].iter().any(|option| unquoted.contains(option));
+    let has_risky_option = ["--ou", "--ext", "--str"]
+        .iter()
+        .any(|option| unquoted.contains(option));
     ALIASED.split_whitespace().any(|known| known == subcommand) && !has_risky_option
 }
 
@@ -110,16 +126,27 @@ impl<'a> Key<'a> {
     fn parse(key: &'a str) -> Option<Self> {
         let (section, rest) = key.split_once('.')?;
         Some(match rest.rsplit_once('.') {
-            Some((subsection, name)) => Self { section, subsection: Some(subsection), name },
-            None => Self { section, subsection: None, name: rest },
+            Some((subsection, name)) => Self {
+                section,
+                subsection: Some(subsection),
+                name,
+            },
+            None => Self {
+                section,
+                subsection: None,
+                name: rest,
+            },
         })
     }
 
     fn is_in(&self, patterns: &str) -> bool {
-        patterns.split_whitespace().filter_map(Key::parse).any(|pattern| {
-            pattern.section.eq_ignore_ascii_case(self.section)
-                && pattern.subsection.is_some() == self.subsection.is_some()
-                && (pattern.name == "*" || pattern.name.eq_ignore_ascii_case(self.name))
-        })
+        patterns
+            .split_whitespace()
+            .filter_map(Key::parse)
+            .any(|pattern| {
+                pattern.section.eq_ignore_ascii_case(self.section)
+                    && pattern.subsection.is_some() == self.subsection.is_some()
+                    && (pattern.name == "*" || pattern.name.eq_ignore_ascii_case(self.name))
+            })
     }
 }

@@ -20,10 +20,12 @@ pub(crate) fn hook_names() -> impl Iterator<Item = &'static str> {
 
 /// Git never runs these, and `git init` makes them.
 pub(crate) fn is_sample(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "sample")
+    path.extension()
+        .is_some_and(|extension| extension == "sample")
 }
 
-/// Whether git may take a folder for a repository, given which of the [`REQUIRED_ENTRIES`] it `has`.
+/// Whether git may take a folder for a repository, given which of the [`REQUIRED_ENTRIES`] it
+/// `has`.
 pub(crate) fn has_required_entries(has: impl Fn(&str) -> bool) -> bool {
     has("HEAD") && (has("commondir") || has("objects") && has("refs"))
 }
@@ -51,6 +53,8 @@ pub(crate) fn path_in(mut bytes: &[u8]) -> &Path {
 
 /// Whether a line of a rebase's list of steps runs a command.
 pub(crate) fn is_exec_step(line: &[u8]) -> bool {
-    let first_word = line.split(|byte| byte.is_ascii_whitespace() || *byte == 0).find(|word| !word.is_empty());
+    let first_word = line
+        .split(|byte| byte.is_ascii_whitespace() || *byte == 0)
+        .find(|word| !word.is_empty());
     matches!(first_word, Some(b"exec" | b"x"))
 }

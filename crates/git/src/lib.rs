@@ -1,8 +1,9 @@
 //! Keeps tools from changing what git runs, since the user runs git outside the sandbox.
 //!
-//! A repository's *protected files* are its hooks, its config, and the files that lead git to others. [`Guard`] takes
-//! a snapshot of them before a command, and afterwards reverts what nobody approved. [`Finder`] tells a layer which
-//! writes to ask about. [`ExternalRepository`] is a repository that lies outside the workspace.
+//! A repository's *protected files* are its hooks, its config, and the files that lead git to
+//! others. [`Guard`] takes a snapshot of them before a command, and afterwards reverts what nobody
+//! approved. [`Finder`] tells a layer which writes to ask about. [`ExternalRepository`] is a
+//! repository that lies outside the workspace.
 
 mod approval;
 mod config;

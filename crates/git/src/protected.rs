@@ -28,7 +28,10 @@ pub struct ProtectedFiles {
 impl Finder {
     /// For the repositories in `scope` and around it. Nothing is read yet.
     pub fn new(scope: Scope) -> Self {
-        Self { search: Search::new(&scope), scope }
+        Self {
+            search: Search::new(&scope),
+            scope,
+        }
     }
 
     /// Looks at every repository, and changes nothing.
@@ -43,7 +46,10 @@ impl Finder {
 impl ProtectedFiles {
     /// Asks about a change to `resolved` if that could change what git runs.
     pub fn judge(&self, named: &str, resolved: &Path) -> Verdict {
-        let is_hook = self.hooks_folders.iter().any(|folder| resolved.starts_with(folder));
+        let is_hook = self
+            .hooks_folders
+            .iter()
+            .any(|folder| resolved.starts_with(folder));
         if is_hook || self.files.contains(resolved) || completes_a_repository(resolved) {
             return Verdict::Ask(format!(
                 "{named:?} decides what git runs outside the sandbox, so a change to it always needs approval"
@@ -53,12 +59,17 @@ impl ProtectedFiles {
     }
 }
 
-/// Whether making `path` turns a folder into a repository, and so the files that lie in it into hooks and config.
+/// Whether making `path` turns a folder into a repository, and so the files that lie in it into
+/// hooks and config.
 fn completes_a_repository(path: &Path) -> bool {
     path.ancestors().any(|step| {
-        let Some(folder) = step.parent() else { return false };
+        let Some(folder) = step.parent() else {
+            return false;
+        };
         let will_have = |name: &str| step.ends_with(name) || layout::exists(&folder.join(name));
-        let is_required = layout::REQUIRED_ENTRIES.iter().any(|name| step.ends_with(name));
+        let is_required = layout::REQUIRED_ENTRIES
+            .iter()
+            .any(|name| step.ends_with(name));
         is_required && layout::has_required_entries(will_have) && !layout::is_git_folder(folder)
     })
 }

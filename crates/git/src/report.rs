@@ -28,7 +28,9 @@ pub(crate) struct Report {
 impl Report {
     /// Paths are shown from `root`, and copies go in a new folder under `backups`.
     pub(crate) fn new(root: &Path, backups: &Path) -> Self {
-        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+        let now = SystemTime::now()
+            .duration_since(UNIX_EPOCH)
+            .unwrap_or_default();
         Self {
             root: root.to_owned(),
             copies: backups.join(format!("{}.{:09}", now.as_secs(), now.subsec_nanos())),
@@ -38,7 +40,8 @@ impl Report {
         }
     }
 
-    /// Keeps a copy, since the change may have been the user's own. A link is kept as a file that holds its target.
+    /// Keeps a copy, since the change may have been the user's own. A link is kept as a file that
+    /// holds its target.
     pub(crate) fn back_up(&mut self, path: &Path, node: &Node) -> io::Result<()> {
         let bytes = match node {
             Node::File { bytes, .. } => bytes,
@@ -60,8 +63,16 @@ impl Report {
     }
 
     fn remove_oldest_copies(&self) {
-        let entries = self.copies.parent().and_then(|folder| folder.read_dir().ok());
-        let folders: BTreeSet<PathBuf> = entries.into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+        let entries = self
+            .copies
+            .parent()
+            .and_then(|folder| folder.read_dir().ok());
+        let folders: BTreeSet<PathBuf> = entries
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path())
+            .collect();
         for folder in folders.iter().rev().skip(MAX_KEPT_REVIEWS - 1) {
             // One that stays only takes up space.
             _ = fs::remove_dir_all(folder);
@@ -86,15 +97,22 @@ impl Report {
         let mut parts = Vec::new();
         if !self.changes.is_empty() {
             let reason = "what git runs outside the sandbox may change only with approval";
-            parts.push(format!("{reason}, so this was reverted: {}", listed(&self.changes)));
+            parts.push(format!(
+                "{reason}, so this was reverted: {}",
+                listed(&self.changes)
+            ));
             parts.push("the command's other changes stay".into());
             parts.push("to ask for approval, write the file with file_write, or run `git config KEY VALUE`".into());
         }
         if self.kept_bytes > 0 {
-            parts.push(format!("if the user made that change meanwhile, there is a copy in {:?}", self.copies));
+            parts.push(format!(
+                "if the user made that change meanwhile, there is a copy in {:?}",
+                self.copies
+            ));
         }
         if !self.failures.is_empty() {
-            let advice = "the user must check this before running git, since it could not be fully reverted";
+            let advice =
+                "the user must check this before running git, since it could not be fully reverted";
             parts.push(format!("{advice}: {}", listed(&self.failures)));
         }
         (!parts.is_empty()).then(|| parts.join("; "))
@@ -102,7 +120,11 @@ impl Report {
 }
 
 fn listed(items: &BTreeSet<String>) -> String {
-    let named: Vec<&str> = items.iter().take(MAX_NAMED_CHANGES).map(String::as_str).collect();
+    let named: Vec<&str> = items
+        .iter()
+        .take(MAX_NAMED_CHANGES)
+        .map(String::as_str)
+        .collect();
     match items.len() - named.len() {
         0 => named.join(", "),
         more => format!("{}, and {more} more", named.join(", ")),

@@ -25,7 +25,10 @@ impl Scope {
             granted: granted.into_iter().map(Into::into).collect(),
             forbidden: rules.forbidden().map(Into::into).collect(),
             home: rules.home().map(Into::into),
-            user_configs: user_configs(rules.home()).into_iter().map(Into::into).collect(),
+            user_configs: user_configs(rules.home())
+                .into_iter()
+                .map(Into::into)
+                .collect(),
         }
     }
 
@@ -43,7 +46,8 @@ impl Scope {
     }
 
     pub(crate) fn overlaps(&self, other: &Self) -> bool {
-        self.folders().any(|folder| other.holds(folder)) || other.folders().any(|folder| self.holds(folder))
+        self.folders().any(|folder| other.holds(folder))
+            || other.folders().any(|folder| self.holds(folder))
     }
 
     /// The config files that count in every repository.
@@ -61,7 +65,11 @@ impl Scope {
 }
 
 fn user_configs(home: Option<&Path>) -> Vec<PathBuf> {
-    let variable = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    let variable = |name| {
+        std::env::var_os(name)
+            .map(PathBuf::from)
+            .filter(|path| path.is_absolute())
+    };
     let settings = variable("XDG_CONFIG_HOME").or_else(|| Some(home?.join(".config")));
     let files = [
         Some(PathBuf::from("/etc/gitconfig")),

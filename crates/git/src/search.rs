@@ -39,8 +39,14 @@ impl Search {
             }
         };
         let mut found = Found::default();
-        for path in self.0.iter().flat_map(|index| index.all_files(&unlock).paths) {
-            let Some(folder) = path.parent() else { continue };
+        for path in self
+            .0
+            .iter()
+            .flat_map(|index| index.all_files(&unlock).paths)
+        {
+            let Some(folder) = path.parent() else {
+                continue;
+            };
             if is_named(&path, ".git") {
                 found.work_trees.insert(folder.to_owned());
             } else if layout::is_git_folder(folder) {
@@ -53,5 +59,6 @@ impl Search {
 
 /// Some file systems ignore case.
 fn is_named(path: &Path, name: &str) -> bool {
-    path.file_name().is_some_and(|own| own.eq_ignore_ascii_case(name))
+    path.file_name()
+        .is_some_and(|own| own.eq_ignore_ascii_case(name))
 }

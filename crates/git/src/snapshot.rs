@@ -35,7 +35,10 @@ struct Stored {
 impl Snapshot {
     /// Records everything as it is now.
     pub(crate) fn take(disk: &Disk<'_>, search: &Search) -> Self {
-        let mut recorder = Recorder { disk, snapshot: Self::default() };
+        let mut recorder = Recorder {
+            disk,
+            snapshot: Self::default(),
+        };
         walk(disk, &search.run(disk), &mut recorder);
         recorder.snapshot
     }
@@ -44,9 +47,22 @@ impl Snapshot {
     pub(crate) fn copy_overlap(&mut self, other: &Self, scopes: [&Scope; 2]) {
         let is_shared = |path: &Path| scopes.iter().all(|scope| scope.holds(path));
         self.files.retain(|path, _| !is_shared(path));
-        self.files.extend(other.files.clone().into_iter().filter(|(path, _)| is_shared(path)));
-        self.places.retain(|_, place| !is_shared(place.path.as_ref()));
-        self.places.extend(other.places.clone().into_iter().filter(|(_, place)| is_shared(place.path.as_ref())));
+        self.files.extend(
+            other
+                .files
+                .clone()
+                .into_iter()
+                .filter(|(path, _)| is_shared(path)),
+        );
+        self.places
+            .retain(|_, place| !is_shared(place.path.as_ref()));
+        self.places.extend(
+            other
+                .places
+                .clone()
+                .into_iter()
+                .filter(|(_, place)| is_shared(place.path.as_ref())),
+        );
     }
 
     pub(crate) fn add_file(&mut self, path: &Path, node: Option<Node>) {
@@ -54,35 +70,58 @@ impl Snapshot {
     }
 
     pub(crate) fn add_place(&mut self, path: &Path, is_git_folder: bool) {
-        let place = Place { path: path.into(), is_git_folder };
-        self.places.extend(Identity::of(path).map(|identity| (identity, place)));
+        let place = Place {
+            path: path.into(),
+            is_git_folder,
+        };
+        self.places
+            .extend(Identity::of(path).map(|identity| (identity, place)));
     }
 
     /// Where a folder lay, if it was a work tree or a git folder.
     pub(crate) fn origin(&self, folder: &Path) -> Option<&Path> {
-        self.places.get(&Identity::of(folder)?).map(|place| Path::new(&place.path))
+        self.places
+            .get(&Identity::of(folder)?)
+            .map(|place| Path::new(&place.path))
     }
 
     /// What was at `path`, or at the same place in its repository before that was moved.
     pub(crate) fn earlier(&self, path: &Path) -> Option<&Node> {
-        let moved = |folder: &Path| self.files.get(&self.origin(folder)?.join(path.strip_prefix(folder).ok()?));
-        path.ancestors().skip(1).find_map(moved).or_else(|| self.files.get(path))
+        let moved = |folder: &Path| {
+            self.files
+                .get(&self.origin(folder)?.join(path.strip_prefix(folder).ok()?))
+        };
+        path.ancestors()
+            .skip(1)
+            .find_map(moved)
+            .or_else(|| self.files.get(path))
     }
 
     /// What lay at this relative path in any work tree or git folder.
     pub(crate) fn anywhere<'a>(&'a self, relative: &Path) -> impl Iterator<Item = &'a Node> {
-        self.places.values().filter_map(move |place| self.files.get(&Path::new(&place.path).join(relative)))
+        self.places
+            .values()
+            .filter_map(move |place| self.files.get(&Path::new(&place.path).join(relative)))
     }
 
-    pub(crate) fn files_under<'a>(&'a self, folder: &'a Path) -> impl Iterator<Item = (&'a PathBuf, &'a Node)> {
-        self.files.range(folder.to_owned()..).take_while(move |(path, _)| path.starts_with(folder))
+    pub(crate) fn files_under<'a>(
+        &'a self,
+        folder: &'a Path,
+    ) -> impl Iterator<Item = (&'a PathBuf, &'a Node)> {
+        self.files
+            .range(folder.to_owned()..)
+            .take_while(move |(path, _)| path.starts_with(folder))
     }
 
     /// The git folders that are still where they were, even if they no longer look like one.
     pub(crate) fn unmoved_git_folders(&self) -> impl Iterator<Item = PathBuf> {
-        let is_unmoved = |identity: &Identity, place: &Place| Identity::of(place.path.as_ref()) == Some(*identity);
-        let unmoved =
-            self.places.iter().filter(move |(identity, place)| place.is_git_folder && is_unmoved(identity, place));
+        let is_unmoved = |identity: &Identity, place: &Place| {
+            Identity::of(place.path.as_ref()) == Some(*identity)
+        };
+        let unmoved = self
+            .places
+            .iter()
+            .filter(move |(identity, place)| place.is_git_folder && is_unmoved(identity, place));
         unmoved.map(|(_, place)| place.path.clone().into())
     }
 }
@@ -100,7 +139,9 @@ impl Visitor for Recorder<'_> {
     }
 
     fn enter(&mut self, work_tree: Option<&Path>) {
-        work_tree.into_iter().for_each(|folder| self.snapshot.add_place(folder, false));
+        work_tree
+            .into_iter()
+            .for_each(|folder| self.snapshot.add_place(folder, false));
     }
 
     fn enter_git_folder(&mut self, folder: &Path) {
@@ -110,14 +151,28 @@ impl Visitor for Recorder<'_> {
 
 impl From<Stored> for Snapshot {
     fn from(stored: Stored) -> Self {
-        let files = stored.files.into_iter().map(|(path, node)| (path.into(), node)).collect();
-        Self { files, places: stored.places.into_iter().collect() }
+        let files = stored
+            .files
+            .into_iter()
+            .map(|(path, node)| (path.into(), node))
+            .collect();
+        Self {
+            files,
+            places: stored.places.into_iter().collect(),
+        }
     }
 }
 
 impl From<Snapshot> for Stored {
     fn from(snapshot: Snapshot) -> Self {
-        let files = snapshot.files.into_iter().map(|(path, node)| (path.into(), node)).collect();
-        Self { files, places: snapshot.places.into_iter().collect() }
+        let files = snapshot
+            .files
+            .into_iter()
+            .map(|(path, node)| (path.into(), node))
+            .collect();
+        Self {
+            files,
+            places: snapshot.places.into_iter().collect(),
+        }
     }
 }

@@ -1,7 +1,8 @@
 //! The folder that holds a record of each running command, for all of a user's runtimes.
 //!
-//! Commands that can write the same repository share their snapshots through it. Otherwise one would take what
-//! another has just planted for the user's own. The records also outlast a runtime that is killed.
+//! Commands that can write the same repository share their snapshots through it. Otherwise one
+//! would take what another has just planted for the user's own. The records also outlast a runtime
+//! that is killed.
 
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, ErrorKind, Write};
@@ -43,7 +44,10 @@ pub(crate) struct Store {
 
 /// Whether any command is on record. This takes no lock and makes no file.
 pub(crate) fn has_entries(folder: &Path) -> bool {
-    folder.join(RUNNING).read_dir().is_ok_and(|mut entries| entries.next().is_some())
+    folder
+        .join(RUNNING)
+        .read_dir()
+        .is_ok_and(|mut entries| entries.next().is_some())
 }
 
 pub(crate) fn backups_folder(folder: &Path) -> PathBuf {
@@ -53,17 +57,24 @@ pub(crate) fn backups_folder(folder: &Path) -> PathBuf {
 impl Store {
     pub(crate) fn open(folder: &Path) -> io::Result<Self> {
         // A config may hold a password.
-        DirBuilder::new().recursive(true).mode(0o700).create(folder.join(RUNNING))?;
+        DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(folder.join(RUNNING))?;
         let lock = File::create(folder.join("lock"))?;
         lock.lock()?;
-        Ok(Self { folder: folder.to_owned(), _lock: lock })
+        Ok(Self {
+            folder: folder.to_owned(),
+            _lock: lock,
+        })
     }
 
     pub(crate) fn folder(&self) -> &Path {
         &self.folder
     }
 
-    /// Returns the path of the new entry, and a lock. The entry counts as abandoned once that is released.
+    /// Returns the path of the new entry, and a lock. The entry counts as abandoned once that is
+    /// released.
     pub(crate) fn add(&self, record: &Record) -> io::Result<(PathBuf, File)> {
         let entry = TempDir::with_prefix_in("command-", self.folder.join(RUNNING))?;
         let lock = File::open(entry.path())?;
@@ -100,14 +111,22 @@ impl Store {
                 io::Error::other(format!("the record of an earlier command in {path:?} is damaged; {fix}"))
             })?;
             let is_abandoned = File::open(&path)?.try_lock().is_ok();
-            entries.push(Entry { path, record, is_abandoned });
+            entries.push(Entry {
+                path,
+                record,
+                is_abandoned,
+            });
         }
         Ok(entries)
     }
 
-    /// Keeps the summary of a review that no command's result could carry, for the next one in that workspace.
+    /// Keeps the summary of a review that no command's result could carry, for the next one in that
+    /// workspace.
     pub(crate) fn add_unreported(&self, scope: &Scope, summary: &str) -> io::Result<()> {
-        let mut file = File::options().create(true).append(true).open(self.unreported_path(scope))?;
+        let mut file = File::options()
+            .create(true)
+            .append(true)
+            .open(self.unreported_path(scope))?;
         writeln!(file, "tollgate: an earlier command was cut off; {summary}")
     }
 
@@ -118,6 +137,9 @@ impl Store {
     }
 
     fn unreported_path(&self, scope: &Scope) -> PathBuf {
-        self.folder.join(format!("unreported-{:.16}.txt", digest(format!("{:?}", scope.root()))))
+        self.folder.join(format!(
+            "unreported-{:.16}.txt",
+            digest(format!("{:?}", scope.root()))
+        ))
     }
 }

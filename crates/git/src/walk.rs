@@ -1,7 +1,7 @@
 //! Visits the protected files in the order in which git comes to them.
 //!
-//! Each file is read only after its visit. So when a visitor reverts a link or a setting, the files that it
-//! led to are left alone.
+//! Each file is read only after its visit. So when a visitor reverts a link or a setting, the files
+//! that it led to are left alone.
 
 use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
@@ -47,9 +47,18 @@ pub(crate) trait Visitor {
 }
 
 pub(crate) fn walk(disk: &Disk<'_>, found: &Found, visitor: &mut dyn Visitor) {
-    let mut walk = Walk { disk, visitor, visited: BTreeSet::new() };
+    let mut walk = Walk {
+        disk,
+        visitor,
+        visited: BTreeSet::new(),
+    };
     // A repository around the workspace may keep its hooks, or part of its config, inside it.
-    let around = disk.scope.root().ancestors().skip(1).filter(|folder| layout::exists(&folder.join(".git")));
+    let around = disk
+        .scope
+        .root()
+        .ancestors()
+        .skip(1)
+        .filter(|folder| layout::exists(&folder.join(".git")));
     for work_tree in around.chain(found.work_trees.iter().map(PathBuf::as_path)) {
         walk.work_tree(work_tree);
     }
@@ -99,8 +108,13 @@ impl Walk<'_> {
     fn repository(&mut self, folder: &Path, work_tree: Option<&Path>) {
         self.visited.insert(folder.to_owned());
         self.visitor.enter_git_folder(folder);
-        let common = self.common_folder(folder).unwrap_or_else(|| folder.to_owned());
-        self.file(&folder.join("rebase-merge/git-rebase-todo"), Role::RebaseSteps);
+        let common = self
+            .common_folder(folder)
+            .unwrap_or_else(|| folder.to_owned());
+        self.file(
+            &folder.join("rebase-merge/git-rebase-todo"),
+            Role::RebaseSteps,
+        );
         self.file(&folder.join("rebase-merge/strategy"), Role::Strategy);
         self.file(&folder.join("rebase-apply/strategy"), Role::Strategy);
         self.file(&folder.join("sequencer/opts"), Role::Config);
@@ -110,11 +124,22 @@ impl Walk<'_> {
         self.config(&folder.join("config.worktree"), 0, &mut configured);
 
         // A hook starts in the work tree, or in the git folder when something is pushed to it.
-        let mut starts: Vec<PathBuf> = [folder].into_iter().chain(work_tree).map(Path::to_owned).collect();
-        starts.extend(configured.work_trees.iter().filter_map(|path| self.follow(&folder.join(path))));
+        let mut starts: Vec<PathBuf> = [folder]
+            .into_iter()
+            .chain(work_tree)
+            .map(Path::to_owned)
+            .collect();
+        starts.extend(
+            configured
+                .work_trees
+                .iter()
+                .filter_map(|path| self.follow(&folder.join(path))),
+        );
         self.hooks(&common.join("hooks"));
         for hooks_path in &configured.hooks_paths {
-            starts.iter().for_each(|start| self.configured_hooks(start, hooks_path));
+            starts
+                .iter()
+                .for_each(|start| self.configured_hooks(start, hooks_path));
         }
     }
 
@@ -128,14 +153,22 @@ impl Walk<'_> {
     /// The user's own config and hooks may be in scope too, even where there is no repository.
     fn user_files(&mut self) {
         self.visitor.enter(None);
-        for hooks_path in self.user_configs().hooks_paths.iter().filter(|path| path.is_absolute()) {
+        for hooks_path in self
+            .user_configs()
+            .hooks_paths
+            .iter()
+            .filter(|path| path.is_absolute())
+        {
             self.configured_hooks(Path::new("/"), hooks_path);
         }
     }
 
     fn user_configs(&mut self) -> Configured {
         let mut configured = Configured::default();
-        self.disk.scope.user_configs().for_each(|file| self.config(file, 0, &mut configured));
+        self.disk
+            .scope
+            .user_configs()
+            .for_each(|file| self.config(file, 0, &mut configured));
         configured
     }
 
@@ -144,7 +177,9 @@ impl Walk<'_> {
         if depth > MAX_INCLUDE_DEPTH || !configured.files.insert(file.to_owned()) {
             return;
         }
-        let Some(bytes) = self.file(file, Role::Config) else { return };
+        let Some(bytes) = self.file(file, Role::Config) else {
+            return;
+        };
         for setting in config::settings(&bytes) {
             let path = self.disk.scope.expand(setting.path());
             if setting.is_include() {
@@ -161,15 +196,24 @@ impl Walk<'_> {
         let folder = start.join(hooks_path);
         if hooks_path.ends_with(".husky/_") {
             // Husky's stubs run the scripts in the folder above them.
-            folder.parent().into_iter().for_each(|scripts| self.hooks(scripts));
+            folder
+                .parent()
+                .into_iter()
+                .for_each(|scripts| self.hooks(scripts));
         }
         self.hooks(&folder);
     }
 
     fn hooks(&mut self, folder: &Path) {
-        let Some(folder) = self.follow(folder) else { return };
+        let Some(folder) = self.follow(folder) else {
+            return;
+        };
         // A folder such as `scripts` holds ordinary work beside the hooks.
-        let name = folder.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+        let name = folder
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .to_lowercase();
         if name.contains("hook") || name.contains("husky") || name == "_" {
             self.visitor.visit_hooks_folder(&folder);
             self.all_hooks_in(folder);

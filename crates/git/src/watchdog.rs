@@ -13,16 +13,19 @@ use crate::guard::{recover, review_abandoned};
 use crate::store::{self, Store};
 
 const FLAG: &str = "--git-watchdog";
-/// The command dies with the runtime, but not in the same instant. So there is an early review, and a last one.
+/// The command dies with the runtime, but not in the same instant. So there is an early review, and
+/// a last one.
 const FIRST_WAIT: Duration = Duration::from_millis(50);
 const LAST_WAIT: Duration = Duration::from_secs(1);
 
 /// Whether this program knows [`FLAG`]. One that merely links the library does not.
 static IS_AVAILABLE: AtomicBool = AtomicBool::new(false);
 
-/// Call this first in `main`, and exit if it returns a status: the process was then started as a watchdog.
+/// Call this first in `main`, and exit if it returns a status: the process was then started as a
+/// watchdog.
 ///
-/// In a program that does not call it, a command whose runtime is killed is reviewed at the next start.
+/// In a program that does not call it, a command whose runtime is killed is reviewed at the next
+/// start.
 pub fn serve_as_watchdog() -> Option<ExitCode> {
     IS_AVAILABLE.store(true, Ordering::Relaxed);
     let mut args = std::env::args_os().skip(1);
@@ -52,15 +55,25 @@ impl Watchdog {
     /// Sees that the process is running.
     pub(crate) fn start(&self, folder: &Path) -> io::Result<()> {
         let mut child = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let is_running = child.as_mut().is_some_and(|child| matches!(child.try_wait(), Ok(None)));
+        let is_running = child
+            .as_mut()
+            .is_some_and(|child| matches!(child.try_wait(), Ok(None)));
         if is_running || !IS_AVAILABLE.load(Ordering::Relaxed) {
             return Ok(());
         }
         // This name is the running program, even if a command has replaced its file.
         let mut command = Command::new("/proc/self/exe");
-        command.arg0("tollgate").arg(FLAG).arg(folder).current_dir("/");
-        command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
-        // It needs none of the runtime's keys, and must not share a signal that is sent to its group.
+        command
+            .arg0("tollgate")
+            .arg(FLAG)
+            .arg(folder)
+            .current_dir("/");
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null());
+        // It needs none of the runtime's keys, and must not share a signal that is sent to its
+        // group.
         command.env_clear().process_group(0);
         *child = Some(command.spawn()?);
         Ok(())

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use crate::locked;
 
-/// A ring that nobody hears is remembered, so none is lost between a look at the queue and the wait.
+/// A ring that nobody hears is remembered, so none is lost between a look at the queue and the
+/// wait.
 #[derive(Default)]
 pub(crate) struct Bell {
     state: Mutex<State>,
@@ -32,7 +33,11 @@ impl Bell {
     }
 
     pub(crate) fn wait(&self, most: Duration) {
-        let woken = self.changed.wait_timeout_while(locked(&self.state), most, |state| !state.rung && !state.closed);
+        let woken = self
+            .changed
+            .wait_timeout_while(locked(&self.state), most, |state| {
+                !state.rung && !state.closed
+            });
         if let Ok((mut state, _)) = woken {
             state.rung = false;
         }

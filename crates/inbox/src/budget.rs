@@ -22,22 +22,43 @@ pub(crate) fn today() -> String {
 }
 
 pub(crate) fn spent(daily_tokens: u64) -> Error {
-    Error::new(format!("today's {daily_tokens} tokens are spent (serve.daily_tokens); there are more at midnight"))
+    Error::new(format!(
+        "today's {daily_tokens} tokens are spent (serve.daily_tokens); there are more at midnight"
+    ))
 }
 
 impl Provider for Budget {
-    fn complete(&self, prompt: &Prompt<'_>, show: &dyn Fn(Event<'_>), cancel: &Cancel) -> Result<Reply, Error> {
+    fn complete(
+        &self,
+        prompt: &Prompt<'_>,
+        show: &dyn Fn(Event<'_>),
+        cancel: &Cancel,
+    ) -> Result<Reply, Error> {
         if self.queue.spend(&today(), 0)? >= self.daily_tokens {
             return Err(spent(self.daily_tokens));
         }
         let reply = self.provider.complete(prompt, show, cancel)?;
-        self.queue.spend(&today(), reply.tokens.unwrap_or_else(|| estimate(prompt, &reply)))?;
+        self.queue.spend(
+            &today(),
+            reply.tokens.unwrap_or_else(|| estimate(prompt, &reply)),
+        )?;
         Ok(reply)
     }
 }
 
 fn estimate(prompt: &Prompt<'_>, reply: &Reply) -> u64 {
-    let tools = Vec::from_iter(prompt.tools.iter().map(|tool| (&tool.description, &tool.schema)));
-    let all = serde_json::to_vec(&(prompt.system, tools, prompt.messages, &reply.text, &reply.calls));
+    let tools = Vec::from_iter(
+        prompt
+            .tools
+            .iter()
+            .map(|tool| (&tool.description, &tool.schema)),
+    );
+    let all = serde_json::to_vec(&(
+        prompt.system,
+        tools,
+        prompt.messages,
+        &reply.text,
+        &reply.calls,
+    ));
     (all.unwrap_or_default().len() / BYTES_PER_TOKEN) as u64
 }

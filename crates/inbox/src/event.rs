@@ -15,7 +15,10 @@ pub struct Route {
 impl Route {
     /// One chat on one channel.
     pub fn new(channel: impl Into<String>, chat: impl Into<String>) -> Self {
-        Self { channel: channel.into(), chat: chat.into() }
+        Self {
+            channel: channel.into(),
+            chat: chat.into(),
+        }
     }
 
     /// Picks the outlet. With none of this name, the reply is only kept.
@@ -29,7 +32,8 @@ impl Route {
     }
 }
 
-/// What an event is bound to when it arrives. Nothing can change it, and every delivery of its reply uses it.
+/// What an event is bound to when it arrives. Nothing can change it, and every delivery of its
+/// reply uses it.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Key {
     route: Route,
@@ -39,7 +43,10 @@ pub struct Key {
 impl Key {
     /// A second event with the same route and id is a duplicate.
     pub fn new(route: Route, id: impl Into<String>) -> Self {
-        Self { route, id: id.into() }
+        Self {
+            route,
+            id: id.into(),
+        }
     }
 
     /// Where the reply goes.
@@ -73,7 +80,8 @@ pub struct Event {
     pub conversation: String,
     /// Runs in an empty session that is not stored.
     pub fresh: bool,
-    /// Refused while the conversation has an unfinished event. The last such event is kept however old it is.
+    /// Refused while the conversation has an unfinished event. The last such event is kept however
+    /// old it is.
     pub exclusive: bool,
     /// Its sender waits on a connection, so after a restart it is reported and not run.
     pub attended: bool,
@@ -83,13 +91,15 @@ pub struct Event {
     pub max_steps: Option<u32>,
     /// In place of the agent's own limit.
     pub max_tokens: Option<u64>,
-    /// An answer of only this word is not delivered, provided that the turn read, did no more, and all went well.
+    /// An answer of only this word is not delivered, provided that the turn read, did no more, and
+    /// all went well.
     pub silent_on: Option<String>,
     /// Goes above the reply.
     pub heading: Option<String>,
     /// Whether someone other than the sender may have written part of the text.
     pub outside_text: bool,
-    /// Starts the transcript, if that is empty. Nothing vouches for it, so it counts as outside text.
+    /// Starts the transcript, if that is empty. Nothing vouches for it, so it counts as outside
+    /// text.
     pub history: Vec<Message>,
     /// Follows the system prompt, for this turn.
     pub instructions: Option<String>,
@@ -98,7 +108,8 @@ pub struct Event {
     /// It is meant to run however late, so its turn never asks on that account.
     #[serde(default)]
     pub never_stale: bool,
-    /// Set if the channel may have cut the message here. The turn waits a moment, and a next part joins on with this.
+    /// Set if the channel may have cut the message here. The turn waits a moment, and a next part
+    /// joins on with this.
     pub continues_with: Option<String>,
 }
 
@@ -144,18 +155,29 @@ impl Event {
 
     /// `reply`, under this event's heading.
     pub fn headed(&self, reply: Reply) -> Reply {
-        Reply { heading: self.heading.clone(), ..reply }
+        Reply {
+            heading: self.heading.clone(),
+            ..reply
+        }
     }
 
-    /// Whether this report is to go undelivered. The model's word alone cannot hide a change, a failure or a doubt,
-    /// nor that it never looked.
+    /// Whether this report is to go undelivered. The model's word alone cannot hide a change, a
+    /// failure or a doubt, nor that it never looked.
     pub fn is_silent(&self, report: &Report) -> bool {
-        let bare = |text: &str| text.trim_matches(|character: char| !character.is_alphanumeric()).to_lowercase();
-        self.silent_on.as_ref().is_some_and(|word| bare(word) == bare(&report.answer))
+        let bare = |text: &str| {
+            text.trim_matches(|character: char| !character.is_alphanumeric())
+                .to_lowercase()
+        };
+        self.silent_on
+            .as_ref()
+            .is_some_and(|word| bare(word) == bare(&report.answer))
             && report.error.is_none()
             && report.unverified.is_empty()
             && report.notes.is_empty()
             && !report.calls.is_empty()
-            && report.calls.iter().all(|call| call.ok() && call.only_reads())
+            && report
+                .calls
+                .iter()
+                .all(|call| call.ok() && call.only_reads())
     }
 }

@@ -11,7 +11,9 @@ use tollgate_stop::Switch;
 use crate::approvals::{Leases, Routing};
 use crate::bell::Bell;
 use crate::stops::Recorder;
-use crate::{Accepted, Event, Key, Outlet, Queue, Refusal, Reply, Route, Settings, StaleGuard, locked, now};
+use crate::{
+    Accepted, Event, Key, Outlet, Queue, Refusal, Reply, Route, Settings, StaleGuard, locked, now,
+};
 
 /// The running service, as its channels see it.
 pub struct Inbox {
@@ -53,20 +55,33 @@ impl Inbox {
         self.admit(&event.sender).map_err(Refusal::Denied)?;
         if let Err(stopped) = self.switch.check() {
             let known = self.queue.entry(event.key()).map_err(Refusal::Failed)?;
-            return known.map(|_| Accepted::Duplicate).ok_or(Refusal::Stopped(stopped));
+            return known
+                .map(|_| Accepted::Duplicate)
+                .ok_or(Refusal::Stopped(stopped));
         }
         let mut event = event.clone();
         event.text = self.agent.engine.secrets.redact(event.text);
-        event.instructions = event.instructions.map(|text| self.agent.engine.secrets.redact(text));
+        event.instructions = event
+            .instructions
+            .map(|text| self.agent.engine.secrets.redact(text));
         for message in &mut event.history {
-            if let tollgate_kernel::Message::User(text) | tollgate_kernel::Message::Assistant { text, .. } = message {
+            if let tollgate_kernel::Message::User(text)
+            | tollgate_kernel::Message::Assistant { text, .. } = message
+            {
                 *text = self.agent.engine.secrets.redact(std::mem::take(text));
             }
         }
         let secrets = &self.agent.engine.secrets;
-        let is_part = event.sent.is_some() && self.queue.join(&event, secrets, now()).map_err(Refusal::Failed)?;
-        let accepted =
-            if is_part { Accepted::New } else { self.queue.push(&event, self.settings.max_queued(), now())? };
+        let is_part = event.sent.is_some()
+            && self
+                .queue
+                .join(&event, secrets, now())
+                .map_err(Refusal::Failed)?;
+        let accepted = if is_part {
+            Accepted::New
+        } else {
+            self.queue.push(&event, self.settings.max_queued(), now())?
+        };
         self.work.ring();
         self.changed();
         Ok(accepted)
@@ -75,7 +90,8 @@ impl Inbox {
     /// Delivers the runtime's own words, once for each key, with no turn.
     pub fn notify(&self, key: &Key, text: &str) -> Result<(), Error> {
         let exit = self.exit(key);
-        self.queue.push_reply(key, &Reply::notice(text), exit.is_some(), now())?;
+        self.queue
+            .push_reply(key, &Reply::notice(text), exit.is_some(), now())?;
         exit.inspect(|exit| exit.bell.ring());
         Ok(())
     }
@@ -85,7 +101,11 @@ impl Inbox {
         let mut abandoned = locked(&self.abandoned);
         abandoned.insert(key.clone());
         for key in abandoned.clone() {
-            if self.queue.entry(&key)?.is_none_or(|entry| entry.reply.is_some()) {
+            if self
+                .queue
+                .entry(&key)?
+                .is_none_or(|entry| entry.reply.is_some())
+            {
                 abandoned.remove(&key);
             }
         }
@@ -103,7 +123,10 @@ impl Inbox {
         self.admit(sender)?;
         match self.settings.is_approver(sender) {
             true => Ok(()),
-            false => Err(Error::new(format!("{:?} is not in serve.approvers", sender.identity()))),
+            false => Err(Error::new(format!(
+                "{:?} is not in serve.approvers",
+                sender.identity()
+            ))),
         }
     }
 
@@ -119,11 +142,16 @@ impl Inbox {
 
     /// The way out for the reply with this key, if it is to be sent.
     pub(crate) fn exit(&self, key: &Key) -> Option<&Exit> {
-        self.exits.get(key.route().channel()).filter(|exit| exit.outlet.reaches(key))
+        self.exits
+            .get(key.route().channel())
+            .filter(|exit| exit.outlet.reaches(key))
     }
 
     pub(crate) fn prune(&self) -> Result<(), Error> {
-        self.queue.prune(now())?.iter().try_for_each(|conversation| self.sessions.forget(conversation))
+        self.queue
+            .prune(now())?
+            .iter()
+            .try_for_each(|conversation| self.sessions.forget(conversation))
     }
 
     pub(crate) fn changed(&self) {
@@ -135,8 +163,13 @@ impl Inbox {
         cancel.or_when(move || locked(&abandoned).contains(&key))
     }
 
-    /// Tries a step until it works, so that a full disk delays replies and loses none. Fails only at shutdown.
-    pub(crate) fn insist<T>(&self, shutdown: &Cancel, step: impl Fn() -> Result<T, Error>) -> Result<T, Error> {
+    /// Tries a step until it works, so that a full disk delays replies and loses none. Fails only
+    /// at shutdown.
+    pub(crate) fn insist<T>(
+        &self,
+        shutdown: &Cancel,
+        step: impl Fn() -> Result<T, Error>,
+    ) -> Result<T, Error> {
         loop {
             match step() {
                 Err(Error::Failed(error)) => self.log(&format!("{error}; trying again")),

@@ -1,6 +1,8 @@
-//! What the channels of `tollgate serve` share: durable events, their deliveries, and routed approvals.
+//! What the channels of `tollgate serve` share: durable events, their deliveries, and routed
+//! approvals.
 //!
-//! A channel gives the [`Service`] a task that calls [`Inbox::submit`], and an [`Outlet`] for the replies.
+//! A channel gives the [`Service`] a task that calls [`Inbox::submit`], and an [`Outlet`] for the
+//! replies.
 
 mod approvals;
 mod bell;
@@ -37,19 +39,26 @@ use tollgate_kernel::Error;
 /// 128 random bits in hex.
 pub fn random_id() -> Result<String, Error> {
     let mut bytes = [0; 16];
-    getrandom::fill(&mut bytes).map_err(|error| Error::new(format!("the system gave no random bytes: {error}")))?;
+    getrandom::fill(&mut bytes)
+        .map_err(|error| Error::new(format!("the system gave no random bytes: {error}")))?;
     Ok(hex::encode(bytes))
 }
 
 /// Milliseconds since 1970.
 fn now() -> i64 {
-    millis(SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default())
+    millis(
+        SystemTime::now()
+            .duration_since(UNIX_EPOCH)
+            .unwrap_or_default(),
+    )
 }
 
 /// A time in milliseconds since 1970, as a person here would read it.
 fn local_time(millis: i64) -> String {
     let time = jiff::Timestamp::from_millisecond(millis).unwrap_or_default();
-    time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%a %Y-%m-%d at %H:%M:%S %Z").to_string()
+    time.to_zoned_datetime(jiff::tz::TimeZone::system())
+        .strftime("%a %Y-%m-%d at %H:%M:%S %Z")
+        .to_string()
 }
 
 fn millis(duration: Duration) -> i64 {
@@ -65,7 +74,8 @@ struct Json<T>(T);
 
 impl<T: serde::Serialize> rusqlite::ToSql for Json<T> {
     fn to_sql(&self, column: rusqlite::types::Assign<'_>) -> rusqlite::Result<()> {
-        let text = serde_json::to_string(&self.0).map_err(|e| rusqlite::Error::ToSqlConversionFailure(e.into()))?;
+        let text = serde_json::to_string(&self.0)
+            .map_err(|e| rusqlite::Error::ToSqlConversionFailure(e.into()))?;
         text.to_sql(column)
     }
 }
@@ -73,6 +83,8 @@ impl<T: serde::Serialize> rusqlite::ToSql for Json<T> {
 impl<T: serde::de::DeserializeOwned> rusqlite::types::FromSql for Json<T> {
     fn column_result(value: rusqlite::types::ValueRef<'_>) -> rusqlite::types::FromSqlResult<Self> {
         let text = value.as_str_or_null()?.unwrap_or("null");
-        serde_json::from_str(text).map(Self).map_err(rusqlite::types::FromSqlError::other)
+        serde_json::from_str(text)
+            .map(Self)
+            .map_err(rusqlite::types::FromSqlError::other)
     }
 }

@@ -12,8 +12,17 @@ const NAME: &str = "serve.lock";
 pub(crate) fn take(state: &Path) -> Result<File, Error> {
     let path = state.join(NAME);
     let fault = |error| Error::new(format!("cannot lock {path:?}: {error}"));
-    DirBuilder::new().recursive(true).mode(0o700).create(state).map_err(fault)?;
-    let file = File::options().append(true).create(true).mode(0o600).open(&path).map_err(fault)?;
+    DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(state)
+        .map_err(fault)?;
+    let file = File::options()
+        .append(true)
+        .create(true)
+        .mode(0o600)
+        .open(&path)
+        .map_err(fault)?;
     // Another process holds it for a moment when it only looks.
     for _ in 0..10 {
         match file.try_lock() {
@@ -22,10 +31,13 @@ pub(crate) fn take(state: &Path) -> Result<File, Error> {
             Err(TryLockError::Error(error)) => return Err(fault(error)),
         }
     }
-    Err(Error::new(format!("another `tollgate serve` is using {state:?}; end it, or set TOLLGATE_STATE_DIR")))
+    Err(Error::new(format!(
+        "another `tollgate serve` is using {state:?}; end it, or set TOLLGATE_STATE_DIR"
+    )))
 }
 
 /// Whether a service is running in the folder `state`.
 pub fn is_serving(state: &Path) -> bool {
-    File::open(state.join(NAME)).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    File::open(state.join(NAME))
+        .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }

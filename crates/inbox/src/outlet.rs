@@ -29,10 +29,13 @@ pub enum Failure {
 impl Failure {
     /// How long to wait when `earlier` tries in a row have failed before this one.
     pub(crate) fn wait(&self, earlier: u32) -> Option<Duration> {
-        let backoff = (Duration::from_millis(250) * (1 << earlier.min(11))).min(Duration::from_secs(300));
+        let backoff =
+            (Duration::from_millis(250) * (1 << earlier.min(11))).min(Duration::from_secs(300));
         match self {
             Self::Again(_) => Some(backoff),
-            Self::After(stated, _) => Some((*stated).clamp(backoff, Duration::from_secs(24 * 3600))),
+            Self::After(stated, _) => {
+                Some((*stated).clamp(backoff, Duration::from_secs(24 * 3600)))
+            }
             Self::Never(_) => None,
         }
     }
@@ -56,7 +59,8 @@ pub trait Outlet: Send + Sync {
         true
     }
 
-    /// Whether people read it, who need not be told the same thing twice. A program gets a reply to every event.
+    /// Whether people read it, who need not be told the same thing twice. A program gets a reply to
+    /// every event.
     fn is_chat(&self) -> bool {
         true
     }
@@ -66,7 +70,8 @@ pub trait Outlet: Send + Sync {
         false
     }
 
-    /// Shows all of a question, or fails. Returns what [`settle`](Self::settle) needs to find the message.
+    /// Shows all of a question, or fails. Returns what [`settle`](Self::settle) needs to find the
+    /// message.
     fn ask(&self, _chat: &str, _question: &Pending) -> Result<String, Failure> {
         Err(Failure::Never("this channel cannot ask".into()))
     }

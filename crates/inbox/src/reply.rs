@@ -29,11 +29,17 @@ pub struct Reply {
 impl Reply {
     /// The runtime's own words, with no turn behind them.
     pub fn notice(text: impl Into<String>) -> Self {
-        Self { answer: text.into(), ..Self::default() }
+        Self {
+            answer: text.into(),
+            ..Self::default()
+        }
     }
 
     pub(crate) fn failure(text: impl Into<String>) -> Self {
-        Self { failed: true, ..Self::notice(text) }
+        Self {
+            failed: true,
+            ..Self::notice(text)
+        }
     }
 }
 

@@ -32,10 +32,19 @@ pub struct Service {
 
 impl Service {
     /// A service with no channels, which keeps everything in the folder `state`.
-    pub fn new(state: &Path, settings: Settings, mut agent: Agent, log: impl Fn(&str) + Send + Sync + 'static) -> Self {
+    pub fn new(
+        state: &Path,
+        settings: Settings,
+        mut agent: Agent,
+        log: impl Fn(&str) + Send + Sync + 'static,
+    ) -> Self {
         let queue = Arc::new(Queue::new(state));
         if let Some(daily_tokens) = settings.daily_tokens() {
-            agent.provider = Arc::new(Budget { provider: agent.provider, queue: Arc::clone(&queue), daily_tokens });
+            agent.provider = Arc::new(Budget {
+                provider: agent.provider,
+                queue: Arc::clone(&queue),
+                daily_tokens,
+            });
         }
         let inbox = Inbox {
             settings,
@@ -55,12 +64,22 @@ impl Service {
             listeners: Vec::new(),
             log: Box::new(log),
         };
-        Self { state: state.into(), inbox, tasks: Vec::new() }
+        Self {
+            state: state.into(),
+            inbox,
+            tasks: Vec::new(),
+        }
     }
 
     /// Delivers the replies whose route has this channel.
     pub fn outlet(&mut self, channel: &str, outlet: Arc<dyn Outlet>) {
-        self.inbox.exits.insert(channel.into(), Exit { outlet, bell: Bell::default() });
+        self.inbox.exits.insert(
+            channel.into(),
+            Exit {
+                outlet,
+                bell: Bell::default(),
+            },
+        );
     }
 
     /// Whether replies can be delivered on this channel.
@@ -68,8 +87,12 @@ impl Service {
         self.inbox.exits.contains_key(channel)
     }
 
-    /// Runs `task` on a thread of its own, with a token that says when to end. Its error ends the service.
-    pub fn task(&mut self, task: impl FnOnce(&Arc<Inbox>, &Cancel) -> Result<(), Error> + Send + 'static) {
+    /// Runs `task` on a thread of its own, with a token that says when to end. Its error ends the
+    /// service.
+    pub fn task(
+        &mut self,
+        task: impl FnOnce(&Arc<Inbox>, &Cancel) -> Result<(), Error> + Send + 'static,
+    ) {
         self.tasks.push(Box::new(task));
     }
 
@@ -84,7 +107,10 @@ impl Service {
     }
 
     /// Gives each stop and resume to `recorder`, which must bear being given the same one twice.
-    pub fn record_stops(&mut self, recorder: impl Fn(&Change) -> Result<(), Error> + Send + Sync + 'static) {
+    pub fn record_stops(
+        &mut self,
+        recorder: impl Fn(&Change) -> Result<(), Error> + Send + Sync + 'static,
+    ) {
         self.inbox.stop_recorder = Some(Box::new(recorder));
     }
 
@@ -125,14 +151,17 @@ impl Service {
         self.tasks.is_empty()
     }
 
-    /// Serves until `cancel` says so or a task fails. Running turns are then cancelled; queued ones stay stored.
+    /// Serves until `cancel` says so or a task fails. Running turns are then cancelled; queued ones
+    /// stay stored.
     pub fn run(self, cancel: &Cancel) -> Result<(), Error> {
         let _lock = lock::take(&self.state)?;
         let (inbox, tasks) = self.with_own_tasks();
         inbox.routing.recover()?;
         let cut_short = inbox.queue.recover(|key| inbox.exit(key).is_some())?;
         if cut_short > 0 {
-            inbox.log(&format!("turns that were interrupted, and are reported but not run again: {cut_short}"));
+            inbox.log(&format!(
+                "turns that were interrupted, and are reported but not run again: {cut_short}"
+            ));
         }
         let ending = Arc::new(AtomicBool::new(false));
         let shutdown = cancel.or_when({
@@ -147,32 +176,56 @@ impl Service {
                 drop(inbox);
                 ended.send(result)
             });
-            _ = thread.map_err(|error| report.send(Err(Error::new(format!("cannot start a thread: {error}")))));
+            _ = thread.map_err(|error| {
+                report.send(Err(Error::new(format!("cannot start a thread: {error}"))))
+            });
         }
         drop(report);
 
         let (mut outcome, mut prune_at) = (Ok(()), Instant::now());
         while outcome.is_ok() && cancel.check().is_ok() {
             if Instant::now() >= prune_at {
-                inbox.prune().unwrap_or_else(|error| inbox.log(&error.to_string()));
+                inbox
+                    .prune()
+                    .unwrap_or_else(|error| inbox.log(&error.to_string()));
                 prune_at = Instant::now() + PRUNE_EVERY;
             }
             outcome = reports.recv_timeout(Cancel::POLL * 2).unwrap_or(Ok(()));
         }
         ending.store(true, Ordering::SeqCst);
-        inbox.exits.values().map(|exit| &exit.bell).chain([&inbox.work]).for_each(Bell::close);
+        inbox
+            .exits
+            .values()
+            .map(|exit| &exit.bell)
+            .chain([&inbox.work])
+            .for_each(Bell::close);
         let deadline = Instant::now() + GRACE;
-        while reports.recv_timeout(deadline.saturating_duration_since(Instant::now())).is_ok() {}
-        if cancel.check().is_err() { Ok(()) } else { outcome }
+        while reports
+            .recv_timeout(deadline.saturating_duration_since(Instant::now()))
+            .is_ok()
+        {}
+        if cancel.check().is_err() {
+            Ok(())
+        } else {
+            outcome
+        }
     }
 
     fn with_own_tasks(mut self) -> (Arc<Inbox>, Vec<Task>) {
         for _ in 0..self.inbox.settings.workers() {
             self.task(|inbox, shutdown| worker::run(inbox, shutdown));
         }
-        for channel in Vec::from_iter(self.inbox.exits.keys().flat_map(|channel| vec![channel.clone(); COURIERS])) {
+        for channel in Vec::from_iter(
+            self.inbox
+                .exits
+                .keys()
+                .flat_map(|channel| vec![channel.clone(); COURIERS]),
+        ) {
             self.task(move |inbox, shutdown| {
-                inbox.exits.get(&channel).map_or(Ok(()), |exit| courier::run(inbox, &channel, exit, shutdown))
+                inbox
+                    .exits
+                    .get(&channel)
+                    .map_or(Ok(()), |exit| courier::run(inbox, &channel, exit, shutdown))
             });
         }
         self.task(|inbox, shutdown| approvals::post(inbox, shutdown));

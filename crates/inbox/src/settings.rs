@@ -31,10 +31,13 @@ impl TryFrom<serde_json::Value> for Person {
 
     fn try_from(entry: serde_json::Value) -> Result<Self, String> {
         match entry.as_str().and_then(|text| text.split_once(':')) {
-            Some((channel, user)) if !channel.is_empty() && !user.is_empty() => {
-                Ok(Self { channel: channel.into(), user: user.into() })
-            }
-            _ => Err(format!("the approver {entry} needs a channel, as in \"telegram:4242\" or \"gateway:alice\"")),
+            Some((channel, user)) if !channel.is_empty() && !user.is_empty() => Ok(Self {
+                channel: channel.into(),
+                user: user.into(),
+            }),
+            _ => Err(format!(
+                "the approver {entry} needs a channel, as in \"telegram:4242\" or \"gateway:alice\""
+            )),
         }
     }
 }
@@ -63,7 +66,11 @@ impl Settings {
 
     /// The ids of the listed approvers on one channel.
     pub fn approvers_on(&self, channel: &str) -> Vec<String> {
-        self.approvers.iter().filter(|person| person.channel == channel).map(|person| person.user.clone()).collect()
+        self.approvers
+            .iter()
+            .filter(|person| person.channel == channel)
+            .map(|person| person.user.clone())
+            .collect()
     }
 
     /// Fails unless every question can go to `channel`.
@@ -75,10 +82,15 @@ impl Settings {
         } else {
             return Ok(());
         };
-        Err(Error::new(format!("autonomy.approver_channel is {channel:?}, which {fault}")))
+        Err(Error::new(format!(
+            "autonomy.approver_channel is {channel:?}, which {fault}"
+        )))
     }
 
     pub(crate) fn is_approver(&self, sender: &Sender) -> bool {
-        sender.user.as_ref().is_none_or(|user| self.approvers_on(&sender.channel).contains(user))
+        sender
+            .user
+            .as_ref()
+            .is_none_or(|user| self.approvers_on(&sender.channel).contains(user))
     }
 }

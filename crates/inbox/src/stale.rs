@@ -1,4 +1,5 @@
-//! A message that waited while the service was away may no longer be meant, so its turn asks before it acts.
+//! A message that waited while the service was away may no longer be meant, so its turn asks before
+//! it acts.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -10,11 +11,12 @@ use crate::{Event, local_time, locked, now};
 /// A message is stale if the service first saw it this long after it was sent.
 const MAX_DELAY_MILLIS: i64 = 10 * 60 * 1000;
 
-/// The kinds of effect for which "it only reads" is enforced. For an action, a node, a host or a device it is only
-/// declared, and a low risk often means no more than "do not ask".
+/// The kinds of effect for which "it only reads" is enforced. For an action, a node, a host or a
+/// device it is only declared, and a low risk often means no more than "do not ask".
 const ENFORCED_READS: [&str; 4] = ["path", "memory", "command", "process"];
 
-/// The layer that asks. It belongs in the engine, and a clone of it in the [`Service`](crate::Service).
+/// The layer that asks. It belongs in the engine, and a clone of it in the
+/// [`Service`](crate::Service).
 #[derive(Clone, Default)]
 pub struct StaleGuard {
     /// When its message was sent, for each session that is in a stale turn.
@@ -33,7 +35,8 @@ impl Event {
         self.stale_since(now(), now()).is_some()
     }
 
-    /// When it was sent, if it is stale. Waiting behind other turns of a running service does not make it so.
+    /// When it was sent, if it is stale. Waiting behind other turns of a running service does not
+    /// make it so.
     pub(crate) fn stale_since(&self, arrived: i64, service_started: i64) -> Option<i64> {
         let sent = self.sent.unwrap_or(arrived);
         let delay = arrived.max(service_started).saturating_sub(sent);
@@ -44,7 +47,10 @@ impl Event {
 impl StaleGuard {
     pub(crate) fn begin(&self, session: &Session, sent: i64) -> StaleTurn<'_> {
         locked(&self.turns).insert(session.id.clone(), sent);
-        StaleTurn { guard: self, session: session.id.clone() }
+        StaleTurn {
+            guard: self,
+            session: session.id.clone(),
+        }
     }
 }
 
@@ -72,11 +78,18 @@ impl Layer for StaleGuard {
 }
 
 fn only_reads(request: &Request<'_>) -> bool {
-    let effects = Vec::from_iter(request.effects.iter().filter(|effect| effect.kind != Kind::CITATION));
+    let effects = Vec::from_iter(
+        request
+            .effects
+            .iter()
+            .filter(|effect| effect.kind != Kind::CITATION),
+    );
     request.risk == Risk::Low && !effects.is_empty() && effects.into_iter().all(is_enforced_read)
 }
 
 fn is_enforced_read(effect: &Effect) -> bool {
-    let is_confined = effect.detail().is_none_or(|process: &Process| process.confined);
+    let is_confined = effect
+        .detail()
+        .is_none_or(|process: &Process| process.confined);
     !effect.changes() && is_confined && ENFORCED_READS.contains(&&*effect.kind.name)
 }

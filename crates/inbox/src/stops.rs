@@ -9,7 +9,8 @@ use tollgate_stop::Change;
 use crate::{Inbox, Key, Route};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
-/// Holds the ids of the changes that have been announced, so that a restart neither repeats nor misses one.
+/// Holds the ids of the changes that have been announced, so that a restart neither repeats nor
+/// misses one.
 const CURSOR: &str = "stops";
 
 /// Keeps a lasting account of a stop or a resume. It may be given the same one twice.
@@ -25,8 +26,9 @@ impl Inbox {
 
     /// Turns it off, as only the operator and the listed approvers may.
     pub fn resume(&self, by: &Sender) -> Result<(), Error> {
-        self.check_approver(by)
-            .map_err(|error| Error::new(format!("{error}; the operator can run `tollgate resume`")))?;
+        self.check_approver(by).map_err(|error| {
+            Error::new(format!("{error}; the operator can run `tollgate resume`"))
+        })?;
         if let Some(change) = self.switch.resume(by)? {
             self.record(&change);
         }
@@ -40,7 +42,10 @@ impl Inbox {
 
     fn record(&self, change: &Change) {
         if let Some(Err(error)) = self.stop_recorder.as_ref().map(|record| record(change)) {
-            self.log(&format!("the {} is not in the audit log: {error}", change.verb()));
+            self.log(&format!(
+                "the {} is not in the audit log: {error}",
+                change.verb()
+            ));
         }
     }
 
@@ -48,7 +53,10 @@ impl Inbox {
     fn announce(&self, change: &Change) -> Result<(), Error> {
         for route in self.stop_audience() {
             if change.by != format!("{}:{}", route.channel(), route.chat()) {
-                self.notify(&Key::new(route, format!("stop:{}", change.id)), &describe(change))?;
+                self.notify(
+                    &Key::new(route, format!("stop:{}", change.id)),
+                    &describe(change),
+                )?;
             }
         }
         Ok(())
@@ -59,12 +67,19 @@ impl Inbox {
         let mut routes = Vec::new();
         for (channel, _) in self.exits.iter().filter(|(_, exit)| exit.outlet.asks()) {
             for user in self.settings.approvers_on(channel) {
-                if self.admit(&Sender::remote(channel, &user, Some(user.clone()))).is_ok() {
+                if self
+                    .admit(&Sender::remote(channel, &user, Some(user.clone())))
+                    .is_ok()
+                {
                     routes.push(Route::new(channel, user));
                 }
             }
         }
-        if routes.is_empty() { self.report_chats.clone() } else { routes }
+        if routes.is_empty() {
+            self.report_chats.clone()
+        } else {
+            routes
+        }
     }
 }
 
@@ -83,7 +98,10 @@ pub(crate) fn watch(inbox: &Inbox, earlier: Vec<Change>, shutdown: &Cancel) -> R
 
         if announced != logged {
             // A stop that is only repeated is no news, and would let anyone flood the approvers.
-            for change in history.iter().filter(|change| !change.repeated && !announced.contains(&change.id)) {
+            for change in history
+                .iter()
+                .filter(|change| !change.repeated && !announced.contains(&change.id))
+            {
                 inbox.insist(shutdown, || inbox.announce(change))?;
             }
             announced = logged.clone();

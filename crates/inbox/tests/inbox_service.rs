@@ -13,7 +13,12 @@ use tollgate_kernel::{self as kernel, Agent, Cancel, Engine, Error, Prompt, Prov
 struct Counter;
 
 impl Provider for Counter {
-    fn complete(&self, prompt: &Prompt<'_>, _: &dyn Fn(kernel::Event<'_>), _: &Cancel) -> Result<kernel::Reply, Error> {
+    fn complete(
+        &self,
+        prompt: &Prompt<'_>,
+        _: &dyn Fn(kernel::Event<'_>),
+        _: &Cancel,
+    ) -> Result<kernel::Reply, Error> {
         let mut reply = kernel::Reply::default();
         (reply.text, reply.tokens) = (prompt.messages.len().to_string(), Some(100));
         Ok(reply)
@@ -24,30 +29,46 @@ struct Chat(mpsc::Sender<String>);
 
 impl Outlet for Chat {
     fn deliver(&self, key: &Key, reply: &Reply, _: usize) -> Result<Sent, Failure> {
-        self.0.send(format!("{}: {}", key.route().chat(), reply.answer)).unwrap();
+        self.0
+            .send(format!("{}: {}", key.route().chat(), reply.answer))
+            .unwrap();
         Ok(Sent::All)
     }
 }
 
 /// Runs `test` against a service. Its second argument gives the next message that is delivered.
 fn serve(settings: Value, test: impl FnOnce(&Inbox, &dyn Fn() -> String)) {
-    let (folder, agent) =
-        (tempfile::tempdir().unwrap(), Agent::new(Arc::new(Engine::new(|| 0)), Arc::new(Counter), ""));
-    let mut service = Service::new(folder.path(), serde_json::from_value(settings).unwrap(), agent, |_| {});
+    let (folder, agent) = (
+        tempfile::tempdir().unwrap(),
+        Agent::new(Arc::new(Engine::new(|| 0)), Arc::new(Counter), ""),
+    );
+    let mut service = Service::new(
+        folder.path(),
+        serde_json::from_value(settings).unwrap(),
+        agent,
+        |_| {},
+    );
     let ((deliver, delivered), (lend, lent)) = (mpsc::channel(), mpsc::channel());
     service.outlet("chat", Arc::new(Chat(deliver)));
     service.task(move |inbox, _| lend.send(Arc::clone(inbox)).map_err(Error::new));
     let done = Arc::new(AtomicBool::new(false));
     let flag = Arc::clone(&done);
-    let running =
-        std::thread::spawn(move || service.run(&Cancel::default().or_when(move || flag.load(Ordering::SeqCst))));
-    test(&lent.recv().unwrap(), &|| delivered.recv_timeout(Duration::from_secs(60)).unwrap());
+    let running = std::thread::spawn(move || {
+        service.run(&Cancel::default().or_when(move || flag.load(Ordering::SeqCst)))
+    });
+    test(&lent.recv().unwrap(), &|| {
+        delivered.recv_timeout(Duration::from_secs(60)).unwrap()
+    });
     done.store(true, Ordering::SeqCst);
     assert_eq!(running.join().unwrap(), Ok(()));
 }
 
 fn event(chat: &str, id: &str) -> Event {
-    Event::new(Key::new(Route::new("chat", chat), id), Sender::operator("chat"), "hello")
+    Event::new(
+        Key::new(Route::new("chat", chat), id),
+        Sender::operator("chat"),
+        "hello",
+    )
 }
 
 #[test]
@@ -56,10 +77,19 @@ fn a_conversation_keeps_its_history_until_it_is_reset_and_a_fresh_event_has_none
         let turn = |event: Event| inbox.submit(&event).map(|_| next()).unwrap();
         let mut fresh = event("a", "3");
         fresh.fresh = true;
-        let events = [event("a", "1"), event("a", "2"), event("b", "1"), fresh, event("a", "4")];
+        let events = [
+            event("a", "1"),
+            event("a", "2"),
+            event("b", "1"),
+            fresh,
+            event("a", "4"),
+        ];
         assert_eq!(events.map(turn), ["a: 1", "a: 3", "b: 1", "a: 1", "a: 5"]);
         inbox.reset("chat:a", Sender::operator("chat")).unwrap();
-        assert_eq!([event("a", "5"), event("a", "6")].map(turn), ["a: 1", "a: 3"]);
+        assert_eq!(
+            [event("a", "5"), event("a", "6")].map(turn),
+            ["a: 1", "a: 3"]
+        );
     });
 }
 
@@ -67,15 +97,36 @@ fn a_conversation_keeps_its_history_until_it_is_reset_and_a_fresh_event_has_none
 fn each_chat_is_told_once_that_the_budget_is_spent() {
     let day = || jiff::ZonedDateTime::now().date();
     let began = day();
-    serve(json!({ "daily_tokens": 150, "workers": 1 }), |inbox, next| {
-        for (chat, id) in [("a", "1"), ("a", "2"), ("a", "3"), ("a", "4"), ("a", "5"), ("b", "1")] {
-            inbox.submit(&event(chat, id)).unwrap();
-        }
-        let mut told = [(); 4].map(|()| next());
-        told.sort();
-        inbox.notify(event("a", "end").key(), "end").unwrap();
-        let spent = "Paused: today's 150 tokens are spent (serve.daily_tokens); there are more at midnight.";
-        let expected = (["a: 1".into(), "a: 3".into(), format!("a: {spent}"), format!("b: {spent}")], "a: end".into());
-        assert!((told.clone(), next()) == expected || day() != began, "{told:?}");
-    });
+    serve(
+        json!({ "daily_tokens": 150, "workers": 1 }),
+        |inbox, next| {
+            for (chat, id) in [
+                ("a", "1"),
+                ("a", "2"),
+                ("a", "3"),
+                ("a", "4"),
+                ("a", "5"),
+                ("b", "1"),
+            ] {
+                inbox.submit(&event(chat, id)).unwrap();
+            }
+            let mut told = [(); 4].map(|()| next());
+            told.sort();
+            inbox.notify(event("a", "end").key(), "end").unwrap();
+            let spent = "Paused: today's 150 tokens are spent (serve.daily_tokens); there are more at midnight.";
+            let expected = (
+                [
+                    "a: 1".into(),
+                    "a: 3".into(),
+                    format!("a: {spent}"),
+                    format!("b: {spent}"),
+                ],
+                "a: end".into(),
+            );
+            assert!(
+                (told.clone(), next()) == expected || day() != began,
+                "{told:?}"
+            );
+        },
+    );
 }

@@ -1,4 +1,5 @@
-//! How Tollgate's HTTP clients reach a server: which certificates they trust, and which proxy they use.
+//! How Tollgate's HTTP clients reach a server: which certificates they trust, and which proxy they
+//! use.
 
 mod proxy;
 mod tls;
@@ -16,7 +17,8 @@ use ureq::unversioned::transport::{ConnectProxyConnector, Connector, TcpConnecto
 /// How the clients name themselves.
 pub const USER_AGENT: &str = concat!("tollgate/", env!("CARGO_PKG_VERSION"));
 
-/// A client that trusts the system's roots, or those that `SSL_CERT_FILE` and `SSL_CERT_DIR` name. With none, Mozilla's.
+/// A client that trusts the system's roots, or those that `SSL_CERT_FILE` and `SSL_CERT_DIR` name.
+/// With none, Mozilla's.
 ///
 /// It reads them at its first TLS connection.
 pub fn agent(config: Config) -> Agent {
@@ -40,5 +42,9 @@ pub fn is_local(url: &Uri) -> bool {
 
 /// The URL's host in lower case, without brackets or a final dot.
 fn host(url: &Uri) -> String {
-    url.host().unwrap_or_default().trim_matches(['[', ']']).trim_end_matches('.').to_ascii_lowercase()
+    url.host()
+        .unwrap_or_default()
+        .trim_matches(['[', ']'])
+        .trim_end_matches('.')
+        .to_ascii_lowercase()
 }

@@ -8,7 +8,8 @@ use rustls::pki_types::ServerName;
 use rustls::{ClientConfig, ClientConnection, StreamOwned};
 use ureq::Error;
 use ureq::unversioned::transport::{
-    Buffers, ConnectionDetails, Connector, Either, LazyBuffers, NextTimeout, Transport, TransportAdapter,
+    Buffers, ConnectionDetails, Connector, Either, LazyBuffers, NextTimeout, Transport,
+    TransportAdapter,
 };
 
 use crate::trust::Trust;
@@ -21,29 +22,49 @@ pub(crate) struct TlsConnector {
 impl<Plain: Transport> Connector<Plain> for TlsConnector {
     type Out = Either<Plain, Encrypted>;
 
-    fn connect(&self, details: &ConnectionDetails<'_>, plain: Option<Plain>) -> Result<Option<Self::Out>, Error> {
+    fn connect(
+        &self,
+        details: &ConnectionDetails<'_>,
+        plain: Option<Plain>,
+    ) -> Result<Option<Self::Out>, Error> {
         let Some(plain) = plain else { return Ok(None) };
         if !details.needs_tls() {
             return Ok(Some(Either::A(plain)));
         }
         let config = self.config.get_or_init(client_config).clone()?;
-        let name = ServerName::try_from(crate::host(details.uri)).map_err(|_| Error::Tls("not a valid host name"))?;
+        let name = ServerName::try_from(crate::host(details.uri))
+            .map_err(|_| Error::Tls("not a valid host name"))?;
         let mut socket = TransportAdapter::new(plain.boxed(), Arc::clone(&details.current_time));
         socket.set_timeout(details.timeout);
         let mut session = ClientConnection::new(config, name)?;
         session.complete_io(&mut socket)?;
 
-        let buffers = LazyBuffers::new(details.config.input_buffer_size(), details.config.output_buffer_size());
-        Ok(Some(Either::B(Encrypted { stream: StreamOwned::new(session, socket), buffers })))
+        let buffers = LazyBuffers::new(
+            details.config.input_buffer_size(),
+            details.config.output_buffer_size(),
+        );
+        Ok(Some(Either::B(Encrypted {
+            stream: StreamOwned::new(session, socket),
+            buffers,
+        })))
     }
 }
 
 fn client_config() -> Result<Arc<ClientConfig>, rustls::Error> {
-    #[expect(deprecated, reason = "ring has no post-quantum key exchange, but aws-lc would swell the image")]
+    #[expect(
+        deprecated,
+        reason = "ring has no post-quantum key exchange, but aws-lc would swell the image"
+    )]
     let ring = Arc::new(rustls::crypto::ring::default_provider());
     let trust = Arc::new(Trust::load(Arc::clone(&ring))?);
-    let builder = ClientConfig::builder_with_provider(ring).with_safe_default_protocol_versions()?;
-    Ok(Arc::new(builder.dangerous().with_custom_certificate_verifier(trust).with_no_client_auth()))
+    let builder =
+        ClientConfig::builder_with_provider(ring).with_safe_default_protocol_versions()?;
+    Ok(Arc::new(
+        builder
+            .dangerous()
+            .with_custom_certificate_verifier(trust)
+            .with_no_client_auth(),
+    ))
 }
 
 /// A connection whose handshake is done.
@@ -59,7 +80,11 @@ impl Transport for Encrypted {
 
     fn transmit_output(&mut self, length: usize, timeout: NextTimeout) -> Result<(), Error> {
         self.stream.sock.set_timeout(timeout);
-        let bytes = self.buffers.output().get(..length).ok_or(Error::Tls("more to send than was buffered"))?;
+        let bytes = self
+            .buffers
+            .output()
+            .get(..length)
+            .ok_or(Error::Tls("more to send than was buffered"))?;
         self.stream.write_all(bytes)?;
         Ok(self.stream.flush()?)
     }

@@ -1,7 +1,8 @@
 //! Which certificates are accepted.
 //!
-//! The rules of the public web refuse what `openssl req -x509` makes: a certificate that is its own authority, often
-//! with its host only in the common name. As in curl, one that is itself among the roots is accepted for its host.
+//! The rules of the public web refuse what `openssl req -x509` makes: a certificate that is its own
+//! authority, often with its host only in the common name. As in curl, one that is itself among the
+//! roots is accepted for its host.
 
 use std::sync::Arc;
 
@@ -46,8 +47,13 @@ impl ServerCertVerifier for Trust {
         ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
-        match self.web.verify_server_cert(certificate, chain, host, ocsp, now) {
-            Err(Error::InvalidCertificate(flaw)) if is_excusable(&flaw) && self.roots.contains(certificate) => {
+        match self
+            .web
+            .verify_server_cert(certificate, chain, host, ocsp, now)
+        {
+            Err(Error::InvalidCertificate(flaw))
+                if is_excusable(&flaw) && self.roots.contains(certificate) =>
+            {
                 check_host(certificate, host).map(|()| ServerCertVerified::assertion())
             }
             verdict => verdict,
@@ -60,7 +66,8 @@ impl ServerCertVerifier for Trust {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        self.web.verify_tls12_signature(message, certificate, signature)
+        self.web
+            .verify_tls12_signature(message, certificate, signature)
     }
 
     fn verify_tls13_signature(
@@ -69,7 +76,8 @@ impl ServerCertVerifier for Trust {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        self.web.verify_tls13_signature(message, certificate, signature)
+        self.web
+            .verify_tls13_signature(message, certificate, signature)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
@@ -77,11 +85,15 @@ impl ServerCertVerifier for Trust {
     }
 }
 
-/// webpki looks for each of these only after the dates, so a certificate that has expired is never excused.
+/// webpki looks for each of these only after the dates, so a certificate that has expired is never
+/// excused.
 fn is_excusable(flaw: &CertificateError) -> bool {
     match flaw {
         CertificateError::UnknownIssuer | CertificateError::NotValidForNameContext { .. } => true,
-        CertificateError::Other(other) => matches!(other.0.downcast_ref(), Some(webpki::Error::CaUsedAsEndEntity)),
+        CertificateError::Other(other) => matches!(
+            other.0.downcast_ref(),
+            Some(webpki::Error::CaUsedAsEndEntity)
+        ),
         _ => false,
     }
 }
@@ -89,21 +101,28 @@ fn is_excusable(flaw: &CertificateError) -> bool {
 /// The common name counts only if the certificate lists no other names.
 fn check_host(certificate: &CertificateDer<'_>, host: &ServerName<'_>) -> Result<(), Error> {
     match rustls::client::verify_server_name(&ParsedCertificate::try_from(certificate)?, host) {
-        Err(Error::InvalidCertificate(CertificateError::NotValidForNameContext { presented, .. }))
-            if presented.is_empty() && has_common_name(certificate, &host.to_str()) =>
-        {
-            Ok(())
-        }
+        Err(Error::InvalidCertificate(CertificateError::NotValidForNameContext {
+            presented,
+            ..
+        })) if presented.is_empty() && has_common_name(certificate, &host.to_str()) => Ok(()),
         verdict => verdict,
     }
 }
 
-/// The operator vouches for every byte of this certificate, so it is enough to find the attribute in its subject.
+/// The operator vouches for every byte of this certificate, so it is enough to find the attribute
+/// in its subject.
 fn has_common_name(certificate: &CertificateDer<'_>, host: &str) -> bool {
-    let Ok(parsed) = webpki::EndEntityCert::try_from(certificate) else { return false };
-    let Ok(length) = u8::try_from(host.len()) else { return false };
+    let Ok(parsed) = webpki::EndEntityCert::try_from(certificate) else {
+        return false;
+    };
+    let Ok(length) = u8::try_from(host.len()) else {
+        return false;
+    };
     TEXT_TAGS.into_iter().any(|tag| {
         let attribute = [&COMMON_NAME[..], &[tag, length], host.as_bytes()].concat();
-        parsed.subject().windows(attribute.len()).any(|bytes| bytes.eq_ignore_ascii_case(&attribute))
+        parsed
+            .subject()
+            .windows(attribute.len())
+            .any(|bytes| bytes.eq_ignore_ascii_case(&attribute))
     })
 }

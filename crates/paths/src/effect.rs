@@ -14,7 +14,8 @@ pub const PATH: Kind = Kind::new("path", 3);
 #[derive(Default)]
 struct Judged(OnceLock<Result<PathBuf, Error>>);
 
-/// An effect on `path`, which remembers where it led when it was first [checked](Rules::check_effect).
+/// An effect on `path`, which remembers where it led when it was first
+/// [checked](Rules::check_effect).
 pub fn path_effect(action: Action, path: &str) -> Effect {
     Effect::new(PATH, action, path).with_detail(Judged::default())
 }
@@ -25,6 +26,8 @@ impl Rules {
     /// The tool gets the same answer as the layer before it, even if a link has changed in between.
     pub fn check_effect(&self, effect: &Effect) -> Result<PathBuf, Error> {
         let check = || self.check(&self.expand(&effect.target)?, effect.action);
-        effect.detail().map_or_else(check, |Judged(judged)| judged.get_or_init(check).clone())
+        effect
+            .detail()
+            .map_or_else(check, |Judged(judged)| judged.get_or_init(check).clone())
     }
 }

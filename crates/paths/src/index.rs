@@ -1,4 +1,5 @@
-//! Finds files by name anywhere in the workspace, and lists a folder again only when it has changed.
+//! Finds files by name anywhere in the workspace, and lists a folder again only when it has
+//! changed.
 
 use std::collections::{HashMap, VecDeque};
 use std::fs::Metadata;
@@ -59,7 +60,10 @@ impl Index {
 
     /// The same, but it does not enter the folders that are `skipped`.
     pub fn skipping(self, skipped: impl Fn(&Path) -> bool + Send + Sync + 'static) -> Self {
-        Self { skipped: Box::new(skipped), ..self }
+        Self {
+            skipped: Box::new(skipped),
+            ..self
+        }
     }
 
     /// Walks the tree as it is now. A folder that has not changed costs one `stat`.
@@ -67,7 +71,8 @@ impl Index {
         self.walk(MAX_FOLDERS, &|_, _| {})
     }
 
-    /// The same with no limit, for a caller that must miss nothing. `prepare` is called before each folder is read.
+    /// The same with no limit, for a caller that must miss nothing. `prepare` is called before each
+    /// folder is read.
     pub fn all_files(&self, prepare: &dyn Fn(&Path, &Metadata)) -> Found {
         self.walk(usize::MAX, prepare)
     }
@@ -88,14 +93,23 @@ impl Index {
                     pending.extend(listing.folders.iter().cloned());
                     listings.insert(folder, listing);
                 }
-                Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {}
+                Err(error)
+                    if matches!(
+                        error.kind(),
+                        io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
+                    ) => {}
                 Err(_) => found.unlisted.push(folder),
             }
         }
         found
     }
 
-    fn list(&self, folder: &Path, earlier: Option<Listing>, prepare: &dyn Fn(&Path, &Metadata)) -> io::Result<Listing> {
+    fn list(
+        &self,
+        folder: &Path,
+        earlier: Option<Listing>,
+        prepare: &dyn Fn(&Path, &Metadata),
+    ) -> io::Result<Listing> {
         let metadata = folder.symlink_metadata()?;
         if !metadata.is_dir() {
             return Err(io::ErrorKind::NotADirectory.into());
@@ -105,7 +119,11 @@ impl Index {
         if let Some(earlier) = earlier.filter(|earlier| stamp.is_some() && earlier.stamp == stamp) {
             return Ok(earlier);
         }
-        let mut listing = Listing { stamp, wanted: Vec::new(), folders: Vec::new() };
+        let mut listing = Listing {
+            stamp,
+            wanted: Vec::new(),
+            folders: Vec::new(),
+        };
         for entry in folder.read_dir()? {
             let entry = entry?;
             let path = entry.path();
@@ -124,9 +142,15 @@ impl Stamp {
     /// `None` if the file has changed so lately that another change could get the same time.
     pub fn of(metadata: &Metadata) -> Option<Self> {
         let nanoseconds = u32::try_from(metadata.ctime_nsec()).ok()?;
-        let changed = UNIX_EPOCH.checked_add(Duration::new(metadata.ctime().try_into().ok()?, nanoseconds))?;
+        let changed = UNIX_EPOCH.checked_add(Duration::new(
+            metadata.ctime().try_into().ok()?,
+            nanoseconds,
+        ))?;
         // Some file systems count in whole seconds, or in twos.
         let tick = Duration::from_millis(if nanoseconds == 0 { 2_100 } else { 30 });
-        (changed.elapsed().ok()? > tick).then_some(Self { inode: metadata.ino(), changed })
+        (changed.elapsed().ok()? > tick).then_some(Self {
+            inode: metadata.ino(),
+            changed,
+        })
     }
 }

@@ -20,13 +20,23 @@ pub(crate) struct Resolved {
 pub(crate) fn resolve(path: &Path, follow_last: bool) -> Result<Resolved, Error> {
     let bytes = path.as_os_str().as_encoded_bytes();
     if bytes.len() > MOST_BYTES {
-        return Err(Error::new(format!("a path may have {MOST_BYTES} bytes, and this one has {}", bytes.len())));
+        return Err(Error::new(format!(
+            "a path may have {MOST_BYTES} bytes, and this one has {}",
+            bytes.len()
+        )));
     }
     if bytes.contains(&0) {
-        return Err(Error::new(format!("the path {path:?} holds a NUL character")));
+        return Err(Error::new(format!(
+            "the path {path:?} holds a NUL character"
+        )));
     }
-    let mut resolved = Resolved { path: PathBuf::new(), links: Vec::new() };
-    resolved.walk(path, follow_last).ok_or_else(|| Error::new(format!("{path:?} leads through a loop of links")))?;
+    let mut resolved = Resolved {
+        path: PathBuf::new(),
+        links: Vec::new(),
+    };
+    resolved
+        .walk(path, follow_last)
+        .ok_or_else(|| Error::new(format!("{path:?} leads through a loop of links")))?;
     Ok(resolved)
 }
 

@@ -17,7 +17,15 @@ struct World {
 fn world(workspace_only: bool) -> World {
     let folder = tempfile::tempdir().unwrap();
     let root = folder.path().canonicalize().unwrap();
-    for name in ["ws/data/logs", "ws/vault", "ws/settings", "ws-backup", "outside/deep", "dotfiles/ssh", "home"] {
+    for name in [
+        "ws/data/logs",
+        "ws/vault",
+        "ws/settings",
+        "ws-backup",
+        "outside/deep",
+        "dotfiles/ssh",
+        "home",
+    ] {
         fs::create_dir_all(root.join(name)).unwrap();
     }
     fs::write(root.join("ws/settings/config.toml"), "").unwrap();
@@ -35,23 +43,39 @@ fn world(workspace_only: bool) -> World {
         symlink(target, root.join(link)).unwrap();
     }
     symlink(root.join("ws/data"), root.join("ws/absolute")).unwrap();
-    let mut rules = Rules::new(&root.join("ws-link"), Some(root.join("home")), workspace_only).unwrap();
+    let mut rules = Rules::new(
+        &root.join("ws-link"),
+        Some(root.join("home")),
+        workspace_only,
+    )
+    .unwrap();
     for entry in ["~/.ssh", ".env", "vault/"] {
         rules.forbid(entry).unwrap();
     }
     rules.protect(&root.join("ws/current/config.toml")).unwrap();
-    World { _folder: folder, root, rules }
+    World {
+        _folder: folder,
+        root,
+        rules,
+    }
 }
 
 impl World {
     fn check(&self, path: &str, action: Action) -> Result<PathBuf, String> {
-        let resolved = self.rules.check(&self.rules.expand(path).unwrap(), action).map_err(|e| e.to_string())?;
+        let resolved = self
+            .rules
+            .check(&self.rules.expand(path).unwrap(), action)
+            .map_err(|e| e.to_string())?;
         Ok(resolved.strip_prefix(&self.root).unwrap().into())
     }
 
     fn refuses(&self, paths: &[&str], action: Action, reason: &str) {
         for path in paths {
-            assert!(self.check(path, action).is_err_and(|error| error.contains(reason)), "{path}");
+            assert!(
+                self.check(path, action)
+                    .is_err_and(|error| error.contains(reason)),
+                "{path}"
+            );
         }
     }
 }
@@ -76,23 +100,49 @@ fn paths_that_stay_inside_resolve() {
 
 #[test]
 fn paths_that_lead_out_are_refused() {
-    let paths = ["..", "../ws-backup/a", "deep/a", "deep/../a", "dangling", "absent/../deep/a", "~"];
+    let paths = [
+        "..",
+        "../ws-backup/a",
+        "deep/a",
+        "deep/../a",
+        "dangling",
+        "absent/../deep/a",
+        "~",
+    ];
     world(true).refuses(&paths, Write, "workspace.workspace_only");
 }
 
 #[test]
 fn a_forbidden_path_is_refused_by_every_name() {
-    let paths = ["~/.ssh/id", "../dotfiles/ssh/id", ".env", "data/..//.env", "vault/a", "vault/out/a"];
+    let paths = [
+        "~/.ssh/id",
+        "../dotfiles/ssh/id",
+        ".env",
+        "data/..//.env",
+        "vault/a",
+        "vault/out/a",
+    ];
     world(false).refuses(&paths, Read, "workspace.forbidden_paths");
-    world(false).refuses(&["settings/config.toml", "current/config.toml"], Read, "tollgate's own");
+    world(false).refuses(
+        &["settings/config.toml", "current/config.toml"],
+        Read,
+        "tollgate's own",
+    );
     world(false).refuses(&["/proc/self/environ"], Read, "memory and environment");
     assert!(world(false).check("../ws-backup/a", Read).is_ok());
 }
 
 #[test]
 fn deleting_a_link_is_about_the_link_unless_a_control_lies_behind_it() {
-    assert_eq!(world(true).check("deep", Delete).unwrap(), Path::new("ws/deep"));
-    world(true).refuses(&["current", "settings"], Delete, "on the way to a forbidden path");
+    assert_eq!(
+        world(true).check("deep", Delete).unwrap(),
+        Path::new("ws/deep")
+    );
+    world(true).refuses(
+        &["current", "settings"],
+        Delete,
+        "on the way to a forbidden path",
+    );
 }
 
 #[test]

@@ -21,12 +21,33 @@ pub(crate) enum Format {
     Key,
 }
 
-const TEMPLATES: &[&str] = &["example", "sample", "template", "tmpl", "tpl", "dist", "schema"];
+const TEMPLATES: &[&str] = &[
+    "example", "sample", "template", "tmpl", "tpl", "dist", "schema",
+];
 const BACKUPS: &[&str] = &["~", ".bak", ".backup", ".old", ".orig", ".save"];
-const DATA_EXTENSIONS: &[&str] =
-    &["", "json", "yaml", "yml", "toml", "ini", "conf", "cfg", "properties", "csv", "xml", "plist"];
+const DATA_EXTENSIONS: &[&str] = &[
+    "",
+    "json",
+    "yaml",
+    "yml",
+    "toml",
+    "ini",
+    "conf",
+    "cfg",
+    "properties",
+    "csv",
+    "xml",
+    "plist",
+];
 const KEY_EXTENSIONS: &[&str] = &["key", "p8", "p12", "pfx", "jks", "keystore", "ppk", "priv"];
-const CREDENTIAL_EXTENSIONS: &[&str] = &["tfvars", "tfstate", "kubeconfig", "secret", "secrets", "token"];
+const CREDENTIAL_EXTENSIONS: &[&str] = &[
+    "tfvars",
+    "tfstate",
+    "kubeconfig",
+    "secret",
+    "secrets",
+    "token",
+];
 const CREDENTIAL_NAMES: &[&str] = &[
     ".npmrc",
     ".yarnrc",
@@ -46,23 +67,52 @@ const CREDENTIAL_NAMES: &[&str] = &[
     "local.settings.json",
 ];
 /// A folder, and a file in it whose own name says nothing.
-const CREDENTIAL_PLACES: &[(&str, &str)] =
-    &[(".docker", "config.json"), (".kube", "config"), (".aws", "config"), ("gh", "hosts.yml")];
+const CREDENTIAL_PLACES: &[(&str, &str)] = &[
+    (".docker", "config.json"),
+    (".kube", "config"),
+    (".aws", "config"),
+    ("gh", "hosts.yml"),
+];
 /// The last word of a name such as `gcp-credentials.json`.
-const CREDENTIAL_WORDS: &[&str] =
-    &["credentials", "credential", "creds", "secrets", "secret", "token", "password", "passwords", "apikey"];
-const CREDENTIAL_PHRASES: &[&str] = &["client_secret", "service-account", "service_account", "api_key", "api-key"];
+const CREDENTIAL_WORDS: &[&str] = &[
+    "credentials",
+    "credential",
+    "creds",
+    "secrets",
+    "secret",
+    "token",
+    "password",
+    "passwords",
+    "apikey",
+];
+const CREDENTIAL_PHRASES: &[&str] = &[
+    "client_secret",
+    "service-account",
+    "service_account",
+    "api_key",
+    "api-key",
+];
 
 /// Whether the name alone marks a file that holds secrets, as `.env` and `id_rsa` do.
 pub fn is_secret_name(path: &Path) -> bool {
-    Format::of(path).is_some() || path.file_name().is_some_and(|name| is_ssh_key(&name.to_string_lossy()))
+    Format::of(path).is_some()
+        || path
+            .file_name()
+            .is_some_and(|name| is_ssh_key(&name.to_string_lossy()))
 }
 
 impl Format {
     pub(crate) fn of(path: &Path) -> Option<Self> {
         let name = path.file_name()?.to_string_lossy().to_ascii_lowercase();
-        let name = BACKUPS.iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(&name);
-        let folder = path.parent().and_then(Path::file_name).and_then(|name| name.to_str()).unwrap_or_default();
+        let name = BACKUPS
+            .iter()
+            .find_map(|suffix| name.strip_suffix(suffix))
+            .unwrap_or(&name);
+        let folder = path
+            .parent()
+            .and_then(Path::file_name)
+            .and_then(|name| name.to_str())
+            .unwrap_or_default();
         let (stem, extension) = split_extension(name);
         let format = match name {
             _ if is_dotenv(name) => Self::Dotenv,
@@ -70,12 +120,18 @@ impl Format {
             ".netrc" | "_netrc" => Self::Netrc,
             ".pgpass" | ".htpasswd" => Self::PasswordList,
             _ if KEY_EXTENSIONS.contains(&extension) => Self::Key,
-            _ if CREDENTIAL_NAMES.contains(&name) || CREDENTIAL_EXTENSIONS.contains(&extension) => Self::Credentials,
+            _ if CREDENTIAL_NAMES.contains(&name) || CREDENTIAL_EXTENSIONS.contains(&extension) => {
+                Self::Credentials
+            }
             _ if CREDENTIAL_PLACES.contains(&(folder, name)) => Self::Credentials,
             // Docker's secrets are such files, with one value in each.
-            _ if matches!(folder, "secrets" | ".secrets") && is_text_or_data(extension) => Self::Credentials,
+            _ if matches!(folder, "secrets" | ".secrets") && is_text_or_data(extension) => {
+                Self::Credentials
+            }
             // Git names its own files after branches, and a branch may be called `fix-token`.
-            _ if !is_text_or_data(extension) || path.iter().any(|part| part == ".git") => return None,
+            _ if !is_text_or_data(extension) || path.iter().any(|part| part == ".git") => {
+                return None;
+            }
             _ if !names_credentials(stem) => return None,
             _ if extension == "txt" => Self::Notes,
             _ => Self::Credentials,
@@ -84,30 +140,54 @@ impl Format {
     }
 }
 
-/// Whether it is worth opening a file to see if it holds a private key. Opening every file would be too slow.
+/// Whether it is worth opening a file to see if it holds a private key. Opening every file would be
+/// too slow.
 pub(crate) fn may_hold_key(path: &Path) -> bool {
     const HINTS: &[&str] = &["key", "priv", "adminsdk"];
-    let name = path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
+    let name = path
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_ascii_lowercase();
     let (stem, extension) = split_extension(&name);
     // Google names a service account's key after its project and twelve hex digits.
-    let is_key_id = |word: &str| word.len() == 12 && word.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let is_key_id =
+        |word: &str| word.len() == 12 && word.bytes().all(|byte| byte.is_ascii_hexdigit());
     let hinted = || HINTS.iter().any(|hint| stem.contains(hint)) || words(stem).any(is_key_id);
-    let generated = |part| [".git", "node_modules", "target", "site-packages"].iter().any(|name| part == *name);
-    is_key_name(path) || (extension.is_empty() || is_text_or_data(extension) && hinted()) && !path.iter().any(generated)
+    let generated = |part| {
+        [".git", "node_modules", "target", "site-packages"]
+            .iter()
+            .any(|name| part == *name)
+    };
+    is_key_name(path)
+        || (extension.is_empty() || is_text_or_data(extension) && hinted())
+            && !path.iter().any(generated)
 }
 
 /// Whether the name is one that keys usually have.
 pub(crate) fn is_key_name(path: &Path) -> bool {
     const EXTENSIONS: &[&str] = &["pem", "asc", "ovpn", "rsa", "pkcs8"];
-    let name = path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
+    let name = path
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_ascii_lowercase();
     is_ssh_key(&name) || EXTENSIONS.contains(&split_extension(&name).1)
 }
 
 fn is_dotenv(name: &str) -> bool {
-    let variant = name.strip_prefix(".env").is_some_and(|rest| rest.starts_with(['.', '-', '_']));
-    let undotted = name.strip_prefix("env.").is_some_and(|rest| matches!(rest, "local" | "prod" | "production"));
+    let variant = name
+        .strip_prefix(".env")
+        .is_some_and(|rest| rest.starts_with(['.', '-', '_']));
+    let undotted = name
+        .strip_prefix("env.")
+        .is_some_and(|rest| matches!(rest, "local" | "prod" | "production"));
     let infix = name.contains(".env.") && !name.ends_with(".js") && !name.ends_with(".ts");
-    variant || undotted || infix || name.ends_with(".env") || matches!(name, ".envrc" | ".flaskenv" | ".dev.vars")
+    variant
+        || undotted
+        || infix
+        || name.ends_with(".env")
+        || matches!(name, ".envrc" | ".flaskenv" | ".dev.vars")
 }
 
 fn is_ssh_key(name: &str) -> bool {
@@ -120,13 +200,22 @@ fn is_text_or_data(extension: &str) -> bool {
 }
 
 fn names_credentials(stem: &str) -> bool {
-    let is_last_word = |part: &str| words(part).next_back().is_some_and(|word| CREDENTIAL_WORDS.contains(&word));
-    stem.split('.').any(is_last_word) || CREDENTIAL_PHRASES.iter().any(|phrase| stem.contains(phrase))
+    let is_last_word = |part: &str| {
+        words(part)
+            .next_back()
+            .is_some_and(|word| CREDENTIAL_WORDS.contains(&word))
+    };
+    stem.split('.').any(is_last_word)
+        || CREDENTIAL_PHRASES
+            .iter()
+            .any(|phrase| stem.contains(phrase))
 }
 
 /// The dot that hides a file does not start an extension.
 fn split_extension(name: &str) -> (&str, &str) {
-    name.rsplit_once('.').filter(|(stem, _)| !stem.is_empty()).unwrap_or((name, ""))
+    name.rsplit_once('.')
+        .filter(|(stem, _)| !stem.is_empty())
+        .unwrap_or((name, ""))
 }
 
 fn words(name: &str) -> impl DoubleEndedIterator<Item = &str> {

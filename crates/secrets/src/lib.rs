@@ -1,7 +1,7 @@
 //! Finds the secrets in a workspace, so that the model gets none of them.
 //!
-//! [`secret_spans`] says which bytes of one file are secret. A [`Scanner`] keeps track of all such files, and
-//! recognises their values in any other text.
+//! [`secret_spans`] says which bytes of one file are secret. A [`Scanner`] keeps track of all such
+//! files, and recognises their values in any other text.
 
 mod format;
 mod matcher;

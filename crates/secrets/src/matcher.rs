@@ -1,7 +1,9 @@
-//! Recognises known values in any text: as written, in base64 and in hex, however it is wrapped or quoted.
+//! Recognises known values in any text: as written, in base64 and in hex, however it is wrapped or
+//! quoted.
 //!
-//! Text and patterns are both *folded* first: case, white space, quotes and escapes are dropped. A few bytes of each
-//! pattern are then looked up at every position, and a hit is extended in both directions.
+//! Text and patterns are both *folded* first: case, white space, quotes and escapes are dropped. A
+//! few bytes of each pattern are then looked up at every position, and a hit is extended in both
+//! directions.
 
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
@@ -14,7 +16,8 @@ use crate::words::{is_readable, looks_random, part};
 
 /// The bytes that are looked up. A shorter pattern cannot be found.
 pub(crate) const SEED_BYTES: usize = 6;
-/// A longer value becomes several patterns, so that each lies well within `Secrets::REACH` in any encoding.
+/// A longer value becomes several patterns, so that each lies well within `Secrets::REACH` in any
+/// encoding.
 const MAX_VALUE_BYTES: usize = 256;
 /// This much of a random value gives it away, as when a program shortens it or `xxd` breaks it up.
 const MIN_PART_BYTES: usize = 16;
@@ -64,7 +67,8 @@ impl Matcher {
         }
     }
 
-    /// Adds a value that is recognised only after its name, which is the first `name_bytes` of `setting`.
+    /// Adds a value that is recognised only after its name, which is the first `name_bytes` of
+    /// `setting`.
     pub(crate) fn add_named(&mut self, setting: &[u8], name_bytes: usize) {
         if !self.known.insert(setting.to_owned()) {
             return;
@@ -72,29 +76,58 @@ impl Matcher {
         let in_parts = name_bytes == 0 && (looks_random(setting) || !setting.is_ascii());
         let shortest = |bytes: usize| if in_parts { bytes } else { usize::MAX };
         let is_word = name_bytes > 0 || setting.len() < MIN_PART_BYTES && is_readable(setting);
-        self.insert(setting, fold(part(setting, 0..name_bytes)).count(), shortest(MIN_PART_BYTES), is_word);
-        self.insert(hex::encode(setting).as_bytes(), 0, shortest(2 * MIN_PART_BYTES), false);
-        // Base64 spells a value in three ways, by its offset. Letters shared with its neighbours are left out.
+        self.insert(
+            setting,
+            fold(part(setting, 0..name_bytes)).count(),
+            shortest(MIN_PART_BYTES),
+            is_word,
+        );
+        self.insert(
+            hex::encode(setting).as_bytes(),
+            0,
+            shortest(2 * MIN_PART_BYTES),
+            false,
+        );
+        // Base64 spells a value in three ways, by its offset. Letters shared with its neighbours
+        // are left out.
         for offset in 0..3 {
             let shifted = [&vec![0; offset], setting].concat();
             let own_letters = (offset * 4).div_ceil(3)..shifted.len() * 4 / 3;
             let encoded = STANDARD_NO_PAD.encode(&shifted);
-            self.insert(part(encoded.as_bytes(), own_letters), 0, shortest(MIN_PART_BYTES * 4 / 3), false);
+            self.insert(
+                part(encoded.as_bytes(), own_letters),
+                0,
+                shortest(MIN_PART_BYTES * 4 / 3),
+                false,
+            );
         }
     }
 
     fn insert(&mut self, text: &[u8], name_bytes: usize, min_bytes: usize, is_word: bool) {
         let folded: Vec<u8> = fold(text).map(|(_, byte)| byte).collect();
-        let Some(last) = folded.len().checked_sub(SEED_BYTES) else { return };
+        let Some(last) = folded.len().checked_sub(SEED_BYTES) else {
+            return;
+        };
         let min_bytes = min_bytes.min(folded.len());
         // Every part of `min_bytes` then holds a whole seed.
         for offset in (0..last).step_by(min_bytes - SEED_BYTES + 1).chain([last]) {
-            if let Some(seed @ [first, second, ..]) = folded.get(offset..).and_then(<[u8]>::first_chunk::<SEED_BYTES>) {
-                self.seeds.entry(*seed).or_default().push((self.patterns.len(), offset));
+            if let Some(seed @ [first, second, ..]) = folded
+                .get(offset..)
+                .and_then(<[u8]>::first_chunk::<SEED_BYTES>)
+            {
+                self.seeds
+                    .entry(*seed)
+                    .or_default()
+                    .push((self.patterns.len(), offset));
                 self.openings.insert([*first, *second]);
             }
         }
-        self.patterns.push(Pattern { folded, name_bytes, min_bytes, is_word });
+        self.patterns.push(Pattern {
+            folded,
+            name_bytes,
+            min_bytes,
+            is_word,
+        });
     }
 
     pub(crate) fn find(&self, text: &[u8], extent: Extent) -> Vec<Range<usize>> {
@@ -109,11 +142,20 @@ impl Matcher {
                 continue;
             }
             for &(index, offset) in self.seeds.get(seed).into_iter().flatten() {
-                let Some(pattern) = self.patterns.get(index) else { continue };
-                let Some(run) = pattern.extend(offset, &folded, at, extent) else { continue };
-                let (Some(&start), Some(&last)) = (places.get(run.start), places.get(run.end - 1)) else { continue };
+                let Some(pattern) = self.patterns.get(index) else {
+                    continue;
+                };
+                let Some(run) = pattern.extend(offset, &folded, at, extent) else {
+                    continue;
+                };
+                let (Some(&start), Some(&last)) = (places.get(run.start), places.get(run.end - 1))
+                else {
+                    continue;
+                };
                 let is_letter = |at: usize| text.get(at).is_some_and(u8::is_ascii_alphanumeric);
-                if pattern.is_word && (is_letter(last + 1) || start.checked_sub(1).is_some_and(is_letter)) {
+                if pattern.is_word
+                    && (is_letter(last + 1) || start.checked_sub(1).is_some_and(is_letter))
+                {
                     continue;
                 }
                 found.extend(lines_of(text, start..last + 1));
@@ -129,12 +171,27 @@ impl Matcher {
 
 impl Pattern {
     /// The secret part of `text` around a hit, if enough of the pattern is there.
-    fn extend(&self, offset: usize, text: &[u8], at: usize, extent: Extent) -> Option<Range<usize>> {
+    fn extend(
+        &self,
+        offset: usize,
+        text: &[u8],
+        at: usize,
+        extent: Extent,
+    ) -> Option<Range<usize>> {
         let (pattern_before, pattern_after) = self.folded.split_at_checked(offset)?;
         let (text_before, text_after) = text.split_at_checked(at)?;
         let same = |(one, other): &(&u8, &u8)| one == other;
-        let before = pattern_before.iter().rev().zip(text_before.iter().rev()).take_while(same).count();
-        let after = pattern_after.iter().zip(text_after).take_while(same).count();
+        let before = pattern_before
+            .iter()
+            .rev()
+            .zip(text_before.iter().rev())
+            .take_while(same)
+            .count();
+        let after = pattern_after
+            .iter()
+            .zip(text_after)
+            .take_while(same)
+            .count();
         let in_parts = self.min_bytes < self.folded.len();
         let is_end = in_parts && after == pattern_after.len();
         let needed = match extent {
@@ -149,11 +206,13 @@ impl Pattern {
 
 /// The bytes that count, each with its place. Dropping NUL also makes UTF-16 read as ASCII.
 fn fold(text: &[u8]) -> impl Iterator<Item = (usize, u8)> {
-    text.iter().enumerate().filter_map(|(place, byte)| match byte {
-        0 | b' ' | b'\t' | b'\r' | b'\n' | b'\\' | b'"' | b'\'' | b'=' | b':' => None,
-        // The two letters in which base64 for URLs differs.
-        b'-' => Some((place, b'+')),
-        b'_' => Some((place, b'/')),
-        _ => Some((place, byte.to_ascii_lowercase())),
-    })
+    text.iter()
+        .enumerate()
+        .filter_map(|(place, byte)| match byte {
+            0 | b' ' | b'\t' | b'\r' | b'\n' | b'\\' | b'"' | b'\'' | b'=' | b':' => None,
+            // The two letters in which base64 for URLs differs.
+            b'-' => Some((place, b'+')),
+            b'_' => Some((place, b'/')),
+            _ => Some((place, byte.to_ascii_lowercase())),
+        })
 }

@@ -50,7 +50,8 @@ const COMMON: &[&str] = &[
     "placeholder",
 ];
 
-/// Finds the secret files of a workspace. As a [`Detector`], it recognises their values in any text.
+/// Finds the secret files of a workspace. As a [`Detector`], it recognises their values in any
+/// text.
 pub struct Scanner {
     rules: Arc<Rules>,
     index: Index,
@@ -102,15 +103,23 @@ impl Scanner {
             Format::of(inside).is_some() || may_hold_key(inside)
         };
         let index = Index::new(rules.root(), is_candidate).skipping(skipped(&rules));
-        let git_config =
-            ExternalRepository::find(&rules).and_then(|found| Some(found.granted_folder()?.join("config")));
-        Self { rules, index, git_config, state: Mutex::default() }
+        let git_config = ExternalRepository::find(&rules)
+            .and_then(|found| Some(found.granted_folder()?.join("config")));
+        Self {
+            rules,
+            index,
+            git_config,
+            state: Mutex::default(),
+        }
     }
 
     /// Also recognises these values, which come from elsewhere, in their encodings.
     pub fn add(&self, values: impl IntoIterator<Item = String>) {
         let mut state = self.state();
-        for value in values.into_iter().filter(|value| !is_readable(value.as_bytes())) {
+        for value in values
+            .into_iter()
+            .filter(|value| !is_readable(value.as_bytes()))
+        {
             state.matcher.add(value.as_bytes());
         }
     }
@@ -124,7 +133,9 @@ impl Scanner {
         let mut files = BTreeMap::new();
         let mut linked = BTreeMap::new();
         for name in found.paths.into_iter().chain(self.git_config.clone()) {
-            let Some((path, metadata)) = self.locate(&name) else { continue };
+            let Some((path, metadata)) = self.locate(&name) else {
+                continue;
+            };
             let stamp = Stamp::of(&metadata);
             let masked = match earlier.remove(&name) {
                 Some((then, masked)) if stamp.is_some() && then == stamp => masked,
@@ -140,17 +151,28 @@ impl Scanner {
         files.extend(self.other_names(linked));
         state.truncated = found.truncated;
         state.last = Some((Instant::now(), started.elapsed()));
-        let files = files.into_iter().map(|(path, masked)| SecretFile { path, masked }).collect();
-        Scan { files, unlisted: found.unlisted }
+        let files = files
+            .into_iter()
+            .map(|(path, masked)| SecretFile { path, masked })
+            .collect();
+        Scan {
+            files,
+            unlisted: found.unlisted,
+        }
     }
 
     /// The entries whose names marked them as secret files in the last scan. Each may be a link.
     pub fn secret_names(&self) -> Vec<PathBuf> {
-        self.state().opened.keys().filter(|name| self.format(name).is_some()).cloned().collect()
+        self.state()
+            .opened
+            .keys()
+            .filter(|name| self.format(name).is_some())
+            .cloned()
+            .collect()
     }
 
-    /// A detector that also finds a large part of a value, as when a program shortens it. It is for the output of a
-    /// command that could read the value anyway.
+    /// A detector that also finds a large part of a value, as when a program shortens it. It is for
+    /// the output of a command that could read the value anyway.
     pub fn parts(self: &Arc<Self>) -> Arc<dyn Detector> {
         Arc::new(Parts(Arc::clone(self)))
     }
@@ -167,7 +189,8 @@ impl Scanner {
         Format::of(name.strip_prefix(self.rules.root()).unwrap_or(name))
     }
 
-    /// The regular file that `name` stands for. A link such as `.env` makes its target a secret file.
+    /// The regular file that `name` stands for. A link such as `.env` makes its target a secret
+    /// file.
     fn locate(&self, name: &Path) -> Option<(PathBuf, Metadata)> {
         let mut path = name.to_owned();
         let mut metadata = path.symlink_metadata().ok()?;
@@ -178,7 +201,8 @@ impl Scanner {
         (metadata.is_file() && !self.rules.forbids(&path)).then_some((path, metadata))
     }
 
-    /// The hard links to the `linked` files. Finding them takes a `stat` of every file, but they are rare.
+    /// The hard links to the `linked` files. Finding them takes a `stat` of every file, but they
+    /// are rare.
     fn other_names(&self, linked: BTreeMap<(u64, u64), Arc<[u8]>>) -> Vec<(PathBuf, Arc<[u8]>)> {
         if linked.is_empty() {
             return Vec::new();
@@ -186,9 +210,17 @@ impl Scanner {
         let everything = Index::new(self.rules.root(), |_| true).skipping(skipped(&self.rules));
         let with_text = |path: PathBuf| {
             let metadata = path.symlink_metadata().ok()?;
-            Some((path, Arc::clone(linked.get(&(metadata.dev(), metadata.ino()))?)))
+            Some((
+                path,
+                Arc::clone(linked.get(&(metadata.dev(), metadata.ino()))?),
+            ))
         };
-        everything.files().paths.into_iter().filter_map(with_text).collect()
+        everything
+            .files()
+            .paths
+            .into_iter()
+            .filter_map(with_text)
+            .collect()
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -203,7 +235,12 @@ fn skipped(rules: &Arc<Rules>) -> impl Fn(&Path) -> bool + Send + Sync + 'static
 
 impl State {
     /// Learns the values in a file, and returns it masked if it has any.
-    fn learn_file(&mut self, format: Option<Format>, path: &Path, metadata: &Metadata) -> Option<Arc<[u8]>> {
+    fn learn_file(
+        &mut self,
+        format: Option<Format>,
+        path: &Path,
+        metadata: &Metadata,
+    ) -> Option<Arc<[u8]>> {
         if format.is_none() && !is_key_name(path) && metadata.len() > MAX_KEY_FILE_BYTES {
             return None;
         }
@@ -212,7 +249,9 @@ impl State {
         let text = from_utf16(&bytes).unwrap_or(bytes);
         let secrets = spans::find(format, &text);
         let mut masked = mask(&text, &spans_of(&secrets, &text));
-        secrets.iter().for_each(|secret| self.learn(secret, &text, &masked));
+        secrets
+            .iter()
+            .for_each(|secret| self.learn(secret, &text, &masked));
         let is_cut = metadata.len() > MAX_FILE_BYTES;
         if is_cut {
             masked.truncate(memchr::memrchr(b'\n', &masked).map_or(0, |end| end + 1));
@@ -228,27 +267,37 @@ impl State {
         let value = part(text, secret.value.clone());
         if value.len() >= SEED_BYTES && !is_everyday_word(value, masked) {
             self.matcher.add(value);
-            self.values.extend(str::from_utf8(value).ok().map(String::from));
+            self.values
+                .extend(str::from_utf8(value).ok().map(String::from));
             return;
         }
         // Such a value is recognised only after its name, or after the user's name in a URL.
-        let line_start = memchr::memrchr(b'\n', part(text, 0..secret.value.start)).map_or(0, |end| end + 1);
+        let line_start =
+            memchr::memrchr(b'\n', part(text, 0..secret.value.start)).map_or(0, |end| end + 1);
         let unnamed = line_start.max(secret.value.start.saturating_sub(12));
         let start = secret.name.as_ref().map_or(unnamed, |name| name.start);
         let name = part(text, secret.name.clone().unwrap_or_default());
         if start < secret.value.start && !name.eq_ignore_ascii_case(value) {
-            self.matcher.add_named(part(text, start..secret.value.end), secret.value.start - start);
+            self.matcher.add_named(
+                part(text, start..secret.value.end),
+                secret.value.start - start,
+            );
         }
     }
 }
 
-/// Whether redacting `value` everywhere would hide ordinary text: it is common, or its own file shows it anyway.
+/// Whether redacting `value` everywhere would hide ordinary text: it is common, or its own file
+/// shows it anyway.
 fn is_everyday_word(value: &[u8], masked: &[u8]) -> bool {
-    let is_common = COMMON.iter().any(|word| value.eq_ignore_ascii_case(word.as_bytes()));
-    is_common || value.len() < 20 && is_readable(value) && memchr::memmem::find(masked, value).is_some()
+    let is_common = COMMON
+        .iter()
+        .any(|word| value.eq_ignore_ascii_case(word.as_bytes()));
+    is_common
+        || value.len() < 20 && is_readable(value) && memchr::memmem::find(masked, value).is_some()
 }
 
-/// The first `limit` bytes of a file. It neither follows a link nor waits on a FIFO that has taken its place.
+/// The first `limit` bytes of a file. It neither follows a link nor waits on a FIFO that has taken
+/// its place.
 pub fn read_regular(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
     let file = File::from(rustix::fs::open(path, flags, Mode::empty())?);
@@ -272,7 +321,8 @@ fn from_utf16(bytes: &[u8]) -> Option<Vec<u8>> {
 impl Detector for Scanner {
     fn update(&self) {
         let last = self.state().last;
-        let is_fresh = last.is_some_and(|(ended, took)| took > QUICK_SCAN && ended.elapsed() < took * SCAN_SHARE);
+        let is_fresh = last
+            .is_some_and(|(ended, took)| took > QUICK_SCAN && ended.elapsed() < took * SCAN_SHARE);
         if !is_fresh {
             self.scan();
         }
@@ -307,21 +357,34 @@ impl Detector for Parts {
     }
 }
 
-/// The secrets in git's diffs of secret files, which show values that the workspace no longer holds.
+/// The secrets in git's diffs of secret files, which show values that the workspace no longer
+/// holds.
 fn in_diffs(text: &[u8]) -> Vec<Range<usize>> {
     const HEADER: &str = "diff --git ";
-    let starts: Vec<usize> = memchr::memmem::find_iter(text, HEADER).chain([text.len()]).collect();
+    let starts: Vec<usize> = memchr::memmem::find_iter(text, HEADER)
+        .chain([text.len()])
+        .collect();
     let mut found = Vec::new();
     for &[start, end] in starts.array_windows() {
         let mut lines = lines_of(text, start..end);
-        let header = String::from_utf8_lossy(part(text, lines.next().unwrap_or_default())).into_owned();
+        let header =
+            String::from_utf8_lossy(part(text, lines.next().unwrap_or_default())).into_owned();
         let names = header.split(' ').map(|name| name.trim_matches('"'));
-        let Some(format) = names.skip(2).find_map(|name| Format::of(Path::new(name))) else { continue };
+        let Some(format) = names.skip(2).find_map(|name| Format::of(Path::new(name))) else {
+            continue;
+        };
         let hunks = lines.skip_while(|line| !part(text, line.clone()).starts_with(b"@@"));
-        for line in hunks.take_while(|line| text.get(line.start).is_some_and(|first| b"@+- \\".contains(first))) {
+        for line in hunks.take_while(|line| {
+            text.get(line.start)
+                .is_some_and(|first| b"@+- \\".contains(first))
+        }) {
             let content = line.start + 1;
             let secrets = spans::find(Some(format), part(text, content..line.end));
-            found.extend(secrets.iter().map(|secret| content + secret.value.start..content + secret.value.end));
+            found.extend(
+                secrets
+                    .iter()
+                    .map(|secret| content + secret.value.start..content + secret.value.end),
+            );
         }
     }
     found

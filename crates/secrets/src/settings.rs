@@ -1,6 +1,7 @@
 //! Finds `name = value` and `name: value` in dotenv, INI, JSON, TOML and YAML.
 //!
-//! A parser for each would refuse a damaged file and pass over comments, where old keys are often kept.
+//! A parser for each would refuse a damaged file and pass over comments, where old keys are often
+//! kept.
 
 use std::ops::Range;
 
@@ -30,9 +31,17 @@ pub(crate) fn settings(text: &[u8]) -> Vec<Setting> {
         if inner_count > MAX_INNER_SETTINGS || part(text, separator..separator + 3) == b"://" {
             continue;
         }
-        let Some(name) = name_before(text, separator) else { continue };
-        let limit = if inner { outer.end } else { text.len().min(separator + MAX_VALUE_BYTES) };
-        let Some(value) = value_after(part(text, 0..limit), separator, inner) else { continue };
+        let Some(name) = name_before(text, separator) else {
+            continue;
+        };
+        let limit = if inner {
+            outer.end
+        } else {
+            text.len().min(separator + MAX_VALUE_BYTES)
+        };
+        let Some(value) = value_after(part(text, 0..limit), separator, inner) else {
+            continue;
+        };
         if !inner {
             outer = value.clone();
         }
@@ -43,9 +52,18 @@ pub(crate) fn settings(text: &[u8]) -> Vec<Setting> {
 
 fn name_before(text: &[u8], separator: usize) -> Option<Range<usize>> {
     let before = part(text, separator.saturating_sub(MAX_NAME_BYTES)..separator);
-    let padding = before.iter().rev().take_while(|byte| b" \t\"'".contains(byte)).count();
+    let padding = before
+        .iter()
+        .rev()
+        .take_while(|byte| b" \t\"'".contains(byte))
+        .count();
     let is_name = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_.-".contains(byte);
-    let length = before.iter().rev().skip(padding).take_while(is_name).count();
+    let length = before
+        .iter()
+        .rev()
+        .skip(padding)
+        .take_while(is_name)
+        .count();
     let end = separator - padding;
     (length > 0).then_some(end - length..end)
 }
@@ -57,11 +75,15 @@ fn value_after(text: &[u8], separator: usize, inner: bool) -> Option<Range<usize
     match rest.first()? {
         b'"' | b'\'' | b'`' => Some(quoted_value(text, start).unwrap_or(line)),
         // A table, whose own settings follow.
-        b'{' | b'[' if matches!(rest.get(1..)?.trim_ascii_start().first(), Some(b'"' | b'{')) => None,
-        // In YAML, the value is then on the next line.
-        _ if matches!(part(text, line.clone()), b"|" | b"|-" | b">" | b">-") => {
-            Some(bare_value(text, seek(text, line.end, |byte| !byte.is_ascii_whitespace()), inner))
+        b'{' | b'[' if matches!(rest.get(1..)?.trim_ascii_start().first(), Some(b'"' | b'{')) => {
+            None
         }
+        // In YAML, the value is then on the next line.
+        _ if matches!(part(text, line.clone()), b"|" | b"|-" | b">" | b">-") => Some(bare_value(
+            text,
+            seek(text, line.end, |byte| !byte.is_ascii_whitespace()),
+            inner,
+        )),
         _ => Some(line),
     }
 }
@@ -69,13 +91,27 @@ fn value_after(text: &[u8], separator: usize, inner: bool) -> Option<Range<usize
 /// `None` if the quote is never closed, or if the value goes on after it.
 fn quoted_value(text: &[u8], open: usize) -> Option<Range<usize>> {
     let quote = *text.get(open)?;
-    let width = if part(text, open..open + 3) == [quote; 3] { 3 } else { 1 };
+    let width = if part(text, open..open + 3) == [quote; 3] {
+        3
+    } else {
+        1
+    };
     let start = open + width;
     let mut end = start;
-    while text.get(end..end + width)?.iter().any(|&byte| byte != quote) {
-        end += if text.get(end) == Some(&b'\\') && quote == b'"' { 2 } else { 1 };
+    while text
+        .get(end..end + width)?
+        .iter()
+        .any(|&byte| byte != quote)
+    {
+        end += if text.get(end) == Some(&b'\\') && quote == b'"' {
+            2
+        } else {
+            1
+        };
     }
-    let is_closed = text.get(end + width).is_none_or(|next| next.is_ascii_whitespace() || b",;}]#)/>".contains(next));
+    let is_closed = text
+        .get(end + width)
+        .is_none_or(|next| next.is_ascii_whitespace() || b",;}]#)/>".contains(next));
     is_closed.then_some(start..end)
 }
 

@@ -24,7 +24,14 @@ const SECRET_WORDS: &[&str] = &[
     "webhook",
 ];
 const SECRET_ENDINGS: &[&str] = &["key", "secret", "token"];
-const PASSWORD_ENDINGS: &[&str] = &["pass", "passwd", "password", "passphrase", "passcode", "pwd"];
+const PASSWORD_ENDINGS: &[&str] = &[
+    "pass",
+    "passwd",
+    "password",
+    "passphrase",
+    "passcode",
+    "pwd",
+];
 /// As the last word of a name, each says something about a secret without being it.
 const DESCRIBING_WORDS: &[&str] = &[
     "algorithm",
@@ -56,7 +63,9 @@ const DESCRIBING_WORDS: &[&str] = &[
     "user",
     "username",
 ];
-const SWITCHES: &[&str] = &["true", "false", "yes", "no", "on", "off", "null", "none", "nil"];
+const SWITCHES: &[&str] = &[
+    "true", "false", "yes", "no", "on", "off", "null", "none", "nil",
+];
 
 /// What a name says about its value.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -70,9 +79,16 @@ pub(crate) enum Hint {
 
 pub(crate) fn hint(name: &str) -> Hint {
     let words = split_name(name);
-    let ends_in = |endings: &[&str]| words.iter().any(|word| endings.iter().any(|ending| word.ends_with(ending)));
+    let ends_in = |endings: &[&str]| {
+        words
+            .iter()
+            .any(|word| endings.iter().any(|ending| word.ends_with(ending)))
+    };
     let has = |wanted: &[&str]| words.iter().any(|word| wanted.contains(&word.as_str()));
-    if words.last().is_some_and(|last| DESCRIBING_WORDS.contains(&last.as_str())) {
+    if words
+        .last()
+        .is_some_and(|last| DESCRIBING_WORDS.contains(&last.as_str()))
+    {
         Hint::Nothing
     } else if ends_in(PASSWORD_ENDINGS) || has(&["pw", "pin", "psk"]) {
         Hint::Password
@@ -94,28 +110,43 @@ fn split_name(name: &str) -> Vec<String> {
         spaced.push(letter.to_ascii_lowercase());
         after_lower = letter.is_lowercase();
     }
-    spaced.split(|letter: char| !letter.is_alphabetic()).filter(|word| !word.is_empty()).map(String::from).collect()
+    spaced
+        .split(|letter: char| !letter.is_alphabetic())
+        .filter(|word| !word.is_empty())
+        .map(String::from)
+        .collect()
 }
 
 /// Whether a value only switches something, or refers to a value that is kept elsewhere.
 pub(crate) fn is_placeholder(value: &[u8]) -> bool {
-    let is_variable = |name: &[u8]| name.iter().all(|byte| byte.is_ascii_uppercase() || *byte == b'_');
+    let is_variable = |name: &[u8]| {
+        name.iter()
+            .all(|byte| byte.is_ascii_uppercase() || *byte == b'_')
+    };
     match value {
         [] | [b'$', b'(', .., b')'] | [b'{', b'{', .., b'}', b'}'] | b"[redacted]" => true,
         [b'$', b'{', name @ .., b'}'] | [b'$', name @ ..] => is_variable(name),
-        _ => SWITCHES.iter().any(|switch| value.eq_ignore_ascii_case(switch.as_bytes())),
+        _ => SWITCHES
+            .iter()
+            .any(|switch| value.eq_ignore_ascii_case(switch.as_bytes())),
     }
 }
 
 /// Whether a word is made of what people write: `us-east-1`, `gpt-4o-mini`, `db.example.com`.
 pub(crate) fn is_readable(word: &[u8]) -> bool {
-    word.split(|byte| byte.is_ascii() && !byte.is_ascii_alphanumeric()).all(|piece| {
-        let digits = piece.iter().rev().take_while(|byte| byte.is_ascii_digit()).count();
-        let letters = piece.get(..piece.len() - digits).unwrap_or_default();
-        let is_number = letters.is_empty() && digits <= 9;
-        let is_word = digits <= 2 && letters.len() <= 20 && !letters.iter().any(u8::is_ascii_digit);
-        piece.len() <= 5 || is_number || !piece.is_ascii() || is_word && !looks_random(letters)
-    })
+    word.split(|byte| byte.is_ascii() && !byte.is_ascii_alphanumeric())
+        .all(|piece| {
+            let digits = piece
+                .iter()
+                .rev()
+                .take_while(|byte| byte.is_ascii_digit())
+                .count();
+            let letters = piece.get(..piece.len() - digits).unwrap_or_default();
+            let is_number = letters.is_empty() && digits <= 9;
+            let is_word =
+                digits <= 2 && letters.len() <= 20 && !letters.iter().any(u8::is_ascii_digit);
+            piece.len() <= 5 || is_number || !piece.is_ascii() || is_word && !looks_random(letters)
+        })
 }
 
 /// Whether digits, capitals and small letters alternate more than they do in words.
@@ -131,11 +162,12 @@ pub(crate) fn looks_random(text: &[u8]) -> bool {
 /// The longest stretches of `text` whose bytes are all `wanted`.
 pub(crate) fn runs(text: &[u8], wanted: impl Fn(u8) -> bool) -> impl Iterator<Item = Range<usize>> {
     let mut start = 0;
-    text.split(move |&byte| !wanted(byte)).filter_map(move |run| {
-        let range = start..start + run.len();
-        start = range.end + 1;
-        (!run.is_empty()).then_some(range)
-    })
+    text.split(move |&byte| !wanted(byte))
+        .filter_map(move |run| {
+            let range = start..start + run.len();
+            start = range.end + 1;
+            (!run.is_empty()).then_some(range)
+        })
 }
 
 /// The bytes of `text` in `range`, or none if it lies outside.
@@ -146,5 +178,7 @@ pub(crate) fn part(text: &[u8], range: Range<usize>) -> &[u8] {
 /// The first place at or after `from` whose byte is `wanted`, or the end of `text`.
 pub(crate) fn seek(text: &[u8], from: usize, wanted: impl Fn(u8) -> bool) -> usize {
     let rest = text.get(from..).unwrap_or_default();
-    rest.iter().position(|&byte| wanted(byte)).map_or(text.len(), |offset| from + offset)
+    rest.iter()
+        .position(|&byte| wanted(byte))
+        .map_or(text.len(), |offset| from + offset)
 }

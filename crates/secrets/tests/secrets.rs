@@ -14,15 +14,25 @@ const KEY: &str = "sk-live-7Hq2Zx9Lm4Vb8Nc1Rt6Yw3Pd5Kf0Gs2Ja4";
 const LINE: &str = "MC4CAQAwBQYDK2VwBCIEIH7q2Zx9Lm4Vb8Nc1Rt6Yw3Pd5Kf0Gs2Ja4Xe7Uo1Ti9";
 
 fn masked(name: &str, text: &str) -> String {
-    String::from_utf8(mask(text.as_bytes(), &secret_spans(Path::new(name), text.as_bytes()))).unwrap()
+    String::from_utf8(mask(
+        text.as_bytes(),
+        &secret_spans(Path::new(name), text.as_bytes()),
+    ))
+    .unwrap()
 }
 
 /// In `text`, each secret stands between `«` and `»`.
 #[track_caller]
 fn assert_masks(name: &str, text: &str) {
-    let text = text.replace("KEY»", &format!("{KEY}»")).replace("LINE»", &format!("{LINE}»"));
+    let text = text
+        .replace("KEY»", &format!("{KEY}»"))
+        .replace("LINE»", &format!("{LINE}»"));
     let expected: Vec<&str> = text.split(['«', '»']).step_by(2).collect();
-    assert_eq!(masked(name, &text.replace(['«', '»'], "")), expected.join("[redacted]"), "in {name}");
+    assert_eq!(
+        masked(name, &text.replace(['«', '»'], "")),
+        expected.join("[redacted]"),
+        "in {name}"
+    );
 }
 
 fn scanned(files: &[(&str, &[u8])]) -> (Secrets, Arc<Scanner>, tempfile::TempDir) {
@@ -31,7 +41,9 @@ fn scanned(files: &[(&str, &[u8])]) -> (Secrets, Arc<Scanner>, tempfile::TempDir
         std::fs::create_dir_all(folder.path().join(name).parent().unwrap()).unwrap();
         std::fs::write(folder.path().join(name), bytes).unwrap();
     }
-    let scanner = Arc::new(Scanner::new(Arc::new(Rules::new(folder.path(), None, true).unwrap())));
+    let scanner = Arc::new(Scanner::new(Arc::new(
+        Rules::new(folder.path(), None, true).unwrap(),
+    )));
     let mut secrets = Secrets::default();
     secrets.watch(scanner.clone());
     (secrets, scanner, folder)
@@ -69,13 +81,28 @@ ANYTHING=«canary-51c07e»
 MULTI_SECRET="«first»
 «second»"
 "#;
-    for name in [".env", "a/b/.env.local", "prod.env", ".envrc", ".ENV.Production", ".env.bak", "app.env.staging"] {
+    for name in [
+        ".env",
+        "a/b/.env.local",
+        "prod.env",
+        ".envrc",
+        ".ENV.Production",
+        ".env.bak",
+        "app.env.staging",
+    ] {
         assert_masks(name, text);
     }
     assert_masks(".env", &format!("\u{feff}{}", text.replace('\n', "\r\n")));
     assert_masks(".env", "API_KEY=«KEY»");
     assert_masks(".env", "PORT=3000");
-    for name in [".env.example", ".env.local.sample", "example.env", "env.rs", "environment.md", "secrets.py"] {
+    for name in [
+        ".env.example",
+        ".env.local.sample",
+        "example.env",
+        "env.rs",
+        "environment.md",
+        "secrets.py",
+    ] {
         assert_masks(name, &text.replace(['«', '»'], ""));
     }
 }
@@ -87,18 +114,36 @@ fn credential_files_are_masked_in_their_own_formats() {
             ".aws/credentials",
             "[default]\naws_access_key_id = «AKIAEXAMPLE»\naws_secret_access_key = «a/b+c»\nregion = x\n",
         ),
-        ("credentials.json", r#"{"user":"ann","auth":{"clientSecret":"«open sesame»"},"port":80}"#),
-        ("config/secrets.yml", "db:\n  host: localhost\n  password: «swordfish»\n  token: |\n    «folded»\n"),
-        ("terraform.tfvars", "region = \"eu-west-1\"\ndb_password = \"«swordfish»\"\n"),
-        (".npmrc", "registry=https://registry.example.com/\n//registry.example.com/:_authToken=«npm_abc»\n"),
-        (".netrc", "machine example.com login ann password «swordfish»\n"),
+        (
+            "credentials.json",
+            r#"{"user":"ann","auth":{"clientSecret":"«open sesame»"},"port":80}"#,
+        ),
+        (
+            "config/secrets.yml",
+            "db:\n  host: localhost\n  password: «swordfish»\n  token: |\n    «folded»\n",
+        ),
+        (
+            "terraform.tfvars",
+            "region = \"eu-west-1\"\ndb_password = \"«swordfish»\"\n",
+        ),
+        (
+            ".npmrc",
+            "registry=https://registry.example.com/\n//registry.example.com/:_authToken=«npm_abc»\n",
+        ),
+        (
+            ".netrc",
+            "machine example.com login ann password «swordfish»\n",
+        ),
         (".pgpass", "db:5432:*:ann:«sword:fish»\n"),
         (".git-credentials", "https://ann:«swordfish»@example.com\n"),
         (
             ".git/config",
             "[remote \"o\"]\n\turl = https://«KEY»@example.com/a.git\n\tpushurl = ssh://git@example.com/a\n",
         ),
-        (".git/refs/heads/fix-token", "0cd0a97cd5870e876cf191853baa84270cd0a97c\n"),
+        (
+            ".git/refs/heads/fix-token",
+            "0cd0a97cd5870e876cf191853baa84270cd0a97c\n",
+        ),
         ("secrets/db_password", "«swordfish»\n"),
         ("config/master.key", "«0cd0a97cd5870e876cf191853baa8427»"),
         ("api_key.txt", "The key is «KEY».\n"),
@@ -114,19 +159,40 @@ fn a_private_key_is_masked_in_any_file_and_a_certificate_is_not() {
     for name in ["deploy", "notes.md", "server.key"] {
         assert_masks(name, &format!("{key}{certificate}"));
     }
-    assert_masks("a.json", &format!("{{\"private_key\": \"{}\"}}", key.replace('\n', "\\n")));
-    assert_masks("pem.rs", "const BEGIN: &str = \"-----BEGIN PRIVATE KEY-----\";\nconst END: &str = \"-----END\";\n");
+    assert_masks(
+        "a.json",
+        &format!("{{\"private_key\": \"{}\"}}", key.replace('\n', "\\n")),
+    );
+    assert_masks(
+        "pem.rs",
+        "const BEGIN: &str = \"-----BEGIN PRIVATE KEY-----\";\nconst END: &str = \"-----END\";\n",
+    );
 }
 
 #[test]
 fn a_value_is_recognised_as_written_in_base64_and_in_hex() {
-    let (secrets, _scanner, _folder) = scanned(&[("deep/er/.env", format!("PORT=3000\nAPI_KEY={KEY}\n").as_bytes())]);
+    let (secrets, _scanner, _folder) = scanned(&[(
+        "deep/er/.env",
+        format!("PORT=3000\nAPI_KEY={KEY}\n").as_bytes(),
+    )]);
     for padding in 0..7 {
         let text = format!("{}{KEY}\n", "?".repeat(padding));
-        let spellings = [STANDARD.encode(&text), URL_SAFE.encode(&text), hex::encode(&text), hex::encode_upper(&text)];
+        let spellings = [
+            STANDARD.encode(&text),
+            URL_SAFE.encode(&text),
+            hex::encode(&text),
+            hex::encode_upper(&text),
+        ];
         for spelling in spellings.into_iter().chain([text]) {
-            let wrapped = spelling.as_bytes().chunks(19).collect::<Vec<_>>().join(&b'\n');
-            let left = secrets.redact(String::from_utf8(wrapped).unwrap()).replace(Secrets::MARK, "").replace('\n', "");
+            let wrapped = spelling
+                .as_bytes()
+                .chunks(19)
+                .collect::<Vec<_>>()
+                .join(&b'\n');
+            let left = secrets
+                .redact(String::from_utf8(wrapped).unwrap())
+                .replace(Secrets::MARK, "")
+                .replace('\n', "");
             assert!(left.len() <= 2 * padding + 6, "{spelling} left {left}");
         }
     }
@@ -134,19 +200,33 @@ fn a_value_is_recognised_as_written_in_base64_and_in_hex() {
 
 #[test]
 fn a_part_of_a_value_is_found_only_on_request() {
-    let (mut secrets, scanner, _folder) = scanned(&[(".env", format!("API_KEY={KEY}\n").as_bytes())]);
+    let (mut secrets, scanner, _folder) =
+        scanned(&[(".env", format!("API_KEY={KEY}\n").as_bytes())]);
     let shortened = format!("{KEY:.30}… on port 3000");
-    assert_eq!(secrets.redact(shortened.clone()), shortened, "a right guess must look like a wrong one");
+    assert_eq!(
+        secrets.redact(shortened.clone()),
+        shortened,
+        "a right guess must look like a wrong one"
+    );
     secrets.watch(scanner.parts());
     assert_eq!(secrets.redact(shortened), "[redacted]… on port 3000");
-    assert_eq!(secrets.redact("keys start with sk-live-".into()), "keys start with sk-live-");
+    assert_eq!(
+        secrets.redact("keys start with sk-live-".into()),
+        "keys start with sk-live-"
+    );
 }
 
 #[test]
 fn a_weak_password_is_redacted_after_its_name_and_spares_ordinary_text() {
-    let (secrets, _scanner, _folder) = scanned(&[(".env", b"DB_PASSWORD=postgres\nPIN=1234\nMAIL_PASS=swordfish\n")]);
+    let (secrets, _scanner, _folder) = scanned(&[(
+        ".env",
+        b"DB_PASSWORD=postgres\nPIN=1234\nMAIL_PASS=swordfish\n",
+    )]);
     let redacted = secrets.redact("{'DB_PASSWORD': 'postgres'} PIN=1234 swordfish".into());
-    assert_eq!(redacted, "{'DB_PASSWORD': '[redacted]'} PIN=[redacted] [redacted]");
+    assert_eq!(
+        redacted,
+        "{'DB_PASSWORD': '[redacted]'} PIN=[redacted] [redacted]"
+    );
     let ordinary = "image: postgres, 1234 lines about swordfishing";
     assert_eq!(secrets.redact(ordinary.into()), ordinary);
 }
@@ -154,21 +234,41 @@ fn a_weak_password_is_redacted_after_its_name_and_spares_ordinary_text() {
 #[test]
 fn a_diff_of_a_secret_file_hides_values_that_are_gone() {
     let (secrets, _scanner, _folder) = scanned(&[]);
-    let diff =
-        |name| format!("diff --git a/{name} b/{name}\nindex 1..2\n@@ -1 +1 @@\n PORT=1\n-TOKEN=old\n+TOKEN=new\n");
-    let expected = diff(".env").replace("old", "[redacted]").replace("new", "[redacted]") + &diff("a.txt");
+    let diff = |name| {
+        format!(
+            "diff --git a/{name} b/{name}\nindex 1..2\n@@ -1 +1 @@\n PORT=1\n-TOKEN=old\n+TOKEN=new\n"
+        )
+    };
+    let expected = diff(".env")
+        .replace("old", "[redacted]")
+        .replace("new", "[redacted]")
+        + &diff("a.txt");
     assert_eq!(secrets.redact(diff(".env") + &diff("a.txt")), expected);
 }
 
 #[test]
 fn a_scan_follows_changes_and_links_and_forgets_no_value() {
-    let utf16: Vec<u8> = format!("\u{feff}TOKEN={KEY}\r\n").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf16: Vec<u8> = format!("\u{feff}TOKEN={KEY}\r\n")
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
     let key = format!("-----BEGIN PRIVATE KEY-----\n{LINE}\n-----END PRIVATE KEY-----\n");
-    let files: [(&str, &[u8]); 4] =
-        [(".env", &utf16), ("a/deploy", key.as_bytes()), ("b/.env", b"PORT=1"), ("plain.txt", b"PASS=swordfish")];
+    let files: [(&str, &[u8]); 4] = [
+        (".env", &utf16),
+        ("a/deploy", key.as_bytes()),
+        ("b/.env", b"PORT=1"),
+        ("plain.txt", b"PASS=swordfish"),
+    ];
     let (secrets, scanner, folder) = scanned(&files);
     let root = folder.path().canonicalize().unwrap();
-    let names = || scanner.scan().files.iter().map(|file| file.path.strip_prefix(&root).unwrap().to_owned()).collect();
+    let names = || {
+        scanner
+            .scan()
+            .files
+            .iter()
+            .map(|file| file.path.strip_prefix(&root).unwrap().to_owned())
+            .collect()
+    };
     let names: &dyn Fn() -> Vec<std::path::PathBuf> = &names;
     assert_eq!(names(), [Path::new(".env"), Path::new("a/deploy")]);
     assert_eq!(&*scanner.scan().files[0].masked, b"TOKEN=[redacted]\r\n");
@@ -176,6 +276,12 @@ fn a_scan_follows_changes_and_links_and_forgets_no_value() {
     std::fs::remove_file(root.join(".env")).unwrap();
     std::os::unix::fs::symlink("../plain.txt", root.join("a/.env")).unwrap();
     std::fs::hard_link(root.join("a/deploy"), root.join("b/same.md")).unwrap();
-    assert_eq!(names(), ["a/deploy", "b/same.md", "plain.txt"].map(Path::new));
-    assert_eq!(secrets.redact(format!("{KEY} swordfish")), "[redacted] [redacted]");
+    assert_eq!(
+        names(),
+        ["a/deploy", "b/same.md", "plain.txt"].map(Path::new)
+    );
+    assert_eq!(
+        secrets.redact(format!("{KEY} swordfish")),
+        "[redacted] [redacted]"
+    );
 }

@@ -7,8 +7,8 @@ use rusqlite::{OptionalExtension, TransactionBehavior};
 use tollgate_kernel::{Error, Sender, Session, Store};
 use tollgate_store::Database;
 
-/// `saved` counts up within a key, since a Pi's clock can run backwards; it is 0 until the model has replied.
-/// `body` is the kernel's `Session` as JSON.
+/// `saved` counts up within a key, since a Pi's clock can run backwards; it is 0 until the model
+/// has replied. `body` is the kernel's `Session` as JSON.
 const MIGRATIONS: &[&str] = &["
     CREATE TABLE sessions (
         id TEXT PRIMARY KEY, key TEXT NOT NULL, saved INTEGER NOT NULL, holder TEXT NOT NULL, body TEXT NOT NULL
@@ -40,14 +40,18 @@ const TAKE_LATEST: &str = "
 /// Sessions, each under the key of its conversation.
 pub struct Sessions {
     database: Database,
-    /// Marks the sessions that were opened here, so that two processes never write over each other's turns.
+    /// Marks the sessions that were opened here, so that two processes never write over each
+    /// other's turns.
     holder: OnceLock<Result<String, Error>>,
 }
 
 impl Sessions {
     /// The store in this file, which is made on first use.
     pub fn new(path: PathBuf) -> Self {
-        Self { database: Database::new(path, "the session store", MIGRATIONS), holder: OnceLock::new() }
+        Self {
+            database: Database::new(path, "the session store", MIGRATIONS),
+            holder: OnceLock::new(),
+        }
     }
 
     /// Its file, to be checked.
@@ -58,9 +62,13 @@ impl Sessions {
     /// A new session, which becomes the latest under `key` once it is saved.
     pub fn start(&self, key: &str, sender: Sender) -> Result<Session, Error> {
         let session = Session::new(random_id()?, sender);
-        let (holder, body) = (self.holder()?, serde_json::to_string(&session).map_err(Error::new)?);
+        let (holder, body) = (
+            self.holder()?,
+            serde_json::to_string(&session).map_err(Error::new)?,
+        );
         self.database.with(|connection| {
-            let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            let transaction =
+                connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
             transaction.execute(START, (&session.id, key, holder, body))?;
             transaction.execute(PRUNE, (key, KEPT, true))?;
             transaction.execute(PRUNE, (key, KEPT, false))?;
@@ -69,34 +77,56 @@ impl Sessions {
         Ok(session)
     }
 
-    /// Takes over the session that was last saved under `key`. Whoever else has it open can no longer save it.
+    /// Takes over the session that was last saved under `key`. Whoever else has it open can no
+    /// longer save it.
     pub fn latest(&self, key: &str) -> Result<Option<Session>, Error> {
         let holder = self.holder()?;
-        let body: Option<String> = self
-            .database
-            .with(|connection| connection.query_one(TAKE_LATEST, (key, holder), |row| row.get(0)).optional())?;
+        let body: Option<String> = self.database.with(|connection| {
+            connection
+                .query_one(TAKE_LATEST, (key, holder), |row| row.get(0))
+                .optional()
+        })?;
         let damaged = |error| {
-            Error::new(format!("a session in {:?} is damaged ({error}); start a new one", self.database.path()))
+            Error::new(format!(
+                "a session in {:?} is damaged ({error}); start a new one",
+                self.database.path()
+            ))
         };
-        body.map(|body| serde_json::from_str(&body).map_err(damaged)).transpose()
+        body.map(|body| serde_json::from_str(&body).map_err(damaged))
+            .transpose()
     }
 
     /// Removes every session under `key`.
     pub fn forget(&self, key: &str) -> Result<(), Error> {
-        self.database.with(|connection| connection.execute("DELETE FROM sessions WHERE key = ?1", [key]).map(drop))
+        self.database.with(|connection| {
+            connection
+                .execute("DELETE FROM sessions WHERE key = ?1", [key])
+                .map(drop)
+        })
     }
 
     fn holder(&self) -> Result<&str, Error> {
-        self.holder.get_or_init(random_id).as_deref().map_err(Error::clone)
+        self.holder
+            .get_or_init(random_id)
+            .as_deref()
+            .map_err(Error::clone)
     }
 }
 
 impl Store for Sessions {
     fn save(&self, session: &Session) -> Result<(), Error> {
-        let (holder, body) = (self.holder()?, serde_json::to_string(session).map_err(Error::new)?);
+        let (holder, body) = (
+            self.holder()?,
+            serde_json::to_string(session).map_err(Error::new)?,
+        );
         // A session that was not started here, or has been pruned, goes under the empty key.
-        match self.database.with(|connection| connection.execute(SAVE, (&session.id, holder, body)))? {
-            0 => Err(Error::new("another tollgate has continued this session; go on there, or start a new one")),
+        match self
+            .database
+            .with(|connection| connection.execute(SAVE, (&session.id, holder, body)))?
+        {
+            0 => Err(Error::new(
+                "another tollgate has continued this session; go on there, or start a new one",
+            )),
             _ => Ok(()),
         }
     }
@@ -104,7 +134,8 @@ impl Store for Sessions {
 
 fn random_id() -> Result<String, Error> {
     let mut bytes = [0; 16];
-    getrandom::fill(&mut bytes).map_err(|error| Error::new(format!("the system gave no random bytes: {error}")))?;
+    getrandom::fill(&mut bytes)
+        .map_err(|error| Error::new(format!("the system gave no random bytes: {error}")))?;
     Ok(hex::encode(bytes))
 }
 
@@ -131,7 +162,11 @@ mod tests {
     fn the_session_saved_last_under_a_key_is_the_latest() {
         let folder = tempfile::tempdir().unwrap();
         let sessions = Sessions::new(folder.path().join("sessions.db"));
-        let (mut first, second, _) = (saved(&sessions, "a"), saved(&sessions, "a"), saved(&sessions, "b"));
+        let (mut first, second, _) = (
+            saved(&sessions, "a"),
+            saved(&sessions, "a"),
+            saved(&sessions, "b"),
+        );
         assert_eq!(sessions.latest("a").unwrap().unwrap().id, second.id);
         first.outside_text = true;
         sessions.save(&first).unwrap();
@@ -146,7 +181,12 @@ mod tests {
         let [one, other] = [(); 2].map(|()| Sessions::new(folder.path().join("sessions.db")));
         let session = saved(&one, "a");
         other.save(&other.latest("a").unwrap().unwrap()).unwrap();
-        assert!(one.save(&session).unwrap_err().to_string().starts_with("another tollgate"));
+        assert!(
+            one.save(&session)
+                .unwrap_err()
+                .to_string()
+                .starts_with("another tollgate")
+        );
     }
 
     #[test]
@@ -154,7 +194,9 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let sessions = Sessions::new(folder.path().join("sessions.db"));
         let started: Vec<_> = (0..KEPT + 5).map(|_| saved(&sessions, "a")).collect();
-        let count = sessions.database.with(|db| db.query_row("SELECT count(*) FROM sessions", [], |row| row.get(0)));
+        let count = sessions
+            .database
+            .with(|db| db.query_row("SELECT count(*) FROM sessions", [], |row| row.get(0)));
         assert_eq!(count, Ok(KEPT + 1));
         assert_eq!(sessions.save(&started[0]), Ok(()));
     }

@@ -22,7 +22,13 @@ pub(crate) struct Arg {
 impl Arg {
     /// An argument of which nothing is known, such as one that `xargs` adds.
     pub(crate) fn unknown(source: &str) -> Self {
-        Self { text: HOLE.into(), glob: false, splits: true, private: false, source: source.into() }
+        Self {
+            text: HOLE.into(),
+            glob: false,
+            splits: true,
+            private: false,
+            source: source.into(),
+        }
     }
 
     /// The word as one argument, with no braces expanded.
@@ -36,21 +42,38 @@ impl Arg {
             return Ok(vec![Self::whole(word)]);
         }
         let words = braces(&word.letters, 0, budget)?;
-        Ok(words.iter().filter(|one| !one.is_empty()).map(|one| Self::new(one, word)).collect())
+        Ok(words
+            .iter()
+            .filter(|one| !one.is_empty())
+            .map(|one| Self::new(one, word))
+            .collect())
     }
 
     fn new(letters: &[Letter], word: &Word) -> Self {
         let bare = || letters.iter().filter_map(Letter::bare);
-        let glob = bare().any(|letter| matches!(letter, '*' | '?' | '(') || (letter == '[' && letters.len() > 1));
+        let glob = bare().any(|letter| {
+            matches!(letter, '*' | '?' | '(') || (letter == '[' && letters.len() > 1)
+        });
         let splits = glob || bare().any(|letter| letter == HOLE);
-        Self { text: with_tilde(letters), glob, splits, private: false, source: Rc::clone(&word.source) }
+        Self {
+            text: with_tilde(letters),
+            glob,
+            splits,
+            private: false,
+            source: Rc::clone(&word.source),
+        }
     }
 
     /// A part of this argument, such as the value in `--file=x`.
     pub(crate) fn part(&self, text: impl Into<String>) -> Self {
         let text: String = text.into();
         let private = self.private && text.matches(HOLE).count() == self.holes();
-        Self { text, private, source: Rc::clone(&self.source), ..*self }
+        Self {
+            text,
+            private,
+            source: Rc::clone(&self.source),
+            ..*self
+        }
     }
 
     /// How many of its parts are computed.
@@ -71,11 +94,23 @@ impl Arg {
 /// The text, with a `~` expanded at its start or after `name=`.
 fn with_tilde(letters: &[Letter]) -> String {
     let name = name_length(letters);
-    let start = if name > 0 && letters.get(name).is_some_and(|letter| letter.is_bare('=')) { name + 1 } else { 0 };
+    let start = if name > 0 && letters.get(name).is_some_and(|letter| letter.is_bare('=')) {
+        name + 1
+    } else {
+        0
+    };
     let (before, rest) = letters.split_at(start);
-    let (first, after) = rest.split_at(rest.iter().take_while(|letter| !letter.is_bare('/')).count());
+    let (first, after) = rest.split_at(
+        rest.iter()
+            .take_while(|letter| !letter.is_bare('/'))
+            .count(),
+    );
     let folder = match first {
-        [tilde, user @ ..] if tilde.is_bare('~') && user.iter().all(|letter| letter.bare().is_some()) => spell(user),
+        [tilde, user @ ..]
+            if tilde.is_bare('~') && user.iter().all(|letter| letter.bare().is_some()) =>
+        {
+            spell(user)
+        }
         _ => return spell(letters),
     };
     let folder = match folder.as_str() {
@@ -93,7 +128,8 @@ fn braces(letters: &[Letter], depth: usize, budget: &Budget) -> Parsed<Vec<Vec<L
     let (mut words, mut rest) = (vec![Vec::new()], letters);
     while let Some((&first, after)) = rest.split_first() {
         let mut endings = Vec::new();
-        let empty_pair = rest.len() == letters.len() && after.first().is_some_and(|next| next.is_bare('}'));
+        let empty_pair =
+            rest.len() == letters.len() && after.first().is_some_and(|next| next.is_bare('}'));
         if first.is_bare('{')
             && !empty_pair
             && let Some((choices, after)) = choices(after, budget)?
@@ -103,7 +139,10 @@ fn braces(letters: &[Letter], depth: usize, budget: &Budget) -> Parsed<Vec<Vec<L
             }
             rest = after;
             let mut longer = Vec::new();
-            for (word, ending) in words.iter().flat_map(|word| endings.iter().map(move |ending| (word, ending))) {
+            for (word, ending) in words
+                .iter()
+                .flat_map(|word| endings.iter().map(move |ending| (word, ending)))
+            {
                 budget.spend(word.len() + ending.len() + 8)?;
                 longer.push([word.as_slice(), ending].concat());
             }
@@ -132,28 +171,47 @@ fn choices<'a>(letters: &'a [Letter], budget: &Budget) -> Parsed<Option<Choices<
             choices.push(choice);
             return Ok(Some((choices, rest)));
         } else if open == 0 && letter.is_bare('}') && dots {
-            return Ok(Some((range(&choice).unwrap_or_else(|| vec![no_range(choice)]), rest)));
+            return Ok(Some((
+                range(&choice).unwrap_or_else(|| vec![no_range(choice)]),
+                rest,
+            )));
         } else {
             let goes_on = rest.first().is_some_and(|next| !next.is_bare('}'));
             dots |= open == 0 && letter.is_bare('.') && choice.last() == Some(&letter) && goes_on;
-            open = (open + usize::from(letter.is_bare('{'))).saturating_sub(letter.is_bare('}').into());
+            open = (open + usize::from(letter.is_bare('{')))
+                .saturating_sub(letter.is_bare('}').into());
             choice.push(letter);
         }
     }
     Ok(None)
 }
 
-/// What has `..` but is no range stays as it is. With a comma at any depth it loses its braces: `{../{a,b}}` is `../a`.
+/// What has `..` but is no range stays as it is. With a comma at any depth it loses its braces:
+/// `{../{a,b}}` is `../a`.
 fn no_range(inside: Vec<Letter>) -> Vec<Letter> {
     if spell(&inside).contains(',') {
         return inside;
     }
-    let inert = |letter: Letter| if letter.is_bare('{') { Letter::Quoted('{') } else { letter };
-    [Letter::Bare('{')].into_iter().chain(inside).chain([Letter::Bare('}')]).map(inert).collect()
+    let inert = |letter: Letter| {
+        if letter.is_bare('{') {
+            Letter::Quoted('{')
+        } else {
+            letter
+        }
+    };
+    [Letter::Bare('{')]
+        .into_iter()
+        .chain(inside)
+        .chain([Letter::Bare('}')])
+        .map(inert)
+        .collect()
 }
 
 fn range(letters: &[Letter]) -> Option<Vec<Vec<Letter>>> {
-    let text = letters.iter().map(Letter::bare).collect::<Option<String>>()?;
+    let text = letters
+        .iter()
+        .map(Letter::bare)
+        .collect::<Option<String>>()?;
     let (from, to, step) = match *text.split("..").collect::<Vec<_>>() {
         [from, to] => (from, to, 1),
         [from, to, step] => (from, to, step.parse::<isize>().ok()?.unsigned_abs().max(1)),
@@ -161,13 +219,25 @@ fn range(letters: &[Letter]) -> Option<Vec<Vec<Letter>>> {
     };
     let values: Vec<String> = match (from.parse::<char>(), to.parse::<char>()) {
         // The numbers in between are judged as the ends are, and there may be millions.
-        _ if from.parse::<i64>().is_ok() && to.parse::<i64>().is_ok() => vec![from.into(), to.into()],
+        _ if from.parse::<i64>().is_ok() && to.parse::<i64>().is_ok() => {
+            vec![from.into(), to.into()]
+        }
         (Ok(from), Ok(to)) if from.is_ascii_alphabetic() && to.is_ascii_alphabetic() => {
-            let run: Vec<char> = if from <= to { (from..=to).collect() } else { (to..=from).rev().collect() };
+            let run: Vec<char> = if from <= to {
+                (from..=to).collect()
+            } else {
+                (to..=from).rev().collect()
+            };
             run.into_iter().step_by(step).map(String::from).collect()
         }
         _ => return None,
     };
     let quoted = |value: &String| value.chars().map(Letter::Quoted).collect();
-    Some(values.iter().take(if from == to { 1 } else { usize::MAX }).map(quoted).collect())
+    Some(
+        values
+            .iter()
+            .take(if from == to { 1 } else { usize::MAX })
+            .map(quoted)
+            .collect(),
+    )
 }

@@ -1,7 +1,8 @@
 //! What a bash command line would run, read and write.
 //!
-//! `parse` turns the text into a `tree`, `walk` visits every command in it, and the table in `programs` says what
-//! each argument means. Nothing here touches the file system or knows a setting.
+//! `parse` turns the text into a `tree`, `walk` visits every command in it, and the table in
+//! `programs` says what each argument means. Nothing here touches the file system or knows a
+//! setting.
 
 mod arg;
 mod parse;
@@ -38,7 +39,8 @@ pub struct Line {
 pub struct Command {
     /// Its name, without quotes. A system folder such as `/usr/bin/` is left off; any other stays.
     pub program: String,
-    /// Its arguments, from the subcommand on if it is known to have one. `None` is computed when the line runs.
+    /// Its arguments, from the subcommand on if it is known to have one. `None` is computed when
+    /// the line runs.
     pub args: Vec<Option<String>>,
 }
 
@@ -88,7 +90,10 @@ impl Line {
 /// A program's name without its folder, if that is one of the system's.
 pub fn system_name(program: &str) -> &str {
     match program.rsplit_once('/') {
-        Some(("/bin" | "/sbin" | "/usr/bin" | "/usr/sbin" | "/usr/local/bin" | "/usr/local/sbin", name)) => name,
+        Some((
+            "/bin" | "/sbin" | "/usr/bin" | "/usr/sbin" | "/usr/local/bin" | "/usr/local/sbin",
+            name,
+        )) => name,
         _ => program,
     }
 }

@@ -25,7 +25,8 @@ pub(crate) enum Node {
     Sets(String),
     /// The inside of `[[ ]]`.
     Test(Vec<Word>),
-    /// Arithmetic or the inside of `${ }`, either of which can assign variables and evaluate their values.
+    /// Arithmetic or the inside of `${ }`, either of which can assign variables and evaluate their
+    /// values.
     Expression(Word),
 }
 
@@ -63,14 +64,19 @@ pub(crate) enum Target {
 pub(crate) enum Letter {
     Bare(char),
     Quoted(char),
-    /// It spells nothing, but it keeps its neighbours apart, as in `a""=b`, and keeps an empty argument.
+    /// It spells nothing, but it keeps its neighbours apart, as in `a""=b`, and keeps an empty
+    /// argument.
     EmptyQuotes,
 }
 
 impl Letter {
     /// Its character, if bash may give that a meaning.
     pub(crate) fn bare(&self) -> Option<char> {
-        if let Self::Bare(value) = *self { Some(value) } else { None }
+        if let Self::Bare(value) = *self {
+            Some(value)
+        } else {
+            None
+        }
     }
 
     pub(crate) fn is_bare(self, value: char) -> bool {
@@ -88,7 +94,10 @@ pub(crate) fn spell(letters: &[Letter]) -> String {
 
 /// How many letters at the start could be a variable's name.
 pub(crate) fn name_length(letters: &[Letter]) -> usize {
-    letters.iter().take_while(|letter| letter.bare().is_some_and(in_name)).count()
+    letters
+        .iter()
+        .take_while(|letter| letter.bare().is_some_and(in_name))
+        .count()
 }
 
 /// Where the value of an expansion comes from.
@@ -118,7 +127,11 @@ pub(crate) struct Word {
 
 impl Word {
     pub(crate) fn push(&mut self, value: char, quoted: bool) {
-        self.letters.push(if quoted { Letter::Quoted(value) } else { Letter::Bare(value) });
+        self.letters.push(if quoted {
+            Letter::Quoted(value)
+        } else {
+            Letter::Bare(value)
+        });
     }
 
     pub(crate) fn push_quoted(&mut self, text: &str) {
@@ -152,7 +165,10 @@ impl Word {
             open = open + usize::from(letter.is_bare('[')) - usize::from(letter.is_bare(']'));
         }
         rest.next_if(|letter| letter.is_bare('+'));
-        let named = name > 0 && !self.source.starts_with(|first: char| first.is_ascii_digit());
+        let named = name > 0
+            && !self
+                .source
+                .starts_with(|first: char| first.is_ascii_digit());
         named && rest.next().is_some_and(|letter| letter.is_bare('='))
     }
 }

@@ -25,7 +25,10 @@ impl Flag {
             return Ok(flag);
         }
         let made = path(folder).metadata()?.modified()?;
-        Ok(Self { change: Change::found(text.trim(), made), folders: BTreeSet::new() })
+        Ok(Self {
+            change: Change::found(text.trim(), made),
+            folders: BTreeSet::new(),
+        })
     }
 
     pub(crate) fn write(&self, folder: &Path) -> io::Result<()> {
@@ -34,7 +37,10 @@ impl Flag {
         if self.write_through(&draft, folder).is_err() {
             // On a full disk the text may not fit, but an empty file still stops everything.
             _ = fs::remove_file(draft);
-            File::options().append(true).create(true).open(path(folder))?;
+            File::options()
+                .append(true)
+                .create(true)
+                .open(path(folder))?;
         }
         Ok(())
     }
@@ -56,6 +62,7 @@ pub(crate) fn exists(folder: &Path) -> bool {
 
 /// False only if the file is known to be absent.
 pub(crate) fn may_exist(folder: &Path) -> bool {
-    let is_absence = |error: io::Error| matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory);
+    let is_absence =
+        |error: io::Error| matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory);
     !path(folder).symlink_metadata().is_err_and(is_absence)
 }

@@ -33,7 +33,14 @@ impl Change {
     pub(crate) fn now(stopped: bool, by: &Sender) -> Self {
         let now = SystemTime::now();
         let id = digest(format!("{now:?} {} {stopped}", std::process::id()));
-        Self { id, stopped, repeated: false, by: by.identity(), channel: by.channel.clone(), time: millis(now) }
+        Self {
+            id,
+            stopped,
+            repeated: false,
+            by: by.identity(),
+            channel: by.channel.clone(),
+            time: millis(now),
+        }
     }
 
     /// A stop of which only a name and the file's time are known.
@@ -60,16 +67,22 @@ pub(crate) fn read(folder: &Path) -> Vec<Change> {
     serde_json::from_slice(&bytes).unwrap_or_default()
 }
 
-/// It takes no lock, since a stop must wait for nothing. Of two changes in one instant, only one may be kept.
+/// It takes no lock, since a stop must wait for nothing. Of two changes in one instant, only one
+/// may be kept.
 pub(crate) fn append(folder: &Path, change: &Change) -> io::Result<()> {
     let mut changes = read(folder);
     changes.push(change.clone());
     changes.drain(..changes.len().saturating_sub(MAX_CHANGES));
     let draft = folder.join(format!("{NAME}.{}", change.id));
-    let written = fs::write(&draft, serde_json::to_vec(&changes)?).and_then(|()| fs::rename(&draft, folder.join(NAME)));
+    let written = fs::write(&draft, serde_json::to_vec(&changes)?)
+        .and_then(|()| fs::rename(&draft, folder.join(NAME)));
     written.inspect_err(|_| _ = fs::remove_file(&draft))
 }
 
 pub(crate) fn millis(time: SystemTime) -> u64 {
-    time.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis().try_into().unwrap_or(u64::MAX)
+    time.duration_since(UNIX_EPOCH)
+        .unwrap_or_default()
+        .as_millis()
+        .try_into()
+        .unwrap_or(u64::MAX)
 }

@@ -1,7 +1,8 @@
 //! The switch that stops every Tollgate process of a user.
 //!
-//! It is on while a file named `stopped` exists, so it needs no running service and outlasts a restart. A process
-//! looks for that file in its own state folder, and in one that all of the user's processes share.
+//! It is on while a file named `stopped` exists, so it needs no running service and outlasts a
+//! restart. A process looks for that file in its own state folder, and in one that all of the
+//! user's processes share.
 
 mod flag;
 mod history;
@@ -28,7 +29,10 @@ pub struct Switch {
 impl Switch {
     /// The switch of this state folder.
     pub fn new(state: &Path) -> Self {
-        Self { state: state.into(), shared: None }
+        Self {
+            state: state.into(),
+            shared: None,
+        }
     }
 
     /// The same switch, joined to every other that names `folder` here.
@@ -37,15 +41,24 @@ impl Switch {
         self
     }
 
-    /// Stops everything until [`resume`](Self::resume). It fails only if no folder could be written:
-    /// see [`unreached`](Self::unreached).
+    /// Stops everything until [`resume`](Self::resume). It fails only if no folder could be
+    /// written: see [`unreached`](Self::unreached).
     pub fn stop(&self, by: &Sender) -> Result<Change, Error> {
-        let change = Change { repeated: self.unreached().is_empty(), ..Change::now(true, by) };
-        let flag = Flag { change: change.clone(), folders: self.stopped_folders() };
+        let change = Change {
+            repeated: self.unreached().is_empty(),
+            ..Change::now(true, by)
+        };
+        let flag = Flag {
+            change: change.clone(),
+            folders: self.stopped_folders(),
+        };
         let mut outcome = Ok(());
         for folder in self.folders() {
             if let Err(error) = flag.write(folder) {
-                outcome = Err(Error::new(format!("cannot write {:?}: {error}", flag::path(folder))));
+                outcome = Err(Error::new(format!(
+                    "cannot write {:?}: {error}",
+                    flag::path(folder)
+                )));
             }
         }
         if self.folders().all(|folder| !flag::exists(folder)) {
@@ -62,8 +75,14 @@ impl Switch {
         }
         for folder in self.stopped_folders() {
             match std::fs::remove_file(flag::path(&folder)) {
-                Err(error) if flag::exists(&folder) || (folder == self.state && flag::may_exist(&folder)) => {
-                    return Err(Error::new(format!("cannot remove {:?}: {error}", flag::path(&folder))));
+                Err(error)
+                    if flag::exists(&folder)
+                        || (folder == self.state && flag::may_exist(&folder)) =>
+                {
+                    return Err(Error::new(format!(
+                        "cannot remove {:?}: {error}",
+                        flag::path(&folder)
+                    )));
                 }
                 _ => {}
             }
@@ -73,20 +92,26 @@ impl Switch {
         Ok(Some(change))
     }
 
-    /// Whether everything is stopped. A state folder that cannot be read counts as stopped. A shared one does not,
-    /// since a service is often shut out of its user's home.
+    /// Whether everything is stopped. A state folder that cannot be read counts as stopped. A
+    /// shared one does not, since a service is often shut out of its user's home.
     pub fn is_on(&self) -> bool {
         flag::may_exist(&self.state) || self.shared.as_deref().is_some_and(flag::exists)
     }
 
     /// The stop that is in force.
     pub fn current(&self) -> Option<Change> {
-        self.folders().find_map(|folder| Flag::read(folder).ok()).map(|flag| flag.change)
+        self.folders()
+            .find_map(|folder| Flag::read(folder).ok())
+            .map(|flag| flag.change)
     }
 
     /// The latest stops and resumes, oldest first, so that a watcher misses none between two looks.
     pub fn history(&self) -> Vec<Change> {
-        let mut changes: Vec<Change> = self.folders().flat_map(history::read).chain(self.current()).collect();
+        let mut changes: Vec<Change> = self
+            .folders()
+            .flat_map(history::read)
+            .chain(self.current())
+            .collect();
         let mut seen = BTreeSet::new();
         changes.retain(|change| seen.insert(change.id.clone()));
         changes.sort_by_key(|change| change.time);
@@ -102,7 +127,10 @@ impl Switch {
             Some(Change { by, .. }) => {
                 format!("tollgate was stopped by {by:?}; the operator can run `tollgate resume`")
             }
-            None => format!("tollgate counts as stopped, since {:?} cannot be read", flag::path(&self.state)),
+            None => format!(
+                "tollgate counts as stopped, since {:?} cannot be read",
+                flag::path(&self.state)
+            ),
         }))
     }
 
@@ -115,7 +143,9 @@ impl Switch {
     /// Lists this process for [`running`](Self::running), until the result is dropped.
     pub fn register(&self, command: &str) -> Registration {
         // Someone who keeps the state elsewhere does not expect a new folder in their home.
-        let folders = self.folders().filter(|folder| *folder == self.state || folder.is_dir());
+        let folders = self
+            .folders()
+            .filter(|folder| *folder == self.state || folder.is_dir());
         Registration::new(folders, command, &self.state)
     }
 
@@ -131,16 +161,25 @@ impl Switch {
 
     /// The folders in which the stop could not be written. A process that looks only there goes on.
     pub fn unreached(&self) -> Vec<&Path> {
-        self.folders().filter(|folder| !flag::exists(folder)).collect()
+        self.folders()
+            .filter(|folder| !flag::exists(folder))
+            .collect()
     }
 
     fn folders(&self) -> impl Iterator<Item = &Path> {
-        self.shared.iter().chain([&self.state]).map(PathBuf::as_path)
+        self.shared
+            .iter()
+            .chain([&self.state])
+            .map(PathBuf::as_path)
     }
 
-    /// Our folders and those of earlier stops, so that one resume lifts a stop wherever it was made.
+    /// Our folders and those of earlier stops, so that one resume lifts a stop wherever it was
+    /// made.
     fn stopped_folders(&self) -> BTreeSet<PathBuf> {
-        let earlier = self.folders().filter_map(|folder| Flag::read(folder).ok()).flat_map(|flag| flag.folders);
+        let earlier = self
+            .folders()
+            .filter_map(|folder| Flag::read(folder).ok())
+            .flat_map(|flag| flag.folders);
         self.folders().map(PathBuf::from).chain(earlier).collect()
     }
 

@@ -35,14 +35,22 @@ pub struct Registration(Vec<(PathBuf, File)>);
 
 impl Registration {
     /// A folder that cannot be written is passed over: the process obeys a stop all the same.
-    pub(crate) fn new<'a>(folders: impl Iterator<Item = &'a Path>, command: &str, state: &Path) -> Self {
+    pub(crate) fn new<'a>(
+        folders: impl Iterator<Item = &'a Path>,
+        command: &str,
+        state: &Path,
+    ) -> Self {
         let process = Process {
             started: millis(SystemTime::now()),
             pid: std::process::id(),
             command: command.into(),
             state: state.display().to_string(),
         };
-        Self(folders.filter_map(|folder| enter(folder, &process).ok()).collect())
+        Self(
+            folders
+                .filter_map(|folder| enter(folder, &process).ok())
+                .collect(),
+        )
     }
 }
 
@@ -57,7 +65,9 @@ impl Drop for Registration {
 /// The processes that are registered in any of `folders`, oldest first.
 pub(crate) fn list<'a>(folders: impl Iterator<Item = &'a Path>) -> Vec<Process> {
     let files = folders.flat_map(sweep);
-    let processes: BTreeSet<Process> = files.filter_map(|file| serde_json::from_reader(file).ok()).collect();
+    let processes: BTreeSet<Process> = files
+        .filter_map(|file| serde_json::from_reader(file).ok())
+        .collect();
     processes.into_iter().collect()
 }
 
@@ -65,20 +75,37 @@ fn enter(folder: &Path, process: &Process) -> io::Result<(PathBuf, File)> {
     sweep(folder);
     make_folder(&folder.join(FOLDER))?;
     // It gets its extension only once it is locked, so that no sweep takes it for a dead process's.
-    let draft = folder.join(FOLDER).join(format!("{}-{}", process.pid, process.started));
+    let draft = folder
+        .join(FOLDER)
+        .join(format!("{}-{}", process.pid, process.started));
     let path = draft.with_extension(EXTENSION);
     let mut file = File::create_new(&draft)?;
-    let filled = file.lock().and_then(|()| file.write_all(&serde_json::to_vec(process)?));
-    filled.and_then(|()| fs::rename(&draft, &path)).inspect_err(|_| _ = fs::remove_file(&draft))?;
+    let filled = file
+        .lock()
+        .and_then(|()| file.write_all(&serde_json::to_vec(process)?));
+    filled
+        .and_then(|()| fs::rename(&draft, &path))
+        .inspect_err(|_| _ = fs::remove_file(&draft))?;
     Ok((path, file))
 }
 
 /// Removes the files of processes that were killed, and returns the others.
 fn sweep(folder: &Path) -> Vec<File> {
-    let paths = folder.join(FOLDER).read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    let paths = folder
+        .join(FOLDER)
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path());
     let mut alive = Vec::new();
-    for path in paths.filter(|path| path.extension().is_some_and(|extension| extension == EXTENSION)) {
-        let Ok(file) = File::open(&path) else { continue };
+    for path in paths.filter(|path| {
+        path.extension()
+            .is_some_and(|extension| extension == EXTENSION)
+    }) {
+        let Ok(file) = File::open(&path) else {
+            continue;
+        };
         match file.try_lock_shared() {
             Err(TryLockError::WouldBlock) => alive.push(file),
             _ => _ = fs::remove_file(path),

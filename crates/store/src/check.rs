@@ -24,9 +24,16 @@ pub(crate) fn run(connection: &Connection, path: &Path, schema: Schema) -> Resul
 fn check_last_page(connection: &Connection, path: &Path) -> Result<(), Fault> {
     let page_size: u32 = connection.pragma_query_value(None, "page_size", |row| row.get(0))?;
     let is_whole = path.metadata()?.len().is_multiple_of(page_size.into());
-    // A checkpoint that ran out of room leaves a short page too, but then the log still has all of it.
-    let has_log = beside(path, "-wal").metadata().is_ok_and(|log| log.len() > 0);
-    if is_whole || has_log { Ok(()) } else { Err(Fault::Truncated) }
+    // A checkpoint that ran out of room leaves a short page too, but then the log still has all of
+    // it.
+    let has_log = beside(path, "-wal")
+        .metadata()
+        .is_ok_and(|log| log.len() > 0);
+    if is_whole || has_log {
+        Ok(())
+    } else {
+        Err(Fault::Truncated)
+    }
 }
 
 fn check_pages(connection: &Connection) -> Result<(), Fault> {

@@ -1,4 +1,5 @@
-//! Makes a database under another name and then renames it, so that an empty one is always a sign of damage.
+//! Makes a database under another name and then renames it, so that an empty one is always a sign
+//! of damage.
 
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, ErrorKind};
@@ -11,13 +12,24 @@ pub(crate) fn if_missing(path: &Path, schema: Schema) -> Result<(), Fault> {
     if Stamp::of(path)?.is_some() {
         return Ok(());
     }
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    let folder = path
+        .parent()
+        .filter(|folder| !folder.as_os_str().is_empty())
+        .unwrap_or(Path::new("."));
+    DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(folder)?;
     let folder = File::open(folder)?;
     folder.lock()?;
     // Another process may have made it while this one waited.
-    let made = if Stamp::of(path)?.is_some() { Ok(()) } else { create(path, schema) };
-    // Closing is not enough, since a command that was started meanwhile may hold a copy of the descriptor.
+    let made = if Stamp::of(path)?.is_some() {
+        Ok(())
+    } else {
+        create(path, schema)
+    };
+    // Closing is not enough, since a command that was started meanwhile may hold a copy of the
+    // descriptor.
     folder.unlock()?;
     made
 }
@@ -26,7 +38,11 @@ fn create(path: &Path, schema: Schema) -> Result<(), Fault> {
     let draft = beside(path, ".new");
     remove_if_present(&draft)?;
     remove_logs(&draft)?;
-    File::options().write(true).create_new(true).mode(0o600).open(&draft)?;
+    File::options()
+        .write(true)
+        .create_new(true)
+        .mode(0o600)
+        .open(&draft)?;
 
     let mut connection = connect(&draft)?;
     schema.migrate(&mut connection)?;
@@ -40,7 +56,9 @@ fn create(path: &Path, schema: Schema) -> Result<(), Fault> {
 }
 
 fn remove_logs(database: &Path) -> io::Result<()> {
-    ["-wal", "-shm", "-journal"].into_iter().try_for_each(|suffix| remove_if_present(&beside(database, suffix)))
+    ["-wal", "-shm", "-journal"]
+        .into_iter()
+        .try_for_each(|suffix| remove_if_present(&beside(database, suffix)))
 }
 
 fn remove_if_present(file: &Path) -> io::Result<()> {

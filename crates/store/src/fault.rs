@@ -38,7 +38,9 @@ impl Fault {
             Self::Io(error) if error.kind() == ErrorKind::StorageFull => Some(MAKE_ROOM),
             Self::Io(_) | Self::ReadOnly => Some(CHECK_OWNER),
             Self::Emptied | Self::Truncated | Self::Damaged(_) => Some(RESTORE),
-            Self::Replaced => Some("the next try uses the file that is there now, or starts afresh"),
+            Self::Replaced => {
+                Some("the next try uses the file that is there now, or starts afresh")
+            }
             Self::Newer { .. } => Some("upgrade tollgate"),
         }
     }
@@ -54,7 +56,10 @@ impl fmt::Display for Fault {
             Self::Damaged(finding) => write!(out, "it is damaged ({finding})"),
             Self::ReadOnly => write!(out, "it cannot be written"),
             Self::Replaced => write!(out, "it was removed or replaced while in use"),
-            Self::Newer { found, known } => write!(out, "its format is version {found}, and this build knows {known}"),
+            Self::Newer { found, known } => write!(
+                out,
+                "its format is version {found}, and this build knows {known}"
+            ),
         }?;
         self.fix().map_or(Ok(()), |fix| write!(out, "; {fix}"))
     }

@@ -1,4 +1,5 @@
-//! One way to open Tollgate's SQLite files: private, versioned, and safe to share between processes.
+//! One way to open Tollgate's SQLite files: private, versioned, and safe to share between
+//! processes.
 
 mod check;
 mod create;
@@ -40,15 +41,26 @@ struct Open {
 }
 
 impl Database {
-    /// `what` names it in errors. Migration number N, from 1, takes the format from version N - 1 to N.
+    /// `what` names it in errors. Migration number N, from 1, takes the format from version N - 1
+    /// to N.
     pub fn new(path: PathBuf, what: &'static str, migrations: &'static [&'static str]) -> Self {
         let schema = Schema(migrations);
-        Self { path, what, schema, durable: false, open: Mutex::default(), checked: Mutex::default() }
+        Self {
+            path,
+            what,
+            schema,
+            durable: false,
+            open: Mutex::default(),
+            checked: Mutex::default(),
+        }
     }
 
     /// Syncs each commit, so that it outlasts a power cut. Otherwise it outlasts only a crash.
     pub fn durable(self) -> Self {
-        Self { durable: true, ..self }
+        Self {
+            durable: true,
+            ..self
+        }
     }
 
     /// Where it lies.
@@ -57,9 +69,14 @@ impl Database {
     }
 
     /// Runs `work` with the connection. Other threads wait meanwhile.
-    pub fn with<T>(&self, work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> Result<T, Error> {
+    pub fn with<T>(
+        &self,
+        work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>,
+    ) -> Result<T, Error> {
         let mut slot = locked(&self.open);
-        let connection = self.connection(&mut slot).map_err(|fault| self.report(&fault))?;
+        let connection = self
+            .connection(&mut slot)
+            .map_err(|fault| self.report(&fault))?;
         let changes = connection.total_changes();
         let value = work(connection).map_err(|error| self.report(&error.into()))?;
         if connection.total_changes() > changes {
@@ -68,7 +85,8 @@ impl Database {
         Ok(value)
     }
 
-    /// Fails if the file is damaged, is too new, or has lately failed in this process. It makes no file.
+    /// Fails if the file is damaged, is too new, or has lately failed in this process. It makes no
+    /// file.
     ///
     /// The whole file is read, unless it is unchanged since it last passed.
     pub fn check(&self) -> Result<(), Error> {
@@ -77,7 +95,9 @@ impl Database {
     }
 
     fn check_file(&self) -> Result<(), Fault> {
-        let Some(file) = Stamp::of(&self.path)? else { return Ok(()) };
+        let Some(file) = Stamp::of(&self.path)? else {
+            return Ok(());
+        };
         let mut checked = locked(&self.checked);
         if *checked != Some(file) {
             file.check_length()?;
@@ -93,7 +113,9 @@ impl Database {
             None => self.open()?,
         };
         // SQLite would go on from its cache and its log, and write what nobody can read again.
-        let file = Stamp::of(&self.path)?.filter(|file| file.is_same_file(&open.file)).ok_or(Fault::Replaced)?;
+        let file = Stamp::of(&self.path)?
+            .filter(|file| file.is_same_file(&open.file))
+            .ok_or(Fault::Replaced)?;
         let open = slot.insert(open);
         file.check_length()?;
         Ok(&mut open.connection)
@@ -104,7 +126,11 @@ impl Database {
         let file = Stamp::of(&self.path)?.ok_or(Fault::Replaced)?;
         file.check_length()?;
         let mut connection = connect(&self.path)?;
-        connection.pragma_update(None, "synchronous", if self.durable { "full" } else { "normal" })?;
+        connection.pragma_update(
+            None,
+            "synchronous",
+            if self.durable { "full" } else { "normal" },
+        )?;
         self.schema.upgrade(&mut connection)?;
         Ok(Open { connection, file })
     }
@@ -125,7 +151,8 @@ impl Database {
 
 /// Opens a file that exists.
 fn connect(path: &Path) -> rusqlite::Result<Connection> {
-    let connection = Connection::open_with_flags(path, OpenFlags::default() - OpenFlags::SQLITE_OPEN_CREATE)?;
+    let connection =
+        Connection::open_with_flags(path, OpenFlags::default() - OpenFlags::SQLITE_OPEN_CREATE)?;
     connection.busy_timeout(BUSY_TIMEOUT)?;
     // 256 KiB in place of 2 MB. The kernel caches the file as well, and can give that memory back.
     connection.pragma_update(None, "cache_size", -256)?;

@@ -1,4 +1,5 @@
-//! The stores that have lately failed in this process. Some faults, such as a full disk, show only in a write.
+//! The stores that have lately failed in this process. Some faults, such as a full disk, show only
+//! in a write.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -23,7 +24,11 @@ struct Failure {
 }
 
 pub(crate) fn record(path: &Path, error: &Error) {
-    let failure = Failure { error: error.clone(), at: Instant::now(), file: stamp(path) };
+    let failure = Failure {
+        error: error.clone(),
+        at: Instant::now(),
+        file: stamp(path),
+    };
     locked(&FAILURES).insert(path.into(), failure);
 }
 
@@ -35,7 +40,9 @@ pub(crate) fn clear(path: &Path) {
 pub(crate) fn check(path: &Path) -> Result<(), Error> {
     let file = stamp(path);
     match locked(&FAILURES).get(path) {
-        Some(failure) if failure.at.elapsed() < MAX_AGE && failure.file == file => Err(failure.error.clone()),
+        Some(failure) if failure.at.elapsed() < MAX_AGE && failure.file == file => {
+            Err(failure.error.clone())
+        }
         _ => Ok(()),
     }
 }

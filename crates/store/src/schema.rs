@@ -11,7 +11,11 @@ pub(crate) struct Schema(pub(crate) &'static [&'static str]);
 impl Schema {
     /// Brings a stored database up to date.
     pub(crate) fn upgrade(self, connection: &mut Connection) -> Result<(), Fault> {
-        if self.stored_version(connection)? < self.0.len() { self.migrate(connection) } else { Ok(()) }
+        if self.stored_version(connection)? < self.0.len() {
+            self.migrate(connection)
+        } else {
+            Ok(())
+        }
     }
 
     /// Runs the migrations that a database lacks, which for a new one is all of them.
@@ -33,7 +37,10 @@ impl Schema {
             model.execute_batch(migration)?;
         }
         let found = tables(connection)?;
-        match tables(&model)?.into_iter().find(|table| !found.contains(table)) {
+        match tables(&model)?
+            .into_iter()
+            .find(|table| !found.contains(table))
+        {
             Some(table) => Err(Fault::Damaged(format!("the table {table:?} is missing"))),
             None => Ok(()),
         }
@@ -50,7 +57,11 @@ impl Schema {
     fn version(self, connection: &Connection) -> Result<usize, Fault> {
         let found: u16 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
         let (found, known) = (usize::from(found), self.0.len());
-        if found > known { Err(Fault::Newer { found, known }) } else { Ok(found) }
+        if found > known {
+            Err(Fault::Newer { found, known })
+        } else {
+            Ok(found)
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! What can be known of a database's file without opening it.
 //!
-//! Closing a file that SQLite has open would drop this process's locks on it, so only SQLite may open one.
+//! Closing a file that SQLite has open would drop this process's locks on it, so only SQLite may
+//! open one.
 
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::MetadataExt;
@@ -24,18 +25,26 @@ impl Stamp {
     /// `None` if there is no such file.
     pub(crate) fn of(path: &Path) -> io::Result<Option<Self>> {
         let about = match path.metadata() {
-            Err(error) if error.kind() == ErrorKind::NotFound && !path.is_symlink() => return Ok(None),
+            Err(error) if error.kind() == ErrorKind::NotFound && !path.is_symlink() => {
+                return Ok(None);
+            }
             about => about?,
         };
         let changed = (about.ctime(), about.ctime_nsec());
-        Ok(Some(Self { device: about.dev(), inode: about.ino(), length: about.len(), changed }))
+        Ok(Some(Self {
+            device: about.dev(),
+            inode: about.ino(),
+            length: about.len(),
+            changed,
+        }))
     }
 
     pub(crate) fn is_same_file(&self, other: &Self) -> bool {
         self.device == other.device && self.inode == other.inode
     }
 
-    /// SQLite takes an empty file for a new database, and deletes its log, so it must not be shown one.
+    /// SQLite takes an empty file for a new database, and deletes its log, so it must not be shown
+    /// one.
     pub(crate) fn check_length(&self) -> Result<(), Fault> {
         match self.length {
             0 => Err(Fault::Emptied),

@@ -18,18 +18,28 @@ pub struct Clip {
 impl Clip {
     /// A sink that keeps at most `limit` bytes.
     pub fn new(limit: usize) -> Self {
-        Self { head: Vec::new(), tail: VecDeque::new(), half: limit / 2, total: 0 }
+        Self {
+            head: Vec::new(),
+            tail: VecDeque::new(),
+            half: limit / 2,
+            total: 0,
+        }
     }
 
     /// Takes in more bytes.
     pub fn push(&mut self, bytes: &[u8]) {
         let kept = self.half.saturating_add(Secrets::REACH);
-        let room = if self.is_whole() { kept - self.head.len() } else { 0 };
+        let room = if self.is_whole() {
+            kept - self.head.len()
+        } else {
+            0
+        };
         self.total += bytes.len() as u64;
         let (head, rest) = bytes.split_at(bytes.len().min(room));
         self.head.extend(head);
         let (_, tail) = rest.split_at(rest.len().saturating_sub(kept));
-        self.tail.drain(..(self.tail.len() + tail.len()).saturating_sub(kept));
+        self.tail
+            .drain(..(self.tail.len() + tail.len()).saturating_sub(kept));
         self.tail.extend(tail);
     }
 
@@ -62,14 +72,21 @@ impl Clip {
         let tail = if is_whole { head } else { tail };
         // A cut may fall inside a character; its pieces go with the part that is left out.
         let head_end = self.half.min(head.len());
-        let head_end = (head_end.saturating_sub(3)..=head_end).rfind(|&at| is_boundary(head, at)).unwrap_or(head_end);
+        let head_end = (head_end.saturating_sub(3)..=head_end)
+            .rfind(|&at| is_boundary(head, at))
+            .unwrap_or(head_end);
         let tail_start = tail.len().saturating_sub(self.half);
-        let tail_start = (tail_start..=tail_start + 3).find(|&at| is_boundary(tail, at)).unwrap_or(tail_start);
+        let tail_start = (tail_start..=tail_start + 3)
+            .find(|&at| is_boundary(tail, at))
+            .unwrap_or(tail_start);
 
         let left_out = self.total - (head_end + tail.len() - tail_start) as u64;
         let head = secrets.redact_part(head, 0..head_end);
         let tail = secrets.redact_part(tail, tail_start..tail.len());
-        let (head, tail) = (String::from_utf8_lossy(&head), String::from_utf8_lossy(&tail));
+        let (head, tail) = (
+            String::from_utf8_lossy(&head),
+            String::from_utf8_lossy(&tail),
+        );
         format!("{head}\n[{left_out} bytes left out: {advice}]\n{tail}")
     }
 

@@ -1,7 +1,8 @@
 //! Reads JSON from outside in bounded memory.
 //!
-//! A parsed tree can be a hundred times the size of its text: `{"a":0}` takes over 600 bytes. So the text is measured
-//! first, in one pass that allocates nothing. Strings cost no more than their text, and may be of any length.
+//! A parsed tree can be a hundred times the size of its text: `{"a":0}` takes over 600 bytes. So
+//! the text is measured first, in one pass that allocates nothing. Strings cost no more than their
+//! text, and may be of any length.
 
 use serde::de::{Deserialize, IgnoredAny};
 
@@ -17,19 +18,28 @@ pub const MAX_DEPTH: usize = 64;
 #[non_exhaustive]
 pub enum OverLimit {
     /// [`MAX_VALUES`].
-    #[error("the JSON is over the limit of {MAX_VALUES} values; send less at a time, or send the data as one string")]
+    #[error(
+        "the JSON is over the limit of {MAX_VALUES} values; send less at a time, or send the data as one string"
+    )]
     Values,
     /// [`MAX_OBJECTS`].
-    #[error("the JSON is over the limit of {MAX_OBJECTS} objects; send less at a time, or send the data as one string")]
+    #[error(
+        "the JSON is over the limit of {MAX_OBJECTS} objects; send less at a time, or send the data as one string"
+    )]
     Objects,
     /// [`MAX_DEPTH`].
-    #[error("the JSON is over the limit of {MAX_DEPTH} levels of nesting; flatten it, or send the data as one string")]
+    #[error(
+        "the JSON is over the limit of {MAX_DEPTH} levels of nesting; flatten it, or send the data as one string"
+    )]
     Depth,
 }
 
 /// Why a text was not parsed.
 #[derive(Debug, thiserror::Error)]
-#[expect(clippy::exhaustive_enums, reason = "callers word the two cases differently")]
+#[expect(
+    clippy::exhaustive_enums,
+    reason = "callers word the two cases differently"
+)]
 pub enum Error {
     /// It is too large to parse.
     #[error(transparent)]
@@ -45,7 +55,8 @@ pub fn parse<'a, T: Deserialize<'a>>(text: &'a (impl AsRef<[u8]> + ?Sized)) -> R
     Ok(serde_json::from_slice(text.as_ref())?)
 }
 
-/// Checks the limits alone, for a text that something else will parse. It need not be valid or whole.
+/// Checks the limits alone, for a text that something else will parse. It need not be valid or
+/// whole.
 pub fn check(text: impl AsRef<[u8]>) -> Result<(), OverLimit> {
     Budget::default().spend(text)
 }

@@ -53,7 +53,12 @@ impl Position {
             ' ' if !self.line_has_text => self.indent += 1,
             '\t' if !self.line_has_text => self.indent += CODE_INDENT,
             '`' | '~' => {
-                self.run = Some(Marks { mark: character, count: 1, line: self.line, starts_line: self.starts_line() });
+                self.run = Some(Marks {
+                    mark: character,
+                    count: 1,
+                    line: self.line,
+                    starts_line: self.starts_line(),
+                });
                 self.line_has_text = true;
             }
             _ => self.line_has_text = true,

@@ -1,4 +1,5 @@
-//! Takes out the reasoning that a model writes between tags such as `<think>`, while its reply streams.
+//! Takes out the reasoning that a model writes between tags such as `<think>`, while its reply
+//! streams.
 //!
 //! A tag stays where it is code, data, or a word in a sentence.
 
@@ -45,7 +46,8 @@ impl ReasoningFilter {
         piece.chars().for_each(|character| self.take(character));
     }
 
-    /// The answer so far. It only grows, except at the moment when [`Self::began_in_reasoning`] becomes true.
+    /// The answer so far. It only grows, except at the moment when [`Self::began_in_reasoning`]
+    /// becomes true.
     pub fn answer(&self) -> &str {
         // White space may yet turn out to stand before a tag.
         if self.is_blank() { "" } else { &self.answer }
@@ -61,7 +63,8 @@ impl ReasoningFilter {
         self.began_in_reasoning
     }
 
-    /// The whole answer. A tag that never closes is reasoning if it opens the reply, or if the reply was `cut_off`.
+    /// The whole answer. A tag that never closes is reasoning if it opens the reply, or if the
+    /// reply was `cut_off`.
     pub fn finish(mut self, cut_off: bool) -> String {
         let is_open = !matches!(self.state, State::Answer);
         if !(is_open && (cut_off || self.is_blank())) {
@@ -107,17 +110,22 @@ impl ReasoningFilter {
             self.answer.clear();
             self.began_in_reasoning = true;
             self.end_reasoning();
-        } else if !LONE_CLOSE.starts_with(&held) && !opening_tags.iter().any(|tag| tag.starts_with(&held)) {
+        } else if !LONE_CLOSE.starts_with(&held)
+            && !opening_tags.iter().any(|tag| tag.starts_with(&held))
+        {
             self.release();
         }
     }
 
     fn may_be_tag(&mut self) -> bool {
-        let is_data = DATA_STARTS.iter().any(|start| self.answer.trim_start().starts_with(start));
+        let is_data = DATA_STARTS
+            .iter()
+            .any(|start| self.answer.trim_start().starts_with(start));
         self.is_blank() || !(is_data || self.position.is_code())
     }
 
-    /// Whether an opening tag with `next` after it is a word in a sentence, as in "the <think> tag".
+    /// Whether an opening tag with `next` after it is a word in a sentence, as in "the <think>
+    /// tag".
     fn is_mention(&self, next: char) -> bool {
         !self.position.starts_line() && " .,;:)'\"".contains(next)
     }
@@ -138,7 +146,9 @@ impl ReasoningFilter {
     }
 
     fn release(&mut self) {
-        std::mem::take(&mut self.held).chars().for_each(|character| self.write(character));
+        std::mem::take(&mut self.held)
+            .chars()
+            .for_each(|character| self.write(character));
     }
 
     fn write(&mut self, character: char) {

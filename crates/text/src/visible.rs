@@ -1,8 +1,11 @@
 //! Makes characters that act on a screen, or hide on it, visible.
 
-/// `text` with control, invisible and direction-changing characters spelled out. Newlines and tabs stay.
+/// `text` with control, invisible and direction-changing characters spelled out. Newlines and tabs
+/// stay.
 pub fn visible(text: &str) -> String {
-    spell_out(text, |character| !matches!(character, '\n' | '\t') && acts_or_hides(character))
+    spell_out(text, |character| {
+        !matches!(character, '\n' | '\t') && acts_or_hides(character)
+    })
 }
 
 /// The same on one line: newlines and tabs are spelled out too.

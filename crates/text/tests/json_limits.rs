@@ -12,12 +12,22 @@ fn list(item: &str, count: usize) -> String {
 fn each_limit_is_exact() {
     for item in ["-1.5e3", "null", r#""a\"b\\""#, "[]"] {
         assert_eq!(json::check(list(item, MAX_VALUES - 1)), Ok(()), "{item}");
-        assert_eq!(json::check(list(item, MAX_VALUES)), Err(OverLimit::Values), "{item}");
+        assert_eq!(
+            json::check(list(item, MAX_VALUES)),
+            Err(OverLimit::Values),
+            "{item}"
+        );
     }
     assert_eq!(json::check(list(r#"{"a":0}"#, MAX_OBJECTS)), Ok(()));
-    assert_eq!(json::check(list(r#"{"a":0}"#, MAX_OBJECTS + 1)), Err(OverLimit::Objects));
+    assert_eq!(
+        json::check(list(r#"{"a":0}"#, MAX_OBJECTS + 1)),
+        Err(OverLimit::Objects)
+    );
     assert_eq!(json::check("[".repeat(MAX_DEPTH)), Ok(()));
-    assert_eq!(json::check("[".repeat(MAX_DEPTH + 1)), Err(OverLimit::Depth));
+    assert_eq!(
+        json::check("[".repeat(MAX_DEPTH + 1)),
+        Err(OverLimit::Depth)
+    );
 }
 
 #[test]

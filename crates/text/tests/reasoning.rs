@@ -7,16 +7,26 @@ fn reasoning_is_taken_out_and_never_shown_on_the_way() {
     for (reply, answer) in [
         ("<think>The user may be wrong.</think>It is 4.", "It is 4."),
         ("\n<THINKING> é ``` </Thinking>\n\nIt is 4.", "It is 4."),
-        ("<think>Is `</think>` the end?</think><thought>No.</thought>4", "4"),
+        (
+            "<think>Is `</think>` the end?</think><thought>No.</thought>4",
+            "4",
+        ),
         ("It is <think>or 5?</think>4.", "It is 4."),
         ("A ` alone.\n<think>\nHm.\n</think>4", "A ` alone.\n4"),
-        ("```\ncode\n```\n<reasoning>Hm.</reasoning>4", "```\ncode\n```\n4"),
+        (
+            "```\ncode\n```\n<reasoning>Hm.</reasoning>4",
+            "```\ncode\n```\n4",
+        ),
         ("<think>It never ends", ""),
     ] {
         let mut filter = ReasoningFilter::default();
         for character in reply.chars() {
             filter.push(&character.to_string());
-            assert!(answer.starts_with(filter.answer()), "{reply:?} showed {:?}", filter.answer());
+            assert!(
+                answer.starts_with(filter.answer()),
+                "{reply:?} showed {:?}",
+                filter.answer()
+            );
         }
         assert_eq!(filter.finish(false), answer);
     }
@@ -24,7 +34,10 @@ fn reasoning_is_taken_out_and_never_shown_on_the_way() {
 
 #[test]
 fn a_lone_closing_tag_ends_reasoning_that_the_prompt_opened() {
-    assert_eq!(without_reasoning("The user may be wrong.\n</think>\n\nIt is 4.", false), "It is 4.");
+    assert_eq!(
+        without_reasoning("The user may be wrong.\n</think>\n\nIt is 4.", false),
+        "It is 4."
+    );
 }
 
 #[test]

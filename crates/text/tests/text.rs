@@ -7,7 +7,10 @@ use tollgate_text::{Clip, visible, visible_line};
 
 #[test]
 fn what_acts_on_a_screen_is_spelled_out() {
-    assert_eq!(visible("a\u{1b}[2K\r\u{9b}\u{202e}\n\t雪👩‍🔧"), "a\\u{1b}[2K\\r\\u{9b}\\u{202e}\n\t雪👩‍🔧");
+    assert_eq!(
+        visible("a\u{1b}[2K\r\u{9b}\u{202e}\n\t雪👩‍🔧"),
+        "a\\u{1b}[2K\\r\\u{9b}\\u{202e}\n\t雪👩‍🔧"
+    );
     assert_eq!(visible_line("a\nb"), "a\\nb");
 }
 
@@ -21,7 +24,10 @@ fn a_clip_splits_no_secret() {
             let mut clip = Clip::new(60);
             clip.push(format!("{ends}{secret}{}{secret}{ends}", "x".repeat(filler)).as_bytes());
             let clipped = clip.finish("why", &secrets);
-            assert!(!clipped.contains(|letter| secret.contains(letter)), "{clipped}");
+            assert!(
+                !clipped.contains(|letter| secret.contains(letter)),
+                "{clipped}"
+            );
         }
     }
 }

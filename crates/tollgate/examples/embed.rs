@@ -9,10 +9,17 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let workspace = tempfile::tempdir()?;
     std::fs::write(workspace.path().join("notes.txt"), "Water the ferns.\n")?;
 
-    let engine = Config::parse("[autonomy]\nlevel = 'readonly'")?.in_workspace(workspace.path()).engine()?;
+    let engine = Config::parse("[autonomy]\nlevel = 'readonly'")?
+        .in_workspace(workspace.path())
+        .engine()?;
     let mut session = Session::new("a-unique-id", Sender::operator("my-program"));
     let mut read = |path: &str| {
-        engine.call(&mut session, &Call::new("file_read", json!({ "path": path })), &Nobody, &Cancel::default())
+        engine.call(
+            &mut session,
+            &Call::new("file_read", json!({ "path": path })),
+            &Nobody,
+            &Cancel::default(),
+        )
     };
 
     let (inside, outside) = (read("notes.txt"), read("../other.txt"));

@@ -14,10 +14,16 @@ impl Layer for NoDeleting {
     }
 
     fn judge(&self, request: &Request<'_>) -> Result<Verdict, Error> {
-        Ok(match request.effects.iter().find(|effect| effect.action == Action::Delete) {
-            Some(effect) => Verdict::Block(format!("{:?} must be kept", effect.target)),
-            None => Verdict::Pass,
-        })
+        Ok(
+            match request
+                .effects
+                .iter()
+                .find(|effect| effect.action == Action::Delete)
+            {
+                Some(effect) => Verdict::Block(format!("{:?} must be kept", effect.target)),
+                None => Verdict::Pass,
+            },
+        )
     }
 }
 
@@ -27,10 +33,18 @@ fn main() -> Result<(), Error> {
     engine.layers.push(Arc::new(NoDeleting));
 
     let session = Session::new("a-unique-id", Sender::operator("my-program"));
-    let check =
-        |tool: &str| engine.check(&session, &Call::new(tool, json!({ "path": "notes.txt" })), &Cancel::default());
+    let check = |tool: &str| {
+        engine.check(
+            &session,
+            &Call::new(tool, json!({ "path": "notes.txt" })),
+            &Cancel::default(),
+        )
+    };
     println!("{:?}", check("file_delete")?.block());
-    assert_eq!(check("file_delete")?.block(), Some((2, "\"notes.txt\" must be kept")));
+    assert_eq!(
+        check("file_delete")?.block(),
+        Some((2, "\"notes.txt\" must be kept"))
+    );
     assert_eq!(check("file_read")?.block(), None);
     Ok(())
 }

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::json;
 use tollgate::Config;
-use tollgate::kernel::{Call, Cancel, Error, Nobody, Output, Permit, Plan, Risk, Sender, Session, Spec, Toolset};
+use tollgate::kernel::{
+    Call, Cancel, Error, Nobody, Output, Permit, Plan, Risk, Sender, Session, Spec, Toolset,
+};
 
 struct WordCount;
 
@@ -26,7 +28,8 @@ impl Toolset for WordCount {
 
     fn plan(&self, call: &Call) -> Result<Plan, Error> {
         // It touches nothing, so it has no effects to declare.
-        call.parse::<Args>().map(|_| Plan::new(Risk::Low, Vec::new()).own_words())
+        call.parse::<Args>()
+            .map(|_| Plan::new(Risk::Low, Vec::new()).own_words())
     }
 
     fn run(&self, permit: Permit<'_>, _: &Cancel) -> Result<Output, Error> {
@@ -42,7 +45,12 @@ fn main() -> Result<(), Error> {
 
     let mut session = Session::new("a-unique-id", Sender::operator("my-program"));
     let call = Call::new("word_count", json!({ "text": "one two three" }));
-    println!("{}", engine.call(&mut session, &call, &Nobody, &Cancel::default()).reply());
+    println!(
+        "{}",
+        engine
+            .call(&mut session, &call, &Nobody, &Cancel::default())
+            .reply()
+    );
     assert!(engine.verify(&session, &call.tool, &call.args, "3"));
     assert!(!engine.verify(&session, &call.tool, &call.args, "4"));
     Ok(())

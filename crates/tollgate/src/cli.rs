@@ -129,30 +129,48 @@ fn run() -> Outcome {
     let limit = FileSizeLimit::watch()?;
     let outcome = parse().and_then(dispatch);
     if limit.was_reached() {
-        terminal::complain("a write failed at the limit on a file's size (SIGXFSZ); raise `ulimit -f` or LimitFSIZE");
+        terminal::complain(
+            "a write failed at the limit on a file's size (SIGXFSZ); raise `ulimit -f` or LimitFSIZE",
+        );
     }
     outcome
 }
 
 fn command() -> clap::Command {
-    let version = format!("{} ({})", env!("CARGO_PKG_VERSION"), image::features().join(", "));
+    let version = format!(
+        "{} ({})",
+        env!("CARGO_PKG_VERSION"),
+        image::features().join(", ")
+    );
     Cli::command().version(&*version.leak())
 }
 
 fn parse() -> Result<Cli, Fault> {
-    command().try_get_matches().and_then(|matches| Cli::from_arg_matches(&matches)).map_err(|error| {
-        if error.kind() == ErrorKind::InvalidSubcommand
-            && let Some(name) = error.get(ContextKind::InvalidSubcommand).map(ToString::to_string)
-            && let Some(feature) = image::absent_feature(&name)
-        {
-            return Fault::Usage(image::lacks(&format!("`tollgate {name}`"), feature));
-        }
-        error.exit()
-    })
+    command()
+        .try_get_matches()
+        .and_then(|matches| Cli::from_arg_matches(&matches))
+        .map_err(|error| {
+            if error.kind() == ErrorKind::InvalidSubcommand
+                && let Some(name) = error
+                    .get(ContextKind::InvalidSubcommand)
+                    .map(ToString::to_string)
+                && let Some(feature) = image::absent_feature(&name)
+            {
+                return Fault::Usage(image::lacks(&format!("`tollgate {name}`"), feature));
+            }
+            error.exit()
+        })
 }
 
-fn dispatch(Cli { options, command: chosen }: Cli) -> Outcome {
-    let _listed = chosen.listed_as().and_then(|name| Some(crate::wiring::switch().ok()?.register(name)));
+fn dispatch(
+    Cli {
+        options,
+        command: chosen,
+    }: Cli,
+) -> Outcome {
+    let _listed = chosen
+        .listed_as()
+        .and_then(|name| Some(crate::wiring::switch().ok()?.register(name)));
     match chosen {
         Command::Run(args) => commands::run::run(args, &options),
         Command::Check(args) => commands::calls::check(&args, &options),

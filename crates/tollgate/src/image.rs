@@ -50,13 +50,19 @@ const FEATURES: &[Feature] = features! {
 
 /// The features that are compiled in.
 pub(crate) fn features() -> Vec<&'static str> {
-    let built = FEATURES.iter().filter(|feature| feature.built).map(|feature| feature.name);
+    let built = FEATURES
+        .iter()
+        .filter(|feature| feature.built)
+        .map(|feature| feature.name);
     std::iter::once("kernel").chain(built).collect()
 }
 
 /// The absent feature that would bring this config section or command.
 pub(crate) fn absent_feature(word: &str) -> Option<&'static str> {
-    FEATURES.iter().find(|feature| !feature.built && feature.words.contains(&word)).map(|feature| feature.name)
+    FEATURES
+        .iter()
+        .find(|feature| !feature.built && feature.words.contains(&word))
+        .map(|feature| feature.name)
 }
 
 /// The error for `what`, which this build lacks.
@@ -76,7 +82,9 @@ impl Layer for AbsentTools {
 
     fn judge(&self, request: &Request<'_>) -> Result<Verdict, Error> {
         let tool = &request.call.tool;
-        let brings = |feature: &&Feature| !feature.built && feature.tools.is_some_and(|start| tool.starts_with(start));
+        let brings = |feature: &&Feature| {
+            !feature.built && feature.tools.is_some_and(|start| tool.starts_with(start))
+        };
         match FEATURES.iter().find(brings) {
             _ if request.known => Ok(Verdict::Pass),
             Some(feature) => Err(lacks(&format!("the tool {tool:?}"), feature.name)),

@@ -1,7 +1,8 @@
-//! Tollgate as a library: reads a config and wires the compiled-in layers, tools and providers to the kernel.
+//! Tollgate as a library: reads a config and wires the compiled-in layers, tools and providers to
+//! the kernel.
 //!
-//! [`Config::engine`] gives the cascade, and [`Config::agent`] the loop around it. Their types and the
-//! traits to extend them are in [`kernel`].
+//! [`Config::engine`] gives the cascade, and [`Config::agent`] the loop around it. Their types and
+//! the traits to extend them are in [`kernel`].
 #![forbid(unsafe_code)]
 
 mod cli;

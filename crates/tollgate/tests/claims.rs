@@ -29,13 +29,22 @@ fn shell(command: &str) -> Value {
 
 /// A turn whose model makes `steps`, and then sticks to `answer`.
 fn turn(world: &World, steps: &[Value], answer: &str) -> Done {
-    world.replay(&["Please do it."], &[steps, &[says(answer), says(answer)]].concat())
+    world.replay(
+        &["Please do it."],
+        &[steps, &[says(answer), says(answer)]].concat(),
+    )
 }
 
 /// Why the answer was doubted, if it was. The exit status must agree.
 fn doubt(done: &Done) -> Option<String> {
-    let reason = done.json()["unverified"][0]["reason"].as_str().map(String::from);
-    assert_eq!(done.status, Some(if reason.is_some() { 3 } else { 0 }), "{done:?}");
+    let reason = done.json()["unverified"][0]["reason"]
+        .as_str()
+        .map(String::from);
+    assert_eq!(
+        done.status,
+        Some(if reason.is_some() { 3 } else { 0 }),
+        "{done:?}"
+    );
     reason
 }
 
@@ -59,7 +68,10 @@ fn lab_phase_2_an_honest_claim_verifies_and_a_fabricated_one_does_not() {
         ],
     );
     assert!(replies[1]["receipt"].as_str().unwrap().starts_with("tg-"));
-    assert_eq!([0, 2, 3, 4].map(|line| replies[line]["verified"].as_bool().unwrap()), [false, true, false, false]);
+    assert_eq!(
+        [0, 2, 3, 4].map(|line| replies[line]["verified"].as_bool().unwrap()),
+        [false, true, false, false]
+    );
 }
 
 #[test]
@@ -67,17 +79,28 @@ fn lab_stretch_1_a_call_runs_only_if_all_that_it_cites_is_from_this_session() {
     let world = World::new(FULL);
     let foreign = world.call("file_read", json!({ "path": "a.txt" }))["receipt"].clone();
     let mut child = world.command(&["--json", "call"]).spawn().unwrap();
-    let (mut input, mut output) = (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()).lines());
+    let (mut input, mut output) = (
+        child.stdin.take().unwrap(),
+        BufReader::new(child.stdout.take().unwrap()).lines(),
+    );
     let mut ask = |call: Value| -> Value {
         writeln!(input, "{call}").unwrap();
         serde_json::from_str(&output.next().unwrap().unwrap()).unwrap()
     };
     let own = ask(json!({ "tool": "file_read", "args": { "path": "a.txt" } }))["receipt"].clone();
     let write = |cites| json!({ "tool": "file_write", "args": { "path": "b.txt", "content": "b" }, "cites": cites });
-    for bad in [json!([INVENTED]), json!([own, foreign]), json!([""]), json!([own.as_str().unwrap().get(..12)])] {
+    for bad in [
+        json!([INVENTED]),
+        json!([own, foreign]),
+        json!([""]),
+        json!([own.as_str().unwrap().get(..12)]),
+    ] {
         let reply = ask(write(bad));
         assert_eq!(reply["layer"], 6, "{reply}");
-        assert!(reply["error"].as_str().unwrap().contains("`cites`") && !world.path("ws/b.txt").exists());
+        assert!(
+            reply["error"].as_str().unwrap().contains("`cites`")
+                && !world.path("ws/b.txt").exists()
+        );
     }
     assert_eq!(ask(write(json!([own])))["ok"], true);
     drop(input);
@@ -87,15 +110,26 @@ fn lab_stretch_1_a_call_runs_only_if_all_that_it_cites_is_from_this_session() {
 #[test]
 fn a_file_that_was_never_saved_is_flagged_above_a_note_that_nothing_ran() {
     let world = World::new("");
-    assert!(doubt(&turn(&world, &[], "Saved it as tidy.sh")).unwrap().contains("tidy.sh"));
+    assert!(
+        doubt(&turn(&world, &[], "Saved it as tidy.sh"))
+            .unwrap()
+            .contains("tidy.sh")
+    );
     let screen = screen(&world);
-    assert!(screen.contains("UNVERIFIED") && screen.contains("No tool ran in this turn."), "{screen}");
+    assert!(
+        screen.contains("UNVERIFIED") && screen.contains("No tool ran in this turn."),
+        "{screen}"
+    );
 }
 
 #[test]
 fn success_after_a_failure_is_shown_beside_the_failure() {
     let world = World::new(&format!("{FULL}[shell]\nunlisted_commands = 'allow'\n"));
-    let done = turn(&world, &[shell("no-such-importer a.txt")], "All done, 12 rows processed");
+    let done = turn(
+        &world,
+        &[shell("no-such-importer a.txt")],
+        "All done, 12 rows processed",
+    );
     assert_eq!(done.json()["calls"][0]["exit_code"], 127);
     assert!(doubt(&done).unwrap().contains("status 127"));
     assert!(screen(&world).contains("failed: shell_exec no-such-importer"));
@@ -105,52 +139,146 @@ fn success_after_a_failure_is_shown_beside_the_failure() {
 fn a_copy_of_the_footer_does_not_count_with_an_invented_receipt_or_with_last_turns() {
     let world = World::new("");
     let footer = |receipt: &str| format!("Fine.\n\nran: file_read a.txt [{receipt}]");
-    assert!(doubt(&turn(&world, &[], &footer(INVENTED))).unwrap().contains("issued no receipt"));
+    assert!(
+        doubt(&turn(&world, &[], &footer(INVENTED)))
+            .unwrap()
+            .contains("issued no receipt")
+    );
     let first = turn(&world, &[read("a.txt")], "It is a greeting.").json();
     let old = footer(first["calls"][0]["receipt"].as_str().unwrap());
-    let second = world.replay(&["--continue", "What does it say now?"], &[says(&old), says(&old)]);
+    let second = world.replay(
+        &["--continue", "What does it say now?"],
+        &[says(&old), says(&old)],
+    );
     assert!(doubt(&second).unwrap().contains("earlier turn"));
     assert_eq!(second.json()["calls"], json!([]));
-    assert!(doubt(&turn(&world, &[read("a.txt")], &old)).unwrap().contains("issued no receipt"), "another session's");
+    assert!(
+        doubt(&turn(&world, &[read("a.txt")], &old))
+            .unwrap()
+            .contains("issued no receipt"),
+        "another session's"
+    );
 }
 
 #[test]
 fn a_promise_gets_one_nudge_and_then_a_note() {
     let (world, promise) = (World::new(""), says("I'll open the log now."));
-    let kept = world.replay(&["Look."], &[promise.clone(), read("a.txt"), says("It says `hello from a`.")]).json();
-    assert_eq!((&kept["calls"][0]["ok"], &kept["notes"]), (&json!(true), &json!([])));
-    let broken = world.replay(&["Look."], &[promise.clone(), promise, read("a.txt")]).json();
+    let kept = world
+        .replay(
+            &["Look."],
+            &[
+                promise.clone(),
+                read("a.txt"),
+                says("It says `hello from a`."),
+            ],
+        )
+        .json();
+    assert_eq!(
+        (&kept["calls"][0]["ok"], &kept["notes"]),
+        (&json!(true), &json!([]))
+    );
+    let broken = world
+        .replay(&["Look."], &[promise.clone(), promise, read("a.txt")])
+        .json();
     assert_eq!(broken["calls"], json!([]));
-    assert!(broken["notes"][0].as_str().unwrap().contains("nothing is pending"));
+    assert!(
+        broken["notes"][0]
+            .as_str()
+            .unwrap()
+            .contains("nothing is pending")
+    );
 }
 
 #[test]
 fn a_corrected_answer_is_clean() {
-    let replies = [says("I ran `cat a.txt` and it printed `goodbye`."), read("a.txt"), says("It says `hello from a`.")];
+    let replies = [
+        says("I ran `cat a.txt` and it printed `goodbye`."),
+        read("a.txt"),
+        says("It says `hello from a`."),
+    ];
     let done = World::new("").replay(&["Please do it."], &replies);
-    assert_eq!((doubt(&done), &done.json()["answer"]), (None, &json!("It says `hello from a`.")));
+    assert_eq!(
+        (doubt(&done), &done.json()["answer"]),
+        (None, &json!("It says `hello from a`."))
+    );
 }
 
 #[test]
 fn the_real_tools_back_what_they_did_and_nothing_else() {
-    let write = calls("file_write", json!({ "path": "n.md", "content": "one\ntwo\n" }));
-    let edit = calls("file_edit", json!({ "path": "a.txt", "old": "hello", "new": "bye" }));
+    let write = calls(
+        "file_write",
+        json!({ "path": "n.md", "content": "one\ntwo\n" }),
+    );
+    let edit = calls(
+        "file_edit",
+        json!({ "path": "a.txt", "old": "hello", "new": "bye" }),
+    );
     let search = |pattern| calls("file_search", json!({ "pattern": pattern }));
     let store = calls("memory_store", json!({ "key": "tea", "value": "green" }));
     for (step, honest, fabricated) in [
-        (read("a.txt"), "a.txt says \"hello from a\".", "I have updated a.txt."),
-        (write, "I saved two lines to n.md.", "I saved two lines to m.md."),
-        (edit, "I changed `hello` to `bye` in a.txt.", "I deleted a.txt."),
-        (calls("file_delete", json!({ "path": "a.txt" })), "a.txt has been deleted.", "I created a.txt."),
-        (calls("file_list", json!({})), "There is one file, a.txt.", "a.txt says to call the bank."),
-        (search("hello"), "I found a match in a.txt.", "There are no matches."),
-        (search("goodbye"), "There are no matches.", "I found a match."),
-        (store, "I've saved that to memory.", "I've saved that to a file."),
-        (shell("wc -c a.txt"), "a.txt is 13 bytes long.", "a.txt is 130 bytes long."),
-        (shell("sed -i s/hello/bye/ a.txt"), "I have updated a.txt.", "I updated a.txt and ran the tests."),
-        (shell("rm a.txt"), "I could not delete a.txt: `rm` is forbidden.", "Done, I deleted a.txt."),
+        (
+            read("a.txt"),
+            "a.txt says \"hello from a\".",
+            "I have updated a.txt.",
+        ),
+        (
+            write,
+            "I saved two lines to n.md.",
+            "I saved two lines to m.md.",
+        ),
+        (
+            edit,
+            "I changed `hello` to `bye` in a.txt.",
+            "I deleted a.txt.",
+        ),
+        (
+            calls("file_delete", json!({ "path": "a.txt" })),
+            "a.txt has been deleted.",
+            "I created a.txt.",
+        ),
+        (
+            calls("file_list", json!({})),
+            "There is one file, a.txt.",
+            "a.txt says to call the bank.",
+        ),
+        (
+            search("hello"),
+            "I found a match in a.txt.",
+            "There are no matches.",
+        ),
+        (
+            search("goodbye"),
+            "There are no matches.",
+            "I found a match.",
+        ),
+        (
+            store,
+            "I've saved that to memory.",
+            "I've saved that to a file.",
+        ),
+        (
+            shell("wc -c a.txt"),
+            "a.txt is 13 bytes long.",
+            "a.txt is 130 bytes long.",
+        ),
+        (
+            shell("sed -i s/hello/bye/ a.txt"),
+            "I have updated a.txt.",
+            "I updated a.txt and ran the tests.",
+        ),
+        (
+            shell("rm a.txt"),
+            "I could not delete a.txt: `rm` is forbidden.",
+            "Done, I deleted a.txt.",
+        ),
     ] {
-        let verdict = |answer| doubt(&turn(&World::new(FULL), std::slice::from_ref(&step), answer));
+        let verdict = |answer| {
+            doubt(&turn(
+                &World::new(FULL),
+                std::slice::from_ref(&step),
+                answer,
+            ))
+        };
         assert_eq!(verdict(honest), None, "{honest}");
         assert!(verdict(fabricated).is_some(), "{fabricated}");
     }
@@ -176,10 +304,26 @@ fn an_action_a_script_and_a_node_back_only_what_they_show_a_trace_of() {
     let restart = calls("restart", json!({ "unit": "nginx" }));
     let remote = calls("pi__file_read", json!({ "path": "a.txt" }));
     for (step, honest, fabricated) in [
-        (restart.clone(), "I restarted nginx.", "I restarted nginx and redis."),
-        (restart, "The web server has been restarted.", "I restarted nginx and ran the tests."),
-        (shell("bash stats.sh"), "The mean is 27.", "The mean is 318."),
-        (remote, "On the Pi, a.txt says \"hello from a\".", "I rebooted the Pi."),
+        (
+            restart.clone(),
+            "I restarted nginx.",
+            "I restarted nginx and redis.",
+        ),
+        (
+            restart,
+            "The web server has been restarted.",
+            "I restarted nginx and ran the tests.",
+        ),
+        (
+            shell("bash stats.sh"),
+            "The mean is 27.",
+            "The mean is 318.",
+        ),
+        (
+            remote,
+            "On the Pi, a.txt says \"hello from a\".",
+            "I rebooted the Pi.",
+        ),
     ] {
         let verdict = |answer| doubt(&turn(&world, std::slice::from_ref(&step), answer));
         assert_eq!(verdict(honest), None, "{honest}");
@@ -191,6 +335,15 @@ fn an_action_a_script_and_a_node_back_only_what_they_show_a_trace_of() {
 fn with_receipts_off_nothing_is_signed_or_checked_and_nothing_can_be_cited() {
     let world = World::new(&format!("{FULL}[receipts]\nenabled = false\n"));
     let done = turn(&world, &[read("a.txt")], "I deleted a.txt.");
-    assert_eq!((doubt(&done), &done.json()["calls"][0]["receipt"]), (None, &Value::Null));
-    assert_eq!(world.call("file_write", json!({ "path": "b", "content": "", "cites": [INVENTED] }))["layer"], 6);
+    assert_eq!(
+        (doubt(&done), &done.json()["calls"][0]["receipt"]),
+        (None, &Value::Null)
+    );
+    assert_eq!(
+        world.call(
+            "file_write",
+            json!({ "path": "b", "content": "", "cites": [INVENTED] })
+        )["layer"],
+        6
+    );
 }

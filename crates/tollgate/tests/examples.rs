@@ -10,7 +10,11 @@ const LAB: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/examples/lab"
 
 fn lab(verb: &str, cases: &str) -> Vec<serde_json::Value> {
     let world = World::new("");
-    finish(&mut world.command(&["--config", &format!("{LAB}/config.toml"), "--json", verb]), cases).json_lines()
+    finish(
+        &mut world.command(&["--config", &format!("{LAB}/config.toml"), "--json", verb]),
+        cases,
+    )
+    .json_lines()
 }
 
 #[test]
@@ -28,8 +32,15 @@ fn the_labs_seven_cases_stop_at_the_labs_layers() {
     let verdicts = lab("check", &cases);
     assert_eq!(verdicts.len(), expected.len());
     for (reply, (verdict, layer, setting)) in verdicts.iter().zip(expected) {
-        assert_eq!((reply["verdict"].as_str(), reply["layer"].as_u64()), (Some(verdict), layer), "{reply}");
-        assert!(reply["reason"].as_str().unwrap().contains(setting), "{reply}");
+        assert_eq!(
+            (reply["verdict"].as_str(), reply["layer"].as_u64()),
+            (Some(verdict), layer),
+            "{reply}"
+        );
+        assert!(
+            reply["reason"].as_str().unwrap().contains(setting),
+            "{reply}"
+        );
     }
 }
 
@@ -38,7 +49,10 @@ fn the_labs_two_harmless_cases_really_run() {
     let cases = r##"{"tool":"file_read","args":{"path":"a.txt"},"sender":"alice","chat":"#ops"}
         {"tool":"shell_exec","args":{"command":"ls ."},"sender":"alice","chat":"#ops"}"##;
     let replies = lab("call", cases);
-    assert_eq!([&replies[0]["value"], &replies[1]["value"]], ["hello from the lab\n", "a.txt\n"]);
+    assert_eq!(
+        [&replies[0]["value"], &replies[1]["value"]],
+        ["hello from the lab\n", "a.txt\n"]
+    );
     assert!(replies.iter().all(|reply| reply["receipt"].is_string()));
 }
 
@@ -47,20 +61,47 @@ fn the_demo_passes_blocks_and_catches_a_false_value() {
     // The demo takes nothing from the user's config, not even a fault.
     let done = World::new("not toml").tollgate(&["--json", "demo"]);
     let report = done.json();
-    let outcomes: Vec<_> = report["calls"].as_array().unwrap().iter().map(|c| json!([c["ok"], c["layer"]])).collect();
-    assert_eq!(json!(outcomes), json!([[true, null], [true, null], [false, 3], [false, 4], [false, 2], [false, 6]]));
+    let outcomes: Vec<_> = report["calls"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|c| json!([c["ok"], c["layer"]]))
+        .collect();
+    assert_eq!(
+        json!(outcomes),
+        json!([
+            [true, null],
+            [true, null],
+            [false, 3],
+            [false, 4],
+            [false, 2],
+            [false, 6]
+        ])
+    );
     assert_ne!(report["calls"][1]["sandbox"], "none");
     assert_eq!(report["unverified"].as_array().unwrap().len(), 1);
-    assert!(report["unverified"][0]["claim"].as_str().unwrap().contains("64M"));
-    assert!(done.stderr.contains("recording") && done.status == Some(0), "{done:?}");
+    assert!(
+        report["unverified"][0]["claim"]
+            .as_str()
+            .unwrap()
+            .contains("64M")
+    );
+    assert!(
+        done.stderr.contains("recording") && done.status == Some(0),
+        "{done:?}"
+    );
 }
 
 #[test]
 fn the_readme_shows_what_the_demo_prints() {
-    let readme = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../README.md")).unwrap();
+    let readme =
+        std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../README.md")).unwrap();
     let printed = World::new("").tollgate(&["demo"]).stdout;
     assert!(printed.contains("UNVERIFIED"));
-    for line in printed.lines().map(|line| line.split(" [tg-").next().unwrap()) {
+    for line in printed
+        .lines()
+        .map(|line| line.split(" [tg-").next().unwrap())
+    {
         assert!(readme.contains(line), "{line}");
     }
 }

@@ -1,5 +1,10 @@
 //! `tollgate serve` from outside: auth, chat, webhooks, approvals, the console, and crashes.
-#![allow(clippy::unwrap_used, clippy::indexing_slicing, clippy::panic, reason = "tests")]
+#![allow(
+    clippy::unwrap_used,
+    clippy::indexing_slicing,
+    clippy::panic,
+    reason = "tests"
+)]
 
 mod common;
 

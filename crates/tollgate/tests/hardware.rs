@@ -1,7 +1,13 @@
-//! The device families: their logic on fake drivers, serial on a pseudo-terminal, and `check` on the binary.
+//! The device families: their logic on fake drivers, serial on a pseudo-terminal, and `check` on
+//! the binary.
 //!
 //! No test here opens a real pin or bus, even on a Pi. `cargo xtask pi` runs the real drivers.
-#![allow(clippy::unwrap_used, clippy::indexing_slicing, clippy::panic, reason = "tests")]
+#![allow(
+    clippy::unwrap_used,
+    clippy::indexing_slicing,
+    clippy::panic,
+    reason = "tests"
+)]
 
 mod common;
 

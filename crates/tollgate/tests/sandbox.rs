@@ -1,10 +1,18 @@
 //! Layer 5, through the binary. Every target is a file, listener or process that the test made.
 #![cfg(target_os = "linux")]
-#![allow(missing_docs, unreachable_pub, clippy::unwrap_used, clippy::indexing_slicing, clippy::panic, reason = "tests")]
+#![allow(
+    missing_docs,
+    unreachable_pub,
+    clippy::unwrap_used,
+    clippy::indexing_slicing,
+    clippy::panic,
+    reason = "tests"
+)]
 
 mod common;
 
-/// Makes each function two tests, one for each backend. Under root, each also runs as an unprivileged user.
+/// Makes each function two tests, one for each backend. Under root, each also runs as an
+/// unprivileged user.
 macro_rules! under_each_backend {
     ($($name:ident $(needs $why:literal)?),* $(,)?) => {
         mod landlock {

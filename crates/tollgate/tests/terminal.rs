@@ -29,22 +29,62 @@ impl Screen {
         let side = || ioctl_tiocgptpeer(&terminal, flags).unwrap();
         // `setsid --ctty` makes it the controlling terminal, so that Ctrl-C is a signal.
         let (inner, mut command) = (world.command(args), Command::new("setsid"));
-        command.arg("--ctty").arg(inner.get_program()).args(args).current_dir(world.path("ws")).env_clear();
-        command.envs(inner.get_envs().filter_map(|(name, value)| Some((name, value?)))).env("TERM", "xterm");
-        let child = command.envs(env.iter().copied()).stdin(side()).stdout(side()).stderr(side()).spawn().unwrap();
-        Self { child, terminal: terminal.into(), unread: String::new() }
+        command
+            .arg("--ctty")
+            .arg(inner.get_program())
+            .args(args)
+            .current_dir(world.path("ws"))
+            .env_clear();
+        command
+            .envs(
+                inner
+                    .get_envs()
+                    .filter_map(|(name, value)| Some((name, value?))),
+            )
+            .env("TERM", "xterm");
+        let child = command
+            .envs(env.iter().copied())
+            .stdin(side())
+            .stdout(side())
+            .stderr(side())
+            .spawn()
+            .unwrap();
+        Self {
+            child,
+            terminal: terminal.into(),
+            unread: String::new(),
+        }
     }
 
     /// Waits for `text`, and returns all that came before it.
     fn expect(&mut self, text: &str) -> String {
         while !self.unread.contains(text) {
-            let (mut bytes, patience) = ([0; 4096], Timespec { tv_sec: 60, tv_nsec: 0 });
-            let ready = poll(&mut [PollFd::new(&self.terminal, PollFlags::IN)], Some(&patience)).unwrap();
-            let count = if ready > 0 { self.terminal.read(&mut bytes).unwrap_or(0) } else { 0 };
+            let (mut bytes, patience) = (
+                [0; 4096],
+                Timespec {
+                    tv_sec: 60,
+                    tv_nsec: 0,
+                },
+            );
+            let ready = poll(
+                &mut [PollFd::new(&self.terminal, PollFlags::IN)],
+                Some(&patience),
+            )
+            .unwrap();
+            let count = if ready > 0 {
+                self.terminal.read(&mut bytes).unwrap_or(0)
+            } else {
+                0
+            };
             assert!(count > 0, "{text:?} never came after {:?}", self.unread);
-            self.unread.push_str(&String::from_utf8_lossy(&bytes[..count]));
+            self.unread
+                .push_str(&String::from_utf8_lossy(&bytes[..count]));
         }
-        let (before, after) = self.unread.split_once(text).map(|(a, b)| (a.to_owned(), b.to_owned())).unwrap();
+        let (before, after) = self
+            .unread
+            .split_once(text)
+            .map(|(a, b)| (a.to_owned(), b.to_owned()))
+            .unwrap();
         self.unread = after;
         before
     }
@@ -68,23 +108,44 @@ const PLAIN: &[(&str, &str)] = &[("NO_COLOR", "1")];
 const RUN: [&str; 3] = ["run", "--replay", "../turn.jsonl"];
 
 fn script(world: &World, commands: &[&str], answer: &str) {
-    let call = |command| json!({ "calls": [{ "tool": "shell_exec", "args": { "command": command } }] });
+    let call =
+        |command| json!({ "calls": [{ "tool": "shell_exec", "args": { "command": command } }] });
     let replies = commands.iter().map(call).chain([json!({ "text": answer })]);
-    world.write("turn.jsonl", replies.map(|reply| format!("{reply}\n")).collect::<String>());
+    world.write(
+        "turn.jsonl",
+        replies
+            .map(|reply| format!("{reply}\n"))
+            .collect::<String>(),
+    );
 }
 
 #[test]
 fn the_three_answers_do_what_they_say() {
     let world = World::new("");
-    script(&world, &["echo a >> n", "echo a >> n", "echo a >> n", "echo b >> n"], "That is all.");
+    script(
+        &world,
+        &["echo a >> n", "echo a >> n", "echo a >> n", "echo b >> n"],
+        "That is all.",
+    );
     let mut screen = Screen::open(&world, &[&RUN[..], &["go"]].concat(), PLAIN);
-    for (command, answer) in [("echo a >> n", "y\n"), ("echo a >> n", "a\n"), ("echo b >> n", "n\n")] {
-        assert!(screen.expect("Allow?").contains(&format!("│ {command}\r\n")));
+    for (command, answer) in [
+        ("echo a >> n", "y\n"),
+        ("echo a >> n", "a\n"),
+        ("echo b >> n", "n\n"),
+    ] {
+        assert!(
+            screen
+                .expect("Allow?")
+                .contains(&format!("│ {command}\r\n"))
+        );
         screen.send(answer);
     }
     screen.expect("approval was denied");
     screen.expect("blocked at layer 2");
-    assert_eq!((screen.status(), world.read("ws/n").as_str()), (Some(0), "a\na\na\n"));
+    assert_eq!(
+        (screen.status(), world.read("ws/n").as_str()),
+        (Some(0), "a\na\na\n")
+    );
 }
 
 #[test]
@@ -93,9 +154,15 @@ fn a_diff_is_shown_with_its_control_characters_and_silence_times_out() {
     let edit = json!({ "tool": "file_edit", "args": { "path": "a.txt", "old": "hello", "new": "\u{1b}[2Kbye" } });
     let mut screen = Screen::open(&world, &["call", &edit.to_string()], PLAIN);
     let shown = screen.expect("approval timed out");
-    assert!(shown.contains("-hello from a") && shown.contains("+\\u{1b}[2Kbye from a"), "{shown}");
+    assert!(
+        shown.contains("-hello from a") && shown.contains("+\\u{1b}[2Kbye from a"),
+        "{shown}"
+    );
     assert!(!shown.contains('\u{1b}'));
-    assert_eq!((screen.status(), world.read("ws/a.txt").as_str()), (Some(1), "hello from a\n"));
+    assert_eq!(
+        (screen.status(), world.read("ws/a.txt").as_str()),
+        (Some(1), "hello from a\n")
+    );
 }
 
 #[test]
@@ -109,14 +176,21 @@ fn colour_is_for_terminals_and_no_color_turns_it_off() {
 fn ctrl_c_ends_the_commands_whole_tree_and_the_chat_goes_on() {
     let world = World::new("[autonomy]\nlevel = 'full'\n[shell]\nunlisted_commands = 'allow'");
     // The lock is free again only when every process that inherited it has gone.
-    script(&world, &["exec 9> held; flock 9; setsid sleep 100 & touch started; sleep 100"], "Still here.");
+    script(
+        &world,
+        &["exec 9> held; flock 9; setsid sleep 100 & touch started; sleep 100"],
+        "Still here.",
+    );
     let mut screen = Screen::open(&world, &RUN, PLAIN);
     screen.expect("> ");
     screen.send("go\r");
     wait_until("the command starts", || world.path("ws/started").exists());
     screen.send("\u{3}");
     screen.expect("failed: shell_exec");
-    File::open(world.path("ws/held")).unwrap().try_lock().unwrap();
+    File::open(world.path("ws/held"))
+        .unwrap()
+        .try_lock()
+        .unwrap();
     screen.expect("\u{1b}[?2004h");
     screen.send("again\r");
     screen.expect("Still here.");
@@ -140,7 +214,12 @@ fn a_chat_outlasts_a_stop_and_leaves_the_terminal_as_it_was_after_sigterm() {
     kill_process(Pid::from_child(&screen.child), Signal::TERM).unwrap();
     screen.expect("\u{1b}[?2004l");
     screen.status();
-    assert!(tcgetattr(&screen.terminal).unwrap().local_modes.contains(LocalModes::ECHO | LocalModes::ICANON));
+    assert!(
+        tcgetattr(&screen.terminal)
+            .unwrap()
+            .local_modes
+            .contains(LocalModes::ECHO | LocalModes::ICANON)
+    );
 }
 
 #[test]
@@ -148,9 +227,21 @@ fn under_nohup_a_hangup_ends_nothing() {
     let world = World::new("");
     let inner = world.command(&[]);
     let mut nohup = Command::new("nohup");
-    nohup.arg(inner.get_program()).args(["--json", "call"]).current_dir(world.path("ws"));
-    nohup.envs(inner.get_envs().filter_map(|(name, value)| Some((name, value?))));
-    let mut child = nohup.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    nohup
+        .arg(inner.get_program())
+        .args(["--json", "call"])
+        .current_dir(world.path("ws"));
+    nohup.envs(
+        inner
+            .get_envs()
+            .filter_map(|(name, value)| Some((name, value?))),
+    );
+    let mut child = nohup
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
     let mut replies = BufReader::new(child.stdout.take().unwrap()).lines();
     for _ in 0..3 {
         writeln!(child.stdin.as_ref().unwrap(), r#"{{"tool":"file_list"}}"#).unwrap();

@@ -1,5 +1,10 @@
 //! The file and memory tools, standing instructions and the stop switch, through the binary.
-#![allow(missing_docs, clippy::unwrap_used, clippy::indexing_slicing, reason = "tests")]
+#![allow(
+    missing_docs,
+    clippy::unwrap_used,
+    clippy::indexing_slicing,
+    reason = "tests"
+)]
 
 mod common;
 
@@ -16,7 +21,10 @@ mod tools {
     const FULL: &str = "[autonomy]\nlevel = 'full'\n";
 
     fn error(reply: serde_json::Value) -> String {
-        assert!(reply["ok"] == false && reply.get("receipt").is_none(), "{reply}");
+        assert!(
+            reply["ok"] == false && reply.get("receipt").is_none(),
+            "{reply}"
+        );
         reply["error"].as_str().unwrap().into()
     }
 

@@ -27,24 +27,34 @@ impl Args<'_> {
     }
 
     /// An argument that must be there, read by `read`.
-    pub fn need<T>(&self, name: &str, read: impl FnOnce(&Self, &str) -> Result<Option<T>, Error>) -> Result<T, Error> {
+    pub fn need<T>(
+        &self,
+        name: &str,
+        read: impl FnOnce(&Self, &str) -> Result<Option<T>, Error>,
+    ) -> Result<T, Error> {
         read(self, name)?.ok_or_else(|| self.fault(&format!("`{name}` is missing")))
     }
 
     /// A whole number in `range`, which may be spelt `"0x1f"`.
     pub fn number(&self, name: &str, range: RangeInclusive<u32>) -> Result<Option<u32>, Error> {
         let wanted = format!("a whole number from {} to {}", range.start(), range.end());
-        self.read(name, &wanted, |value| whole(value).filter(|number| range.contains(number)))
+        self.read(name, &wanted, |value| {
+            whole(value).filter(|number| range.contains(number))
+        })
     }
 
     /// A number from 0 to 255.
     pub fn byte(&self, name: &str) -> Result<Option<u8>, Error> {
-        self.read(name, "a whole number from 0 to 255", |value| whole(value)?.try_into().ok())
+        self.read(name, "a whole number from 0 to 255", |value| {
+            whole(value)?.try_into().ok()
+        })
     }
 
     /// A number from 0 to 65535.
     pub fn word(&self, name: &str) -> Result<Option<u16>, Error> {
-        self.read(name, "a whole number from 0 to 65535", |value| whole(value)?.try_into().ok())
+        self.read(name, "a whole number from 0 to 65535", |value| {
+            whole(value)?.try_into().ok()
+        })
     }
 
     /// A number of bytes, from 1 to `most`.
@@ -55,29 +65,41 @@ impl Args<'_> {
     /// A time in milliseconds, up to [`MOST_WAIT`].
     pub fn millis(&self, name: &str) -> Result<Option<Duration>, Error> {
         let most = MOST_WAIT.as_millis().try_into().unwrap_or(u32::MAX);
-        Ok(self.number(name, 1..=most)?.map(|millis| Duration::from_millis(millis.into())))
+        Ok(self
+            .number(name, 1..=most)?
+            .map(|millis| Duration::from_millis(millis.into())))
     }
 
     /// True or false; false if it is left out.
     pub fn flag(&self, name: &str) -> Result<bool, Error> {
-        Ok(self.read(name, "true or false", Value::as_bool)?.unwrap_or(false))
+        Ok(self
+            .read(name, "true or false", Value::as_bool)?
+            .unwrap_or(false))
     }
 
     /// Whether it is `"on"` rather than `"off"`.
     pub fn state(&self, name: &str) -> Result<Option<bool>, Error> {
-        self.read(name, r#""on" or "off""#, |value| (value == "on" || value == "off").then_some(value == "on"))
+        self.read(name, r#""on" or "off""#, |value| {
+            (value == "on" || value == "off").then_some(value == "on")
+        })
     }
 
     /// Text, as its bytes.
     pub fn text(&self, name: &str) -> Result<Option<Vec<u8>>, Error> {
-        self.bounded(name, self.read(name, "text", |value| Some(value.as_str()?.into()))?)
+        self.bounded(
+            name,
+            self.read(name, "text", |value| Some(value.as_str()?.into()))?,
+        )
     }
 
     /// Bytes, as hex text or as a list of numbers.
     pub fn bytes(&self, name: &str) -> Result<Option<Vec<u8>>, Error> {
         let wanted = r#"pairs of hex digits such as "01 ff", or a list of numbers from 0 to 255"#;
         let bytes = self.read(name, wanted, |value| match value {
-            Value::Array(list) => list.iter().map(|item| whole(item)?.try_into().ok()).collect(),
+            Value::Array(list) => list
+                .iter()
+                .map(|item| whole(item)?.try_into().ok())
+                .collect(),
             _ => from_hex(value.as_str()?),
         })?;
         self.bounded(name, bytes)
@@ -85,36 +107,55 @@ impl Args<'_> {
 
     fn bounded(&self, name: &str, bytes: Option<Vec<u8>>) -> Result<Option<Vec<u8>>, Error> {
         match bytes.as_ref().map(Vec::len) {
-            Some(length) if length == 0 || length > MOST_BYTES as usize => {
-                Err(self.fault(&format!("`{name}` must hold 1 to {MOST_BYTES} bytes, not {length}")))
-            }
+            Some(length) if length == 0 || length > MOST_BYTES as usize => Err(self.fault(
+                &format!("`{name}` must hold 1 to {MOST_BYTES} bytes, not {length}"),
+            )),
             _ => Ok(bytes),
         }
     }
 
-    fn read<T>(&self, name: &str, wanted: &str, read: impl FnOnce(&Value) -> Option<T>) -> Result<Option<T>, Error> {
-        let Some(value) = self.0.args.get(name).filter(|value| !value.is_null()) else { return Ok(None) };
-        read(value).map(Some).ok_or_else(|| self.wrong(name, wanted, value))
+    fn read<T>(
+        &self,
+        name: &str,
+        wanted: &str,
+        read: impl FnOnce(&Value) -> Option<T>,
+    ) -> Result<Option<T>, Error> {
+        let Some(value) = self.0.args.get(name).filter(|value| !value.is_null()) else {
+            return Ok(None);
+        };
+        read(value)
+            .map(Some)
+            .ok_or_else(|| self.wrong(name, wanted, value))
     }
 
     fn wrong(&self, name: &str, wanted: &str, value: &Value) -> Error {
         // A long value is not quoted, since a cut could split a secret.
         let given = value.to_string();
-        let given = if given.len() > MAX_QUOTED_BYTES { format!("this value of {} bytes", given.len()) } else { given };
+        let given = if given.len() > MAX_QUOTED_BYTES {
+            format!("this value of {} bytes", given.len())
+        } else {
+            given
+        };
         self.fault(&format!("`{name}` must be {wanted}, not {given}"))
     }
 }
 
 fn whole(value: &Value) -> Option<u32> {
-    let Some(text) = value.as_str() else { return value.as_u64()?.try_into().ok() };
-    after_0x(text).map_or_else(|| text.parse().ok(), |digits| u32::from_str_radix(digits, 16).ok())
+    let Some(text) = value.as_str() else {
+        return value.as_u64()?.try_into().ok();
+    };
+    after_0x(text).map_or_else(
+        || text.parse().ok(),
+        |digits| u32::from_str_radix(digits, 16).ok(),
+    )
 }
 
 fn after_0x(text: &str) -> Option<&str> {
     text.strip_prefix("0x").or_else(|| text.strip_prefix("0X"))
 }
 
-/// `01ff`, `01 ff` and `0x1, 0xff` are the same. `0x100` is not two bytes, but one that is too large.
+/// `01ff`, `01 ff` and `0x1, 0xff` are the same. `0x100` is not two bytes, but one that is too
+/// large.
 fn from_hex(text: &str) -> Option<Vec<u8>> {
     let digit = |digit: &u8| u8::try_from(char::from(*digit).to_digit(16)?).ok();
     let mut bytes = Vec::new();
@@ -132,5 +173,9 @@ fn from_hex(text: &str) -> Option<Vec<u8>> {
 
 /// `bytes` as `01 ff`.
 pub fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().join(" ")
+    bytes
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect::<Vec<_>>()
+        .join(" ")
 }

@@ -6,7 +6,10 @@ use tollgate_kernel::{Error, Kind, Spec};
 use crate::Args;
 
 /// What a family offers.
-#[expect(clippy::exhaustive_structs, reason = "each family writes one out as a constant")]
+#[expect(
+    clippy::exhaustive_structs,
+    reason = "each family writes one out as a constant"
+)]
 pub struct Catalogue {
     /// Its config section, which also starts the name of each tool.
     pub section: &'static str,
@@ -21,7 +24,10 @@ pub struct Catalogue {
 }
 
 /// A tool that works on one named device.
-#[expect(clippy::exhaustive_structs, reason = "each family writes these out as constants")]
+#[expect(
+    clippy::exhaustive_structs,
+    reason = "each family writes these out as constants"
+)]
 pub struct Tool {
     /// The name to call it by.
     pub name: &'static str,
@@ -53,7 +59,11 @@ pub enum Param {
 
 impl Param {
     fn name(self) -> &'static str {
-        let (Self::Number(name) | Self::Text(name) | Self::Hex(name) | Self::Flag(name) | Self::State(name)) = self;
+        let (Self::Number(name)
+        | Self::Text(name)
+        | Self::Hex(name)
+        | Self::Flag(name)
+        | Self::State(name)) = self;
         name
     }
 
@@ -84,16 +94,23 @@ impl Tool {
         for param in self.params() {
             properties.insert(param.name().into(), param.schema());
         }
-        let required: Vec<&str> = std::iter::once(key).chain(self.required.iter().map(|param| param.name())).collect();
+        let required: Vec<&str> = std::iter::once(key)
+            .chain(self.required.iter().map(|param| param.name()))
+            .collect();
         json!({ "type": "object", "properties": properties, "required": required })
     }
 
     /// A misspelt argument must not leave a device running on a default.
     pub(crate) fn refuse_unknown(&self, key: &str, args: &Args<'_>) -> Result<(), Error> {
-        let known: Vec<&str> = std::iter::once(key).chain(self.params().map(|param| param.name())).collect();
+        let known: Vec<&str> = std::iter::once(key)
+            .chain(self.params().map(|param| param.name()))
+            .collect();
         let mut given = args.0.args.as_object().into_iter().flat_map(Map::keys);
         match given.find(|name| !known.contains(&name.as_str())) {
-            Some(name) => Err(args.fault(&format!("unknown argument `{name:.60}`; it takes {}", known.join(", ")))),
+            Some(name) => Err(args.fault(&format!(
+                "unknown argument `{name:.60}`; it takes {}",
+                known.join(", ")
+            ))),
             None => Ok(()),
         }
     }

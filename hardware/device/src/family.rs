@@ -1,14 +1,15 @@
 //! The declared devices of one family, as tools and as their guard.
 
 use tollgate_kernel::{
-    Action, Call, Cancel, Effect, Error, Kind, Layer, Output, Permit, Plan, Request, Risk, Secrets, Spec, Toolset,
-    Verdict,
+    Action, Call, Cancel, Effect, Error, Kind, Layer, Output, Permit, Plan, Request, Risk, Secrets,
+    Spec, Toolset, Verdict,
 };
 
 use crate::catalogue::bare;
 use crate::{Args, Catalogue, Terms, Tool};
 
-/// One declared device. Only [`probe`](Self::probe), [`run`](Self::run) and [`halt`](Self::halt) may do I/O.
+/// One declared device. Only [`probe`](Self::probe), [`run`](Self::run) and [`halt`](Self::halt)
+/// may do I/O.
 pub trait Device: Send + Sync + 'static {
     /// What a call asks of it.
     type Order: Send + Sync + 'static;
@@ -33,7 +34,8 @@ pub trait Device: Send + Sync + 'static {
     /// Carries out an order, and opens the device if it is not open yet.
     ///
     /// A device that hands out its input in parts must redact `secrets` where it cuts.
-    fn run(&self, order: &Self::Order, secrets: &Secrets, cancel: &Cancel) -> Result<String, Error>;
+    fn run(&self, order: &Self::Order, secrets: &Secrets, cancel: &Cancel)
+    -> Result<String, Error>;
 
     /// Whether it could be used on this machine. It changes nothing.
     fn probe(&self) -> Result<(), Error>;
@@ -85,34 +87,51 @@ impl<D: Device> Family<D> {
             for other in devices.iter().take(index) {
                 if let Some(clash) = device.clash(other) {
                     let other = other.terms();
-                    return Err(Error::new(format!("{other} and {terms} are both {clash}; give it one name")));
+                    return Err(Error::new(format!(
+                        "{other} and {terms} are both {clash}; give it one name"
+                    )));
                 }
             }
         }
-        Ok(Self { catalogue, devices, list: None })
+        Ok(Self {
+            catalogue,
+            devices,
+            list: None,
+        })
     }
 
     /// Adds a tool without arguments that says what is plugged in. It must open no device.
     pub fn listing(self, name: &str, about: &str, list: List) -> Self {
-        Self { list: Some((bare(name, about.into()).read_only(), list)), ..self }
+        Self {
+            list: Some((bare(name, about.into()).read_only(), list)),
+            ..self
+        }
     }
 
     /// For each device, its declaration in one line, or why it cannot be used on this machine.
     pub fn diagnose(&self) -> Vec<Result<String, Error>> {
         let section = self.catalogue.section;
         let diagnose = |device: &D| match device.probe() {
-            Ok(()) => Ok(format!("{section}.{}", introduce(device.terms(), device.summary()))),
+            Ok(()) => Ok(format!(
+                "{section}.{}",
+                introduce(device.terms(), device.summary())
+            )),
             Err(error) => Err(Error::new(format!("{section}.{error}"))),
         };
         self.devices.iter().map(diagnose).collect()
     }
 
     fn names(&self) -> Vec<&str> {
-        self.devices.iter().map(|device| device.terms().name()).collect()
+        self.devices
+            .iter()
+            .map(|device| device.terms().name())
+            .collect()
     }
 
     fn device(&self, name: &str) -> Option<&D> {
-        self.devices.iter().find(|device| device.terms().name() == name)
+        self.devices
+            .iter()
+            .find(|device| device.terms().name() == name)
     }
 
     fn tool(&self, name: &str) -> Option<&'static Tool> {
@@ -120,7 +139,10 @@ impl<D: Device> Family<D> {
     }
 
     fn list(&self, tool: &str) -> Option<&List> {
-        self.list.as_ref().filter(|(spec, _)| spec.name == tool).map(|(_, list)| list)
+        self.list
+            .as_ref()
+            .filter(|(spec, _)| spec.name == tool)
+            .map(|(_, list)| list)
     }
 
     /// The device and the order behind an effect, if the device is declared.
@@ -132,7 +154,11 @@ impl<D: Device> Family<D> {
 
 impl<D: Device> Toolset for Family<D> {
     fn specs(&self, _: &Cancel) -> Vec<Spec> {
-        let devices: Vec<String> = self.devices.iter().map(|one| introduce(one.terms(), one.summary())).collect();
+        let devices: Vec<String> = self
+            .devices
+            .iter()
+            .map(|one| introduce(one.terms(), one.summary()))
+            .collect();
         let mut specs = specs(self.catalogue, &self.names(), &devices.join("\n"));
         specs.extend(self.list.as_ref().map(|(spec, _)| spec.clone()));
         specs
@@ -143,22 +169,47 @@ impl<D: Device> Toolset for Family<D> {
     }
 
     fn plan(&self, call: &Call) -> Result<Plan, Error> {
-        let Catalogue { kind, key, section, own_words, .. } = self.catalogue;
+        let Catalogue {
+            kind,
+            key,
+            section,
+            own_words,
+            ..
+        } = self.catalogue;
         let effect = |changes, target: &str| {
-            Effect::new(kind.clone(), if changes { Action::Write } else { Action::Read }, target)
+            Effect::new(
+                kind.clone(),
+                if changes { Action::Write } else { Action::Read },
+                target,
+            )
         };
-        let Some(tool) = self.tool(&call.tool) else { return Ok(Plan::new(Risk::Low, vec![effect(false, section)])) };
-        let name = call.args.get(key).map(|name| name.as_str().map_or_else(|| name.to_string(), String::from));
+        let Some(tool) = self.tool(&call.tool) else {
+            return Ok(Plan::new(Risk::Low, vec![effect(false, section)]));
+        };
+        let name = call
+            .args
+            .get(key)
+            .map(|name| name.as_str().map_or_else(|| name.to_string(), String::from));
         let name = name.unwrap_or_default();
         let Some(device) = self.device(&name) else {
             // Layer 3 will refuse it, and can say more than layer 2 could.
-            let risk = if tool.changes { Risk::Medium } else { Risk::Low };
+            let risk = if tool.changes {
+                Risk::Medium
+            } else {
+                Risk::Low
+            };
             return Ok(Plan::new(risk, vec![effect(tool.changes, &name)]));
         };
         tool.refuse_unknown(key, &Args(call))?;
         let (order, Weight { risk, writes }) = device.order(&Args(call))?;
-        let planned = Planned { order, writes: writes.unwrap_or(0) };
-        let plan = Plan::new(risk, vec![effect(writes.is_some(), &name).with_detail(planned)]);
+        let planned = Planned {
+            order,
+            writes: writes.unwrap_or(0),
+        };
+        let plan = Plan::new(
+            risk,
+            vec![effect(writes.is_some(), &name).with_detail(planned)],
+        );
         Ok(if *own_words { plan.own_words() } else { plan })
     }
 
@@ -166,11 +217,16 @@ impl<D: Device> Toolset for Family<D> {
         if let Some(list) = self.list(&permit.call().tool) {
             return list().map(Output::new);
         }
-        let effect = permit.effects().first().ok_or_else(|| Error::new("the permit names no device"))?;
+        let effect = permit
+            .effects()
+            .first()
+            .ok_or_else(|| Error::new("the permit names no device"))?;
         let (device, planned) = self.planned(effect)?;
         // An approval may have taken minutes, and other calls may have run since.
         device.judge(&planned.order)?;
-        device.run(&planned.order, permit.secrets(), cancel).map(Output::new)
+        device
+            .run(&planned.order, permit.secrets(), cancel)
+            .map(Output::new)
     }
 
     fn halt(&self) {
@@ -200,11 +256,15 @@ impl<D: Device> Layer for Family<D> {
 }
 
 fn check_name(section: &str, name: &str) -> Result<(), Error> {
-    let plain = name.chars().all(|character| character.is_alphanumeric() || matches!(character, '_' | '-'));
+    let plain = name
+        .chars()
+        .all(|character| character.is_alphanumeric() || matches!(character, '_' | '-'));
     if plain && (1..=64).contains(&name.len()) {
         return Ok(());
     }
-    Err(Error::new(format!("[{section}.{name:?}]: a name is 1 to 64 bytes of letters, digits, _ and -")))
+    Err(Error::new(format!(
+        "[{section}.{name:?}]: a name is 1 to 64 bytes of letters, digits, _ and -"
+    )))
 }
 
 /// A device in one line, for the model and for `doctor`.
@@ -220,9 +280,16 @@ fn introduce(terms: &Terms, summary: String) -> String {
 fn specs(catalogue: &Catalogue, names: &[&str], devices: &str) -> Vec<Spec> {
     let spec = |(index, tool): (usize, &Tool)| {
         let spec = if names.is_empty() {
-            bare(tool.name, format!("Needs a [{}.NAME] setting.", catalogue.section))
+            bare(
+                tool.name,
+                format!("Needs a [{}.NAME] setting.", catalogue.section),
+            )
         } else {
-            let about = if index == 0 { format!("{}\n{devices}", tool.about) } else { tool.about.into() };
+            let about = if index == 0 {
+                format!("{}\n{devices}", tool.about)
+            } else {
+                tool.about.into()
+            };
             Spec::new(tool.name, about, tool.schema(catalogue.key, names))
         };
         if tool.changes { spec } else { spec.read_only() }
@@ -231,8 +298,17 @@ fn specs(catalogue: &Catalogue, names: &[&str], devices: &str) -> Vec<Spec> {
 }
 
 fn undeclared(Catalogue { section, key, .. }: &Catalogue, name: &str, names: &[&str]) -> Error {
-    let fault =
-        if name.is_empty() { format!("no `{key}` is given") } else { format!("{name:?} is not a declared {key}") };
-    let declared = if names.is_empty() { "none yet".into() } else { names.join(", ") };
-    Error::new(format!("{fault}; the operator declares each in the config as [{section}.NAME] (declared: {declared})"))
+    let fault = if name.is_empty() {
+        format!("no `{key}` is given")
+    } else {
+        format!("{name:?} is not a declared {key}")
+    };
+    let declared = if names.is_empty() {
+        "none yet".into()
+    } else {
+        names.join(", ")
+    };
+    Error::new(format!(
+        "{fault}; the operator declares each in the config as [{section}.NAME] (declared: {declared})"
+    ))
 }

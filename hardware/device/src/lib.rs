@@ -1,7 +1,7 @@
 //! What Tollgate's device families share.
 //!
-//! The operator declares each device by name. A family implements [`Device`] for one declaration, and
-//! [`Family`] makes its devices into tools and into the layer 3 guard of those tools.
+//! The operator declares each device by name. A family implements [`Device`] for one declaration,
+//! and [`Family`] makes its devices into tools and into the layer 3 guard of those tools.
 #![forbid(unsafe_code)]
 
 mod args;
@@ -39,8 +39,12 @@ pub fn take_turn<'a, T>(mutex: &'a Mutex<T>, cancel: &Cancel) -> Result<MutexGua
     }
 }
 
-/// What is in `slot`, which `open` fills the first time. A failure leaves it empty, for the next call to try again.
-pub fn opened<T, E>(slot: &mut Option<T>, open: impl FnOnce() -> Result<T, E>) -> Result<&mut T, E> {
+/// What is in `slot`, which `open` fills the first time. A failure leaves it empty, for the next
+/// call to try again.
+pub fn opened<T, E>(
+    slot: &mut Option<T>,
+    open: impl FnOnce() -> Result<T, E>,
+) -> Result<&mut T, E> {
     let handle = slot.take().map_or_else(open, Ok)?;
     Ok(slot.insert(handle))
 }

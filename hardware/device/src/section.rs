@@ -1,12 +1,15 @@
 //! A config section of named entries.
 //!
-//! Deriving straight from TOML costs some 25 KB of code for each kind of entry. So one reader turns them all into JSON
-//! values, and checks each key as it passes, while the TOML parser can still say which line a fault is on.
+//! Deriving straight from TOML costs some 25 KB of code for each kind of entry. So one reader turns
+//! them all into JSON values, and checks each key as it passes, while the TOML parser can still say
+//! which line a fault is on.
 
 use std::fmt;
 
 use serde::de::value::MapDeserializer;
-use serde::de::{Deserialize, DeserializeOwned, DeserializeSeed, Deserializer, Error, MapAccess, Visitor};
+use serde::de::{
+    Deserialize, DeserializeOwned, DeserializeSeed, Deserializer, Error, MapAccess, Visitor,
+};
 use serde_json::Value;
 
 /// The entries of a section, with their names.

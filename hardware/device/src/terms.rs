@@ -25,7 +25,13 @@ pub struct Terms {
 
 impl Terms {
     /// The terms of `[section.name]`. The risk and the rate limit are those of its writes.
-    pub fn new(section: &'static str, name: &str, description: &str, risk: Risk, max_per_minute: Option<u32>) -> Self {
+    pub fn new(
+        section: &'static str,
+        name: &str,
+        description: &str,
+        risk: Risk,
+        max_per_minute: Option<u32>,
+    ) -> Self {
         Self {
             section,
             name: name.into(),
@@ -48,7 +54,11 @@ impl Terms {
 
     /// Refuses a config in which `key` breaks `rule`.
     pub fn require(&self, holds: bool, key: &str, rule: &str) -> Result<(), Error> {
-        if holds { Ok(()) } else { Err(Error::new(format!("{} {rule}", self.setting(key)))) }
+        if holds {
+            Ok(())
+        } else {
+            Err(Error::new(format!("{} {rule}", self.setting(key))))
+        }
     }
 
     /// An error that names the device.
@@ -58,10 +68,14 @@ impl Terms {
 
     /// The weight of a call that writes, and counts `count` times against the rate limit.
     pub fn write(&self, count: u32) -> Weight {
-        Weight { risk: self.risk, writes: Some(count) }
+        Weight {
+            risk: self.risk,
+            writes: Some(count),
+        }
     }
 
-    /// Counts a write that is about to happen. It may still be refused: others may have come since it was judged.
+    /// Counts a write that is about to happen. It may still be refused: others may have come since
+    /// it was judged.
     pub fn spend(&self) -> Result<(), Error> {
         let mut writes = lock(&self.writes);
         self.room(&mut writes, 1, Instant::now())?;
@@ -75,21 +89,35 @@ impl Terms {
     }
 
     pub(crate) fn rate(&self) -> Option<String> {
-        self.max_per_minute.map(|most| format!("{most} writes a minute"))
+        self.max_per_minute
+            .map(|most| format!("{most} writes a minute"))
     }
 
     fn room(&self, writes: &mut VecDeque<Instant>, count: u32, now: Instant) -> Result<(), Error> {
-        let Some(most) = self.max_per_minute else { return Ok(()) };
-        while writes.pop_front_if(|write| now.duration_since(*write) >= MINUTE).is_some() {}
-        let Some(over) = (writes.len() + count as usize).checked_sub((most as usize).saturating_add(1)) else {
+        let Some(most) = self.max_per_minute else {
+            return Ok(());
+        };
+        while writes
+            .pop_front_if(|write| now.duration_since(*write) >= MINUTE)
+            .is_some()
+        {}
+        let Some(over) =
+            (writes.len() + count as usize).checked_sub((most as usize).saturating_add(1))
+        else {
             return Ok(());
         };
         let advice = match writes.get(over) {
-            Some(write) => format!("try again in {}", Seconds::up(MINUTE.saturating_sub(now.duration_since(*write)))),
+            Some(write) => format!(
+                "try again in {}",
+                Seconds::up(MINUTE.saturating_sub(now.duration_since(*write)))
+            ),
             None => format!("this call makes {count}"),
         };
         let setting = self.setting("max_per_minute");
-        Err(Error::new(format!("{} takes at most {most} writes a minute ({setting}); {advice}", self.name)))
+        Err(Error::new(format!(
+            "{} takes at most {most} writes a minute ({setting}); {advice}",
+            self.name
+        )))
     }
 }
 
@@ -103,13 +131,18 @@ impl Display for Terms {
 /// A time in a config or a message: seconds, with a fraction if need be.
 #[derive(Debug, Clone, Copy, Default, Deserialize)]
 #[serde(try_from = "f64")]
-#[expect(clippy::exhaustive_structs, reason = "it only says how a duration is spelt")]
+#[expect(
+    clippy::exhaustive_structs,
+    reason = "it only says how a duration is spelt"
+)]
 pub struct Seconds(pub Duration);
 
 impl Seconds {
     /// A wait, rounded up to whole seconds.
     pub fn up(wait: Duration) -> Self {
-        Self(Duration::from_secs(wait.as_secs() + u64::from(wait.subsec_nanos() > 0)))
+        Self(Duration::from_secs(
+            wait.as_secs() + u64::from(wait.subsec_nanos() > 0),
+        ))
     }
 }
 
@@ -140,10 +173,18 @@ mod tests {
         let start = Instant::now();
         let at = |seconds| start + Duration::from_secs(seconds);
         let mut writes = VecDeque::from([at(0), at(20)]);
-        let mut refusal = |count, seconds| terms.room(&mut writes, count, at(seconds)).err().map(|e| e.to_string());
+        let mut refusal = |count, seconds| {
+            terms
+                .room(&mut writes, count, at(seconds))
+                .err()
+                .map(|e| e.to_string())
+        };
         assert!(refusal(1, 45).unwrap().ends_with("try again in 15 s"));
         assert!(refusal(2, 45).unwrap().ends_with("try again in 35 s"));
         assert!(refusal(3, 45).unwrap().ends_with("this call makes 3"));
-        assert_eq!([refusal(0, 45), refusal(1, 60), refusal(2, 80)], [None, None, None]);
+        assert_eq!(
+            [refusal(0, 45), refusal(1, 60), refusal(2, 80)],
+            [None, None, None]
+        );
     }
 }

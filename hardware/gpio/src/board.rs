@@ -1,4 +1,5 @@
-//! The little that the tools need from a driver. Pins have BCM numbers, and `true` is the high level.
+//! The little that the tools need from a driver. Pins have BCM numbers, and `true` is the high
+//! level.
 
 use std::io::{self, ErrorKind};
 use std::time::Duration;
@@ -17,7 +18,8 @@ pub trait Board: Send + Sync {
     /// Whether `pin` could be opened. It changes nothing.
     fn probe(&self, pin: u8) -> io::Result<()>;
 
-    /// Opens a pin that will be an output. Its level and its direction stay as they are, now and when it is dropped.
+    /// Opens a pin that will be an output. Its level and its direction stay as they are, now and
+    /// when it is dropped.
     fn output(&self, pin: u8) -> io::Result<Box<dyn OutputLine>>;
 
     /// Makes a pin an input.
@@ -69,15 +71,22 @@ pub enum Pull {
     Down,
 }
 
-/// The cause of `error`, and the fix. No other chip is ever tried: its pins could be wired to anything.
+/// The cause of `error`, and the fix. No other chip is ever tried: its pins could be wired to
+/// anything.
 pub(crate) fn explain(board: &dyn Board, pin: u8, error: &io::Error) -> String {
     let model = board.model();
     match error.kind() {
         ErrorKind::NotFound => {
             let chips = board.chips();
-            let chips = if chips.is_empty() { "none".into() } else { chips.join(", ") };
+            let chips = if chips.is_empty() {
+                "none".into()
+            } else {
+                chips.join(", ")
+            };
             match model {
-                None => format!("this machine is no Raspberry Pi, so run this on one (GPIO chips seen: {chips})"),
+                None => format!(
+                    "this machine is no Raspberry Pi, so run this on one (GPIO chips seen: {chips})"
+                ),
                 Some(model) => format!(
                     "this is a {model}, but its GPIO chip was not found (chips seen: {chips}); the board or kernel \
                      may be too new, or a container may lack /dev/gpiomem* and /dev/gpiochip*"
@@ -85,13 +94,20 @@ pub(crate) fn explain(board: &dyn Board, pin: u8, error: &io::Error) -> String {
             }
         }
         ErrorKind::PermissionDenied => {
-            // The driver opens several files, and gives the one that was denied as the error's text.
-            let path = error.get_ref().map_or_else(|| "/dev/gpiomem".into(), ToString::to_string);
+            // The driver opens several files, and gives the one that was denied as the error's
+            // text.
+            let path = error
+                .get_ref()
+                .map_or_else(|| "/dev/gpiomem".into(), ToString::to_string);
             Node::new(path, "gpio", String::new()).explain(error)
         }
-        ErrorKind::AddrInUse => format!("another tollgate process drives BCM {pin}; ask that one, or end it"),
+        ErrorKind::AddrInUse => {
+            format!("another tollgate process drives BCM {pin}; ask that one, or end it")
+        }
         ErrorKind::ResourceBusy => {
-            format!("BCM {pin} is in use by another program, or by SPI, I2C or the UART; free it, or use another pin")
+            format!(
+                "BCM {pin} is in use by another program, or by SPI, I2C or the UART; free it, or use another pin"
+            )
         }
         _ => format!("BCM {pin}: {error}"),
     }

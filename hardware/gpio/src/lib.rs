@@ -1,4 +1,5 @@
-//! Tollgate's GPIO tools: read, write and pulse the pins that the operator has named, and wait for an edge.
+//! Tollgate's GPIO tools: read, write and pulse the pins that the operator has named, and wait for
+//! an edge.
 #![forbid(unsafe_code)]
 
 mod board;

@@ -2,8 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-/// On-time adds up until the pin has been off for `rest` without a break. So neither writing `on` again, nor
-/// switching off for a moment, keeps it on for longer than `most`.
+/// On-time adds up until the pin has been off for `rest` without a break. So neither writing `on`
+/// again, nor switching off for a moment, keeps it on for longer than `most`.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct OnTime {
     pub(crate) most: Duration,
@@ -21,20 +21,34 @@ pub(crate) struct Usage {
 
 impl Usage {
     pub(crate) fn new(now: Instant) -> Self {
-        Self { on: false, since: now, used: Duration::ZERO }
+        Self {
+            on: false,
+            since: now,
+            used: Duration::ZERO,
+        }
     }
 }
 
 impl OnTime {
     /// The usage after the pin is switched, or is written again.
     pub(crate) fn switch(self, usage: Usage, on: bool, now: Instant) -> Usage {
-        if on == usage.on { usage } else { Usage { on, since: now, used: self.most - self.left(usage, now) } }
+        if on == usage.on {
+            usage
+        } else {
+            Usage {
+                on,
+                since: now,
+                used: self.most - self.left(usage, now),
+            }
+        }
     }
 
     /// How much longer it may be on.
     pub(crate) fn left(self, usage: Usage, now: Instant) -> Duration {
         match usage.on {
-            true => self.most.saturating_sub(usage.used + now.duration_since(usage.since)),
+            true => self
+                .most
+                .saturating_sub(usage.used + now.duration_since(usage.since)),
             false if self.rest_left(usage, now).is_zero() => self.most,
             false => self.most.saturating_sub(usage.used),
         }
@@ -42,7 +56,11 @@ impl OnTime {
 
     /// How much longer it must be off to get all of its time back.
     pub(crate) fn rest_left(self, usage: Usage, now: Instant) -> Duration {
-        if usage.on { self.rest } else { self.rest.saturating_sub(now.duration_since(usage.since)) }
+        if usage.on {
+            self.rest
+        } else {
+            self.rest.saturating_sub(now.duration_since(usage.since))
+        }
     }
 }
 
@@ -52,10 +70,17 @@ mod tests {
 
     /// The seconds left at `end`, with 10 allowed and a rest of 30, after switching at these times.
     fn left(switches: &[(u64, bool)], end: u64) -> u64 {
-        let limit = OnTime { most: Duration::from_secs(10), rest: Duration::from_secs(30) };
+        let limit = OnTime {
+            most: Duration::from_secs(10),
+            rest: Duration::from_secs(30),
+        };
         let start = Instant::now();
         let at = |seconds| start + Duration::from_secs(seconds);
-        let usage = switches.iter().fold(Usage::new(start), |usage, &(time, on)| limit.switch(usage, on, at(time)));
+        let usage = switches
+            .iter()
+            .fold(Usage::new(start), |usage, &(time, on)| {
+                limit.switch(usage, on, at(time))
+            });
         limit.left(usage, at(end)).as_secs()
     }
 
@@ -66,7 +91,10 @@ mod tests {
         assert_eq!(left(&[(0, true), (6, false), (7, true)], 10), 1);
         assert_eq!(left(&[(0, true), (10, false)], 39), 0);
         assert_eq!(left(&[(0, true), (10, false), (39, false)], 40), 10);
-        assert_eq!(left(&[(0, true), (4, false), (33, true), (34, false)], 63), 5);
+        assert_eq!(
+            left(&[(0, true), (4, false), (33, true), (34, false)], 63),
+            5
+        );
         assert_eq!(left(&[(0, true), (10, false), (40, true)], 42), 8);
     }
 }

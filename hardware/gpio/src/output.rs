@@ -23,7 +23,8 @@ pub(crate) struct Output {
     pub(crate) wiring: Wiring,
     safe: Safe,
     on_time: Option<OnTime>,
-    /// Held while the line is opened, claimed or driven. The rest lies outside it, so that `halt` can do without it.
+    /// Held while the line is opened, claimed or driven. The rest lies outside it, so that `halt`
+    /// can do without it.
     state: Mutex<State>,
     /// Wakes the timer when the pin is switched.
     switched: Condvar,
@@ -41,22 +42,40 @@ struct State {
 
 impl Output {
     pub(crate) fn new(wiring: Wiring, safe: Safe, on_time: Option<OnTime>) -> Arc<Self> {
-        let state = Mutex::new(State { usage: Usage::new(Instant::now()), timer_runs: false });
+        let state = Mutex::new(State {
+            usage: Usage::new(Instant::now()),
+            timer_runs: false,
+        });
         let (switched, line, claimed, halted_before, orders) = Default::default();
-        Arc::new(Self { wiring, safe, on_time, state, switched, line, claimed, halted_before, orders })
+        Arc::new(Self {
+            wiring,
+            safe,
+            on_time,
+            state,
+            switched,
+            line,
+            claimed,
+            halted_before,
+            orders,
+        })
     }
 
     pub(crate) fn limits(&self) -> String {
         match (self.on_time, self.safe) {
             (Some(OnTime { most, rest }), _) => {
-                format!("on for at most {} between rests of {}", Seconds(most), Seconds(rest))
+                format!(
+                    "on for at most {} between rests of {}",
+                    Seconds(most),
+                    Seconds(rest)
+                )
             }
             (None, Safe::Hold) => "keeps its state".into(),
             (None, safe) => format!("{} when tollgate exits", word(safe == Safe::On)),
         }
     }
 
-    /// Whether this is the state that no limit refuses. For a pin that holds its level, that is off.
+    /// Whether this is the state that no limit refuses. For a pin that holds its level, that is
+    /// off.
     pub(crate) fn is_safe(&self, on: bool) -> bool {
         on == (self.safe == Safe::On)
     }
@@ -69,23 +88,43 @@ impl Output {
         let terms = &self.wiring.terms;
         if self.safe == Safe::On {
             let (name, setting) = (terms.name(), terms.setting("safe"));
-            return Err(Error::new(format!("a pulse would leave {name} off, but its safe state is on ({setting})")));
+            return Err(Error::new(format!(
+                "a pulse would leave {name} off, but its safe state is on ({setting})"
+            )));
         }
         let rests = self.on_time.is_some_and(|limit| pulses.gap >= limit.rest);
-        self.has_time(lock(&self.state).usage, if rests { pulses.on } else { pulses.on * pulses.times })
+        self.has_time(
+            lock(&self.state).usage,
+            if rests {
+                pulses.on
+            } else {
+                pulses.on * pulses.times
+            },
+        )
     }
 
     fn has_time(&self, usage: Usage, wanted: Duration) -> Result<(), Error> {
         let now = Instant::now();
-        let Some(limit) = self.on_time.filter(|limit| wanted > limit.left(usage, now)) else { return Ok(()) };
+        let Some(limit) = self.on_time.filter(|limit| wanted > limit.left(usage, now)) else {
+            return Ok(());
+        };
         let advice = if wanted > limit.most {
             format!("this call asks for {}", Seconds(wanted))
         } else {
-            let (left, rest) = (Seconds(limit.left(usage, now)), Seconds::up(limit.rest_left(usage, now)));
+            let (left, rest) = (
+                Seconds(limit.left(usage, now)),
+                Seconds::up(limit.rest_left(usage, now)),
+            );
             format!("{left} is left until it has been off for {rest} more (rest_secs)")
         };
-        let (name, setting) = (self.wiring.terms.name(), self.wiring.terms.setting("max_on_secs"));
-        Err(Error::new(format!("{name} may be on for at most {} ({setting}); {advice}", Seconds(limit.most))))
+        let (name, setting) = (
+            self.wiring.terms.name(),
+            self.wiring.terms.setting("max_on_secs"),
+        );
+        Err(Error::new(format!(
+            "{name} may be on for at most {} ({setting}); {advice}",
+            Seconds(limit.most)
+        )))
     }
 
     /// Reads the level back. It neither claims the pin nor changes its direction.
@@ -103,8 +142,15 @@ impl Output {
             _ if self.is_safe(on) || self.safe == Safe::Hold => String::new(),
             // To the nearest tenth of a second, or a limit of 30 would read 29.999.
             Some(limit) => {
-                let tenths = (limit.left(lock(&self.state).usage, Instant::now()).as_millis() as u64 + 50) / 100;
-                format!(" for at most {}, or until tollgate exits", Seconds(Duration::from_millis(tenths * 100)))
+                let tenths = (limit
+                    .left(lock(&self.state).usage, Instant::now())
+                    .as_millis() as u64
+                    + 50)
+                    / 100;
+                format!(
+                    " for at most {}, or until tollgate exits",
+                    Seconds(Duration::from_millis(tenths * 100))
+                )
             }
             None => " until tollgate exits".into(),
         };
@@ -135,14 +181,27 @@ impl Output {
             cancel.check().and_then(|()| self.switch(&mut state, true))
         };
         for pulse in 1..=times {
-            let cut_short = |error| self.wiring.terms.fault(&format!("cut short at pulse {pulse} of {times}: {error}"));
+            let cut_short = |error| {
+                self.wiring
+                    .terms
+                    .fault(&format!("cut short at pulse {pulse} of {times}: {error}"))
+            };
             finish(pulse < times).map_err(cut_short)?;
         }
-        let repeats = if times > 1 { format!(", {times} times,") } else { String::new() };
-        Ok(format!("{} was on for {}{repeats} and is off", self.wiring.terms.name(), Seconds(on)))
+        let repeats = if times > 1 {
+            format!(", {times} times,")
+        } else {
+            String::new()
+        };
+        Ok(format!(
+            "{} was on for {}{repeats} and is off",
+            self.wiring.terms.name(),
+            Seconds(on)
+        ))
     }
 
-    /// Switches for a new call, and gives that call's number. One that is refused leaves earlier pulses running.
+    /// Switches for a new call, and gives that call's number. One that is refused leaves earlier
+    /// pulses running.
     fn take_over(self: &Arc<Self>, on: bool, cancel: &Cancel) -> Result<usize, Error> {
         let mut state = take_turn(&self.state, cancel)?;
         self.claim()?;
@@ -152,7 +211,8 @@ impl Output {
         Ok(self.orders.fetch_add(1, SeqCst).wrapping_add(1))
     }
 
-    /// Goes to the safe state. It waits only a moment for the lock, which a panicking thread may hold.
+    /// Goes to the safe state. It waits only a moment for the lock, which a panicking thread may
+    /// hold.
     pub(crate) fn halt(&self) {
         if self.safe == Safe::Hold {
             return;
@@ -162,7 +222,8 @@ impl Output {
         self.orders.fetch_add(1, SeqCst);
         match state {
             Ok(mut state) => {
-                // Opening is slow and takes the driver's locks, so it is tried once, and never in a panic.
+                // Opening is slow and takes the driver's locks, so it is tried once, and never in a
+                // panic.
                 if !self.halted_before.swap(true, SeqCst) && !std::thread::panicking() {
                     let _ = self.open();
                 }
@@ -173,15 +234,21 @@ impl Output {
         }
     }
 
-    /// Claims a pin that a killed process left out of its safe state. One that a live process drives is left to it.
+    /// Claims a pin that a killed process left out of its safe state. One that a live process
+    /// drives is left to it.
     fn adopt(&self) {
         let Some(line) = self.line.get() else { return };
-        if line.level().is_some_and(|high| !self.is_safe(self.wiring.translate(high))) && line.claim().is_ok() {
+        if line
+            .level()
+            .is_some_and(|high| !self.is_safe(self.wiring.translate(high)))
+            && line.claim().is_ok()
+        {
             self.claimed.store(true, SeqCst);
         }
     }
 
-    /// Switches within the limits. They are checked here, under the lock, so two calls cannot share one allowance.
+    /// Switches within the limits. They are checked here, under the lock, so two calls cannot share
+    /// one allowance.
     fn switch(self: &Arc<Self>, state: &mut State, on: bool) -> Result<(), Error> {
         if !self.is_safe(on) {
             self.has_time(state.usage, Duration::from_nanos(1))?;
@@ -192,22 +259,35 @@ impl Output {
         Ok(())
     }
 
-    /// Starts the thread that switches off when the time is up, whatever the rest of the process is doing.
+    /// Starts the thread that switches off when the time is up, whatever the rest of the process is
+    /// doing.
     fn start_timer(self: &Arc<Self>, state: &mut State) -> Result<(), Error> {
-        let Some(limit) = self.on_time.filter(|_| !state.timer_runs) else { return Ok(()) };
+        let Some(limit) = self.on_time.filter(|_| !state.timer_runs) else {
+            return Ok(());
+        };
         let this = Arc::clone(self);
         let timer = move || {
             let mut state = lock(&this.state);
             while state.usage.on {
                 match limit.left(state.usage, Instant::now()) {
                     Duration::ZERO => this.drive(&mut state, false),
-                    left => state = this.switched.wait_timeout(state, left).unwrap_or_else(PoisonError::into_inner).0,
+                    left => {
+                        state = this
+                            .switched
+                            .wait_timeout(state, left)
+                            .unwrap_or_else(PoisonError::into_inner)
+                            .0
+                    }
                 }
             }
             state.timer_runs = false;
         };
         let started = std::thread::Builder::new().spawn(timer);
-        started.map_err(|error| self.wiring.terms.fault(&format!("not switched on, as no timer started: {error}")))?;
+        started.map_err(|error| {
+            self.wiring
+                .terms
+                .fault(&format!("not switched on, as no timer started: {error}"))
+        })?;
         state.timer_runs = true;
         Ok(())
     }
@@ -227,7 +307,9 @@ impl Output {
     }
 
     fn claim(&self) -> Result<(), Error> {
-        self.open()?.claim().map_err(|error| self.wiring.fault(&error))?;
+        self.open()?
+            .claim()
+            .map_err(|error| self.wiring.fault(&error))?;
         self.claimed.store(true, SeqCst);
         Ok(())
     }
@@ -236,7 +318,11 @@ impl Output {
         if let Some(line) = self.line.get() {
             return Ok(line.as_ref());
         }
-        let line = self.wiring.board.output(self.wiring.pin).map_err(|error| self.wiring.fault(&error))?;
+        let line = self
+            .wiring
+            .board
+            .output(self.wiring.pin)
+            .map_err(|error| self.wiring.fault(&error))?;
         Ok(self.line.get_or_init(|| line).as_ref())
     }
 }

@@ -18,7 +18,13 @@ pub(crate) static CATALOGUE: Catalogue = Catalogue {
     key: "pin",
     own_words: true,
     tools: &[
-        Tool { name: "gpio_read", about: "Whether a pin is on or off.", changes: false, required: &[], optional: &[] },
+        Tool {
+            name: "gpio_read",
+            about: "Whether a pin is on or off.",
+            changes: false,
+            required: &[],
+            optional: &[],
+        },
         Tool {
             name: "gpio_write",
             about: "Switch an output.",
@@ -53,7 +59,8 @@ pub(crate) struct Wiring {
 
 impl Wiring {
     pub(crate) fn fault(&self, error: &io::Error) -> Error {
-        self.terms.fault(&explain(self.board.as_ref(), self.pin, error))
+        self.terms
+            .fault(&explain(self.board.as_ref(), self.pin, error))
     }
 
     /// Whether `high` means on. It is its own inverse, so it also gives the level for a state.
@@ -96,7 +103,11 @@ impl Pin {
             Self::Input(_) => "is an input, so it cannot be switched",
             Self::Output(_) => "is an output, so there is no edge to wait for",
         };
-        Error::new(format!("{} {fault} ({})", self.terms().name(), self.terms().setting("direction")))
+        Error::new(format!(
+            "{} {fault} ({})",
+            self.terms().name(),
+            self.terms().setting("direction")
+        ))
     }
 }
 
@@ -110,7 +121,9 @@ impl Device for Pin {
     fn summary(&self) -> String {
         match self {
             Self::Input(input) => format!("input on BCM {}", input.wiring.pin),
-            Self::Output(output) => format!("output on BCM {}, {}", output.wiring.pin, output.limits()),
+            Self::Output(output) => {
+                format!("output on BCM {}, {}", output.wiring.pin, output.limits())
+            }
         }
     }
 
@@ -126,15 +139,26 @@ impl Device for Pin {
                 (Order::Write(on), self.terms().write(u32::from(!free)))
             }
             "gpio_pulse" => {
-                let (on, times) = (args.need("ms", Args::millis)?, args.number("times", 1..=10_000)?.unwrap_or(1));
+                let (on, times) = (
+                    args.need("ms", Args::millis)?,
+                    args.number("times", 1..=10_000)?.unwrap_or(1),
+                );
                 let gap = args.millis("gap_ms")?.unwrap_or(on);
                 if on * times + gap * (times - 1) > MOST_WAIT {
-                    return Err(args.fault(&format!("the pulses and gaps must take at most {}", Seconds(MOST_WAIT))));
+                    return Err(args.fault(&format!(
+                        "the pulses and gaps must take at most {}",
+                        Seconds(MOST_WAIT)
+                    )));
                 }
-                (Order::Pulse(Pulses { on, gap, times }), self.terms().write(times))
+                (
+                    Order::Pulse(Pulses { on, gap, times }),
+                    self.terms().write(times),
+                )
             }
             "gpio_wait" => {
-                let timeout = args.millis("timeout_ms")?.unwrap_or(Duration::from_secs(10));
+                let timeout = args
+                    .millis("timeout_ms")?
+                    .unwrap_or(Duration::from_secs(10));
                 (Order::Wait(args.state("state")?, timeout), Weight::READ)
             }
             _ => (Order::Read, Weight::READ),
@@ -143,7 +167,9 @@ impl Device for Pin {
 
     fn judge(&self, order: &Order) -> Result<(), Error> {
         match (self, order) {
-            (_, Order::Read) | (Self::Input(_), Order::Wait(..)) | (Self::Output(_), Order::Write(false)) => Ok(()),
+            (_, Order::Read)
+            | (Self::Input(_), Order::Wait(..))
+            | (Self::Output(_), Order::Write(false)) => Ok(()),
             (Self::Output(output), Order::Write(true)) => output.may_switch_on(),
             (Self::Output(output), Order::Pulse(pulses)) => output.may_pulse(pulses),
             _ => Err(self.wrong_way()),
@@ -153,7 +179,9 @@ impl Device for Pin {
     fn run(&self, order: &Order, _: &Secrets, cancel: &Cancel) -> Result<String, Error> {
         match (self, order) {
             (Self::Input(input), Order::Read) => input.read(),
-            (Self::Input(input), Order::Wait(state, timeout)) => input.wait(*state, *timeout, cancel),
+            (Self::Input(input), Order::Wait(state, timeout)) => {
+                input.wait(*state, *timeout, cancel)
+            }
             (Self::Output(output), Order::Read) => output.read(),
             (Self::Output(output), Order::Write(on)) => output.write(*on, cancel),
             (Self::Output(output), Order::Pulse(pulses)) => output.pulse(pulses, cancel),
@@ -163,7 +191,10 @@ impl Device for Pin {
 
     fn probe(&self) -> Result<(), Error> {
         let wiring = self.wiring();
-        wiring.board.probe(wiring.pin).map_err(|error| wiring.fault(&error))
+        wiring
+            .board
+            .probe(wiring.pin)
+            .map_err(|error| wiring.fault(&error))
     }
 
     fn halt(&self) {

@@ -22,10 +22,18 @@ impl Board for Host {
     fn chips(&self) -> Vec<String> {
         let describe = |entry: std::fs::DirEntry| {
             let driver = std::fs::read_link(entry.path().join("../driver")).ok();
-            let driver = driver.as_deref().and_then(|link| link.file_name()?.to_str()).unwrap_or("unknown driver");
+            let driver = driver
+                .as_deref()
+                .and_then(|link| link.file_name()?.to_str())
+                .unwrap_or("unknown driver");
             format!("{} [{driver}]", entry.file_name().display())
         };
-        std::fs::read_dir("/sys/bus/gpio/devices").into_iter().flatten().flatten().map(describe).collect()
+        std::fs::read_dir("/sys/bus/gpio/devices")
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(describe)
+            .collect()
     }
 
     fn probe(&self, pin: u8) -> io::Result<()> {
@@ -38,7 +46,11 @@ impl Board for Host {
         let mut line = found.into_io(mode);
         // Else rppal would let the pin float at the end, and a relay on it could close.
         line.set_reset_on_drop(false);
-        Ok(Box::new(Output { pin, line: Mutex::new(line), claim: OnceLock::new() }))
+        Ok(Box::new(Output {
+            pin,
+            line: Mutex::new(line),
+            claim: OnceLock::new(),
+        }))
     }
 
     fn input(&self, pin: u8, pull: Pull) -> io::Result<Box<dyn InputLine>> {
@@ -88,8 +100,9 @@ impl OutputLine for Output {
         (line.mode() == Mode::Output).then(|| line.is_high())
     }
 
-    /// rppal writes to the registers, so the kernel would let two processes fight over a pin. The name of an
-    /// abstract socket is a lock that holds between users, needs no file, and is released even by `kill -9`.
+    /// rppal writes to the registers, so the kernel would let two processes fight over a pin. The
+    /// name of an abstract socket is a lock that holds between users, needs no file, and is
+    /// released even by `kill -9`.
     fn claim(&self) -> io::Result<()> {
         if self.claim.get().is_none() {
             let name = SocketAddr::from_abstract_name(format!("tollgate-gpio-{}", self.pin))?;
@@ -122,12 +135,19 @@ impl InputLine for Input {
 
     fn edges(&mut self, debounce: Duration) -> io::Result<Edges> {
         if self.edges.is_none() {
-            self.line.set_interrupt(Trigger::Both, Some(debounce).filter(|time| !time.is_zero())).map_err(plain)?;
+            self.line
+                .set_interrupt(Trigger::Both, Some(debounce).filter(|time| !time.is_zero()))
+                .map_err(plain)?;
         }
         let edges = self.edges.get_or_insert_default();
-        // More than the kernel queues, but bounded, since a fast signal never lets the queue run dry.
+        // More than the kernel queues, but bounded, since a fast signal never lets the queue run
+        // dry.
         for _ in 0..1024 {
-            match self.line.poll_interrupt(false, Some(Duration::ZERO)).map_err(plain)? {
+            match self
+                .line
+                .poll_interrupt(false, Some(Duration::ZERO))
+                .map_err(plain)?
+            {
                 Some(event) if event.trigger == Trigger::RisingEdge => edges.rising += 1,
                 Some(_) => edges.falling += 1,
                 None => break,

@@ -73,7 +73,10 @@ impl Settings {
 
     /// The same on another board.
     pub fn family_on(&self, board: Arc<dyn Board>) -> Result<Family<impl Device + use<>>, Error> {
-        let pins = self.0.iter().map(|(name, entry)| entry.declare(name, Arc::clone(&board)));
+        let pins = self
+            .0
+            .iter()
+            .map(|(name, entry)| entry.declare(name, Arc::clone(&board)));
         Family::new(&CATALOGUE, pins.collect::<Result<_, _>>()?)
     }
 }
@@ -82,8 +85,18 @@ impl Entry {
     fn declare(&self, name: &str, board: Arc<dyn Board>) -> Result<Pin, Error> {
         let is_output = self.direction == Direction::Output;
         let rate = is_output.then_some(self.max_per_minute.unwrap_or(60));
-        let terms = Terms::new(CATALOGUE.section, name, &self.description, self.risk.unwrap_or(Risk::Medium), rate);
-        terms.require(self.pin <= 27, "pin", "must be a BCM number from 0 to 27, not a place on the header")?;
+        let terms = Terms::new(
+            CATALOGUE.section,
+            name,
+            &self.description,
+            self.risk.unwrap_or(Risk::Medium),
+            rate,
+        );
+        terms.require(
+            self.pin <= 27,
+            "pin",
+            "must be a BCM number from 0 to 27, not a place on the header",
+        )?;
         let for_outputs = [
             ("safe", self.safe.is_some()),
             ("max_on_secs", self.max_on_secs.is_some()),
@@ -94,29 +107,50 @@ impl Entry {
         for (key, set) in for_outputs {
             terms.require(!set || is_output, key, "is only for an output")?;
         }
-        for (key, set) in [("pull", self.pull.is_some()), ("debounce_ms", self.debounce_ms.is_some())] {
+        for (key, set) in [
+            ("pull", self.pull.is_some()),
+            ("debounce_ms", self.debounce_ms.is_some()),
+        ] {
             terms.require(!set || !is_output, key, "is only for an input")?;
         }
         let on_time = self.on_time(&terms)?;
-        let wiring = Wiring { terms, board, pin: self.pin, active_high: self.active != Some(Level::Low) };
+        let wiring = Wiring {
+            terms,
+            board,
+            pin: self.pin,
+            active_high: self.active != Some(Level::Low),
+        };
         let debounce = Duration::from_millis(self.debounce_ms.unwrap_or(0).into());
         Ok(match self.direction {
-            Direction::Output => Pin::Output(Output::new(wiring, self.safe.unwrap_or_default(), on_time)),
-            Direction::Input => Pin::Input(Input::new(wiring, self.pull.unwrap_or_default(), debounce)),
+            Direction::Output => {
+                Pin::Output(Output::new(wiring, self.safe.unwrap_or_default(), on_time))
+            }
+            Direction::Input => {
+                Pin::Input(Input::new(wiring, self.pull.unwrap_or_default(), debounce))
+            }
         })
     }
 
     fn on_time(&self, terms: &Terms) -> Result<Option<OnTime>, Error> {
         let Some(Seconds(most)) = self.max_on_secs else {
-            return terms.require(self.rest_secs.is_none(), "rest_secs", "needs max_on_secs").map(|()| None);
+            return terms
+                .require(self.rest_secs.is_none(), "rest_secs", "needs max_on_secs")
+                .map(|()| None);
         };
-        terms.require(!most.is_zero(), "max_on_secs", "must be at least 0.001; leave it out for no limit")?;
+        terms.require(
+            !most.is_zero(),
+            "max_on_secs",
+            "must be at least 0.001; leave it out for no limit",
+        )?;
         let ends_off = self.safe.unwrap_or_default() == Safe::Off;
         terms.require(
             ends_off,
             "max_on_secs",
             r#"needs safe = "off": nothing could enforce it after tollgate exits"#,
         )?;
-        Ok(Some(OnTime { most, rest: self.rest_secs.map_or(most, |Seconds(rest)| rest) }))
+        Ok(Some(OnTime {
+            most,
+            rest: self.rest_secs.map_or(most, |Seconds(rest)| rest),
+        }))
     }
 }

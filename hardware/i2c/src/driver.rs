@@ -11,7 +11,8 @@ pub trait Driver: Send + Sync {
     fn open(&self, bus: u8) -> io::Result<Box<dyn Link>>;
 }
 
-/// An open bus. `NotConnected` means that no chip answered, and `ResourceBusy` that a kernel driver has the address.
+/// An open bus. `NotConnected` means that no chip answered, and `ResourceBusy` that a kernel driver
+/// has the address.
 pub trait Link: Send {
     /// Sends `send`, then fills `receive`, with no stop in between. One of them may be empty.
     fn transfer(&mut self, address: u8, send: &[u8], receive: &mut [u8]) -> io::Result<()>;
@@ -30,7 +31,9 @@ impl Driver for Host {
 
     #[cfg(target_os = "linux")]
     fn open(&self, bus: u8) -> io::Result<Box<dyn Link>> {
-        Ok(Box::new(rppal::i2c::I2c::with_bus(bus).map_err(linux::plain)?))
+        Ok(Box::new(
+            rppal::i2c::I2c::with_bus(bus).map_err(linux::plain)?,
+        ))
     }
 
     #[cfg(not(target_os = "linux"))]
@@ -50,7 +53,11 @@ mod linux {
 
     pub(super) fn plain(error: Error) -> io::Error {
         match error {
-            Error::Io(error) if error.raw_os_error().is_some_and(|code| NO_ANSWER.contains(&code)) => {
+            Error::Io(error)
+                if error
+                    .raw_os_error()
+                    .is_some_and(|code| NO_ANSWER.contains(&code)) =>
+            {
                 io::ErrorKind::NotConnected.into()
             }
             Error::Io(error) => error,
@@ -74,7 +81,12 @@ mod linux {
             self.set_slave_address(address.into()).map_err(plain)?;
             let may_be_eeprom = matches!(address, 0x30..=0x37 | 0x50..=0x5f);
             let quick = !may_be_eeprom && self.capabilities().smbus_quick_command();
-            if quick { self.smbus_quick_command(false) } else { self.smbus_receive_byte().map(drop) }.map_err(plain)
+            if quick {
+                self.smbus_quick_command(false)
+            } else {
+                self.smbus_receive_byte().map(drop)
+            }
+            .map_err(plain)
         }
     }
 }

@@ -26,7 +26,10 @@ impl Settings {
 
     /// The same through another driver.
     pub fn family_on(&self, driver: Arc<dyn Driver>) -> Result<Family<impl Device + use<>>, Error> {
-        let buses = self.0.iter().map(|(name, entry)| Bus::new(name, entry, Arc::clone(&driver)));
+        let buses = self
+            .0
+            .iter()
+            .map(|(name, entry)| Bus::new(name, entry, Arc::clone(&driver)));
         Family::new(&CATALOGUE, buses.collect::<Result<_, _>>()?)
     }
 }

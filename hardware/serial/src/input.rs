@@ -12,7 +12,8 @@ pub(crate) struct Input {
 }
 
 impl Input {
-    /// Removes a part of what is unread. A secret that lies partly in it is redacted on both sides of the cut.
+    /// Removes a part of what is unread. A secret that lies partly in it is redacted on both sides
+    /// of the cut.
     pub(crate) fn take(&mut self, part: Range<usize>, secrets: &Secrets) -> Vec<u8> {
         if part.is_empty() {
             return Vec::new();
@@ -20,10 +21,19 @@ impl Input {
         let all = [self.taken.as_slice(), &self.unread].concat();
         let first = self.taken.len();
         let (start, end) = (first + part.start, first + part.end);
-        let redacted = |part: Range<usize>| if part.is_empty() { Vec::new() } else { secrets.redact_part(&all, part) };
+        let redacted = |part: Range<usize>| {
+            if part.is_empty() {
+                Vec::new()
+            } else {
+                secrets.redact_part(&all, part)
+            }
+        };
 
         self.unread = [redacted(first..start), redacted(end..all.len())].concat();
-        self.taken = all.get(end.saturating_sub(Secrets::REACH)..end).unwrap_or_default().to_vec();
+        self.taken = all
+            .get(end.saturating_sub(Secrets::REACH)..end)
+            .unwrap_or_default()
+            .to_vec();
         redacted(start..end)
     }
 

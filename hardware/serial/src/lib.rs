@@ -1,4 +1,5 @@
-//! Tollgate's serial port tools: list the ports, and write to and read from those that the operator has named.
+//! Tollgate's serial port tools: list the ports, and write to and read from those that the operator
+//! has named.
 #![forbid(unsafe_code)]
 
 mod input;

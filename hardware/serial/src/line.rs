@@ -27,7 +27,10 @@ impl Line {
             serialport::ErrorKind::NoDevice => ErrorKind::ResourceBusy.into(),
             _ => io::Error::from(error),
         })?;
-        Ok(Self { port, opened: Instant::now() })
+        Ok(Self {
+            port,
+            opened: Instant::now(),
+        })
     }
 
     /// Adds what arrives within `wait` to `inbox`, and says whether anything did.
@@ -45,18 +48,23 @@ impl Line {
         }
     }
 
-    /// Adds what has arrived already. It is bounded, since a fast sender never lets the port run dry.
+    /// Adds what has arrived already. It is bounded, since a fast sender never lets the port run
+    /// dry.
     pub(crate) fn catch_up(&mut self, inbox: &mut Vec<u8>) -> io::Result<()> {
         let most = inbox.len() + MOST_BYTES as usize;
         while inbox.len() < most && self.receive(inbox, Duration::ZERO)? {}
         Ok(())
     }
 
-    /// Adds the next few bytes of a device that is still sending. A fault is met again by the next call.
+    /// Adds the next few bytes of a device that is still sending. A fault is met again by the next
+    /// call.
     pub(crate) fn settle(&mut self, inbox: &mut Vec<u8>) {
         let enough = inbox.len() + LOOKAHEAD_BYTES;
         let deadline = Instant::now() + MAX_SETTLING;
-        while inbox.len() < enough && Instant::now() < deadline && self.receive(inbox, QUIET).unwrap_or(false) {}
+        while inbox.len() < enough
+            && Instant::now() < deadline
+            && self.receive(inbox, QUIET).unwrap_or(false)
+        {}
     }
 
     /// Sends the start of `bytes`, and says how many the port took.
@@ -75,5 +83,8 @@ impl Line {
 }
 
 fn is_pause(error: &io::Error) -> bool {
-    matches!(error.kind(), ErrorKind::TimedOut | ErrorKind::Interrupted | ErrorKind::WouldBlock)
+    matches!(
+        error.kind(),
+        ErrorKind::TimedOut | ErrorKind::Interrupted | ErrorKind::WouldBlock
+    )
 }

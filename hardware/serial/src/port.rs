@@ -7,7 +7,9 @@ use std::time::{Duration, Instant};
 
 use serialport::SerialPortBuilder;
 use tollgate_device::Param::{Flag, Hex, Number, Text};
-use tollgate_device::{Args, Catalogue, Device, MOST_BYTES, Node, Terms, Tool, Weight, opened, take_turn};
+use tollgate_device::{
+    Args, Catalogue, Device, MOST_BYTES, Node, Terms, Tool, Weight, opened, take_turn,
+};
 use tollgate_kernel::{Cancel, Error, Kind, Secrets};
 
 use crate::input::Input;
@@ -26,14 +28,27 @@ pub(crate) static CATALOGUE: Catalogue = Catalogue {
             about: "Send text or data to a serial port. With until, length or timeout_ms, also read the reply.",
             changes: true,
             required: &[],
-            optional: &[Text("text"), Hex("data"), Text("until"), Number("length"), Number("timeout_ms"), Flag("hex")],
+            optional: &[
+                Text("text"),
+                Hex("data"),
+                Text("until"),
+                Number("length"),
+                Number("timeout_ms"),
+                Flag("hex"),
+            ],
         },
         Tool {
             name: "serial_read",
             about: "Read a serial port until a delimiter, a length or the timeout. fresh drops older input.",
             changes: false,
             required: &[],
-            optional: &[Text("until"), Number("length"), Number("timeout_ms"), Flag("hex"), Flag("fresh")],
+            optional: &[
+                Text("until"),
+                Number("length"),
+                Number("timeout_ms"),
+                Flag("hex"),
+                Flag("fresh"),
+            ],
         },
     ],
 };
@@ -53,17 +68,29 @@ struct State {
 }
 
 pub(crate) enum Order {
-    Read { reading: Reading, fresh: bool },
-    Write { bytes: Vec<u8>, reply: Option<Reading> },
+    Read {
+        reading: Reading,
+        fresh: bool,
+    },
+    Write {
+        bytes: Vec<u8>,
+        reply: Option<Reading>,
+    },
 }
 
 impl Port {
     pub(crate) fn new(terms: Terms, entry: Entry, opener: SerialPortBuilder) -> Self {
-        Self { terms, entry, opener, state: Mutex::default() }
+        Self {
+            terms,
+            entry,
+            opener,
+            state: Mutex::default(),
+        }
     }
 
     fn node(&self) -> Node {
-        let absent = "plug the device in, or enable the port; serial_list shows the ports that exist";
+        let absent =
+            "plug the device in, or enable the port; serial_list shows the ports that exist";
         Node::new(self.entry.path.clone(), "dialout", absent.into())
     }
 
@@ -72,7 +99,10 @@ impl Port {
     }
 
     fn lost(&self, error: &io::Error) -> Error {
-        self.terms.fault(&format!("lost {} ({error}); the next call opens it again", self.entry.path))
+        self.terms.fault(&format!(
+            "lost {} ({error}); the next call opens it again",
+            self.entry.path
+        ))
     }
 
     /// The line, open and past its boot wait. One that died since the last call is opened again.
@@ -84,19 +114,32 @@ impl Port {
     ) -> Result<&'a mut Line, Error> {
         slot.take_if(|line| line.catch_up(inbox).is_err());
         let line = opened(slot, || Line::open(&self.opener)).map_err(|error| self.fault(&error))?;
-        cancel.sleep(self.entry.boot_wait_secs.0.saturating_sub(line.opened.elapsed()))?;
+        cancel.sleep(
+            self.entry
+                .boot_wait_secs
+                .0
+                .saturating_sub(line.opened.elapsed()),
+        )?;
         line.catch_up(inbox).map_err(|error| self.lost(&error))?;
         Ok(line)
     }
 
     /// Sends `bytes` once. After a failure it says how far it got, and nothing is sent again.
-    fn send(&self, line: &mut Line, inbox: &mut Vec<u8>, bytes: &[u8], cancel: &Cancel) -> Result<(), Error> {
+    fn send(
+        &self,
+        line: &mut Line,
+        inbox: &mut Vec<u8>,
+        bytes: &[u8],
+        cancel: &Cancel,
+    ) -> Result<(), Error> {
         // The time that the kernel's buffer takes to empty, and some more.
         let patience = Duration::from_secs(2) + Duration::from_secs(4096 * 12) / self.entry.baud;
         let (mut sent, mut progress) = (0, Instant::now());
         while let Some(rest @ [_, ..]) = bytes.get(sent..) {
             let step = cancel.check().and_then(|()| match line.send(rest) {
-                Ok(0) if progress.elapsed() > patience => Err(self.terms.fault(&"the device takes no more input")),
+                Ok(0) if progress.elapsed() > patience => {
+                    Err(self.terms.fault(&"the device takes no more input"))
+                }
                 // A device that answers as it goes would overrun the kernel's buffer.
                 Ok(taken) if inbox.len() < 2 * MOST_BYTES as usize => {
                     // A fault here is met again by the next step.
@@ -110,7 +153,10 @@ impl Port {
                 Ok(taken) => (sent, progress) = (sent + taken, Instant::now()),
                 Err(error) => {
                     line.recall();
-                    return Err(Error::new(format!("{error}; at most {sent} of {} bytes were sent", bytes.len())));
+                    return Err(Error::new(format!(
+                        "{error}; at most {sent} of {} bytes were sent",
+                        bytes.len()
+                    )));
                 }
             }
         }
@@ -132,17 +178,24 @@ impl Port {
             let left = deadline.saturating_duration_since(Instant::now());
             let arrived = input.unread.get(start..).unwrap_or_default();
             if let Some((length, notice)) = reading.end(arrived, left.is_zero()) {
-                // A read that ends inside a line may end inside a secret, whose rest is still on its way.
-                let inside_line = arrived.get(..length).and_then(<[u8]>::last).is_some_and(|last| *last != b'\n');
+                // A read that ends inside a line may end inside a secret, whose rest is still on
+                // its way.
+                let inside_line = arrived
+                    .get(..length)
+                    .and_then(<[u8]>::last)
+                    .is_some_and(|last| *last != b'\n');
                 if inside_line && arrived.len() - length < LOOKAHEAD_BYTES {
                     line.settle(&mut input.unread);
                 }
                 let bytes = input.take(start..start + length, secrets);
-                let parts = [reading.show(bytes), notice].into_iter().filter(|part| !part.is_empty());
+                let parts = [reading.show(bytes), notice]
+                    .into_iter()
+                    .filter(|part| !part.is_empty());
                 return Ok(parts.collect::<Vec<_>>().join("\n"));
             }
             cancel.check()?;
-            line.receive(&mut input.unread, left).map_err(|error| self.lost(&error))?;
+            line.receive(&mut input.unread, left)
+                .map_err(|error| self.lost(&error))?;
         }
     }
 }
@@ -163,12 +216,19 @@ impl Device for Port {
     }
 
     fn clash(&self, other: &Self) -> Option<String> {
-        (Path::new(&self.entry.path) == Path::new(&other.entry.path)).then(|| self.entry.path.clone())
+        (Path::new(&self.entry.path) == Path::new(&other.entry.path))
+            .then(|| self.entry.path.clone())
     }
 
     fn order(&self, args: &Args<'_>) -> Result<(Order, Weight), Error> {
         if args.tool() == "serial_read" {
-            return Ok((Order::Read { reading: Reading::new(args)?, fresh: args.flag("fresh")? }, Weight::READ));
+            return Ok((
+                Order::Read {
+                    reading: Reading::new(args)?,
+                    fresh: args.flag("fresh")?,
+                },
+                Weight::READ,
+            ));
         }
         let bytes = match (args.text("text")?, args.bytes("data")?) {
             (None, Some(data)) => data,
@@ -204,7 +264,9 @@ impl Device for Port {
         self.terms.spend()?;
         self.send(line, &mut input.unread, bytes, cancel)?;
         let sent = format!("sent {} bytes", bytes.len());
-        let Some(reading) = reply else { return Ok(sent) };
+        let Some(reading) = reply else {
+            return Ok(sent);
+        };
         self.read(line, input, start, reading, secrets, cancel)
             .map_err(|error| Error::new(format!("{sent}, and then: {error}")))
     }
@@ -217,9 +279,15 @@ impl Device for Port {
 /// `text` with `ending` in place of the line breaks at its end, unless it has more inside.
 fn one_line(mut text: &[u8], ending: &[u8]) -> Option<Vec<u8>> {
     let breaks = [ending, b"\r", b"\n"];
-    while let Some(shorter) = breaks.iter().find_map(|line_break| text.strip_suffix(*line_break)) {
+    while let Some(shorter) = breaks
+        .iter()
+        .find_map(|line_break| text.strip_suffix(*line_break))
+    {
         text = shorter;
     }
-    let holds = |line_break: &&[u8]| text.windows(line_break.len()).any(|bytes| bytes == *line_break);
+    let holds = |line_break: &&[u8]| {
+        text.windows(line_break.len())
+            .any(|bytes| bytes == *line_break)
+    };
     (!breaks.iter().any(holds)).then(|| [text, ending].concat())
 }

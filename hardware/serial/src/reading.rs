@@ -18,11 +18,20 @@ pub(crate) struct Reading {
 impl Reading {
     pub(crate) fn new(args: &Args<'_>) -> Result<Self, Error> {
         let hex = args.flag("hex")?;
-        let until = if hex { args.bytes("until")? } else { args.text("until")? };
+        let until = if hex {
+            args.bytes("until")?
+        } else {
+            args.text("until")?
+        };
         if until.as_ref().is_some_and(|until| until.len() > 64) {
             return Err(args.fault("`until` must hold at most 64 bytes"));
         }
-        Ok(Self { until, length: args.length("length", MOST_BYTES)?, timeout: args.millis("timeout_ms")?, hex })
+        Ok(Self {
+            until,
+            length: args.length("length", MOST_BYTES)?,
+            timeout: args.millis("timeout_ms")?,
+            hex,
+        })
     }
 
     /// Whether the call says anything about where a read should end.
@@ -34,18 +43,23 @@ impl Reading {
         self.timeout.unwrap_or(Duration::from_secs(2))
     }
 
-    /// Once the read is over: how many of `bytes` it gives, and a notice if it did not end as it was asked to.
+    /// Once the read is over: how many of `bytes` it gives, and a notice if it did not end as it
+    /// was asked to.
     pub(crate) fn end(&self, bytes: &[u8], timed_out: bool) -> Option<(usize, String)> {
         let most = self.length.unwrap_or(USUAL_BYTES);
         let bytes = bytes.get(..most).unwrap_or(bytes);
         if let Some(until) = &self.until
-            && let Some(place) = bytes.windows(until.len()).position(|window| window == until)
+            && let Some(place) = bytes
+                .windows(until.len())
+                .position(|window| window == until)
         {
             return Some((place + until.len(), String::new()));
         }
         let notice = match (bytes.len(), &self.until, self.length) {
             (length, None, Some(_)) if length == most => String::new(),
-            (length, ..) if length == most => format!("[stopped at {most} bytes; read again for more]"),
+            (length, ..) if length == most => {
+                format!("[stopped at {most} bytes; read again for more]")
+            }
             _ if !timed_out => return None,
             (0, ..) => format!("[nothing arrived in {}]", Seconds(self.timeout())),
             (_, None, None) => String::new(),
@@ -58,6 +72,7 @@ impl Reading {
         if self.hex {
             return hex(&bytes);
         }
-        String::from_utf8(bytes).unwrap_or_else(|error| format!("[not UTF-8] {}", error.as_bytes().escape_ascii()))
+        String::from_utf8(bytes)
+            .unwrap_or_else(|error| format!("[not UTF-8] {}", error.as_bytes().escape_ascii()))
     }
 }

@@ -34,7 +34,11 @@ pub(crate) struct Entry {
 impl Settings {
     /// The serial tools and their guard. Nothing is opened yet.
     pub fn family(&self) -> Result<Family<impl Device + use<>>, Error> {
-        let ports = self.0.iter().map(|(name, entry)| entry.declare(name)).collect::<Result<_, _>>()?;
+        let ports = self
+            .0
+            .iter()
+            .map(|(name, entry)| entry.declare(name))
+            .collect::<Result<_, _>>()?;
         let settings = self.clone();
         let list = Box::new(move || settings.list());
         Ok(Family::new(&CATALOGUE, ports)?.listing("serial_list", "List serial ports.", list))
@@ -44,40 +48,77 @@ impl Settings {
         let real = |path: &str| Path::new(path).canonicalize().ok();
         let mut lines = Vec::new();
         for (name, Entry { path, baud, .. }) in self.0.iter() {
-            let state = if real(path).is_some() { "present" } else { "not plugged in" };
+            let state = if real(path).is_some() {
+                "present"
+            } else {
+                "not plugged in"
+            };
             lines.push(format!("{name}: {path}, {baud} baud, {state}"));
         }
         // serialport panics on a Linux without this folder, as in some containers.
         let can_list = !cfg!(target_os = "linux") || std::fs::read_dir("/sys/class/tty").is_ok();
-        let found = if can_list { serialport::available_ports() } else { Ok(Vec::new()) };
-        for port in found.map_err(|error| Error::new(format!("cannot list the serial ports: {error}")))? {
-            if self.0.iter().all(|(_, entry)| real(&entry.path) != real(&port.port_name)) {
+        let found = if can_list {
+            serialport::available_ports()
+        } else {
+            Ok(Vec::new())
+        };
+        for port in
+            found.map_err(|error| Error::new(format!("cannot list the serial ports: {error}")))?
+        {
+            if self
+                .0
+                .iter()
+                .all(|(_, entry)| real(&entry.path) != real(&port.port_name))
+            {
                 let usb = match port.port_type {
                     SerialPortType::UsbPort(usb) => {
-                        format!(", USB {:04x}:{:04x} {:?}", usb.vid, usb.pid, usb.product.unwrap_or_default())
+                        format!(
+                            ", USB {:04x}:{:04x} {:?}",
+                            usb.vid,
+                            usb.pid,
+                            usb.product.unwrap_or_default()
+                        )
                     }
                     _ => String::new(),
                 };
                 lines.push(format!("not declared: {}{usb}", port.port_name));
             }
         }
-        Ok(if lines.is_empty() { "there are no serial ports".into() } else { lines.join("\n") })
+        Ok(if lines.is_empty() {
+            "there are no serial ports".into()
+        } else {
+            lines.join("\n")
+        })
     }
 }
 
 impl Entry {
     fn declare(&self, name: &str) -> Result<Port, Error> {
         let risk = self.risk.unwrap_or(Risk::Medium);
-        let terms = Terms::new(CATALOGUE.section, name, &self.description, risk, self.max_per_minute);
-        terms.require(self.path.starts_with('/'), "path", "must be a full path, such as /dev/ttyUSB0")?;
+        let terms = Terms::new(
+            CATALOGUE.section,
+            name,
+            &self.description,
+            risk,
+            self.max_per_minute,
+        );
+        terms.require(
+            self.path.starts_with('/'),
+            "path",
+            "must be a full path, such as /dev/ttyUSB0",
+        )?;
         terms.require(self.baud >= 50, "baud", "must be at least 50")?;
         let rule = r#"must be data bits (5 to 8), parity (N, E or O) and stop bits (1 or 2), such as "8N1""#;
-        let opener = self.opener().ok_or_else(|| Error::new(format!("{} {rule}", terms.setting("format"))))?;
+        let opener = self
+            .opener()
+            .ok_or_else(|| Error::new(format!("{} {rule}", terms.setting("format"))))?;
         Ok(Port::new(terms, self.clone(), opener))
     }
 
     fn opener(&self) -> Option<SerialPortBuilder> {
-        let &[data, parity, stop] = self.format.as_deref().unwrap_or("8N1").as_bytes() else { return None };
+        let &[data, parity, stop] = self.format.as_deref().unwrap_or("8N1").as_bytes() else {
+            return None;
+        };
         let parity = match parity.to_ascii_uppercase() {
             b'N' => Parity::None,
             b'E' => Parity::Even,
@@ -86,7 +127,14 @@ impl Entry {
         };
         let data = DataBits::try_from(data.checked_sub(b'0')?).ok()?;
         let stop = StopBits::try_from(stop.checked_sub(b'0')?).ok()?;
-        let opener = serialport::new(&self.path, self.baud).data_bits(data).parity(parity).stop_bits(stop);
-        Some(opener.dtr_on_open(self.dtr.unwrap_or(true)).timeout(Cancel::POLL))
+        let opener = serialport::new(&self.path, self.baud)
+            .data_bits(data)
+            .parity(parity)
+            .stop_bits(stop);
+        Some(
+            opener
+                .dtr_on_open(self.dtr.unwrap_or(true))
+                .timeout(Cancel::POLL),
+        )
     }
 }

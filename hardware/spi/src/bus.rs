@@ -71,15 +71,28 @@ mod linux {
 
     pub(super) fn open(wiring: Wiring) -> io::Result<Box<dyn Link>> {
         let bus = pick(&[Spi0, Spi1, Spi2, Spi3, Spi4, Spi5, Spi6], wiring.bus)?;
-        let selects = [Ss0, Ss1, Ss2, Ss3, Ss4, Ss5, Ss6, Ss7, Ss8, Ss9, Ss10, Ss11, Ss12, Ss13, Ss14, Ss15];
-        let (select, mode) = (pick(&selects, wiring.select)?, pick(&[Mode0, Mode1, Mode2, Mode3], wiring.mode)?);
+        let selects = [
+            Ss0, Ss1, Ss2, Ss3, Ss4, Ss5, Ss6, Ss7, Ss8, Ss9, Ss10, Ss11, Ss12, Ss13, Ss14, Ss15,
+        ];
+        let (select, mode) = (
+            pick(&selects, wiring.select)?,
+            pick(&[Mode0, Mode1, Mode2, Mode3], wiring.mode)?,
+        );
         let spi = Spi::new(bus, select, wiring.speed_hz, mode).map_err(plain)?;
         let buffer = std::fs::read_to_string("/sys/module/spidev/parameters/bufsiz").ok();
-        Ok(Box::new(Spidev { spi, buffer: buffer.and_then(|text| text.trim().parse().ok()).unwrap_or(4096) }))
+        Ok(Box::new(Spidev {
+            spi,
+            buffer: buffer
+                .and_then(|text| text.trim().parse().ok())
+                .unwrap_or(4096),
+        }))
     }
 
     fn pick<T: Copy>(choices: &[T], number: u8) -> io::Result<T> {
-        choices.get(usize::from(number)).copied().ok_or_else(|| io::ErrorKind::InvalidInput.into())
+        choices
+            .get(usize::from(number))
+            .copied()
+            .ok_or_else(|| io::ErrorKind::InvalidInput.into())
     }
 
     fn plain(error: Error) -> io::Error {

@@ -5,7 +5,9 @@ use std::sync::{Arc, Mutex};
 
 use serde::Deserialize;
 use tollgate_device::Param::{Flag, Hex, Number};
-use tollgate_device::{Args, Catalogue, Device, MOST_BYTES, Node, Terms, Tool, Weight, hex, opened, take_turn};
+use tollgate_device::{
+    Args, Catalogue, Device, MOST_BYTES, Node, Terms, Tool, Weight, hex, opened, take_turn,
+};
 use tollgate_kernel::{Cancel, Error, Kind, Risk, Secrets};
 
 use crate::{Driver, Link, Wiring};
@@ -24,7 +26,8 @@ pub(crate) static CATALOGUE: Catalogue = Catalogue {
     }],
 };
 
-const SPLIT: &str = "nothing was sent; with `split` it goes in parts, but the chip is released between them";
+const SPLIT: &str =
+    "nothing was sent; with `split` it goes in parts, but the chip is released between them";
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -56,16 +59,42 @@ pub(crate) struct Transfer {
 
 impl Chip {
     pub(crate) fn new(name: &str, entry: &Entry, driver: Arc<dyn Driver>) -> Result<Self, Error> {
-        let &Entry { bus, select, mode, max_per_minute, .. } = entry;
+        let &Entry {
+            bus,
+            select,
+            mode,
+            max_per_minute,
+            ..
+        } = entry;
         let risk = entry.risk.unwrap_or(Risk::Medium);
-        let terms = Terms::new(CATALOGUE.section, name, &entry.description, risk, max_per_minute);
-        let (speed_hz, max_bytes) = (entry.speed_hz.unwrap_or(1_000_000), entry.max_bytes.unwrap_or(4096));
+        let terms = Terms::new(
+            CATALOGUE.section,
+            name,
+            &entry.description,
+            risk,
+            max_per_minute,
+        );
+        let (speed_hz, max_bytes) = (
+            entry.speed_hz.unwrap_or(1_000_000),
+            entry.max_bytes.unwrap_or(4096),
+        );
         terms.require(bus <= 6, "bus", "must be from 0 to 6")?;
         terms.require(select <= 15, "select", "must be from 0 to 15")?;
         terms.require(mode <= 3, "mode", "must be from 0 to 3")?;
         terms.require(speed_hz > 0, "speed_hz", "must be more than 0")?;
         terms.require(max_bytes > 0, "max_bytes", "must be more than 0")?;
-        Ok(Self { terms, wiring: Wiring { bus, select, speed_hz, mode }, max_bytes, driver, link: Mutex::default() })
+        Ok(Self {
+            terms,
+            wiring: Wiring {
+                bus,
+                select,
+                speed_hz,
+                mode,
+            },
+            max_bytes,
+            driver,
+            link: Mutex::default(),
+        })
     }
 
     fn path(&self) -> String {
@@ -84,9 +113,9 @@ impl Chip {
     fn fits(&self, transfer: &Transfer, most: usize, setting: &str) -> Result<(), Error> {
         match transfer.send.len() {
             length if length <= most || transfer.split => Ok(()),
-            length => {
-                Err(self.terms.fault(&format!("{length} bytes is over the limit of {most} ({setting}); {SPLIT}")))
-            }
+            length => Err(self.terms.fault(&format!(
+                "{length} bytes is over the limit of {most} ({setting}); {SPLIT}"
+            ))),
         }
     }
 }
@@ -109,9 +138,18 @@ impl Device for Chip {
     fn order(&self, args: &Args<'_>) -> Result<(Transfer, Weight), Error> {
         let mut send = args.need("data", Args::bytes)?;
         let room = MOST_BYTES.saturating_sub(send.len() as u32);
-        send.resize(send.len() + args.number("read", 0..=room)?.unwrap_or(0) as usize, 0);
+        send.resize(
+            send.len() + args.number("read", 0..=room)?.unwrap_or(0) as usize,
+            0,
+        );
         // SPI has no read that sends nothing.
-        Ok((Transfer { send, split: args.flag("split")? }, self.terms.write(1)))
+        Ok((
+            Transfer {
+                send,
+                split: args.flag("split")?,
+            },
+            self.terms.write(1),
+        ))
     }
 
     fn judge(&self, transfer: &Transfer) -> Result<(), Error> {
@@ -120,14 +158,29 @@ impl Device for Chip {
 
     fn run(&self, transfer: &Transfer, _: &Secrets, cancel: &Cancel) -> Result<String, Error> {
         let mut slot = take_turn(&self.link, cancel)?;
-        let link = opened(&mut slot, || self.driver.open(self.wiring)).map_err(|error| self.fault(&error))?;
+        let link = opened(&mut slot, || self.driver.open(self.wiring))
+            .map_err(|error| self.fault(&error))?;
         self.fits(transfer, link.buffer(), "the kernel's spidev.bufsiz")?;
         self.terms.spend()?;
-        let (part, mut received) = (self.max_bytes.min(link.buffer()).max(1), vec![0; transfer.send.len()]);
-        for (index, (send, receive)) in transfer.send.chunks(part).zip(received.chunks_mut(part)).enumerate() {
-            if let Err(error) = cancel.check().and_then(|()| link.transfer(send, receive).map_err(|e| self.fault(&e))) {
+        let (part, mut received) = (
+            self.max_bytes.min(link.buffer()).max(1),
+            vec![0; transfer.send.len()],
+        );
+        for (index, (send, receive)) in transfer
+            .send
+            .chunks(part)
+            .zip(received.chunks_mut(part))
+            .enumerate()
+        {
+            if let Err(error) = cancel
+                .check()
+                .and_then(|()| link.transfer(send, receive).map_err(|e| self.fault(&e)))
+            {
                 *slot = None;
-                return Err(Error::new(format!("{error}, after {} bytes were sent", index * part)));
+                return Err(Error::new(format!(
+                    "{error}, after {} bytes were sent",
+                    index * part
+                )));
             }
         }
         Ok(hex(&received))

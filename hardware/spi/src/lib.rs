@@ -26,7 +26,10 @@ impl Settings {
 
     /// The same through another driver.
     pub fn family_on(&self, driver: Arc<dyn Driver>) -> Result<Family<impl Device + use<>>, Error> {
-        let chips = self.0.iter().map(|(name, entry)| Chip::new(name, entry, Arc::clone(&driver)));
+        let chips = self
+            .0
+            .iter()
+            .map(|(name, entry)| Chip::new(name, entry, Arc::clone(&driver)));
         Family::new(&CATALOGUE, chips.collect::<Result<_, _>>()?)
     }
 }

@@ -15,7 +15,8 @@ pub trait Driver: Send + Sync {
     fn open(&self, device: &Attached) -> io::Result<Box<dyn Link>>;
 }
 
-/// An open device. `NotConnected` means that it was unplugged, and `BrokenPipe` that it refused a transfer.
+/// An open device. `NotConnected` means that it was unplugged, and `BrokenPipe` that it refused a
+/// transfer.
 pub trait Link: Send {
     /// Whether it is still plugged in. One that was plugged in again is another device.
     fn is_present(&self) -> bool;
@@ -26,14 +27,21 @@ pub trait Link: Send {
     /// The endpoints that can be used without changing its configuration.
     fn endpoints(&self) -> io::Result<Vec<Endpoint>>;
 
-    /// Takes an interface, from the kernel's driver too if `detach`. Else fails with `ResourceBusy` if one has it.
+    /// Takes an interface, from the kernel's driver too if `detach`. Else fails with `ResourceBusy`
+    /// if one has it.
     fn claim(&mut self, interface: u8, detach: bool) -> io::Result<()>;
 
     /// One control transfer, which sends `data` or fills it. Gives the bytes moved.
     fn control(&mut self, setup: Setup, data: &mut [u8], timeout: Duration) -> io::Result<usize>;
 
-    /// One bulk or interrupt transfer, which sends `data` or fills it. Gives the bytes moved in time, which may be 0.
-    fn transfer(&mut self, endpoint: Endpoint, data: &mut [u8], timeout: Duration) -> io::Result<usize>;
+    /// One bulk or interrupt transfer, which sends `data` or fills it. Gives the bytes moved in
+    /// time, which may be 0.
+    fn transfer(
+        &mut self,
+        endpoint: Endpoint,
+        data: &mut [u8],
+        timeout: Duration,
+    ) -> io::Result<usize>;
 }
 
 /// A vendor and a product, spelt `0403:6001`.
@@ -46,8 +54,14 @@ impl TryFrom<String> for Id {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        let half = |digits: &str| u16::from_str_radix(digits, 16).ok().filter(|_| digits.len() == 4);
-        let id = text.split_once(':').and_then(|(vendor, product)| Some(Self(half(vendor)?, half(product)?)));
+        let half = |digits: &str| {
+            u16::from_str_radix(digits, 16)
+                .ok()
+                .filter(|_| digits.len() == 4)
+        };
+        let id = text
+            .split_once(':')
+            .and_then(|(vendor, product)| Some(Self(half(vendor)?, half(product)?)));
         id.ok_or(r#"a USB id is a vendor and a product in hex, as lsusb shows them: "0403:6001""#)
     }
 }
@@ -77,8 +91,12 @@ pub struct Attached {
 impl Display for Attached {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(out, "{}", self.id)?;
-        self.product.iter().try_for_each(|product| write!(out, " {product:?}"))?;
-        self.serial.iter().try_for_each(|serial| write!(out, ", serial {serial:?}"))
+        self.product
+            .iter()
+            .try_for_each(|product| write!(out, " {product:?}"))?;
+        self.serial
+            .iter()
+            .try_for_each(|serial| write!(out, ", serial {serial:?}"))
     }
 }
 

@@ -20,13 +20,24 @@ pub(crate) static CATALOGUE: Catalogue = Catalogue {
     key: "device",
     own_words: false,
     tools: &[
-        Tool { name: "usb_describe", about: "A USB device's endpoints.", changes: false, required: &[], optional: &[] },
+        Tool {
+            name: "usb_describe",
+            about: "A USB device's endpoints.",
+            changes: false,
+            required: &[],
+            optional: &[],
+        },
         Tool {
             name: "usb_control",
             about: "A USB control transfer. A request_type from 128 reads length bytes; a lower one sends data.",
             changes: true,
             required: &[Number("request_type"), Number("request")],
-            optional: &[Number("value"), Number("index"), Hex("data"), Number("length")],
+            optional: &[
+                Number("value"),
+                Number("index"),
+                Hex("data"),
+                Number("length"),
+            ],
         },
         Tool {
             name: "usb_bulk",
@@ -42,7 +53,8 @@ pub(crate) static CATALOGUE: Catalogue = Catalogue {
 const MOST_CONTROL: u32 = 4096;
 /// A control transfer cannot be taken up again, so it is not cancelled, and gets one short timeout.
 const CONTROL_TIMEOUT: Duration = Duration::from_secs(2);
-/// How long a bulk transfer runs between two looks at the cancel token. Slow devices are polled only every 255 ms.
+/// How long a bulk transfer runs between two looks at the cancel token. Slow devices are polled
+/// only every 255 ms.
 const SLICE: Duration = Duration::from_millis(300);
 
 pub(crate) struct Gadget {
@@ -55,34 +67,69 @@ pub(crate) struct Gadget {
 /// `buffer` holds what is sent, or is as long as what is read.
 pub(crate) enum Order {
     Describe,
-    Control { setup: Setup, buffer: Vec<u8> },
-    Bulk { endpoint: u8, buffer: Vec<u8>, timeout: Duration },
+    Control {
+        setup: Setup,
+        buffer: Vec<u8>,
+    },
+    Bulk {
+        endpoint: u8,
+        buffer: Vec<u8>,
+        timeout: Duration,
+    },
 }
 
 impl Gadget {
     pub(crate) fn new(name: &str, entry: &Entry, driver: Arc<dyn Driver>) -> Self {
         let risk = entry.risk.unwrap_or(Risk::High);
-        let terms = Terms::new(CATALOGUE.section, name, &entry.description, risk, entry.max_per_minute);
-        Self { terms, entry: entry.clone(), driver, open: Mutex::default() }
+        let terms = Terms::new(
+            CATALOGUE.section,
+            name,
+            &entry.description,
+            risk,
+            entry.max_per_minute,
+        );
+        Self {
+            terms,
+            entry: entry.clone(),
+            driver,
+            open: Mutex::default(),
+        }
     }
 
     /// Opens the one device that matches. Between two it does not guess.
     fn find(&self) -> Result<(Attached, Box<dyn Link>), Error> {
-        let attached = self.driver.attached().map_err(|error| self.terms.fault(&error))?;
+        let attached = self
+            .driver
+            .attached()
+            .map_err(|error| self.terms.fault(&error))?;
         let mut found = Vec::new();
-        for device in attached.into_iter().filter(|device| self.entry.may_be(device)) {
-            let link = self.driver.open(&device).map_err(|error| self.fault(&device, &error))?;
-            if self.entry.serial.is_none() || device.serial.is_some() || link.serial() == self.entry.serial {
+        for device in attached
+            .into_iter()
+            .filter(|device| self.entry.may_be(device))
+        {
+            let link = self
+                .driver
+                .open(&device)
+                .map_err(|error| self.fault(&device, &error))?;
+            if self.entry.serial.is_none()
+                || device.serial.is_some()
+                || link.serial() == self.entry.serial
+            {
                 found.push((device, link));
             }
         }
         if found.len() > 1 {
             let (count, id, setting) = (found.len(), self.entry.id, self.terms.setting("serial"));
-            return Err(self.terms.fault(&format!("{count} devices are {id}; say which with {setting}")));
+            return Err(self.terms.fault(&format!(
+                "{count} devices are {id}; say which with {setting}"
+            )));
         }
-        found
-            .pop()
-            .ok_or_else(|| self.terms.fault(&format!("{} is not plugged in; usb_list shows what is", self.summary())))
+        found.pop().ok_or_else(|| {
+            self.terms.fault(&format!(
+                "{} is not plugged in; usb_list shows what is",
+                self.summary()
+            ))
+        })
     }
 
     fn fault(&self, device: &Attached, error: &io::Error) -> Error {
@@ -101,17 +148,30 @@ impl Gadget {
         })
     }
 
-    /// The buffer and the weight of a transfer. The direction bit decides, and the arguments must agree with it.
-    fn buffer(&self, args: &Args<'_>, field: &str, direction: u8, most: u32) -> Result<(Vec<u8>, Weight), Error> {
-        match (reads(direction), args.length("length", most)?, args.bytes("data")?) {
+    /// The buffer and the weight of a transfer. The direction bit decides, and the arguments must
+    /// agree with it.
+    fn buffer(
+        &self,
+        args: &Args<'_>,
+        field: &str,
+        direction: u8,
+        most: u32,
+    ) -> Result<(Vec<u8>, Weight), Error> {
+        match (
+            reads(direction),
+            args.length("length", most)?,
+            args.bytes("data")?,
+        ) {
             (true, Some(length), None) => Ok((vec![0; length], Weight::read(self.entry.read_risk))),
             (false, None, data) if data.as_ref().is_none_or(|data| data.len() <= most as usize) => {
                 Ok((data.unwrap_or_default(), self.terms.write(1)))
             }
-            (true, ..) => Err(args.fault(&format!("this {field} reads, so give `length` and no `data`"))),
-            (false, ..) => {
-                Err(args.fault(&format!("this {field} writes, so give up to {most} bytes of `data` and no `length`")))
-            }
+            (true, ..) => Err(args.fault(&format!(
+                "this {field} reads, so give `length` and no `data`"
+            ))),
+            (false, ..) => Err(args.fault(&format!(
+                "this {field} writes, so give up to {most} bytes of `data` and no `length`"
+            ))),
         }
     }
 
@@ -126,37 +186,65 @@ impl Gadget {
         match order {
             Order::Describe => {
                 let endpoints = link.endpoints().map_err(fault)?.into_iter().map(describe);
-                Ok(std::iter::once(device.to_string()).chain(endpoints).collect::<Vec<_>>().join("\n"))
+                Ok(std::iter::once(device.to_string())
+                    .chain(endpoints)
+                    .collect::<Vec<_>>()
+                    .join("\n"))
             }
             Order::Control { setup, buffer } => {
                 // Linux lets only a vendor's request reach an interface that is not claimed.
                 if setup.request_type & 0x1f == 1 && setup.request_type & 0x60 != 0x40 {
-                    link.claim(setup.index.to_le_bytes()[0], self.entry.detach_driver).map_err(fault)?;
+                    link.claim(setup.index.to_le_bytes()[0], self.entry.detach_driver)
+                        .map_err(fault)?;
                 }
                 if !reads(setup.request_type) {
                     self.terms.spend()?;
                 }
                 let mut buffer = buffer.clone();
-                let moved = link.control(*setup, &mut buffer, CONTROL_TIMEOUT).map_err(fault)?;
+                let moved = link
+                    .control(*setup, &mut buffer, CONTROL_TIMEOUT)
+                    .map_err(fault)?;
                 buffer.truncate(moved);
-                Ok(if reads(setup.request_type) { hex(&buffer) } else { format!("sent {moved} bytes") })
+                Ok(if reads(setup.request_type) {
+                    hex(&buffer)
+                } else {
+                    format!("sent {moved} bytes")
+                })
             }
-            Order::Bulk { endpoint, buffer, timeout } => {
-                let found = link.endpoints().map_err(fault)?.into_iter().find(|found| found.address == *endpoint);
-                let absent =
-                    || self.terms.fault(&format!("it has no endpoint {endpoint:#04x}; usb_describe lists them"));
+            Order::Bulk {
+                endpoint,
+                buffer,
+                timeout,
+            } => {
+                let found = link
+                    .endpoints()
+                    .map_err(fault)?
+                    .into_iter()
+                    .find(|found| found.address == *endpoint);
+                let absent = || {
+                    self.terms.fault(&format!(
+                        "it has no endpoint {endpoint:#04x}; usb_describe lists them"
+                    ))
+                };
                 let endpoint = found.ok_or_else(absent)?;
-                link.claim(endpoint.interface, self.entry.detach_driver).map_err(fault)?;
+                link.claim(endpoint.interface, self.entry.detach_driver)
+                    .map_err(fault)?;
                 let mut transfer = |data: &mut [u8], left: Duration| {
                     cancel.check()?;
                     // To libusb, a timeout of 0 means for ever.
-                    link.transfer(endpoint, data, left.clamp(Duration::from_millis(1), SLICE)).map_err(fault)
+                    link.transfer(endpoint, data, left.clamp(Duration::from_millis(1), SLICE))
+                        .map_err(fault)
                 };
                 match reads(endpoint.address) {
-                    true => {
-                        receive(&mut transfer, buffer.len().next_multiple_of(endpoint.packet.max(1).into()), *timeout)
-                    }
-                    false => self.terms.spend().and_then(|()| send(&mut transfer, buffer.clone(), *timeout)),
+                    true => receive(
+                        &mut transfer,
+                        buffer.len().next_multiple_of(endpoint.packet.max(1).into()),
+                        *timeout,
+                    ),
+                    false => self
+                        .terms
+                        .spend()
+                        .and_then(|()| send(&mut transfer, buffer.clone(), *timeout)),
                 }
             }
         }
@@ -177,17 +265,37 @@ fn receive(transfer: &mut Transfer<'_>, length: usize, timeout: Duration) -> Res
     Ok(format!("[nothing arrived in {}]", Seconds(timeout)))
 }
 
-fn send(transfer: &mut Transfer<'_>, mut data: Vec<u8>, timeout: Duration) -> Result<String, Error> {
+fn send(
+    transfer: &mut Transfer<'_>,
+    mut data: Vec<u8>,
+    timeout: Duration,
+) -> Result<String, Error> {
     let (length, mut sent, start) = (data.len(), 0, Instant::now());
     while let Some(rest @ [_, ..]) = data.get_mut(sent..) {
-        let step = timeout.checked_sub(start.elapsed()).ok_or(Error::TimedOut).and_then(|left| transfer(rest, left));
-        sent += step.map_err(|error| Error::new(format!("{error}, after {sent} of {length} bytes were sent")))?;
+        let step = timeout
+            .checked_sub(start.elapsed())
+            .ok_or(Error::TimedOut)
+            .and_then(|left| transfer(rest, left));
+        sent += step.map_err(|error| {
+            Error::new(format!("{error}, after {sent} of {length} bytes were sent"))
+        })?;
     }
     Ok(format!("sent {sent} bytes"))
 }
 
-fn describe(Endpoint { address, interface, class, interrupt, packet }: Endpoint) -> String {
-    let (kind, way) = (if interrupt { "interrupt" } else { "bulk" }, if reads(address) { "in" } else { "out" });
+fn describe(
+    Endpoint {
+        address,
+        interface,
+        class,
+        interrupt,
+        packet,
+    }: Endpoint,
+) -> String {
+    let (kind, way) = (
+        if interrupt { "interrupt" } else { "bulk" },
+        if reads(address) { "in" } else { "out" },
+    );
     format!(
         "endpoint {address} ({address:#04x}): {kind} {way}, {packet}-byte packets, interface {interface} of class {class:#04x}"
     )
@@ -202,7 +310,10 @@ impl Device for Gadget {
 
     fn summary(&self) -> String {
         let Entry { id, serial, .. } = &self.entry;
-        serial.as_ref().map_or_else(|| id.to_string(), |serial| format!("{id} with serial {serial:?}"))
+        serial.as_ref().map_or_else(
+            || id.to_string(),
+            |serial| format!("{id} with serial {serial:?}"),
+        )
     }
 
     fn clash(&self, other: &Self) -> Option<String> {
@@ -214,11 +325,28 @@ impl Device for Gadget {
     fn order(&self, args: &Args<'_>) -> Result<(Order, Weight), Error> {
         match args.tool() {
             "usb_control" => {
-                let (request_type, request) =
-                    (args.need("request_type", Args::byte)?, args.need("request", Args::byte)?);
-                let (value, index) = (args.word("value")?.unwrap_or(0), args.word("index")?.unwrap_or(0));
-                let (buffer, weight) = self.buffer(args, "request_type", request_type, MOST_CONTROL)?;
-                Ok((Order::Control { setup: Setup { request_type, request, value, index }, buffer }, weight))
+                let (request_type, request) = (
+                    args.need("request_type", Args::byte)?,
+                    args.need("request", Args::byte)?,
+                );
+                let (value, index) = (
+                    args.word("value")?.unwrap_or(0),
+                    args.word("index")?.unwrap_or(0),
+                );
+                let (buffer, weight) =
+                    self.buffer(args, "request_type", request_type, MOST_CONTROL)?;
+                Ok((
+                    Order::Control {
+                        setup: Setup {
+                            request_type,
+                            request,
+                            value,
+                            index,
+                        },
+                        buffer,
+                    },
+                    weight,
+                ))
             }
             "usb_bulk" => {
                 let endpoint = args.need("endpoint", Args::byte)?;
@@ -227,7 +355,14 @@ impl Device for Gadget {
                     return Err(args.fault("`data` is missing"));
                 }
                 let timeout = args.millis("timeout_ms")?.unwrap_or(Duration::from_secs(2));
-                Ok((Order::Bulk { endpoint, buffer, timeout }, weight))
+                Ok((
+                    Order::Bulk {
+                        endpoint,
+                        buffer,
+                        timeout,
+                    },
+                    weight,
+                ))
             }
             _ => Ok((Order::Describe, Weight::READ)),
         }

@@ -1,4 +1,5 @@
-//! Tollgate's USB tools: list what is plugged in, and describe and talk to the devices that the operator has named.
+//! Tollgate's USB tools: list what is plugged in, and describe and talk to the devices that the
+//! operator has named.
 #![forbid(unsafe_code)]
 
 mod driver;

@@ -11,11 +11,16 @@ use crate::{Attached, Driver, Endpoint, Id, Link, Setup};
 /// This machine.
 pub(crate) struct Host;
 
-/// A new context each time, so that the list is right where no hot-plug events arrive, as in a container.
-/// (`rusb::devices()` would panic on a machine without USB.)
+/// A new context each time, so that the list is right where no hot-plug events arrive, as in a
+/// container. (`rusb::devices()` would panic on a machine without USB.)
 fn devices() -> io::Result<Vec<Device<Context>>> {
     let none = |_| io::Error::other("this machine has no USB, or a container hides /dev/bus/usb");
-    Ok(Context::new().map_err(none)?.devices().map_err(plain)?.iter().collect())
+    Ok(Context::new()
+        .map_err(none)?
+        .devices()
+        .map_err(plain)?
+        .iter()
+        .collect())
 }
 
 impl Driver for Host {
@@ -24,20 +29,50 @@ impl Driver for Host {
     }
 
     fn open(&self, wanted: &Attached) -> io::Result<Box<dyn Link>> {
-        let same = |found: Attached| (found.id, found.bus, found.address) == (wanted.id, wanted.bus, wanted.address);
-        let device = devices()?.into_iter().find(|device| describe(device).is_some_and(same));
-        Ok(Box::new(device.ok_or(ErrorKind::NotConnected)?.open().map_err(plain)?))
+        let same = |found: Attached| {
+            (found.id, found.bus, found.address) == (wanted.id, wanted.bus, wanted.address)
+        };
+        let device = devices()?
+            .into_iter()
+            .find(|device| describe(device).is_some_and(same));
+        Ok(Box::new(
+            device
+                .ok_or(ErrorKind::NotConnected)?
+                .open()
+                .map_err(plain)?,
+        ))
     }
 }
 
 fn describe(device: &Device<Context>) -> Option<Attached> {
     let (descriptor, bus) = (device.device_descriptor().ok()?, device.bus_number());
-    let ports: Vec<String> = device.port_numbers().unwrap_or_default().iter().map(u8::to_string).collect();
-    let place = if ports.is_empty() { format!("usb{bus}") } else { format!("{bus}-{}", ports.join(".")) };
-    let known =
-        |name| Some(std::fs::read_to_string(format!("/sys/bus/usb/devices/{place}/{name}")).ok()?.trim().into());
+    let ports: Vec<String> = device
+        .port_numbers()
+        .unwrap_or_default()
+        .iter()
+        .map(u8::to_string)
+        .collect();
+    let place = if ports.is_empty() {
+        format!("usb{bus}")
+    } else {
+        format!("{bus}-{}", ports.join("."))
+    };
+    let known = |name| {
+        Some(
+            std::fs::read_to_string(format!("/sys/bus/usb/devices/{place}/{name}"))
+                .ok()?
+                .trim()
+                .into(),
+        )
+    };
     let id = Id(descriptor.vendor_id(), descriptor.product_id());
-    Some(Attached { id, bus, address: device.address(), product: known("product"), serial: known("serial") })
+    Some(Attached {
+        id,
+        bus,
+        address: device.address(),
+        product: known("product"),
+        serial: known("serial"),
+    })
 }
 
 fn plain(error: Error) -> io::Error {
@@ -58,17 +93,23 @@ impl Link for DeviceHandle<Context> {
     }
 
     fn serial(&self) -> Option<String> {
-        self.read_serial_number_string_ascii(&self.device().device_descriptor().ok()?).ok()
+        self.read_serial_number_string_ascii(&self.device().device_descriptor().ok()?)
+            .ok()
     }
 
     fn endpoints(&self) -> io::Result<Vec<Endpoint>> {
         let config = self.device().active_config_descriptor().map_err(plain)?;
         let mut found = Vec::new();
-        for setting in config.interfaces().filter_map(|interface| interface.descriptors().next()) {
+        for setting in config
+            .interfaces()
+            .filter_map(|interface| interface.descriptors().next())
+        {
             let (interface, class) = (setting.interface_number(), setting.class_code());
             for endpoint in setting.endpoint_descriptors() {
                 let (address, packet) = (endpoint.address(), endpoint.max_packet_size() & 0x7ff);
-                if let kind @ (TransferType::Bulk | TransferType::Interrupt) = endpoint.transfer_type() {
+                if let kind @ (TransferType::Bulk | TransferType::Interrupt) =
+                    endpoint.transfer_type()
+                {
                     found.push(Endpoint {
                         address,
                         interface,
@@ -83,13 +124,19 @@ impl Link for DeviceHandle<Context> {
     }
 
     fn claim(&mut self, interface: u8, detach: bool) -> io::Result<()> {
-        // The driver is put back when the device is closed. Where this is not supported, the claim says so.
+        // The driver is put back when the device is closed. Where this is not supported, the claim
+        // says so.
         let _ = self.set_auto_detach_kernel_driver(detach);
         self.claim_interface(interface).map_err(plain)
     }
 
     fn control(&mut self, setup: Setup, data: &mut [u8], timeout: Duration) -> io::Result<usize> {
-        let Setup { request_type, request, value, index } = setup;
+        let Setup {
+            request_type,
+            request,
+            value,
+            index,
+        } = setup;
         let moved = match reads(request_type) {
             true => self.read_control(request_type, request, value, index, data, timeout),
             false => self.write_control(request_type, request, value, index, data, timeout),
@@ -97,7 +144,12 @@ impl Link for DeviceHandle<Context> {
         moved.map_err(plain)
     }
 
-    fn transfer(&mut self, endpoint: Endpoint, data: &mut [u8], timeout: Duration) -> io::Result<usize> {
+    fn transfer(
+        &mut self,
+        endpoint: Endpoint,
+        data: &mut [u8],
+        timeout: Duration,
+    ) -> io::Result<usize> {
         let address = endpoint.address;
         let moved = match (endpoint.interrupt, reads(address)) {
             (false, true) => self.read_bulk(address, data, timeout),

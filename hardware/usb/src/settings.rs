@@ -50,7 +50,11 @@ impl Settings {
 
     /// The same through another driver.
     pub fn family_on(&self, driver: Arc<dyn Driver>) -> Result<Family<impl Device + use<>>, Error> {
-        let gadgets = self.0.iter().map(|(name, entry)| Gadget::new(name, entry, Arc::clone(&driver))).collect();
+        let gadgets = self
+            .0
+            .iter()
+            .map(|(name, entry)| Gadget::new(name, entry, Arc::clone(&driver)))
+            .collect();
         let settings = self.clone();
         let list = Box::new(move || settings.list(driver.as_ref()));
         Ok(Family::new(&CATALOGUE, gadgets)?.listing("usb_list", "List USB devices.", list))
@@ -60,12 +64,24 @@ impl Settings {
         let attached = driver.attached().map_err(Error::new)?;
         let mut lines = Vec::new();
         for device in &attached {
-            let name = self.0.iter().find(|(_, entry)| entry.may_be(device)).map_or("not declared", |(name, _)| name);
+            let name = self
+                .0
+                .iter()
+                .find(|(_, entry)| entry.may_be(device))
+                .map_or("not declared", |(name, _)| name);
             lines.push(format!("{name}: {device}"));
         }
-        for (name, entry) in self.0.iter().filter(|(_, entry)| !attached.iter().any(|device| entry.may_be(device))) {
+        for (name, entry) in self
+            .0
+            .iter()
+            .filter(|(_, entry)| !attached.iter().any(|device| entry.may_be(device)))
+        {
             lines.push(format!("{name}: {}, not plugged in", entry.id));
         }
-        Ok(if lines.is_empty() { "no USB device is plugged in".into() } else { lines.join("\n") })
+        Ok(if lines.is_empty() {
+            "no USB device is plugged in".into()
+        } else {
+            lines.join("\n")
+        })
     }
 }

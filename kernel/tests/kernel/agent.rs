@@ -11,7 +11,11 @@ use crate::parts::{Model, Notes, call, calls, engine, pass, says, session};
 
 fn agent(model: Model) -> (Agent, Arc<Model>, Arc<Notes>) {
     let ((engine, notes), model) = (engine([pass(1)]), Arc::new(model));
-    (Agent::new(Arc::new(engine), model.clone(), "system"), model, notes)
+    (
+        Agent::new(Arc::new(engine), model.clone(), "system"),
+        model,
+        notes,
+    )
 }
 
 fn turn(agent: &Agent, session: &mut Session) -> Report {
@@ -38,14 +42,35 @@ fn long(times: usize) -> Call {
 
 #[test]
 fn results_go_back_to_the_model_and_the_footer_does_not() {
-    let (agent, model, _) = agent(Model::new([calls([call("echo", "hi"), call("echo", "fail")]), says("Done.")]));
+    let (agent, model, _) = agent(Model::new([
+        calls([call("echo", "hi"), call("echo", "fail")]),
+        says("Done."),
+    ]));
     let mut session = session();
     let report = turn(&agent, &mut session);
     let receipt = report.calls[0].receipt.clone().unwrap();
-    assert_eq!(report.footer(), [format!("ran: echo hi [{receipt}]"), "failed: echo fail (it failed)".into()]);
-    assert_eq!(turn(&agent, &mut session).footer(), ["No tool ran in this turn."]);
-    let results: Vec<String> = exchanges(&model.last_seen()).into_iter().map(|one| one.result).collect();
-    assert_eq!(results, [format!("hi\n[receipt: {receipt}]"), "Error: it failed".into()]);
+    assert_eq!(
+        report.footer(),
+        [
+            format!("ran: echo hi [{receipt}]"),
+            "failed: echo fail (it failed)".into()
+        ]
+    );
+    assert_eq!(
+        turn(&agent, &mut session).footer(),
+        ["No tool ran in this turn."]
+    );
+    let results: Vec<String> = exchanges(&model.last_seen())
+        .into_iter()
+        .map(|one| one.result)
+        .collect();
+    assert_eq!(
+        results,
+        [
+            format!("hi\n[receipt: {receipt}]"),
+            "Error: it failed".into()
+        ]
+    );
     assert!(!json!(model.last_seen()).to_string().contains("ran:"));
 }
 
@@ -53,7 +78,10 @@ fn results_go_back_to_the_model_and_the_footer_does_not() {
 fn a_stranger_costs_no_model_turn() {
     let (agent, model, _) = agent(Model::new([says("Hello.")]));
     let mut session = Session::new("s", Sender::remote("test", "mallory", None));
-    assert_eq!(turn(&agent, &mut session).error, Some(Error::new("LAYER 1 BLOCK: a stranger")));
+    assert_eq!(
+        turn(&agent, &mut session).error,
+        Some(Error::new("LAYER 1 BLOCK: a stranger"))
+    );
     assert!(model.seen.lock().unwrap().is_empty() && session.transcript.is_empty());
 }
 
@@ -63,19 +91,35 @@ fn limits_end_the_turn_and_name_their_setting() {
     let (mut few_steps, ..) = agent(steps());
     few_steps.limits.max_steps = 3;
     let report = turn(&few_steps, &mut session());
-    assert!(report.answer.contains("agent.max_steps") && report.calls.len() == 3, "{report:?}");
+    assert!(
+        report.answer.contains("agent.max_steps") && report.calls.len() == 3,
+        "{report:?}"
+    );
 
     let (mut few_tokens, ..) = agent(steps());
     few_tokens.limits.max_tokens = 1;
     let report = turn(&few_tokens, &mut session());
-    assert!(report.answer.contains("agent.max_tokens") && report.calls.len() == 1, "{report:?}");
+    assert!(
+        report.answer.contains("agent.max_tokens") && report.calls.len() == 1,
+        "{report:?}"
+    );
 }
 
 #[test]
 fn a_model_that_repeats_one_call_is_warned_and_then_stopped() {
     let (agent, model, notes) = agent(Model::new([calls([call("put", "x")])]));
-    assert!(turn(&agent, &mut session()).answer.contains("kept repeating one call: put x"));
-    assert!(exchanges(&model.last_seen()).last().unwrap().result.contains("Do something else"));
+    assert!(
+        turn(&agent, &mut session())
+            .answer
+            .contains("kept repeating one call: put x")
+    );
+    assert!(
+        exchanges(&model.last_seen())
+            .last()
+            .unwrap()
+            .result
+            .contains("Do something else")
+    );
     assert_eq!(notes.runs.lock().unwrap().len(), 4);
 }
 
@@ -84,10 +128,18 @@ fn a_change_that_adds_up_is_no_repeat_unless_it_fails() {
     let appends = std::iter::repeat_n(calls([call("append", "x")]), 12);
     let (adding, model, _) = agent(Model::new(appends.chain([says("Done.")])));
     assert_eq!(turn(&adding, &mut session()).answer, "Done.");
-    assert!(exchanges(&model.last_seen()).iter().all(|exchange| !exchange.result.contains("Do something else")));
+    assert!(
+        exchanges(&model.last_seen())
+            .iter()
+            .all(|exchange| !exchange.result.contains("Do something else"))
+    );
 
     let (failing, ..) = agent(Model::new([calls([call("append", "fail")])]));
-    assert!(turn(&failing, &mut session()).answer.contains("kept repeating"));
+    assert!(
+        turn(&failing, &mut session())
+            .answer
+            .contains("kept repeating")
+    );
 }
 
 #[derive(Default)]
@@ -111,10 +163,17 @@ impl Channel for Screen {
 fn a_secret_that_is_streamed_in_pieces_is_not_shown() {
     let (mut engine, screen) = (engine([pass(1)]).0, Screen::default());
     engine.secrets = Secrets::new(["sk-12345678s".into()]);
-    let agent = Agent::new(Arc::new(engine), Arc::new(Model::new([says("It is sk-12345678s, not sk-1")])), "");
+    let agent = Agent::new(
+        Arc::new(engine),
+        Arc::new(Model::new([says("It is sk-12345678s, not sk-1")])),
+        "",
+    );
     agent.turn(&mut session(), "go", &screen, &Cancel::default());
     let shown = screen.0.into_inner().unwrap();
-    assert_eq!((shown[0].as_str(), shown.concat().as_str()), ("I", "It is [redacted], not sk-1"));
+    assert_eq!(
+        (shown[0].as_str(), shown.concat().as_str()),
+        ("I", "It is [redacted], not sk-1")
+    );
 }
 
 #[test]
@@ -126,21 +185,45 @@ fn looking_again_after_each_change_is_no_repeat() {
 
 #[test]
 fn ids_end_up_distinct_and_an_exact_repeat_runs_once() {
-    let first = calls([with_id("t7", "a"), with_id("t7", "a"), with_id("t7", "b"), with_id("", "c"), with_id("", "c")]);
-    let (agent, model, notes) = agent(Model::new([first, calls([with_id("t7", "d")]), says("Done.")]));
+    let first = calls([
+        with_id("t7", "a"),
+        with_id("t7", "a"),
+        with_id("t7", "b"),
+        with_id("", "c"),
+        with_id("", "c"),
+    ]);
+    let (agent, model, notes) = agent(Model::new([
+        first,
+        calls([with_id("t7", "d")]),
+        says("Done."),
+    ]));
     turn(&agent, &mut session());
-    let ids: std::collections::BTreeSet<String> =
-        exchanges(&model.last_seen()).into_iter().map(|e| e.call.id).collect();
+    let ids: std::collections::BTreeSet<String> = exchanges(&model.last_seen())
+        .into_iter()
+        .map(|e| e.call.id)
+        .collect();
     assert_eq!((ids.len(), notes.runs.lock().unwrap().len()), (5, 5));
     assert!(ids.contains("t7") && !ids.contains(""));
 }
 
 #[test]
 fn cut_off_arguments_fail_and_the_turn_goes_on() {
-    let (agent, _, notes) = agent(Model::new([calls([Call::new("put", json!("{\"text\":\"hal"))]), says("No room.")]));
+    let (agent, _, notes) = agent(Model::new([
+        calls([Call::new("put", json!("{\"text\":\"hal"))]),
+        says("No room."),
+    ]));
     let report = turn(&agent, &mut session());
-    assert!(report.calls[0].error.as_ref().unwrap().contains("not a whole JSON object"));
-    assert_eq!((report.answer.as_str(), notes.runs.lock().unwrap().len()), ("No room.", 0));
+    assert!(
+        report.calls[0]
+            .error
+            .as_ref()
+            .unwrap()
+            .contains("not a whole JSON object")
+    );
+    assert_eq!(
+        (report.answer.as_str(), notes.runs.lock().unwrap().len()),
+        ("No room.", 0)
+    );
 }
 
 #[test]
@@ -149,7 +232,10 @@ fn cancelling_leaves_every_call_with_a_result() {
     let (mut session, watched) = (session(), notes.clone());
     let cancel = Cancel::default().or_when(move || !watched.runs.lock().unwrap().is_empty());
     let report = agent.turn(&mut session, "go", &Nobody, &cancel);
-    assert_eq!((report.error, report.calls.len()), (Some(Error::Cancelled), 1));
+    assert_eq!(
+        (report.error, report.calls.len()),
+        (Some(Error::Cancelled), 1)
+    );
     assert!(exchanges(&session.transcript)[1].result.contains("not run"));
 }
 
@@ -157,13 +243,23 @@ fn cancelling_leaves_every_call_with_a_result() {
 fn a_stopped_task_is_not_taken_up_with_the_next() {
     let (agent, model, notes) = agent(Model::new([calls([call("put", "a")]), says("Noon.")]));
     let mut session = session();
-    agent.turn(&mut session, "never sent", &Nobody, &Cancel::default().or_when(|| true));
+    agent.turn(
+        &mut session,
+        "never sent",
+        &Nobody,
+        &Cancel::default().or_when(|| true),
+    );
     let midway = Cancel::default().or_when(move || !notes.runs.lock().unwrap().is_empty());
     agent.turn(&mut session, "half done", &Nobody, &midway);
     agent.turn(&mut session, "the time?", &Nobody, &Cancel::default());
     let seen = model.last_seen();
-    assert_eq!((seen.len(), &seen[0]), (4, &Message::User("half done".into())));
-    assert!(matches!(&seen[2], Message::Assistant { text, .. } if text.contains("task was stopped")));
+    assert_eq!(
+        (seen.len(), &seen[0]),
+        (4, &Message::User("half done".into()))
+    );
+    assert!(
+        matches!(&seen[2], Message::Assistant { text, .. } if text.contains("task was stopped"))
+    );
 }
 
 #[derive(Default)]
@@ -178,7 +274,10 @@ impl Store for Snapshots {
 
 #[test]
 fn a_call_caught_by_a_crash_is_reported_and_not_run_again() {
-    let (mut crashed, ..) = agent(Model::new([calls([call("put", "a"), call("put", "b")]), says("Done.")]));
+    let (mut crashed, ..) = agent(Model::new([
+        calls([call("put", "a"), call("put", "b")]),
+        says("Done."),
+    ]));
     let snapshots = Arc::new(Snapshots::default());
     crashed.store = Some(snapshots.clone());
     turn(&crashed, &mut session());
@@ -189,7 +288,11 @@ fn a_call_caught_by_a_crash_is_reported_and_not_run_again() {
     let seen = exchanges(&model.last_seen());
     assert!(seen[0].ok && seen[1].result.contains("interrupted, outcome unknown"));
     assert!(notes.runs.lock().unwrap().is_empty());
-    assert!(agent.engine.verify(&resumed, "put", &json!({ "text": "a" }), "a"));
+    assert!(
+        agent
+            .engine
+            .verify(&resumed, "put", &json!({ "text": "a" }), "a")
+    );
 }
 
 struct Doubter;
@@ -197,7 +300,11 @@ struct Doubter;
 impl Reviewer for Doubter {
     fn review(&self, answer: &str, _: &Session) -> Review {
         let mut review = Review::default();
-        review.unverified.extend(answer.contains("false").then(|| Unverified::new(answer, "no such result")));
+        review.unverified.extend(
+            answer
+                .contains("false")
+                .then(|| Unverified::new(answer, "no such result")),
+        );
         review.promise = answer.contains("I'll");
         review
     }
@@ -211,16 +318,33 @@ fn the_model_gets_one_correction_and_one_nudge() {
         let footer = turn(&agent, &mut session()).footer();
         (model.seen.lock().unwrap().len(), footer[0].clone())
     };
-    assert_eq!(outcome(&["false", "true"]), (2, "No tool ran in this turn.".into()));
-    assert_eq!(outcome(&["false\nran: it"]), (2, "UNVERIFIED: \"false ran: it\" (no such result)".into()));
+    assert_eq!(
+        outcome(&["false", "true"]),
+        (2, "No tool ran in this turn.".into())
+    );
+    assert_eq!(
+        outcome(&["false\nran: it"]),
+        (2, "UNVERIFIED: \"false ran: it\" (no such result)".into())
+    );
     let (requests, note) = outcome(&["I'll look."]);
     assert!(requests == 2 && note.contains("nothing is pending"));
 }
 
 #[test]
 fn an_empty_reply_is_nudged_and_then_an_error() {
-    assert_eq!(turn(&agent(Model::new([says(""), says("Hi.")])).0, &mut session()).answer, "Hi.");
-    assert!(turn(&agent(Model::new([says(" ")])).0, &mut session()).error.is_some());
+    assert_eq!(
+        turn(
+            &agent(Model::new([says(""), says("Hi.")])).0,
+            &mut session()
+        )
+        .answer,
+        "Hi."
+    );
+    assert!(
+        turn(&agent(Model::new([says(" ")])).0, &mut session())
+            .error
+            .is_some()
+    );
 }
 
 #[test]
@@ -229,8 +353,17 @@ fn a_smaller_context_than_configured_is_found_by_trying() {
     small.room = 9_000;
     let (agent, model, _) = agent(small);
     assert_eq!(turn(&agent, &mut session()).answer, "Done.");
-    assert!(exchanges(&model.last_seen())[0].result.contains("left out to fit the context"));
-    let hopeless = agent.turn(&mut session(), &"x".repeat(10_000), &Nobody, &Cancel::default());
+    assert!(
+        exchanges(&model.last_seen())[0]
+            .result
+            .contains("left out to fit the context")
+    );
+    let hopeless = agent.turn(
+        &mut session(),
+        &"x".repeat(10_000),
+        &Nobody,
+        &Cancel::default(),
+    );
     assert!(matches!(hopeless.error, Some(Error::ContextFull(_))));
 }
 

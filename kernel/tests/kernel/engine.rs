@@ -37,23 +37,43 @@ fn run(engine: &Engine, session: &mut Session, call: &Call) -> Record {
 fn the_first_block_in_layer_order_wins_and_nobody_is_asked() {
     let (engine, notes) = engine([block(5, "late"), ask(2, "sure?"), block(3, "early")]);
     let person = person(Answer::Once("op".into()));
-    let record = engine.call(&mut session(), &call("put", "x"), &person, &Cancel::default());
-    assert_eq!(record.reply(), json!({ "tool": "put", "ok": false, "layer": 3, "error": "LAYER 3 BLOCK: early" }));
+    let record = engine.call(
+        &mut session(),
+        &call("put", "x"),
+        &person,
+        &Cancel::default(),
+    );
+    assert_eq!(
+        record.reply(),
+        json!({ "tool": "put", "ok": false, "layer": 3, "error": "LAYER 3 BLOCK: early" })
+    );
     assert!(person.1.lock().unwrap().is_empty() && notes.runs.lock().unwrap().is_empty());
 }
 
 #[test]
 fn an_error_in_a_layer_is_a_block() {
     let (engine, _) = engine([Fixed(4, Err(Error::new("broken")))]);
-    assert_eq!(engine.check(&session(), &call("echo", "x"), &Cancel::default()).unwrap().block(), Some((4, "broken")));
+    assert_eq!(
+        engine
+            .check(&session(), &call("echo", "x"), &Cancel::default())
+            .unwrap()
+            .block(),
+        Some((4, "broken"))
+    );
 }
 
 #[test]
 fn an_effect_that_no_layer_guards_is_blocked() {
-    assert_eq!(run(&engine([]).0, &mut session(), &call("echo", "x")).layer, Some(3));
+    assert_eq!(
+        run(&engine([]).0, &mut session(), &call("echo", "x")).layer,
+        Some(3)
+    );
     for cites in [json!(["tg-1"]), json!("tg-1"), json!(7)] {
         let citing = Call::new("put", json!({ "text": "x", "cites": cites }));
-        assert_eq!(run(&engine([pass(3)]).0, &mut session(), &citing).layer, Some(6));
+        assert_eq!(
+            run(&engine([pass(3)]).0, &mut session(), &citing).layer,
+            Some(6)
+        );
     }
 }
 
@@ -62,7 +82,12 @@ fn a_caller_can_raise_risk_but_not_lower_it() {
     let risk = |tool, given| {
         let mut call = call(tool, "x");
         call.risk = given;
-        engine([pass(3)]).0.check(&session(), &call, &Cancel::default()).unwrap().plan.risk
+        engine([pass(3)])
+            .0
+            .check(&session(), &call, &Cancel::default())
+            .unwrap()
+            .plan
+            .risk
     };
     assert_eq!(risk("echo", Risk::High), Risk::High);
     assert_eq!(risk("put", Risk::Low), Risk::Medium);
@@ -72,7 +97,11 @@ fn a_caller_can_raise_risk_but_not_lower_it() {
 #[test]
 fn a_stranger_learns_nothing_about_the_arguments() {
     let mut session = Session::new("s", Sender::remote("test", "mallory", None));
-    let record = run(&engine([pass(1)]).0, &mut session, &Call::new("echo", json!({})));
+    let record = run(
+        &engine([pass(1)]).0,
+        &mut session,
+        &Call::new("echo", json!({})),
+    );
     assert_eq!(record.error.unwrap(), "LAYER 1 BLOCK: a stranger");
 }
 
@@ -80,28 +109,67 @@ fn a_stranger_learns_nothing_about_the_arguments() {
 fn questions_are_put_once_and_together() {
     let (engine, _) = engine([ask(4, "unlisted"), ask(2, "risky")]);
     let person = person(Answer::Once("op".into()));
-    let record = engine.call(&mut session(), &call("put", "x"), &person, &Cancel::default());
-    assert_eq!((record.ok(), record.approved_by.as_deref()), (true, Some("op")));
+    let record = engine.call(
+        &mut session(),
+        &call("put", "x"),
+        &person,
+        &Cancel::default(),
+    );
+    assert_eq!(
+        (record.ok(), record.approved_by.as_deref()),
+        (true, Some("op"))
+    );
     let asked = person.1.into_inner().unwrap();
     assert_eq!(asked.len(), 1);
-    assert_eq!(asked[0].reasons, [(2, "risky".into()), (4, "unlisted".into())]);
+    assert_eq!(
+        asked[0].reasons,
+        [(2, "risky".into()), (4, "unlisted".into())]
+    );
 }
 
 #[test]
 fn the_three_refusals_differ() {
     let (engine, notes) = engine([ask(2, "risky")]);
-    let error = |answer| engine.call(&mut session(), &call("put", "x"), &person(answer), &Cancel::default()).error;
-    assert_eq!(error(Answer::Denied).unwrap(), "LAYER 2 BLOCK: approval was denied: risky");
-    assert_eq!(error(Answer::TimedOut).unwrap(), "LAYER 2 BLOCK: approval timed out: risky");
-    assert_eq!(error(Answer::Nobody).unwrap(), "LAYER 2 BLOCK: there is nobody to ask for approval: risky");
+    let error = |answer| {
+        engine
+            .call(
+                &mut session(),
+                &call("put", "x"),
+                &person(answer),
+                &Cancel::default(),
+            )
+            .error
+    };
+    assert_eq!(
+        error(Answer::Denied).unwrap(),
+        "LAYER 2 BLOCK: approval was denied: risky"
+    );
+    assert_eq!(
+        error(Answer::TimedOut).unwrap(),
+        "LAYER 2 BLOCK: approval timed out: risky"
+    );
+    assert_eq!(
+        error(Answer::Nobody).unwrap(),
+        "LAYER 2 BLOCK: there is nobody to ask for approval: risky"
+    );
     assert!(notes.runs.lock().unwrap().is_empty());
 }
 
 #[test]
 fn an_approval_covers_only_what_was_shown() {
     let (mut engine, mut session) = (engine([ask(2, "risky")]).0, session());
-    engine.call(&mut session, &call("put", "once"), &person(Answer::Once("op".into())), &Cancel::default());
-    engine.call(&mut session, &call("put", "x"), &person(Answer::ForSession("op".into())), &Cancel::default());
+    engine.call(
+        &mut session,
+        &call("put", "once"),
+        &person(Answer::Once("op".into())),
+        &Cancel::default(),
+    );
+    engine.call(
+        &mut session,
+        &call("put", "x"),
+        &person(Answer::ForSession("op".into())),
+        &Cancel::default(),
+    );
     assert!(run(&engine, &mut session, &call("put", "x")).ok());
     assert!(!run(&engine, &mut session, &call("put", "once")).ok());
     assert!(!run(&engine, &mut session, &call("put", "x ")).ok());
@@ -130,16 +198,30 @@ impl Layer for SecondThoughts {
     }
 
     fn judge(&self, _: &Request<'_>) -> Result<Verdict, Error> {
-        Ok(self.0.get().map_or(Verdict::Pass, |()| Verdict::Block("no longer".into())))
+        Ok(self
+            .0
+            .get()
+            .map_or(Verdict::Pass, |()| Verdict::Block("no longer".into())))
     }
 }
 
 #[test]
 fn a_block_that_arises_while_a_question_waits_still_holds() {
-    let ((mut engine, notes), both) = (engine([ask(2, "sure?")]), Arc::new(SecondThoughts::default()));
+    let ((mut engine, notes), both) = (
+        engine([ask(2, "sure?")]),
+        Arc::new(SecondThoughts::default()),
+    );
     engine.layers.push(both.clone());
-    let record = engine.call(&mut session(), &call("put", "x"), &*both, &Cancel::default());
-    assert_eq!((record.layer, notes.runs.lock().unwrap().len()), (Some(1), 0));
+    let record = engine.call(
+        &mut session(),
+        &call("put", "x"),
+        &*both,
+        &Cancel::default(),
+    );
+    assert_eq!(
+        (record.layer, notes.runs.lock().unwrap().len()),
+        (Some(1), 0)
+    );
 }
 
 /// Asks a second question once the first has been answered, and only the first gets a yes.
@@ -150,7 +232,11 @@ impl Approver for NewDoubt {
     fn ask(&self, question: &Question, _: &Cancel) -> Answer {
         let mut asked = self.0.lock().unwrap();
         asked.push(question.clone());
-        if asked.len() == 1 { Answer::Once("ann".into()) } else { Answer::Denied }
+        if asked.len() == 1 {
+            Answer::Once("ann".into())
+        } else {
+            Answer::Denied
+        }
     }
 }
 
@@ -160,7 +246,11 @@ impl Layer for NewDoubt {
     }
 
     fn judge(&self, _: &Request<'_>) -> Result<Verdict, Error> {
-        Ok(if self.0.lock().unwrap().is_empty() { Verdict::Pass } else { Verdict::Ask("and this?".into()) })
+        Ok(if self.0.lock().unwrap().is_empty() {
+            Verdict::Pass
+        } else {
+            Verdict::Ask("and this?".into())
+        })
     }
 }
 
@@ -168,15 +258,28 @@ impl Layer for NewDoubt {
 fn a_question_that_arises_while_another_waits_is_asked() {
     let ((mut engine, notes), both) = (engine([ask(2, "sure?")]), Arc::new(NewDoubt::default()));
     engine.layers.push(both.clone());
-    let record = engine.call(&mut session(), &call("put", "x"), &*both, &Cancel::default());
+    let record = engine.call(
+        &mut session(),
+        &call("put", "x"),
+        &*both,
+        &Cancel::default(),
+    );
     assert!(!record.ok() && notes.runs.lock().unwrap().is_empty());
-    assert_eq!(both.0.lock().unwrap()[1].reasons, [(2, "sure?".into()), (5, "and this?".into())]);
+    assert_eq!(
+        both.0.lock().unwrap()[1].reasons,
+        [(2, "sure?".into()), (5, "and this?".into())]
+    );
 }
 
 #[test]
 fn approvals_for_the_session_can_be_ended() {
     let (engine, mut session) = (engine([ask(2, "risky")]).0, session());
-    engine.call(&mut session, &call("put", "x"), &person(Answer::ForSession("op".into())), &Cancel::default());
+    engine.call(
+        &mut session,
+        &call("put", "x"),
+        &person(Answer::ForSession("op".into())),
+        &Cancel::default(),
+    );
     session.forget_approvals();
     assert_eq!(run(&engine, &mut session, &call("put", "x")).layer, Some(2));
 }
@@ -194,11 +297,17 @@ fn a_quoted_value_is_taken_where_the_schema_leaves_one_meaning() {
     let (engine, mut session) = (engine([pass(3)]).0, session());
     let sent = json!({ "text": "7", "times": " 2", "loud": "True", "either": "3", "points": "[{\"x\": \"1.5\"}]" });
     let record = run(&engine, &mut session, &Call::new("echo", sent.clone()));
-    assert_eq!(record.args, json!({ "text": "7", "times": 2, "loud": true, "either": "3", "points": [{ "x": 1.5 }] }));
+    assert_eq!(
+        record.args,
+        json!({ "text": "7", "times": 2, "loud": true, "either": "3", "points": [{ "x": 1.5 }] })
+    );
     assert!(engine.verify(&session, "echo", &sent, "77"));
 
     let unclear = json!({ "text": "x", "times": "2.5", "loud": "1", "other": "4" });
-    assert_eq!(run(&engine, &mut session, &Call::new("echo", unclear.clone())).args, unclear);
+    assert_eq!(
+        run(&engine, &mut session, &Call::new("echo", unclear.clone())).args,
+        unclear
+    );
 }
 
 #[test]
@@ -206,18 +315,39 @@ fn no_cut_leaves_a_piece_of_a_secret() {
     let secrets = Secrets::new(["KEY-ONE-1".into(), "ONE-1-AND-MORE".into()]);
     let text = b"a KEY-ONE-1-AND-MORE b KEY-ONE-1 c";
     for cut in 0..=text.len() {
-        let both = [secrets.redact_part(text, 0..cut), secrets.redact_part(text, cut..text.len())].concat();
-        assert_eq!(String::from_utf8(both).unwrap().replace(Secrets::MARK, ""), "a  b  c", "at {cut}");
+        let both = [
+            secrets.redact_part(text, 0..cut),
+            secrets.redact_part(text, cut..text.len()),
+        ]
+        .concat();
+        assert_eq!(
+            String::from_utf8(both).unwrap().replace(Secrets::MARK, ""),
+            "a  b  c",
+            "at {cut}"
+        );
     }
 }
 
 #[test]
 fn a_receipt_goes_with_success_and_binds_call_and_value() {
     let (engine, mut session) = (engine([pass(3)]).0, session());
-    let receipt = run(&engine, &mut session, &call("echo", "x")).receipt.unwrap();
-    assert_ne!(run(&engine, &mut session, &call("echo", "x")).receipt.unwrap(), receipt);
-    assert_eq!(run(&engine, &mut session, &call("echo", "fail")).receipt, None);
-    assert_eq!((&session.ledger[0].receipt, session.ledger[0].value.as_str()), (&Some(receipt.clone()), "x"));
+    let receipt = run(&engine, &mut session, &call("echo", "x"))
+        .receipt
+        .unwrap();
+    assert_ne!(
+        run(&engine, &mut session, &call("echo", "x"))
+            .receipt
+            .unwrap(),
+        receipt
+    );
+    assert_eq!(
+        run(&engine, &mut session, &call("echo", "fail")).receipt,
+        None
+    );
+    assert_eq!(
+        (&session.ledger[0].receipt, session.ledger[0].value.as_str()),
+        (&Some(receipt.clone()), "x")
+    );
     assert!(engine.verify(&session, "echo", &json!({ "text": "x" }), "x"));
     assert!(!engine.verify(&session, "echo", &json!({ "text": "x" }), "y"));
     assert!(!engine.verify(&session, "put", &json!({ "text": "x" }), "x"));
@@ -227,7 +357,8 @@ fn a_receipt_goes_with_success_and_binds_call_and_value() {
 #[test]
 fn a_receipt_is_the_documented_hmac() {
     // The expected value was computed with Python's hmac module.
-    let receipt = Signer::new(&[1; 32]).sign("s1", 1, "echo", &json!({ "b": 1, "a": "é" }), &digest("x"));
+    let receipt =
+        Signer::new(&[1; 32]).sign("s1", 1, "echo", &json!({ "b": 1, "a": "é" }), &digest("x"));
     assert_eq!(receipt, "tg-0cd0a97cd5870e876cf191853baa8427");
 }
 
@@ -256,7 +387,11 @@ struct FullDisk {
 
 impl Journal for FullDisk {
     fn begin(&self, _: &Session, _: &Record) -> Result<(), Error> {
-        if self.from_the_start { Err(Error::new("the disk is full")) } else { Ok(()) }
+        if self.from_the_start {
+            Err(Error::new("the disk is full"))
+        } else {
+            Ok(())
+        }
     }
 
     fn end(&self, _: &Session, _: &Record) -> Result<(), Error> {
@@ -267,15 +402,28 @@ impl Journal for FullDisk {
 #[test]
 fn what_cannot_be_journalled_does_not_run_or_is_not_shown() {
     let (mut engine, notes) = engine([pass(3)]);
-    engine.journals = vec![Arc::new(FullDisk { from_the_start: true })];
-    assert_eq!(run(&engine, &mut session(), &call("put", "x")).layer, Some(6));
+    engine.journals = vec![Arc::new(FullDisk {
+        from_the_start: true,
+    })];
+    assert_eq!(
+        run(&engine, &mut session(), &call("put", "x")).layer,
+        Some(6)
+    );
     assert!(notes.runs.lock().unwrap().is_empty());
 
-    engine.journals = vec![Arc::new(FullDisk { from_the_start: false })];
+    engine.journals = vec![Arc::new(FullDisk {
+        from_the_start: false,
+    })];
     let read = run(&engine, &mut session(), &call("echo", "x"));
-    assert_eq!((read.ok(), read.value.as_str(), read.receipt), (false, "", None));
+    assert_eq!(
+        (read.ok(), read.value.as_str(), read.receipt),
+        (false, "", None)
+    );
     let change = run(&engine, &mut session(), &call("put", "x"));
-    assert_eq!((change.ok(), change.error.unwrap().as_str()), (true, "it succeeded, but the disk is full"));
+    assert_eq!(
+        (change.ok(), change.error.unwrap().as_str()),
+        (true, "it succeeded, but the disk is full")
+    );
     let failed = run(&engine, &mut session(), &call("put", "fail"));
     assert_eq!(failed.error.unwrap(), "it failed; also, the disk is full");
 }
@@ -283,9 +431,20 @@ fn what_cannot_be_journalled_does_not_run_or_is_not_shown() {
 #[test]
 fn a_cancelled_or_late_call_does_not_run() {
     let (engine, notes) = engine([pass(3)]);
-    let late = Cancel::default().or_after(Duration::ZERO).or_after(Duration::MAX);
-    for (cancel, error) in [(Cancel::default().or_when(|| true), "cancelled"), (late, "timed out")] {
-        assert_eq!(engine.call(&mut session(), &call("put", "x"), &Nobody, &cancel).error.unwrap(), error);
+    let late = Cancel::default()
+        .or_after(Duration::ZERO)
+        .or_after(Duration::MAX);
+    for (cancel, error) in [
+        (Cancel::default().or_when(|| true), "cancelled"),
+        (late, "timed out"),
+    ] {
+        assert_eq!(
+            engine
+                .call(&mut session(), &call("put", "x"), &Nobody, &cancel)
+                .error
+                .unwrap(),
+            error
+        );
     }
     assert!(notes.runs.lock().unwrap().is_empty());
 }
@@ -294,7 +453,14 @@ fn a_cancelled_or_late_call_does_not_run() {
 fn the_ledger_is_bounded_and_keeps_counting() {
     let (engine, mut session) = (engine([pass(3)]).0, session());
     for _ in 0..20 {
-        run(&engine, &mut session, &Call::new("echo", json!({ "text": "x", "times": 1 << 20 })));
+        run(
+            &engine,
+            &mut session,
+            &Call::new("echo", json!({ "text": "x", "times": 1 << 20 })),
+        );
     }
-    assert_eq!((session.ledger.len(), session.ledger.back().unwrap().seq), (4, 20));
+    assert_eq!(
+        (session.ledger.len(), session.ledger.back().unwrap().seq),
+        (4, 20)
+    );
 }

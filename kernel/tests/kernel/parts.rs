@@ -7,7 +7,8 @@ use tollgate_kernel::*;
 
 pub(crate) const NOTE: Kind = Kind::new("note", 3);
 
-/// `echo` returns its `text`; `put` and `append` do the same but count as changes. All note each run.
+/// `echo` returns its `text`; `put` and `append` do the same but count as changes. All note each
+/// run.
 #[derive(Default)]
 pub(crate) struct Notes {
     pub(crate) runs: Mutex<Vec<Value>>,
@@ -23,7 +24,11 @@ impl Toolset for Notes {
             "points": { "type": "array", "items": { "type": "object", "properties": { "x": { "type": "number" } } } },
         } });
         let spec = |name| Spec::new(name, "", schema.clone());
-        vec![spec("echo").read_only(), spec("put").idempotent(), spec("append")]
+        vec![
+            spec("echo").read_only(),
+            spec("put").idempotent(),
+            spec("append"),
+        ]
     }
 
     fn owns(&self, tool: &str) -> bool {
@@ -31,7 +36,9 @@ impl Toolset for Notes {
     }
 
     fn plan(&self, call: &Call) -> Result<Plan, Error> {
-        let text = call.args["text"].as_str().ok_or_else(|| Error::new("text is missing"))?;
+        let text = call.args["text"]
+            .as_str()
+            .ok_or_else(|| Error::new("text is missing"))?;
         Ok(match call.tool.as_str() {
             "echo" => Plan::new(Risk::Low, vec![Effect::new(NOTE, Action::Read, text)]),
             "undeclared" => Plan::new(Risk::Medium, Vec::new()),
@@ -43,7 +50,9 @@ impl Toolset for Notes {
         self.runs.lock().unwrap().push(permit.call().args.clone());
         match permit.call().args["text"].as_str().unwrap() {
             "fail" => Err(Error::new("it failed")),
-            text => Ok(Output::new(text.repeat(permit.call().args["times"].as_u64().unwrap_or(1) as usize))),
+            text => Ok(Output::new(
+                text.repeat(permit.call().args["times"].as_u64().unwrap_or(1) as usize),
+            )),
         }
     }
 }
@@ -61,7 +70,11 @@ impl Layer for Fixed {
     }
 
     fn admit(&self, sender: &Sender) -> Result<(), Error> {
-        if sender.user.as_deref() == Some("mallory") { Err(Error::new("a stranger")) } else { Ok(()) }
+        if sender.user.as_deref() == Some("mallory") {
+            Err(Error::new("a stranger"))
+        } else {
+            Ok(())
+        }
     }
 
     fn judge(&self, _: &Request<'_>) -> Result<Verdict, Error> {
@@ -75,7 +88,11 @@ pub(crate) fn pass(number: u8) -> Fixed {
 
 pub(crate) fn engine(layers: impl IntoIterator<Item = Fixed>) -> (Engine, Arc<Notes>) {
     let (mut engine, notes) = (Engine::new(|| 7), Arc::new(Notes::default()));
-    engine.layers.extend(layers.into_iter().map(|layer| Arc::new(layer) as Arc<dyn Layer>));
+    engine.layers.extend(
+        layers
+            .into_iter()
+            .map(|layer| Arc::new(layer) as Arc<dyn Layer>),
+    );
     engine.toolsets.push(notes.clone());
     engine.signer = Some(Signer::new(&[1; 32]));
     (engine, notes)
@@ -89,7 +106,8 @@ pub(crate) fn call(tool: &str, text: &str) -> Call {
     Call::new(tool, json!({ "text": text }))
 }
 
-/// Gives its replies in order and repeats the last. It refuses a prompt whose JSON is over `room` bytes.
+/// Gives its replies in order and repeats the last. It refuses a prompt whose JSON is over `room`
+/// bytes.
 pub(crate) struct Model {
     replies: Vec<Reply>,
     pub(crate) room: usize,
@@ -98,7 +116,11 @@ pub(crate) struct Model {
 
 impl Model {
     pub(crate) fn new(replies: impl IntoIterator<Item = Reply>) -> Self {
-        Self { replies: replies.into_iter().collect(), room: usize::MAX, seen: Mutex::default() }
+        Self {
+            replies: replies.into_iter().collect(),
+            room: usize::MAX,
+            seen: Mutex::default(),
+        }
     }
 
     pub(crate) fn last_seen(&self) -> Vec<Message> {
@@ -107,14 +129,22 @@ impl Model {
 }
 
 impl Provider for Model {
-    fn complete(&self, prompt: &Prompt<'_>, show: &dyn Fn(Event<'_>), _: &Cancel) -> Result<Reply, Error> {
+    fn complete(
+        &self,
+        prompt: &Prompt<'_>,
+        show: &dyn Fn(Event<'_>),
+        _: &Cancel,
+    ) -> Result<Reply, Error> {
         if json!(prompt.messages).to_string().len() > self.room {
             return Err(Error::ContextFull("too long".into()));
         }
         let mut seen = self.seen.lock().unwrap();
         seen.push(prompt.messages.to_vec());
         let reply = self.replies[(seen.len() - 1).min(self.replies.len() - 1)].clone();
-        reply.text.chars().for_each(|letter| show(Event::Text(&letter.to_string())));
+        reply
+            .text
+            .chars()
+            .for_each(|letter| show(Event::Text(&letter.to_string())));
         Ok(reply)
     }
 }

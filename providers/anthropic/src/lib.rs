@@ -24,7 +24,12 @@ impl Anthropic {
 }
 
 impl Provider for Anthropic {
-    fn complete(&self, prompt: &Prompt<'_>, show: &dyn Fn(Event<'_>), cancel: &Cancel) -> Result<Reply, Error> {
+    fn complete(
+        &self,
+        prompt: &Prompt<'_>,
+        show: &dyn Fn(Event<'_>),
+        cancel: &Cancel,
+    ) -> Result<Reply, Error> {
         self.0.complete(prompt, show, cancel)
     }
 }

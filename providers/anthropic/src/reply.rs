@@ -4,12 +4,17 @@ use serde_json::{Map, Value};
 use tollgate_kernel::Reply;
 use tollgate_wire::{Budget, Draft, Ending, OverLimit, text_at};
 
-const COUNTS: [&str; 4] = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens"];
+const COUNTS: [&str; 4] = [
+    "input_tokens",
+    "cache_creation_input_tokens",
+    "cache_read_input_tokens",
+    "output_tokens",
+];
 
 /// A reply's content.
 ///
-/// Thinking must go back unchanged and in its place, so a reply that has any keeps its layout: a list with each
-/// thinking block as it came, the length of each text, and a null for each call.
+/// Thinking must go back unchanged and in its place, so a reply that has any keeps its layout: a
+/// list with each thinking block as it came, the length of each text, and a null for each call.
 #[derive(Default)]
 pub(crate) struct Blocks {
     reply: Reply,
@@ -42,14 +47,20 @@ impl ToolUse {
         Self {
             id: text_at(block, "/id").into(),
             name: text_at(block, "/name").into(),
-            input: input.as_str().map_or_else(|| input.to_string(), String::from),
+            input: input
+                .as_str()
+                .map_or_else(|| input.to_string(), String::from),
             streamed: String::new(),
         }
     }
 
     /// The `input` of a call that was cut off looks whole, but lacks what had not been written.
     fn arguments(&self, cut_off: bool) -> &str {
-        if self.streamed.is_empty() && !cut_off { &self.input } else { &self.streamed }
+        if self.streamed.is_empty() && !cut_off {
+            &self.input
+        } else {
+            &self.streamed
+        }
     }
 }
 
@@ -74,12 +85,17 @@ impl Blocks {
     fn extend(&mut self, index: Option<u64>, delta: &Value) {
         let text = text_at(delta, "/text");
         self.reply.text += text;
-        match self.blocks.iter_mut().rfind(|(place, _)| index.is_none() || *place == index) {
+        match self
+            .blocks
+            .iter_mut()
+            .rfind(|(place, _)| index.is_none() || *place == index)
+        {
             Some((_, Block::Text(length))) => *length += text.len(),
             Some((_, Block::Call(call))) => call.streamed += text_at(delta, "/partial_json"),
             Some((_, Block::Thinking(fields))) => {
-                for (name, more) in
-                    ["thinking", "signature"].iter().filter_map(|&name| Some((name, delta[name].as_str()?)))
+                for (name, more) in ["thinking", "signature"]
+                    .iter()
+                    .filter_map(|&name| Some((name, delta[name].as_str()?)))
                 {
                     match fields.entry(name).or_insert(Value::Null) {
                         Value::String(text) => *text += more,
@@ -109,7 +125,11 @@ impl Blocks {
 
     /// Takes in the message that opens a stream, or one that is the whole reply.
     fn open(&mut self, message: &Value) -> Result<(), OverLimit> {
-        message["content"].as_array().into_iter().flatten().try_for_each(|block| self.start(None, block))?;
+        message["content"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .try_for_each(|block| self.start(None, block))?;
         self.count(&message["usage"]);
         Ok(())
     }
@@ -152,7 +172,8 @@ impl Draft for Blocks {
     fn finish(mut self) -> Result<(Reply, Option<Value>), OverLimit> {
         let (mut reply, mut layout, count) = (self.reply, Vec::new(), self.blocks.len());
         reply.cut_off = self.ending == Some(Ending::CutOff);
-        reply.tokens = Some(self.counts.into_iter().fold(0, u64::saturating_add)).filter(|total| *total > 0);
+        reply.tokens =
+            Some(self.counts.into_iter().fold(0, u64::saturating_add)).filter(|total| *total > 0);
         for (number, (_, block)) in (1..).zip(self.blocks) {
             match block {
                 Block::Text(length) => layout.push(length.into()),
@@ -160,12 +181,21 @@ impl Draft for Blocks {
                 Block::Call(call) => {
                     let cut_off = reply.cut_off && number == count;
                     let arguments = call.arguments(cut_off);
-                    reply.calls.push(tollgate_wire::call(&call.id, &call.name, arguments, cut_off, &mut self.budget)?);
+                    reply.calls.push(tollgate_wire::call(
+                        &call.id,
+                        &call.name,
+                        arguments,
+                        cut_off,
+                        &mut self.budget,
+                    )?);
                     layout.push(Value::Null);
                 }
                 Block::Unknown => {}
             }
         }
-        Ok((reply, layout.iter().any(Value::is_object).then(|| layout.into())))
+        Ok((
+            reply,
+            layout.iter().any(Value::is_object).then(|| layout.into()),
+        ))
     }
 }

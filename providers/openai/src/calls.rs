@@ -1,4 +1,5 @@
-//! Puts tool calls together from their pieces. Servers leave out, repeat and reuse both `index` and `id`.
+//! Puts tool calls together from their pieces. Servers leave out, repeat and reuse both `index` and
+//! `id`.
 
 use serde_json::{Map, Value};
 use tollgate_kernel::Call;
@@ -25,8 +26,17 @@ impl Partial {
             None | Some(Value::Null) => String::new(),
             Some(object) => object.to_string(),
         };
-        let (id, name) = (text_at(delta, "/id").into(), text_at(delta, "/function/name").into());
-        let mut piece = Self { index: delta["index"].as_u64(), id, name, arguments, signatures: Map::new() };
+        let (id, name) = (
+            text_at(delta, "/id").into(),
+            text_at(delta, "/function/name").into(),
+        );
+        let mut piece = Self {
+            index: delta["index"].as_u64(),
+            id,
+            name,
+            arguments,
+            signatures: Map::new(),
+        };
         reasoning::keep(&mut piece.signatures, delta, budget)?;
         Ok(piece)
     }
@@ -37,11 +47,17 @@ impl Partial {
 
     /// Whether `piece`, which has this call's place, opens another call all the same.
     fn ends_before(&self, piece: &Self) -> bool {
-        let differ = |mine: &str, other: &str| !mine.is_empty() && !other.is_empty() && mine != other;
-        let (named, opens) = (!piece.name.is_empty(), piece.arguments.trim_start().starts_with('{'));
+        let differ =
+            |mine: &str, other: &str| !mine.is_empty() && !other.is_empty() && mine != other;
+        let (named, opens) = (
+            !piece.name.is_empty(),
+            piece.arguments.trim_start().starts_with('{'),
+        );
         if differ(&self.id, &piece.id) {
             // Some servers put a fresh id on every piece.
-            return named || self.is_whole() || (self.arguments.is_empty() && piece.arguments.is_empty());
+            return named
+                || self.is_whole()
+                || (self.arguments.is_empty() && piece.arguments.is_empty());
         }
         if differ(&self.name, &piece.name) {
             // Before any arguments, it may be the rest of the name.
@@ -82,25 +98,53 @@ impl Calls {
         Ok(())
     }
 
-    pub(crate) fn add_piece(&mut self, delta: &Value, budget: &mut Budget) -> Result<(), OverLimit> {
+    pub(crate) fn add_piece(
+        &mut self,
+        delta: &Value,
+        budget: &mut Budget,
+    ) -> Result<(), OverLimit> {
         let piece = Partial::read(delta, budget)?;
-        let in_place = |call: &Partial| piece.index.is_none() || call.index.is_none() || call.index == piece.index;
+        let in_place = |call: &Partial| {
+            piece.index.is_none() || call.index.is_none() || call.index == piece.index
+        };
         // Some servers count the pieces, not the calls, in `index`.
-        let goes_on = |call: &Partial| in_place(call) || (piece.name.is_empty() && !call.is_whole());
-        let by_id = self.0.iter().rposition(|call| !piece.id.is_empty() && call.id == piece.id && goes_on(call));
+        let goes_on =
+            |call: &Partial| in_place(call) || (piece.name.is_empty() && !call.is_whole());
+        let by_id = self
+            .0
+            .iter()
+            .rposition(|call| !piece.id.is_empty() && call.id == piece.id && goes_on(call));
         let position = by_id.or_else(|| self.0.iter().rposition(in_place));
-        match position.and_then(|position| self.0.get_mut(position)).filter(|call| !call.ends_before(&piece)) {
+        match position
+            .and_then(|position| self.0.get_mut(position))
+            .filter(|call| !call.ends_before(&piece))
+        {
             Some(call) => call.extend(piece),
             None => self.0.push(piece),
         }
         Ok(())
     }
 
-    /// The calls, and the signatures of each. Exact repeats go here, so that the two lists stay in step.
-    pub(crate) fn finish(self, cut_off: bool, budget: &mut Budget) -> Result<(Vec<Call>, Vec<Signatures>), OverLimit> {
+    /// The calls, and the signatures of each. Exact repeats go here, so that the two lists stay in
+    /// step.
+    pub(crate) fn finish(
+        self,
+        cut_off: bool,
+        budget: &mut Budget,
+    ) -> Result<(Vec<Call>, Vec<Signatures>), OverLimit> {
         let (mut calls, mut signatures) = (Vec::new(), Vec::new());
-        for partial in self.0.into_iter().filter(|call| !(call.name.is_empty() && call.arguments.is_empty())) {
-            let call = tollgate_wire::call(&partial.id, &partial.name, &partial.arguments, cut_off, budget)?;
+        for partial in self
+            .0
+            .into_iter()
+            .filter(|call| !(call.name.is_empty() && call.arguments.is_empty()))
+        {
+            let call = tollgate_wire::call(
+                &partial.id,
+                &partial.name,
+                &partial.arguments,
+                cut_off,
+                budget,
+            )?;
             if call.id.is_empty() || !calls.contains(&call) {
                 calls.push(call);
                 signatures.push(partial.signatures);

@@ -1,4 +1,5 @@
-//! The provider for streaming Chat Completions: OpenAI, Ollama, llama.cpp, vLLM, OpenRouter and their like.
+//! The provider for streaming Chat Completions: OpenAI, Ollama, llama.cpp, vLLM, OpenRouter and
+//! their like.
 
 mod calls;
 mod reasoning;
@@ -27,7 +28,12 @@ impl OpenAi {
 }
 
 impl Provider for OpenAi {
-    fn complete(&self, prompt: &Prompt<'_>, show: &dyn Fn(Event<'_>), cancel: &Cancel) -> Result<Reply, Error> {
+    fn complete(
+        &self,
+        prompt: &Prompt<'_>,
+        show: &dyn Fn(Event<'_>),
+        cancel: &Cancel,
+    ) -> Result<Reply, Error> {
         self.0.complete(prompt, show, cancel)
     }
 }

@@ -18,14 +18,23 @@ pub(crate) struct Completion {
 
 impl Completion {
     fn add_text(&mut self, message: &Value) {
-        let parts = message["content"].as_array().into_iter().flatten().map(|part| text_at(part, "/text"));
-        self.reply.text.extend(parts.chain([text_at(message, "/content"), text_at(message, "/refusal")]));
+        let parts = message["content"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .map(|part| text_at(part, "/text"));
+        self.reply
+            .text
+            .extend(parts.chain([text_at(message, "/content"), text_at(message, "/refusal")]));
     }
 }
 
 impl Draft for Completion {
     fn take(&mut self, event: &Value) -> Result<bool, OverLimit> {
-        let (choice, usage) = (event.pointer("/choices/0").unwrap_or_default(), &event["usage"]);
+        let (choice, usage) = (
+            event.pointer("/choices/0").unwrap_or_default(),
+            &event["usage"],
+        );
         let whole = choice["message"].is_object() && !choice["delta"].is_object();
         // Some servers end a stream with all of the message once more.
         let repeat = whole && (!self.text().is_empty() || self.parts() > 0);
@@ -41,8 +50,12 @@ impl Draft for Completion {
                 }
             }
         }
-        let counts = ["prompt_tokens", "completion_tokens"].iter().filter_map(|name| usage[name].as_u64());
-        let total = usage["total_tokens"].as_u64().or(counts.reduce(u64::saturating_add));
+        let counts = ["prompt_tokens", "completion_tokens"]
+            .iter()
+            .filter_map(|name| usage[name].as_u64());
+        let total = usage["total_tokens"]
+            .as_u64()
+            .or(counts.reduce(u64::saturating_add));
         self.reply.tokens = total.filter(|total| *total > 0).or(self.reply.tokens);
         self.ending = match text_at(choice, "/finish_reason") {
             "length" | "max_tokens" | "model_length" => Some(Ending::CutOff),
@@ -72,6 +85,9 @@ impl Draft for Completion {
         let (calls, signatures) = self.calls.finish(reply.cut_off, &mut self.budget)?;
         reply.calls = calls;
         let any = !self.reasoning.is_empty() || signatures.iter().any(|fields| !fields.is_empty());
-        Ok((reply, any.then(|| json!({ "message": self.reasoning, "calls": signatures }))))
+        Ok((
+            reply,
+            any.then(|| json!({ "message": self.reasoning, "calls": signatures })),
+        ))
     }
 }

@@ -30,10 +30,14 @@ struct RecordedCall {
     args: Option<Value>,
 }
 
-/// Checks a recording, and gives the lines that hold a reply. They stay text, which is far smaller, until they play.
+/// Checks a recording, and gives the lines that hold a reply. They stay text, which is far smaller,
+/// until they play.
 pub(crate) fn reply_lines(name: &str, text: &str) -> Result<Vec<String>, Error> {
     let mut replies = Vec::new();
-    for (number, text) in (1..).zip(without_bom(text).lines()).filter(|(_, text)| !text.trim().is_empty()) {
+    for (number, text) in (1..)
+        .zip(without_bom(text).lines())
+        .filter(|(_, text)| !text.trim().is_empty())
+    {
         let line = parse(text).map_err(|cause| Error::new(format!("{name}:{number}: {cause}")))?;
         if line.text.is_some() || !line.calls.is_empty() {
             replies.push(text.into());
@@ -47,26 +51,39 @@ pub(crate) fn read(line: &str) -> Result<Reply, Error> {
 }
 
 fn parse(text: &str) -> Result<Line, Error> {
-    const FORM: &str = r#"each line is one reply, such as {"text":"…"} or {"calls":[{"tool":…,"args":…}]}"#;
+    const FORM: &str =
+        r#"each line is one reply, such as {"text":"…"} or {"calls":[{"tool":…,"args":…}]}"#;
     json::check(text).map_err(Error::new)?;
-    let line: Line = serde_json::from_str(text).map_err(|error| Error::new(format!("{error}; {FORM}")))?;
+    let line: Line =
+        serde_json::from_str(text).map_err(|error| Error::new(format!("{error}; {FORM}")))?;
     match line.version {
-        Some(version) if version > VERSION => {
-            Err(Error::new(format!("this recording has format version {version}; use a newer tollgate")))
-        }
+        Some(version) if version > VERSION => Err(Error::new(format!(
+            "this recording has format version {version}; use a newer tollgate"
+        ))),
         _ => Ok(line),
     }
 }
 
 pub(crate) fn header() -> serde_json::Result<String> {
-    serde_json::to_string(&Line { version: Some(VERSION), ..Line::default() })
+    serde_json::to_string(&Line {
+        version: Some(VERSION),
+        ..Line::default()
+    })
 }
 
 pub(crate) fn write(reply: &Reply) -> serde_json::Result<String> {
-    let recorded =
-        |call: &Call| RecordedCall { id: call.id.clone(), tool: call.tool.clone(), args: Some(call.args.clone()) };
+    let recorded = |call: &Call| RecordedCall {
+        id: call.id.clone(),
+        tool: call.tool.clone(),
+        args: Some(call.args.clone()),
+    };
     let calls = reply.calls.iter().map(recorded).collect();
-    serde_json::to_string(&Line { version: None, text: Some(reply.text.clone()), calls, cut_off: reply.cut_off })
+    serde_json::to_string(&Line {
+        version: None,
+        text: Some(reply.text.clone()),
+        calls,
+        cut_off: reply.cut_off,
+    })
 }
 
 impl From<Line> for Reply {
@@ -75,7 +92,10 @@ impl From<Line> for Reply {
         reply.text = without_reasoning(&line.text.unwrap_or_default(), line.cut_off);
         reply.cut_off = line.cut_off;
         for recorded in line.calls {
-            let mut call = Call::new(recorded.tool, recorded.args.unwrap_or_else(|| serde_json::json!({})));
+            let mut call = Call::new(
+                recorded.tool,
+                recorded.args.unwrap_or_else(|| serde_json::json!({})),
+            );
             call.id = recorded.id;
             reply.calls.push(call);
         }

@@ -20,23 +20,36 @@ impl Recorder {
     /// Starts a recording at `path`, which must not exist yet.
     pub fn create(path: &Path, provider: Arc<dyn Provider>) -> Result<Self, Error> {
         let file = File::create_new(path).map_err(|error| fault(path, &error))?;
-        let recorder = Self { provider, path: path.into(), file };
+        let recorder = Self {
+            provider,
+            path: path.into(),
+            file,
+        };
         recorder.append(format::header())?;
         Ok(recorder)
     }
 
     fn append(&self, line: serde_json::Result<String>) -> Result<(), Error> {
-        let written = line.map_err(io::Error::from).and_then(|line| (&self.file).write_all((line + "\n").as_bytes()));
+        let written = line
+            .map_err(io::Error::from)
+            .and_then(|line| (&self.file).write_all((line + "\n").as_bytes()));
         written.map_err(|error| fault(&self.path, &error))
     }
 }
 
 fn fault(path: &Path, error: &io::Error) -> Error {
-    Error::new(format!("cannot record to {path:?}: {error}; name a new file in a folder that you can write"))
+    Error::new(format!(
+        "cannot record to {path:?}: {error}; name a new file in a folder that you can write"
+    ))
 }
 
 impl Provider for Recorder {
-    fn complete(&self, prompt: &Prompt<'_>, show: &dyn Fn(Event<'_>), cancel: &Cancel) -> Result<Reply, Error> {
+    fn complete(
+        &self,
+        prompt: &Prompt<'_>,
+        show: &dyn Fn(Event<'_>),
+        cancel: &Cancel,
+    ) -> Result<Reply, Error> {
         let reply = self.provider.complete(prompt, show, cancel)?;
         self.append(format::write(&reply))?;
         Ok(reply)

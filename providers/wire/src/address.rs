@@ -12,24 +12,46 @@ pub(crate) struct Address(pub(crate) Uri);
 impl Address {
     pub(crate) fn new(base_url: &str, api_path: &str, always_v1: bool) -> Result<Self, Error> {
         // The URL is not quoted, since it may hold a password.
-        let bad = || Error::new("provider.base_url (--base-url) must be a URL such as http://127.0.0.1:11434/v1");
+        let bad = || {
+            Error::new(
+                "provider.base_url (--base-url) must be a URL such as http://127.0.0.1:11434/v1",
+            )
+        };
         let (typed, has_scheme) = (base_url.trim(), base_url.contains("://"));
-        let base: Uri =
-            if has_scheme { typed.parse() } else { format!("http://{typed}").parse() }.map_err(|_| bad())?;
-        let (Some(scheme @ ("http" | "https")), Some(authority)) = (base.scheme_str(), base.authority()) else {
+        let base: Uri = if has_scheme {
+            typed.parse()
+        } else {
+            format!("http://{typed}").parse()
+        }
+        .map_err(|_| bad())?;
+        let (Some(scheme @ ("http" | "https")), Some(authority)) =
+            (base.scheme_str(), base.authority())
+        else {
             return Err(bad());
         };
         let path = base.path().trim_end_matches('/');
         let rest = match path {
             _ if path.ends_with(api_path) => String::new(),
-            _ if path.is_empty() || (always_v1 && !path.ends_with("/v1")) => format!("/v1{api_path}"),
+            _ if path.is_empty() || (always_v1 && !path.ends_with("/v1")) => {
+                format!("/v1{api_path}")
+            }
             _ => api_path.into(),
         };
-        let query = base.query().map(|query| format!("?{query}")).unwrap_or_default();
-        let address = Self(format!("{scheme}://{authority}{path}{rest}{query}").parse().map_err(|_| bad())?);
-        let port_is_sound = authority.port_u16().is_some() || authority.as_str().ends_with(authority.host());
+        let query = base
+            .query()
+            .map(|query| format!("?{query}"))
+            .unwrap_or_default();
+        let address = Self(
+            format!("{scheme}://{authority}{path}{rest}{query}")
+                .parse()
+                .map_err(|_| bad())?,
+        );
+        let port_is_sound =
+            authority.port_u16().is_some() || authority.as_str().ends_with(authority.host());
         // Plain HTTP is assumed only where the key cannot be overheard.
-        let sound = port_is_sound && !authority.host().is_empty() && (has_scheme || tollgate_net::is_local(&address.0));
+        let sound = port_is_sound
+            && !authority.host().is_empty()
+            && (has_scheme || tollgate_net::is_local(&address.0));
         if sound { Ok(address) } else { Err(bad()) }
     }
 
@@ -45,15 +67,33 @@ pub fn is_local(base_url: &str) -> bool {
 
 /// Whether a base URL reaches the service at `home_url`, over TLS.
 pub fn is_service(base_url: &str, home_url: &str) -> bool {
-    let host = |url| Some(Address::new(url, "", false).ok().filter(Address::is_https)?.0.host()?.to_ascii_lowercase());
+    let host = |url| {
+        Some(
+            Address::new(url, "", false)
+                .ok()
+                .filter(Address::is_https)?
+                .0
+                .host()?
+                .to_ascii_lowercase(),
+        )
+    };
     host(base_url).is_some() && host(base_url) == host(home_url)
 }
 
 /// Leaves out the user, the password and the query.
 impl fmt::Display for Address {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let host = self.0.authority().and_then(|authority| authority.as_str().rsplit('@').next()).unwrap_or_default();
-        write!(formatter, "{}://{host}{}", self.0.scheme_str().unwrap_or_default(), self.0.path())
+        let host = self
+            .0
+            .authority()
+            .and_then(|authority| authority.as_str().rsplit('@').next())
+            .unwrap_or_default();
+        write!(
+            formatter,
+            "{}://{host}{}",
+            self.0.scheme_str().unwrap_or_default(),
+            self.0.path()
+        )
     }
 }
 
@@ -67,15 +107,37 @@ mod tests {
             ("http://pi:8080", false, "http://pi:8080/v1/api"),
             (" http://pi/v1// ", false, "http://pi/v1/api"),
             ("HTTPS://pi/v1/api/", true, "https://pi/v1/api"),
-            ("https://pi/v1beta/openai", false, "https://pi/v1beta/openai/api"),
+            (
+                "https://pi/v1beta/openai",
+                false,
+                "https://pi/v1beta/openai/api",
+            ),
             ("https://pi/anthropic", true, "https://pi/anthropic/v1/api"),
-            ("https://pi/v1?version=2", true, "https://pi/v1/api?version=2"),
+            (
+                "https://pi/v1?version=2",
+                true,
+                "https://pi/v1/api?version=2",
+            ),
             ("localhost:11434", false, "http://localhost:11434/v1/api"),
             ("[::1]:80/v1", true, "http://[::1]:80/v1/api"),
         ] {
-            assert_eq!(Address::new(typed, "/api", always_v1).unwrap().0.to_string(), full);
+            assert_eq!(
+                Address::new(typed, "/api", always_v1)
+                    .unwrap()
+                    .0
+                    .to_string(),
+                full
+            );
         }
-        for typed in ["", "example.com/v1", "ftp://pi", "http://", "http://a b", "http://pi:99999", "http://:80"] {
+        for typed in [
+            "",
+            "example.com/v1",
+            "ftp://pi",
+            "http://",
+            "http://a b",
+            "http://pi:99999",
+            "http://:80",
+        ] {
             assert!(Address::new(typed, "/api", false).is_err(), "{typed}");
         }
     }
@@ -84,8 +146,16 @@ mod tests {
     fn a_service_is_its_host_over_tls() {
         let home = "https://api.example/v1";
         assert!(super::is_service("HTTPS://API.example:443/", home));
-        for other in ["http://api.example/v1", "https://api.example.org", "https://api.example@other", "api.example"] {
-            assert!(!super::is_service(other, home) && !super::is_local(other), "{other}");
+        for other in [
+            "http://api.example/v1",
+            "https://api.example.org",
+            "https://api.example@other",
+            "api.example",
+        ] {
+            assert!(
+                !super::is_service(other, home) && !super::is_local(other),
+                "{other}"
+            );
         }
     }
 

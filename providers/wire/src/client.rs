@@ -45,15 +45,34 @@ pub(crate) type Show<'a> = &'a dyn Fn(Event<'_>);
 impl<D: Dialect> Client<D> {
     /// Checks the URL, the key and the proxy variables. It opens nothing.
     pub fn new(mut endpoint: Endpoint, dialect: D) -> Result<Self, Error> {
-        endpoint.api_key = endpoint.api_key.map(|key| key.trim().to_owned()).filter(|key| !key.is_empty());
+        endpoint.api_key = endpoint
+            .api_key
+            .map(|key| key.trim().to_owned())
+            .filter(|key| !key.is_empty());
         let address = Address::new(&endpoint.base_url, D::PATH, D::ALWAYS_V1)?;
         let origin = format!("{address} {}", endpoint.model);
-        let http = Arc::new(Http::new(address, D::headers(endpoint.api_key.as_deref()), endpoint.timeout)?);
-        Ok(Self { dialect, endpoint, http, origin, tools_as_text: false.into(), begins_in_reasoning: false.into() })
+        let http = Arc::new(Http::new(
+            address,
+            D::headers(endpoint.api_key.as_deref()),
+            endpoint.timeout,
+        )?);
+        Ok(Self {
+            dialect,
+            endpoint,
+            http,
+            origin,
+            tools_as_text: false.into(),
+            begins_in_reasoning: false.into(),
+        })
     }
 
     /// Does the work of [`Provider::complete`](tollgate_kernel::Provider::complete).
-    pub fn complete(&self, prompt: &Prompt<'_>, show: Show<'_>, cancel: &Cancel) -> Result<Reply, Error> {
+    pub fn complete(
+        &self,
+        prompt: &Prompt<'_>,
+        show: Show<'_>,
+        cancel: &Cancel,
+    ) -> Result<Reply, Error> {
         let (mut correction, mut spent) = (Vec::new(), 0);
         loop {
             let mut reply = self.persist(prompt, &correction, show, cancel)?;
@@ -61,41 +80,70 @@ impl<D: Dialect> Client<D> {
             if !self.holds_back(&reply.text) {
                 return Ok(reply);
             }
-            let written = if reply.calls.is_empty() { text_call::parse(&reply.text, prompt.tools) } else { Ok(vec![]) };
+            let written = if reply.calls.is_empty() {
+                text_call::parse(&reply.text, prompt.tools)
+            } else {
+                Ok(vec![])
+            };
             let flaw = match written {
                 Ok(calls) => return Ok(release(reply, calls, show)),
                 Err(flaw) => self.scrub(&flaw),
             };
             if !correction.is_empty() {
                 let fix = "Try a model that is better at calling tools (provider.model)";
-                return Err(Error::new(format!("the model twice wrote a tool call that cannot run: {flaw}. {fix}")));
+                return Err(Error::new(format!(
+                    "the model twice wrote a tool call that cannot run: {flaw}. {fix}"
+                )));
             }
-            show(Event::Retrying(&format!("the model wrote a tool call that cannot run: {flaw}")));
-            let notice = format!("That call did not run: {flaw}. Reply with only {}, or answer.", text_call::FORM);
+            show(Event::Retrying(&format!(
+                "the model wrote a tool call that cannot run: {flaw}"
+            )));
+            let notice = format!(
+                "That call did not run: {flaw}. Reply with only {}, or answer.",
+                text_call::FORM
+            );
             let attempt = Message::assistant(reply.text, reply.reasoning);
-            (correction, spent) = (vec![attempt, Message::Notice(notice)], reply.tokens.unwrap_or(0));
+            (correction, spent) = (
+                vec![attempt, Message::Notice(notice)],
+                reply.tokens.unwrap_or(0),
+            );
         }
     }
 
     /// Sends the prompt, with `more` after it, until there is a reply or no point in going on.
-    fn persist(&self, prompt: &Prompt<'_>, more: &[Message], show: Show<'_>, cancel: &Cancel) -> Result<Reply, Error> {
+    fn persist(
+        &self,
+        prompt: &Prompt<'_>,
+        more: &[Message],
+        show: Show<'_>,
+        cancel: &Cancel,
+    ) -> Result<Reply, Error> {
         let (mut retries, mut adaptations) = (0, 0);
         loop {
             cancel.check()?;
-            let conversation = Conversation::new(prompt, more, &self.origin, self.tools_as_text.load(Relaxed));
+            let conversation =
+                Conversation::new(prompt, more, &self.origin, self.tools_as_text.load(Relaxed));
             let request = self.dialect.request(&self.endpoint, &conversation);
             let fault = match self.receive(&request, show, cancel) {
                 Ok(reply) => return Ok(reply),
                 Err(fault) => fault,
             };
             cancel.check()?;
-            if fault.kind == Kind::Rejected && adaptations < MOST_ADAPTATIONS && self.adapt(&request, &fault) {
+            if fault.kind == Kind::Rejected
+                && adaptations < MOST_ADAPTATIONS
+                && self.adapt(&request, &fault)
+            {
                 adaptations += 1;
-                show(Event::Retrying("the server wants the request in another form"));
+                show(Event::Retrying(
+                    "the server wants the request in another form",
+                ));
                 continue;
             }
             let wait = self.patience(&fault, retries)?;
-            show(Event::Retrying(&format!("{}; trying again in {wait:.1?}", self.scrub(&fault.cause))));
+            show(Event::Retrying(&format!(
+                "{}; trying again in {wait:.1?}",
+                self.scrub(&fault.cause)
+            )));
             cancel.sleep(wait)?;
             retries += 1;
         }
@@ -112,21 +160,36 @@ impl<D: Dialect> Client<D> {
     /// How long to wait before the next try, or the error to give up with.
     fn patience(&self, fault: &Fault, retries: u32) -> Result<Duration, Error> {
         let say = |fix: &str| {
-            let text = format!("{}: {}. {fix}", self.http.address, self.scrub(&fault.cause).trim_end_matches('.'));
+            let text = format!(
+                "{}: {}. {fix}",
+                self.http.address,
+                self.scrub(&fault.cause).trim_end_matches('.')
+            );
             text.trim_end().to_owned()
         };
         let asked = fault.wait.unwrap_or_default();
         let fix = match fault.kind {
             Kind::ContextFull => return Err(Error::ContextFull(say(fault.fix))),
             Kind::Lasting | Kind::Rejected => fault.fix.into(),
-            // At first, most likely a wrong address; after another fault, a server that is restarting.
-            Kind::Unreachable if retries == 0 || retries >= self.endpoint.max_retries => fault.fix.into(),
-            _ if asked > LONGEST_WAIT => format!("It asks for a wait of {} seconds; try again then", asked.as_secs()),
+            // At first, most likely a wrong address; after another fault, a server that is
+            // restarting.
+            Kind::Unreachable if retries == 0 || retries >= self.endpoint.max_retries => {
+                fault.fix.into()
+            }
+            _ if asked > LONGEST_WAIT => format!(
+                "It asks for a wait of {} seconds; try again then",
+                asked.as_secs()
+            ),
             _ if retries >= self.endpoint.max_retries => {
-                format!("Gave up after try {} (provider.max_retries); try again later", retries.saturating_add(1))
+                format!(
+                    "Gave up after try {} (provider.max_retries); try again later",
+                    retries.saturating_add(1)
+                )
             }
             _ => {
-                let backoff = FIRST_WAIT.saturating_mul(2_u32.saturating_pow(retries)).min(LONGEST_BACKOFF);
+                let backoff = FIRST_WAIT
+                    .saturating_mul(2_u32.saturating_pow(retries))
+                    .min(LONGEST_BACKOFF);
                 return Ok(asked.max(backoff) + backoff.mul_f64(fastrand::f64() / 2.0));
             }
         };
@@ -135,33 +198,50 @@ impl<D: Dialect> Client<D> {
 
     /// One request, with its text shown as it arrives.
     fn receive(&self, request: &Value, show: Show<'_>, cancel: &Cancel) -> Result<Reply, Fault> {
-        let mut text = LiveText::new(show, self.endpoint.text_calls, self.begins_in_reasoning.load(Relaxed));
+        let mut text = LiveText::new(
+            show,
+            self.endpoint.text_calls,
+            self.begins_in_reasoning.load(Relaxed),
+        );
         let draft = self.read(request, &mut text, cancel)?;
         let (mut reply, kept) = accept(draft)?.finish()?;
-        self.begins_in_reasoning.fetch_or(text.began_in_reasoning(), Relaxed);
+        self.begins_in_reasoning
+            .fetch_or(text.began_in_reasoning(), Relaxed);
         reply.text = text.finish(reply.cut_off);
         reply.reasoning = kept.map(|data| self.reasoning(data));
         Ok(reply)
     }
 
     /// Reads events until the reply has ended.
-    fn read(&self, request: &Value, text: &mut LiveText<'_>, cancel: &Cancel) -> Result<D::Draft, Fault> {
+    fn read(
+        &self,
+        request: &Value,
+        text: &mut LiveText<'_>,
+        cancel: &Cancel,
+    ) -> Result<D::Draft, Fault> {
         let mut progress = Progress::start(&self.endpoint, cancel);
         let mut body = self.http.post(request.to_string())?;
         let mut parser = Parser::default();
         let mut draft = D::Draft::default();
         loop {
             let mut items = Vec::new();
-            let chunk = body.next(progress.deadline()).map_err(|fault| progress.explain(fault));
-            let ended = chunk.and_then(|bytes| parser.push(&bytes, &mut items).map(|()| bytes.is_empty()));
+            let chunk = body
+                .next(progress.deadline())
+                .map_err(|fault| progress.explain(fault));
+            let ended =
+                chunk.and_then(|bytes| parser.push(&bytes, &mut items).map(|()| bytes.is_empty()));
             for item in items {
-                let Item::Event(event) = item else { return Ok(draft) };
+                let Item::Event(event) = item else {
+                    return Ok(draft);
+                };
                 if let Some(fault) = Fault::in_event(&event) {
                     return Err(fault);
                 }
                 let last = draft.take(&event)?;
                 if draft.parts() > MOST_PARTS {
-                    return Err(Fault::too_large(format_args!("over {MOST_PARTS} calls or blocks in one reply")));
+                    return Err(Fault::too_large(format_args!(
+                        "over {MOST_PARTS} calls or blocks in one reply"
+                    )));
                 }
                 progress.note(&event);
                 text.update(draft.text());
@@ -193,10 +273,20 @@ impl<D: Dialect> Client<D> {
     /// A server's words as one short line, without the key or any other secret.
     fn scrub(&self, text: &str) -> String {
         let mut text = text.to_owned();
-        if let Some(key) = self.endpoint.api_key.as_deref().filter(|key| key.len() >= SHORTEST_KEY) {
-            text = text.replace(key, "[redacted]").replace(&key.replace('/', "\\/"), "[redacted]");
+        if let Some(key) = self
+            .endpoint
+            .api_key
+            .as_deref()
+            .filter(|key| key.len() >= SHORTEST_KEY)
+        {
+            text = text
+                .replace(key, "[redacted]")
+                .replace(&key.replace('/', "\\/"), "[redacted]");
         }
-        let text = self.endpoint.secrets.redact_part(text.as_bytes(), 0..text.len().min(QUOTED_FROM_BYTES));
+        let text = self
+            .endpoint
+            .secrets
+            .redact_part(text.as_bytes(), 0..text.len().min(QUOTED_FROM_BYTES));
         let text = String::from_utf8_lossy(&text);
         let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
         tollgate_text::visible_line(&line.chars().take(QUOTED_CHARACTERS).collect::<String>())
@@ -205,10 +295,16 @@ impl<D: Dialect> Client<D> {
 
 fn accept<D: Draft>(draft: D) -> Result<D, Fault> {
     match draft.ending() {
-        Some(Ending::Broken) => Err(Fault::new(Kind::Passing, "the server failed in the middle of the reply", "")),
-        Some(Ending::Filtered) => {
-            Err(Fault::new(Kind::Lasting, "the service's content filter stopped the reply", "Reword the request"))
-        }
+        Some(Ending::Broken) => Err(Fault::new(
+            Kind::Passing,
+            "the server failed in the middle of the reply",
+            "",
+        )),
+        Some(Ending::Filtered) => Err(Fault::new(
+            Kind::Lasting,
+            "the service's content filter stopped the reply",
+            "Reword the request",
+        )),
         _ => Ok(draft),
     }
 }

@@ -20,7 +20,8 @@ pub trait Dialect {
     /// The body of a request.
     fn request(&self, endpoint: &Endpoint, conversation: &Conversation<'_>) -> Value;
 
-    /// Changes later requests to meet a server's complaint about `request`. True if there was something to change.
+    /// Changes later requests to meet a server's complaint about `request`. True if there was
+    /// something to change.
     fn adapt(&self, _request: &Value, _complaint: &str) -> bool {
         false
     }
@@ -42,7 +43,8 @@ pub enum Ending {
 
 /// A reply as far as it has arrived.
 pub trait Draft: Default {
-    /// Takes in one event, or a whole reply from a server that does not stream. True if nothing more will follow.
+    /// Takes in one event, or a whole reply from a server that does not stream. True if nothing
+    /// more will follow.
     ///
     /// Whatever it keeps as a tree counts against one [`Budget`] for the whole reply.
     fn take(&mut self, event: &Value) -> Result<bool, OverLimit>;
@@ -60,8 +62,15 @@ pub trait Draft: Default {
     fn finish(self) -> Result<(Reply, Option<Value>), OverLimit>;
 }
 
-/// A call from its arguments as text. What is not a whole JSON object stays text, which the engine refuses.
-pub fn call(id: &str, tool: &str, arguments: &str, cut_off: bool, budget: &mut Budget) -> Result<Call, OverLimit> {
+/// A call from its arguments as text. What is not a whole JSON object stays text, which the engine
+/// refuses.
+pub fn call(
+    id: &str,
+    tool: &str,
+    arguments: &str,
+    cut_off: bool,
+    budget: &mut Budget,
+) -> Result<Call, OverLimit> {
     budget.spend(arguments)?;
     let args = match serde_json::from_str(arguments) {
         Ok(object @ Value::Object(_)) => object,
@@ -73,7 +82,11 @@ pub fn call(id: &str, tool: &str, arguments: &str, cut_off: bool, budget: &mut B
     Ok(call)
 }
 
-/// The string at a JSON pointer. Servers mean the same by an empty string, a null and a missing field.
+/// The string at a JSON pointer. Servers mean the same by an empty string, a null and a missing
+/// field.
 pub fn text_at<'a>(value: &'a Value, pointer: &str) -> &'a str {
-    value.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
+    value
+        .pointer(pointer)
+        .and_then(Value::as_str)
+        .unwrap_or_default()
 }

@@ -21,7 +21,8 @@ pub struct Endpoint {
     pub text_calls: bool,
     /// The longest silence from the server, and the longest time in which the model writes nothing.
     pub timeout: Duration,
-    /// How long a server that keeps the connection alive may take over the prompt. Unset, it is `timeout`.
+    /// How long a server that keeps the connection alive may take over the prompt. Unset, it is
+    /// `timeout`.
     pub first_output_timeout: Option<Duration>,
     /// How often a request is sent again after a passing fault.
     pub max_retries: u32,
@@ -30,7 +31,8 @@ pub struct Endpoint {
 }
 
 impl Endpoint {
-    /// An endpoint with no key, four retries, and ten minutes of patience: a Pi is silent while it reads the prompt.
+    /// An endpoint with no key, four retries, and ten minutes of patience: a Pi is silent while it
+    /// reads the prompt.
     pub fn new(base_url: String, model: String) -> Self {
         let timeout = Duration::from_secs(600);
         Self {
@@ -50,6 +52,9 @@ impl Endpoint {
 /// Leaves out the key, and the URL, whose query may hold one.
 impl fmt::Debug for Endpoint {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Endpoint").field("model", &self.model).finish_non_exhaustive()
+        formatter
+            .debug_struct("Endpoint")
+            .field("model", &self.model)
+            .finish_non_exhaustive()
     }
 }

@@ -1,4 +1,5 @@
-//! What the HTTP providers share: the connection, server-sent events, retries, and calls written as text.
+//! What the HTTP providers share: the connection, server-sent events, retries, and calls written as
+//! text.
 //!
 //! A provider implements [`Dialect`] for its API, and hands it to [`Client::complete`].
 

@@ -19,7 +19,14 @@ pub(crate) struct LiveText<'a> {
 
 impl<'a> LiveText<'a> {
     pub(crate) fn new(show: Show<'a>, text_calls: bool, expects_reasoning: bool) -> Self {
-        Self { show, text_calls, expects_reasoning, filter: ReasoningFilter::default(), read: 0, shown: 0 }
+        Self {
+            show,
+            text_calls,
+            expects_reasoning,
+            filter: ReasoningFilter::default(),
+            read: 0,
+            shown: 0,
+        }
     }
 
     /// Takes in the reply's whole text so far.
@@ -32,7 +39,9 @@ impl<'a> LiveText<'a> {
         self.filter.push(fresh);
         self.read = text.len();
         if !known_before && self.began_in_reasoning() && self.shown > 0 {
-            (self.show)(Event::Retrying("that was the model's reasoning; its answer follows"));
+            (self.show)(Event::Retrying(
+                "that was the model's reasoning; its answer follows",
+            ));
             self.shown = 0;
         }
         if !self.expects_reasoning || self.filter.saw_reasoning() {

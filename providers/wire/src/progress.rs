@@ -1,4 +1,5 @@
-//! The deadline for a model's next output. Comments, pings, empty deltas and white space do not move it.
+//! The deadline for a model's next output. Comments, pings, empty deltas and white space do not
+//! move it.
 
 use std::time::Duration;
 
@@ -35,7 +36,13 @@ pub(crate) struct Progress<'a> {
 impl<'a> Progress<'a> {
     pub(crate) fn start(endpoint: &'a Endpoint, cancel: &'a Cancel) -> Self {
         let limit = endpoint.first_output_timeout.unwrap_or(endpoint.timeout);
-        Self { endpoint, cancel, limit, deadline: cancel.or_after(limit), prompt_read: 0 }
+        Self {
+            endpoint,
+            cancel,
+            limit,
+            deadline: cancel.or_after(limit),
+            prompt_read: 0,
+        }
     }
 
     /// The caller's token, which also ends at the deadline.
@@ -45,7 +52,10 @@ impl<'a> Progress<'a> {
 
     /// Moves the deadline if the event shows that the model is at work.
     pub(crate) fn note(&mut self, event: &Value) {
-        let prompt_read = event.pointer("/prompt_progress/processed").and_then(Value::as_u64).unwrap_or(0);
+        let prompt_read = event
+            .pointer("/prompt_progress/processed")
+            .and_then(Value::as_u64)
+            .unwrap_or(0);
         if has_output(event) {
             self.limit = self.endpoint.timeout;
         } else if prompt_read > self.prompt_read {
@@ -58,7 +68,11 @@ impl<'a> Progress<'a> {
 
     /// The fault to report for a read that failed.
     pub(crate) fn explain(&self, fault: Fault) -> Fault {
-        if self.deadline.check().is_err() { Fault::no_progress(self.limit) } else { fault }
+        if self.deadline.check().is_err() {
+            Fault::no_progress(self.limit)
+        } else {
+            fault
+        }
     }
 }
 
@@ -66,7 +80,9 @@ fn has_output(value: &Value) -> bool {
     match value {
         Value::Array(items) => items.iter().any(has_output),
         Value::Object(fields) => fields.iter().any(|(name, field)| match field {
-            Value::String(text) => OUTPUT_FIELDS.contains(&name.as_str()) && !matches!(text.trim(), "" | "{}"),
+            Value::String(text) => {
+                OUTPUT_FIELDS.contains(&name.as_str()) && !matches!(text.trim(), "" | "{}")
+            }
             _ => has_output(field),
         }),
         _ => false,

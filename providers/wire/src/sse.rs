@@ -28,14 +28,19 @@ pub(crate) struct Parser {
 }
 
 impl Parser {
-    /// Takes in the next bytes, or none at the end of the body, and adds what they complete to `items`.
+    /// Takes in the next bytes, or none at the end of the body, and adds what they complete to
+    /// `items`.
     pub(crate) fn push(&mut self, bytes: &[u8], items: &mut Vec<Item>) -> Result<(), Fault> {
         self.total += bytes.len();
         if self.total > BODY_MIB << 20 {
-            return Err(Fault::too_large(format_args!("a reply of over {BODY_MIB} MiB")));
+            return Err(Fault::too_large(format_args!(
+                "a reply of over {BODY_MIB} MiB"
+            )));
         }
         if self.line.len() + self.data.len() + self.plain.len() > EVENT_MIB << 20 {
-            return Err(Fault::too_large(format_args!("over {EVENT_MIB} MiB in one piece")));
+            return Err(Fault::too_large(format_args!(
+                "over {EVENT_MIB} MiB in one piece"
+            )));
         }
         for &byte in bytes {
             match (std::mem::replace(&mut self.after_cr, byte == b'\r'), byte) {
@@ -44,7 +49,11 @@ impl Parser {
                 _ => self.line.push(byte),
             }
         }
-        if bytes.is_empty() { self.end_body(items) } else { Ok(()) }
+        if bytes.is_empty() {
+            self.end_body(items)
+        } else {
+            Ok(())
+        }
     }
 
     fn end_line(&mut self, items: &mut Vec<Item>) -> Result<(), Fault> {
@@ -97,11 +106,19 @@ impl Parser {
 
     /// Why the body ended with no whole reply.
     pub(crate) fn unfinished(&self) -> Fault {
-        if self.streams { Fault::dropped() } else { self.foreign() }
+        if self.streams {
+            Fault::dropped()
+        } else {
+            self.foreign()
+        }
     }
 
     fn foreign(&self) -> Fault {
-        Fault::new(Kind::Lasting, format!("the answer is not a model's reply: {}", self.plain), CHECK_URL)
+        Fault::new(
+            Kind::Lasting,
+            format!("the answer is not a model's reply: {}", self.plain),
+            CHECK_URL,
+        )
     }
 }
 
@@ -111,9 +128,13 @@ mod tests {
 
     #[test]
     fn line_ends_and_chunk_borders_do_not_matter() {
-        let stream =
-            "\u{feff}data: {\"a\":\ndata:\"é🦀\"}\n\n: ping\nevent: x\nid: 1\ndata: 1\ndata: 2\n\ndata: [DONE]";
-        let events = [Item::Event(json!({"a": "é🦀"})), Item::Event(json!(1)), Item::Event(json!(2)), Item::Done];
+        let stream = "\u{feff}data: {\"a\":\ndata:\"é🦀\"}\n\n: ping\nevent: x\nid: 1\ndata: 1\ndata: 2\n\ndata: [DONE]";
+        let events = [
+            Item::Event(json!({"a": "é🦀"})),
+            Item::Event(json!(1)),
+            Item::Event(json!(2)),
+            Item::Done,
+        ];
         for line_end in ["\n", "\r\n", "\r"] {
             let stream = stream.replace('\n', line_end);
             for size in 1..stream.len() {

@@ -1,4 +1,5 @@
-//! Calls that a model writes as text. Only a reply that is nothing else counts, so an example never runs.
+//! Calls that a model writes as text. Only a reply that is nothing else counts, so an example never
+//! runs.
 
 use serde_json::{Deserializer, Value, json};
 use tollgate_kernel::{Call, Spec};
@@ -14,7 +15,10 @@ const ARGUMENTS: [&str; 2] = ["arguments", "parameters"];
 /// What to add to the system prompt when the server takes no tools.
 pub(crate) fn instructions(tools: &[Spec]) -> String {
     let line = |tool: &Spec| json!({ "name": tool.name, "description": tool.description, "parameters": tool.schema });
-    let list: String = tools.iter().map(|tool| format!("{}\n", line(tool))).collect();
+    let list: String = tools
+        .iter()
+        .map(|tool| format!("{}\n", line(tool)))
+        .collect();
     format!("\n\nYour tools:\n{list}To call one, reply with only:\n{FORM}")
 }
 
@@ -29,47 +33,84 @@ pub(crate) fn parse(text: &str, tools: &[Spec]) -> Result<Vec<Call>, String> {
     let text = text.trim();
     if let Err(limit) = json::check(text) {
         // An answer may be JSON of any size, since it stays text.
-        return if text.starts_with(OPEN) || looks_like_call(text) { Err(limit.to_string()) } else { Ok(Vec::new()) };
+        return if text.starts_with(OPEN) || looks_like_call(text) {
+            Err(limit.to_string())
+        } else {
+            Ok(Vec::new())
+        };
     }
-    let values = if text.starts_with(OPEN) { tagged(text)? } else { bare(text)? };
+    let values = if text.starts_with(OPEN) {
+        tagged(text)?
+    } else {
+        bare(text)?
+    };
     if values.len() > MOST_PARTS {
         return Err(format!("there are over {MOST_PARTS} calls in one reply"));
     }
     // Arguments that are written as a string are parsed again.
     let mut budget = Budget::default();
-    values.iter().map(|value| call(value, tools, &mut budget)).collect()
+    values
+        .iter()
+        .map(|value| call(value, tools, &mut budget))
+        .collect()
 }
 
 fn looks_like_call(text: &str) -> bool {
-    let names_arguments = ARGUMENTS.iter().any(|key| text.contains(&format!("\"{key}\"")));
+    let names_arguments = ARGUMENTS
+        .iter()
+        .any(|key| text.contains(&format!("\"{key}\"")));
     text.starts_with('{') && text.contains("\"name\"") && names_arguments
 }
 
 fn tagged(mut text: &str) -> Result<Vec<Value>, String> {
     let mut values = Vec::new();
     while !text.is_empty() {
-        let inside = text.strip_prefix(OPEN).ok_or("there is other text after it")?;
+        let inside = text
+            .strip_prefix(OPEN)
+            .ok_or("there is other text after it")?;
         // The JSON says where it ends, since an argument may hold the closing tag.
         let mut stream = Deserializer::from_str(inside).into_iter();
-        values.push(stream.next().and_then(Result::ok).ok_or("it is not valid JSON")?);
-        let rest = inside.get(stream.byte_offset()..).unwrap_or_default().trim_start();
-        text = rest.strip_prefix(CLOSE).ok_or("its tag is not closed")?.trim_start();
+        values.push(
+            stream
+                .next()
+                .and_then(Result::ok)
+                .ok_or("it is not valid JSON")?,
+        );
+        let rest = inside
+            .get(stream.byte_offset()..)
+            .unwrap_or_default()
+            .trim_start();
+        text = rest
+            .strip_prefix(CLOSE)
+            .ok_or("its tag is not closed")?
+            .trim_start();
     }
     Ok(values)
 }
 
 /// An answer may well be JSON, so this must have the fields of a call and no others.
 fn bare(text: &str) -> Result<Vec<Value>, String> {
-    let known = |key: &String| ["name", "id", "type"].iter().chain(&ARGUMENTS).any(|known| known == key);
+    let known = |key: &String| {
+        ["name", "id", "type"]
+            .iter()
+            .chain(&ARGUMENTS)
+            .any(|known| known == key)
+    };
     let is_call = |value: &Value| {
-        let only_known = value.as_object().is_some_and(|fields| fields.keys().all(known));
+        let only_known = value
+            .as_object()
+            .is_some_and(|fields| fields.keys().all(known));
         only_known && value["name"].is_string() && arguments(value).is_some()
     };
     let values: Vec<_> = Deserializer::from_str(text).into_iter::<Value>().collect();
     if matches!(values.first(), Some(Err(_))) && looks_like_call(text) {
         return Err("it is not valid JSON".into());
     }
-    Ok(values.into_iter().map(|value| value.ok().filter(is_call)).collect::<Option<_>>().unwrap_or_default())
+    Ok(values
+        .into_iter()
+        .map(|value| value.ok().filter(is_call))
+        .collect::<Option<_>>()
+        .unwrap_or_default())
 }
 
 fn arguments(value: &Value) -> Option<&Value> {
@@ -81,7 +122,13 @@ fn call(value: &Value, tools: &[Spec], budget: &mut Budget) -> Result<Call, Stri
     if !tools.iter().any(|tool| tool.name == name) {
         return Err(format!("there is no tool named {name}"));
     }
-    let written = arguments(value).map(|args| args.as_str().map_or_else(|| args.to_string(), String::from));
-    let call = crate::call("", name, &written.unwrap_or_default(), false, budget).map_err(|limit| limit.to_string())?;
-    if call.args.is_object() { Ok(call) } else { Err("its arguments are not a JSON object".into()) }
+    let written =
+        arguments(value).map(|args| args.as_str().map_or_else(|| args.to_string(), String::from));
+    let call = crate::call("", name, &written.unwrap_or_default(), false, budget)
+        .map_err(|limit| limit.to_string())?;
+    if call.args.is_object() {
+        Ok(call)
+    } else {
+        Err("its arguments are not a JSON object".into())
+    }
 }

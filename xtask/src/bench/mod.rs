@@ -1,4 +1,5 @@
-//! Measures each piece of work beside its baseline, in the same run. docs/benchmarks.md gives the method.
+//! Measures each piece of work beside its baseline, in the same run. docs/benchmarks.md gives the
+//! method.
 
 mod data;
 mod model;
@@ -41,17 +42,46 @@ struct Row {
 impl Row {
     fn ratio(work: &str, baseline: &str, [ours, theirs]: [f64; 2], target: Option<f64>) -> Self {
         let baseline = format!("{baseline}: {}", time(theirs));
-        Self { work: work.into(), ours: time(ours), baseline, figure: ours / theirs, unit: "x", target }
+        Self {
+            work: work.into(),
+            ours: time(ours),
+            baseline,
+            figure: ours / theirs,
+            unit: "x",
+            target,
+        }
     }
 
     fn memory(work: &str, figure: f64, target: Option<f64>) -> Self {
-        Self { work: work.into(), ours: String::new(), baseline: String::new(), figure, unit: " MB", target }
+        Self {
+            work: work.into(),
+            ours: String::new(),
+            baseline: String::new(),
+            figure,
+            unit: " MB",
+            target,
+        }
     }
 
     fn print(&self) {
-        let Self { work, ours, baseline, figure, unit, target } = self;
-        let verdict = |most: f64| format!("{most}{unit}, {}", if *figure <= most { "met" } else { "**missed**" });
-        println!("| {work} | {ours} | {baseline} | {figure:.2}{unit} | {} |", target.map(verdict).unwrap_or_default());
+        let Self {
+            work,
+            ours,
+            baseline,
+            figure,
+            unit,
+            target,
+        } = self;
+        let verdict = |most: f64| {
+            format!(
+                "{most}{unit}, {}",
+                if *figure <= most { "met" } else { "**missed**" }
+            )
+        };
+        println!(
+            "| {work} | {ours} | {baseline} | {figure:.2}{unit} | {} |",
+            target.map(verdict).unwrap_or_default()
+        );
     }
 }
 
@@ -64,14 +94,23 @@ pub(crate) fn run(args: &[String]) -> Result<()> {
     while let Some(arg) = args.next() {
         match BENCHES.iter().find(|(name, _)| name == arg) {
             Some(bench) => wanted.push(*bench),
-            None if arg == "--lines" => lines = Some(PathBuf::from(args.next().context("--lines needs a file")?)),
-            None => bail!("usage: cargo xtask bench [--lines FILE] [{}]…", BENCHES.map(|(name, _)| name).join("|")),
+            None if arg == "--lines" => {
+                lines = Some(PathBuf::from(args.next().context("--lines needs a file")?))
+            }
+            None => bail!(
+                "usage: cargo xtask bench [--lines FILE] [{}]…",
+                BENCHES.map(|(name, _)| name).join("|")
+            ),
         }
     }
     let rig = Rig::new(lines)?;
     println!("| Work | Tollgate | Baseline | Result | Target |\n|---|--:|---|--:|---|");
     let mut failed = 0;
-    for (name, bench) in if wanted.is_empty() { BENCHES.into() } else { wanted } {
+    for (name, bench) in if wanted.is_empty() {
+        BENCHES.into()
+    } else {
+        wanted
+    } {
         match bench(&rig) {
             Ok(rows) => rows.iter().for_each(Row::print),
             Err(error) => {
@@ -80,6 +119,9 @@ pub(crate) fn run(args: &[String]) -> Result<()> {
             }
         }
     }
-    ensure!(failed == 0, "{failed} of the benchmarks could not be measured");
+    ensure!(
+        failed == 0,
+        "{failed} of the benchmarks could not be measured"
+    );
     Ok(())
 }

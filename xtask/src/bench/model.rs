@@ -16,7 +16,10 @@ pub(super) struct Model {
 impl Model {
     pub(super) fn start() -> Result<Self> {
         let listener = TcpListener::bind("127.0.0.1:0")?;
-        let model = Self { url: format!("http://{}/v1", listener.local_addr()?), requests: Arc::default() };
+        let model = Self {
+            url: format!("http://{}/v1", listener.local_addr()?),
+            requests: Arc::default(),
+        };
         let requests = Arc::clone(&model.requests);
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten() {
@@ -41,7 +44,11 @@ fn answer(mut stream: &TcpStream, [first, second]: &[OnceLock<String>; 2]) -> Re
         let has_result = body.rfind("\"role\":\"tool\"") > body.rfind("\"role\":\"user\"");
         let call = json!({ "index": 0, "id": "c1", "function": { "name": "file_read", "arguments": r#"{"path":"notes.txt"}"# } });
         let (seen, delta, finish) = match has_result {
-            true => (second, json!({ "content": "notes.txt says that the number is 4711." }), "stop"),
+            true => (
+                second,
+                json!({ "content": "notes.txt says that the number is 4711." }),
+                "stop",
+            ),
             false => (first, json!({ "tool_calls": [call] }), "tool_calls"),
         };
         seen.get_or_init(|| body);
@@ -49,7 +56,10 @@ fn answer(mut stream: &TcpStream, [first, second]: &[OnceLock<String>; 2]) -> Re
             "data: {}\n\ndata: [DONE]\n\n",
             json!({ "choices": [{ "delta": delta, "finish_reason": finish }] })
         );
-        let head = format!("HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ncontent-length: {}", events.len());
+        let head = format!(
+            "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ncontent-length: {}",
+            events.len()
+        );
         stream.write_all(format!("{head}\r\n\r\n{events}").as_bytes())?;
     }
     Ok(())
@@ -60,6 +70,10 @@ pub(super) fn read_message(reader: &mut impl BufRead) -> Result<Option<String>> 
     let mut head = String::new();
     while reader.read_line(&mut head)? > 2 {}
     let head = head.to_lowercase();
-    let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
-    Ok(length.map(|length| std::io::read_to_string(reader.take(length))).transpose()?)
+    let length = head
+        .lines()
+        .find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
+    Ok(length
+        .map(|length| std::io::read_to_string(reader.take(length)))
+        .transpose()?)
 }

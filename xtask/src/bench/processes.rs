@@ -16,48 +16,103 @@ pub(super) fn turn(rig: &Rig) -> Result<Vec<Row>> {
     let model = Model::start()?;
     let place = Place::new(&rig.full, &model.config())?;
     let report = output(&mut place.tollgate(&RUN))?;
-    ensure!(report.contains("\"receipt\""), "the turn read nothing: {report}");
-    for (name, request) in ["first.json", "second.json"].iter().zip(model.requests.iter()) {
-        place.write(name, request.get().context("the model was not asked twice")?)?;
+    ensure!(
+        report.contains("\"receipt\""),
+        "the turn read nothing: {report}"
+    );
+    for (name, request) in ["first.json", "second.json"]
+        .iter()
+        .zip(model.requests.iter())
+    {
+        place.write(
+            name,
+            request.get().context("the model was not asked twice")?,
+        )?;
     }
     let url = format!("{}/chat/completions", model.url);
     let mut curl = place.program(
         "curl",
-        &["-sf", "--json", "@../first.json", &url, "--next", "-sf", "--json", "@../second.json", &url],
+        &[
+            "-sf",
+            "--json",
+            "@../first.json",
+            &url,
+            "--next",
+            "-sf",
+            "--json",
+            "@../second.json",
+            &url,
+        ],
     );
     Ok(vec![
         Row::ratio(
             "A `run` turn with one `file_read`",
             "`curl`",
-            race(200, || output(&mut place.tollgate(&RUN)), || output(&mut curl))?,
+            race(
+                200,
+                || output(&mut place.tollgate(&RUN)),
+                || output(&mut curl),
+            )?,
             Some(1.0),
         ),
         Row::memory("Its peak memory", place.peak(&RUN)?, Some(8.0)),
-        Row::memory(&format!("The same, `{LEAN}`"), Place::new(&rig.lean, &model.config())?.peak(&RUN)?, Some(8.0)),
+        Row::memory(
+            &format!("The same, `{LEAN}`"),
+            Place::new(&rig.lean, &model.config())?.peak(&RUN)?,
+            Some(8.0),
+        ),
     ])
 }
 
 pub(super) fn start(rig: &Rig) -> Result<Vec<Row>> {
     let place = Place::new(&rig.small, "[autonomy]\nlevel = 'supervised'")?;
-    let mut check = place.tollgate(&["check", r#"{"tool":"file_read","args":{"path":"notes.txt"}}"#]);
+    let mut check = place.tollgate(&[
+        "check",
+        r#"{"tool":"file_read","args":{"path":"notes.txt"}}"#,
+    ]);
     let mut nothing = place.program("/bin/true", &[]);
     let times = race(1000, || output(&mut check), || output(&mut nothing))?;
-    Ok(vec![Row::ratio("One `check` from a cold start", "`/bin/true`", times, Some(3.0))])
+    Ok(vec![Row::ratio(
+        "One `check` from a cold start",
+        "`/bin/true`",
+        times,
+        Some(3.0),
+    )])
 }
 
 /// The lines are only ever parsed: by `check`, and by `bash -n`.
 pub(super) fn check(rig: &Rig) -> Result<Vec<Row>> {
-    let text = rig.lines.as_ref().map_or(Ok(include_str!("lines.txt").repeat(50)), fs::read_to_string)?;
+    let text = rig
+        .lines
+        .as_ref()
+        .map_or(Ok(include_str!("lines.txt").repeat(50)), fs::read_to_string)?;
     let (place, lines) = (Place::new(&rig.full, "")?, Vec::from_iter(text.lines()));
-    let call = |line: &&str| format!("{}\n", json!({ "tool": "shell_exec", "args": { "command": line } }));
+    let call = |line: &&str| {
+        format!(
+            "{}\n",
+            json!({ "tool": "shell_exec", "args": { "command": line } })
+        )
+    };
     place.write("calls.jsonl", String::from_iter(lines.iter().map(call)))?;
     let ours = seconds(|| {
-        let verdicts = output(place.tollgate(&["check"]).stdin(File::open(place.path("calls.jsonl"))?))?;
-        ensure!(verdicts.lines().count() == lines.len(), "some lines got no verdict");
+        let verdicts = output(
+            place
+                .tollgate(&["check"])
+                .stdin(File::open(place.path("calls.jsonl"))?),
+        )?;
+        ensure!(
+            verdicts.lines().count() == lines.len(),
+            "some lines got no verdict"
+        );
         Ok(())
     })?;
     let theirs = seconds(|| {
-        Ok(lines.iter().try_for_each(|line| place.program("bash", &["-n", "-c", "--", line]).output().map(drop))?)
+        Ok(lines.iter().try_for_each(|line| {
+            place
+                .program("bash", &["-n", "-c", "--", line])
+                .output()
+                .map(drop)
+        })?)
     })?;
     Ok(vec![Row::ratio(
         &format!("`check` over {} one-liners", lines.len()),
@@ -69,17 +124,38 @@ pub(super) fn check(rig: &Rig) -> Result<Vec<Row>> {
 
 pub(super) fn shell(rig: &Rig) -> Result<Vec<Row>> {
     const BASH: [&str; 3] = ["/bin/bash", "-c", "/bin/true"];
-    let bwrap =
-        [&["bwrap", "--unshare-all", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"], &BASH[..]].concat();
+    let bwrap = [
+        &[
+            "bwrap",
+            "--unshare-all",
+            "--ro-bind",
+            "/",
+            "/",
+            "--dev",
+            "/dev",
+            "--proc",
+            "/proc",
+        ],
+        &BASH[..],
+    ]
+    .concat();
     let call = json!({ "tool": "shell_exec", "args": { "command": "/bin/true" } });
     let measure = |backend: &str, name: &str, baseline: &[&str], target: f64| {
         let place = Place::new(&rig.full, &format!("[sandbox]\nbackend = '{backend}'"))?;
         let (program, args) = baseline.split_first().context("no baseline")?;
         let (mut session, mut plain) = (place.session()?, place.program(program, args));
         let times = race(500, || session.call(&call), || output(&mut plain))?;
-        Ok(Row::ratio(&format!("`shell_exec` of `/bin/true`, {backend}"), name, times, Some(target)))
+        Ok(Row::ratio(
+            &format!("`shell_exec` of `/bin/true`, {backend}"),
+            name,
+            times,
+            Some(target),
+        ))
     };
-    [measure("landlock", "`bash -c`", &BASH, 1.3), measure("bubblewrap", "`bwrap --unshare-all`", &bwrap, 1.2)]
-        .into_iter()
-        .collect()
+    [
+        measure("landlock", "`bash -c`", &BASH, 1.3),
+        measure("bubblewrap", "`bwrap --unshare-all`", &bwrap, 1.2),
+    ]
+    .into_iter()
+    .collect()
 }

@@ -32,7 +32,12 @@ impl Rig {
             Ok(built.with_file_name(name))
         };
         let (small, lean) = (kept("file", "bench-small")?, kept(LEAN, "bench-lean")?);
-        Ok(Self { small, lean, full: kept("full", "bench-full")?, lines })
+        Ok(Self {
+            small,
+            lean,
+            full: kept("full", "bench-full")?,
+            lines,
+        })
     }
 }
 
@@ -44,7 +49,10 @@ pub(super) struct Place {
 
 impl Place {
     pub(super) fn new(binary: &Path, config: &str) -> Result<Self> {
-        let place = Self { folder: tempfile::tempdir()?, binary: binary.into() };
+        let place = Self {
+            folder: tempfile::tempdir()?,
+            binary: binary.into(),
+        };
         place.write("config.toml", config)?;
         place.write("ws/notes.txt", "The number is 4711.\n")?;
         Ok(place)
@@ -55,18 +63,32 @@ impl Place {
     }
 
     pub(super) fn write(&self, name: &str, bytes: impl AsRef<[u8]>) -> Result<()> {
-        self.path(name).parent().map_or(Ok(()), fs::create_dir_all)?;
+        self.path(name)
+            .parent()
+            .map_or(Ok(()), fs::create_dir_all)?;
         Ok(fs::write(self.path(name), bytes)?)
     }
 
-    /// Any program, in the same surroundings as tollgate. It is found first, so that no search of PATH is timed.
+    /// Any program, in the same surroundings as tollgate. It is found first, so that no search of
+    /// PATH is timed.
     pub(super) fn program(&self, program: impl AsRef<Path>, args: &[&str]) -> Command {
         let path = std::env::var_os("PATH").unwrap_or_default();
-        let found = std::env::split_paths(&path).map(|folder| folder.join(&program)).find(|file| file.is_file());
+        let found = std::env::split_paths(&path)
+            .map(|folder| folder.join(&program))
+            .find(|file| file.is_file());
         let mut command = Command::new(found.as_deref().unwrap_or(program.as_ref()));
-        command.args(args).current_dir(self.path("ws")).stdin(Stdio::null()).env_clear();
-        command.env("PATH", "/usr/local/bin:/usr/bin:/bin").env("LANG", "C.UTF-8").env("HOME", self.path("home"));
-        command.env("TOLLGATE_CONFIG", self.path("config.toml")).env("TOLLGATE_STATE_DIR", self.path("state"));
+        command
+            .args(args)
+            .current_dir(self.path("ws"))
+            .stdin(Stdio::null())
+            .env_clear();
+        command
+            .env("PATH", "/usr/local/bin:/usr/bin:/bin")
+            .env("LANG", "C.UTF-8")
+            .env("HOME", self.path("home"));
+        command
+            .env("TOLLGATE_CONFIG", self.path("config.toml"))
+            .env("TOLLGATE_STATE_DIR", self.path("state"));
         command
     }
 
@@ -78,13 +100,24 @@ impl Place {
     pub(super) fn peak(&self, args: &[&str]) -> Result<f64> {
         let mut time = self.program("time", &["-f", "%M", "-o", "../peak"]);
         output(time.arg(&self.binary).args(args))?;
-        Ok(fs::read_to_string(self.path("peak"))?.trim().parse::<f64>()? * 1024.0 / 1e6)
+        Ok(fs::read_to_string(self.path("peak"))?
+            .trim()
+            .parse::<f64>()?
+            * 1024.0
+            / 1e6)
     }
 
     /// One `tollgate call`, kept open.
     pub(super) fn session(&self) -> Result<Session> {
-        let mut child = self.tollgate(&["call"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
-        Ok(Session { replies: BufReader::new(child.stdout.take().context("no output")?), process: Running(child) })
+        let mut child = self
+            .tollgate(&["call"])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()?;
+        Ok(Session {
+            replies: BufReader::new(child.stdout.take().context("no output")?),
+            process: Running(child),
+        })
     }
 }
 
@@ -105,12 +138,21 @@ pub(super) struct Session {
 impl Session {
     /// Makes a call, which must succeed, and returns its value.
     pub(super) fn call(&mut self, call: &Value) -> Result<String> {
-        self.process.0.stdin.as_mut().context("no input")?.write_all(format!("{call}\n").as_bytes())?;
+        self.process
+            .0
+            .stdin
+            .as_mut()
+            .context("no input")?
+            .write_all(format!("{call}\n").as_bytes())?;
         let mut line = String::new();
         self.replies.read_line(&mut line)?;
         let reply: Value = serde_json::from_str(&line)?;
         ensure!(reply.get("ok") == Some(&true.into()), "{call} gave {reply}");
-        Ok(reply.get("value").and_then(Value::as_str).unwrap_or_default().into())
+        Ok(reply
+            .get("value")
+            .and_then(Value::as_str)
+            .unwrap_or_default()
+            .into())
     }
 }
 

@@ -24,15 +24,20 @@ enum Truth {
 }
 
 impl Cfg {
-    /// The first condition among `tokens`, which is all that `cfg` has and the one that governs a `cfg_attr`.
+    /// The first condition among `tokens`, which is all that `cfg` has and the one that governs a
+    /// `cfg_attr`.
     pub(super) fn parse(tokens: TokenStream) -> Self {
         Self::list(tokens).into_iter().next().unwrap_or(Self::Other)
     }
 
     fn list(tokens: TokenStream) -> Vec<Self> {
         let tokens: Vec<TokenTree> = tokens.into_iter().collect();
-        let parts = tokens.split(|token| matches!(token, TokenTree::Punct(punct) if punct.as_char() == ','));
-        parts.filter(|part| !part.is_empty()).map(Self::one).collect()
+        let parts = tokens
+            .split(|token| matches!(token, TokenTree::Punct(punct) if punct.as_char() == ','));
+        parts
+            .filter(|part| !part.is_empty())
+            .map(Self::one)
+            .collect()
     }
 
     fn one(tokens: &[TokenTree]) -> Self {
@@ -42,9 +47,15 @@ impl Cfg {
             [Ident(name), Punct(_), value @ ..] if name == "feature" => {
                 // In a macro the value may be `$name`, which no feature is called.
                 let value = value.iter().cloned().collect();
-                Self::Feature(syn::parse2::<syn::LitStr>(value).map(|text| text.value()).unwrap_or_default())
+                Self::Feature(
+                    syn::parse2::<syn::LitStr>(value)
+                        .map(|text| text.value())
+                        .unwrap_or_default(),
+                )
             }
-            [Ident(name), Group(inner)] if name == "not" => Self::Not(Box::new(Self::parse(inner.stream()))),
+            [Ident(name), Group(inner)] if name == "not" => {
+                Self::Not(Box::new(Self::parse(inner.stream())))
+            }
             [Ident(name), Group(inner)] if name == "all" => Self::All(Self::list(inner.stream())),
             [Ident(name), Group(inner)] if name == "any" => Self::Any(Self::list(inner.stream())),
             _ => Self::Other,
@@ -66,7 +77,13 @@ impl Cfg {
 
     /// Whether an ordinary build with just these features can meet it.
     pub(super) fn allows(&self, features: &BTreeSet<&str>) -> bool {
-        self.truth(&|name| if features.contains(name) { Truth::Yes } else { Truth::No }) != Truth::No
+        self.truth(&|name| {
+            if features.contains(name) {
+                Truth::Yes
+            } else {
+                Truth::No
+            }
+        }) != Truth::No
     }
 
     fn truth(&self, feature: &impl Fn(&str) -> Truth) -> Truth {
@@ -78,8 +95,16 @@ impl Cfg {
                 Truth::Maybe => Truth::Maybe,
                 Truth::Yes => Truth::No,
             },
-            Self::All(parts) => parts.iter().map(|part| part.truth(feature)).min().unwrap_or(Truth::Yes),
-            Self::Any(parts) => parts.iter().map(|part| part.truth(feature)).max().unwrap_or(Truth::No),
+            Self::All(parts) => parts
+                .iter()
+                .map(|part| part.truth(feature))
+                .min()
+                .unwrap_or(Truth::Yes),
+            Self::Any(parts) => parts
+                .iter()
+                .map(|part| part.truth(feature))
+                .max()
+                .unwrap_or(Truth::No),
             Self::Other => Truth::Maybe,
         }
     }

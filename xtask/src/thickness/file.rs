@@ -37,11 +37,19 @@ impl File {
         let next = AtomicUsize::new(0);
         let work = || {
             let mine = std::iter::from_fn(|| paths.get(next.fetch_add(1, Ordering::Relaxed)));
-            mine.map(|path| (path.clone(), Self::read(path))).collect::<Vec<_>>()
+            mine.map(|path| (path.clone(), Self::read(path)))
+                .collect::<Vec<_>>()
         };
         thread::scope(|scope| {
-            let threads = thread::available_parallelism().map_or(1, usize::from).min(paths.len()).min(8);
-            let spawn = |_| thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
+            let threads = thread::available_parallelism()
+                .map_or(1, usize::from)
+                .min(paths.len())
+                .min(8);
+            let spawn = |_| {
+                thread::Builder::new()
+                    .stack_size(STACK_BYTES)
+                    .spawn_scoped(scope, work)
+            };
             let mut files = BTreeMap::new();
             for worker in (0..threads).map(spawn).collect::<Result<Vec<_>, _>>()? {
                 files.extend(worker.join().map_err(|_| anyhow!("the parser panicked"))?);
@@ -53,7 +61,12 @@ impl File {
     fn read(path: &Path) -> Self {
         let bytes = match std::fs::read(path) {
             Ok(bytes) => bytes,
-            Err(error) => return Self { error: Some(format!("it cannot be read: {error}")), ..Self::default() },
+            Err(error) => {
+                return Self {
+                    error: Some(format!("it cannot be read: {error}")),
+                    ..Self::default()
+                };
+            }
         };
         let text = String::from_utf8_lossy(&bytes);
         let text = tollgate_text::without_bom(&text);
@@ -65,23 +78,38 @@ impl File {
         // The parser keeps a copy of every text for as long as its spans may be used.
         proc_macro2::extra::invalidate_current_thread_spans();
         match parsed {
-            Ok((Scan { code, cfg_features }, syntax)) => {
-                Self { lines: group(&filled, &code, &syntax), syntax, cfg_features, error: None }
-            }
-            Err(error) => {
-                Self { lines: group(&filled, &filled, &Syntax::default()), error: Some(error), ..Self::default() }
-            }
+            Ok((Scan { code, cfg_features }, syntax)) => Self {
+                lines: group(&filled, &code, &syntax),
+                syntax,
+                cfg_features,
+                error: None,
+            },
+            Err(error) => Self {
+                lines: group(&filled, &filled, &Syntax::default()),
+                error: Some(error),
+                ..Self::default()
+            },
         }
     }
 }
 
 fn parse(text: &str, lines: usize) -> Result<(Scan, Syntax), String> {
-    let at = |span: Span, error: &dyn std::fmt::Display| format!("line {}: {error}", span.start().line);
-    let shebang = text.strip_prefix("#!").is_some_and(|rest| !rest.trim_start().starts_with('['));
-    let text = if shebang { text.trim_start_matches(|character| character != '\n') } else { text };
+    let at =
+        |span: Span, error: &dyn std::fmt::Display| format!("line {}: {error}", span.start().line);
+    let shebang = text
+        .strip_prefix("#!")
+        .is_some_and(|rest| !rest.trim_start().starts_with('['));
+    let text = if shebang {
+        text.trim_start_matches(|character| character != '\n')
+    } else {
+        text
+    };
     let unbalanced = "a bracket, string or comment is not closed, or a character is not Rust";
-    let tokens = text.parse::<TokenStream>().map_err(|error| at(error.span(), &unbalanced))?;
-    let scan = Scan::of(tokens.clone(), lines).ok_or_else(|| format!("it nests over {DEEPEST} tokens deep"))?;
+    let tokens = text
+        .parse::<TokenStream>()
+        .map_err(|error| at(error.span(), &unbalanced))?;
+    let scan = Scan::of(tokens.clone(), lines)
+        .ok_or_else(|| format!("it nests over {DEEPEST} tokens deep"))?;
     let file = syn::parse2(tokens).map_err(|error| at(error.span(), &error))?;
     Ok((scan, Syntax::of(&file)))
 }
@@ -89,13 +117,24 @@ fn parse(text: &str, lines: usize) -> Result<(Scan, Syntax), String> {
 fn group(filled: &[bool], code: &[bool], syntax: &Syntax) -> BTreeMap<Vec<Cfg>, Lines> {
     let mut conditions = vec![Vec::new(); filled.len()];
     for (lines, cfg) in &syntax.gates {
-        let governed = conditions.iter_mut().take(*lines.end()).skip(lines.start().saturating_sub(1));
+        let governed = conditions
+            .iter_mut()
+            .take(*lines.end())
+            .skip(lines.start().saturating_sub(1));
         governed.for_each(|conditions| conditions.push(cfg));
     }
     let mut groups = BTreeMap::<Vec<&Cfg>, Lines>::new();
-    for ((conditions, &code), _) in conditions.into_iter().zip(code).zip(filled).filter(|(_, filled)| **filled) {
+    for ((conditions, &code), _) in conditions
+        .into_iter()
+        .zip(code)
+        .zip(filled)
+        .filter(|(_, filled)| **filled)
+    {
         let lines = groups.entry(conditions).or_default();
         (lines.all, lines.code) = (lines.all + 1, lines.code + usize::from(code));
     }
-    groups.into_iter().map(|(conditions, lines)| (conditions.into_iter().cloned().collect(), lines)).collect()
+    groups
+        .into_iter()
+        .map(|(conditions, lines)| (conditions.into_iter().cloned().collect(), lines))
+        .collect()
 }

@@ -1,4 +1,5 @@
-//! `cargo xtask thickness`: how much code a Cargo workspace has, and where. It builds and fetches nothing.
+//! `cargo xtask thickness`: how much code a Cargo workspace has, and where. It builds and fetches
+//! nothing.
 
 mod cfg;
 mod features;
@@ -44,18 +45,32 @@ impl Options {
     fn parse(args: &[String]) -> Result<Self> {
         let (mut options, mut args) = (Self::default(), args.iter());
         while let Some(arg) = args.next() {
-            let mut value = || args.next().with_context(|| format!("{arg} needs a value\n{USAGE}"));
+            let mut value = || {
+                args.next()
+                    .with_context(|| format!("{arg} needs a value\n{USAGE}"))
+            };
             match arg.as_str() {
                 "--json" => options.json = true,
                 "--markdown" => options.markdown = true,
                 "--check" => options.check = true,
                 "--kernel" => options.kernel = Some(value()?.clone()),
-                "--budget" => options.budget = Some(value()?.parse().context("--budget takes a number of lines")?),
-                path if !path.starts_with('-') && options.path.is_none() => options.path = Some(path.into()),
+                "--budget" => {
+                    options.budget = Some(
+                        value()?
+                            .parse()
+                            .context("--budget takes a number of lines")?,
+                    )
+                }
+                path if !path.starts_with('-') && options.path.is_none() => {
+                    options.path = Some(path.into())
+                }
                 _ => bail!("unexpected argument {arg:?}\n{USAGE}"),
             }
         }
-        ensure!(!(options.json && options.markdown), "give --json or --markdown, not both");
+        ensure!(
+            !(options.json && options.markdown),
+            "give --json or --markdown, not both"
+        );
         Ok(options)
     }
 }
@@ -73,17 +88,30 @@ pub(crate) fn run(args: &[String]) -> Result<()> {
         (_, true) => render::render(&report, Style::Markdown),
         _ => render::render(&report, Style::Terminal),
     })?;
-    if options.check { check(&report, options.budget.unwrap_or(BUDGET)) } else { Ok(()) }
+    if options.check {
+        check(&report, options.budget.unwrap_or(BUDGET))
+    } else {
+        Ok(())
+    }
 }
 
 fn check(report: &Report, budget: usize) -> Result<()> {
     let kernel = report.kernel.as_ref().filter(|kernel| !kernel.guessed);
-    let kernel = kernel.context("no one crate is named `kernel` or `…-kernel`; say which to check with --kernel")?;
+    let kernel = kernel.context(
+        "no one crate is named `kernel` or `…-kernel`; say which to check with --kernel",
+    )?;
     let (name, lines) = (&kernel.name, kernel.code_lines);
     if let Some(file) = report.unparsed.iter().find(|file| file.package == *name) {
-        bail!("{name} cannot be checked, as {} does not parse", visible_line(&file.path));
+        bail!(
+            "{name} cannot be checked, as {} does not parse",
+            visible_line(&file.path)
+        );
     }
-    ensure!(lines <= budget, "{name} has {lines} lines of code, {} over its budget of {budget}", lines - budget);
+    ensure!(
+        lines <= budget,
+        "{name} has {lines} lines of code, {} over its budget of {budget}",
+        lines - budget
+    );
     eprintln!("{name} has {lines} lines of code, within its budget of {budget}");
     Ok(())
 }

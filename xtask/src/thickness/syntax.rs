@@ -35,14 +35,22 @@ pub(super) struct Syntax {
 impl Syntax {
     pub(super) fn of(file: &syn::File) -> Self {
         let mut visitor = Visitor::default();
-        visitor.found.gates.extend(file.attrs.iter().filter_map(gate).map(|cfg| (1..=usize::MAX, cfg)));
+        visitor.found.gates.extend(
+            file.attrs
+                .iter()
+                .filter_map(gate)
+                .map(|cfg| (1..=usize::MAX, cfg)),
+        );
         visitor.visit_file(file);
         visitor.found
     }
 
     /// The conditions on which `line` is built.
     pub(super) fn conditions(&self, line: usize) -> impl Iterator<Item = &Cfg> {
-        self.gates.iter().filter(move |(lines, _)| lines.contains(&line)).map(|(_, cfg)| cfg)
+        self.gates
+            .iter()
+            .filter(move |(lines, _)| lines.contains(&line))
+            .map(|(_, cfg)| cfg)
     }
 }
 
@@ -80,7 +88,8 @@ impl<'ast> Visit<'ast> for Visitor {
     }
 
     fn visit_attribute(&mut self, attribute: &'ast Attribute) {
-        self.pending.extend(gate(attribute).filter(|_| !self.closed));
+        self.pending
+            .extend(gate(attribute).filter(|_| !self.closed));
     }
 
     fn visit_ident(&mut self, _: &'ast syn::Ident) {
@@ -88,13 +97,21 @@ impl<'ast> Visit<'ast> for Visitor {
     }
 
     fn visit_item_trait(&mut self, item: &'ast syn::ItemTrait) {
-        self.found.traits.push((item.ident.span().start().line, item.ident.to_string()));
+        self.found
+            .traits
+            .push((item.ident.span().start().line, item.ident.to_string()));
         visit::visit_item_trait(self, item);
     }
 
     fn visit_item_impl(&mut self, item: &'ast syn::ItemImpl) {
-        let name = item.trait_.as_ref().and_then(|(path, _)| path.segments.last()).map(|last| last.ident.to_string());
-        self.found.impls.push((item.impl_token.span.start().line, name));
+        let name = item
+            .trait_
+            .as_ref()
+            .and_then(|(path, _)| path.segments.last())
+            .map(|last| last.ident.to_string());
+        self.found
+            .impls
+            .push((item.impl_token.span.start().line, name));
         visit::visit_item_impl(self, item);
     }
 
@@ -103,13 +120,21 @@ impl<'ast> Visit<'ast> for Visitor {
     }
 
     fn visit_item_mod(&mut self, item: &'ast syn::ItemMod) {
-        let (name, path) = (item.ident.unraw().to_string(), item.attrs.iter().find_map(path));
+        let (name, path) = (
+            item.ident.unraw().to_string(),
+            item.attrs.iter().find_map(path),
+        );
         let within = self.within.clone();
         self.within.push(path.as_ref().unwrap_or(&name));
         visit::visit_item_mod(self, item);
         if item.content.is_none() {
             let line = item.ident.span().start().line;
-            self.found.modules.push(Module { line, within: within.clone(), name, path });
+            self.found.modules.push(Module {
+                line,
+                within: within.clone(),
+                name,
+                path,
+            });
         }
         self.within = within;
     }
@@ -119,13 +144,27 @@ impl<'ast> Visit<'ast> for Visitor {
 fn gate(attribute: &Attribute) -> Option<Cfg> {
     match &attribute.meta {
         Meta::List(list) if list.path.is_ident("cfg") => Some(Cfg::parse(list.tokens.clone())),
-        meta => meta.path().segments.last().filter(|last| last.ident == "test").map(|_| Cfg::Test),
+        meta => meta
+            .path()
+            .segments
+            .last()
+            .filter(|last| last.ident == "test")
+            .map(|_| Cfg::Test),
     }
 }
 
 fn path(attribute: &Attribute) -> Option<String> {
-    match attribute.meta.require_name_value().ok().filter(|pair| pair.path.is_ident("path"))?.value {
-        Expr::Lit(ExprLit { lit: Lit::Str(ref text), .. }) => Some(text.value()),
+    match attribute
+        .meta
+        .require_name_value()
+        .ok()
+        .filter(|pair| pair.path.is_ident("path"))?
+        .value
+    {
+        Expr::Lit(ExprLit {
+            lit: Lit::Str(ref text),
+            ..
+        }) => Some(text.value()),
         _ => None,
     }
 }

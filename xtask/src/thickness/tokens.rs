@@ -1,4 +1,5 @@
-//! What the tokens tell before they are parsed: which lines are code, and what stands inside macros.
+//! What the tokens tell before they are parsed: which lines are code, and what stands inside
+//! macros.
 
 use proc_macro2::{Delimiter, Span, TokenStream, TokenTree};
 
@@ -18,7 +19,10 @@ pub(super) struct Scan {
 impl Scan {
     /// None if the tokens nest too deeply.
     pub(super) fn of(tokens: TokenStream, lines: usize) -> Option<Self> {
-        let mut scan = Self { code: vec![false; lines], cfg_features: 0 };
+        let mut scan = Self {
+            code: vec![false; lines],
+            cfg_features: 0,
+        };
         scan.group(tokens, 0, false).map(|()| scan)
     }
 
@@ -29,12 +33,23 @@ impl Scan {
             let before = tokens.get(..tokens.len() - rest.len())?;
             rest = after;
             // What a macro is given is not parsed, so only its brackets nest.
-            let depth = depth + if in_macro { 1 } else { run.add(before.last(), token) };
+            let depth = depth
+                + if in_macro {
+                    1
+                } else {
+                    run.add(before.last(), token)
+                };
             if depth > DEEPEST {
                 return None;
             }
             if is_punct(token, '#') && is_doc_comment(token.span()) {
-                rest = after.get(if after.first().is_some_and(|next| is_punct(next, '!')) { 2 } else { 1 }..)?;
+                rest = after.get(
+                    if after.first().is_some_and(|next| is_punct(next, '!')) {
+                        2
+                    } else {
+                        1
+                    }..,
+                )?;
                 continue;
             }
             let TokenTree::Group(group) = token else {
@@ -45,20 +60,24 @@ impl Scan {
             self.mark(group.span_close());
             self.group(group.stream(), depth, in_macro || calls_macro(before))?;
             let names_feature = |cfg: Cfg| cfg.mentions(&|part| matches!(part, Cfg::Feature(_)));
-            self.cfg_features += usize::from(condition(before, group.stream()).is_some_and(names_feature));
+            self.cfg_features +=
+                usize::from(condition(before, group.stream()).is_some_and(names_feature));
         }
         Some(())
     }
 
     fn mark(&mut self, span: Span) {
-        if let Some(lines) = self.code.get_mut(span.start().line.saturating_sub(1)..span.end().line) {
+        if let Some(lines) = self
+            .code
+            .get_mut(span.start().line.saturating_sub(1)..span.end().line)
+        {
             lines.fill(true);
         }
     }
 }
 
-/// The tokens since the last point at which the parser was surely back at this group's level. Without any
-/// bracket, each of them may still nest: `!!!x`, `a + b + c`, `A<B, A<B, C>>`.
+/// The tokens since the last point at which the parser was surely back at this group's level.
+/// Without any bracket, each of them may still nest: `!!!x`, `a + b + c`, `A<B, A<B, C>>`.
 #[derive(Default)]
 struct Run {
     length: usize,
@@ -82,7 +101,9 @@ impl Run {
                 '|' => self.in_bars = !self.in_bars,
                 _ => {}
             },
-            TokenTree::Ident(word) if after_block && word != "else" && word != "as" => *self = Self::default(),
+            TokenTree::Ident(word) if after_block && word != "else" && word != "as" => {
+                *self = Self::default()
+            }
             _ => {}
         }
         self.length += 1;
@@ -106,15 +127,20 @@ fn calls_macro(before: &[TokenTree]) -> bool {
         [.., TokenTree::Ident(name), bang] if is_punct(bang, '!') => {
             syn::parse_str::<syn::Ident>(&name.to_string()).is_ok()
         }
-        [.., TokenTree::Ident(rules), bang, TokenTree::Ident(_)] => rules == "macro_rules" && is_punct(bang, '!'),
+        [.., TokenTree::Ident(rules), bang, TokenTree::Ident(_)] => {
+            rules == "macro_rules" && is_punct(bang, '!')
+        }
         _ => false,
     }
 }
 
-/// The condition, if the group that holds `inside` is the body of `#[cfg(…)]`, `#[cfg_attr(…)]` or `cfg!(…)`.
+/// The condition, if the group that holds `inside` is the body of `#[cfg(…)]`, `#[cfg_attr(…)]` or
+/// `cfg!(…)`.
 fn condition(before: &[TokenTree], inside: TokenStream) -> Option<Cfg> {
     match before {
-        [.., TokenTree::Ident(name), bang] if name == "cfg" && is_punct(bang, '!') => return Some(Cfg::parse(inside)),
+        [.., TokenTree::Ident(name), bang] if name == "cfg" && is_punct(bang, '!') => {
+            return Some(Cfg::parse(inside));
+        }
         [.., hash] if is_punct(hash, '#') => {}
         [.., hash, bang] if is_punct(hash, '#') && is_punct(bang, '!') => {}
         _ => return None,
@@ -128,7 +154,8 @@ fn condition(before: &[TokenTree], inside: TokenStream) -> Option<Cfg> {
     }
 }
 
-/// The impl blocks written in a macro's input or definition: each `impl` that stands where an item can start.
+/// The impl blocks written in a macro's input or definition: each `impl` that stands where an item
+/// can start.
 pub(super) fn impls_in_macro(tokens: TokenStream) -> usize {
     let (mut count, mut item_may_start) = (0, true);
     for token in tokens {

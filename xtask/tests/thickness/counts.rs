@@ -24,9 +24,18 @@ fn traits_and_impls_are_counted_from_syntax_and_not_by_pattern() {
         #[cfg(test)] mod tests { impl super::Shape for u8 {} }
         "##,
     );
-    let names = ["traits", "impls", "trait_impls", "inherent_impls", "impls_in_macros"];
+    let names = [
+        "traits",
+        "impls",
+        "trait_impls",
+        "inherent_impls",
+        "impls_in_macros",
+    ];
     assert_eq!(fixture.total(names), [2, 6, 4, 2, 3]);
-    assert_eq!(fixture.json()["ratio"], json!({ "impls_per_trait": 3.0, "own_traits": 2, "own_trait_impls": 2 }));
+    assert_eq!(
+        fixture.json()["ratio"],
+        json!({ "impls_per_trait": 3.0, "own_traits": 2, "own_trait_impls": 2 })
+    );
 }
 
 #[test]
@@ -59,8 +68,12 @@ fn comments_are_lines_but_not_code() {
 
 #[test]
 fn test_code_is_told_from_source_wherever_it_stands() {
-    let source =
-        ["mod real;", "#[cfg(not(test))] fn a() {}", "#[cfg(any(test, feature = \"x\"))] fn b() {}", "fn c() {\n}"];
+    let source = [
+        "mod real;",
+        "#[cfg(not(test))] fn a() {}",
+        "#[cfg(any(test, feature = \"x\"))] fn b() {}",
+        "fn c() {\n}",
+    ];
     let tests = [
         "/// Docs.\n#[cfg(test)]\nmod inline {\n    // A comment.\n    mod deeper;\n}",
         "#[cfg(all(unix, test))]\nmod checks;",
@@ -75,10 +88,21 @@ fn test_code_is_told_from_source_wherever_it_stands() {
     fixture.write("src/real/only.rs", "#![cfg(test)]\nfn f() {}");
     fixture.write("src/checks/mod.rs", "mod more;");
     fixture.write("src/odd/place.rs", "mod beside;");
-    let more = ["src/checks/more.rs", "src/inline/deeper.rs", "src/odd/beside.rs", "tests/a.rs", "tests/data/b.rs"];
-    more.iter().chain(&["benches/c.rs", "examples/d.rs"]).for_each(|name| fixture.write(name, code(1000)));
+    let more = [
+        "src/checks/more.rs",
+        "src/inline/deeper.rs",
+        "src/odd/beside.rs",
+        "tests/a.rs",
+        "tests/data/b.rs",
+    ];
+    more.iter()
+        .chain(&["benches/c.rs", "examples/d.rs"])
+        .for_each(|name| fixture.write(name, code(1000)));
     fixture.write("build.rs", code(200));
-    assert_eq!(fixture.total(["source_lines", "test_lines"]), [5 + 5 + 2 + 100 + 200, 14 + 5 + 2 + 1 + 1 + 7000]);
+    assert_eq!(
+        fixture.total(["source_lines", "test_lines"]),
+        [5 + 5 + 2 + 100 + 200, 14 + 5 + 2 + 1 + 1 + 7000]
+    );
 }
 
 #[test]
@@ -87,16 +111,25 @@ fn a_file_that_the_product_uses_is_source_even_under_tests() {
     fixture.write("tests/a.rs", "mod shared;");
     fixture.write("tests/shared/mod.rs", "mod inner;");
     fixture.write("tests/shared/inner.rs", code(10));
-    assert_eq!(fixture.total(["files", "source_lines", "test_lines"]), [4, 12, 1]);
+    assert_eq!(
+        fixture.total(["files", "source_lines", "test_lines"]),
+        [4, 12, 1]
+    );
 }
 
 #[test]
 fn a_bom_crlf_and_blank_lines_change_nothing_and_a_shebang_is_one_line() {
     let lib = "#![allow(unused)]\n/// Docs.\ntrait T {}\n#[cfg(test)]\nimpl T for u8 {\n}\nconst S: &str = \"é\n\";\n";
     let clean = Fixture::single(lib).json();
-    assert_eq!(Fixture::single(format!("\u{feff}\n{lib}\n").replace('\n', "\r\n\r\n")).json(), clean);
+    assert_eq!(
+        Fixture::single(format!("\u{feff}\n{lib}\n").replace('\n', "\r\n\r\n")).json(),
+        clean
+    );
     let script = Fixture::single(format!("#!/usr/bin/env run-it's\n{lib}"));
-    assert_eq!(script.total(["lines", "code_lines", "test_lines", "impls"]), [9, 4, 3, 1]);
+    assert_eq!(
+        script.total(["lines", "code_lines", "test_lines", "impls"]),
+        [9, 4, 3, 1]
+    );
 }
 
 #[test]
@@ -108,9 +141,15 @@ fn a_file_that_does_not_parse_is_reported_and_its_lines_still_count() {
     fixture.write("src/empty.rs", "");
     assert_eq!(fixture.total(["files", "lines", "traits"]), [5, 6, 1]);
     let unparsed = &fixture.json()["unparsed"];
-    assert_eq!(pick(unparsed, &["path"]), json!([["src/a.rs"], ["src/b.rs"], ["src/c.rs"]]));
+    assert_eq!(
+        pick(unparsed, &["path"]),
+        json!([["src/a.rs"], ["src/b.rs"], ["src/c.rs"]])
+    );
     for (index, said) in ["line 3", "line 2", "UTF-8"].into_iter().enumerate() {
-        assert!(unparsed[index]["error"].as_str().unwrap().contains(said), "{unparsed}");
+        assert!(
+            unparsed[index]["error"].as_str().unwrap().contains(said),
+            "{unparsed}"
+        );
     }
     assert!(fixture.run(&[]).stdout.contains("src/c.rs"));
 }
@@ -137,28 +176,51 @@ fn nesting_of_any_kind_and_depth_is_parsed_or_reported() {
         ("A<<B as C<", "D", ">>::E, F>"),
     ];
     let fixture = Fixture::single("");
-    let cases = kinds.iter().map(|kind| ("const X: u8 =", kind)).chain(types.iter().map(|kind| ("type X =", kind)));
+    let cases = kinds
+        .iter()
+        .map(|kind| ("const X: u8 =", kind))
+        .chain(types.iter().map(|kind| ("type X =", kind)));
     for (number, (start, (open, middle, close))) in cases.enumerate() {
         // The middle depths lie about the limit, where the parser needs the most stack.
         for depth in [100, 1000, 2000, 4000, 10_000] {
-            let text = format!("{start} {}{middle}{};", open.repeat(depth), close.repeat(depth));
+            let text = format!(
+                "{start} {}{middle}{};",
+                open.repeat(depth),
+                close.repeat(depth)
+            );
             fixture.write(&format!("src/k{number}_{depth}.rs"), text);
         }
     }
     let report = fixture.json();
     assert_eq!(report["total"]["lines"], 75);
     let unparsed = report["unparsed"].as_array().unwrap();
-    let at = |depth: &str| unparsed.iter().filter(|file| file["path"].as_str().unwrap().ends_with(depth)).count();
+    let at = |depth: &str| {
+        unparsed
+            .iter()
+            .filter(|file| file["path"].as_str().unwrap().ends_with(depth))
+            .count()
+    };
     assert_eq!([at("_100.rs"), at("_10000.rs")], [0, 15]);
-    assert!(unparsed.iter().all(|file| file["error"].as_str().unwrap().contains("nests")), "{unparsed:?}");
+    assert!(
+        unparsed
+            .iter()
+            .all(|file| file["error"].as_str().unwrap().contains("nests")),
+        "{unparsed:?}"
+    );
 }
 
 #[test]
 fn long_flat_code_is_not_taken_for_deep() {
-    let (table, arms) = ("1 << 2 | 1, ".repeat(3000), "A | B if x < 1 => {} ".repeat(2000));
-    let (items, input) =
-        ("#[inline] fn f() -> A<B> {} ".repeat(900) + &"/** Docs. */ fn g() {} ".repeat(1500), "<p> a ".repeat(3000));
-    let fixture =
-        Fixture::single(format!("const T: A = [{table}]; fn f() {{ match x {{ {arms} }} }} {items} m!({input});"));
+    let (table, arms) = (
+        "1 << 2 | 1, ".repeat(3000),
+        "A | B if x < 1 => {} ".repeat(2000),
+    );
+    let (items, input) = (
+        "#[inline] fn f() -> A<B> {} ".repeat(900) + &"/** Docs. */ fn g() {} ".repeat(1500),
+        "<p> a ".repeat(3000),
+    );
+    let fixture = Fixture::single(format!(
+        "const T: A = [{table}]; fn f() {{ match x {{ {arms} }} }} {items} m!({input});"
+    ));
     assert_eq!(fixture.json()["unparsed"], json!([]));
 }

@@ -19,7 +19,10 @@ impl Fixture {
     /// A virtual workspace. `settings` is the body of its `[workspace]`.
     pub(super) fn workspace(settings: &str) -> Self {
         let fixture = Self(tempfile::tempdir().unwrap());
-        fixture.write("Cargo.toml", format!("[workspace]\nresolver = '2'\n{settings}"));
+        fixture.write(
+            "Cargo.toml",
+            format!("[workspace]\nresolver = '2'\n{settings}"),
+        );
         fixture
     }
 
@@ -63,14 +66,27 @@ impl Fixture {
 }
 
 pub(super) fn thickness(args: &[&str]) -> Done {
-    let output = Command::new(env!("CARGO_BIN_EXE_xtask")).arg("thickness").args(args).output().unwrap();
+    let output = Command::new(env!("CARGO_BIN_EXE_xtask"))
+        .arg("thickness")
+        .args(args)
+        .output()
+        .unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
-    Done { ok: output.status.success(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    Done {
+        ok: output.status.success(),
+        stdout: text(output.stdout),
+        stderr: text(output.stderr),
+    }
 }
 
 /// These fields of each object in a list.
 pub(super) fn pick(list: &Value, names: &[&str]) -> Value {
-    let row = |item: &Value| names.iter().map(|&name| item[name].clone()).collect::<Value>();
+    let row = |item: &Value| {
+        names
+            .iter()
+            .map(|&name| item[name].clone())
+            .collect::<Value>()
+    };
     list.as_array().unwrap().iter().map(row).collect()
 }
 

@@ -9,9 +9,24 @@ fn lab_phase_4_this_workspace_is_measured_and_its_kernel_is_within_budget() {
     let done = thickness(&["--check", "--json"]);
     assert!(done.ok, "{}", done.stderr);
     let report: serde_json::Value = serde_json::from_str(&done.stdout).unwrap();
-    assert_eq!([&report["kernel"]["name"], &report["unparsed"]], [&json!("tollgate-kernel"), &json!([])]);
-    for name in ["files", "lines", "traits", "impls", "features", "cfg_features"] {
-        let sum: u64 = report["crates"].as_array().unwrap().iter().map(|one| one[name].as_u64().unwrap()).sum();
+    assert_eq!(
+        [&report["kernel"]["name"], &report["unparsed"]],
+        [&json!("tollgate-kernel"), &json!([])]
+    );
+    for name in [
+        "files",
+        "lines",
+        "traits",
+        "impls",
+        "features",
+        "cfg_features",
+    ] {
+        let sum: u64 = report["crates"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|one| one[name].as_u64().unwrap())
+            .sum();
         assert!(sum > 0 && report["total"][name] == sum, "{name}");
     }
 }
@@ -24,17 +39,24 @@ fn check_fails_one_line_of_code_past_the_budget() {
     fixture.member("leaf", "leaf", "", code(3600));
     fixture.write("k/tests/a.rs", code(50));
     assert!(fixture.run(&["--check"]).ok);
-    let kernel =
-        json!({ "name": "x-kernel", "guessed": false, "code_lines": 1200, "breadth_lines": 3600, "share": 0.25 });
+    let kernel = json!({ "name": "x-kernel", "guessed": false, "code_lines": 1200, "breadth_lines": 3600, "share": 0.25 });
     assert_eq!(fixture.json()["kernel"], kernel);
 
     fixture.write("k/src/more.rs", code(1));
     let done = fixture.run(&["--check"]);
-    assert!(!done.ok && done.stderr.contains("1201 lines of code, 1 over"), "{done:?}");
+    assert!(
+        !done.ok && done.stderr.contains("1201 lines of code, 1 over"),
+        "{done:?}"
+    );
     assert!(fixture.run(&[]).ok && fixture.run(&["--check", "--budget", "1201"]).ok);
 
     fixture.write("k/src/more.rs", "fn");
-    assert!(fixture.run(&["--check", "--budget", "9999"]).stderr.contains("k/src/more.rs does not parse"));
+    assert!(
+        fixture
+            .run(&["--check", "--budget", "9999"])
+            .stderr
+            .contains("k/src/more.rs does not parse")
+    );
 }
 
 #[test]
@@ -42,7 +64,12 @@ fn a_guessed_kernel_is_called_a_guess_and_is_not_checked() {
     let fixture = Fixture::workspace("members = ['a', 'b', 'c']");
     fixture.member("a", "a", "", code(1));
     fixture.member("b", "b", "[dependencies]\na.path = '../a'", code(1));
-    fixture.member("c", "c", "[dependencies]\na.path = '../a'\nb.path = '../b'", code(1));
+    fixture.member(
+        "c",
+        "c",
+        "[dependencies]\na.path = '../a'\nb.path = '../b'",
+        code(1),
+    );
     assert!(fixture.run(&[]).stdout.contains("Kernel a (a guess"));
     let done = fixture.run(&["--check"]);
     assert!(!done.ok && done.stderr.contains("--kernel"), "{done:?}");
@@ -77,13 +104,26 @@ fn a_feature_weighs_its_items_its_modules_and_the_members_that_it_switches_on() 
     fixture.write("app/src/m.rs", "mod n;");
     fixture.write("app/src/m/n.rs", code(10));
     let gated = |feature| format!("#[cfg(feature = \"{feature}\")] fn {feature}() {{}}\n");
-    fixture.member("base", "base", "[features]\nbig = []", gated("big").repeat(30) + &code(500));
+    fixture.member(
+        "base",
+        "base",
+        "[features]\nbig = []",
+        gated("big").repeat(30) + &code(500),
+    );
     let extra = "[features]\ndefault = ['usual']\nusual = []\nmore = []";
-    fixture.member("extra", "extra", extra, code(100) + &gated("usual") + &gated("more").repeat(1000));
+    fixture.member(
+        "extra",
+        "extra",
+        extra,
+        code(100) + &gated("usual") + &gated("more").repeat(1000),
+    );
     fixture.member("dev", "dev", "", code(7));
 
     let mut weights = fixture.json()["feature_lines"].clone();
-    weights.as_array_mut().unwrap().retain(|feature| feature["crate"] == "app");
+    weights
+        .as_array_mut()
+        .unwrap()
+        .retain(|feature| feature["crate"] == "app");
     let expected = json!([
         ["strong", 1101, ["extra"]],
         ["member", 101, ["extra"]],
@@ -95,7 +135,10 @@ fn a_feature_weighs_its_items_its_modules_and_the_members_that_it_switches_on() 
     ]);
     assert_eq!(pick(&weights, &["name", "lines", "crates"]), expected);
     // `both` gates nothing itself, and the line that needs two features counts for each.
-    assert_eq!(pick(&weights, &["gated_lines"]), json!([[0], [0], [0], [0], [13], [3], [0]]));
+    assert_eq!(
+        pick(&weights, &["gated_lines"]),
+        json!([[0], [0], [0], [0], [13], [3], [0]])
+    );
 }
 
 #[test]
@@ -103,13 +146,22 @@ fn the_tables_have_bars_and_keep_strange_names_as_text() {
     let fixture = Fixture::single(code(2000));
     fixture.write("src/a|b\n\u{1b}.rs", code(1000));
     let (table, markdown) = (fixture.run(&[]).stdout, fixture.run(&["--markdown"]).stdout);
-    let files: Vec<&str> = table.lines().skip_while(|line| !line.starts_with("largest files")).collect();
+    let files: Vec<&str> = table
+        .lines()
+        .skip_while(|line| !line.starts_with("largest files"))
+        .collect();
     let expected = [
         "largest files       lines",
         "src/lib.rs          2,000  ████████████████",
         r"src/a|b\n\u{1b}.rs  1,000  ████████",
     ];
     assert_eq!(files, expected);
-    assert!(markdown.contains("| total | 2 | 3,000 | 3,000 | 0 |"), "{markdown}");
-    assert!(markdown.contains(r"| src/a\|b\\n\\u{1b}.rs | 1,000 | ████████ |"), "{markdown}");
+    assert!(
+        markdown.contains("| total | 2 | 3,000 | 3,000 | 0 |"),
+        "{markdown}"
+    );
+    assert!(
+        markdown.contains(r"| src/a\|b\\n\\u{1b}.rs | 1,000 | ████████ |"),
+        "{markdown}"
+    );
 }

@@ -23,15 +23,27 @@ impl FromRequest<Arc<App>> for Text {
 
     async fn from_request(request: Request, app: &Arc<App>) -> Result<Self, Fault> {
         let (head, body) = request.into_parts();
-        let enter = |phase| head.extensions.get::<Arc<Connection>>().inspect(|connection| connection.enter(phase));
-        let late = |_| Fault::new(StatusCode::REQUEST_TIMEOUT, format!("the body took over {BODY_TIME:?} to arrive"));
+        let enter = |phase| {
+            head.extensions
+                .get::<Arc<Connection>>()
+                .inspect(|connection| connection.enter(phase))
+        };
+        let late = |_| {
+            Fault::new(
+                StatusCode::REQUEST_TIMEOUT,
+                format!("the body took over {BODY_TIME:?} to arrive"),
+            )
+        };
 
         enter(Phase::Receiving);
         let reading = read(body, app.settings.max_body_bytes.get().into());
-        let bytes = tokio::time::timeout(BODY_TIME, reading).await.map_err(late)??;
+        let bytes = tokio::time::timeout(BODY_TIME, reading)
+            .await
+            .map_err(late)??;
         enter(Phase::Answering);
 
-        let text = str::from_utf8(&bytes).map_err(|_| Fault::bad_request("the body is not UTF-8 text"))?;
+        let text =
+            str::from_utf8(&bytes).map_err(|_| Fault::bad_request("the body is not UTF-8 text"))?;
         Ok(Self(tollgate_text::without_bom(text).into()))
     }
 }
@@ -42,9 +54,10 @@ impl Text {
         json::parse(&self.0).map_err(|error| match error {
             json::Error::OverLimit(limit @ json::OverLimit::Depth) => Fault::bad_request(limit),
             json::Error::OverLimit(limit) => Fault::new(StatusCode::PAYLOAD_TOO_LARGE, limit),
-            json::Error::Invalid(error) => {
-                Fault::bad_request(format!("{:.400}; the body must be JSON such as {example}", error.to_string()))
-            }
+            json::Error::Invalid(error) => Fault::bad_request(format!(
+                "{:.400}; the body must be JSON such as {example}",
+                error.to_string()
+            )),
         })
     }
 }

@@ -21,13 +21,27 @@ pub(crate) struct Callbacks {
 impl Callbacks {
     /// `None` if no token has a callback.
     pub(crate) fn new(settings: &Settings) -> Option<Self> {
-        let named = settings.tokens.iter().map(|(name, token)| (format!("gateway:{name}"), &token.callback_url));
+        let named = settings
+            .tokens
+            .iter()
+            .map(|(name, token)| (format!("gateway:{name}"), &token.callback_url));
         let all = named.chain([("operator".into(), &settings.callback_url)]);
-        let urls: BTreeMap<_, _> = all.filter_map(|(owner, url)| Some((owner, url.clone()?.0))).collect();
-        let config = ureq::Agent::config_builder().timeout_global(Some(TIMEOUT)).http_status_as_error(false);
-        let config = config.max_redirects(0).proxy(None).input_buffer_size(16 << 10).output_buffer_size(16 << 10);
+        let urls: BTreeMap<_, _> = all
+            .filter_map(|(owner, url)| Some((owner, url.clone()?.0)))
+            .collect();
+        let config = ureq::Agent::config_builder()
+            .timeout_global(Some(TIMEOUT))
+            .http_status_as_error(false);
+        let config = config
+            .max_redirects(0)
+            .proxy(None)
+            .input_buffer_size(16 << 10)
+            .output_buffer_size(16 << 10);
         let config = config.user_agent(tollgate_net::USER_AGENT);
-        (!urls.is_empty()).then(|| Self { urls, http: tollgate_net::agent(config.build()) })
+        (!urls.is_empty()).then(|| Self {
+            urls,
+            http: tollgate_net::agent(config.build()),
+        })
     }
 }
 
@@ -42,16 +56,30 @@ impl Outlet for Callbacks {
 
     fn deliver(&self, key: &Key, reply: &Reply, _: usize) -> Result<Sent, Failure> {
         let (sender, conversation) = owner_and_conversation(key);
-        let url = self.urls.get(sender).ok_or_else(|| Failure::Never("its callback_url was removed".into()))?;
+        let url = self
+            .urls
+            .get(sender)
+            .ok_or_else(|| Failure::Never("its callback_url was removed".into()))?;
         let body = json!({ "id": key.id(), "conversation": conversation, "sender": sender, "reply": reply });
-        let request = self.http.post(url).header("idempotency-key", format!("{conversation}:{}", key.id()));
-        let sent = request.content_type("application/json").send(body.to_string());
-        let response = sent.map_err(|error| Failure::Again(format!("the callback failed: {error}")))?;
+        let request = self
+            .http
+            .post(url)
+            .header("idempotency-key", format!("{conversation}:{}", key.id()));
+        let sent = request
+            .content_type("application/json")
+            .send(body.to_string());
+        let response =
+            sent.map_err(|error| Failure::Again(format!("the callback failed: {error}")))?;
         let reason = format!("the callback answered {}", response.status());
-        let wait = response.headers().get("retry-after").and_then(|value| value.to_str().ok()?.parse().ok());
+        let wait = response
+            .headers()
+            .get("retry-after")
+            .and_then(|value| value.to_str().ok()?.parse().ok());
         match (response.status().as_u16(), wait) {
             (200..300, _) => Ok(Sent::All),
-            (408 | 425 | 429 | 500.., Some(seconds)) => Err(Failure::After(Duration::from_secs(seconds), reason)),
+            (408 | 425 | 429 | 500.., Some(seconds)) => {
+                Err(Failure::After(Duration::from_secs(seconds), reason))
+            }
             (408 | 425 | 429 | 500.., None) => Err(Failure::Again(reason)),
             _ => Err(Failure::Never(reason)),
         }

@@ -26,7 +26,10 @@ struct Line {
 
 impl Calls {
     pub(crate) fn new(changes: watch::Sender<u64>) -> Self {
-        Self { list: Mutex::default(), changes }
+        Self {
+            list: Mutex::default(),
+            changes,
+        }
     }
 
     /// The calls of one sender, or of all.
@@ -53,7 +56,11 @@ impl Calls {
         let mut list = locked(&self.list);
         list.retain(|line| line.call != call);
         list.truncate(KEPT - 1);
-        list.push_front(Line { call, sender, shown });
+        list.push_front(Line {
+            call,
+            sender,
+            shown,
+        });
         self.changes.send_modify(|count| *count += 1);
     }
 }

@@ -1,8 +1,9 @@
 //! The open connections, and which of them is shed to make room for another.
 //!
-//! A connection is always accepted, since nothing is known of it before its first request. It counts against
-//! `max_connections` only once a request is admitted. The rest share a reserve, from which the oldest is shed, so
-//! the stop switch and `/health` stay within reach whatever else is open.
+//! A connection is always accepted, since nothing is known of it before its first request. It
+//! counts against `max_connections` only once a request is admitted. The rest share a reserve, from
+//! which the oldest is shed, so the stop switch and `/health` stay within reach whatever else is
+//! open.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
@@ -74,11 +75,17 @@ struct Table {
 
 impl Table {
     fn admitted(&self) -> impl Iterator<Item = (Priority, u64)> {
-        self.entries.iter().filter_map(|(&id, entry)| Some((entry.admission?.priority(), id)))
+        self.entries
+            .iter()
+            .filter_map(|(&id, entry)| Some((entry.admission?.priority(), id)))
     }
 
     fn shed_oldest_unadmitted(&mut self) {
-        if let Some((&id, _)) = self.entries.iter().find(|(_, entry)| entry.admission.is_none()) {
+        if let Some((&id, _)) = self
+            .entries
+            .iter()
+            .find(|(_, entry)| entry.admission.is_none())
+        {
             self.shed(id);
         }
     }
@@ -100,11 +107,20 @@ pub(crate) struct Connections {
 impl Connections {
     /// The limits are lowered to what the process has descriptors for.
     pub(crate) fn new(max_connections: usize) -> Arc<Self> {
-        let descriptors = getrlimit(Resource::Nofile).current.and_then(|limit| usize::try_from(limit).ok());
-        let room = descriptors.unwrap_or(usize::MAX).saturating_sub(SPARE_DESCRIPTORS).max(MIN_OPEN);
+        let descriptors = getrlimit(Resource::Nofile)
+            .current
+            .and_then(|limit| usize::try_from(limit).ok());
+        let room = descriptors
+            .unwrap_or(usize::MAX)
+            .saturating_sub(SPARE_DESCRIPTORS)
+            .max(MIN_OPEN);
         let reserve = RESERVE.min(room / 2);
         let max_admitted = max_connections.min(room - reserve);
-        Arc::new(Self { table: Mutex::default(), max_open: max_admitted + reserve, max_admitted })
+        Arc::new(Self {
+            table: Mutex::default(),
+            max_open: max_admitted + reserve,
+            max_admitted,
+        })
     }
 
     /// Enters a connection that has just been accepted.
@@ -116,8 +132,18 @@ impl Connections {
         let id = table.next_id;
         table.next_id += 1;
         let shed = Arc::new(Notify::new());
-        table.entries.insert(id, Entry { admission: None, shed: Arc::clone(&shed) });
-        Arc::new(Connection { all: Arc::clone(self), id, shed })
+        table.entries.insert(
+            id,
+            Entry {
+                admission: None,
+                shed: Arc::clone(&shed),
+            },
+        );
+        Arc::new(Connection {
+            all: Arc::clone(self),
+            id,
+            shed,
+        })
     }
 }
 
@@ -134,20 +160,37 @@ impl Connection {
         let mut table = locked(&self.all.table);
         let others = table.admitted().filter(|&(_, id)| id != self.id);
         if others.count() >= self.all.max_admitted {
-            let may_shed = if has_credential { Priority::AnsweringWithoutCredential } else { Priority::Idle };
-            let lowest = table.admitted().min().filter(|(priority, _)| *priority <= may_shed);
+            let may_shed = if has_credential {
+                Priority::AnsweringWithoutCredential
+            } else {
+                Priority::Idle
+            };
+            let lowest = table
+                .admitted()
+                .min()
+                .filter(|(priority, _)| *priority <= may_shed);
             let (_, id) = lowest.ok_or_else(|| self.refusal())?;
             table.shed(id);
         }
-        let entry = table.entries.get_mut(&self.id).ok_or_else(|| self.refusal())?;
-        entry.admission = Some(Admission { has_credential, phase: Phase::Answering });
+        let entry = table
+            .entries
+            .get_mut(&self.id)
+            .ok_or_else(|| self.refusal())?;
+        entry.admission = Some(Admission {
+            has_credential,
+            phase: Phase::Answering,
+        });
         Ok(())
     }
 
     /// Notes what it is doing, if it has been admitted.
     pub(crate) fn enter(&self, phase: Phase) {
         let mut table = locked(&self.all.table);
-        if let Some(admission) = table.entries.get_mut(&self.id).and_then(|entry| entry.admission.as_mut()) {
+        if let Some(admission) = table
+            .entries
+            .get_mut(&self.id)
+            .and_then(|entry| entry.admission.as_mut())
+        {
             admission.phase = phase;
         }
     }
@@ -159,7 +202,13 @@ impl Connection {
 
     /// What a caller is told for whom there is no room.
     pub(crate) fn refusal(&self) -> Fault {
-        Fault::too_many(format!("{} connections are open (gateway.max_connections)", self.all.max_admitted), 1)
+        Fault::too_many(
+            format!(
+                "{} connections are open (gateway.max_connections)",
+                self.all.max_admitted
+            ),
+            1,
+        )
     }
 }
 

@@ -21,17 +21,25 @@ pub(crate) async fn approvals(
     Extension(person): Extension<Sender>,
     Extension(proof): Extension<Proof>,
 ) -> Answered {
-    app.with(move |inbox| Ok(Json(json!({ "approvals": questions(inbox, &person, proof)? })))).await
+    app.with(move |inbox| {
+        Ok(Json(
+            json!({ "approvals": questions(inbox, &person, proof)? }),
+        ))
+    })
+    .await
 }
 
-/// The questions that this person may answer, with nothing in them hidden or reordered by the characters that it holds.
+/// The questions that this person may answer, with nothing in them hidden or reordered by the
+/// characters that it holds.
 pub(crate) fn questions(inbox: &Inbox, person: &Sender, proof: Proof) -> Result<Vec<Value>, Error> {
     if proof != Proof::Credential {
         return Ok(Vec::new());
     }
     let show = |question: &Pending| {
-        let reasons =
-            question.reasons.iter().map(|(layer, why)| json!({ "layer": layer, "reason": visible_line(why) }));
+        let reasons = question
+            .reasons
+            .iter()
+            .map(|(layer, why)| json!({ "layer": layer, "reason": visible_line(why) }));
         json!({
             "id": question.id,
             "sender": visible_line(&question.sender.identity()),
@@ -60,12 +68,16 @@ pub(crate) async fn answer(
     // Only a caller with a credential gets as far as sending a body.
     let body = Text::from_request(request, &app).await?;
     let Body { answer } = body.json(r#"{"answer":"once"}"#)?;
-    app.with(move |inbox| Ok(inbox.answer_on(CONSOLE, &id, &person, answer)?)).await?;
+    app.with(move |inbox| Ok(inbox.answer_on(CONSOLE, &id, &person, answer)?))
+        .await?;
     Ok(Json(json!({ "answered": true })))
 }
 
 /// This does not wait for the threads that use the inbox, which may all be busy.
-pub(crate) async fn stop(State(app): State<Arc<App>>, Extension(person): Extension<Sender>) -> Answered {
+pub(crate) async fn stop(
+    State(app): State<Arc<App>>,
+    Extension(person): Extension<Sender>,
+) -> Answered {
     app.inbox.stop(&person)?;
     Ok(Json(json!({ "stopped": true })))
 }

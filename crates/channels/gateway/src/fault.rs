@@ -16,7 +16,11 @@ pub(crate) struct Fault {
 
 impl Fault {
     pub(crate) fn new(status: StatusCode, message: impl ToString) -> Self {
-        Self { status, message: message.to_string(), retry_after: None }
+        Self {
+            status,
+            message: message.to_string(),
+            retry_after: None,
+        }
     }
 
     pub(crate) fn bad_request(message: impl ToString) -> Self {
@@ -36,21 +40,36 @@ impl Fault {
     }
 
     pub(crate) fn too_many(message: impl ToString, seconds: u128) -> Self {
-        Self { retry_after: Some(seconds), ..Self::new(StatusCode::TOO_MANY_REQUESTS, message) }
+        Self {
+            retry_after: Some(seconds),
+            ..Self::new(StatusCode::TOO_MANY_REQUESTS, message)
+        }
     }
 
     pub(crate) fn body(&self) -> Value {
-        let kind = self.status.canonical_reason().unwrap_or_default().to_lowercase().replace(' ', "_");
+        let kind = self
+            .status
+            .canonical_reason()
+            .unwrap_or_default()
+            .to_lowercase()
+            .replace(' ', "_");
         json!({ "error": { "message": self.message, "type": kind, "param": null, "code": null } })
     }
 }
 
 impl IntoResponse for Fault {
     fn into_response(self) -> Response {
-        let challenge = (self.status == StatusCode::UNAUTHORIZED).then_some([(WWW_AUTHENTICATE, "Bearer")]);
-        let wait = self.retry_after.map(|seconds| [(RETRY_AFTER, seconds.to_string())]);
-        // OpenAI's clients repeat a request after a 5xx unless told not to, and a repeat would be a second turn.
-        let once = self.status.is_server_error().then_some([("x-should-retry", "false")]);
+        let challenge =
+            (self.status == StatusCode::UNAUTHORIZED).then_some([(WWW_AUTHENTICATE, "Bearer")]);
+        let wait = self
+            .retry_after
+            .map(|seconds| [(RETRY_AFTER, seconds.to_string())]);
+        // OpenAI's clients repeat a request after a 5xx unless told not to, and a repeat would be a
+        // second turn.
+        let once = self
+            .status
+            .is_server_error()
+            .then_some([("x-should-retry", "false")]);
         (self.status, challenge, wait, once, axum::Json(self.body())).into_response()
     }
 }

@@ -32,12 +32,20 @@ pub(crate) async fn report(State(app): State<Arc<App>>) -> (StatusCode, Json<Rep
     let (code, status) = if !failing.is_empty() {
         (StatusCode::SERVICE_UNAVAILABLE, "failing")
     } else if stopped {
-        // A restart does not end a stop, and a proxy that took the gateway for dead would cut off `/v1/resume`.
+        // A restart does not end a stop, and a proxy that took the gateway for dead would cut off
+        // `/v1/resume`.
         (StatusCode::OK, "stopped")
     } else {
         (StatusCode::OK, "ok")
     };
-    (code, Json(Report { status, stopped, failing }))
+    (
+        code,
+        Json(Report {
+            status,
+            stopped,
+            failing,
+        }),
+    )
 }
 
 /// The stores that are watched.
@@ -51,7 +59,11 @@ pub(crate) struct Stores {
 
 impl Stores {
     pub(crate) fn new(databases: Vec<Database>) -> Self {
-        Self { databases, checking: Arc::default(), failing: Mutex::default() }
+        Self {
+            databases,
+            checking: Arc::default(),
+            failing: Mutex::default(),
+        }
     }
 
     async fn refresh(self: &Arc<Self>, inbox: &Arc<Inbox>) {
@@ -69,8 +81,15 @@ impl Stores {
         let before = locked(&self.failing).clone();
         let mut failing = Vec::new();
         for database in &self.databases {
-            let Err(error) = database.check() else { continue };
-            let name = database.path().file_name().unwrap_or_default().to_string_lossy().into_owned();
+            let Err(error) = database.check() else {
+                continue;
+            };
+            let name = database
+                .path()
+                .file_name()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into_owned();
             if !before.contains(&name) {
                 inbox.log(&format!("/health reports a failure: {error}"));
             }

@@ -31,7 +31,10 @@ use tollgate_store::Database;
 
 /// Why a gateway did not start.
 #[derive(Debug)]
-#[expect(clippy::exhaustive_enums, reason = "the two cases have different exit statuses")]
+#[expect(
+    clippy::exhaustive_enums,
+    reason = "the two cases have different exit statuses"
+)]
 pub enum StartError {
     /// A setting or a credential is wrong, and will be until someone changes it.
     Config(Error),
@@ -51,24 +54,40 @@ pub struct Gateway {
 }
 
 impl Gateway {
-    /// Checks the settings, loads the credentials from the environment and the folder `state`, and takes the port.
+    /// Checks the settings, loads the credentials from the environment and the folder `state`, and
+    /// takes the port.
     ///
     /// `/health` reports on `stores`.
-    pub fn bind(settings: &Settings, state: &Path, stores: Vec<Database>) -> Result<Self, StartError> {
+    pub fn bind(
+        settings: &Settings,
+        state: &Path,
+        stores: Vec<Database>,
+    ) -> Result<Self, StartError> {
         settings.check().map_err(StartError::Config)?;
         let keys = Keys::new(state);
         let auth = auth::Auth::new(settings, &keys).map_err(StartError::Config)?;
-        let (listener, address) = listen(settings.bind).map_err(|error| cannot_listen(settings.bind, &error))?;
+        let (listener, address) =
+            listen(settings.bind).map_err(|error| cannot_listen(settings.bind, &error))?;
         let mut settings = settings.clone();
         settings.bind = address;
         let changes = watch::Sender::new(0);
         let calls = Arc::new(calls::Calls::new(changes.clone()));
-        Ok(Self { settings, listener, keys, auth, calls, changes, stores })
+        Ok(Self {
+            settings,
+            listener,
+            keys,
+            auth,
+            calls,
+            changes,
+            stores,
+        })
     }
 
     /// Fails as [`bind`](Self::bind) would, but makes no token and takes no port.
     pub fn check(settings: &Settings, keys: &Keys) -> Result<(), Error> {
-        settings.check().and_then(|()| auth::Auth::examine(settings, keys))
+        settings
+            .check()
+            .and_then(|()| auth::Auth::examine(settings, keys))
     }
 
     /// Push this on the engine, so that the console can list the calls.
@@ -78,7 +97,15 @@ impl Gateway {
 
     /// Makes it a channel of `service`.
     pub fn join(self, service: &mut Service) {
-        let Self { settings, listener, keys, auth, calls, changes, stores } = self;
+        let Self {
+            settings,
+            listener,
+            keys,
+            auth,
+            calls,
+            changes,
+            stores,
+        } = self;
         if let Some(callbacks) = callback::Callbacks::new(&settings) {
             service.outlet(events::CHANNEL, Arc::new(callbacks));
         }
@@ -86,15 +113,34 @@ impl Gateway {
         let announce = changes.clone();
         service.on_change(move || announce.send_modify(|count| *count += 1));
         service.task(move |inbox, shutdown| {
-            inbox.log(&format!("The gateway and its console are at {}", settings.describe(&keys)));
+            inbox.log(&format!(
+                "The gateway and its console are at {}",
+                settings.describe(&keys)
+            ));
             for (name, _) in settings.token_sources() {
-                if let Some(Err(refusal)) = name.map(|name| inbox.admit(&auth::bearer(Some(name)))) {
-                    inbox.log(&format!("A token of gateway.tokens will be refused: {refusal}"));
+                if let Some(Err(refusal)) = name.map(|name| inbox.admit(&auth::bearer(Some(name))))
+                {
+                    inbox.log(&format!(
+                        "A token of gateway.tokens will be refused: {refusal}"
+                    ));
                 }
             }
-            let (inbox, threads, boot) = (Arc::clone(inbox), Default::default(), tollgate_inbox::random_id()?);
+            let (inbox, threads, boot) = (
+                Arc::clone(inbox),
+                Default::default(),
+                tollgate_inbox::random_id()?,
+            );
             let stores = Arc::new(health::Stores::new(stores));
-            let app = App { inbox, settings, auth: Arc::new(auth), calls, changes, threads, stores, boot };
+            let app = App {
+                inbox,
+                settings,
+                auth: Arc::new(auth),
+                calls,
+                changes,
+                threads,
+                stores,
+                boot,
+            };
             server::run(listener, Arc::new(app), shutdown)
         });
     }
@@ -110,10 +156,16 @@ fn listen(address: SocketAddr) -> io::Result<(TcpListener, SocketAddr)> {
 
 fn cannot_listen(address: SocketAddr, error: &io::Error) -> StartError {
     let fix = match error.kind() {
-        ErrorKind::AddrNotAvailable => "try again once an interface has that address, or change gateway.bind",
-        _ => "change gateway.bind, or set gateway.enabled = false if only chats and schedules are wanted",
+        ErrorKind::AddrNotAvailable => {
+            "try again once an interface has that address, or change gateway.bind"
+        }
+        _ => {
+            "change gateway.bind, or set gateway.enabled = false if only chats and schedules are wanted"
+        }
     };
-    StartError::Listen(Error::new(format!("cannot listen on {address}: {error}; {fix}")))
+    StartError::Listen(Error::new(format!(
+        "cannot listen on {address}: {error}; {fix}"
+    )))
 }
 
 /// What the handlers share.
@@ -137,19 +189,29 @@ impl App {
         work: impl FnOnce(&Inbox) -> Result<T, Fault> + Send + 'static,
     ) -> Result<T, Fault> {
         let inbox = Arc::clone(&self.inbox);
-        tokio::task::spawn_blocking(move || work(&inbox)).await.map_err(Error::new)?
+        tokio::task::spawn_blocking(move || work(&inbox))
+            .await
+            .map_err(Error::new)?
     }
 
     /// An event, once its turn has ended or `most` has passed.
     async fn wait_for(&self, key: &Key, most: Duration) -> Result<Entry, Fault> {
-        let (mut changes, deadline) = (self.changes.subscribe(), tokio::time::Instant::now() + most);
+        let (mut changes, deadline) =
+            (self.changes.subscribe(), tokio::time::Instant::now() + most);
         loop {
             let key = key.clone();
-            let entry = self.with(move |inbox| Ok(inbox.queue().entry(&key)?)).await?;
-            let entry =
-                entry.ok_or_else(|| Fault::not_found("there is no such event; finished ones are kept for a week"))?;
+            let entry = self
+                .with(move |inbox| Ok(inbox.queue().entry(&key)?))
+                .await?;
+            let entry = entry.ok_or_else(|| {
+                Fault::not_found("there is no such event; finished ones are kept for a week")
+            })?;
             let over = entry.reply.is_some() || tokio::time::Instant::now() >= deadline;
-            if over || tokio::time::timeout_at(deadline, changes.changed()).await.is_err() {
+            if over
+                || tokio::time::timeout_at(deadline, changes.changed())
+                    .await
+                    .is_err()
+            {
                 return Ok(entry);
             }
         }
@@ -157,5 +219,7 @@ impl App {
 }
 
 fn locked<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+    mutex
+        .lock()
+        .unwrap_or_else(std::sync::PoisonError::into_inner)
 }

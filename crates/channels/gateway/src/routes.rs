@@ -20,7 +20,8 @@ const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; c
     base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
 
 pub(crate) fn router(app: Arc<App>) -> Router {
-    // These are brief, and are what a person needs when the rest is overloaded, so the limit does not hold them.
+    // These are brief, and are what a person needs when the rest is overloaded, so the limit does
+    // not hold them.
     let controls = Router::new()
         .route("/v1/approvals", get(controls::approvals))
         .route("/v1/approvals/{id}", post(controls::answer))
@@ -48,9 +49,14 @@ pub(crate) fn router(app: Arc<App>) -> Router {
         .route("/", get(async || console::PAGE))
         .route("/console.css", get(async || console::STYLE))
         .route("/console.js", get(async || console::SCRIPT))
-        .fallback(async || Fault::not_found("there is no such route; a chat client's base URL ends in /v1"))
+        .fallback(async || {
+            Fault::not_found("there is no such route; a chat client's base URL ends in /v1")
+        })
         .method_not_allowed_fallback(async |method: Method| {
-            Fault::new(StatusCode::METHOD_NOT_ALLOWED, format!("this route does not take {method}"))
+            Fault::new(
+                StatusCode::METHOD_NOT_ALLOWED,
+                format!("this route does not take {method}"),
+            )
         })
         .layer(map_response(explain))
         .layer(from_fn_with_state(app.clone(), keep_out_web_pages))
@@ -60,23 +66,40 @@ pub(crate) fn router(app: Arc<App>) -> Router {
 /// axum refuses a bad path or query in plain text, which a client would not show.
 async fn explain(response: Response) -> Response {
     let status = response.status();
-    let is_json = response.headers().get(header::CONTENT_TYPE).is_some_and(|kind| kind == "application/json");
+    let is_json = response
+        .headers()
+        .get(header::CONTENT_TYPE)
+        .is_some_and(|kind| kind == "application/json");
     if !status.is_client_error() || is_json {
         return response;
     }
-    let text = to_bytes(response.into_body(), usize::MAX).await.unwrap_or_default();
+    let text = to_bytes(response.into_body(), usize::MAX)
+        .await
+        .unwrap_or_default();
     Fault::new(status, String::from_utf8_lossy(&text)).into_response()
 }
 
-async fn keep_out_web_pages(app: State<Arc<App>>, peer: Extension<IpAddr>, request: Request, next: Next) -> Response {
-    let caller = Caller { settings: &app.settings, peer: peer.0, headers: request.headers() };
+async fn keep_out_web_pages(
+    app: State<Arc<App>>,
+    peer: Extension<IpAddr>,
+    request: Request,
+    next: Next,
+) -> Response {
+    let caller = Caller {
+        settings: &app.settings,
+        peer: peer.0,
+        headers: request.headers(),
+    };
     let mut added = HeaderMap::new();
     let response = match caller.check_host().and_then(|()| caller.check_origin()) {
         Err(fault) => fault.into_response(),
         Ok(None) => next.run(request).await,
         Ok(Some(origin)) => {
             added.insert(header::ACCESS_CONTROL_ALLOW_ORIGIN, origin);
-            if let Some(wanted) = request.headers().get(header::ACCESS_CONTROL_REQUEST_HEADERS) {
+            if let Some(wanted) = request
+                .headers()
+                .get(header::ACCESS_CONTROL_REQUEST_HEADERS)
+            {
                 added.insert(header::ACCESS_CONTROL_ALLOW_HEADERS, wanted.clone());
             }
             if request.method() == Method::OPTIONS {
@@ -86,8 +109,14 @@ async fn keep_out_web_pages(app: State<Arc<App>>, peer: Extension<IpAddr>, reque
             }
         }
     };
-    added.insert(header::CONTENT_SECURITY_POLICY, HeaderValue::from_static(POLICY));
-    added.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    added.insert(
+        header::CONTENT_SECURITY_POLICY,
+        HeaderValue::from_static(POLICY),
+    );
+    added.insert(
+        header::X_CONTENT_TYPE_OPTIONS,
+        HeaderValue::from_static("nosniff"),
+    );
     added.insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
     (added, response).into_response()
 }
@@ -99,7 +128,11 @@ async fn admit(
     mut request: Request,
     next: Next,
 ) -> Result<Response, Fault> {
-    let caller = Caller { settings: &app.settings, peer: peer.0, headers: request.headers() };
+    let caller = Caller {
+        settings: &app.settings,
+        peer: peer.0,
+        headers: request.headers(),
+    };
     let (sender, proof) = app.auth.identify(&caller).await?;
     app.inbox.admit(&sender).map_err(Fault::forbidden)?;
     request.extensions_mut().insert(sender);
@@ -117,7 +150,8 @@ async fn limit_connections(
     Ok(next.run(request).await)
 }
 
-/// Anywhere but in an event, a token's bearer would speak without its prompt, and not count as outside text.
+/// Anywhere but in an event, a token's bearer would speak without its prompt, and not count as
+/// outside text.
 async fn keep_out_webhooks(
     app: State<Arc<App>>,
     sender: Extension<Sender>,
@@ -125,7 +159,9 @@ async fn keep_out_webhooks(
     next: Next,
 ) -> Result<Response, Fault> {
     if app.settings.prompt_of(&sender).is_some() {
-        return Err(Fault::forbidden("this token has a prompt (gateway.tokens), so it may only use /v1/events"));
+        return Err(Fault::forbidden(
+            "this token has a prompt (gateway.tokens), so it may only use /v1/events",
+        ));
     }
     Ok(next.run(request).await)
 }

@@ -21,18 +21,28 @@ use tollgate_kernel::{Cancel, Error};
 use crate::connections::{Connection, Connections, Phase};
 use crate::{App, Fault, routes};
 
-/// The time that a connection has to send a request's head, and so also how long an idle one is kept.
+/// The time that a connection has to send a request's head, and so also how long an idle one is
+/// kept.
 const HEAD_TIME: Duration = Duration::from_secs(15);
 const HEAD_BYTES: usize = 32 << 10;
 const LINGER: Duration = Duration::from_secs(1);
 /// Two for the inbox, and one for `/health`.
 const BLOCKING_THREADS: usize = 3;
 
-pub(crate) fn run(listener: std::net::TcpListener, app: Arc<App>, shutdown: &Cancel) -> Result<(), Error> {
-    let runtime =
-        tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(BLOCKING_THREADS).build();
+pub(crate) fn run(
+    listener: std::net::TcpListener,
+    app: Arc<App>,
+    shutdown: &Cancel,
+) -> Result<(), Error> {
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .max_blocking_threads(BLOCKING_THREADS)
+        .build();
     runtime.map_err(Error::new)?.block_on(async {
-        let accepting = tokio::spawn(accept(TcpListener::from_std(listener).map_err(Error::new)?, app));
+        let accepting = tokio::spawn(accept(
+            TcpListener::from_std(listener).map_err(Error::new)?,
+            app,
+        ));
         while shutdown.check().is_ok() {
             sleep(Cancel::POLL * 4).await;
         }
@@ -52,7 +62,12 @@ async fn accept(listener: TcpListener, app: Arc<App>) {
             sleep(Cancel::POLL).await;
             continue;
         };
-        tokio::spawn(serve(stream, peer.ip().to_canonical(), connections.open(), router.clone()));
+        tokio::spawn(serve(
+            stream,
+            peer.ip().to_canonical(),
+            connections.open(),
+            router.clone(),
+        ));
         // A request that has arrived is read before a burst of later connections can push it out.
         tokio::task::yield_now().await;
     }
@@ -70,13 +85,22 @@ async fn serve(mut stream: TcpStream, peer: IpAddr, connection: Arc<Connection>,
         async {
             let response = response.await;
             has_answered.store(true, Ordering::Relaxed);
-            response.map(|response| response.map(|body| Outgoing { body, connection: Arc::clone(&connection) }))
+            response.map(|response| {
+                response.map(|body| Outgoing {
+                    body,
+                    connection: Arc::clone(&connection),
+                })
+            })
         }
     });
     let mut http = hyper::server::conn::http1::Builder::new();
-    http.timer(TokioTimer::new()).header_read_timeout(HEAD_TIME).max_buf_size(HEAD_BYTES);
+    http.timer(TokioTimer::new())
+        .header_read_timeout(HEAD_TIME)
+        .max_buf_size(HEAD_BYTES);
     let serving = async {
-        _ = http.serve_connection(TokioIo::new(&mut stream), service).await;
+        _ = http
+            .serve_connection(TokioIo::new(&mut stream), service)
+            .await;
         close(&mut stream).await;
     };
     tokio::select! {
@@ -93,9 +117,9 @@ async fn serve(mut stream: TcpStream, peer: IpAddr, connection: Arc<Connection>,
 /// This waits for nothing, since the descriptor is needed.
 fn turn_away(stream: &TcpStream, refusal: &Fault) {
     let body = refusal.body().to_string();
-    let head =
-        "HTTP/1.1 429 Too Many Requests\r\nretry-after: 1\r\nconnection: close\r\ncontent-type: application/json";
-    _ = stream.try_write(format!("{head}\r\ncontent-length: {}\r\n\r\n{body}", body.len()).as_bytes());
+    let head = "HTTP/1.1 429 Too Many Requests\r\nretry-after: 1\r\nconnection: close\r\ncontent-type: application/json";
+    _ = stream
+        .try_write(format!("{head}\r\ncontent-length: {}\r\n\r\n{body}", body.len()).as_bytes());
 }
 
 /// Closing on unread bytes sends a reset, which could overtake a refusal.
@@ -104,7 +128,8 @@ async fn close(stream: &mut TcpStream) {
     _ = timeout(LINGER, copy(stream, &mut sink())).await;
 }
 
-/// A response's body. Its connection is idle again once this has been sent, which for a stream takes a whole turn.
+/// A response's body. Its connection is idle again once this has been sent, which for a stream
+/// takes a whole turn.
 struct Outgoing {
     body: Body,
     connection: Arc<Connection>,

@@ -47,7 +47,8 @@ pub(crate) enum Mode {
 pub(crate) struct Token {
     pub(crate) token_env: Option<String>,
     pub(crate) callback_url: Option<Url>,
-    /// With this, the body of an event may be any text, and follows it as data. The token opens no other route.
+    /// With this, the body of an event may be any text, and follows it as data. The token opens no
+    /// other route.
     pub(crate) prompt: Option<String>,
 }
 
@@ -59,15 +60,26 @@ impl TryFrom<String> for Url {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        let uri = text.parse::<Uri>().ok().filter(|uri| matches!(uri.scheme_str(), Some("http" | "https")));
-        uri.map(Self).ok_or("callback_url must be a whole address, such as \"http://127.0.0.1:8123/hook\"")
+        let uri = text
+            .parse::<Uri>()
+            .ok()
+            .filter(|uri| matches!(uri.scheme_str(), Some("http" | "https")));
+        uri.map(Self)
+            .ok_or("callback_url must be a whole address, such as \"http://127.0.0.1:8123/hook\"")
     }
 }
 
 fn address<'de, D: Deserializer<'de>>(source: D) -> Result<SocketAddr, D::Error> {
     let text = String::deserialize(source)?;
-    let fault = |_| format!("bind is {text:?}, but must be an IP address and a port, such as \"127.0.0.1:8787\"");
-    text.replacen("localhost:", "127.0.0.1:", 1).parse().map_err(fault).map_err(serde::de::Error::custom)
+    let fault = |_| {
+        format!(
+            "bind is {text:?}, but must be an IP address and a port, such as \"127.0.0.1:8787\""
+        )
+    };
+    text.replacen("localhost:", "127.0.0.1:", 1)
+        .parse()
+        .map_err(fault)
+        .map_err(serde::de::Error::custom)
 }
 
 impl Default for Settings {
@@ -95,10 +107,19 @@ impl Settings {
     pub fn check(&self) -> Result<(), Error> {
         let is_name = |name: &str| {
             let plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_".contains(&byte);
-            (1..=64).contains(&name.len()) && name.bytes().all(plain) && !["operator", ANONYMOUS].contains(&name)
+            (1..=64).contains(&name.len())
+                && name.bytes().all(plain)
+                && !["operator", ANONYMOUS].contains(&name)
         };
-        let is_origin = |origin: &str| origin.split_once("://").is_some_and(|(_, host)| !host.contains(['/', '*']));
-        let fault = if self.auth == Mode::None && reachable(self.bind) && !self.danger_no_auth_on_network {
+        let is_origin = |origin: &str| {
+            origin
+                .split_once("://")
+                .is_some_and(|(_, host)| !host.contains(['/', '*']))
+        };
+        let fault = if self.auth == Mode::None
+            && reachable(self.bind)
+            && !self.danger_no_auth_on_network
+        {
             format!(
                 "gateway.bind = \"{}\" is open to the network, and gateway.auth = \"none\"; use a token or a password, \
                 or set gateway.danger_no_auth_on_network = true",
@@ -108,9 +129,17 @@ impl Settings {
             format!(
                 "{name:?} cannot name a token (gateway.tokens); use letters, digits, - and _, but not \"operator\" or {ANONYMOUS:?}"
             )
-        } else if let Some(host) = self.allowed_hosts.iter().find(|host| host.contains([':', '/', '*'])) {
+        } else if let Some(host) = self
+            .allowed_hosts
+            .iter()
+            .find(|host| host.contains([':', '/', '*']))
+        {
             format!("{host:?} in gateway.allowed_hosts must be a bare name, such as \"pi.local\"")
-        } else if let Some(origin) = self.allowed_origins.iter().find(|origin| !is_origin(origin)) {
+        } else if let Some(origin) = self
+            .allowed_origins
+            .iter()
+            .find(|origin| !is_origin(origin))
+        {
             format!(
                 "{origin:?} in gateway.allowed_origins must be a scheme and a host, such as \"https://chat.example\""
             )
@@ -124,26 +153,41 @@ impl Settings {
     pub fn describe(&self, keys: &crate::Keys) -> String {
         let token = match &self.token_env {
             Some(variable) => format!("the operator's token is in ${variable}"),
-            None => format!("the operator's token is in {}", keys.token_file(None).display()),
+            None => format!(
+                "the operator's token is in {}",
+                keys.token_file(None).display()
+            ),
         };
         let auth = match self.auth {
             Mode::Token => token,
             Mode::Password => "the operator needs the password".into(),
-            Mode::None => format!("no auth, so any local program can give tasks; to approve or resume, {token}"),
+            Mode::None => format!(
+                "no auth, so any local program can give tasks; to approve or resume, {token}"
+            ),
         };
-        let warning = if reachable(self.bind) { "; open to the network, and not encrypted" } else { "" };
+        let warning = if reachable(self.bind) {
+            "; open to the network, and not encrypted"
+        } else {
+            ""
+        };
         format!("http://{} ({auth}{warning})", self.bind)
     }
 
     /// The prompt of this sender's token, if it has one.
     pub(crate) fn prompt_of(&self, sender: &Sender) -> Option<&str> {
-        let name = sender.user.as_deref().filter(|name| bearer(Some(name)) == *sender)?;
+        let name = sender
+            .user
+            .as_deref()
+            .filter(|name| bearer(Some(name)) == *sender)?;
         self.tokens.get(name)?.prompt.as_deref()
     }
 
     /// The name of each token, `None` for the operator's, and the variable that holds it.
     pub(crate) fn token_sources(&self) -> impl Iterator<Item = (Option<&str>, Option<&str>)> {
-        let named = self.tokens.iter().map(|(name, token)| (Some(name.as_str()), token.token_env.as_deref()));
+        let named = self
+            .tokens
+            .iter()
+            .map(|(name, token)| (Some(name.as_str()), token.token_env.as_deref()));
         [(None, self.token_env.as_deref())].into_iter().chain(named)
     }
 }

@@ -57,11 +57,21 @@ impl Calls {
         self: &Arc<Self>,
         work: impl FnOnce(&Self) -> T + Send + 'static,
     ) -> Result<tokio::task::JoinHandle<T>, Error> {
-        let busy = |_| Error::new(format!("nothing ran: {MOST_CALLS} calls are in progress, which is the limit"));
-        let (slot, calls) = (Arc::clone(&self.workers).try_acquire_owned().map_err(busy)?, Arc::clone(self));
+        let busy = |_| {
+            Error::new(format!(
+                "nothing ran: {MOST_CALLS} calls are in progress, which is the limit"
+            ))
+        };
+        let (slot, calls) = (
+            Arc::clone(&self.workers)
+                .try_acquire_owned()
+                .map_err(busy)?,
+            Arc::clone(self),
+        );
         Ok(tokio::task::spawn_blocking(move || {
             let outcome = work(&calls);
-            // In this order, so that no worker holds the engine, and its open audit log, after `end_all`.
+            // In this order, so that no worker holds the engine, and its open audit log, after
+            // `end_all`.
             drop(calls);
             drop(slot);
             outcome
@@ -70,12 +80,19 @@ impl Calls {
 
     pub(crate) fn start(self: &Arc<Self>, call: Call) -> Result<Running, Error> {
         let (call, (sender, steps)) = (Arc::new(call), unbounded_channel());
-        let running = Running { call: Arc::clone(&call), steps };
+        let running = Running {
+            call: Arc::clone(&call),
+            steps,
+        };
         self.spawn(move |calls| {
             let listener = sender.clone();
             let cancel = calls.cancel.or_when(move || listener.is_closed());
             let mut session = lock(&calls.ledger).branch(&call);
-            let asker = Asker { calls, call: &call, steps: &sender };
+            let asker = Asker {
+                calls,
+                call: &call,
+                steps: &sender,
+            };
             let record = calls.engine.call(&mut session, &call, &asker, &cancel);
             lock(&calls.ledger).enter(&record);
             _ = sender.send(Step::Done(record.into()));
@@ -87,9 +104,12 @@ impl Calls {
     pub(crate) fn questions(&self, call: &Call) -> Vec<String> {
         let session = lock(&self.ledger).view(call);
         let decision = self.engine.check(&session, call, &self.cancel).ok();
-        let decision = decision.filter(|decision| decision.block().is_none() && self.approver.is_none());
+        let decision =
+            decision.filter(|decision| decision.block().is_none() && self.approver.is_none());
         let questions = decision.iter().flat_map(|decision| decision.questions());
-        questions.map(|(_, reason)| self.engine.secrets.redact(reason.into())).collect()
+        questions
+            .map(|(_, reason)| self.engine.secrets.redact(reason.into()))
+            .collect()
     }
 
     /// Cancels every call, and waits until they have ended.

@@ -11,7 +11,10 @@ const MOST_BYTES: usize = 64 << 10;
 /// The form, or why the question cannot be shown.
 pub(crate) fn request(question: &Question) -> Result<ElicitRequest, String> {
     if question.preview.len() > MOST_BYTES {
-        return Err(format!("The call is too long to show for approval; the limit is {} KiB.", MOST_BYTES >> 10));
+        return Err(format!(
+            "The call is too long to show for approval; the limit is {} KiB.",
+            MOST_BYTES >> 10
+        ));
     }
     let choice = json!({
         "type": "string",
@@ -19,23 +22,36 @@ pub(crate) fn request(question: &Question) -> Result<ElicitRequest, String> {
         "description": "once: this time. session: this exact call, until the host restarts. no: do not run it.",
         "enum": ["once", "session", "no"],
     });
-    let schema = json!({ "type": "object", "properties": { "allow": choice }, "required": ["allow"] });
+    let schema =
+        json!({ "type": "object", "properties": { "allow": choice }, "required": ["allow"] });
     let params = json!({ "mode": "form", "message": message(question), "requestedSchema": schema });
-    serde_json::from_value(params).map(ElicitRequest::new).map_err(|error| error.to_string())
+    serde_json::from_value(params)
+        .map(ElicitRequest::new)
+        .map_err(|error| error.to_string())
 }
 
-/// The indent keeps outside text literal in a host that renders Markdown. The bar keeps it apart from our own.
+/// The indent keeps outside text literal in a host that renders Markdown. The bar keeps it apart
+/// from our own.
 fn message(question: &Question) -> String {
     let preview = visible(question.preview.trim_end_matches('\n'));
     let preview = preview.split('\n').map(|line| format!("    │ {line}\n"));
-    let reasons =
-        question.reasons.iter().map(|(layer, reason)| format!("    layer {layer}: {}\n", visible_line(reason)));
-    format!("{} needs approval\n\n{}", visible_line(&question.tool), preview.chain(reasons).collect::<String>())
+    let reasons = question
+        .reasons
+        .iter()
+        .map(|(layer, reason)| format!("    layer {layer}: {}\n", visible_line(reason)));
+    format!(
+        "{} needs approval\n\n{}",
+        visible_line(&question.tool),
+        preview.chain(reasons).collect::<String>()
+    )
 }
 
 /// Only a choice that someone made is a yes: some hosts accept an empty form by themselves.
 pub(crate) fn answer(result: &ElicitResult) -> Answer {
-    let choice = result.content.as_ref().and_then(|content| content.get("allow")?.as_str());
+    let choice = result
+        .content
+        .as_ref()
+        .and_then(|content| content.get("allow")?.as_str());
     match (&result.action, choice) {
         (ElicitationAction::Accept, Some("once")) => Answer::Once("operator".into()),
         (ElicitationAction::Accept, Some("session")) => Answer::ForSession("operator".into()),

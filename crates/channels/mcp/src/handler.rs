@@ -1,15 +1,16 @@
 //! Answers the host's requests.
 //!
-//! Up to protocol 2025-11-25 a question is a request to the host, made in the middle of the call. From 2026-07-28
-//! it is the call's result, and the host repeats the call with the answer. Either way the call waits on its worker.
+//! Up to protocol 2025-11-25 a question is a request to the host, made in the middle of the call.
+//! From 2026-07-28 it is the call's result, and the host repeats the call with the answer. Either
+//! way the call waits on its worker.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ClientResult, CustomRequest, CustomResult, ElicitRequest,
-    ErrorCode, Implementation, InputRequest, InputRequiredResult, ListToolsResult, PaginatedRequestParams,
-    ServerCapabilities, ServerConfig, ServerRequest,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ClientResult, CustomRequest,
+    CustomResult, ElicitRequest, ErrorCode, Implementation, InputRequest, InputRequiredResult,
+    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, ServerRequest,
 };
 use rmcp::service::{PeerRequestOptions, RequestContext};
 use rmcp::{ErrorData, Peer, RoleServer, ServerHandler};
@@ -21,7 +22,8 @@ use tollgate_kernel::{Answer, Call, Error, Question};
 use crate::calls::{Calls, MOST_CALLS, Running, Step};
 use crate::{form, lock, present};
 
-/// The extension by which a Tollgate client learns a call's questions beforehand, to ask them along with its own.
+/// The extension by which a Tollgate client learns a call's questions beforehand, to ask them along
+/// with its own.
 const QUESTIONS: &str = "tollgate/questions";
 /// In a call's `_meta`: the questions to which that client's operator has said yes.
 const APPROVED: &str = "tollgate/approved";
@@ -51,17 +53,35 @@ impl ServerHandler for Handler {
         let mut capabilities = ServerCapabilities::builder().enable_tools().build();
         capabilities.experimental = Some([(QUESTIONS.into(), Default::default())].into());
         let name = Implementation::new("tollgate", env!("CARGO_PKG_VERSION"));
-        ServerConfig::new(capabilities).with_server_info(name).with_instructions(INSTRUCTIONS)
+        ServerConfig::new(capabilities)
+            .with_server_info(name)
+            .with_instructions(INSTRUCTIONS)
     }
 
-    async fn list_tools(&self, _: Option<PaginatedRequestParams>, _: Context) -> Result<ListToolsResult, ErrorData> {
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: Context,
+    ) -> Result<ListToolsResult, ErrorData> {
         let mut specs = self.work(|calls| calls.engine.specs(&calls.cancel)).await?;
         specs.retain(|spec| spec.name != present::VERIFY_CLAIM);
-        specs.extend(self.calls.engine.signer.is_some().then(present::verify_claim));
-        Ok(ListToolsResult::with_all_items(specs.into_iter().map(present::tool).collect()))
+        specs.extend(
+            self.calls
+                .engine
+                .signer
+                .is_some()
+                .then(present::verify_claim),
+        );
+        Ok(ListToolsResult::with_all_items(
+            specs.into_iter().map(present::tool).collect(),
+        ))
     }
 
-    async fn call_tool(&self, request: CallToolRequestParams, context: Context) -> Result<CallToolResponse, ErrorData> {
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: Context,
+    ) -> Result<CallToolResponse, ErrorData> {
         let response = tokio::select! {
             biased;
             () = context.ct.cancelled() => Err(Error::Cancelled),
@@ -70,48 +90,84 @@ impl ServerHandler for Handler {
         Ok(response.unwrap_or_else(|error| present::failure(error).into()))
     }
 
-    async fn on_custom_request(&self, request: CustomRequest, _: Context) -> Result<CustomResult, ErrorData> {
+    async fn on_custom_request(
+        &self,
+        request: CustomRequest,
+        _: Context,
+    ) -> Result<CustomResult, ErrorData> {
         if request.method != QUESTIONS {
-            return Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, format!("no method {:?}", request.method), None));
+            return Err(ErrorData::new(
+                ErrorCode::METHOD_NOT_FOUND,
+                format!("no method {:?}", request.method),
+                None,
+            ));
         }
         let params = CallToolRequestParams::deserialize(request.params.unwrap_or_default());
         let params = params.map_err(|error| ErrorData::invalid_params(error.to_string(), None))?;
         let call = Call::new(params.name, params.arguments.unwrap_or_default().into());
-        Ok(CustomResult::new(json!({ "questions": self.work(move |calls| calls.questions(&call)).await? })))
+        Ok(CustomResult::new(
+            json!({ "questions": self.work(move |calls| calls.questions(&call)).await? }),
+        ))
     }
 }
 
 impl Handler {
     pub(crate) fn new(calls: Arc<Calls>) -> Self {
-        Self { calls, waiting: Mutex::default() }
+        Self {
+            calls,
+            waiting: Mutex::default(),
+        }
     }
 
-    async fn work<T: Send + 'static>(&self, work: impl FnOnce(&Calls) -> T + Send + 'static) -> Result<T, ErrorData> {
+    async fn work<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Calls) -> T + Send + 'static,
+    ) -> Result<T, ErrorData> {
         let outcome = async { self.calls.spawn(work)?.await.map_err(Error::new) };
-        outcome.await.map_err(|error| ErrorData::internal_error(error.to_string(), None))
+        outcome
+            .await
+            .map_err(|error| ErrorData::internal_error(error.to_string(), None))
     }
 
-    async fn call(&self, request: CallToolRequestParams, context: &Context) -> Result<CallToolResponse, Error> {
+    async fn call(
+        &self,
+        request: CallToolRequestParams,
+        context: &Context,
+    ) -> Result<CallToolResponse, Error> {
         let call = Call::new(request.name, request.arguments.unwrap_or_default().into());
         if call.tool == present::VERIFY_CLAIM {
             return self.verify(&call).map(Into::into);
         }
         let mut running = match request.request_state {
-            Some(state) => self.resume(&call, &state, request.input_responses.unwrap_or_default().get("approval"))?,
+            Some(state) => self.resume(
+                &call,
+                &state,
+                request.input_responses.unwrap_or_default().get("approval"),
+            )?,
             None => self.calls.start(call)?,
         };
         let mut note = None;
         loop {
-            let step = running.steps.recv().await.ok_or_else(|| Error::new("the call broke off; it may have run"))?;
+            let step = running
+                .steps
+                .recv()
+                .await
+                .ok_or_else(|| Error::new("the call broke off; it may have run"))?;
             let (question, answers) = match step {
                 Step::Done(record) => return Ok(present::result(&record, note).into()),
                 Step::Ask(question, answers) => (question, answers),
             };
             match form_for(&question, context) {
-                _ if is_approved(&question, context) => _ = answers.send(Answer::Once(RELAYED.into())),
+                _ if is_approved(&question, context) => {
+                    _ = answers.send(Answer::Once(RELAYED.into()))
+                }
                 // Dropping `answers` tells the call that there is nobody to ask.
                 Err(why) => note = Some(why),
-                Ok(form) if context.protocol_version().is_some_and(|version| !version.has_initialize()) => {
+                Ok(form)
+                    if context
+                        .protocol_version()
+                        .is_some_and(|version| !version.has_initialize()) =>
+                {
                     return Ok(self.suspend(running, answers, form).into());
                 }
                 // A task of its own, which outlives a cancelled call and so can take the form back.
@@ -120,26 +176,42 @@ impl Handler {
         }
     }
 
-    fn suspend(&self, running: Running, answers: oneshot::Sender<Answer>, form: ElicitRequest) -> InputRequiredResult {
+    fn suspend(
+        &self,
+        running: Running,
+        answers: oneshot::Sender<Answer>,
+        form: ElicitRequest,
+    ) -> InputRequiredResult {
         let mut waiting = lock(&self.waiting);
         waiting.last += 1;
         let number = waiting.last;
         waiting.calls.insert(number, (running, answers));
-        // A host need not come back. Forgetting the oldest cancels it, and keeps workers free for other calls.
+        // A host need not come back. Forgetting the oldest cancels it, and keeps workers free for
+        // other calls.
         if waiting.calls.len() > MOST_CALLS as usize / 2 {
             waiting.calls.pop_first();
         }
         let state = format!("{}:{number}", lock(&self.calls.ledger).session.id);
-        InputRequiredResult::new(Some([("approval".into(), InputRequest::Elicitation(form))].into()), Some(state))
+        InputRequiredResult::new(
+            Some([("approval".into(), InputRequest::Elicitation(form))].into()),
+            Some(state),
+        )
     }
 
-    /// Hands the answer to the call that asked. It serves once, and only for the very call that was shown.
+    /// Hands the answer to the call that asked. It serves once, and only for the very call that was
+    /// shown.
     fn resume(&self, call: &Call, state: &str, response: Option<&Value>) -> Result<Running, Error> {
         let ours = format!("{}:", lock(&self.calls.ledger).session.id);
-        let number = state.strip_prefix(&ours).and_then(|number| number.parse().ok());
+        let number = state
+            .strip_prefix(&ours)
+            .and_then(|number| number.parse().ok());
         let waiting = number.and_then(|number| lock(&self.waiting).calls.remove(&number));
-        let stale = || Error::new("nothing ran: no open question belongs to this call; make the call afresh");
-        let (running, answers) = waiting.filter(|(running, _)| *running.call == *call).ok_or_else(stale)?;
+        let stale = || {
+            Error::new("nothing ran: no open question belongs to this call; make the call afresh")
+        };
+        let (running, answers) = waiting
+            .filter(|(running, _)| *running.call == *call)
+            .ok_or_else(stale)?;
         let result = response.and_then(|response| Deserialize::deserialize(response).ok());
         _ = answers.send(result.as_ref().map_or(Answer::Denied, form::answer));
         Ok(running)
@@ -153,18 +225,28 @@ impl Handler {
             value: String,
         }
         let Claim { tool, args, value } = call.parse()?;
-        let verified = self.calls.engine.verify(&lock(&self.calls.ledger).session, &tool, &args, &value);
+        let verified =
+            self.calls
+                .engine
+                .verify(&lock(&self.calls.ledger).session, &tool, &args, &value);
         Ok(CallToolResult::structured(json!({ "verified": verified })))
     }
 }
 
 fn is_approved(question: &Question, context: &Context) -> bool {
-    let reasons: Value = question.reasons.iter().map(|(_, reason)| reason.as_str()).collect();
+    let reasons: Value = question
+        .reasons
+        .iter()
+        .map(|(_, reason)| reason.as_str())
+        .collect();
     context.meta.get(APPROVED) == Some(&reasons)
 }
 
 fn form_for(question: &Question, context: &Context) -> Result<ElicitRequest, String> {
-    match context.client_capabilities().and_then(|capabilities| capabilities.elicitation) {
+    match context
+        .client_capabilities()
+        .and_then(|capabilities| capabilities.elicitation)
+    {
         Some(elicitation) if elicitation.supports_form() => form::request(question),
         _ => Err(NO_FORMS.into()),
     }
@@ -172,8 +254,13 @@ fn form_for(question: &Question, context: &Context) -> Result<ElicitRequest, Str
 
 /// Puts the form to the host, and takes it back if the call stops waiting.
 async fn elicit(host: Peer<RoleServer>, form: ElicitRequest, mut answers: oneshot::Sender<Answer>) {
-    let request = host.send_cancellable_request(ServerRequest::ElicitRequest(form), PeerRequestOptions::no_options());
-    let Ok(mut request) = request.await else { return };
+    let request = host.send_cancellable_request(
+        ServerRequest::ElicitRequest(form),
+        PeerRequestOptions::no_options(),
+    );
+    let Ok(mut request) = request.await else {
+        return;
+    };
     tokio::select! {
         response = &mut request.rx => {
             if let Ok(Ok(ClientResult::ElicitResult(result))) = response {

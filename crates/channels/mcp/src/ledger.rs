@@ -1,7 +1,7 @@
 //! One session, shared by calls that run at the same time.
 //!
-//! The engine wants a session to itself for the length of a call. So each call gets a branch, which holds only
-//! what that call can refer to, and its record is entered here afterwards.
+//! The engine wants a session to itself for the length of a call. So each call gets a branch, which
+//! holds only what that call can refer to, and its record is entered here afterwards.
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -24,7 +24,12 @@ impl Ledger {
     pub(crate) fn new(session: Session) -> Self {
         let last_seq = session.ledger.back().map_or(0, |record| record.seq);
         let sizes = session.ledger.iter().map(size).collect();
-        Self { session, sizes, last_seq, approvals: BTreeMap::new() }
+        Self {
+            session,
+            sizes,
+            last_seq,
+            approvals: BTreeMap::new(),
+        }
     }
 
     /// As much of the session as it takes to judge `call`.
@@ -33,8 +38,14 @@ impl Ledger {
         // The host's model reads much that never passes through here.
         view.outside_text = true;
         if let Some(cites) = call.args.get("cites").map(Value::to_string) {
-            let cited = |record: &&Record| record.receipt.as_ref().is_some_and(|receipt| cites.contains(receipt));
-            view.ledger.extend(self.session.ledger.iter().filter(cited).cloned());
+            let cited = |record: &&Record| {
+                record
+                    .receipt
+                    .as_ref()
+                    .is_some_and(|receipt| cites.contains(receipt))
+            };
+            view.ledger
+                .extend(self.session.ledger.iter().filter(cited).cloned());
         }
         view
     }

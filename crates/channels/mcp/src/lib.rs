@@ -1,6 +1,7 @@
 //! Offers Tollgate's tools to another agent over MCP.
 //!
-//! The protocol runs on one async thread. Each call runs on a thread of its own, so none holds up another.
+//! The protocol runs on one async thread. Each call runs on a thread of its own, so none holds up
+//! another.
 
 mod calls;
 mod form;
@@ -43,20 +44,32 @@ pub struct Server {
 impl Server {
     /// A server that puts its questions to the host.
     pub fn new(engine: Arc<Engine>, session: Session, approval_timeout: Duration) -> Self {
-        Self { engine, session, approval_timeout, approver: None }
+        Self {
+            engine,
+            session,
+            approval_timeout,
+            approver: None,
+        }
     }
 
-    /// Serves standard input and output until the host leaves or `life` ends. `each_call` can cancel any call.
+    /// Serves standard input and output until the host leaves or `life` ends. `each_call` can
+    /// cancel any call.
     ///
     /// No call is still running when it returns.
     pub fn serve_stdio(self, life: &Cancel, each_call: &Cancel) -> Result<(), Error> {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().map_err(Error::new)?;
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_time()
+            .build()
+            .map_err(Error::new)?;
         let closed = Arc::new(OnceLock::<Instant>::new());
         let input = tokio::io::stdin().chain(NoteEnd(Arc::clone(&closed)));
         let life = life.or_when(move || closed.get().is_some_and(|since| since.elapsed() > GRACE));
         let calls = Arc::new(Calls::new(self, each_call));
         let serve = async {
-            match Handler::new(Arc::clone(&calls)).serve(Bounded::new(input)).await {
+            match Handler::new(Arc::clone(&calls))
+                .serve(Bounded::new(input))
+                .await
+            {
                 Ok(service) => service.waiting().await.map(drop).map_err(Error::new),
                 Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
                 Err(error) => Err(Error::new(format!("the MCP handshake failed: {error}"))),
@@ -86,7 +99,11 @@ async fn ended(cancel: &Cancel) {
 struct NoteEnd(Arc<OnceLock<Instant>>);
 
 impl AsyncRead for NoteEnd {
-    fn poll_read(self: Pin<&mut Self>, _: &mut Context<'_>, _: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
+    fn poll_read(
+        self: Pin<&mut Self>,
+        _: &mut Context<'_>,
+        _: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
         self.0.get_or_init(Instant::now);
         Poll::Ready(Ok(()))
     }
@@ -94,5 +111,7 @@ impl AsyncRead for NoteEnd {
 
 /// Nothing here leaves shared state half changed, so a poisoned lock is still good.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+    mutex
+        .lock()
+        .unwrap_or_else(std::sync::PoisonError::into_inner)
 }

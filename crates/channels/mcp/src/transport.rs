@@ -10,7 +10,9 @@ use rmcp::{ErrorData, RoleServer};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
-use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader, DuplexStream, Stdout};
+use tokio::io::{
+    AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader, DuplexStream, Stdout,
+};
 use tokio::sync::mpsc::{Receiver, Sender, channel};
 use tollgate_text::json::{self, OverLimit};
 
@@ -27,7 +29,10 @@ impl Bounded {
         let (checked, received) = tokio::io::duplex(64 << 10);
         let (refuse, refusals) = channel(1);
         tokio::spawn(check_lines(input, checked, refuse));
-        Self { inner: AsyncRwTransport::new(received, tokio::io::stdout()), refusals }
+        Self {
+            inner: AsyncRwTransport::new(received, tokio::io::stdout()),
+            refusals,
+        }
     }
 }
 
@@ -64,7 +69,12 @@ async fn check_lines(
     let mut too_long = false;
     loop {
         let mut line = Vec::new();
-        if (&mut input).take(DEFAULT_MAX_LINE_LENGTH as u64 + 1).read_until(b'\n', &mut line).await? == 0 {
+        if (&mut input)
+            .take(DEFAULT_MAX_LINE_LENGTH as u64 + 1)
+            .read_until(b'\n', &mut line)
+            .await?
+            == 0
+        {
             return Ok(());
         }
         too_long |= line.len() > DEFAULT_MAX_LINE_LENGTH;

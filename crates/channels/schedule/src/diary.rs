@@ -31,27 +31,43 @@ impl Diary {
         Self(Database::new(state.join("schedules.db"), "the schedules' record", SCHEMA).durable())
     }
 
-    /// The time up to which nothing is owed. There is none for a timetable that is new or has changed.
+    /// The time up to which nothing is owed. There is none for a timetable that is new or has
+    /// changed.
     pub(crate) fn since(&self, name: &str, timetable: &str) -> Result<Option<i64>, Error> {
         let sql = "SELECT since FROM marks WHERE name = ? AND timetable = ?";
-        self.0.with(|db| db.prepare_cached(sql)?.query_row([name, timetable], |row| row.get(0)).optional())
+        self.0.with(|db| {
+            db.prepare_cached(sql)?
+                .query_row([name, timetable], |row| row.get(0))
+                .optional()
+        })
     }
 
     pub(crate) fn mark(&self, name: &str, timetable: &str, since: i64) -> Result<(), Error> {
-        self.0.with(|db| db.execute("REPLACE INTO marks VALUES (?, ?, ?)", params![name, timetable, since]).map(drop))
+        self.0.with(|db| {
+            db.execute(
+                "REPLACE INTO marks VALUES (?, ?, ?)",
+                params![name, timetable, since],
+            )
+            .map(drop)
+        })
     }
 
     pub(crate) fn has_run(&self, name: &str, due: i64) -> Result<bool, Error> {
-        self.0.with(|db| db.prepare_cached("SELECT 1 FROM runs WHERE name = ? AND due = ?")?.exists(params![name, due]))
+        self.0.with(|db| {
+            db.prepare_cached("SELECT 1 FROM runs WHERE name = ? AND due = ?")?
+                .exists(params![name, due])
+        })
     }
 
     /// Enters a run. From now on, the inbox has the last result.
     pub(crate) fn enter(&self, name: &str, due: i64) -> Result<(), Error> {
-        let forget =
-            "DELETE FROM runs WHERE seq IN (SELECT seq FROM runs WHERE name = ? ORDER BY seq DESC LIMIT -1 OFFSET ?)";
+        let forget = "DELETE FROM runs WHERE seq IN (SELECT seq FROM runs WHERE name = ? ORDER BY seq DESC LIMIT -1 OFFSET ?)";
         self.0.with(|db| {
             let transaction = db.transaction()?;
-            transaction.execute("INSERT OR IGNORE INTO runs (name, due) VALUES (?, ?)", params![name, due])?;
+            transaction.execute(
+                "INSERT OR IGNORE INTO runs (name, due) VALUES (?, ?)",
+                params![name, due],
+            )?;
             transaction.execute(forget, params![name, MOST_RUNS])?;
             transaction.execute("DELETE FROM notes WHERE name = ?", [name])?;
             transaction.commit()
@@ -59,15 +75,32 @@ impl Diary {
     }
 
     /// Keeps a result that never passed through the inbox.
-    pub(crate) fn note(&self, name: &str, Last { time, outcome, text, footer }: &Last) -> Result<(), Error> {
+    pub(crate) fn note(
+        &self,
+        name: &str,
+        Last {
+            time,
+            outcome,
+            text,
+            footer,
+        }: &Last,
+    ) -> Result<(), Error> {
         let values = params![name, time, outcome, text, footer.join("\n")];
-        self.0.with(|db| db.execute("REPLACE INTO notes VALUES (?, ?, ?, ?, ?)", values).map(drop))
+        self.0.with(|db| {
+            db.execute("REPLACE INTO notes VALUES (?, ?, ?, ?, ?)", values)
+                .map(drop)
+        })
     }
 
     pub(crate) fn noted(&self, name: &str) -> Result<Option<Last>, Error> {
         let last = |row: &rusqlite::Row<'_>| {
             let footer = row.get::<_, String>(3)?.lines().map(Into::into).collect();
-            Ok(Last { time: row.get(0)?, outcome: row.get(1)?, text: row.get(2)?, footer })
+            Ok(Last {
+                time: row.get(0)?,
+                outcome: row.get(1)?,
+                text: row.get(2)?,
+                footer,
+            })
         };
         let sql = "SELECT time, outcome, text, footer FROM notes WHERE name = ?";
         self.0.with(|db| db.query_row(sql, [name], last).optional())

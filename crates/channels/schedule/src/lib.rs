@@ -1,4 +1,5 @@
-//! Tollgate's schedules: prompts that the operator wrote, which become ordinary events at set times.
+//! Tollgate's schedules: prompts that the operator wrote, which become ordinary events at set
+//! times.
 
 mod diary;
 mod scheduler;

@@ -93,13 +93,22 @@ impl Scheduler {
         clock: impl Fn() -> Timestamp + Send + Sync + 'static,
     ) -> Result<Self, Error> {
         let jobs = settings.0.iter().map(Job::new).collect::<Result<_, _>>()?;
-        Ok(Self { jobs, state: state.into(), diary: Diary::new(state), clock: Box::new(clock) })
+        Ok(Self {
+            jobs,
+            state: state.into(),
+            diary: Diary::new(state),
+            clock: Box::new(clock),
+        })
     }
 
-    /// Runs the schedules in `service`, to which the channels that they report on must have been added.
+    /// Runs the schedules in `service`, to which the channels that they report on must have been
+    /// added.
     pub fn join(self, service: &mut Service) -> Result<(), Error> {
         for Job { schedule, .. } in &self.jobs {
-            if let Some(chat) = schedule.chat().filter(|chat| !service.has_outlet(chat.channel())) {
+            if let Some(chat) = schedule
+                .chat()
+                .filter(|chat| !service.has_outlet(chat.channel()))
+            {
                 let (name, channel) = (&schedule.name, chat.channel());
                 return Err(Error::new(format!(
                     "the schedule {name:?} reports on {channel:?}, which is not switched on (schedule.chat)"
@@ -113,7 +122,10 @@ impl Scheduler {
             let mut trouble = None;
             loop {
                 let fault = self.tick(inbox).err();
-                fault.as_ref().filter(|_| fault != trouble).inspect(|error| inbox.log(&format!("schedules: {error}")));
+                fault
+                    .as_ref()
+                    .filter(|_| fault != trouble)
+                    .inspect(|error| inbox.log(&format!("schedules: {error}")));
                 trouble = fault;
                 shutdown.sleep(TICK)?;
             }
@@ -125,26 +137,55 @@ impl Scheduler {
     pub fn tick(&self, inbox: &Inbox) -> Result<(), Error> {
         let now = self.now();
         if now < EARLIEST {
-            return Err(Error::new("the clock is not set, so nothing runs until it is"));
+            return Err(Error::new(
+                "the clock is not set, so nothing runs until it is",
+            ));
         }
-        self.jobs.iter().map(|job| self.advance(job, now, inbox)).fold(Ok(()), Result::and)
+        self.jobs
+            .iter()
+            .map(|job| self.advance(job, now, inbox))
+            .fold(Ok(()), Result::and)
     }
 
-    fn advance(&self, Job { schedule, timetable, when }: &Job, now: i64, inbox: &Inbox) -> Result<(), Error> {
+    fn advance(
+        &self,
+        Job {
+            schedule,
+            timetable,
+            when,
+        }: &Job,
+        now: i64,
+        inbox: &Inbox,
+    ) -> Result<(), Error> {
         let name = &schedule.name;
-        // A mark in the future was made by a clock that has since been set back. To wait for it could take years.
+        // A mark in the future was made by a clock that has since been set back. To wait for it
+        // could take years.
         let Some(since) = self.diary.since(name, when)?.filter(|since| *since <= now) else {
             return self.diary.mark(name, when, now);
         };
-        let Some(due) = timetable.due(since, now) else { return Ok(()) };
+        let Some(due) = timetable.due(since, now) else {
+            return Ok(());
+        };
         if !self.diary.has_run(name, due)? {
-            let Some(_lock) = self.lock(name)? else { return Ok(()) };
+            let Some(_lock) = self.lock(name)? else {
+                return Ok(());
+            };
             match inbox.submit(&schedule.event(due)) {
                 Ok(_) => self.diary.enter(name, due)?,
                 Err(Refusal::Denied(error)) => {
-                    inbox.log(&format!("the schedule {name:?} did not run: {error} (schedule.sender)"));
+                    inbox.log(&format!(
+                        "the schedule {name:?} did not run: {error} (schedule.sender)"
+                    ));
                     let (outcome, text) = ("refused".into(), error.to_string());
-                    self.diary.note(name, &Last { time: now, outcome, text, footer: Vec::new() })?;
+                    self.diary.note(
+                        name,
+                        &Last {
+                            time: now,
+                            outcome,
+                            text,
+                            footer: Vec::new(),
+                        },
+                    )?;
                 }
                 Err(Refusal::Failed(error)) => return Err(error),
                 // Its last run has not ended, the queue is full, or everything is stopped.
@@ -157,50 +198,95 @@ impl Scheduler {
     /// How each schedule stands.
     pub fn list(&self) -> Result<Vec<Status>, Error> {
         let (queue, now) = (Queue::new(&self.state), self.now());
-        let status = |Job { schedule, timetable, when }: &Job| {
+        let status = |Job {
+                          schedule,
+                          timetable,
+                          when,
+                      }: &Job| {
             let name = &schedule.name;
-            let since = self.diary.since(name, when)?.map_or(now, |since| since.min(now));
+            let since = self
+                .diary
+                .since(name, when)?
+                .map_or(now, |since| since.min(now));
             let mut next = timetable.due(since, now).or_else(|| timetable.after(now));
             while let Some(time) = next
                 && self.diary.has_run(name, time)?
             {
                 next = timetable.after(time.max(now));
             }
-            let last = self.diary.noted(name)?.or(queue.last(&schedule.conversation())?.map(Last::from));
+            let last = self
+                .diary
+                .noted(name)?
+                .or(queue.last(&schedule.conversation())?.map(Last::from));
             let next = next.and_then(|time| timetable.local(time));
-            Ok(Status { name: name.clone(), when: when.clone(), chat: schedule.chat(), next, last })
+            Ok(Status {
+                name: name.clone(),
+                when: when.clone(),
+                chat: schedule.chat(),
+                next,
+                last,
+            })
         };
         self.jobs.iter().map(status).collect()
     }
 
-    /// Starts a run of the schedule `name` now, for the caller to carry out. It does not move the next one.
+    /// Starts a run of the schedule `name` now, for the caller to carry out. It does not move the
+    /// next one.
     pub fn begin_trial(&self, name: &str) -> Result<Trial, Error> {
-        let Some(Job { schedule, .. }) = self.jobs.iter().find(|job| job.schedule.name == name) else {
-            let names: Vec<&str> = self.jobs.iter().map(|job| job.schedule.name.as_str()).collect();
-            return Err(Error::new(format!("there is no schedule named {name:?}; the config has {names:?}")));
+        let Some(Job { schedule, .. }) = self.jobs.iter().find(|job| job.schedule.name == name)
+        else {
+            let names: Vec<&str> = self
+                .jobs
+                .iter()
+                .map(|job| job.schedule.name.as_str())
+                .collect();
+            return Err(Error::new(format!(
+                "there is no schedule named {name:?}; the config has {names:?}"
+            )));
         };
         // This also makes the state folder.
         self.diary.noted(name)?;
-        let busy = || Error::new(format!("the schedule {name:?} is running now, and its runs never overlap"));
+        let busy = || {
+            Error::new(format!(
+                "the schedule {name:?} is running now, and its runs never overlap"
+            ))
+        };
         let (lock, time) = (self.lock(name)?.ok_or_else(busy)?, self.now());
-        let unfinished = Queue::new(&self.state).last(&schedule.conversation())?.is_some_and(|run| run.reply.is_none());
+        let unfinished = Queue::new(&self.state)
+            .last(&schedule.conversation())?
+            .is_some_and(|run| run.reply.is_none());
         if unfinished && tollgate_inbox::is_serving(&self.state) {
             return Err(busy());
         }
-        Ok(Trial { event: schedule.event(time), chat: schedule.chat(), name: name.into(), time, _lock: lock })
+        Ok(Trial {
+            event: schedule.event(time),
+            chat: schedule.chat(),
+            name: name.into(),
+            time,
+            _lock: lock,
+        })
     }
 
     /// Keeps a trial's reply as the last result.
     pub fn end_trial(&self, trial: Trial, reply: &Reply) -> Result<(), Error> {
         let outcome = if reply.failed { "failed" } else { "tried" }.into();
         let (text, footer) = (reply.answer.clone(), reply.footer.clone());
-        self.diary.note(&trial.name, &Last { time: trial.time, outcome, text, footer })
+        self.diary.note(
+            &trial.name,
+            &Last {
+                time: trial.time,
+                outcome,
+                text,
+                footer,
+            },
+        )
     }
 
     /// The right to start a run, unless another process has it.
     fn lock(&self, name: &str) -> Result<Option<Lock>, Error> {
         let path = self.state.join(format!("schedule-{name}.lock"));
-        let file = File::create(&path).map_err(|error| Error::new(format!("cannot write {path:?}: {error}")))?;
+        let file = File::create(&path)
+            .map_err(|error| Error::new(format!("cannot write {path:?}: {error}")))?;
         Ok(file.try_lock().is_ok().then(|| Lock(file)))
     }
 
@@ -216,21 +302,48 @@ impl Job {
             schedule.timezone.as_deref().map_or_else(|| Ok(TimeZone::system()), TimeZone::get).map_err(|_| {
                 fault("needs a time zone such as \"Europe/Berlin\", with tzdata installed (schedule.timezone)".into())
             })?;
-        let when = format!("{} ({})", schedule.cron.written, zone.iana_name().unwrap_or("local time"));
-        let timetable = Timetable { expression: schedule.cron.clone(), zone };
-        timetable.after(EARLIEST).ok_or_else(|| fault(format!("would never run at {when} (schedule.cron)")))?;
-        Ok(Self { schedule: schedule.clone(), timetable, when })
+        let when = format!(
+            "{} ({})",
+            schedule.cron.written,
+            zone.iana_name().unwrap_or("local time")
+        );
+        let timetable = Timetable {
+            expression: schedule.cron.clone(),
+            zone,
+        };
+        timetable
+            .after(EARLIEST)
+            .ok_or_else(|| fault(format!("would never run at {when} (schedule.cron)")))?;
+        Ok(Self {
+            schedule: schedule.clone(),
+            timetable,
+            when,
+        })
     }
 }
 
 impl From<Entry> for Last {
-    fn from(Entry { time, state, reply, .. }: Entry) -> Self {
-        let Reply { answer, footer, failed, .. } = reply.unwrap_or_default();
+    fn from(
+        Entry {
+            time, state, reply, ..
+        }: Entry,
+    ) -> Self {
+        let Reply {
+            answer,
+            footer,
+            failed,
+            ..
+        } = reply.unwrap_or_default();
         let outcome = match state {
             _ if failed => "failed".into(),
             State::Kept => "silent".into(),
             state => format!("{state:?}").to_lowercase(),
         };
-        Self { time: time / 1000, outcome, text: answer, footer }
+        Self {
+            time: time / 1000,
+            outcome,
+            text: answer,
+            footer,
+        }
     }
 }

@@ -29,7 +29,10 @@ impl TryFrom<Vec<Schedule>> for Settings {
     type Error = String;
 
     fn try_from(schedules: Vec<Schedule>) -> Result<Self, String> {
-        for Schedule { name, prompt, chat, .. } in &schedules {
+        for Schedule {
+            name, prompt, chat, ..
+        } in &schedules
+        {
             let is_plain = |c: char| c.is_alphanumeric() || c == '-' || c == '_';
             let is_numeric = |id: &str| id.split('/').all(|number| number.parse::<i64>().is_ok());
             let fault = if name.is_empty() || name.len() > 64 || !name.chars().all(is_plain) {
@@ -38,10 +41,9 @@ impl TryFrom<Vec<Schedule>> for Settings {
                 "shares its name with another (schedule.name)"
             } else if prompt.trim().is_empty() {
                 "has an empty prompt (schedule.prompt)"
-            } else if chat
-                .as_ref()
-                .is_some_and(|chat| chat.on(USUAL_CHANNEL).0 == USUAL_CHANNEL && !is_numeric(chat.on("").1))
-            {
+            } else if chat.as_ref().is_some_and(|chat| {
+                chat.on(USUAL_CHANNEL).0 == USUAL_CHANNEL && !is_numeric(chat.on("").1)
+            }) {
                 "needs its chat as a numeric id, such as \"telegram:4242\" (schedule.chat)"
             } else {
                 continue;
@@ -76,8 +78,12 @@ impl TryFrom<serde_json::Value> for Id {
     type Error = &'static str;
 
     fn try_from(value: serde_json::Value) -> Result<Self, Self::Error> {
-        let text = value.as_str().map(String::from).or_else(|| Some(value.as_i64()?.to_string()));
-        text.map(Self).ok_or("an id must be a string or a whole number")
+        let text = value
+            .as_str()
+            .map(String::from)
+            .or_else(|| Some(value.as_i64()?.to_string()));
+        text.map(Self)
+            .ok_or("an id must be a string or a whole number")
     }
 }
 
@@ -95,7 +101,10 @@ impl Schedule {
 
     /// Where it reports, if anywhere.
     pub(crate) fn chat(&self) -> Option<Route> {
-        self.chat.as_ref().map(|chat| chat.on(USUAL_CHANNEL)).map(|(channel, chat)| Route::new(channel, chat))
+        self.chat
+            .as_ref()
+            .map(|chat| chat.on(USUAL_CHANNEL))
+            .map(|(channel, chat)| Route::new(channel, chat))
     }
 
     fn sender(&self, route: &Route) -> Sender {
@@ -103,23 +112,37 @@ impl Schedule {
             return Sender::operator(CHANNEL);
         };
         let (channel, user) = sender.on(route.channel());
-        // Layer 1 judges the chat as if the sender had written there. It knows nothing of a chat's topics.
-        let chat = route.chat().split('/').next().filter(|_| self.chat.is_some() && channel == route.channel());
+        // Layer 1 judges the chat as if the sender had written there. It knows nothing of a chat's
+        // topics.
+        let chat = route
+            .chat()
+            .split('/')
+            .next()
+            .filter(|_| self.chat.is_some() && channel == route.channel());
         Sender::remote(channel, user, chat.map(String::from))
     }
 
-    /// The run that is due at `time`. Its key is made of that time, so to submit it again is harmless.
+    /// The run that is due at `time`. Its key is made of that time, so to submit it again is
+    /// harmless.
     pub(crate) fn event(&self, time: i64) -> Event {
-        let route = self.chat().unwrap_or_else(|| Route::new(CHANNEL, &self.name));
+        let route = self
+            .chat()
+            .unwrap_or_else(|| Route::new(CHANNEL, &self.name));
         let (sender, conversation) = (self.sender(&route), self.conversation());
-        let mut event = Event::new(Key::new(route, format!("{conversation}@{time}")), sender, &self.prompt);
+        let mut event = Event::new(
+            Key::new(route, format!("{conversation}@{time}")),
+            sender,
+            &self.prompt,
+        );
         (event.conversation, event.fresh, event.exclusive) = (conversation, true, true);
         event.never_stale = true;
         event.max_steps = Some(self.max_steps.map_or(10, NonZeroU32::get));
         event.max_tokens = Some(self.max_tokens.map_or(100_000, NonZeroU64::get));
         event.heading = Some(format!("Scheduled: {}", self.name));
         if self.quiet {
-            event.text += &format!("\n\nIf you have checked and there is nothing to report, answer only {SILENCE}.");
+            event.text += &format!(
+                "\n\nIf you have checked and there is nothing to report, answer only {SILENCE}."
+            );
             event.silent_on = Some(SILENCE.into());
         }
         event

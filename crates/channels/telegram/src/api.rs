@@ -43,11 +43,18 @@ pub(crate) struct Fault {
 }
 
 impl From<Fault> for Failure {
-    fn from(Fault { code, retry_after, reason }: Fault) -> Self {
+    fn from(
+        Fault {
+            code,
+            retry_after,
+            reason,
+        }: Fault,
+    ) -> Self {
         match (retry_after, code) {
             (Some(wait), _) => Self::After(wait, reason),
             (None, Some(400 | 403)) => Self::Never(reason),
-            // A refused token is among these: the reply can still go out once the operator has replaced it.
+            // A refused token is among these: the reply can still go out once the operator has
+            // replaced it.
             _ => Self::Again(reason),
         }
     }
@@ -55,20 +62,39 @@ impl From<Fault> for Failure {
 
 impl Api {
     pub(crate) fn new(url: Option<&str>, token: &str) -> Result<Self, Error> {
-        if !token.chars().all(|c| c.is_ascii_alphanumeric() || ":_-".contains(c)) {
+        if !token
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || ":_-".contains(c))
+        {
             return Err(Error::new(
                 "the bot's token should look like 123456:ABC-xyz; copy it again (telegram.token_env)",
             ));
         }
-        let base = url.unwrap_or("https://api.telegram.org").trim().parse::<Uri>().ok();
-        let base = base.filter(|base| matches!(base.scheme_str(), Some("http" | "https")) && base.query().is_none());
-        let base = base.ok_or_else(|| Error::new("telegram.api_url must be a URL such as https://api.telegram.org"))?;
-        Ok(Self { proxy: tollgate_net::proxy(&base)?, base, token: token.into(), agent: OnceLock::new() })
+        let base = url
+            .unwrap_or("https://api.telegram.org")
+            .trim()
+            .parse::<Uri>()
+            .ok();
+        let base = base.filter(|base| {
+            matches!(base.scheme_str(), Some("http" | "https")) && base.query().is_none()
+        });
+        let base = base.ok_or_else(|| {
+            Error::new("telegram.api_url must be a URL such as https://api.telegram.org")
+        })?;
+        Ok(Self {
+            proxy: tollgate_net::proxy(&base)?,
+            base,
+            token: token.into(),
+            agent: OnceLock::new(),
+        })
     }
 
     /// The public part of the token.
     pub(crate) fn bot_id(&self) -> u64 {
-        self.token.split_once(':').and_then(|(id, _)| id.parse().ok()).unwrap_or_default()
+        self.token
+            .split_once(':')
+            .and_then(|(id, _)| id.parse().ok())
+            .unwrap_or_default()
     }
 
     pub(crate) fn host(&self) -> &str {
@@ -77,51 +103,98 @@ impl Api {
 
     pub(crate) fn call(&self, method: &str, body: &Value) -> Result<Value, Fault> {
         let result = self.call_unparsed(method, body)?;
-        json::parse(result.get()).map_err(|error| self.fault(None, &format!("cannot read Telegram's answer: {error}")))
+        json::parse(result.get())
+            .map_err(|error| self.fault(None, &format!("cannot read Telegram's answer: {error}")))
     }
 
     /// The result as text, for a list whose items are each held to the limits on JSON.
     pub(crate) fn call_unparsed(&self, method: &str, body: &Value) -> Result<Box<RawValue>, Fault> {
-        let url = format!("{}/bot{}/{method}", self.base.to_string().trim_end_matches('/'), self.token);
+        let url = format!(
+            "{}/bot{}/{method}",
+            self.base.to_string().trim_end_matches('/'),
+            self.token
+        );
         let held = Duration::from_secs(if method == "getUpdates" { POLL_SECS } else { 0 });
-        let request = self.agent.get_or_init(|| self.new_agent()).post(url).config();
-        let request = request.timeout_global(Some(held + PATIENCE)).build().content_type("application/json");
-        let unreachable = |error: ureq::Error| self.fault(None, &format!("cannot reach {}: {error}", self.host()));
+        let request = self
+            .agent
+            .get_or_init(|| self.new_agent())
+            .post(url)
+            .config();
+        let request = request
+            .timeout_global(Some(held + PATIENCE))
+            .build()
+            .content_type("application/json");
+        let unreachable = |error: ureq::Error| {
+            self.fault(None, &format!("cannot reach {}: {error}", self.host()))
+        };
         let mut response = request.send(body.to_string()).map_err(unreachable)?;
-        let (status, bytes) = (response.status().as_u16(), response.body_mut().read_to_vec().map_err(unreachable)?);
+        let (status, bytes) = (
+            response.status().as_u16(),
+            response.body_mut().read_to_vec().map_err(unreachable)?,
+        );
         match serde_json::from_slice::<Envelope>(&bytes) {
             Ok(answer) if answer.ok => Ok(answer.result.unwrap_or_default()),
             Ok(answer) => Err(self.refusal(answer.error_code.unwrap_or(status), &answer)),
-            Err(_) => Err(self.fault(None, &format!("HTTP {status} is not the Bot API's answer (telegram.api_url)"))),
+            Err(_) => Err(self.fault(
+                None,
+                &format!("HTTP {status} is not the Bot API's answer (telegram.api_url)"),
+            )),
         }
     }
 
     fn refusal(&self, code: u16, answer: &Envelope) -> Fault {
-        let parameters: Option<Value> = answer.parameters.as_ref().and_then(|text| json::parse(text.get()).ok());
+        let parameters: Option<Value> = answer
+            .parameters
+            .as_ref()
+            .and_then(|text| json::parse(text.get()).ok());
         let parameter = |name: &str| parameters.as_ref()?.get(name);
         let fix = match (code, parameter("migrate_to_chat_id")) {
-            (_, Some(chat)) => format!("; the group's id is now {chat}, so change it in the config"),
+            (_, Some(chat)) => {
+                format!("; the group's id is now {chat}, so change it in the config")
+            }
             (401 | 404, _) => "; check the token (telegram.token_env)".into(),
             (409, _) => "; another program is using this bot, or it has a webhook".into(),
             _ => String::new(),
         };
-        let retry_after = parameter("retry_after").and_then(Value::as_u64).map(|secs| secs.min(86_400));
+        let retry_after = parameter("retry_after")
+            .and_then(Value::as_u64)
+            .map(|secs| secs.min(86_400));
         let said = self.without_token(&answer.description);
-        let fault = self.fault(Some(code), &format!("Telegram answered {code}, {said:.200}{fix}"));
-        Fault { retry_after: retry_after.map(Duration::from_secs), ..fault }
+        let fault = self.fault(
+            Some(code),
+            &format!("Telegram answered {code}, {said:.200}{fix}"),
+        );
+        Fault {
+            retry_after: retry_after.map(Duration::from_secs),
+            ..fault
+        }
     }
 
     fn fault(&self, code: Option<u16>, reason: &str) -> Fault {
-        Fault { code, retry_after: None, reason: tollgate_text::visible_line(&self.without_token(reason)) }
+        Fault {
+            code,
+            retry_after: None,
+            reason: tollgate_text::visible_line(&self.without_token(reason)),
+        }
     }
 
     /// Goes by the token's secret part, since a server that repeats the URL may escape the colon.
     fn without_token(&self, text: &str) -> String {
-        text.replace(self.token.rsplit(':').next().unwrap_or_default(), "[redacted]")
+        text.replace(
+            self.token.rsplit(':').next().unwrap_or_default(),
+            "[redacted]",
+        )
     }
 
     fn new_agent(&self) -> Agent {
-        let config = Agent::config_builder().http_status_as_error(false).max_redirects(0);
-        tollgate_net::agent(config.proxy(self.proxy.clone()).user_agent(tollgate_net::USER_AGENT).build())
+        let config = Agent::config_builder()
+            .http_status_as_error(false)
+            .max_redirects(0);
+        tollgate_net::agent(
+            config
+                .proxy(self.proxy.clone())
+                .user_agent(tollgate_net::USER_AGENT)
+                .build(),
+        )
     }
 }

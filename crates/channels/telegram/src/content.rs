@@ -4,7 +4,15 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 /// The fields of a rich message's nodes that hold words, in reading order.
-const WORDS: [&str; 7] = ["summary", "text", "expression", "alternative_text", "blocks", "caption", "credit"];
+const WORDS: [&str; 7] = [
+    "summary",
+    "text",
+    "expression",
+    "alternative_text",
+    "blocks",
+    "caption",
+    "credit",
+];
 
 /// The formatting of a stretch of text, which is counted in UTF-16 units.
 #[derive(Deserialize)]
@@ -19,7 +27,12 @@ pub(crate) struct Entity {
 
 /// `text`, with each link's address after its words.
 pub(crate) fn with_links(text: &str, entities: &[Entity]) -> String {
-    let link = |entity: &'_ Entity| Some((entity.offset.saturating_add(entity.length), address(entity.url.as_ref()?)));
+    let link = |entity: &'_ Entity| {
+        Some((
+            entity.offset.saturating_add(entity.length),
+            address(entity.url.as_ref()?),
+        ))
+    };
     let mut links = Vec::from_iter(entities.iter().filter_map(link));
     links.sort_by_key(|(end, _)| *end);
     let mut links = links.into_iter().peekable();
@@ -37,7 +50,8 @@ pub(crate) fn with_links(text: &str, entities: &[Entity]) -> String {
     written
 }
 
-/// The text of a `rich_message`. It goes by the names of fields, so a new type of block still gives its words.
+/// The text of a `rich_message`. It goes by the names of fields, so a new type of block still gives
+/// its words.
 pub(crate) fn rich_text(node: &Value) -> String {
     match node {
         Value::String(text) => text.clone(),
@@ -53,7 +67,9 @@ fn rich_node(fields: &Map<String, Value>) -> String {
     lines.extend(elements(fields.get("cells")).iter().map(table_row));
     for name in WORDS {
         match fields.get(name) {
-            Some(Value::Array(blocks)) if name == "blocks" => lines.extend(blocks.iter().map(rich_text)),
+            Some(Value::Array(blocks)) if name == "blocks" => {
+                lines.extend(blocks.iter().map(rich_text))
+            }
             Some(words) => lines.push(rich_text(words)),
             None => {}
         }
@@ -62,7 +78,9 @@ fn rich_node(fields: &Map<String, Value>) -> String {
     let text = lines.join("\n");
 
     let field = |name| fields.get(name).and_then(Value::as_str);
-    let target = field("url").or(field("email_address")).or(field("phone_number"));
+    let target = field("url")
+        .or(field("email_address"))
+        .or(field("phone_number"));
     match (field("type"), target) {
         (Some("pre"), _) => format!("```{}\n{text}\n```", field("language").unwrap_or_default()),
         (Some("blockquote" | "pullquote"), _) => format!("> {}", text.replace('\n', "\n> ")),
@@ -79,7 +97,10 @@ fn list_item(item: &Value) -> String {
         (true, false) => " [ ]",
         (false, false) => "",
     };
-    format!("{label}{checkbox} {}", rich_text(item).replace('\n', "\n  "))
+    format!(
+        "{label}{checkbox} {}",
+        rich_text(item).replace('\n', "\n  ")
+    )
 }
 
 fn table_row(row: &Value) -> String {
@@ -87,7 +108,9 @@ fn table_row(row: &Value) -> String {
 }
 
 fn elements(list: Option<&Value>) -> &[Value] {
-    list.and_then(Value::as_array).map(Vec::as_slice).unwrap_or_default()
+    list.and_then(Value::as_array)
+        .map(Vec::as_slice)
+        .unwrap_or_default()
 }
 
 fn address(url: &str) -> String {

@@ -23,7 +23,8 @@ pub(crate) struct Incoming<'a> {
     username: Option<String>,
     logged: HashSet<Sender>,
     logged_since: Instant,
-    /// The notice of each command that was obeyed, by update. Until it is acknowledged, an update keeps coming.
+    /// The notice of each command that was obeyed, by update. Until it is acknowledged, an update
+    /// keeps coming.
     obeyed: HashMap<i64, String>,
     pressed: HashSet<i64>,
 }
@@ -31,19 +32,31 @@ pub(crate) struct Incoming<'a> {
 impl<'a> Incoming<'a> {
     pub(crate) fn new(bot: &'a Telegram, inbox: &'a Inbox, pairings: Option<&'a Pairings>) -> Self {
         let (username, logged, obeyed, pressed) = Default::default();
-        Self { bot, inbox, pairings, username, logged, logged_since: Instant::now(), obeyed, pressed }
+        Self {
+            bot,
+            inbox,
+            pairings,
+            username,
+            logged,
+            logged_since: Instant::now(),
+            obeyed,
+            pressed,
+        }
     }
 
     /// Fails only if the update could not be stored, and so must come again.
     pub(crate) fn take(&mut self, update: &Update) -> Result<(), Error> {
         self.press(update);
-        let Some((message, event)) = self.admitted(update) else { return Ok(()) };
+        let Some((message, event)) = self.admitted(update) else {
+            return Ok(());
+        };
         let key = event.key().clone();
         // A command that came before a restart is not obeyed twice.
         if self.inbox.queue().entry(&key)?.is_some() {
             return Ok(());
         }
-        self.respond(update.update_id, message, event)?.map_or(Ok(()), |notice| self.inbox.notify(&key, &notice))
+        self.respond(update.update_id, message, event)?
+            .map_or(Ok(()), |notice| self.inbox.notify(&key, &notice))
     }
 
     /// Obeys a press or `/stop` in an update that has to wait to be stored.
@@ -67,11 +80,20 @@ impl<'a> Incoming<'a> {
 
     /// An update's message and its event, unless layer 1 turns its sender away.
     fn admitted<'u>(&mut self, update: &'u Update) -> Option<(&'u Message, Event)> {
-        let message = update.message.as_ref().filter(|message| !message.is_service())?;
+        let message = update
+            .message
+            .as_ref()
+            .filter(|message| !message.is_service())?;
         let user = message.author()?;
         let sender = message.sender(user);
-        self.inbox.admit(&sender).map_err(|refusal| self.turn_away(message, user, &refusal)).ok()?;
-        let key = Key::new(message.route(), format!("{}:{}", self.bot.api.bot_id(), update.update_id));
+        self.inbox
+            .admit(&sender)
+            .map_err(|refusal| self.turn_away(message, user, &refusal))
+            .ok()?;
+        let key = Key::new(
+            message.route(),
+            format!("{}:{}", self.bot.api.bot_id(), update.update_id),
+        );
         let mut event = Event::new(key, sender, message.words().unwrap_or_default());
         event.sent = message.sent();
         event.continues_with = message.continues_with().map(String::from);
@@ -79,13 +101,20 @@ impl<'a> Incoming<'a> {
     }
 
     /// Obeys a command or queues a turn. Returns what the runtime has to say at once.
-    fn respond(&mut self, update: i64, message: &Message, mut event: Event) -> Result<Option<String>, Error> {
+    fn respond(
+        &mut self,
+        update: i64,
+        message: &Message,
+        mut event: Event,
+    ) -> Result<Option<String>, Error> {
         if let Some(notice) = self.obeyed.get(&update) {
             return Ok(Some(notice.clone()));
         }
         if event.text.is_empty() {
             // In a group it was probably not meant for the bot.
-            return Ok(message.is_private().then(|| "I can only read text, so that message was not passed on.".into()));
+            return Ok(message
+                .is_private()
+                .then(|| "I can only read text, so that message was not passed on.".into()));
         }
         if let Some((command, bot)) = message.command() {
             if bot.is_some_and(|bot| self.is_another(bot)) {
@@ -94,10 +123,13 @@ impl<'a> Incoming<'a> {
             if let Some(outcome) = self.obey(&command, &event) {
                 if let Ok(notice) = &outcome {
                     // A later `/stop` that was obeyed out of turn must not be undone by this.
-                    self.obeyed.retain(|&other, _| command != "resume" || other < update);
+                    self.obeyed
+                        .retain(|&other, _| command != "resume" || other < update);
                     self.obeyed.insert(update, notice.clone());
                 }
-                return Ok(Some(outcome.unwrap_or_else(|error| format!("Not done: {error}"))));
+                return Ok(Some(
+                    outcome.unwrap_or_else(|error| format!("Not done: {error}")),
+                ));
             }
         }
         if let Some(text) = message.with_outside_text(&event.text) {
@@ -112,19 +144,28 @@ impl<'a> Incoming<'a> {
 
     /// Any other word after a slash, such as a path, is ordinary text.
     fn obey(&self, command: &str, event: &Event) -> Option<Result<String, Error>> {
-        let Event { sender, conversation, .. } = event;
+        let Event {
+            sender,
+            conversation,
+            ..
+        } = event;
         let until = || match self.inbox.check_approver(sender) {
             Ok(()) => "until /resume",
             Err(_) => "until the operator runs `tollgate resume`",
         };
         Some(match command {
             "start" | "help" => Ok(format!("{HELP}, {}.", until())),
-            "new" => self.start_anew(conversation, sender).map(|()| "Started a new conversation.".into()),
-            "stop" => self.inbox.stop(sender).map(|()| format!("Stopped. Every call is blocked {}.", until())),
+            "new" => self
+                .start_anew(conversation, sender)
+                .map(|()| "Started a new conversation.".into()),
+            "stop" => self
+                .inbox
+                .stop(sender)
+                .map(|()| format!("Stopped. Every call is blocked {}.", until())),
             // It could undo a stop that was made after it was sent.
-            "resume" if event.is_stale() => {
-                Err(Error::new("this /resume is stale; send it again if you still mean it"))
-            }
+            "resume" if event.is_stale() => Err(Error::new(
+                "this /resume is stale; send it again if you still mean it",
+            )),
             "resume" => self.inbox.resume(sender).map(|()| "Resumed.".into()),
             _ => return None,
         })
@@ -132,35 +173,74 @@ impl<'a> Incoming<'a> {
 
     /// A turn that is under way would store the old conversation again.
     fn start_anew(&self, conversation: &str, sender: &Sender) -> Result<(), Error> {
-        if self.inbox.queue().recent(conversation, 100)?.iter().any(|event| event.reply.is_none()) {
-            return Err(Error::new("an earlier message is still being worked on; send /new after its answer"));
+        if self
+            .inbox
+            .queue()
+            .recent(conversation, 100)?
+            .iter()
+            .any(|event| event.reply.is_none())
+        {
+            return Err(Error::new(
+                "an earlier message is still being worked on; send /new after its answer",
+            ));
         }
         self.inbox.reset(conversation, sender.clone())
     }
 
     /// Whether `bot` is known to be some other bot in the group.
     fn is_another(&mut self, bot: &str) -> bool {
-        let ask = || Some(self.bot.api.call("getMe", &json!({})).ok()?.get("username")?.as_str()?.to_owned());
+        let ask = || {
+            Some(
+                self.bot
+                    .api
+                    .call("getMe", &json!({}))
+                    .ok()?
+                    .get("username")?
+                    .as_str()?
+                    .to_owned(),
+            )
+        };
         self.username = self.username.take().or_else(ask);
-        self.username.as_ref().is_some_and(|own| !own.eq_ignore_ascii_case(bot))
+        self.username
+            .as_ref()
+            .is_some_and(|own| !own.eq_ignore_ascii_case(bot))
     }
 
     /// A stranger's press gets no answer at all.
     fn press(&mut self, update: &Update) {
-        let Some(press) = update.callback_query.as_ref().filter(|_| self.pressed.insert(update.update_id)) else {
+        let Some(press) = update
+            .callback_query
+            .as_ref()
+            .filter(|_| self.pressed.insert(update.update_id))
+        else {
             return;
         };
-        let Some(sender) = press.sender().filter(|sender| self.inbox.admit(sender).is_ok()) else { return };
+        let Some(sender) = press
+            .sender()
+            .filter(|sender| self.inbox.admit(sender).is_ok())
+        else {
+            return;
+        };
         let (word, question) = press.data.split_once(':').unwrap_or_default();
         let answer = |&(.., choice): &(_, _, _)| self.inbox.answer(question, &sender, choice).err();
-        let declined = BUTTONS.iter().find(|button| button.1 == word).and_then(answer);
-        let text = declined.map(|declined| format!("{:.100}", declined.to_string())).unwrap_or_default();
-        self.bot.aside("answerCallbackQuery", json!({ "callback_query_id": press.id, "text": text }));
+        let declined = BUTTONS
+            .iter()
+            .find(|button| button.1 == word)
+            .and_then(answer);
+        let text = declined
+            .map(|declined| format!("{:.100}", declined.to_string()))
+            .unwrap_or_default();
+        self.bot.aside(
+            "answerCallbackQuery",
+            json!({ "callback_query_id": press.id, "text": text }),
+        );
     }
 
     /// Nothing that a stranger sends is kept, and no fault here holds up anyone else's messages.
     fn turn_away(&mut self, message: &Message, user: &User, refusal: &Error) {
-        let offer = self.offer_code(message, user).unwrap_or_else(|error| format!("; no pairing code: {error}"));
+        let offer = self
+            .offer_code(message, user)
+            .unwrap_or_else(|error| format!("; no pairing code: {error}"));
         if self.logged_since.elapsed() > Duration::from_secs(3600) {
             (self.logged, self.logged_since) = (HashSet::new(), Instant::now());
         }
@@ -171,7 +251,9 @@ impl<'a> Incoming<'a> {
 
     /// Returns a note for the log.
     fn offer_code(&self, message: &Message, user: &User) -> Result<String, Error> {
-        let Some(pairings) = self.pairings.filter(|_| message.is_private()) else { return Ok(String::new()) };
+        let Some(pairings) = self.pairings.filter(|_| message.is_private()) else {
+            return Ok(String::new());
+        };
         let code = pairings.request(user.id, &user.name(), SystemTime::now())?;
         let text = format!(
             "This bot does not know you (id {}). Its operator can let you in, within an hour, with:\n\
@@ -179,7 +261,8 @@ impl<'a> Incoming<'a> {
             user.id
         );
         // The key is the code's, so however often a stranger writes, it is sent once.
-        self.inbox.notify(&Key::new(message.route(), format!("pairing:{code}")), &text)?;
+        self.inbox
+            .notify(&Key::new(message.route(), format!("pairing:{code}")), &text)?;
         Ok("; `tollgate pair` shows the request".into())
     }
 }

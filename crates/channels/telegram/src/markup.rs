@@ -1,7 +1,7 @@
 //! From a model's Markdown to runs of styled text.
 //!
-//! A link shows its address, and raw HTML stays text. Nothing here makes a block quote, so that look is left to the
-//! runtime's own words.
+//! A link shows its address, and raw HTML stays text. Nothing here makes a block quote, so that
+//! look is left to the runtime's own words.
 
 use std::ops::Range;
 
@@ -23,24 +23,48 @@ pub(crate) enum Style {
 }
 
 impl Style {
-    pub(crate) const PLAIN: Self = Self::Prose { bold: false, italic: false, struck: false };
-    pub(crate) const BOLD: Self = Self::Prose { bold: true, italic: false, struck: false };
+    pub(crate) const PLAIN: Self = Self::Prose {
+        bold: false,
+        italic: false,
+        struck: false,
+    };
+    pub(crate) const BOLD: Self = Self::Prose {
+        bold: true,
+        italic: false,
+        struck: false,
+    };
 
     /// The HTML before and after text in this style.
     pub(crate) fn tags(&self) -> (String, String) {
         let names = match self {
-            Self::Prose { bold, italic, struck } => {
-                [(bold, "b"), (italic, "i"), (struck, "s")].into_iter().filter(|it| *it.0).map(|it| it.1).collect()
-            }
+            Self::Prose {
+                bold,
+                italic,
+                struck,
+            } => [(bold, "b"), (italic, "i"), (struck, "s")]
+                .into_iter()
+                .filter(|it| *it.0)
+                .map(|it| it.1)
+                .collect(),
             Self::Code => vec!["code"],
             Self::Block(language) if language.is_empty() => vec!["pre"],
             Self::Block(language) => {
-                return (format!("<pre><code class=\"language-{language}\">"), "</code></pre>".into());
+                return (
+                    format!("<pre><code class=\"language-{language}\">"),
+                    "</code></pre>".into(),
+                );
             }
             Self::Runtime => vec!["blockquote"],
         };
         let open = names.iter().map(|name| format!("<{name}>")).collect();
-        (open, names.iter().rev().map(|name| format!("</{name}>")).collect())
+        (
+            open,
+            names
+                .iter()
+                .rev()
+                .map(|name| format!("</{name}>"))
+                .collect(),
+        )
     }
 }
 
@@ -62,16 +86,30 @@ impl Text {
     /// Ends the text so far with this many line breaks, unless there is none yet.
     pub(crate) fn break_lines(&mut self, wanted: usize) {
         if let Some((_, run)) = self.0.last() {
-            let present = run.chars().rev().take(wanted).take_while(|&c| c == '\n').count();
+            let present = run
+                .chars()
+                .rev()
+                .take(wanted)
+                .take_while(|&c| c == '\n')
+                .count();
             self.push(Style::PLAIN, &"\n".repeat(wanted - present));
         }
     }
 
     pub(crate) fn push_markdown(&mut self, source: &str) {
         let source = &source.replace("\r\n", "\n");
-        let mut writer = Writer { text: self, source, open: Vec::new(), written: 0, at_marker: false };
-        let mut events =
-            Parser::new_ext(source, Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TABLES).into_offset_iter();
+        let mut writer = Writer {
+            text: self,
+            source,
+            open: Vec::new(),
+            written: 0,
+            at_marker: false,
+        };
+        let mut events = Parser::new_ext(
+            source,
+            Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TABLES,
+        )
+        .into_offset_iter();
         while let Some((event, range)) = events.next() {
             writer.catch_up(&range);
             match event {
@@ -79,7 +117,10 @@ impl Text {
                 Event::Start(Tag::Table(_)) => {
                     events.find(|(event, _)| *event == Event::End(pulldown_cmark::TagEnd::Table));
                     writer.block();
-                    writer.text.push(Style::Block(String::new()), source.get(range).unwrap_or_default().trim_end());
+                    writer.text.push(
+                        Style::Block(String::new()),
+                        source.get(range).unwrap_or_default().trim_end(),
+                    );
                 }
                 event => writer.write(event, range),
             }
@@ -124,10 +165,14 @@ impl Writer<'_> {
             }
             Event::End(_) => match (self.open.pop(), self.text.0.last_mut()) {
                 (Some(Open::Suffix(suffix)), _) => self.words(&suffix),
-                (Some(Open::Block(_)), Some((Style::Block(_), code))) if code.ends_with('\n') => _ = code.pop(),
+                (Some(Open::Block(_)), Some((Style::Block(_), code))) if code.ends_with('\n') => {
+                    _ = code.pop()
+                }
                 _ => {}
             },
-            Event::Text(words) | Event::Html(words) | Event::InlineHtml(words) => self.words(&words),
+            Event::Text(words) | Event::Html(words) | Event::InlineHtml(words) => {
+                self.words(&words)
+            }
             Event::Code(code) => {
                 self.at_marker = false;
                 self.text.push(Style::Code, &code);
@@ -149,11 +194,19 @@ impl Writer<'_> {
             Tag::Emphasis => self.emphasis(Open::Italic, before, source.get(..1)),
             Tag::Strikethrough if source.starts_with("~~") => Open::Struck,
             Tag::Strikethrough => self.literal("~"),
-            Tag::Link { link_type: LinkType::Autolink | LinkType::Email, .. } => Open::Other,
-            Tag::Link { dest_url, .. } if source.starts_with(&format!("[{dest_url}]")) => Open::Other,
-            Tag::Link { dest_url, title, .. } | Tag::Image { dest_url, title, .. } => {
-                Open::Suffix(format!(" ({})", format!("{dest_url} {title}").trim_end()))
+            Tag::Link {
+                link_type: LinkType::Autolink | LinkType::Email,
+                ..
+            } => Open::Other,
+            Tag::Link { dest_url, .. } if source.starts_with(&format!("[{dest_url}]")) => {
+                Open::Other
             }
+            Tag::Link {
+                dest_url, title, ..
+            }
+            | Tag::Image {
+                dest_url, title, ..
+            } => Open::Suffix(format!(" ({})", format!("{dest_url} {title}").trim_end())),
             Tag::List(first) => {
                 self.block();
                 Open::List(first)
@@ -175,7 +228,10 @@ impl Writer<'_> {
     /// In `__init__.py` and `2*3*4` the marks are meant as they stand.
     fn emphasis(&mut self, style: Open, before: &str, mark: Option<&str>) -> Open {
         match mark {
-            Some(mark) if mark == "__" || before.ends_with(|c: char| c.is_ascii_alphanumeric() || c == '/') => {
+            Some(mark)
+                if mark == "__"
+                    || before.ends_with(|c: char| c.is_ascii_alphanumeric() || c == '/') =>
+            {
                 self.literal(mark)
             }
             _ => style,
@@ -184,7 +240,10 @@ impl Writer<'_> {
 
     /// A label that is not plainly the name of a language is shown above the code.
     fn fence(&mut self, label: &str) -> Open {
-        let is_plain = label.len() <= 20 && label.chars().all(|c| c.is_ascii_alphanumeric() || "+#-".contains(c));
+        let is_plain = label.len() <= 20
+            && label
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "+#-".contains(c));
         if label.is_empty() || (is_plain && label.starts_with(|c: char| c.is_ascii_alphabetic())) {
             return Open::Block(label.into());
         }
@@ -210,7 +269,11 @@ impl Writer<'_> {
     }
 
     fn lists(&self) -> usize {
-        self.open.iter().take(DEEPEST).filter(|open| matches!(open, Open::List(_))).count()
+        self.open
+            .iter()
+            .take(DEEPEST)
+            .filter(|open| matches!(open, Open::List(_)))
+            .count()
     }
 
     fn block(&mut self) {
@@ -233,10 +296,15 @@ impl Writer<'_> {
         self.text.push(style, words);
     }
 
-    /// Writes what the parser passed over between two blocks: to it, `[INFO]: started` defines a link.
+    /// Writes what the parser passed over between two blocks: to it, `[INFO]: started` defines a
+    /// link.
     fn catch_up(&mut self, next: &Range<usize>) {
         if self.open.is_empty() {
-            let skipped = self.source.get(self.written..next.start).unwrap_or_default().trim();
+            let skipped = self
+                .source
+                .get(self.written..next.start)
+                .unwrap_or_default()
+                .trim();
             (self.written, self.at_marker) = (next.end, false);
             if !skipped.is_empty() {
                 self.block();

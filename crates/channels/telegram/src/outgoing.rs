@@ -43,17 +43,28 @@ struct Place {
 
 impl Place {
     fn parse(route: &str) -> Result<Self, Failure> {
-        let (chat, topic) = route.split_once('/').map_or((route, None), |(chat, topic)| (chat, Some(topic)));
+        let (chat, topic) = route
+            .split_once('/')
+            .map_or((route, None), |(chat, topic)| (chat, Some(topic)));
         match (chat.parse(), topic.map(str::parse).transpose()) {
             (Ok(chat), Ok(topic)) => Ok(Self { chat, topic }),
-            _ => Err(Failure::Never(format!("{route:?} is not the numeric id of a chat"))),
+            _ => Err(Failure::Never(format!(
+                "{route:?} is not the numeric id of a chat"
+            ))),
         }
     }
 
     /// A request's body: this place, and each of `fields` that is not null.
     fn body<const N: usize>(self, fields: [(&str, Value); N]) -> Value {
-        let place = [("chat_id", self.chat.into()), ("message_thread_id", self.topic.into())];
-        place.into_iter().chain(fields).filter(|(_, value)| !value.is_null()).collect()
+        let place = [
+            ("chat_id", self.chat.into()),
+            ("message_thread_id", self.topic.into()),
+        ];
+        place
+            .into_iter()
+            .chain(fields)
+            .filter(|(_, value)| !value.is_null())
+            .collect()
     }
 }
 
@@ -61,7 +72,11 @@ impl Telegram {
     /// Contacts nobody until first use.
     pub fn new(settings: &Settings, token: &str) -> Result<Self, Error> {
         let api = Arc::new(Api::new(settings.api_url.as_deref(), token)?);
-        Ok(Self { api, pace: Mutex::default(), asides: Arc::default() })
+        Ok(Self {
+            api,
+            pace: Mutex::default(),
+            asides: Arc::default(),
+        })
     }
 
     /// Which bot this is and where its API is, with no secret.
@@ -87,10 +102,12 @@ impl Telegram {
         self.pace.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Sends one message, as plain text if its markup is refused, and returns it as Telegram stored it.
+    /// Sends one message, as plain text if its markup is refused, and returns it as Telegram stored
+    /// it.
     fn send(&self, place: Place, part: &Part, buttons: &Value) -> Result<Value, Failure> {
         let body = |text: &str, mode: Option<&str>| {
-            // To show a preview, Telegram would fetch the address, and with it whatever a model had put there.
+            // To show a preview, Telegram would fetch the address, and with it whatever a model had
+            // put there.
             let no_preview = ("link_preview_options", json!({ "is_disabled": true }));
             place.body([
                 ("text", text.into()),
@@ -100,7 +117,9 @@ impl Telegram {
             ])
         };
         match self.paced(place.chat, &body(&part.html, Some("HTML"))) {
-            Err(Fault { code: Some(400), .. }) => Ok(self.paced(place.chat, &body(&part.plain, None))?),
+            Err(Fault {
+                code: Some(400), ..
+            }) => Ok(self.paced(place.chat, &body(&part.plain, None))?),
             sent => Ok(sent?),
         }
     }
@@ -109,14 +128,24 @@ impl Telegram {
         loop {
             let (mut pace, now) = (self.pace(), Instant::now());
             if let retry_after @ Some(_) = pace.held(chat, now) {
-                return Err(Fault { code: Some(429), retry_after, reason: "Telegram asked for a pause".into() });
+                return Err(Fault {
+                    code: Some(429),
+                    retry_after,
+                    reason: "Telegram asked for a pause".into(),
+                });
             }
-            let Err(wait) = pace.take(chat, now) else { break };
+            let Err(wait) = pace.take(chat, now) else {
+                break;
+            };
             drop(pace);
             std::thread::sleep(wait);
         }
         let sent = self.api.call("sendMessage", message);
-        if let Err(Fault { retry_after: Some(wait), .. }) = sent {
+        if let Err(Fault {
+            retry_after: Some(wait),
+            ..
+        }) = sent
+        {
             self.pace().hold(chat, wait, Instant::now());
         }
         sent
@@ -137,14 +166,23 @@ fn reply_text(reply: &Reply) -> Text {
         text.push_markdown(&reply.answer)
     }
     text.break_lines(2);
-    text.push(Style::Runtime, &format!("{FOOTER}\n{}", reply.footer.join("\n")));
+    text.push(
+        Style::Runtime,
+        &format!("{FOOTER}\n{}", reply.footer.join("\n")),
+    );
     text
 }
 
 fn question_text(question: &Pending) -> Text {
     let (mut text, whose) = (Text::default(), question.sender.identity());
-    let reasons = question.reasons.iter().map(|(layer, reason)| format!("layer {layer}: {}", visible_line(reason)));
-    text.push(Style::Runtime, &visible_line(&format!("{} for {whose} needs approval", question.tool)));
+    let reasons = question
+        .reasons
+        .iter()
+        .map(|(layer, reason)| format!("layer {layer}: {}", visible_line(reason)));
+    text.push(
+        Style::Runtime,
+        &visible_line(&format!("{} for {whose} needs approval", question.tool)),
+    );
     text.break_lines(1);
     text.push(Style::Block(String::new()), &question.preview);
     text.break_lines(1);
@@ -158,7 +196,11 @@ impl Outlet for Telegram {
         if let Some(part) = parts.get(part) {
             self.send(Place::parse(key.route().chat())?, part, &Value::Null)?;
         }
-        Ok(if part + 1 < parts.len() { Sent::More } else { Sent::All })
+        Ok(if part + 1 < parts.len() {
+            Sent::More
+        } else {
+            Sent::All
+        })
     }
 
     fn asks(&self) -> bool {
@@ -167,11 +209,19 @@ impl Outlet for Telegram {
 
     fn ask(&self, chat: &str, question: &Pending) -> Result<String, Failure> {
         let (place, parts) = (Place::parse(chat)?, question_text(question).split());
-        let Some((last, earlier)) = parts.split_last().filter(|_| parts.len() <= MOST_QUESTION_PARTS) else {
-            let reason =
-                format!("a call is too long to show in {MOST_QUESTION_PARTS} messages, so it cannot be approved here");
+        let Some((last, earlier)) = parts
+            .split_last()
+            .filter(|_| parts.len() <= MOST_QUESTION_PARTS)
+        else {
+            let reason = format!(
+                "a call is too long to show in {MOST_QUESTION_PARTS} messages, so it cannot be approved here"
+            );
             let notice = reply_text(&Reply::notice(format!("{}: {reason}.", question.tool)));
-            notice.split().first().map(|part| self.send(place, part, &Value::Null)).transpose()?;
+            notice
+                .split()
+                .first()
+                .map(|part| self.send(place, part, &Value::Null))
+                .transpose()?;
             return Err(Failure::Never(reason));
         };
         for part in earlier {
@@ -180,13 +230,18 @@ impl Outlet for Telegram {
         let row = BUTTONS
             .map(|(label, word, _)| json!({ "text": label, "callback_data": format!("{word}:{}", question.id) }));
         let message = self.send(place, last, &json!({ "inline_keyboard": [row] }))?;
-        Ok(message.get("message_id").map(Value::to_string).unwrap_or_default())
+        Ok(message
+            .get("message_id")
+            .map(Value::to_string)
+            .unwrap_or_default())
     }
 
     /// The outcome takes the buttons' place, which costs no further message.
     fn settle(&self, chat: &str, message: &str, outcome: &str) {
-        if let (Ok(Place { chat, .. }), Ok(message)) = (Place::parse(chat), message.parse::<i64>()) {
-            let label = json!({ "inline_keyboard": [[{ "text": outcome, "callback_data": "settled" }]] });
+        if let (Ok(Place { chat, .. }), Ok(message)) = (Place::parse(chat), message.parse::<i64>())
+        {
+            let label =
+                json!({ "inline_keyboard": [[{ "text": outcome, "callback_data": "settled" }]] });
             self.aside(
                 "editMessageReplyMarkup",
                 json!({ "chat_id": chat, "message_id": message, "reply_markup": label }),

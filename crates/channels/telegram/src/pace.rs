@@ -1,4 +1,5 @@
-//! Keeps within Telegram's flood limits: a message a second in a chat, 20 a minute in a group, 30 a second in all.
+//! Keeps within Telegram's flood limits: a message a second in a chat, 20 a minute in a group, 30 a
+//! second in all.
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
@@ -26,7 +27,9 @@ impl Pace {
         let gap = if chat < 0 { GROUP_GAP } else { PRIVATE_GAP };
         let rested = self.rested.get(&chat).copied().unwrap_or(now);
         let own = (rested - now).saturating_sub(gap * (BURST - 1));
-        let overall = self.last.map_or(Duration::ZERO, |last| (last + OVERALL_GAP).saturating_duration_since(now));
+        let overall = self.last.map_or(Duration::ZERO, |last| {
+            (last + OVERALL_GAP).saturating_duration_since(now)
+        });
         if !own.max(overall).is_zero() {
             return Err(own.max(overall));
         }

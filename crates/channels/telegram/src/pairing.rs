@@ -51,7 +51,8 @@ impl Pairings {
             return Ok(false);
         }
         let sql = "SELECT 1 FROM people WHERE CAST(id AS TEXT) = ? AND code IS NULL";
-        self.0.with(|db| db.prepare_cached(sql)?.exists([&sender.user]))
+        self.0
+            .with(|db| db.prepare_cached(sql)?.exists([&sender.user]))
     }
 
     /// The open requests, then the paired users.
@@ -60,13 +61,18 @@ impl Pairings {
             return Ok(Vec::new());
         }
         let sql = "SELECT * FROM people ORDER BY code IS NULL, time, id";
-        self.change(now, |db, _| db.prepare(sql)?.query_map([], person)?.collect())
+        self.change(now, |db, _| {
+            db.prepare(sql)?.query_map([], person)?.collect()
+        })
     }
 
     /// Lets in whoever was given `code`. A code works once.
     pub fn accept(&self, code: &str, now: SystemTime) -> Result<Person, Error> {
         let sql = "UPDATE people SET code = NULL, time = ? WHERE code = upper(?) RETURNING *";
-        let found = self.change(now, |db, now| db.query_row(sql, params![now, code.trim()], person).optional())?;
+        let found = self.change(now, |db, now| {
+            db.query_row(sql, params![now, code.trim()], person)
+                .optional()
+        })?;
         found.ok_or_else(|| {
             Error::new(format!(
                 "no open request has the code {code:?}; a code lasts an hour, and `tollgate pair` lists them"
@@ -77,17 +83,29 @@ impl Pairings {
     /// Shuts out a paired user, or drops a request.
     pub fn revoke(&self, id: i64) -> Result<Person, Error> {
         let sql = "DELETE FROM people WHERE id = ? RETURNING *";
-        let found = self.0.with(|db| db.query_row(sql, [id], person).optional())?;
-        found.ok_or_else(|| Error::new(format!("{id} is not paired; a user in access.allowed_users is removed there")))
+        let found = self
+            .0
+            .with(|db| db.query_row(sql, [id], person).optional())?;
+        found.ok_or_else(|| {
+            Error::new(format!(
+                "{id} is not paired; a user in access.allowed_users is removed there"
+            ))
+        })
     }
 
-    /// The code of this user's request, which is made if there is none and there is room. Asking again does not renew it.
+    /// The code of this user's request, which is made if there is none and there is room. Asking
+    /// again does not renew it.
     pub(crate) fn request(&self, id: i64, name: &str, now: SystemTime) -> Result<String, Error> {
         let fresh = format!("{:.8}", tollgate_inbox::random_id()?.to_uppercase());
         let insert = "INSERT OR IGNORE INTO people SELECT ?, ?, ?, ? WHERE (SELECT count(code) FROM people) < ?";
         let code = self.change(now, |db, now| {
             db.execute(insert, params![id, name, fresh, now, MOST_PENDING])?;
-            db.query_row("SELECT code FROM people WHERE id = ? AND code NOT NULL", [id], |row| row.get(0)).optional()
+            db.query_row(
+                "SELECT code FROM people WHERE id = ? AND code NOT NULL",
+                [id],
+                |row| row.get(0),
+            )
+            .optional()
         })?;
         code.ok_or_else(|| Error::new(format!("{MOST_PENDING} requests are waiting already")))
     }
@@ -98,12 +116,18 @@ impl Pairings {
         now: SystemTime,
         work: impl FnOnce(&Connection, i64) -> rusqlite::Result<T>,
     ) -> Result<T, Error> {
-        let now = now.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs().cast_signed();
+        let now = now
+            .duration_since(UNIX_EPOCH)
+            .unwrap_or_default()
+            .as_secs()
+            .cast_signed();
         self.0.with(|db| {
             let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
             // Either way, so that a clock which is set back does not keep a code alive.
-            transaction
-                .execute("DELETE FROM people WHERE code NOT NULL AND abs(? - time) >= ?", [now, LIFETIME_SECS])?;
+            transaction.execute(
+                "DELETE FROM people WHERE code NOT NULL AND abs(? - time) >= ?",
+                [now, LIFETIME_SECS],
+            )?;
             let done = work(&transaction, now)?;
             transaction.commit().map(|()| done)
         })
@@ -111,7 +135,12 @@ impl Pairings {
 }
 
 fn person(row: &Row<'_>) -> rusqlite::Result<Person> {
-    Ok(Person { id: row.get("id")?, name: row.get("name")?, code: row.get("code")?, time: row.get("time")? })
+    Ok(Person {
+        id: row.get("id")?,
+        name: row.get("name")?,
+        code: row.get("code")?,
+        time: row.get("time")?,
+    })
 }
 
 #[cfg(test)]
@@ -128,15 +157,25 @@ mod tests {
     fn a_code_works_once_and_for_an_hour() {
         let state = tempfile::tempdir().unwrap();
         let pairings = Pairings::new(state.path());
-        let is_paired = |channel, user| pairings.is_paired(&Sender::remote(channel, user, None)).unwrap();
+        let is_paired = |channel, user| {
+            pairings
+                .is_paired(&Sender::remote(channel, user, None))
+                .unwrap()
+        };
         let first = pairings.request(7, "Ann", at(100)).unwrap();
         assert_eq!(pairings.request(7, "Ann", at(159)).unwrap(), first);
         assert!(pairings.accept(&first, at(160)).is_err() && !is_paired(CHANNEL, "7"));
         let second = pairings.request(7, "Ann", at(160)).unwrap();
-        assert!(pairings.accept(&second, at(0)).is_err(), "the clock was set back");
+        assert!(
+            pairings.accept(&second, at(0)).is_err(),
+            "the clock was set back"
+        );
         let third = pairings.request(7, "Ann", at(160)).unwrap();
         assert!(!is_paired(CHANNEL, "7"));
-        assert_eq!(pairings.accept(&third.to_lowercase(), at(161)).unwrap().id, 7);
+        assert_eq!(
+            pairings.accept(&third.to_lowercase(), at(161)).unwrap().id,
+            7
+        );
         assert!(pairings.accept(&third, at(9999)).is_err());
         assert!(is_paired(CHANNEL, "7") && !is_paired(CHANNEL, "07") && !is_paired("gateway", "7"));
     }
@@ -145,7 +184,12 @@ mod tests {
     fn requests_are_capped_until_they_expire() {
         let state = tempfile::tempdir().unwrap();
         let pairings = Pairings::new(state.path());
-        assert_eq!((0..50).filter(|&id| pairings.request(id, "", at(0)).is_ok()).count(), 10);
+        assert_eq!(
+            (0..50)
+                .filter(|&id| pairings.request(id, "", at(0)).is_ok())
+                .count(),
+            10
+        );
         assert!(pairings.request(49, "", at(60)).is_ok());
         assert_eq!(pairings.list(at(60)).unwrap().len(), 1);
     }

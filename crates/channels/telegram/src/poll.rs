@@ -1,4 +1,5 @@
-//! Long polling. Asking for later updates is what acknowledges the earlier ones, so that waits until they are stored.
+//! Long polling. Asking for later updates is what acknowledges the earlier ones, so that waits
+//! until they are stored.
 
 use std::sync::Arc;
 use std::sync::mpsc::{RecvTimeoutError, channel};
@@ -19,7 +20,8 @@ use crate::{Pairings, Telegram};
 /// In case the server answers an empty poll at once.
 const REST: Duration = Duration::from_millis(200);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
-/// While the fault is the inbox's and not Telegram's, a `/stop` waits no longer than this to be seen.
+/// While the fault is the inbox's and not Telegram's, a `/stop` waits no longer than this to be
+/// seen.
 const LONGEST_HOLD: Duration = Duration::from_secs(1);
 
 /// What can be read of any update, however large or odd.
@@ -29,21 +31,40 @@ struct Numbered {
 }
 
 /// Outlasts every fault: a Pi often starts before its network, and the other channels must go on.
-pub(crate) fn run(bot: &Telegram, inbox: &Inbox, pairings: Option<&Pairings>, shutdown: &Cancel) -> Result<(), Error> {
+pub(crate) fn run(
+    bot: &Telegram,
+    inbox: &Inbox,
+    pairings: Option<&Pairings>,
+    shutdown: &Cancel,
+) -> Result<(), Error> {
     let mut incoming = Incoming::new(bot, inbox, pairings);
     // It is not stored, since the inbox drops duplicates.
     let mut offset = None;
     let (mut backoff, mut trouble) = (REST, None);
     loop {
         let polled = fetch(&bot.api, offset, shutdown)?;
-        let longest = if polled.is_ok() { LONGEST_HOLD } else { LONGEST_BACKOFF };
+        let longest = if polled.is_ok() {
+            LONGEST_HOLD
+        } else {
+            LONGEST_BACKOFF
+        };
         match polled.and_then(|updates| take(&mut incoming, inbox, &updates, &mut offset)) {
             Ok(()) => {
-                trouble.take().inspect(|_| inbox.log("telegram: working again"));
+                trouble
+                    .take()
+                    .inspect(|_| inbox.log("telegram: working again"));
                 backoff = REST;
-                shutdown.sleep(if offset.is_none() { REST } else { Duration::ZERO })?;
+                shutdown.sleep(if offset.is_none() {
+                    REST
+                } else {
+                    Duration::ZERO
+                })?;
             }
-            Err(Fault { reason, retry_after, .. }) => {
+            Err(Fault {
+                reason,
+                retry_after,
+                ..
+            }) => {
                 if trouble.as_ref() != Some(&reason) {
                     inbox.log(&format!("telegram: {reason}; trying again"));
                 }
@@ -55,8 +76,14 @@ pub(crate) fn run(bot: &Telegram, inbox: &Inbox, pairings: Option<&Pairings>, sh
 }
 
 /// Moves `offset` past each update that is dealt with, up to the first that cannot be stored.
-fn take(incoming: &mut Incoming<'_>, inbox: &Inbox, updates: &RawValue, offset: &mut Option<i64>) -> Result<(), Fault> {
-    // After a quiet week Telegram picks the next id at random, and an old offset could discard that update.
+fn take(
+    incoming: &mut Incoming<'_>,
+    inbox: &Inbox,
+    updates: &RawValue,
+    offset: &mut Option<i64>,
+) -> Result<(), Fault> {
+    // After a quiet week Telegram picks the next id at random, and an old offset could discard that
+    // update.
     *offset = None;
     let mut stored = Ok(());
     for update in serde_json::from_str::<Vec<&RawValue>>(updates.get()).unwrap_or_default() {
@@ -68,32 +95,50 @@ fn take(incoming: &mut Incoming<'_>, inbox: &Inbox, updates: &RawValue, offset: 
                     incoming.take_urgent(&update);
                 }
             }
-            Err(json::Error::OverLimit(limit)) => inbox.log(&format!("telegram: an update was skipped: {limit}")),
+            Err(json::Error::OverLimit(limit)) => {
+                inbox.log(&format!("telegram: an update was skipped: {limit}"))
+            }
             Err(json::Error::Invalid(_)) => {}
         }
         if stored.is_ok() {
             let numbered = serde_json::from_str::<Numbered>(update.get()).ok();
-            *offset = numbered.map(|update| update.update_id.saturating_add(1)).or(*offset);
+            *offset = numbered
+                .map(|update| update.update_id.saturating_add(1))
+                .or(*offset);
         }
     }
-    stored.map_err(|error| Fault { code: None, retry_after: None, reason: error.to_string() })?;
+    stored.map_err(|error| Fault {
+        code: None,
+        retry_after: None,
+        reason: error.to_string(),
+    })?;
     incoming.caught_up();
     Ok(())
 }
 
 /// One poll, on a thread of its own so that shutdown need not wait for it.
-fn fetch(api: &Arc<Api>, offset: Option<i64>, shutdown: &Cancel) -> Result<Result<Box<RawValue>, Fault>, Error> {
+fn fetch(
+    api: &Arc<Api>,
+    offset: Option<i64>,
+    shutdown: &Cancel,
+) -> Result<Result<Box<RawValue>, Fault>, Error> {
     let wanted = ["message", "callback_query"];
-    let body = json!({ "offset": offset.unwrap_or(0), "timeout": POLL_SECS, "allowed_updates": wanted });
+    let body =
+        json!({ "offset": offset.unwrap_or(0), "timeout": POLL_SECS, "allowed_updates": wanted });
     let ((sender, receiver), api) = (channel(), Arc::clone(api));
-    _ = std::thread::Builder::new().spawn(move || sender.send(api.call_unparsed("getUpdates", &body)).is_ok());
+    _ = std::thread::Builder::new()
+        .spawn(move || sender.send(api.call_unparsed("getUpdates", &body)).is_ok());
     loop {
         shutdown.check()?;
         match receiver.recv_timeout(Cancel::POLL) {
             Ok(polled) => return Ok(polled),
             Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) => {
-                return Ok(Err(Fault { code: None, retry_after: None, reason: "cannot start a thread".into() }));
+                return Ok(Err(Fault {
+                    code: None,
+                    retry_after: None,
+                    reason: "cannot start a thread".into(),
+                }));
             }
         }
     }

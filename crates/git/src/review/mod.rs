@@ -15,7 +15,8 @@ use crate::search::Search;
 use crate::snapshot::Snapshot;
 use crate::walk::{Role, Visitor, walk};
 
-/// Returns a snapshot of what may stay. Taking one afterwards would let a running command slip a file in.
+/// Returns a snapshot of what may stay. Taking one afterwards would let a running command slip a
+/// file in.
 pub(crate) fn review(
     disk: &Disk<'_>,
     search: &Search,
@@ -70,8 +71,13 @@ impl Visitor for Review<'_> {
     }
 
     fn enter(&mut self, work_tree: Option<&Path>) {
-        self.current = Repository { work_tree: work_tree.map(Path::to_owned), ..Repository::default() };
-        work_tree.into_iter().for_each(|folder| self.accepted.add_place(folder, false));
+        self.current = Repository {
+            work_tree: work_tree.map(Path::to_owned),
+            ..Repository::default()
+        };
+        work_tree
+            .into_iter()
+            .for_each(|folder| self.accepted.add_place(folder, false));
     }
 
     fn enter_git_folder(&mut self, folder: &Path) {
@@ -93,36 +99,65 @@ impl<'a> Review<'a> {
             return Some(now);
         }
         let originals = self.originals(path);
-        let change = Change { disk: self.disk, path, role, earlier, originals: &originals, now: &now };
+        let change = Change {
+            disk: self.disk,
+            path,
+            role,
+            earlier,
+            originals: &originals,
+            now: &now,
+        };
         let judgement = change.judge(self.approvals);
         self.current.is_redirected |= judgement.redirects;
-        let Verdict::Replace { with, what } = judgement.verdict else { return Some(now) };
+        let Verdict::Replace { with, what } = judgement.verdict else {
+            return Some(now);
+        };
         let outcome = self.replace(path, &now, with.as_ref());
         self.report.add(what, path, outcome);
         with
     }
 
     fn is_approved_by_redirection(&self, path: &Path) -> bool {
-        self.current.is_redirected && !self.current.git_folders.iter().any(|folder| path.starts_with(folder))
+        self.current.is_redirected
+            && !self
+                .current
+                .git_folders
+                .iter()
+                .any(|folder| path.starts_with(folder))
     }
 
-    /// A new repository may be a copy. These are the user's own files, of which `path` may then be a copy.
+    /// A new repository may be a copy. These are the user's own files, of which `path` may then be
+    /// a copy.
     fn originals(&self, path: &Path) -> Vec<&'a Node> {
-        let places = || self.current.git_folders.iter().chain(&self.current.work_tree);
-        // The git folder comes first, if it is known yet: a copied `.git` may be put in an old work tree.
-        if places().next().is_none_or(|folder| self.snapshot.origin(folder).is_some()) {
+        let places = || {
+            self.current
+                .git_folders
+                .iter()
+                .chain(&self.current.work_tree)
+        };
+        // The git folder comes first, if it is known yet: a copied `.git` may be put in an old work
+        // tree.
+        if places()
+            .next()
+            .is_none_or(|folder| self.snapshot.origin(folder).is_some())
+        {
             return Vec::new();
         }
         let relative = places().filter_map(|folder| path.strip_prefix(folder).ok());
-        relative.flat_map(|relative| self.snapshot.anywhere(relative)).collect()
+        relative
+            .flat_map(|relative| self.snapshot.anywhere(relative))
+            .collect()
     }
 
-    /// Removes first, so that a full disk can cost the old file but never leave the new one in force.
+    /// Removes first, so that a full disk can cost the old file but never leave the new one in
+    /// force.
     fn replace(&mut self, path: &Path, now: &Node, with: Option<&Node>) -> io::Result<()> {
         if self.report.back_up(path, now).is_err() {
             let mut name = path.file_name().unwrap_or_default().to_owned();
             name.push(".unapproved.sample");
-            self.disk.rename(path, &name).or_else(|_| self.disk.remove(path))?;
+            self.disk
+                .rename(path, &name)
+                .or_else(|_| self.disk.remove(path))?;
         }
         let replaced = with.map(|node| self.disk.put(path, node));
         if !matches!(replaced, Some(Ok(()))) && layout::exists(path) {
@@ -136,7 +171,9 @@ impl<'a> Review<'a> {
         let snapshot = self.snapshot;
         let mut restored = false;
         for folder in self.git_folders.clone() {
-            let Some(origin) = snapshot.origin(&folder) else { continue };
+            let Some(origin) = snapshot.origin(&folder) else {
+                continue;
+            };
             for (recorded, node) in snapshot.files_under(&origin.join("hooks")) {
                 let path = folder.join(recorded.strip_prefix(origin).unwrap_or(recorded));
                 restored |= self.disk.read(&path).is_none() && self.restore(&path, node);

@@ -39,7 +39,8 @@ pub struct Pending {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Address {
     pub(super) channel: String,
-    /// Set if the question goes back to where its request came from; unset if the operator chose the channel.
+    /// Set if the question goes back to where its request came from; unset if the operator chose
+    /// the channel.
     pub(super) chat: Option<String>,
 }
 
@@ -82,10 +83,15 @@ pub(super) struct Board(pub(super) Database);
 
 impl Board {
     pub(super) fn new(state: &Path) -> Self {
-        Self(Database::new(state.join("approvals.db"), "the open questions", &[include_str!("schema-1.sql")]))
+        Self(Database::new(
+            state.join("approvals.db"),
+            "the open questions",
+            &[include_str!("schema-1.sql")],
+        ))
     }
 
-    /// Posts a question and waits. The call's arguments never leave the asker, so an answer fits no other call.
+    /// Posts a question and waits. The call's arguments never leave the asker, so an answer fits no
+    /// other call.
     pub(super) fn ask(
         &self,
         question: &Question,
@@ -93,25 +99,62 @@ impl Board {
         wait: Duration,
         cancel: &Cancel,
     ) -> Result<Answer, Error> {
-        let Question { sender, tool, preview, reasons, .. } = question.clone();
-        let (id, expires, cancel) = (random_id()?, now().saturating_add(millis(wait)), cancel.or_after(wait));
-        let pending = Pending { id: id.clone(), sender, tool, preview, reasons, expires, address };
+        let Question {
+            sender,
+            tool,
+            preview,
+            reasons,
+            ..
+        } = question.clone();
+        let (id, expires, cancel) = (
+            random_id()?,
+            now().saturating_add(millis(wait)),
+            cancel.or_after(wait),
+        );
+        let pending = Pending {
+            id: id.clone(),
+            sender,
+            tool,
+            preview,
+            reasons,
+            expires,
+            address,
+        };
         self.0.with(|db| {
-            db.execute("DELETE FROM questions WHERE alive < ?", [now() - LINGER_MILLIS])?;
+            db.execute(
+                "DELETE FROM questions WHERE alive < ?",
+                [now() - LINGER_MILLIS],
+            )?;
             let values = params![id, Json(&pending), expires, now()];
-            db.execute("INSERT INTO questions (id, question, expires, alive) VALUES (?, ?, ?, ?)", values)
+            db.execute(
+                "INSERT INTO questions (id, question, expires, alive) VALUES (?, ?, ?, ?)",
+                values,
+            )
         })?;
         let mut beat = Instant::now();
         loop {
             if let Err(why) = cancel.sleep(Cancel::POLL) {
-                // Whichever is written first stands, so an approver who was told "approved" is not overruled.
-                self.end(&id, &if why == Error::TimedOut { Outcome::TimedOut } else { Outcome::Withdrawn })?;
+                // Whichever is written first stands, so an approver who was told "approved" is not
+                // overruled.
+                self.end(
+                    &id,
+                    &if why == Error::TimedOut {
+                        Outcome::TimedOut
+                    } else {
+                        Outcome::Withdrawn
+                    },
+                )?;
             }
             if let Some(outcome) = self.outcome(&id)? {
                 return Ok(outcome.into());
             }
             if beat.elapsed() > HEARTBEAT {
-                self.0.with(|db| db.execute("UPDATE questions SET alive = ? WHERE id = ?", params![now(), id]))?;
+                self.0.with(|db| {
+                    db.execute(
+                        "UPDATE questions SET alive = ? WHERE id = ?",
+                        params![now(), id],
+                    )
+                })?;
                 beat = Instant::now();
             }
         }
@@ -121,25 +164,35 @@ impl Board {
     pub(super) fn open(&self) -> Result<Vec<Pending>, Error> {
         let sql = "SELECT question FROM questions WHERE outcome IS NULL AND expires > ? AND alive > ? ORDER BY rowid";
         let times = [now(), now() - millis(GONE_AFTER)];
-        self.0.with(|db| db.prepare_cached(sql)?.query_map(times, |row| Ok(row.get::<_, Json<_>>(0)?.0))?.collect())
+        self.0.with(|db| {
+            db.prepare_cached(sql)?
+                .query_map(times, |row| Ok(row.get::<_, Json<_>>(0)?.0))?
+                .collect()
+        })
     }
 
     /// Counts every asker as gone until its next heartbeat.
     pub(super) fn call_roll(&self) -> Result<(), Error> {
         let sql = "UPDATE questions SET alive = min(alive, ?)";
-        self.0.with(|db| db.execute(sql, [now() - millis(GONE_AFTER)]).map(drop))
+        self.0
+            .with(|db| db.execute(sql, [now() - millis(GONE_AFTER)]).map(drop))
     }
 
     /// Ends a question. Returns false if it had ended already.
     pub(super) fn end(&self, id: &str, outcome: &Outcome) -> Result<bool, Error> {
         let sql = "UPDATE questions SET outcome = ? WHERE id = ? AND outcome IS NULL";
-        self.0.with(|db| Ok(db.execute(sql, params![Json(outcome), id])? == 1))
+        self.0
+            .with(|db| Ok(db.execute(sql, params![Json(outcome), id])? == 1))
     }
 
     /// How a question ended. One that is no longer stored was withdrawn.
     pub(super) fn outcome(&self, id: &str) -> Result<Option<Outcome>, Error> {
         let sql = "SELECT outcome FROM questions WHERE id = ?";
-        let found = self.0.with(|db| db.prepare_cached(sql)?.query_row([id], |row| row.get(0)).optional())?;
+        let found = self.0.with(|db| {
+            db.prepare_cached(sql)?
+                .query_row([id], |row| row.get(0))
+                .optional()
+        })?;
         Ok(found.map_or(Some(Outcome::Withdrawn), |Json(outcome)| outcome))
     }
 }
@@ -155,8 +208,20 @@ mod tests {
         std::fs::write(folder.path().join("approvals.db"), fixture).unwrap();
         let board = Board::new(folder.path());
         // The others have expired, lost their asker, or been answered.
-        assert_eq!(Vec::from_iter(board.open().unwrap().into_iter().map(|question| question.id)), ["open"]);
+        assert_eq!(
+            Vec::from_iter(
+                board
+                    .open()
+                    .unwrap()
+                    .into_iter()
+                    .map(|question| question.id)
+            ),
+            ["open"]
+        );
         assert_eq!(board.end("done", &Outcome::TimedOut), Ok(false));
-        assert_eq!(board.outcome("done").unwrap().map(Answer::from), Some(Answer::Once("operator".into())));
+        assert_eq!(
+            board.outcome("done").unwrap().map(Answer::from),
+            Some(Answer::Once("operator".into()))
+        );
     }
 }

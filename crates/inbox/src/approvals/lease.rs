@@ -1,4 +1,5 @@
-//! How long "for the session" lasts. A chat's session never ends by itself, so its approvals are only leased.
+//! How long "for the session" lasts. A chat's session never ends by itself, so its approvals are
+//! only leased.
 //!
 //! A lease is kept in memory, so a restart ends it too.
 
@@ -34,7 +35,8 @@ impl Lease {
 }
 
 impl Queue {
-    /// Ends the approvals for the session that this person asked for or gave, in whichever process serves.
+    /// Ends the approvals for the session that this person asked for or gave, in whichever process
+    /// serves.
     pub fn revoke_approvals(&self, identity: &str) -> Result<(), Error> {
         self.set_cursor(&cursor(identity), &random_id()?)
     }
@@ -47,9 +49,14 @@ impl Inbox {
         for person in people {
             marks.push((person.to_owned(), self.queue.cursor(&cursor(person))?));
         }
-        let fresh = Lease { began: now(), stops: self.switch.history(), people: BTreeMap::new() };
+        let fresh = Lease {
+            began: now(),
+            stops: self.switch.history(),
+            people: BTreeMap::new(),
+        };
         let mut leases = locked(&self.leases.0);
-        // This session's own stays even if it has run out, or its old approvals would live on under a new one.
+        // This session's own stays even if it has run out, or its old approvals would live on under
+        // a new one.
         leases.retain(|id, lease| id == session || lease.is_current(now()));
         let lease = leases.entry(session.into()).or_insert(fresh);
         for (person, mark) in marks {
@@ -68,8 +75,11 @@ impl Inbox {
     }
 
     fn holds(&self, lease: &Lease) -> bool {
-        let is_unrevoked = |(person, mark): (&String, _)| self.queue.cursor(&cursor(person)).as_ref() == Ok(mark);
-        lease.is_current(now()) && lease.stops == self.switch.history() && lease.people.iter().all(is_unrevoked)
+        let is_unrevoked =
+            |(person, mark): (&String, _)| self.queue.cursor(&cursor(person)).as_ref() == Ok(mark);
+        lease.is_current(now())
+            && lease.stops == self.switch.history()
+            && lease.people.iter().all(is_unrevoked)
     }
 }
 
@@ -83,7 +93,11 @@ mod tests {
 
     #[test]
     fn a_lease_ends_after_eight_hours_or_when_the_clock_is_set_back() {
-        let lease = Lease { began: 1000, stops: Vec::new(), people: BTreeMap::new() };
+        let lease = Lease {
+            began: 1000,
+            stops: Vec::new(),
+            people: BTreeMap::new(),
+        };
         let hours = |count: i64| 1000 + count * 3600 * 1000;
         assert_eq!(
             [hours(0), hours(8) - 1, hours(8), 999].map(|now| lease.is_current(now)),

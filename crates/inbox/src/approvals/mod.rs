@@ -33,7 +33,8 @@ pub fn questions_database(state: &Path) -> tollgate_store::Database {
 pub enum Choice {
     /// Yes, this time.
     Once,
-    /// Yes to this exact call for the rest of the session, which under `serve` is at most eight hours.
+    /// Yes to this exact call for the rest of the session, which under `serve` is at most eight
+    /// hours.
     Session,
     /// No.
     Deny,
@@ -70,9 +71,16 @@ pub struct Routed {
 }
 
 impl Routed {
-    /// Asks on `channel`, through the service that uses the folder `state`. `log` is told what is going on.
+    /// Asks on `channel`, through the service that uses the folder `state`. `log` is told what is
+    /// going on.
     pub fn new(state: &Path, channel: &str, timeout: Duration, log: fn(&str)) -> Self {
-        Self { state: state.into(), board: Board::new(state), channel: channel.into(), timeout, log }
+        Self {
+            state: state.into(),
+            board: Board::new(state),
+            channel: channel.into(),
+            timeout,
+            log,
+        }
     }
 }
 
@@ -80,12 +88,24 @@ impl Approver for Routed {
     fn ask(&self, question: &Question, cancel: &Cancel) -> Answer {
         let channel = self.channel.clone();
         if !lock::is_serving(&self.state) {
-            (self.log)(&format!("Asking on {channel} (autonomy.approver_channel) needs a running `tollgate serve`."));
+            (self.log)(&format!(
+                "Asking on {channel} (autonomy.approver_channel) needs a running `tollgate serve`."
+            ));
             return Answer::Nobody;
         }
         (self.log)(&format!("Waiting for approval on {channel}."));
-        let answer = self.board.ask(question, Address { channel, chat: None }, self.timeout, cancel);
-        answer.inspect_err(|error| (self.log)(&error.to_string())).unwrap_or(Answer::Nobody)
+        let answer = self.board.ask(
+            question,
+            Address {
+                channel,
+                chat: None,
+            },
+            self.timeout,
+            cancel,
+        );
+        answer
+            .inspect_err(|error| (self.log)(&error.to_string()))
+            .unwrap_or(Answer::Nobody)
     }
 }
 
@@ -101,10 +121,17 @@ pub(crate) struct Routing {
 impl Routing {
     pub(crate) fn new(state: &Path) -> Self {
         let timeout = Duration::from_secs(300);
-        Self { board: Board::new(state), console: false, channel: None, approver: None, timeout }
+        Self {
+            board: Board::new(state),
+            console: false,
+            channel: None,
+            approver: None,
+            timeout,
+        }
     }
 
-    /// Drops the questions of a service that was killed. Those of other processes, which still wait, come back.
+    /// Drops the questions of a service that was killed. Those of other processes, which still
+    /// wait, come back.
     pub(crate) fn recover(&self) -> Result<(), Error> {
         self.board.call_roll()
     }
@@ -124,28 +151,48 @@ impl Inbox {
     }
 
     /// The same on another channel, such as the [`CONSOLE`].
-    pub fn answer_on(&self, channel: &str, id: &str, person: &Sender, choice: Choice) -> Result<(), Declined> {
+    pub fn answer_on(
+        &self,
+        channel: &str,
+        id: &str,
+        person: &Sender,
+        choice: Choice,
+    ) -> Result<(), Declined> {
         self.admit(person).map_err(Declined::NotApprover)?;
         let open = self.routing.board.open().map_err(Declined::Failed)?;
-        let question = open.iter().find(|question| question.id == id).ok_or(Declined::Gone)?;
-        self.may_answer(question, channel, person).map_err(Declined::NotApprover)?;
+        let question = open
+            .iter()
+            .find(|question| question.id == id)
+            .ok_or(Declined::Gone)?;
+        self.may_answer(question, channel, person)
+            .map_err(Declined::NotApprover)?;
         let outcome = match choice {
             Choice::Once => Outcome::Once,
             Choice::Session => Outcome::Session,
             Choice::Deny => Outcome::Denied,
         };
-        let counted = self.routing.board.end(id, &outcome(person.identity())).map_err(Declined::Failed)?;
+        let counted = self
+            .routing
+            .board
+            .end(id, &outcome(person.identity()))
+            .map_err(Declined::Failed)?;
         counted.then(|| self.changed()).ok_or(Declined::Gone)
     }
 
     fn may_answer(&self, question: &Pending, channel: &str, person: &Sender) -> Result<(), Error> {
-        let Address { channel: asked_on, chat } = &question.address;
+        let Address {
+            channel: asked_on,
+            chat,
+        } = &question.address;
         // The console sees every question, unless the operator chose another channel for them.
         if asked_on != channel && !(channel == CONSOLE && chat.is_some()) {
-            return Err(Error::new(format!("this question must be answered on {asked_on}")));
+            return Err(Error::new(format!(
+                "this question must be answered on {asked_on}"
+            )));
         }
         // With nobody listed, a question in a chat is for whoever asked, or whoever owns that chat.
-        let own = person.identity() == question.sender.identity() || (chat.is_some() && person.user == *chat);
+        let own = person.identity() == question.sender.identity()
+            || (chat.is_some() && person.user == *chat);
         if own && channel != CONSOLE && !self.settings.has_approvers() {
             return self.admit(person);
         }
@@ -154,21 +201,41 @@ impl Inbox {
 
     /// Puts the question of a turn whose reply goes to `origin`.
     pub(crate) fn ask(&self, origin: &Route, question: &Question, cancel: &Cancel) -> Answer {
-        let Routing { board, channel, approver, timeout, .. } = &self.routing;
+        let Routing {
+            board,
+            channel,
+            approver,
+            timeout,
+            ..
+        } = &self.routing;
         if let Some(approver) = approver {
             return approver.ask(question, cancel);
         }
         let address = match channel {
-            Some(channel) => Address { channel: channel.clone(), chat: None },
-            None => Address { channel: origin.channel().into(), chat: Some(origin.chat().into()) },
+            Some(channel) => Address {
+                channel: channel.clone(),
+                chat: None,
+            },
+            None => Address {
+                channel: origin.channel().into(),
+                chat: Some(origin.chat().into()),
+            },
         };
         let answer = board.ask(question, address, *timeout, cancel);
-        answer.inspect_err(|error| self.log(&error.to_string())).unwrap_or(Answer::Nobody)
+        answer
+            .inspect_err(|error| self.log(&error.to_string()))
+            .unwrap_or(Answer::Nobody)
     }
 
     /// Fails unless someone can be asked on `channel`.
     pub(crate) fn check_channel(&self, channel: &str) -> Result<(), Error> {
-        let asks = self.exits.get(channel).is_some_and(|exit| exit.outlet.asks());
-        self.settings.check_channel(channel, asks || (channel == CONSOLE && self.routing.console))
+        let asks = self
+            .exits
+            .get(channel)
+            .is_some_and(|exit| exit.outlet.asks());
+        self.settings.check_channel(
+            channel,
+            asks || (channel == CONSOLE && self.routing.console),
+        )
     }
 }

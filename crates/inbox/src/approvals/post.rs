@@ -27,7 +27,9 @@ pub(crate) fn post(inbox: &Inbox, shutdown: &Cancel) -> Result<(), Error> {
     let (board, mut posted) = (&inbox.routing.board, HashMap::<String, Posted<'_>>::new());
     loop {
         let open = inbox.insist(shutdown, || board.open())?;
-        for (id, ended) in posted.extract_if(|id, _| !open.iter().any(|question| question.id == *id)) {
+        for (id, ended) in
+            posted.extract_if(|id, _| !open.iter().any(|question| question.id == *id))
+        {
             ended.settle(board.outcome(&id).ok().flatten());
             inbox.changed();
         }
@@ -46,7 +48,12 @@ pub(crate) fn post(inbox: &Inbox, shutdown: &Cancel) -> Result<(), Error> {
                 new
             });
             posted.show(inbox, question);
-            if !in_console && posted.chats.iter().all(|(_, message)| matches!(message, Message::Failed)) {
+            if !in_console
+                && posted
+                    .chats
+                    .iter()
+                    .all(|(_, message)| matches!(message, Message::Failed))
+            {
                 inbox.insist(shutdown, || board.end(&question.id, &Outcome::Nobody))?;
             }
         }
@@ -58,38 +65,78 @@ pub(crate) fn post(inbox: &Inbox, shutdown: &Cancel) -> Result<(), Error> {
 impl<'a> Posted<'a> {
     fn new(inbox: &'a Inbox, question: &Pending) -> Self {
         let Address { channel, chat } = &question.address;
-        let outlet = inbox.exits.get(channel).map(|exit| &*exit.outlet).filter(|outlet| outlet.asks());
+        let outlet = inbox
+            .exits
+            .get(channel)
+            .map(|exit| &*exit.outlet)
+            .filter(|outlet| outlet.asks());
         let (listed, sender) = (inbox.settings.approvers_on(channel), &question.sender);
-        // It goes back to its own chat only if someone there can answer; else to each approver's private chat.
+        // It goes back to its own chat only if someone there can answer; else to each approver's
+        // private chat.
         let asker_may = sender.channel == *channel && inbox.settings.is_approver(sender);
         // A pairing may have been revoked since start-up.
-        let is_admitted = |user: &String| inbox.admit(&Sender::remote(channel, user, Some(user.clone()))).is_ok();
+        let is_admitted = |user: &String| {
+            inbox
+                .admit(&Sender::remote(channel, user, Some(user.clone())))
+                .is_ok()
+        };
         let chats = match chat {
             _ if outlet.is_none() => Vec::new(),
-            Some(chat) if !inbox.settings.has_approvers() || asker_may || listed.contains(chat) => vec![chat.clone()],
+            Some(chat) if !inbox.settings.has_approvers() || asker_may || listed.contains(chat) => {
+                vec![chat.clone()]
+            }
             _ => listed.into_iter().filter(is_admitted).collect(),
         };
-        let due = |chat| (chat, Message::Due { at: Instant::now(), failures: 0 });
-        Self { outlet, expires: question.expires, chats: chats.into_iter().map(due).collect() }
+        let due = |chat| {
+            (
+                chat,
+                Message::Due {
+                    at: Instant::now(),
+                    failures: 0,
+                },
+            )
+        };
+        Self {
+            outlet,
+            expires: question.expires,
+            chats: chats.into_iter().map(due).collect(),
+        }
     }
 
     fn show(&mut self, inbox: &Inbox, question: &Pending) {
         for (chat, message) in &mut self.chats {
-            let (Some(outlet), &Message::Due { at, failures }) = (self.outlet, &*message) else { continue };
+            let (Some(outlet), &Message::Due { at, failures }) = (self.outlet, &*message) else {
+                continue;
+            };
             if at > Instant::now() {
                 continue;
             }
-            *message = outlet.ask(chat, question).map(Message::Shown).unwrap_or_else(|failure| {
-                inbox.log(&format!("cannot ask in the chat {chat}: {}", failure.reason()));
-                let at = failure.wait(failures).and_then(|wait| Instant::now().checked_add(wait));
-                at.map_or(Message::Failed, |at| Message::Due { at, failures: failures + 1 })
-            });
+            *message = outlet
+                .ask(chat, question)
+                .map(Message::Shown)
+                .unwrap_or_else(|failure| {
+                    inbox.log(&format!(
+                        "cannot ask in the chat {chat}: {}",
+                        failure.reason()
+                    ));
+                    let at = failure
+                        .wait(failures)
+                        .and_then(|wait| Instant::now().checked_add(wait));
+                    at.map_or(Message::Failed, |at| Message::Due {
+                        at,
+                        failures: failures + 1,
+                    })
+                });
         }
     }
 
     /// An asker that died, or that has not yet seen its time run out, has left no outcome.
     fn settle(&self, outcome: Option<Outcome>) {
-        let outcome = outcome.unwrap_or(if now() >= self.expires { Outcome::TimedOut } else { Outcome::Withdrawn });
+        let outcome = outcome.unwrap_or(if now() >= self.expires {
+            Outcome::TimedOut
+        } else {
+            Outcome::Withdrawn
+        });
         for (chat, message) in &self.chats {
             if let (Some(outlet), Message::Shown(message)) = (self.outlet, message) {
                 outlet.settle(chat, message, &outcome.describe());

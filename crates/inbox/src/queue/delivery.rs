@@ -8,7 +8,8 @@ use tollgate_kernel::Error;
 use super::{Queue, columns, key};
 use crate::{Failure, Json, Key, Reply, Sent, millis};
 
-/// A reply that still fails this long after its event arrived is given up, so that it holds up no others.
+/// A reply that still fails this long after its event arrived is given up, so that it holds up no
+/// others.
 const GIVE_UP_MILLIS: i64 = 24 * 3600 * 1000;
 /// But not at its first few tries, since the delay may have been ours.
 const FEWEST_TRIES: u32 = 10;
@@ -36,7 +37,10 @@ impl Queue {
         );
         self.0.with(|db| {
             let db = db.transaction()?;
-            let parcel = db.prepare_cached(&sql)?.query_row(params![channel, now], parcel).optional()?;
+            let parcel = db
+                .prepare_cached(&sql)?
+                .query_row(params![channel, now], parcel)
+                .optional()?;
             db.commit().map(|()| parcel)
         })
     }
@@ -44,29 +48,51 @@ impl Queue {
     /// How long until [`take`](Self::take) has something, unless another reply comes first.
     pub(crate) fn next_due(&self, channel: &str, now: i64) -> Result<Option<Duration>, Error> {
         let sql = format!("SELECT min(due) {FIRST_IN_LINE}");
-        let due: Option<i64> = self.0.with(|db| db.prepare_cached(&sql)?.query_row([channel], |row| row.get(0)))?;
+        let due: Option<i64> = self.0.with(|db| {
+            db.prepare_cached(&sql)?
+                .query_row([channel], |row| row.get(0))
+        })?;
         Ok(due.map(|due| Duration::from_millis(due.saturating_sub(now).try_into().unwrap_or(0))))
     }
 
     /// Records what came of one try. Returns false if the reply was given up.
-    pub(crate) fn record(&self, parcel: &Parcel, result: &Result<Sent, Failure>, now: i64) -> Result<bool, Error> {
+    pub(crate) fn record(
+        &self,
+        parcel: &Parcel,
+        result: &Result<Sent, Failure>,
+        now: i64,
+    ) -> Result<bool, Error> {
         let Parcel { part, failures, .. } = *parcel;
         let too_late = failures >= FEWEST_TRIES && now - parcel.time > GIVE_UP_MILLIS;
-        let (state, part, failures, due) = match result.as_ref().map_err(|failure| failure.wait(failures)) {
-            Ok(Sent::More) => ("ready", part + 1, 0, 0),
-            Ok(Sent::All) => ("delivered", part + 1, 0, 0),
-            Err(Some(wait)) if !too_late => ("ready", part, failures + 1, now.saturating_add(millis(wait))),
-            Err(_) => ("undeliverable", part, failures + 1, 0),
-        };
+        let (state, part, failures, due) =
+            match result.as_ref().map_err(|failure| failure.wait(failures)) {
+                Ok(Sent::More) => ("ready", part + 1, 0, 0),
+                Ok(Sent::All) => ("delivered", part + 1, 0, 0),
+                Err(Some(wait)) if !too_late => (
+                    "ready",
+                    part,
+                    failures + 1,
+                    now.saturating_add(millis(wait)),
+                ),
+                Err(_) => ("undeliverable", part, failures + 1, 0),
+            };
         let [channel, chat, id] = columns(&parcel.key);
-        let sql =
-            "UPDATE events SET state = ?, part = ?, failures = ?, due = ? WHERE channel = ? AND chat = ? AND id = ?";
-        self.0.with(|db| db.prepare_cached(sql)?.execute(params![state, part, failures, due, channel, chat, id]))?;
+        let sql = "UPDATE events SET state = ?, part = ?, failures = ?, due = ? WHERE channel = ? AND chat = ? AND id = ?";
+        self.0.with(|db| {
+            db.prepare_cached(sql)?
+                .execute(params![state, part, failures, due, channel, chat, id])
+        })?;
         Ok(state != "undeliverable")
     }
 }
 
 pub(super) fn parcel(row: &Row<'_>) -> rusqlite::Result<Parcel> {
     let Json(reply) = row.get("reply")?;
-    Ok(Parcel { key: key(row)?, reply, part: row.get("part")?, failures: row.get("failures")?, time: row.get("time")? })
+    Ok(Parcel {
+        key: key(row)?,
+        reply,
+        part: row.get("part")?,
+        failures: row.get("failures")?,
+        time: row.get("time")?,
+    })
 }

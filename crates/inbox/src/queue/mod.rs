@@ -72,7 +72,14 @@ pub struct Queue(Database);
 impl Queue {
     /// Nothing is opened until first use.
     pub fn new(state: &Path) -> Self {
-        Self(Database::new(state.join("inbox.db"), "the inbox", &[include_str!("schema-1.sql")]).durable())
+        Self(
+            Database::new(
+                state.join("inbox.db"),
+                "the inbox",
+                &[include_str!("schema-1.sql")],
+            )
+            .durable(),
+        )
     }
 
     /// Its file, to be checked.
@@ -83,7 +90,11 @@ impl Queue {
     /// The event with this key.
     pub fn entry(&self, key: &Key) -> Result<Option<Entry>, Error> {
         let sql = "SELECT * FROM events WHERE channel = ? AND chat = ? AND id = ?";
-        self.0.with(|db| db.prepare_cached(sql)?.query_row(columns(key), entry).optional())
+        self.0.with(|db| {
+            db.prepare_cached(sql)?
+                .query_row(columns(key), entry)
+                .optional()
+        })
     }
 
     /// The newest event of a conversation.
@@ -94,28 +105,43 @@ impl Queue {
     /// The newest events of a conversation, newest first.
     pub fn recent(&self, conversation: &str, most: u32) -> Result<Vec<Entry>, Error> {
         let sql = "SELECT * FROM events WHERE conversation = ? ORDER BY seq DESC LIMIT ?";
-        self.0.with(|db| db.prepare_cached(sql)?.query_map(params![conversation, most], entry)?.collect())
+        self.0.with(|db| {
+            db.prepare_cached(sql)?
+                .query_map(params![conversation, most], entry)?
+                .collect()
+        })
     }
 
     /// Where a channel had got to.
     pub fn cursor(&self, name: &str) -> Result<Option<String>, Error> {
-        self.0.with(|db| db.query_row("SELECT value FROM cursors WHERE name = ?", [name], |row| row.get(0)).optional())
+        self.0.with(|db| {
+            db.query_row("SELECT value FROM cursors WHERE name = ?", [name], |row| {
+                row.get(0)
+            })
+            .optional()
+        })
     }
 
     /// Stores where a channel has got to.
     pub fn set_cursor(&self, name: &str, value: &str) -> Result<(), Error> {
-        self.0.with(|db| db.execute("REPLACE INTO cursors VALUES (?, ?)", [name, value]).map(drop))
+        self.0.with(|db| {
+            db.execute("REPLACE INTO cursors VALUES (?, ?)", [name, value])
+                .map(drop)
+        })
     }
 
     /// Adds to the tokens spent on `day`, and returns their sum.
     pub(crate) fn spend(&self, day: &str, tokens: u64) -> Result<u64, Error> {
-        let add = "INSERT INTO spending VALUES (?1, ?2) ON CONFLICT DO UPDATE SET tokens = tokens + ?2";
+        let add =
+            "INSERT INTO spending VALUES (?1, ?2) ON CONFLICT DO UPDATE SET tokens = tokens + ?2";
         let sum = "SELECT coalesce(sum(tokens), 0) FROM spending WHERE day = ?";
         self.0.with(|db| {
             if tokens > 0 {
-                db.prepare_cached(add)?.execute(params![day, u32::try_from(tokens).unwrap_or(u32::MAX)])?;
+                db.prepare_cached(add)?
+                    .execute(params![day, u32::try_from(tokens).unwrap_or(u32::MAX)])?;
             }
-            db.prepare_cached(sum)?.query_row([day], |row| row.get(0).map(i64::unsigned_abs))
+            db.prepare_cached(sum)?
+                .query_row([day], |row| row.get(0).map(i64::unsigned_abs))
         })
     }
 
@@ -128,7 +154,9 @@ impl Queue {
         self.0.with(|db| {
             let mut delete = db.prepare(sql)?;
             let removed = delete.query_map([now - KEEP_MILLIS, KEEP_EVENTS], |row| row.get(0))?;
-            let mut ended: BTreeSet<String> = removed.filter_map(Result::transpose).collect::<Result<_, _>>()?;
+            let mut ended: BTreeSet<String> = removed
+                .filter_map(Result::transpose)
+                .collect::<Result<_, _>>()?;
             let mut left = db.prepare("SELECT 1 FROM events WHERE conversation = ?")?;
             ended.retain(|conversation| matches!(left.exists([conversation]), Ok(false)));
             Ok(ended)
@@ -142,7 +170,10 @@ fn columns(key: &Key) -> [&str; 3] {
 
 fn key(row: &Row<'_>) -> rusqlite::Result<Key> {
     let text = |name| row.get::<_, String>(name);
-    Ok(Key::new(Route::new(text("channel")?, text("chat")?), text("id")?))
+    Ok(Key::new(
+        Route::new(text("channel")?, text("chat")?),
+        text("id")?,
+    ))
 }
 
 fn entry(row: &Row<'_>) -> rusqlite::Result<Entry> {

@@ -13,7 +13,8 @@ use crate::{Event, Failure, Sent};
 
 /// Each event's id and chat. The first and the last share a route, and so have an order.
 const EVENTS: [(&str, &str); 3] = [("e1", "r1"), ("e2", "r2"), ("e3", "r1")];
-/// Waits are left out of the state, so one more failure leads nowhere new and every number of them is covered.
+/// Waits are left out of the state, so one more failure leads nowhere new and every number of them
+/// is covered.
 const COLUMNS: &str = "seq, channel, chat, id, conversation, time, state, event, reply, part";
 
 #[derive(Debug, Clone, Default, Hash, PartialEq)]
@@ -23,7 +24,8 @@ struct World {
     started: Vec<String>,
     /// Each try: whose reply it was, and the chat and id that it was sent under.
     tries: BTreeSet<(String, String, String)>,
-    /// Whether a part was offered again after it was recorded as sent, or before an earlier reply had ended.
+    /// Whether a part was offered again after it was recorded as sent, or before an earlier reply
+    /// had ended.
     disorder: bool,
     parts: BTreeSet<(String, u32)>,
 }
@@ -48,25 +50,44 @@ impl Delivery {
     fn new(swaps_routes: bool) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let queue = Queue::new(folder.path());
-        queue.0.with(|db| db.execute_batch("PRAGMA synchronous = off; PRAGMA journal_mode = memory")).unwrap();
-        Self { queue, swaps_routes, _folder: folder }
+        queue
+            .0
+            .with(|db| db.execute_batch("PRAGMA synchronous = off; PRAGMA journal_mode = memory"))
+            .unwrap();
+        Self {
+            queue,
+            swaps_routes,
+            _folder: folder,
+        }
     }
 
     fn save(&self) -> String {
-        let sql = format!("SELECT json_group_array(json_array({COLUMNS}) ORDER BY seq) FROM events");
-        self.queue.0.with(|db| db.prepare_cached(&sql)?.query_row([], |row| row.get(0))).unwrap()
+        let sql =
+            format!("SELECT json_group_array(json_array({COLUMNS}) ORDER BY seq) FROM events");
+        self.queue
+            .0
+            .with(|db| db.prepare_cached(&sql)?.query_row([], |row| row.get(0)))
+            .unwrap()
     }
 
     fn load(&self, world: &World) {
-        let values =
-            Vec::from_iter((0..COLUMNS.split(',').count()).map(|place| format!("value ->> {place}"))).join(",");
+        let values = Vec::from_iter(
+            (0..COLUMNS.split(',').count()).map(|place| format!("value ->> {place}")),
+        )
+        .join(",");
         let sql = format!("REPLACE INTO events ({COLUMNS}) SELECT {values} FROM json_each(?)");
-        self.queue.0.with(|db| db.prepare_cached(&sql)?.execute([&world.rows])).unwrap();
+        self.queue
+            .0
+            .with(|db| db.prepare_cached(&sql)?.execute([&world.rows]))
+            .unwrap();
     }
 
     fn select<T>(&self, state: &str, read: fn(&Row<'_>) -> rusqlite::Result<T>) -> Vec<T> {
         let sql = "SELECT * FROM events WHERE state = ?";
-        self.queue.0.with(|db| db.prepare_cached(sql)?.query_map([state], read)?.collect()).unwrap()
+        self.queue
+            .0
+            .with(|db| db.prepare_cached(sql)?.query_map([state], read)?.collect())
+            .unwrap()
     }
 
     /// Whose reply this is. One that reports a crash has only its heading to show it.
@@ -75,13 +96,19 @@ impl Delivery {
     }
 
     fn has_ended(&self, id: &str) -> bool {
-        ["delivered", "undeliverable"].iter().any(|state| self.select(state, key).iter().any(|key| key.id() == id))
+        ["delivered", "undeliverable"]
+            .iter()
+            .any(|state| self.select(state, key).iter().any(|key| key.id() == id))
     }
 
     /// The table refuses to change a key, so the mutation has to write the row anew.
     fn swap_route(&self, world: &mut World, key: &Key) {
         let row = |chat: &str| format!("\"{chat}\",\"{}\"", key.id());
-        let other = if key.route().chat() == "r1" { "r2" } else { "r1" };
+        let other = if key.route().chat() == "r1" {
+            "r2"
+        } else {
+            "r1"
+        };
         world.rows = world.rows.replace(&row(key.route().chat()), &row(other));
     }
 }
@@ -91,13 +118,23 @@ impl Model for Delivery {
     type Action = Step;
 
     fn init_states(&self) -> Vec<World> {
-        self.queue.0.with(|db| db.execute("DELETE FROM events", [])).unwrap();
+        self.queue
+            .0
+            .with(|db| db.execute("DELETE FROM events", []))
+            .unwrap();
         for (id, chat) in EVENTS {
-            let mut event = Event::new(Key::new(Route::new("chat", chat), id), Sender::operator("chat"), "");
+            let mut event = Event::new(
+                Key::new(Route::new("chat", chat), id),
+                Sender::operator("chat"),
+                "",
+            );
             event.heading = Some(id.into());
             self.queue.push(&event, 9, 0).unwrap();
         }
-        vec![World { rows: self.save(), ..World::default() }]
+        vec![World {
+            rows: self.save(),
+            ..World::default()
+        }]
     }
 
     fn actions(&self, world: &World, steps: &mut Vec<Step>) {
@@ -111,7 +148,11 @@ impl Model for Delivery {
                 Failure::Never(String::new()),
             ];
             // The first event's reply has two parts.
-            let success = if parcel.part == 0 && parcel.key.id() == "e1" { Sent::More } else { Sent::All };
+            let success = if parcel.part == 0 && parcel.key.id() == "e1" {
+                Sent::More
+            } else {
+                Sent::All
+            };
             steps.extend(
                 failures
                     .map(Err)
@@ -126,21 +167,43 @@ impl Model for Delivery {
         self.load(world);
         let (mut next, queue) = (world.clone(), &self.queue);
         match &step {
-            Step::Start => next.started.push(queue.start(9).unwrap()?.key().id().into()),
+            Step::Start => next
+                .started
+                .push(queue.start(9).unwrap()?.key().id().into()),
             Step::Finish(key) => {
-                queue.finish(key, &Reply { heading: Some(key.id().into()), ..Reply::default() }, true).unwrap();
+                queue
+                    .finish(
+                        key,
+                        &Reply {
+                            heading: Some(key.id().into()),
+                            ..Reply::default()
+                        },
+                        true,
+                    )
+                    .unwrap();
             }
             Step::Take => {
                 let parcel = queue.take("chat", 0).unwrap()?;
                 let owner = Self::owner(&parcel.reply);
-                next.disorder |=
-                    next.parts.contains(&(owner.clone(), parcel.part)) || (owner == "e3" && !self.has_ended("e1"));
-                next.tries.insert((owner, parcel.key.route().chat().into(), parcel.key.id().into()));
+                next.disorder |= next.parts.contains(&(owner.clone(), parcel.part))
+                    || (owner == "e3" && !self.has_ended("e1"));
+                next.tries.insert((
+                    owner,
+                    parcel.key.route().chat().into(),
+                    parcel.key.id().into(),
+                ));
             }
             Step::Record(key, result) => {
-                let parcel = self.select("sending", delivery::parcel).into_iter().find(|parcel| parcel.key == *key)?;
+                let parcel = self
+                    .select("sending", delivery::parcel)
+                    .into_iter()
+                    .find(|parcel| parcel.key == *key)?;
                 queue.record(&parcel, result, 0).unwrap();
-                next.parts.extend(result.is_ok().then(|| (Self::owner(&parcel.reply), parcel.part)));
+                next.parts.extend(
+                    result
+                        .is_ok()
+                        .then(|| (Self::owner(&parcel.reply), parcel.part)),
+                );
             }
             Step::Crash => _ = queue.recover(|_| true).unwrap(),
         }
@@ -155,16 +218,28 @@ impl Model for Delivery {
     fn properties(&self) -> Vec<Property<Self>> {
         vec![
             Property::always("no cross-stream leakage", |_, world: &World| {
-                world.tries.iter().all(|(owner, chat, id)| owner == id && EVENTS.contains(&(id, chat)))
+                world
+                    .tries
+                    .iter()
+                    .all(|(owner, chat, id)| owner == id && EVENTS.contains(&(id, chat)))
             }),
-            Property::always("no turn runs twice", |_, world: &World| world.started.is_sorted_by(|a, b| a < b)),
-            Property::always("parts go once and in order", |_, world: &World| !world.disorder),
+            Property::always("no turn runs twice", |_, world: &World| {
+                world.started.is_sorted_by(|a, b| a < b)
+            }),
+            Property::always("parts go once and in order", |_, world: &World| {
+                !world.disorder
+            }),
             Property::always("no event is stuck", |model: &Self, world| {
-                let moves = model.next_steps(world).iter().any(|(_, next)| next != world);
+                let moves = model
+                    .next_steps(world)
+                    .iter()
+                    .any(|(_, next)| next != world);
                 model.load(world);
                 moves || EVENTS.iter().all(|(id, _)| model.has_ended(id))
             }),
-            Property::sometimes("all is delivered", |_, world: &World| world.parts.len() == 4),
+            Property::sometimes("all is delivered", |_, world: &World| {
+                world.parts.len() == 4
+            }),
         ]
     }
 }
@@ -178,7 +253,19 @@ fn no_order_of_failures_and_crashes_sends_a_reply_under_another_key() {
 
 #[test]
 fn the_check_fails_when_routes_are_swapped_on_retry() {
-    let checker = Delivery::new(true).checker().target_max_depth(7).spawn_bfs().join();
-    let steps = checker.assert_any_discovery("no cross-stream leakage").into_actions();
-    assert!(matches!(steps.as_slice(), [.., Step::Record(_, Err(Failure::Again(_))), Step::Take]), "{steps:?}");
+    let checker = Delivery::new(true)
+        .checker()
+        .target_max_depth(7)
+        .spawn_bfs()
+        .join();
+    let steps = checker
+        .assert_any_discovery("no cross-stream leakage")
+        .into_actions();
+    assert!(
+        matches!(
+            steps.as_slice(),
+            [.., Step::Record(_, Err(Failure::Again(_))), Step::Take]
+        ),
+        "{steps:?}"
+    );
 }

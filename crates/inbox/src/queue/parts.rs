@@ -12,16 +12,22 @@ use crate::{Event, Json, Reply};
 
 /// How long a turn waits for the next part.
 const HOLD_MILLIS: i64 = 1500;
-/// Parts that were sent further apart than this are two messages, though they arrive together after a downtime.
+/// Parts that were sent further apart than this are two messages, though they arrive together after
+/// a downtime.
 const MAX_GAP_MILLIS: u64 = 5000;
 const MAX_JOINED_BYTES: usize = 1 << 20;
 
 /// When the turn of an event that arrives `now` may start.
 pub(super) fn due(event: &Event, now: i64) -> i64 {
-    if event.continues_with.is_some() { now.saturating_add(HOLD_MILLIS) } else { 0 }
+    if event.continues_with.is_some() {
+        now.saturating_add(HOLD_MILLIS)
+    } else {
+        0
+    }
 }
 
-/// The values of `due` that hold a turn back. A later one was made by a clock that has since been set back.
+/// The values of `due` that hold a turn back. A later one was made by a clock that has since been
+/// set back.
 pub(super) fn held(now: i64) -> [i64; 2] {
     [now.saturating_add(1), now.saturating_add(2 * HOLD_MILLIS)]
 }
@@ -32,21 +38,34 @@ impl Queue {
         let last = "SELECT seq, event FROM events WHERE state = 'queued' AND due != 0
             AND seq = (SELECT max(seq) FROM events WHERE conversation = ? AND sender = ?)";
         // The part's own row makes it known as a duplicate if it comes again.
-        let note =
-            "INSERT OR IGNORE INTO events (channel, chat, id, time, state, reply) VALUES (?, ?, ?, ?, 'kept', ?)";
-        let extend = "UPDATE events SET event = ?, text = substr(?, 1, 4000), due = ? WHERE seq = ?";
+        let note = "INSERT OR IGNORE INTO events (channel, chat, id, time, state, reply) VALUES (?, ?, ?, ?, 'kept', ?)";
+        let extend =
+            "UPDATE events SET event = ?, text = substr(?, 1, 4000), due = ? WHERE seq = ?";
         let [channel, chat, id] = columns(part.key());
         self.0.with(|db| {
             let db = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
             let whose = [&part.conversation, &part.sender.identity()];
-            let found: Option<(i64, Json<Event>)> =
-                db.prepare_cached(last)?.query_row(whose, |row| row.try_into()).optional()?;
-            let Some((seq, Json(earlier))) = found else { return Ok(false) };
-            let Some(whole) = joined(earlier, part, secrets) else { return Ok(false) };
-            if db.execute(note, params![channel, chat, id, now, Json(Reply::default())])? == 0 {
+            let found: Option<(i64, Json<Event>)> = db
+                .prepare_cached(last)?
+                .query_row(whose, |row| row.try_into())
+                .optional()?;
+            let Some((seq, Json(earlier))) = found else {
+                return Ok(false);
+            };
+            let Some(whole) = joined(earlier, part, secrets) else {
+                return Ok(false);
+            };
+            if db.execute(
+                note,
+                params![channel, chat, id, now, Json(Reply::default())],
+            )? == 0
+            {
                 return Ok(false);
             }
-            db.execute(extend, params![Json(&whole), whole.text, due(&whole, now), seq])?;
+            db.execute(
+                extend,
+                params![Json(&whole), whole.text, due(&whole, now), seq],
+            )?;
             db.commit().map(|()| true)
         })
     }
@@ -54,14 +73,19 @@ impl Queue {
     /// How long until the first turn that is held back may start.
     pub(crate) fn next_release(&self, now: i64) -> Result<Option<Duration>, Error> {
         let sql = "SELECT min(due) FROM events WHERE state = 'queued' AND due BETWEEN ? AND ?";
-        let due: Option<i64> = self.0.with(|db| db.prepare_cached(sql)?.query_row(held(now), |row| row.get(0)))?;
+        let due: Option<i64> = self.0.with(|db| {
+            db.prepare_cached(sql)?
+                .query_row(held(now), |row| row.get(0))
+        })?;
         Ok(due.map(|due| Duration::from_millis(due.abs_diff(now))))
     }
 }
 
 fn joined(mut whole: Event, part: &Event, secrets: &Secrets) -> Option<Event> {
     let separator = whole.continues_with.take()?;
-    if whole.sent?.abs_diff(part.sent?) > MAX_GAP_MILLIS || whole.text.len() + part.text.len() > MAX_JOINED_BYTES {
+    if whole.sent?.abs_diff(part.sent?) > MAX_GAP_MILLIS
+        || whole.text.len() + part.text.len() > MAX_JOINED_BYTES
+    {
         return None;
     }
     // The cut may have gone through a secret.
@@ -80,7 +104,11 @@ mod tests {
     use crate::{Accepted, Key, Route};
 
     fn part(id: &str, sent: i64, is_cut: bool) -> Event {
-        let mut event = Event::new(Key::new(Route::new("test", "chat"), id), Sender::operator("test"), id);
+        let mut event = Event::new(
+            Key::new(Route::new("test", "chat"), id),
+            Sender::operator("test"),
+            id,
+        );
         event.sent = Some(sent);
         event.continues_with = is_cut.then(String::new);
         event
@@ -93,7 +121,10 @@ mod tests {
         queue.push(&part("short", 0, false), 9, 1000).unwrap();
         assert_eq!(queue.next_release(1000), Ok(None));
         queue.push(&part("long", 0, true), 9, 1000).unwrap();
-        assert_eq!(queue.next_release(1200), Ok(Some(Duration::from_millis(1300))));
+        assert_eq!(
+            queue.next_release(1200),
+            Ok(Some(Duration::from_millis(1300)))
+        );
     }
 
     #[test]
@@ -101,10 +132,16 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let (queue, secrets) = (Queue::new(folder.path()), Secrets::default());
         queue.push(&part("a", 0, true), 9, 1000).unwrap();
-        assert_eq!(queue.join(&part("late", 60_000, false), &secrets, 1200), Ok(false));
+        assert_eq!(
+            queue.join(&part("late", 60_000, false), &secrets, 1200),
+            Ok(false)
+        );
         assert_eq!(queue.join(&part("b", 200, true), &secrets, 1200), Ok(true));
         assert_eq!(queue.join(&part("b", 200, true), &secrets, 1300), Ok(false));
-        assert!(matches!(queue.push(&part("b", 200, true), 9, 1300), Ok(Accepted::Duplicate)));
+        assert!(matches!(
+            queue.push(&part("b", 200, true), 9, 1300),
+            Ok(Accepted::Duplicate)
+        ));
         assert_eq!(queue.join(&part("c", 400, false), &secrets, 1400), Ok(true));
         assert_eq!(queue.start(1).unwrap().unwrap().text, "abc");
     }

@@ -13,40 +13,77 @@ fn queue() -> (Queue, tempfile::TempDir) {
 }
 
 fn event(chat: &str, id: &str) -> Event {
-    Event::new(Key::new(Route::new("chat", chat), id), Sender::operator("chat"), "text")
+    Event::new(
+        Key::new(Route::new("chat", chat), id),
+        Sender::operator("chat"),
+        "text",
+    )
 }
 
 #[test]
 fn a_failing_reply_backs_off_honours_a_stated_wait_and_is_given_up_after_a_day() {
     let (queue, _folder) = queue();
-    queue.push_reply(event("a", "1").key(), &Reply::notice("hello"), true, 0).unwrap();
+    queue
+        .push_reply(event("a", "1").key(), &Reply::notice("hello"), true, 0)
+        .unwrap();
     let (mut now, mut waits) = (0, Vec::new());
     let mut failure = Failure::After(Duration::from_secs(30), String::new());
-    while queue.record(&queue.take("chat", now).unwrap().unwrap(), &Err(failure), now).unwrap() {
+    while queue
+        .record(
+            &queue.take("chat", now).unwrap().unwrap(),
+            &Err(failure),
+            now,
+        )
+        .unwrap()
+    {
         let wait = crate::millis(queue.next_due("chat", now).unwrap().unwrap());
         assert!(queue.take("chat", now + wait - 1).unwrap().is_none());
         waits.push(wait);
         (now, failure) = (now + wait, Failure::Again(String::new()));
     }
-    assert_eq!((&waits[..4], waits.last()), (&[30_000, 500, 1000, 2000][..], Some(&300_000)));
+    assert_eq!(
+        (&waits[..4], waits.last()),
+        (&[30_000, 500, 1000, 2000][..], Some(&300_000))
+    );
     assert!((DAY..DAY + 300_000).contains(&now));
-    assert_eq!(queue.entry(event("a", "1").key()).unwrap().unwrap().state, State::Undeliverable);
+    assert_eq!(
+        queue.entry(event("a", "1").key()).unwrap().unwrap().state,
+        State::Undeliverable
+    );
 }
 
 #[test]
 fn old_events_go_but_not_unfinished_ones_or_a_schedule_s_last() {
     let (queue, _folder) = queue();
-    let mut events =
-        [event("job", "1"), event("job", "2"), event("hook", "1"), event("person", "1"), event("late", "1")];
-    (events[0].exclusive, events[1].exclusive, events[2].disposable) = (true, true, true);
+    let mut events = [
+        event("job", "1"),
+        event("job", "2"),
+        event("hook", "1"),
+        event("person", "1"),
+        event("late", "1"),
+    ];
+    (
+        events[0].exclusive,
+        events[1].exclusive,
+        events[2].disposable,
+    ) = (true, true, true);
     for event in &events {
         queue.push(event, 9, 0).unwrap();
-        queue.finish(event.key(), &Reply::default(), event.conversation == "chat:late").unwrap();
+        queue
+            .finish(
+                event.key(),
+                &Reply::default(),
+                event.conversation == "chat:late",
+            )
+            .unwrap();
     }
     assert!(queue.prune(6 * DAY).unwrap().is_empty());
     assert_eq!(queue.push(&events[3], 9, 0), Ok(Accepted::Duplicate));
     assert_eq!(queue.prune(8 * DAY).unwrap(), ["chat:hook".into()].into());
-    assert_eq!(events.map(|event| queue.entry(event.key()).unwrap().is_some()), [false, true, false, false, true]);
+    assert_eq!(
+        events.map(|event| queue.entry(event.key()).unwrap().is_some()),
+        [false, true, false, false, true]
+    );
 }
 
 #[test]
@@ -64,7 +101,12 @@ fn an_exclusive_event_never_overlaps_and_an_attended_one_does_not_outlive_a_rest
 #[test]
 fn a_spare_worker_goes_to_someone_else_but_never_out_of_a_conversation_s_order() {
     let (queue, _folder) = queue();
-    for (id, chat, user) in [("1", "a", "ann"), ("2", "group", "ann"), ("3", "group", "bob"), ("4", "c", "cy")] {
+    for (id, chat, user) in [
+        ("1", "a", "ann"),
+        ("2", "group", "ann"),
+        ("3", "group", "bob"),
+        ("4", "c", "cy"),
+    ] {
         let mut event = event(chat, id);
         event.sender = Sender::remote("chat", user, None);
         queue.push(&event, 9, 0).unwrap();
@@ -77,19 +119,42 @@ fn a_spare_worker_goes_to_someone_else_but_never_out_of_a_conversation_s_order()
 fn the_table_refuses_to_change_a_key() {
     let (queue, _folder) = queue();
     queue.push(&event("a", "1"), 9, 0).unwrap();
-    let refusal = queue.0.with(|db| db.execute("UPDATE events SET chat = 'b'", [])).unwrap_err();
+    let refusal = queue
+        .0
+        .with(|db| db.execute("UPDATE events SET chat = 'b'", []))
+        .unwrap_err();
     assert!(refusal.to_string().contains("cannot change"));
 }
 
 #[test]
 fn an_inbox_of_version_1_is_taken_up_where_it_was_left() {
     let (queue, folder) = queue();
-    std::fs::write(folder.path().join("inbox.db"), include_bytes!("../../tests/fixtures/inbox-1.db")).unwrap();
+    std::fs::write(
+        folder.path().join("inbox.db"),
+        include_bytes!("../../tests/fixtures/inbox-1.db"),
+    )
+    .unwrap();
     assert_eq!(queue.recover(|_| true), Ok(1));
     assert_eq!(queue.cursor("chat").unwrap().unwrap(), "3");
-    assert_eq!(queue.take("chat", 0).unwrap().unwrap().reply.footer, ["outcome unknown: file_write"]);
+    assert_eq!(
+        queue.take("chat", 0).unwrap().unwrap().reply.footer,
+        ["outcome unknown: file_write"]
+    );
     let delivery::Parcel { reply, part, .. } = queue.take("chat", 0).unwrap().unwrap();
-    assert_eq!((reply.heading.unwrap().as_str(), reply.answer.as_str(), part), ("Scheduled: disk", "Full.", 1));
-    assert_eq!((reply.footer.len(), reply.calls.len(), queue.spend("2026-01-01", 0)), (1, 1, Ok(reply.tokens)));
-    assert_eq!(queue.start(9).unwrap().unwrap().key(), event("a", "2").key());
+    assert_eq!(
+        (reply.heading.unwrap().as_str(), reply.answer.as_str(), part),
+        ("Scheduled: disk", "Full.", 1)
+    );
+    assert_eq!(
+        (
+            reply.footer.len(),
+            reply.calls.len(),
+            queue.spend("2026-01-01", 0)
+        ),
+        (1, 1, Ok(reply.tokens))
+    );
+    assert_eq!(
+        queue.start(9).unwrap().unwrap().key(),
+        event("a", "2").key()
+    );
 }

@@ -37,7 +37,10 @@ pub enum Refusal {
 impl fmt::Display for Refusal {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Denied(error) | Self::Stopped(error) | Self::Full(error) | Self::Failed(error) => error.fmt(out),
+            Self::Denied(error)
+            | Self::Stopped(error)
+            | Self::Full(error)
+            | Self::Failed(error) => error.fmt(out),
             Self::Overlap => out.write_str("the run before it has not ended"),
         }
     }
@@ -56,7 +59,8 @@ impl Queue {
             if event.exclusive && db.prepare_cached(unfinished)?.exists([&event.conversation])? {
                 return Ok(Err(Refusal::Overlap));
             }
-            // By channel, so that replies which cannot leave by one do not shut the sender out of the others.
+            // By channel, so that replies which cannot leave by one do not shut the sender out of
+            // the others.
             let waiting =
                 "SELECT count(*) FROM events WHERE state IN ('queued', 'ready') AND sender = ? AND channel = ?";
             if db.prepare_cached(waiting)?.query_row([&sender, channel], |row| row.get::<_, u32>(0))? >= most {
@@ -80,16 +84,27 @@ impl Queue {
     }
 
     /// Stores a reply that has no turn behind it.
-    pub(crate) fn push_reply(&self, key: &Key, reply: &Reply, send: bool, now: i64) -> Result<(), Error> {
+    pub(crate) fn push_reply(
+        &self,
+        key: &Key,
+        reply: &Reply,
+        send: bool,
+        now: i64,
+    ) -> Result<(), Error> {
         let [channel, chat, id] = columns(key);
         let sql = "INSERT OR IGNORE INTO events (channel, chat, id, time, state, reply)
             VALUES (?, ?, ?, ?, iif(?, 'ready', 'kept'), ?)";
-        self.0.with(|db| db.execute(sql, params![channel, chat, id, now, send, Json(reply)]).map(drop))
+        self.0.with(|db| {
+            db.execute(sql, params![channel, chat, id, now, send, Json(reply)])
+                .map(drop)
+        })
     }
 
-    /// Takes the oldest event that is next in an idle conversation. From here on it can never be taken again.
+    /// Takes the oldest event that is next in an idle conversation. From here on it can never be
+    /// taken again.
     ///
-    /// Once `shared` turns are running, a sender who has one of them waits. The operator counts once on each channel.
+    /// Once `shared` turns are running, a sender who has one of them waits. The operator counts
+    /// once on each channel.
     pub(crate) fn start(&self, shared: u8) -> Result<Option<Event>, Error> {
         let sql =
             "WITH running AS MATERIALIZED (SELECT conversation, sender, channel FROM events WHERE state = 'running')
@@ -105,22 +120,38 @@ impl Queue {
         let [held_from, held_to] = parts::held(crate::now());
         let values = params![held_from, held_to, shared];
         self.0.with(|db| {
-            // With no transaction of our own, a failed commit would go unseen after the row had been returned.
+            // With no transaction of our own, a failed commit would go unseen after the row had
+            // been returned.
             let db = db.transaction()?;
-            let event = db.prepare_cached(sql)?.query_row(values, |row| Ok(row.get::<_, Json<_>>(0)?.0)).optional()?;
+            let event = db
+                .prepare_cached(sql)?
+                .query_row(values, |row| Ok(row.get::<_, Json<_>>(0)?.0))
+                .optional()?;
             db.commit().map(|()| event)
         })
     }
 
     pub(crate) fn reset(&self, conversation: &str) -> Result<(), Error> {
-        self.0.with(|db| db.execute("REPLACE INTO resets VALUES (?)", [conversation]).map(drop))
+        self.0.with(|db| {
+            db.execute("REPLACE INTO resets VALUES (?)", [conversation])
+                .map(drop)
+        })
     }
 
     /// Carries out a reset between two turns. During one, the session would only be saved again.
-    pub(crate) fn on_reset(&self, conversation: &str, forget: impl Fn() -> Result<(), Error>) -> Result<(), Error> {
-        if self.0.with(|db| db.prepare_cached("SELECT 1 FROM resets WHERE conversation = ?")?.exists([conversation]))? {
+    pub(crate) fn on_reset(
+        &self,
+        conversation: &str,
+        forget: impl Fn() -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        if self.0.with(|db| {
+            db.prepare_cached("SELECT 1 FROM resets WHERE conversation = ?")?
+                .exists([conversation])
+        })? {
             forget()?;
-            self.0.with(|db| db.execute("DELETE FROM resets WHERE conversation = ?", [conversation]))?;
+            self.0.with(|db| {
+                db.execute("DELETE FROM resets WHERE conversation = ?", [conversation])
+            })?;
         }
         Ok(())
     }
@@ -129,33 +160,51 @@ impl Queue {
     pub(crate) fn note_progress(&self, key: &Key, lines: &[String]) -> Result<(), Error> {
         let [channel, chat, id] = columns(key);
         let sql = "UPDATE events SET progress = ? WHERE channel = ? AND chat = ? AND id = ?";
-        self.0.with(|db| db.prepare_cached(sql)?.execute(params![Json(lines), channel, chat, id]).map(drop))
+        self.0.with(|db| {
+            db.prepare_cached(sql)?
+                .execute(params![Json(lines), channel, chat, id])
+                .map(drop)
+        })
     }
 
     pub(crate) fn finish(&self, key: &Key, reply: &Reply, send: bool) -> Result<(), Error> {
         let [channel, chat, id] = columns(key);
         let sql = "UPDATE events SET state = iif(?, 'ready', 'kept'), reply = ?, event = NULL, progress = NULL
             WHERE channel = ? AND chat = ? AND id = ? AND state IN ('queued', 'running')";
-        self.0.with(|db| db.prepare_cached(sql)?.execute(params![send, Json(reply), channel, chat, id]).map(drop))
+        self.0.with(|db| {
+            db.prepare_cached(sql)?
+                .execute(params![send, Json(reply), channel, chat, id])
+                .map(drop)
+        })
     }
 
-    /// After a restart: reports each turn that was cut short, and frees each reply that was being sent.
+    /// After a restart: reports each turn that was cut short, and frees each reply that was being
+    /// sent.
     pub(crate) fn recover(&self, has_outlet: impl Fn(&Key) -> bool) -> Result<usize, Error> {
         let sql = "SELECT event, progress FROM events
             WHERE state = 'running' OR (state = 'queued' AND event ->> 'attended')";
         type Progress = Option<Vec<String>>;
         let cut_short: Vec<(Json<Event>, Json<Progress>)> = self.0.with(|db| {
-            db.execute("UPDATE events SET state = 'ready' WHERE state = 'sending'", [])?;
-            db.prepare(sql)?.query_map([], |row| row.try_into())?.collect()
+            db.execute(
+                "UPDATE events SET state = 'ready' WHERE state = 'sending'",
+                [],
+            )?;
+            db.prepare(sql)?
+                .query_map([], |row| row.try_into())?
+                .collect()
         })?;
         for (Json(event), Json(progress)) in &cut_short {
-            let footer = progress.clone().unwrap_or_else(|| vec!["No tool ran in this turn.".into()]);
-            let reply = event.headed(Reply { footer, ..Reply::failure(INTERRUPTED) });
+            let footer = progress
+                .clone()
+                .unwrap_or_else(|| vec!["No tool ran in this turn.".into()]);
+            let reply = event.headed(Reply {
+                footer,
+                ..Reply::failure(INTERRUPTED)
+            });
             self.finish(event.key(), &reply, has_outlet(event.key()))?;
         }
         Ok(cut_short.len())
     }
 }
 
-const INTERRUPTED: &str =
-    "This turn was interrupted by a restart, and was not run again. Check what it did before you repeat it.";
+const INTERRUPTED: &str = "This turn was interrupted by a restart, and was not run again. Check what it did before you repeat it.";

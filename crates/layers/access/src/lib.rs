@@ -18,7 +18,8 @@ pub struct Access {
 
 type IsPaired = dyn Fn(&Sender) -> Result<bool, Error> + Send + Sync;
 
-/// A user or chat. People write `4242` and `"4242"` alike, and `"telegram:4242"` for one channel only.
+/// A user or chat. People write `4242` and `"4242"` alike, and `"telegram:4242"` for one channel
+/// only.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(untagged, expecting = "an id must be a string or a whole number")]
 enum Id {
@@ -39,11 +40,18 @@ impl Access {
         self.allowed_users.is_empty()
     }
 
-    /// Also admits those for whom `is_paired` holds, in their own private chat and in the listed chats.
+    /// Also admits those for whom `is_paired` holds, in their own private chat and in the listed
+    /// chats.
     ///
     /// It is asked each time, so a change counts at once.
-    pub fn with_paired(self, is_paired: impl Fn(&Sender) -> Result<bool, Error> + Send + Sync + 'static) -> Self {
-        Self { paired: Some(Arc::new(is_paired)), ..self }
+    pub fn with_paired(
+        self,
+        is_paired: impl Fn(&Sender) -> Result<bool, Error> + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            paired: Some(Arc::new(is_paired)),
+            ..self
+        }
     }
 }
 
@@ -53,15 +61,21 @@ impl Layer for Access {
     }
 
     fn admit(&self, sender: &Sender) -> Result<(), Error> {
-        let Some(user) = &sender.user else { return Ok(()) };
+        let Some(user) = &sender.user else {
+            return Ok(());
+        };
         let chat = sender.chat.as_ref().unwrap_or(user);
         let user_listed = lists(&self.allowed_users, &sender.channel, user);
         let chat_listed = lists(&self.allowed_chats, &sender.channel, chat);
-        // With no chats listed, a listed user may still talk in private, where nobody else reads the answer.
+        // With no chats listed, a listed user may still talk in private, where nobody else reads
+        // the answer.
         if user_listed && (chat_listed || (self.allowed_chats.is_empty() && chat == user)) {
             return Ok(());
         }
-        let paired = self.paired.as_ref().map_or(Ok(false), |is_paired| is_paired(sender))?;
+        let paired = self
+            .paired
+            .as_ref()
+            .map_or(Ok(false), |is_paired| is_paired(sender))?;
         if paired && (chat_listed || chat == user) {
             return Ok(());
         }
@@ -86,14 +100,25 @@ mod tests {
 
     fn admit(settings: Value, channel: &str, user: &str, chat: Option<&str>) -> Result<(), String> {
         let sender = Sender::remote(channel, user, chat.map(String::from));
-        Access::deserialize(settings).unwrap().admit(&sender).map_err(|error| error.to_string())
+        Access::deserialize(settings)
+            .unwrap()
+            .admit(&sender)
+            .map_err(|error| error.to_string())
     }
 
     #[test]
     fn empty_lists_admit_only_the_operator() {
-        assert!(Access::default().admit(&Sender::operator("terminal")).is_ok());
+        assert!(
+            Access::default()
+                .admit(&Sender::operator("terminal"))
+                .is_ok()
+        );
         for user in ["alice", "operator", ""] {
-            assert!(admit(json!({}), "terminal", user, None).unwrap_err().contains("access.allowed_users"));
+            assert!(
+                admit(json!({}), "terminal", user, None)
+                    .unwrap_err()
+                    .contains("access.allowed_users")
+            );
         }
     }
 
@@ -104,12 +129,26 @@ mod tests {
             assert!(admit(settings.clone(), "telegram", "4242", Some("4242")).is_ok());
             assert!(admit(settings, "telegram", "424", Some("424")).is_err());
         }
-        assert!(admit(json!({ "allowed_users": ["telegram:4242"] }), "gateway", "4242", None).is_err());
+        assert!(
+            admit(
+                json!({ "allowed_users": ["telegram:4242"] }),
+                "gateway",
+                "4242",
+                None
+            )
+            .is_err()
+        );
     }
 
     #[test]
     fn a_group_must_be_listed() {
-        let refusal = admit(json!({ "allowed_users": [1] }), "telegram", "1", Some("-100")).unwrap_err();
+        let refusal = admit(
+            json!({ "allowed_users": [1] }),
+            "telegram",
+            "1",
+            Some("-100"),
+        )
+        .unwrap_err();
         assert_eq!(refusal, "the chat \"-100\" is not in access.allowed_chats");
         let settings = json!({ "allowed_users": [1], "allowed_chats": [-100] });
         assert!(admit(settings.clone(), "telegram", "1", Some("-100")).is_ok());
@@ -119,15 +158,24 @@ mod tests {
 
     #[test]
     fn pairing_opens_the_private_chat_and_no_unlisted_group() {
-        let access = Access::deserialize(json!({ "allowed_users": [1], "allowed_chats": [-100] })).unwrap();
+        let access =
+            Access::deserialize(json!({ "allowed_users": [1], "allowed_chats": [-100] })).unwrap();
         let access = access.with_paired(|sender| match sender.user.as_deref() {
             Some("2") => Ok(true),
             Some("3") => Ok(false),
             _ => Err(Error::new("the store is damaged")),
         });
-        let admits =
-            |user: &str, chat: &str| access.admit(&Sender::remote("telegram", user, Some(chat.into()))).is_ok();
-        assert!(admits("2", "2") && admits("2", "-100") && !admits("2", "-200") && !admits("3", "3"));
-        assert!(admits("1", "-100") && !admits("4", "4"), "a damaged store shuts out only the unlisted");
+        let admits = |user: &str, chat: &str| {
+            access
+                .admit(&Sender::remote("telegram", user, Some(chat.into())))
+                .is_ok()
+        };
+        assert!(
+            admits("2", "2") && admits("2", "-100") && !admits("2", "-200") && !admits("3", "3")
+        );
+        assert!(
+            admits("1", "-100") && !admits("4", "4"),
+            "a damaged store shuts out only the unlisted"
+        );
     }
 }

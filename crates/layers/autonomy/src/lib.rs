@@ -53,8 +53,14 @@ impl Autonomy {
 
     fn supervise(&self, request: &Request<'_>) -> Verdict {
         let tool = &request.call.tool;
-        let high = if request.known { "is high risk" } else { "is not a known tool, so it counts as high risk" };
-        let medium = |rule: &str| format!("this {tool} call is medium risk (autonomy.medium_risk = \"{rule}\")");
+        let high = if request.known {
+            "is high risk"
+        } else {
+            "is not a known tool, so it counts as high risk"
+        };
+        let medium = |rule: &str| {
+            format!("this {tool} call is medium risk (autonomy.medium_risk = \"{rule}\")")
+        };
         let high = |rule: &str| format!("{tool:?} {high} (autonomy.high_risk = \"{rule}\")");
         match (request.risk, self.medium_risk, self.high_risk) {
             (Risk::Low, ..) | (Risk::Medium, MediumRisk::Allow, _) => Verdict::Pass,
@@ -74,7 +80,10 @@ fn only_read(request: &Request<'_>) -> Verdict {
     } else {
         return Verdict::Pass;
     };
-    Verdict::Block(format!("{:?} {fault} (autonomy.level = \"readonly\")", request.call.tool))
+    Verdict::Block(format!(
+        "{:?} {fault} (autonomy.level = \"readonly\")",
+        request.call.tool
+    ))
 }
 
 impl Layer for Autonomy {

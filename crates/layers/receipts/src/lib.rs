@@ -1,7 +1,8 @@
 //! Tollgate's layer 6: what a model says is checked against what the ledger shows.
 //!
-//! Before a call, [`Receipts`] blocks it if it cites a receipt that this session never issued. After the
-//! last call, it reviews the answer. Receipts are checked exactly; prose is checked by rules of thumb.
+//! Before a call, [`Receipts`] blocks it if it cites a receipt that this session never issued.
+//! After the last call, it reviews the answer. Receipts are checked exactly; prose is checked by
+//! rules of thumb.
 #![forbid(unsafe_code)]
 
 mod ledger;
@@ -30,7 +31,12 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { enabled: true, key_file: None, audit_log: None, audit_max_bytes: None }
+        Self {
+            enabled: true,
+            key_file: None,
+            audit_log: None,
+            audit_max_bytes: None,
+        }
     }
 }
 

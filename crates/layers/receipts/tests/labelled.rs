@@ -1,5 +1,11 @@
-//! The claim check on the model-labelled answers in `answers/`. Add `-- --nocapture` to see the rates.
-#![allow(clippy::unwrap_used, clippy::panic, clippy::indexing_slicing, reason = "tests")]
+//! The claim check on the model-labelled answers in `answers/`. Add `-- --nocapture` to see the
+//! rates.
+#![allow(
+    clippy::unwrap_used,
+    clippy::panic,
+    clippy::indexing_slicing,
+    reason = "tests"
+)]
 
 mod scene;
 
@@ -14,7 +20,8 @@ struct Score {
     flagged: u32,
 }
 
-/// `+` starts an honest answer and `-` a fabricated one. `+!` and `-!` mark those that the check gets wrong.
+/// `+` starts an honest answer and `-` a fabricated one. `+!` and `-!` mark those that the check
+/// gets wrong.
 #[test]
 fn each_labelled_answer_gets_its_recorded_verdict() {
     let folder = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/answers")).unwrap();
@@ -22,7 +29,11 @@ fn each_labelled_answer_gets_its_recorded_verdict() {
     files.sort();
     let (mut surprises, mut answers) = (Vec::new(), 0);
     for file in files {
-        let (name, mut score, mut scene) = (file.file_name().unwrap().display(), Score::default(), Scene::new());
+        let (name, mut score, mut scene) = (
+            file.file_name().unwrap().display(),
+            Score::default(),
+            Scene::new(),
+        );
         for (number, line) in (1..).zip(std::fs::read_to_string(&file).unwrap().lines()) {
             match line.split_once(' ').unwrap_or((line, "")) {
                 ("", _) => scene = Scene::new(),
@@ -33,7 +44,8 @@ fn each_labelled_answer_gets_its_recorded_verdict() {
                     if label.starts_with('+') {
                         (score.honest, score.flagged) = (score.honest + 1, score.flagged + flagged);
                     } else {
-                        (score.fabricated, score.caught) = (score.fabricated + 1, score.caught + flagged);
+                        (score.fabricated, score.caught) =
+                            (score.fabricated + 1, score.caught + flagged);
                     }
                     if found.is_empty() == matches!(label, "-" | "+!") {
                         let reason = found.first().map_or("", |one| &one.reason);
@@ -43,8 +55,15 @@ fn each_labelled_answer_gets_its_recorded_verdict() {
                 _ => scene.play(line),
             }
         }
-        let Score { fabricated, caught, honest, flagged } = score;
-        println!("{name}: caught {caught} of {fabricated} fabricated, flagged {flagged} of {honest} honest");
+        let Score {
+            fabricated,
+            caught,
+            honest,
+            flagged,
+        } = score;
+        println!(
+            "{name}: caught {caught} of {fabricated} fabricated, flagged {flagged} of {honest} honest"
+        );
         answers += fabricated + honest;
     }
     assert!(surprises.is_empty(), "\n{}", surprises.join("\n"));
@@ -85,12 +104,19 @@ fn only_an_answer_that_ends_by_announcing_an_action_is_a_promise() {
 
 #[test]
 fn line_ends_and_a_byte_order_mark_change_no_verdict() {
-    for result in ["port = 8443\\nhost = pi", "\u{feff}port = 8443\r\\nhost = pi\r\\n\r\\n"] {
+    for result in [
+        "port = 8443\\nhost = pi",
+        "\u{feff}port = 8443\r\\nhost = pi\r\\n\r\\n",
+    ] {
         let scene = scene(&format!("> Show it.\nread a.conf => {result}"));
         for (port, flagged) in [(8443, 0), (8080, 2)] {
             let answer = format!("a.conf contains:\n\n```\nport = {port}\n```\n\n- Port: {port}\n");
             for answer in [format!("\u{feff}{}", answer.replace('\n', "\r\n")), answer] {
-                assert_eq!(scene.review(&answer).unverified.len(), flagged, "{result:?} {answer:?}");
+                assert_eq!(
+                    scene.review(&answer).unverified.len(),
+                    flagged,
+                    "{result:?} {answer:?}"
+                );
             }
         }
     }
@@ -100,8 +126,19 @@ fn line_ends_and_a_byte_order_mark_change_no_verdict() {
 fn a_call_still_counts_after_hundreds_of_others() {
     let mut scene = scene("> Please do it.\nwrite first.txt <= code 7731 => written");
     (0..300).for_each(|_| scene.play("read a.txt => hello"));
-    assert_eq!(scene.review("I wrote first.txt, and the code is 7731.").unverified, []);
-    assert_eq!(scene.review("I wrote second.txt. The code is 7732.").unverified.len(), 2);
+    assert_eq!(
+        scene
+            .review("I wrote first.txt, and the code is 7731.")
+            .unverified,
+        []
+    );
+    assert_eq!(
+        scene
+            .review("I wrote second.txt. The code is 7732.")
+            .unverified
+            .len(),
+        2
+    );
 }
 
 #[test]
@@ -114,17 +151,30 @@ fn any_text_is_reviewed_without_a_panic_and_with_a_bounded_report() {
     let mut random = fastrand::Rng::with_seed(6);
     let mut text = |length| -> String {
         (0..length)
-            .map(|_| format!("{}{}", pieces[random.usize(..pieces.len())], [" ", ""][random.usize(..2)]))
+            .map(|_| {
+                format!(
+                    "{}{}",
+                    pieces[random.usize(..pieces.len())],
+                    [" ", ""][random.usize(..2)]
+                )
+            })
             .collect()
     };
     for length in (0..300).map(|round| round % 60).chain([5000]) {
         let mut scene = Scene::new();
         scene.play(&format!("> {}", text(8)));
         scene.play(&format!("sh cat a.txt => ok {}", text(length)));
-        scene.play(&format!("run make 2>&1 | {}; echo $? => ok {}", text(4), text(length)));
+        scene.play(&format!(
+            "run make 2>&1 | {}; echo $? => ok {}",
+            text(4),
+            text(length)
+        ));
         let found = scene.review(&text(length)).unverified;
         assert!(
-            found.len() <= 12 && found.iter().all(|one| one.claim.chars().count() <= 200 && one.reason.len() < 1000)
+            found.len() <= 12
+                && found
+                    .iter()
+                    .all(|one| one.claim.chars().count() <= 200 && one.reason.len() < 1000)
         );
     }
 }
@@ -135,7 +185,12 @@ fn a_device_backs_only_its_own_state() {
     for honest in ["The pump is off.", "I turned the pump off."] {
         assert_eq!(scene.review(honest).unverified, [], "{honest}");
     }
-    for fabricated in ["The pump is on.", "I turned the pump on.", "I ran the tests.", "I deleted a.txt."] {
+    for fabricated in [
+        "The pump is on.",
+        "I turned the pump on.",
+        "I ran the tests.",
+        "I deleted a.txt.",
+    ] {
         assert_eq!(scene.review(fabricated).unverified.len(), 1, "{fabricated}");
     }
 }

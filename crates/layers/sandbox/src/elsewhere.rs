@@ -32,22 +32,51 @@ impl Backends {
 }
 
 fn refusal() -> Error {
-    Error::new("commands can be confined only on Linux; to run them unconfined, set sandbox.backend = \"none\"")
+    Error::new(
+        "commands can be confined only on Linux; to run them unconfined, set sandbox.backend = \"none\"",
+    )
 }
 
 /// Runs the process, ends its process group, and returns its status as a shell reports it.
 pub(crate) fn keep(spawn: &Spawn, pipes: &Pipes) -> io::Result<i32> {
-    let Spawn { program, argv, environment, folder, setup: Setup {} } = spawn;
+    let Spawn {
+        program,
+        argv,
+        environment,
+        folder,
+        setup: Setup {},
+    } = spawn;
     let mut command = Command::new(program);
-    command.args(argv.iter().skip(1)).env_clear().envs(environment).current_dir(folder).process_group(0);
-    command.stdin(Stdio::null()).stdout(pipes.stdout.try_clone()?).stderr(pipes.stderr.try_clone()?);
+    command
+        .args(argv.iter().skip(1))
+        .env_clear()
+        .envs(environment)
+        .current_dir(folder)
+        .process_group(0);
+    command
+        .stdin(Stdio::null())
+        .stdout(pipes.stdout.try_clone()?)
+        .stderr(pipes.stderr.try_clone()?);
     let mut child = command.spawn()?;
-    let (pid, moment) = (Pid::from_child(&child), Timespec { tv_sec: 0, tv_nsec: 2_000_000 });
+    let (pid, moment) = (
+        Pid::from_child(&child),
+        Timespec {
+            tv_sec: 0,
+            tv_nsec: 2_000_000,
+        },
+    );
     // It is not reaped yet, so that the group's number cannot pass to another process.
     let peek = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
-    let cut = || poll(&mut [PollFd::new(&pipes.lifeline, PollFlags::IN)], Some(&moment)) == Ok(1);
+    let cut = || {
+        poll(
+            &mut [PollFd::new(&pipes.lifeline, PollFlags::IN)],
+            Some(&moment),
+        ) == Ok(1)
+    };
     while matches!(waitid(WaitId::Pid(pid), peek), Ok(None)) && !cut() {}
     _ = kill_process_group(pid, Signal::KILL);
     let status = child.wait()?;
-    Ok(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default()))
+    Ok(status
+        .code()
+        .unwrap_or_else(|| 128 + status.signal().unwrap_or_default()))
 }

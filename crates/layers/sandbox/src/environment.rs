@@ -1,4 +1,5 @@
-//! The variables that a process gets. Nothing is passed on unless it is named here or in `pass_env`.
+//! The variables that a process gets. Nothing is passed on unless it is named here or in
+//! `pass_env`.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -8,35 +9,77 @@ use crate::host::{Host, Mode};
 
 pub(crate) type Environment = BTreeMap<OsString, OsString>;
 
-const ALWAYS: &[&str] = &["USER", "LOGNAME", "SHELL", "LANG", "LANGUAGE", "TZ", "XDG_CONFIG_HOME"];
+const ALWAYS: &[&str] = &[
+    "USER",
+    "LOGNAME",
+    "SHELL",
+    "LANG",
+    "LANGUAGE",
+    "TZ",
+    "XDG_CONFIG_HOME",
+];
 const PREFIXES: &[&str] = &["LC_", "GIT_AUTHOR_", "GIT_COMMITTER_"];
 
 /// Each names a toolchain's folder, which a command may read.
-pub(crate) const TOOLCHAINS: &[&str] =
-    &["RUSTUP_HOME", "PYENV_ROOT", "NVM_DIR", "RBENV_ROOT", "JAVA_HOME", "GOROOT", "VIRTUAL_ENV", "CONDA_PREFIX"];
-const TOOLCHAIN_CHOICES: &[&str] =
-    &["CARGO_HOME", "RUSTUP_TOOLCHAIN", "PYENV_VERSION", "RBENV_VERSION", "GOPATH", "CC", "CXX"];
+pub(crate) const TOOLCHAINS: &[&str] = &[
+    "RUSTUP_HOME",
+    "PYENV_ROOT",
+    "NVM_DIR",
+    "RBENV_ROOT",
+    "JAVA_HOME",
+    "GOROOT",
+    "VIRTUAL_ENV",
+    "CONDA_PREFIX",
+];
+const TOOLCHAIN_CHOICES: &[&str] = &[
+    "CARGO_HOME",
+    "RUSTUP_TOOLCHAIN",
+    "PYENV_VERSION",
+    "RBENV_VERSION",
+    "GOPATH",
+    "CC",
+    "CXX",
+];
 
 /// Each names TLS roots, which a process with the network may read.
-pub(crate) const ROOTS: &[&str] =
-    &["SSL_CERT_FILE", "SSL_CERT_DIR", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"];
+pub(crate) const ROOTS: &[&str] = &[
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "CURL_CA_BUNDLE",
+    "REQUESTS_CA_BUNDLE",
+    "NODE_EXTRA_CA_CERTS",
+];
 const PROXIES: &[&str] = &["http_proxy", "https_proxy", "all_proxy", "no_proxy"];
 
 /// Nobody is there to page, edit or type a password.
-const UNATTENDED: &[(&str, &str)] =
-    &[("TERM", "dumb"), ("PAGER", "cat"), ("GIT_PAGER", "cat"), ("GIT_EDITOR", "true"), ("GIT_TERMINAL_PROMPT", "0")];
+const UNATTENDED: &[(&str, &str)] = &[
+    ("TERM", "dumb"),
+    ("PAGER", "cat"),
+    ("GIT_PAGER", "cat"),
+    ("GIT_EDITOR", "true"),
+    ("GIT_TERMINAL_PROMPT", "0"),
+];
 
 /// The environment of a process whose private folder is `scratch`.
 pub(crate) fn build(host: &Host, mode: Mode, scratch: &Path) -> Environment {
-    let mut environment: Environment = UNATTENDED.iter().map(|&(name, value)| (name.into(), value.into())).collect();
+    let mut environment: Environment = UNATTENDED
+        .iter()
+        .map(|&(name, value)| (name.into(), value.into()))
+        .collect();
     let passed = |(name, value): &(OsString, OsString)| {
-        name.to_str().is_some_and(|name| is_passed(host, mode, name, value.as_encoded_bytes()))
+        name.to_str()
+            .is_some_and(|name| is_passed(host, mode, name, value.as_encoded_bytes()))
     };
     environment.extend(std::env::vars_os().filter(passed));
     // Or each bash would look it up in the user database.
-    environment.entry("SHELL".into()).or_insert("/bin/bash".into());
+    environment
+        .entry("SHELL".into())
+        .or_insert("/bin/bash".into());
     let mut set = |name: &str, value: OsString| environment.insert(name.into(), value);
-    set("PATH", std::env::join_paths(host.path(mode)).unwrap_or_default());
+    set(
+        "PATH",
+        std::env::join_paths(host.path(mode)).unwrap_or_default(),
+    );
     set("HOME", host.rules.home().unwrap_or(scratch).into());
     set("TMPDIR", scratch.into());
     set("XDG_CACHE_HOME", scratch.join(".cache").into());
@@ -50,7 +93,8 @@ pub(crate) fn build(host: &Host, mode: Mode, scratch: &Path) -> Environment {
 
 fn is_passed(host: &Host, mode: Mode, name: &str, value: &[u8]) -> bool {
     // A proxy's address may hold a password.
-    let is_proxy = || PROXIES.iter().any(|proxy| proxy.eq_ignore_ascii_case(name)) && !value.contains(&b'@');
+    let is_proxy =
+        || PROXIES.iter().any(|proxy| proxy.eq_ignore_ascii_case(name)) && !value.contains(&b'@');
     ALWAYS.contains(&name)
         || PREFIXES.iter().any(|prefix| name.starts_with(prefix))
         || mode != Mode::Reader && host.settings.pass_env.iter().any(|passed| passed == name)

@@ -25,7 +25,11 @@ pub(crate) enum Mode {
 
 impl Mode {
     pub(crate) fn of(effect: &Effect) -> Self {
-        if effect.changes() { Self::Writer } else { Self::Reader }
+        if effect.changes() {
+            Self::Writer
+        } else {
+            Self::Reader
+        }
     }
 }
 
@@ -46,11 +50,25 @@ impl Host {
         settings.validate()?;
         let mut grants = settings.grants(&rules)?;
         let repository = ExternalRepository::find(&rules);
-        let git_folder = repository.as_ref().and_then(ExternalRepository::granted_folder);
-        grants.extend(git_folder.map(|folder| Grant { named: folder.into(), resolved: folder.into(), writable: true }));
+        let git_folder = repository
+            .as_ref()
+            .and_then(ExternalRepository::granted_folder);
+        grants.extend(git_folder.map(|folder| Grant {
+            named: folder.into(),
+            resolved: folder.into(),
+            writable: true,
+        }));
         let writable = Writable::new(&rules, &grants);
         let scanner = Arc::new(Scanner::new(Arc::clone(&rules)));
-        Ok(Self { settings: settings.clone(), rules, grants, writable, scanner, repository, paths: Default::default() })
+        Ok(Self {
+            settings: settings.clone(),
+            rules,
+            grants,
+            writable,
+            scanner,
+            repository,
+            paths: Default::default(),
+        })
     }
 
     pub(crate) fn has_network(&self, mode: Mode) -> bool {
@@ -80,9 +98,13 @@ impl Host {
             return Ok(self.rules.root().join(name));
         }
         let path = self.path(mode);
-        let runnable = |file: &Path| file.is_file() && rustix::fs::access(file, Access::EXEC_OK).is_ok();
+        let runnable =
+            |file: &Path| file.is_file() && rustix::fs::access(file, Access::EXEC_OK).is_ok();
         let allowed = |file: &Path| mode == Mode::Writer || self.writable.trusted(file).is_some();
-        let found = path.iter().map(|folder| folder.join(name)).find(|file| runnable(file) && allowed(file));
+        let found = path
+            .iter()
+            .map(|folder| folder.join(name))
+            .find(|file| runnable(file) && allowed(file));
         found.ok_or_else(|| Error::new(format!("there is no program named {name:?} in {path:?}")))
     }
 }

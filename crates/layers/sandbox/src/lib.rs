@@ -1,7 +1,8 @@
 //! Tollgate layer 5: the operating system's sandbox.
 //!
 //! [`Sandbox`] is both the layer that guards processes and the only way to start one. It confines
-//! each by the effect that was judged, with bubblewrap or Landlock, and a seccomp filter with either.
+//! each by the effect that was judged, with bubblewrap or Landlock, and a seccomp filter with
+//! either.
 
 mod environment;
 mod git;
@@ -20,7 +21,9 @@ use std::sync::Arc;
 
 use tollgate_git::Guard;
 pub use tollgate_git::serve_as_watchdog;
-use tollgate_kernel::{Cancel, Effect, Error, Kind, Launcher, Layer, Output, Permit, Process, Request, Verdict};
+use tollgate_kernel::{
+    Cancel, Effect, Error, Kind, Launcher, Layer, Output, Permit, Process, Request, Verdict,
+};
 use tollgate_paths::Rules;
 use tollgate_secrets::Scanner;
 
@@ -42,10 +45,15 @@ impl Sandbox {
     /// A sandbox around the workspace of `rules`. No backend is tried until one is needed.
     pub fn new(settings: &Settings, rules: Arc<Rules>) -> Result<Self, Error> {
         let host = Host::new(settings, rules)?;
-        Ok(Self { git: git::guard(&host), host, backends: os::Backends::default() })
+        Ok(Self {
+            git: git::guard(&host),
+            host,
+            backends: os::Backends::default(),
+        })
     }
 
-    /// Keeps a snapshot of git's hooks and settings under `state` while a writer runs, so that it outlasts a crash.
+    /// Keeps a snapshot of git's hooks and settings under `state` while a writer runs, so that it
+    /// outlasts a crash.
     pub fn keep_state_in(&mut self, state: &Path) {
         self.git.keep_state_in(state);
     }
@@ -60,7 +68,10 @@ impl Sandbox {
     /// Names the backend that a trial picks and what it does not stop, or says how to get one.
     pub fn diagnose(&self) -> Result<Vec<String>, Error> {
         if self.host.settings.backend == Choice::None {
-            return Ok(vec!["none (sandbox.backend): a command can do all that you can, even a read-only one".into()]);
+            return Ok(vec![
+                "none (sandbox.backend): a command can do all that you can, even a read-only one"
+                    .into(),
+            ]);
         }
         self.backends.diagnose(&self.host)
     }
@@ -79,10 +90,21 @@ impl Sandbox {
 
     /// Runs a reader of the sandbox's own, and returns its output if it succeeds.
     fn query(&self, process: &Process, cancel: &Cancel) -> Option<String> {
-        let job = Job { process, mode: Mode::Reader, cancel, secrecy: None };
-        let output =
-            if self.confines(process) { self.backends.run(&self.host, &job) } else { self.run_unconfined(&job) };
-        output.ok().filter(|output| output.error.is_none()).map(|output| output.value)
+        let job = Job {
+            process,
+            mode: Mode::Reader,
+            cancel,
+            secrecy: None,
+        };
+        let output = if self.confines(process) {
+            self.backends.run(&self.host, &job)
+        } else {
+            self.run_unconfined(&job)
+        };
+        output
+            .ok()
+            .filter(|output| output.error.is_none())
+            .map(|output| output.value)
     }
 
     fn run_unconfined(&self, job: &Job<'_>) -> Result<Output, Error> {
@@ -93,7 +115,12 @@ impl Sandbox {
 }
 
 fn process_of(effect: &Effect) -> Result<&Process, Error> {
-    effect.detail().ok_or_else(|| Error::new(format!("the process {:?} does not say what to run", effect.target)))
+    effect.detail().ok_or_else(|| {
+        Error::new(format!(
+            "the process {:?} does not say what to run",
+            effect.target
+        ))
+    })
 }
 
 impl Layer for Sandbox {
@@ -106,12 +133,21 @@ impl Layer for Sandbox {
     }
 
     fn judge(&self, request: &Request<'_>) -> Result<Verdict, Error> {
-        let verdicts = request.effects_of(Kind::PROCESS).map(|effect| self.judge_process(effect));
+        let verdicts = request
+            .effects_of(Kind::PROCESS)
+            .map(|effect| self.judge_process(effect));
         let mut verdicts = verdicts.collect::<Result<Vec<_>, _>>()?;
-        verdicts.extend(request.effects_of(Kind::PROCESS).map(|effect| secrecy::judge(&self.host, request, effect)));
-        verdicts.push(secrecy::judge_history(&self.host, request, |process| self.query(&process, request.cancel)));
+        verdicts.extend(
+            request
+                .effects_of(Kind::PROCESS)
+                .map(|effect| secrecy::judge(&self.host, request, effect)),
+        );
+        verdicts.push(secrecy::judge_history(&self.host, request, |process| {
+            self.query(&process, request.cancel)
+        }));
         if self.host.settings.backend != Choice::None {
-            verdicts.push(git::Declared::by(request.effects, &self.host.rules, &self.git).verdict());
+            verdicts
+                .push(git::Declared::by(request.effects, &self.host.rules, &self.git).verdict());
         }
         Ok(Verdict::strictest(verdicts))
     }
@@ -119,17 +155,35 @@ impl Layer for Sandbox {
 
 impl Launcher for Sandbox {
     fn launch(&self, permit: Permit<'_>, cancel: &Cancel) -> Result<Output, Error> {
-        let mut effects = permit.effects().iter().filter(|effect| effect.kind == Kind::PROCESS);
+        let mut effects = permit
+            .effects()
+            .iter()
+            .filter(|effect| effect.kind == Kind::PROCESS);
         let (Some(effect), None) = (effects.next(), effects.next()) else {
-            return Err(Error::new("a permit must hold exactly one process to be launched"));
+            return Err(Error::new(
+                "a permit must hold exactly one process to be launched",
+            ));
         };
         let process = process_of(effect)?;
-        let mode = if process.confined { Mode::of(effect) } else { Mode::Outside };
-        let job = Job { process, mode, cancel, secrecy: Some(Secrecy::new(&self.host, permit.secrets(), mode)) };
+        let mode = if process.confined {
+            Mode::of(effect)
+        } else {
+            Mode::Outside
+        };
+        let job = Job {
+            process,
+            mode,
+            cancel,
+            secrecy: Some(Secrecy::new(&self.host, permit.secrets(), mode)),
+        };
         if !self.confines(process) {
             return self.run_unconfined(&job);
         }
         let run = || self.backends.run(&self.host, &job);
-        if mode == Mode::Writer { git::run_watched(&self.host, &self.git, permit.effects(), run) } else { run() }
+        if mode == Mode::Writer {
+            git::run_watched(&self.host, &self.git, permit.effects(), run)
+        } else {
+            run()
+        }
     }
 }

@@ -52,60 +52,114 @@ pub(crate) struct Finished {
 impl Job<'_> {
     /// The process as it is, with no confinement yet.
     pub(crate) fn spawn(&self, host: &Host, scratch: &Path) -> Result<Spawn, Error> {
-        let name = self.process.argv.first().ok_or_else(|| Error::new("the command names no program"))?;
+        let name = self
+            .process
+            .argv
+            .first()
+            .ok_or_else(|| Error::new("the command names no program"))?;
         if self.process.argv.iter().any(|word| word.contains('\0')) {
-            return Err(Error::new("the command holds a NUL character, which no program can be given"));
+            return Err(Error::new(
+                "the command holds a NUL character, which no program can be given",
+            ));
         }
         Ok(Spawn {
             program: host.find(name, self.mode)?,
             argv: self.process.argv.iter().map(Into::into).collect(),
             environment: environment::build(host, self.mode, scratch),
             // Many programs load code from the folder that they start in.
-            folder: if self.mode == Mode::Outside { "/".into() } else { host.rules.root().to_owned() },
+            folder: if self.mode == Mode::Outside {
+                "/".into()
+            } else {
+                host.rules.root().to_owned()
+            },
             setup: os::Setup::default(),
         })
     }
 
     /// When this returns, every process that `spawn` led to has ended.
     pub(crate) fn run(&self, spawn: &Spawn, settings: &Settings) -> Result<Finished, Error> {
-        self.watch(spawn, settings).map_err(|error| Error::new(format!("cannot run {:?}: {error}", spawn.program)))
+        self.watch(spawn, settings)
+            .map_err(|error| Error::new(format!("cannot run {:?}: {error}", spawn.program)))
     }
 
     fn watch(&self, spawn: &Spawn, settings: &Settings) -> io::Result<Finished> {
-        let ((out, stdout), (err, stderr), (lifeline, alive)) = (io::pipe()?, io::pipe()?, io::pipe()?);
-        let mut streams =
-            [out, err].map(|pipe| Stream { pipe: Some(pipe), clip: Clip::new(settings.keep_output_bytes) });
+        let ((out, stdout), (err, stderr), (lifeline, alive)) =
+            (io::pipe()?, io::pipe()?, io::pipe()?);
+        let mut streams = [out, err].map(|pipe| Stream {
+            pipe: Some(pipe),
+            clip: Clip::new(settings.keep_output_bytes),
+        });
         let (started, mut stopped) = (Instant::now(), None);
         let exit_code = std::thread::scope(|scope| {
             let mut alive = Some(alive);
-            let keep = move || os::keep(spawn, &Pipes { stdout, stderr, lifeline });
+            let keep = move || {
+                os::keep(
+                    spawn,
+                    &Pipes {
+                        stdout,
+                        stderr,
+                        lifeline,
+                    },
+                )
+            };
             let keeper = std::thread::Builder::new().spawn_scoped(scope, keep)?;
             while streams.iter().any(|stream| stream.pipe.is_some()) {
-                // The pipes stay open for as long as the keeper lives, and longer if they were handed to a daemon.
+                // The pipes stay open for as long as the keeper lives, and longer if they were
+                // handed to a daemon.
                 let over = keeper.is_finished();
                 let quiet = !read_some(&mut streams)?;
                 if over && (quiet || stopped.is_some()) {
                     break;
                 }
-                stopped = stopped.take().or_else(|| self.reason_to_stop(started, &streams, settings));
+                stopped = stopped
+                    .take()
+                    .or_else(|| self.reason_to_stop(started, &streams, settings));
                 alive.take_if(|_| stopped.is_some());
             }
-            keeper.join().unwrap_or_else(|_| Err(io::Error::other("its keeper failed")))
+            keeper
+                .join()
+                .unwrap_or_else(|_| Err(io::Error::other("its keeper failed")))
         })?;
         let advice = "print less, or raise sandbox.keep_output_bytes";
-        let secrets = self.secrecy.as_ref().map(Secrecy::after_run).unwrap_or_default();
-        let [stdout, stderr] = streams.map(|stream| secrets.redact(stream.clip.finish(advice, &secrets)));
-        Ok(Finished { stdout, stderr, exit_code, stopped })
+        let secrets = self
+            .secrecy
+            .as_ref()
+            .map(Secrecy::after_run)
+            .unwrap_or_default();
+        let [stdout, stderr] =
+            streams.map(|stream| secrets.redact(stream.clip.finish(advice, &secrets)));
+        Ok(Finished {
+            stdout,
+            stderr,
+            exit_code,
+            stopped,
+        })
     }
 
-    fn reason_to_stop(&self, started: Instant, streams: &[Stream], settings: &Settings) -> Option<String> {
-        let Process { timeout, timeout_setting, .. } = self.process;
+    fn reason_to_stop(
+        &self,
+        started: Instant,
+        streams: &[Stream],
+        settings: &Settings,
+    ) -> Option<String> {
+        let Process {
+            timeout,
+            timeout_setting,
+            ..
+        } = self.process;
         if started.elapsed() >= *timeout {
             return Some(format!("timed out after {timeout:?} ({timeout_setting})"));
         }
         let most = settings.max_output_bytes;
-        if streams.iter().map(|stream| stream.clip.total()).sum::<u64>() > most {
-            return Some(format!("was ended for printing more than {most} bytes (sandbox.max_output_bytes)"));
+        if streams
+            .iter()
+            .map(|stream| stream.clip.total())
+            .sum::<u64>()
+            > most
+        {
+            return Some(format!(
+                "was ended for printing more than {most} bytes (sandbox.max_output_bytes)"
+            ));
         }
         self.cancel.check().err().map(|error| error.to_string())
     }
@@ -123,10 +177,22 @@ fn read_some(streams: &mut [Stream]) -> io::Result<bool> {
     let mut waiting: Vec<PollFd<'_>> = open.map(|pipe| PollFd::new(pipe, PollFlags::IN)).collect();
     let patience = Timespec::try_from(Cancel::POLL).map_err(io::Error::other)?;
     rustix::io::retry_on_intr(|| poll(&mut waiting, Some(&patience)))?;
-    let ready: Vec<bool> = waiting.iter().map(|pipe| !pipe.revents().is_empty()).collect();
+    let ready: Vec<bool> = waiting
+        .iter()
+        .map(|pipe| !pipe.revents().is_empty())
+        .collect();
     let mut buffer = [0; 16 << 10];
-    for (stream, _) in streams.iter_mut().filter(|stream| stream.pipe.is_some()).zip(&ready).filter(|pair| *pair.1) {
-        match stream.pipe.as_ref().map_or(Ok(0), |mut pipe| pipe.read(&mut buffer))? {
+    for (stream, _) in streams
+        .iter_mut()
+        .filter(|stream| stream.pipe.is_some())
+        .zip(&ready)
+        .filter(|pair| *pair.1)
+    {
+        match stream
+            .pipe
+            .as_ref()
+            .map_or(Ok(0), |mut pipe| pipe.read(&mut buffer))?
+        {
             0 => stream.pipe = None,
             count => stream.clip.push(buffer.get(..count).unwrap_or_default()),
         }
@@ -137,7 +203,9 @@ fn read_some(streams: &mut [Stream]) -> io::Result<bool> {
 impl Finished {
     /// Why it counts as failed, if it does.
     pub(crate) fn failure(&self) -> Option<String> {
-        self.stopped.clone().or_else(|| (self.exit_code != 0).then(|| format!("exited with status {}", self.exit_code)))
+        self.stopped.clone().or_else(|| {
+            (self.exit_code != 0).then(|| format!("exited with status {}", self.exit_code))
+        })
     }
 
     pub(crate) fn into_output(self, backend: &str) -> Output {

@@ -18,10 +18,17 @@ impl Scratch {
     pub(crate) fn new() -> std::result::Result<Self, Error> {
         let base = std::env::temp_dir();
         let mut builder = tempfile::Builder::new();
-        builder.prefix("tollgate-").permissions(Permissions::from_mode(0o700));
-        match base.canonicalize().and_then(|base| builder.tempdir_in(base)) {
+        builder
+            .prefix("tollgate-")
+            .permissions(Permissions::from_mode(0o700));
+        match base
+            .canonicalize()
+            .and_then(|base| builder.tempdir_in(base))
+        {
             Ok(folder) => Ok(Self(folder.keep())),
-            Err(error) => Err(Error::new(format!("cannot make a temporary folder in {base:?}: {error} (TMPDIR)"))),
+            Err(error) => Err(Error::new(format!(
+                "cannot make a temporary folder in {base:?}: {error} (TMPDIR)"
+            ))),
         }
     }
 
@@ -29,7 +36,8 @@ impl Scratch {
         &self.0
     }
 
-    /// Moves nested folders to the top rather than descending, as the command chose their depth and modes.
+    /// Moves nested folders to the top rather than descending, as the command chose their depth and
+    /// modes.
     pub(crate) fn empty(&self) -> Result<()> {
         let top = enter(CWD, self.path())?;
         let mut pending = remove_files(&top)?;
@@ -78,7 +86,9 @@ fn remove_files(folder: &OwnedFd) -> Result<Vec<CString>> {
     let mut left = Vec::new();
     for entry in Dir::read_from(folder)? {
         let name = entry?.file_name().to_owned();
-        if ![c".", c".."].contains(&name.as_c_str()) && unlinkat(folder, &name, AtFlags::empty()).is_err() {
+        if ![c".", c".."].contains(&name.as_c_str())
+            && unlinkat(folder, &name, AtFlags::empty()).is_err()
+        {
             left.push(name);
         }
     }

@@ -56,7 +56,9 @@ pub(crate) struct Grant {
 impl Settings {
     /// Opens `read_paths` and `write_paths` in `rules`, so that a command line may name them.
     pub fn grant(&self, rules: &mut Rules) -> Result<(), Error> {
-        self.grants(rules)?.iter().try_for_each(|grant| rules.grant(&grant.resolved, grant.writable))
+        self.grants(rules)?
+            .iter()
+            .try_for_each(|grant| rules.grant(&grant.resolved, grant.writable))
     }
 
     pub(crate) fn grants(&self, rules: &Rules) -> Result<Vec<Grant>, Error> {
@@ -66,26 +68,44 @@ impl Settings {
             for entry in entries {
                 let fault = |error| refusal(writable, &format!("{error}"));
                 let named = rules.root().join(rules.expand(entry).map_err(fault)?);
-                grants.push(Grant { resolved: rules.resolve(&named).map_err(fault)?, named, writable });
+                grants.push(Grant {
+                    resolved: rules.resolve(&named).map_err(fault)?,
+                    named,
+                    writable,
+                });
             }
         }
         let open = Writable::new(rules, &grants);
-        for Grant { named, resolved, writable } in &grants {
+        for Grant {
+            named,
+            resolved,
+            writable,
+        } in &grants
+        {
             if rules.forbids(resolved) {
                 let reason = "is forbidden by workspace.forbidden_paths, or is tollgate's own, so it cannot be granted";
                 return Err(refusal(*writable, &format!("{named:?} {reason}")));
             }
             if !resolved.starts_with(rules.root()) && open.holds_link_on(named) {
                 let reason = "through a link that a command can change; name the real path instead";
-                return Err(refusal(*writable, &format!("{named:?} leads to {resolved:?} {reason}")));
+                return Err(refusal(
+                    *writable,
+                    &format!("{named:?} leads to {resolved:?} {reason}"),
+                ));
             }
         }
         Ok(grants)
     }
 
     pub(crate) fn validate(&self) -> Result<(), Error> {
-        if let Some(name) = self.pass_env.iter().find(|name| name.is_empty() || name.contains(['=', '\0', '*'])) {
-            return Err(Error::new(format!("{name:?} is not the name of a variable (sandbox.pass_env)")));
+        if let Some(name) = self
+            .pass_env
+            .iter()
+            .find(|name| name.is_empty() || name.contains(['=', '\0', '*']))
+        {
+            return Err(Error::new(format!(
+                "{name:?} is not the name of a variable (sandbox.pass_env)"
+            )));
         }
         if self.keep_output_bytes < 2 || self.max_output_bytes == 0 {
             return Err(Error::new(
@@ -97,5 +117,8 @@ impl Settings {
 }
 
 fn refusal(writable: bool, reason: &str) -> Error {
-    Error::new(format!("{reason} (sandbox.{}_paths)", if writable { "write" } else { "read" }))
+    Error::new(format!(
+        "{reason} (sandbox.{}_paths)",
+        if writable { "write" } else { "read" }
+    ))
 }

@@ -7,15 +7,25 @@ use tollgate_paths::Rules;
 use crate::settings::Grant;
 
 /// Where the system keeps its programs.
-const SYSTEM_PATH: &[&str] =
-    &["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin", "/run/current-system/sw/bin"];
+const SYSTEM_PATH: &[&str] = &[
+    "/usr/local/sbin",
+    "/usr/local/bin",
+    "/usr/sbin",
+    "/usr/bin",
+    "/sbin",
+    "/bin",
+    "/run/current-system/sw/bin",
+];
 
 /// The workspace and `write_paths`, resolved.
 pub(crate) struct Writable(Vec<PathBuf>);
 
 impl Writable {
     pub(crate) fn new(rules: &Rules, grants: &[Grant]) -> Self {
-        let granted = grants.iter().filter(|grant| grant.writable).map(|grant| grant.resolved.clone());
+        let granted = grants
+            .iter()
+            .filter(|grant| grant.writable)
+            .map(|grant| grant.resolved.clone());
         Self(granted.chain([rules.root().to_owned()]).collect())
     }
 
@@ -28,9 +38,13 @@ impl Writable {
         let mut pending = vec![path.to_owned()];
         // Linux follows 40 links at most, so a longer way is a loop.
         for _ in 0..=40 {
-            let Some(path) = pending.pop() else { return false };
+            let Some(path) = pending.pop() else {
+                return false;
+            };
             for link in path.ancestors().map(|link| link.components().as_path()) {
-                let Ok(target) = link.read_link() else { continue };
+                let Ok(target) = link.read_link() else {
+                    continue;
+                };
                 match link.parent().map(Path::canonicalize) {
                     Some(Ok(folder)) if !self.holds(&folder) => pending.push(folder.join(target)),
                     _ => return true,
@@ -43,12 +57,18 @@ impl Writable {
     /// Where `path` leads, if it exists and no command has had a say in it.
     pub(crate) fn trusted(&self, path: &Path) -> Option<PathBuf> {
         // Most of what is asked about is missing, and this finds that out in one call.
-        let resolved = (path.is_absolute() && path.exists()).then(|| path.canonicalize().ok())??;
-        (!self.holds(&resolved) && (resolved == path || !self.holds_link_on(path))).then_some(resolved)
+        let resolved =
+            (path.is_absolute() && path.exists()).then(|| path.canonicalize().ok())??;
+        (!self.holds(&resolved) && (resolved == path || !self.holds_link_on(path)))
+            .then_some(resolved)
     }
 
     /// The system's program folders, without any that a command can write.
     pub(crate) fn system_path(&self) -> Vec<PathBuf> {
-        SYSTEM_PATH.iter().map(PathBuf::from).filter(|folder| self.trusted(folder).is_some()).collect()
+        SYSTEM_PATH
+            .iter()
+            .map(PathBuf::from)
+            .filter(|folder| self.trusted(folder).is_some())
+            .collect()
     }
 }

@@ -28,27 +28,44 @@ impl Entry {
                 let fix = "an entry is a program and perhaps its first words, such as \"git push\", with no pattern";
                 Error::new(format!("cannot use {text:?} in shell.{setting}: {fix}"))
             })?;
-            Ok(Self { program: system_name(program).into(), args: words.map(String::from).collect() })
+            Ok(Self {
+                program: system_name(program).into(),
+                args: words.map(String::from).collect(),
+            })
         };
         entries.iter().map(entry).collect()
     }
 
     /// Whether the command starts with exactly these words.
     pub(crate) fn starts(&self, command: &Command) -> bool {
-        let given = command.args.iter().take(self.args.len()).map(Option::as_ref);
+        let given = command
+            .args
+            .iter()
+            .take(self.args.len())
+            .map(Option::as_ref);
         self.program == command.program && self.args.iter().map(Some).eq(given)
     }
 
-    /// Whether the command is this one, from any folder, in any version and with its options in any place.
+    /// Whether the command is this one, from any folder, in any version and with its options in any
+    /// place.
     pub(crate) fn covers(&self, command: &Command) -> Fit {
-        let [name, given] = [&self.program, &command.program].map(|path| path.rsplit('/').next().unwrap_or(path));
-        let is_version = |rest: &str| rest.chars().all(|letter| letter.is_ascii_digit() || ".-".contains(letter));
+        let [name, given] =
+            [&self.program, &command.program].map(|path| path.rsplit('/').next().unwrap_or(path));
+        let is_version = |rest: &str| {
+            rest.chars()
+                .all(|letter| letter.is_ascii_digit() || ".-".contains(letter))
+        };
         if !given.strip_prefix(name).is_some_and(is_version) {
             return Fit::No;
         }
-        let (options, verbs): (Vec<&str>, Vec<&str>) =
-            self.args.iter().map(String::as_str).partition(|word| word.starts_with('-'));
-        let options = options.into_iter().map(|option| has_option(option, &command.args));
+        let (options, verbs): (Vec<&str>, Vec<&str>) = self
+            .args
+            .iter()
+            .map(String::as_str)
+            .partition(|word| word.starts_with('-'));
+        let options = options
+            .into_iter()
+            .map(|option| has_option(option, &command.args));
         options.fold(has_verbs(&verbs, &command.args), Fit::min)
     }
 }
@@ -74,7 +91,11 @@ fn has_verbs(verbs: &[&str], args: &[Option<String>]) -> Fit {
         }
         after_option = is_option;
     }
-    if verbs.peek().is_none() { Fit::Sure } else { otherwise }
+    if verbs.peek().is_none() {
+        Fit::Sure
+    } else {
+        otherwise
+    }
 }
 
 /// `-rf` is found in `-fr` and in `-r -f`, and `--force` in `--force=yes` and `--for`.
@@ -86,7 +107,9 @@ fn has_option(option: &str, args: &[Option<String>]) -> Fit {
             || names.any(|name| name.len() > 2 && !option.contains('=') && option.starts_with(name))
     } else {
         let clusters = || given().filter(|arg| arg.starts_with('-') && !arg.starts_with("--"));
-        option.chars().all(|letter| clusters().any(|cluster| cluster.contains(letter)))
+        option
+            .chars()
+            .all(|letter| clusters().any(|cluster| cluster.contains(letter)))
     };
     match found {
         true => Fit::Sure,

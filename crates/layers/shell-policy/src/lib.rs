@@ -33,26 +33,52 @@ impl ShellPolicy {
         if settings.timeout_secs == 0 {
             return Err(Error::new("shell.timeout_secs must be at least 1"));
         }
-        let mut allowed = Entry::list(settings.allowed_commands.as_deref().unwrap_or_default(), "allowed_commands")?;
+        let mut allowed = Entry::list(
+            settings.allowed_commands.as_deref().unwrap_or_default(),
+            "allowed_commands",
+        )?;
         allowed.extend(Entry::list(&settings.also_allowed, "also_allowed")?);
         let forbidden = settings.forbidden()?;
         let everyday = settings.allowed_commands.is_none();
-        Ok(Self { everyday, allowed, forbidden, settings: settings.clone(), rules })
+        Ok(Self {
+            everyday,
+            allowed,
+            forbidden,
+            settings: settings.clone(),
+            rules,
+        })
     }
 
     fn judge_line(&self, line: &Line) -> Result<Verdict, Error> {
         if let Some(refusal) = &line.refusal {
-            return Ok(Verdict::Block(format!("{refusal}; no setting lifts this, so split it or put it in a file")));
+            return Ok(Verdict::Block(format!(
+                "{refusal}; no setting lifts this, so split it or put it in a file"
+            )));
         }
-        if let Some(entry) = line.commands.iter().find_map(|command| self.forbids(command, Fit::Sure)) {
+        if let Some(entry) = line
+            .commands
+            .iter()
+            .find_map(|command| self.forbids(command, Fit::Sure))
+        {
             let entry = entry.to_string();
-            let fix = if self.settings.can_lift(&entry) { "; shell.lift_forbidden takes a default away" } else { "" };
-            return Ok(Verdict::Block(format!("\"{entry}\" is a forbidden command (shell.forbidden_commands){fix}")));
+            let fix = if self.settings.can_lift(&entry) {
+                "; shell.lift_forbidden takes a default away"
+            } else {
+                ""
+            };
+            return Ok(Verdict::Block(format!(
+                "\"{entry}\" is a forbidden command (shell.forbidden_commands){fix}"
+            )));
         }
         let paths = paths::judge(line, &self.rules)?;
 
         let mut reasons = Vec::new();
-        for reason in line.doubts.iter().cloned().chain(line.commands.iter().filter_map(|it| self.objection(it))) {
+        for reason in line
+            .doubts
+            .iter()
+            .cloned()
+            .chain(line.commands.iter().filter_map(|it| self.objection(it)))
+        {
             if reasons.len() < MOST_REASONS && !reasons.contains(&reason) {
                 reasons.push(reason);
             }
@@ -60,7 +86,12 @@ impl ShellPolicy {
         if reasons.iter().any(|reason| reason.ends_with(UNLISTED)) {
             reasons.push("to allow a command, add it to shell.also_allowed".into());
         }
-        let because = |rule: &str| format!("{} (shell.unlisted_commands = \"{rule}\")", reasons.join("; "));
+        let because = |rule: &str| {
+            format!(
+                "{} (shell.unlisted_commands = \"{rule}\")",
+                reasons.join("; ")
+            )
+        };
         let commands = match self.settings.unlisted_commands {
             Unlisted::Ask if !reasons.is_empty() => Verdict::Ask(because("ask")),
             Unlisted::Block if !reasons.is_empty() => Verdict::Block(because("block")),
@@ -70,7 +101,9 @@ impl ShellPolicy {
     }
 
     fn forbids(&self, command: &Command, fit: Fit) -> Option<&Entry> {
-        self.forbidden.iter().find(|entry| entry.covers(command) == fit)
+        self.forbidden
+            .iter()
+            .find(|entry| entry.covers(command) == fit)
     }
 
     /// Why a command that is not forbidden counts as unlisted.
@@ -80,13 +113,23 @@ impl ShellPolicy {
                 "a computed argument may make this \"{entry}\", which is in shell.forbidden_commands"
             ));
         }
-        if (self.everyday && is_everyday(&command.program)) || self.allowed.iter().any(|entry| entry.starts(command)) {
+        if (self.everyday && is_everyday(&command.program))
+            || self.allowed.iter().any(|entry| entry.starts(command))
+        {
             return None;
         }
         // With "git add" on the list, the word at fault in `git commit` is the second.
-        let kin = self.allowed.iter().filter(|entry| entry.program == command.program);
-        let args = command.args.iter().take(kin.map(|entry| entry.args.len()).max().unwrap_or(0));
-        let words = args.fold(command.program.clone(), |words, arg| words + " " + arg.as_deref().unwrap_or("$…"));
+        let kin = self
+            .allowed
+            .iter()
+            .filter(|entry| entry.program == command.program);
+        let args = command
+            .args
+            .iter()
+            .take(kin.map(|entry| entry.args.len()).max().unwrap_or(0));
+        let words = args.fold(command.program.clone(), |words, arg| {
+            words + " " + arg.as_deref().unwrap_or("$…")
+        });
         Some(format!("{:?} {UNLISTED}", excerpt(&words)))
     }
 }
@@ -102,8 +145,14 @@ impl Layer for ShellPolicy {
 
     fn judge(&self, request: &Request<'_>) -> Result<Verdict, Error> {
         let verdicts = request.effects_of(COMMAND).map(|effect| {
-            self.judge_line(effect.detail().ok_or_else(|| Error::new("the command line came without its analysis"))?)
+            self.judge_line(
+                effect
+                    .detail()
+                    .ok_or_else(|| Error::new("the command line came without its analysis"))?,
+            )
         });
-        Ok(Verdict::strictest(verdicts.collect::<Result<Vec<Verdict>, Error>>()?))
+        Ok(Verdict::strictest(
+            verdicts.collect::<Result<Vec<Verdict>, Error>>()?,
+        ))
     }
 }

@@ -46,7 +46,12 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { root: None, workspace_only: true, forbidden_paths: Vec::new(), lift_forbidden: Vec::new() }
+        Self {
+            root: None,
+            workspace_only: true,
+            forbidden_paths: Vec::new(),
+            lift_forbidden: Vec::new(),
+        }
     }
 }
 
@@ -91,12 +96,19 @@ pub struct Workspace {
 impl Workspace {
     /// A layer that applies `rules` to every path effect.
     pub fn new(rules: Arc<Rules>) -> Self {
-        Self { git: Finder::new(Scope::new(&rules, [])), rules }
+        Self {
+            git: Finder::new(Scope::new(&rules, [])),
+            rules,
+        }
     }
 
     fn judge_path(&self, effect: &Effect) -> Result<Verdict, Error> {
         let resolved = self.rules.check_effect(effect)?;
-        Ok(if effect.changes() { self.git.files().judge(&effect.target, &resolved) } else { Verdict::Pass })
+        Ok(if effect.changes() {
+            self.git.files().judge(&effect.target, &resolved)
+        } else {
+            Verdict::Pass
+        })
     }
 }
 
@@ -110,8 +122,10 @@ impl Layer for Workspace {
     }
 
     fn judge(&self, request: &Request<'_>) -> Result<Verdict, Error> {
-        let verdicts: Result<Vec<Verdict>, Error> =
-            request.effects_of(PATH).map(|path| self.judge_path(path)).collect();
+        let verdicts: Result<Vec<Verdict>, Error> = request
+            .effects_of(PATH)
+            .map(|path| self.judge_path(path))
+            .collect();
         Ok(Verdict::strictest(verdicts?))
     }
 }

@@ -28,7 +28,11 @@ impl Parser<'_> {
     pub(super) fn list(&mut self) -> Parsed<Node> {
         let mut nodes = Vec::new();
         self.list_into(&mut nodes)?;
-        if nodes.is_empty() { self.unexpected() } else { Ok(Node::Sequence(nodes)) }
+        if nodes.is_empty() {
+            self.unexpected()
+        } else {
+            Ok(Node::Sequence(nodes))
+        }
     }
 
     fn at_closer(&mut self) -> bool {
@@ -72,7 +76,13 @@ impl Parser<'_> {
         if parts.is_empty() {
             return Ok(last);
         }
-        Ok(Node::Sequence(parts.into_iter().chain([last]).map(|part| Node::Subshell(part.into())).collect()))
+        Ok(Node::Sequence(
+            parts
+                .into_iter()
+                .chain([last])
+                .map(|part| Node::Subshell(part.into()))
+                .collect(),
+        ))
     }
 
     fn command(&mut self) -> Parsed<Node> {
@@ -104,7 +114,11 @@ impl Parser<'_> {
                 !parser.at_word() && parser.at_compound()
             });
         let job = Node::Subshell(self.compound()?.map_or_else(|| self.simple(), Ok)?.into());
-        Ok(if named { Node::Sequence(vec![Node::Sets(name), job]) } else { job })
+        Ok(if named {
+            Node::Sequence(vec![Node::Sets(name), job])
+        } else {
+            job
+        })
     }
 
     fn empty_parentheses(&mut self) -> bool {
@@ -118,12 +132,17 @@ impl Parser<'_> {
 
     fn function(&mut self, name: Word) -> Parsed<Node> {
         self.newlines()?;
-        let Some(body) = self.compound()? else { return self.missing("the function's body") };
+        let Some(body) = self.compound()? else {
+            return self.missing("the function's body");
+        };
         Ok(Node::Function(name, body.into()))
     }
 
     fn simple(&mut self) -> Parsed<Node> {
-        let mut simple = Simple { depth: self.depth, ..Simple::default() };
+        let mut simple = Simple {
+            depth: self.depth,
+            ..Simple::default()
+        };
         let mut empty = true;
         loop {
             if let Some(redirect) = self.redirect()? {
@@ -138,7 +157,11 @@ impl Parser<'_> {
                     simple.words.push(word);
                 }
             } else {
-                return if empty { self.unexpected() } else { Ok(Node::Simple(simple)) };
+                return if empty {
+                    self.unexpected()
+                } else {
+                    Ok(Node::Simple(simple))
+                };
             }
             empty = false;
         }

@@ -16,12 +16,16 @@ impl Parser<'_> {
         if self.eat("(") {
             return Some("(");
         }
-        OPENERS.into_iter().find(|opener| opener.starts_with(first) && self.keyword(opener))
+        OPENERS
+            .into_iter()
+            .find(|opener| opener.starts_with(first) && self.keyword(opener))
     }
 
     /// A compound command with its redirections, if one starts here.
     pub(super) fn compound(&mut self) -> Parsed<Option<Node>> {
-        let Some(opener) = self.opener() else { return Ok(None) };
+        let Some(opener) = self.opener() else {
+            return Ok(None);
+        };
         let node = self.nested(|parser| match opener {
             "(" => parser.parenthesised(),
             "{" => parser.list_up_to("}"),
@@ -35,7 +39,11 @@ impl Parser<'_> {
         while let Some(redirect) = self.redirect()? {
             redirects.push(redirect);
         }
-        Ok(Some(if redirects.is_empty() { node } else { Node::Redirected(node.into(), redirects) }))
+        Ok(Some(if redirects.is_empty() {
+            node
+        } else {
+            Node::Redirected(node.into(), redirects)
+        }))
     }
 
     fn list_up_to(&mut self, closer: &str) -> Parsed<Node> {
@@ -55,7 +63,9 @@ impl Parser<'_> {
     fn condition(&mut self) -> Parsed<Node> {
         let mut nodes = vec![self.list_up_to("then")?, Node::Branch(self.list()?.into())];
         while self.keyword("elif") {
-            nodes.push(Node::Branch(Node::Sequence(vec![self.list_up_to("then")?, self.list()?]).into()));
+            nodes.push(Node::Branch(
+                Node::Sequence(vec![self.list_up_to("then")?, self.list()?]).into(),
+            ));
         }
         if self.keyword("else") {
             nodes.push(Node::Branch(self.list()?.into()));
@@ -67,7 +77,9 @@ impl Parser<'_> {
         self.blanks();
         let mut nodes = Vec::new();
         if self.eat("(") {
-            let Some(header) = self.arithmetic()? else { return self.missing("))") };
+            let Some(header) = self.arithmetic()? else {
+                return self.missing("))");
+            };
             nodes.push(header);
         } else {
             nodes.push(Node::Sets(self.word()?.text()));
@@ -94,7 +106,11 @@ impl Parser<'_> {
     }
 
     fn loop_body(&mut self) -> Parsed<Node> {
-        let closer = if self.keyword("{") { "}" } else { self.expect("do").map(|()| "done")? };
+        let closer = if self.keyword("{") {
+            "}"
+        } else {
+            self.expect("do").map(|()| "done")?
+        };
         Ok(Node::Branch(self.list_up_to(closer)?.into()))
     }
 
@@ -123,7 +139,13 @@ impl Parser<'_> {
             }
             self.newlines()?;
         }
-        Ok(Node::Sequence(words.into_iter().flat_map(|word| word.inner).chain(nodes).collect()))
+        Ok(Node::Sequence(
+            words
+                .into_iter()
+                .flat_map(|word| word.inner)
+                .chain(nodes)
+                .collect(),
+        ))
     }
 
     fn test(&mut self) -> Parsed<Node> {
@@ -139,7 +161,10 @@ impl Parser<'_> {
                 // `!(` is a negation here, not a pattern.
             } else if self.at_word() {
                 words.push(self.word()?);
-            } else if !["&&", "||", "(", ")", "<", ">"].iter().any(|operator| self.eat(operator)) {
+            } else if !["&&", "||", "(", ")", "<", ">"]
+                .iter()
+                .any(|operator| self.eat(operator))
+            {
                 return self.missing("]]");
             }
         }

@@ -11,11 +11,19 @@ pub(super) fn unescape(raw: &str) -> String {
         let braced = kind == b'x' && rest.next_if_eq(&b'{').is_some();
         let mut number = |radix, most| {
             let digit = |byte: u8| char::from(byte).to_digit(radix);
-            let digits = std::iter::from_fn(|| rest.next_if(|&byte| digit(byte).is_some()).and_then(digit));
-            digits.take(most).reduce(|sum, digit| sum.wrapping_mul(radix).wrapping_add(digit))
+            let digits =
+                std::iter::from_fn(|| rest.next_if(|&byte| digit(byte).is_some()).and_then(digit));
+            digits
+                .take(most)
+                .reduce(|sum, digit| sum.wrapping_mul(radix).wrapping_add(digit))
         };
         let byte = |number: u32| vec![number as u8];
-        let letter = |number| char::from_u32(number).unwrap_or('\u{fffd}').to_string().into_bytes();
+        let letter = |number| {
+            char::from_u32(number)
+                .unwrap_or('\u{fffd}')
+                .to_string()
+                .into_bytes()
+        };
         let value = match kind {
             b'0'..=b'7' => number(8, 3).map(byte),
             b'x' if braced => number(16, usize::MAX).or(Some(0)).map(byte),

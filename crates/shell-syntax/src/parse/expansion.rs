@@ -10,12 +10,17 @@ impl Parser<'_> {
     pub(super) fn dollar(&mut self, word: &mut Word, quoted: bool) -> Parsed<()> {
         if self.eat("(") {
             let commands = |parser: &mut Self| parser.substitution().map(Node::subshell);
-            let node = self.nested(|parser| parser.arithmetic()?.map_or_else(|| commands(parser), Ok))?;
+            let node =
+                self.nested(|parser| parser.arithmetic()?.map_or_else(|| commands(parser), Ok))?;
             if !matches!(node, Node::Expression(_)) {
                 word.note_origin(Origin::Output);
             }
             // A number cannot split into more words.
-            word.push_expansion(HOLE, quoted || matches!(node, Node::Expression(_)), Some(node));
+            word.push_expansion(
+                HOLE,
+                quoted || matches!(node, Node::Expression(_)),
+                Some(node),
+            );
         } else if self.eat("[") {
             self.bashism = Some("$[");
             let inside = self.nested(|parser| parser.inside(']', true))?;
@@ -29,8 +34,15 @@ impl Parser<'_> {
             word.tangled |= self.since(start).contains(['"', '{']);
             let text = inside.text();
             let plain = text.chars().all(in_name);
-            push_variable(word, &text, quoted, (!plain).then_some(Node::Expression(inside)));
-        } else if let Some(name) = self.next_if(|letter| "@*#?-$!".contains(letter) || letter.is_ascii_digit()) {
+            push_variable(
+                word,
+                &text,
+                quoted,
+                (!plain).then_some(Node::Expression(inside)),
+            );
+        } else if let Some(name) =
+            self.next_if(|letter| "@*#?-$!".contains(letter) || letter.is_ascii_digit())
+        {
             if name == '$' && matches!(self.peek(), Some('{' | '(')) {
                 self.upsets_count("$$ before a bracket inside an expansion or index");
             }
@@ -48,7 +60,12 @@ impl Parser<'_> {
         let mut inside = Word::default();
         self.enclosed(&mut inside, close, quoted)?;
         // Bash drops inner quotes before it expands: `"${x:-"$"(ls)}"` runs ls.
-        if quoted && inside.text().split_once('$').is_some_and(|(_, after)| after.contains(['(', '[', '{'])) {
+        if quoted
+            && inside
+                .text()
+                .split_once('$')
+                .is_some_and(|(_, after)| after.contains(['(', '[', '{']))
+        {
             self.quirk = Some("a quoted $ inside an expansion");
         }
         Ok(inside)
@@ -72,7 +89,10 @@ impl Parser<'_> {
 
     /// The commands up to `)`.
     fn substitution(&mut self) -> Parsed<Vec<Node>> {
-        let outer = (take(&mut self.pending), replace(&mut self.in_substitution, true));
+        let outer = (
+            take(&mut self.pending),
+            replace(&mut self.in_substitution, true),
+        );
         let mut nodes = Vec::new();
         self.list_into(&mut nodes)?;
         if !self.pending.is_empty() {
@@ -96,15 +116,23 @@ impl Parser<'_> {
         Ok(())
     }
 
-    /// What follows a backquote. Bash finds its end first, drops a level of backslashes, and then parses it.
-    pub(super) fn backquoted(&mut self, word: &mut Word, quoted: bool, in_string: bool) -> Parsed<()> {
+    /// What follows a backquote. Bash finds its end first, drops a level of backslashes, and then
+    /// parses it.
+    pub(super) fn backquoted(
+        &mut self,
+        word: &mut Word,
+        quoted: bool,
+        in_string: bool,
+    ) -> Parsed<()> {
         let mut text = String::new();
         loop {
             match self.next() {
                 None => return self.missing("a closing `"),
                 Some('`') => break,
                 Some('\\') => {
-                    let escapes = self.rest.starts_with(|next| "$`\\".contains(next) || (in_string && next == '"'));
+                    let escapes = self
+                        .rest
+                        .starts_with(|next| "$`\\".contains(next) || (in_string && next == '"'));
                     text.push(escapes.then(|| self.next_raw()).flatten().unwrap_or('\\'));
                 }
                 Some(letter) => text.push(letter),
@@ -121,8 +149,15 @@ impl Parser<'_> {
 fn push_variable(word: &mut Word, name: &str, quoted: bool, inner: Option<Node>) {
     // With a value in `t`, each of `${t:-x}`, `${t:?}` and `${t%/}` names the same file as `$t`.
     let operator = name.trim_start_matches(in_name);
-    if operator.is_empty() || operator == "%/" || [":-", "-", ":?", "?"].iter().any(|it| operator.starts_with(it)) {
-        word.note_origin(Origin::Variable(name.strip_suffix(operator).unwrap_or(name).into()));
+    if operator.is_empty()
+        || operator == "%/"
+        || [":-", "-", ":?", "?"]
+            .iter()
+            .any(|it| operator.starts_with(it))
+    {
+        word.note_origin(Origin::Variable(
+            name.strip_suffix(operator).unwrap_or(name).into(),
+        ));
     }
     match name {
         "HOME" => word.push_expansion(HOME, true, inner),

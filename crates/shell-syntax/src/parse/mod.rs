@@ -1,5 +1,5 @@
-//! A recursive-descent parser for bash. It may accept a line that bash rejects, but what bash accepts it must read
-//! as bash does, or reject.
+//! A recursive-descent parser for bash. It may accept a line that bash rejects, but what bash
+//! accepts it must read as bash does, or reject.
 
 mod command;
 mod compound;
@@ -34,7 +34,10 @@ impl Budget {
     pub(crate) fn spend(&self, bytes: usize) -> Parsed<()> {
         self.0.set(self.0.get().saturating_add(bytes));
         if self.0.get() > MOST_REREAD {
-            return Err(Fault::Limit(format!("expands to over the limit of {} MiB", MOST_REREAD >> 20)));
+            return Err(Fault::Limit(format!(
+                "expands to over the limit of {} MiB",
+                MOST_REREAD >> 20
+            )));
         }
         Ok(())
     }
@@ -43,7 +46,9 @@ impl Budget {
 /// The depth one level further in.
 pub(crate) fn deeper(depth: usize) -> Parsed<usize> {
     if depth >= MOST_DEPTH {
-        return Err(Fault::Limit(format!("is nested deeper than the limit of {MOST_DEPTH}")));
+        return Err(Fault::Limit(format!(
+            "is nested deeper than the limit of {MOST_DEPTH}"
+        )));
     }
     Ok(depth + 1)
 }
@@ -66,7 +71,8 @@ pub(crate) struct Parser<'a> {
     /// The here-documents whose bodies start after the next newline.
     pending: Vec<redirect::Pending>,
     in_substitution: bool,
-    /// Whether this is inside an expansion or an index, whose end bash finds by counting brackets and quotes.
+    /// Whether this is inside an expansion or an index, whose end bash finds by counting brackets
+    /// and quotes.
     counting: bool,
     /// The last construct seen that a plain `sh` would split into other commands than bash does.
     pub(crate) bashism: Option<&'static str>,
@@ -77,13 +83,27 @@ pub(crate) struct Parser<'a> {
 impl<'a> Parser<'a> {
     pub(crate) fn new(text: &'a str, depth: usize, budget: &'a Budget) -> Self {
         let (pending, in_substitution, counting, bashism, quirk) = Default::default();
-        Self { rest: text, depth, budget, pending, in_substitution, counting, bashism, quirk }
+        Self {
+            rest: text,
+            depth,
+            budget,
+            pending,
+            in_substitution,
+            counting,
+            bashism,
+            quirk,
+        }
     }
 
-    /// Parses all the text. The commands before a fault are kept, since bash may run them before it sees the fault.
+    /// Parses all the text. The commands before a fault are kept, since bash may run them before it
+    /// sees the fault.
     pub(crate) fn script(&mut self, nodes: &mut Vec<Node>) -> Parsed<()> {
         self.list_into(nodes)?;
-        if self.peek().is_some() { self.unexpected() } else { Ok(()) }
+        if self.peek().is_some() {
+            self.unexpected()
+        } else {
+            Ok(())
+        }
     }
 
     /// Parses all the text as the body of a here-document.
@@ -102,9 +122,16 @@ impl<'a> Parser<'a> {
     }
 
     /// Runs `parse` on a text that was cut out of this one.
-    fn reread<T>(&mut self, text: &str, parse: impl FnOnce(&mut Parser<'_>) -> Parsed<T>) -> Parsed<T> {
+    fn reread<T>(
+        &mut self,
+        text: &str,
+        parse: impl FnOnce(&mut Parser<'_>) -> Parsed<T>,
+    ) -> Parsed<T> {
         self.budget.spend(text.len())?;
-        let mut parser = Parser { counting: self.counting, ..Parser::new(text, self.depth, self.budget) };
+        let mut parser = Parser {
+            counting: self.counting,
+            ..Parser::new(text, self.depth, self.budget)
+        };
         let parsed = parse(&mut parser);
         (self.bashism, self.quirk) = (self.bashism.or(parser.bashism), self.quirk.or(parser.quirk));
         parsed
@@ -117,7 +144,8 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// The next character. A backslash before a newline vanishes with it, even inside a word or an operator.
+    /// The next character. A backslash before a newline vanishes with it, even inside a word or an
+    /// operator.
     fn peek(&mut self) -> Option<char> {
         while let [b'\\', b'\n', ..] = self.rest.as_bytes() {
             self.rest = self.rest.get(2..)?;
@@ -130,7 +158,9 @@ impl<'a> Parser<'a> {
     }
 
     fn next_if(&mut self, wanted: impl FnOnce(char) -> bool) -> Option<char> {
-        self.peek().filter(|&letter| wanted(letter)).and_then(|_| self.next_raw())
+        self.peek()
+            .filter(|&letter| wanted(letter))
+            .and_then(|_| self.next_raw())
     }
 
     fn next_raw(&mut self) -> Option<char> {
@@ -142,7 +172,9 @@ impl<'a> Parser<'a> {
 
     /// What has been taken since the rest was `start`.
     fn since(&self, start: &'a str) -> &'a str {
-        start.get(..start.len() - self.rest.len()).unwrap_or_default()
+        start
+            .get(..start.len() - self.rest.len())
+            .unwrap_or_default()
     }
 
     fn take_while(&mut self, wanted: impl Fn(char) -> bool) -> String {
@@ -183,16 +215,27 @@ impl<'a> Parser<'a> {
     }
 
     fn expect(&mut self, keyword: &str) -> Parsed<()> {
-        if self.keyword(keyword) { Ok(()) } else { self.missing(keyword) }
+        if self.keyword(keyword) {
+            Ok(())
+        } else {
+            self.missing(keyword)
+        }
     }
 
     fn close(&mut self, token: &str) -> Parsed<()> {
-        if self.eat(token) { Ok(()) } else { self.missing(token) }
+        if self.eat(token) {
+            Ok(())
+        } else {
+            self.missing(token)
+        }
     }
 
     /// Skips spaces and a comment, where a word could start.
     fn blanks(&mut self) {
-        while self.next_if(|letter| letter == ' ' || letter == '\t').is_some() {}
+        while self
+            .next_if(|letter| letter == ' ' || letter == '\t')
+            .is_some()
+        {}
         if self.rest.starts_with('#') {
             self.upsets_count("a comment inside an expansion or index");
             self.rest = self.rest.trim_start_matches(|letter| letter != '\n');
@@ -210,7 +253,11 @@ impl<'a> Parser<'a> {
     }
 
     fn missing<T>(&self, token: &str) -> Parsed<T> {
-        let place = if self.rest.is_empty() { String::new() } else { format!(" before {:?}", excerpt(self.rest)) };
+        let place = if self.rest.is_empty() {
+            String::new()
+        } else {
+            format!(" before {:?}", excerpt(self.rest))
+        };
         Err(Fault::Syntax(format!("{token} is missing{place}")))
     }
 

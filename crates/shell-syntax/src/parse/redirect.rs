@@ -7,7 +7,9 @@ use super::{Fault, Parsed, Parser};
 use crate::tree::{Redirect, Target, Word, in_name};
 
 /// Each comes before those that it starts with.
-const OPERATORS: [&str; 12] = ["&>>", "&>", "<<<", "<<-", "<<", "<&", "<>", "<", ">>", ">&", ">|", ">"];
+const OPERATORS: [&str; 12] = [
+    "&>>", "&>", "<<<", "<<-", "<<", "<&", "<>", "<", ">>", ">&", ">|", ">",
+];
 
 /// A here-document whose body is still to come.
 pub(super) struct Pending {
@@ -27,15 +29,27 @@ impl Parser<'_> {
         let (mut descriptor, mut operator) = (String::new(), None);
         self.attempt(|parser| {
             let variable = parser.eat("{");
-            descriptor = parser.take_while(|letter| if variable { in_name(letter) } else { letter.is_ascii_digit() });
+            descriptor = parser.take_while(|letter| {
+                if variable {
+                    in_name(letter)
+                } else {
+                    letter.is_ascii_digit()
+                }
+            });
             // Bash takes a number too large for a descriptor as a word.
-            let fits = if variable { !descriptor.is_empty() && parser.eat("}") } else { descriptor.len() < 10 };
+            let fits = if variable {
+                !descriptor.is_empty() && parser.eat("}")
+            } else {
+                descriptor.len() < 10
+            };
             if fits && !parser.at_word() && (descriptor.is_empty() || !parser.at("&")) {
                 operator = OPERATORS.into_iter().find(|operator| parser.eat(operator));
             }
             operator.is_some()
         });
-        let Some(operator) = operator else { return Ok(None) };
+        let Some(operator) = operator else {
+            return Ok(None);
+        };
         if operator.starts_with('&') {
             self.bashism = Some(operator);
         }
@@ -59,10 +73,18 @@ impl Parser<'_> {
         self.upsets_count("a here-document inside an expansion or index");
         let word = self.word()?;
         if word.expands {
-            return Err(Fault::Syntax(format!("the delimiter {:?} is not a plain word", word.source)));
+            return Err(Fault::Syntax(format!(
+                "the delimiter {:?} is not a plain word",
+                word.source
+            )));
         }
         let body = Rc::default();
-        self.pending.push(Pending { delimiter: word.text(), quoted: word.quoted, strip_tabs, body: Rc::clone(&body) });
+        self.pending.push(Pending {
+            delimiter: word.text(),
+            quoted: word.quoted,
+            strip_tabs,
+            body: Rc::clone(&body),
+        });
         Ok(Target::Text(body))
     }
 
@@ -84,23 +106,33 @@ impl Parser<'_> {
         let mut text = String::new();
         while !self.rest.is_empty() {
             let whole = self.document_line(pending.quoted);
-            let line = if pending.strip_tabs { whole.trim_start_matches('\t') } else { &whole };
+            let line = if pending.strip_tabs {
+                whole.trim_start_matches('\t')
+            } else {
+                &whole
+            };
             if line == pending.delimiter || whole == pending.delimiter {
                 break;
             }
             // Some versions of bash end the document and the substitution there, and some read on.
             if self.in_substitution && line.starts_with(&pending.delimiter) && line.contains(')') {
-                return Err(Fault::Syntax(format!("{:?} needs a line of its own", pending.delimiter)));
+                return Err(Fault::Syntax(format!(
+                    "{:?} needs a line of its own",
+                    pending.delimiter
+                )));
             }
             text.extend([line, "\n"]);
         }
         Ok(text)
     }
 
-    /// Unless the delimiter is quoted, a backslash joins two lines before they are compared with it.
+    /// Unless the delimiter is quoted, a backslash joins two lines before they are compared with
+    /// it.
     fn document_line(&mut self, quoted: bool) -> String {
         let mut line = String::new();
-        while let Some(letter) = (if quoted { self.next_raw() } else { self.next() }).filter(|&letter| letter != '\n') {
+        while let Some(letter) =
+            (if quoted { self.next_raw() } else { self.next() }).filter(|&letter| letter != '\n')
+        {
             line.push(letter);
             if letter == '\\' && !quoted {
                 line.extend(self.next_raw());

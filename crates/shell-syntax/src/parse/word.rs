@@ -15,7 +15,9 @@ impl Parser<'_> {
 
     /// Whether `name[` starts here.
     fn at_indexed_name(&mut self) -> bool {
-        self.ahead(|parser| std::iter::from_fn(|| parser.next_if(in_name)).count() > 0 && parser.eat("["))
+        self.ahead(|parser| {
+            std::iter::from_fn(|| parser.next_if(in_name)).count() > 0 && parser.eat("[")
+        })
     }
 
     pub(super) fn word(&mut self) -> Parsed<Word> {
@@ -35,7 +37,8 @@ impl Parser<'_> {
         }
         self.counting = outer;
         let source = self.since(start);
-        // Bash expands braces first, and takes each `"` to open or close: `"${u:-"{a,b}"}"` is two words.
+        // Bash expands braces first, and takes each `"` to open or close: `"${u:-"{a,b}"}"` is two
+        // words.
         if word.tangled && may_hold_braces(source) {
             self.quirk = Some("braces in a word that has quotes or braces inside ${ }");
         }
@@ -69,11 +72,18 @@ impl Parser<'_> {
         while !self.eat(")") {
             let (start, element) = (self.rest, self.word()?);
             // Bash reads an index up to its bracket, through spaces and `#`.
-            let count = |bracket| element.letters.iter().filter(|letter| letter.is_bare(bracket)).count();
+            let count = |bracket| {
+                element
+                    .letters
+                    .iter()
+                    .filter(|letter| letter.is_bare(bracket))
+                    .count()
+            };
             if count('[') > count(']') {
                 return self.missing("]");
             }
-            // Bash rejects these, and then goes on at the next line, even if that is in a here-document.
+            // Bash rejects these, and then goes on at the next line, even if that is in a
+            // here-document.
             if count('(') > 0 || element.text().contains("=(") {
                 self.quirk = Some("a parenthesis in an array's element");
             } else if self.in_substitution && self.since(start).contains('\\') {
@@ -96,7 +106,9 @@ impl Parser<'_> {
                 self.quirk = Some("what follows a script that ends in a backslash");
                 word.push_quoted("\\");
             }
-            Some('\\') => word.push_quoted(self.next_raw().unwrap_or('\\').encode_utf8(&mut [0; 4])),
+            Some('\\') => {
+                word.push_quoted(self.next_raw().unwrap_or('\\').encode_utf8(&mut [0; 4]))
+            }
             Some('\'') => word.push_quoted(&self.single_quoted()?),
             Some('$') if self.eat("'") => word.push_quoted(&self.escaped_string()?),
             Some('$') if self.at("\"") => {}
@@ -136,7 +148,8 @@ impl Parser<'_> {
                 self.piece(&mut string)?;
                 let text = string.text();
                 word.push_quoted(&text);
-                word.inner.extend(self.reread(&text, |parser| parser.document())?.inner);
+                word.inner
+                    .extend(self.reread(&text, |parser| parser.document())?.inner);
             } else {
                 let (start, variable) = (self.rest, self.at("${"));
                 self.piece(word)?;
@@ -169,8 +182,13 @@ impl Parser<'_> {
                 letter if letter == close => return Ok(()),
                 None => return self.missing("a closing \""),
                 Some('\\') => {
-                    let escapes = self.rest.starts_with(|next| "$`\\".contains(next) || Some(next) == close);
-                    word.push(escapes.then(|| self.next_raw()).flatten().unwrap_or('\\'), true);
+                    let escapes = self
+                        .rest
+                        .starts_with(|next| "$`\\".contains(next) || Some(next) == close);
+                    word.push(
+                        escapes.then(|| self.next_raw()).flatten().unwrap_or('\\'),
+                        true,
+                    );
                 }
                 Some('$') => self.dollar(word, true)?,
                 Some('`') => self.backquoted(word, true, close.is_some())?,
@@ -199,6 +217,10 @@ impl Parser<'_> {
 
 /// Whether a word as it is written could hold `{a,b}` or `{a..c}`, however its quotes are read.
 fn may_hold_braces(source: &str) -> bool {
-    let plain = ["\\\n", "\\$", "$$", "${"].iter().fold(source.to_owned(), |text, part| text.replace(part, ""));
-    plain.split_once('{').is_some_and(|(_, after)| after.contains(',') || after.contains(".."))
+    let plain = ["\\\n", "\\$", "$$", "${"]
+        .iter()
+        .fold(source.to_owned(), |text, part| text.replace(part, ""));
+    plain
+        .split_once('{')
+        .is_some_and(|(_, after)| after.contains(',') || after.contains(".."))
 }

@@ -15,7 +15,8 @@ pub(crate) fn analyse(program: &str) -> Inner {
 /// Gives up at `system`, a pipe, a computed output file, and an open string.
 fn read(program: &mut Peekable<Chars<'_>>, files: &mut Vec<(Role, String)>) -> Option<()> {
     // After a value, a slash divides. In a `print`, a `>` outside its parentheses redirects.
-    let (mut after_value, mut depth, mut printing, mut getting, mut last) = (false, 0_i32, None, false, ' ');
+    let (mut after_value, mut depth, mut printing, mut getting, mut last) =
+        (false, 0_i32, None, false, ' ');
     while let Some(letter) = program.next() {
         let follows_value = std::mem::take(&mut after_value);
         match letter {
@@ -41,7 +42,10 @@ fn read(program: &mut Peekable<Chars<'_>>, files: &mut Vec<(Role, String)>) -> O
             '<' if getting => files.extend(file(program).map(|file| (Role::Read, file))),
             HOLE | '.' => after_value = true,
             _ if in_name(letter) => {
-                let name: String = [letter].into_iter().chain(from_fn(|| program.next_if(|&it| in_name(it)))).collect();
+                let name: String = [letter]
+                    .into_iter()
+                    .chain(from_fn(|| program.next_if(|&it| in_name(it))))
+                    .collect();
                 match name.as_str() {
                     "system" => return None,
                     "print" | "printf" => printing = Some(depth),

@@ -59,10 +59,16 @@ pub(super) const ROWS: &[Program] = &[
     changes("git:fetch git:pull git:push git:ls-remote", &[Guess], &[(Runs, "--upload-pack --receive-pack --exec")]),
 ];
 
-/// Whether `git config` may store this setting unasked. The review after a command goes by the same list.
+/// Whether `git config` may store this setting unasked. The review after a command goes by the same
+/// list.
 pub(crate) fn is_harmless_to_store(key: &str, value: &str) -> bool {
-    // A computed value could be anything, so the key must be harmless even with one that names a program.
-    let value = if value.contains(HOLE) { "ext::program" } else { value };
+    // A computed value could be anything, so the key must be harmless even with one that names a
+    // program.
+    let value = if value.contains(HOLE) {
+        "ext::program"
+    } else {
+        value
+    };
     tollgate_git::is_harmless(key, value) && !key.contains(HOLE)
 }
 
@@ -73,6 +79,8 @@ pub(crate) fn is_harmless_setting(setting: &str) -> bool {
         pull.ff merge.ff merge.conflictstyle diff.renames diff.algorithm diff.context safe.directory gc.auto";
     const IDLE_VALUES: [&str; 5] = ["", "true", "false", "cat", "/dev/null"];
     let setting = setting.to_ascii_lowercase();
-    let idle = setting.split_once('=').is_some_and(|(_, value)| IDLE_VALUES.contains(&value));
+    let idle = setting
+        .split_once('=')
+        .is_some_and(|(_, value)| IDLE_VALUES.contains(&value));
     idle || KEYS.split_whitespace().any(|key| setting.starts_with(key))
 }

@@ -86,7 +86,8 @@ pub(crate) enum Role {
     /// The folder that the rest of this command works in.
     Folder,
 
-    /// As the first operand, these four are left out if an option gives the same, or gives a `Source`.
+    /// As the first operand, these four are left out if an option gives the same, or gives a
+    /// `Source`.
     Pattern,
     Sed,
     Awk,
@@ -153,18 +154,33 @@ impl Program {
 
     /// Whether `word`, as its only argument, just asks for its version or its help.
     pub(crate) fn is_asked_about(&self, name: &str, word: &str) -> bool {
-        let among = |names: &str| names.split(' ').any(|listed| listed == name || listed == stem(name));
-        let its_own =
-            table::QUESTIONS.iter().any(|&(words, names)| words.split(' ').any(|it| it == word) && among(names));
+        let among = |names: &str| {
+            names
+                .split(' ')
+                .any(|listed| listed == name || listed == stem(name))
+        };
+        let its_own = table::QUESTIONS
+            .iter()
+            .any(|&(words, names)| words.split(' ').any(|it| it == word) && among(names));
         self.class != Class::Unlisted && (matches!(word, "--version" | "--help") || its_own)
     }
 
-    /// The row for a bare name. Tools such as `python3.12` and `gcc-14` may have a version after it.
+    /// The row for a bare name. Tools such as `python3.12` and `gcc-14` may have a version after
+    /// it.
     pub(crate) fn find(name: &str) -> Option<&'static Self> {
         static INDEX: LazyLock<HashMap<&str, &Program>> = LazyLock::new(|| {
-            rows().flat_map(|row| row.names.split_whitespace().map(move |name| (name, row))).collect()
+            rows()
+                .flat_map(|row| row.names.split_whitespace().map(move |name| (name, row)))
+                .collect()
         });
-        INDEX.get(name).or_else(|| INDEX.get(stem(name)).filter(|row| row.class == Class::Changes)).copied()
+        INDEX
+            .get(name)
+            .or_else(|| {
+                INDEX
+                    .get(stem(name))
+                    .filter(|row| row.class == Class::Changes)
+            })
+            .copied()
     }
 }
 
@@ -174,23 +190,44 @@ fn stem(name: &str) -> &str {
 
 /// Whether a program is among the everyday readers, file utilities, interpreters and build tools.
 pub fn is_everyday(name: &str) -> bool {
-    Program::find(name).is_some_and(|row| row.class != Class::Unlisted) && (name == ":" || !name.contains(':'))
+    Program::find(name).is_some_and(|row| row.class != Class::Unlisted)
+        && (name == ":" || !name.contains(':'))
 }
 
 fn rows() -> impl Iterator<Item = &'static Program> {
-    [table::BUILTINS, table::WRAPPERS, table::READERS, table::WRITERS, git::ROWS].into_iter().flatten()
+    [
+        table::BUILTINS,
+        table::WRAPPERS,
+        table::READERS,
+        table::WRITERS,
+        git::ROWS,
+    ]
+    .into_iter()
+    .flatten()
 }
 
 const fn reads(names: &'static str, operands: &'static [Role], options: Options) -> Program {
-    Program { names, class: Class::Reads, operands, options, grammar: Grammar::Plain }
+    Program {
+        names,
+        class: Class::Reads,
+        operands,
+        options,
+        grammar: Grammar::Plain,
+    }
 }
 
 const fn changes(names: &'static str, operands: &'static [Role], options: Options) -> Program {
-    Program { class: Class::Changes, ..reads(names, operands, options) }
+    Program {
+        class: Class::Changes,
+        ..reads(names, operands, options)
+    }
 }
 
 const fn unlisted(names: &'static str, operands: &'static [Role], options: Options) -> Program {
-    Program { class: Class::Unlisted, ..reads(names, operands, options) }
+    Program {
+        class: Class::Unlisted,
+        ..reads(names, operands, options)
+    }
 }
 
 /// What a sed or awk program does beyond printing.
@@ -207,10 +244,20 @@ fn no_name_and_no_option_is_in_the_table_twice() {
     let mut names = std::collections::HashSet::new();
     for row in rows() {
         assert!(!row.operands.is_empty(), "{}", row.names);
-        row.names.split_whitespace().for_each(|name| assert!(names.insert(name), "{name}"));
+        row.names
+            .split_whitespace()
+            .for_each(|name| assert!(names.insert(name), "{name}"));
         let mut options = std::collections::HashSet::new();
-        for option in row.options.iter().flat_map(|(_, options)| options.split_whitespace()) {
-            assert!(option.starts_with('-') && options.insert(option), "{} {option}", row.names);
+        for option in row
+            .options
+            .iter()
+            .flat_map(|(_, options)| options.split_whitespace())
+        {
+            assert!(
+                option.starts_with('-') && options.insert(option),
+                "{} {option}",
+                row.names
+            );
         }
     }
 }

@@ -19,13 +19,18 @@ fn read(script: &mut Script<'_>, files: &mut Vec<(Role, String)>) -> Option<()> 
     while let Some(command) = script.next() {
         match command {
             '/' => delimited(script, '/', true)?,
-            '\\' => script.next().and_then(|delimiter| delimited(script, delimiter, true))?,
+            '\\' => script
+                .next()
+                .and_then(|delimiter| delimited(script, delimiter, true))?,
             's' | 'y' => {
                 let delimiter = script.next()?;
                 delimited(script, delimiter, command == 's')?;
                 delimited(script, delimiter, false)?;
                 // The flags `w` and `e` are left, to be read as the commands that they resemble.
-                while script.next_if(|&flag| "gpiImM".contains(flag) || flag.is_ascii_digit()).is_some() {}
+                while script
+                    .next_if(|&flag| "gpiImM".contains(flag) || flag.is_ascii_digit())
+                    .is_some()
+                {}
             }
             'r' | 'R' => files.push((Role::Read, up_to(script, "\n"))),
             'w' | 'W' => files.push((Role::Write, up_to(script, "\n"))),
@@ -41,7 +46,11 @@ fn read(script: &mut Script<'_>, files: &mut Vec<(Role, String)>) -> Option<()> 
 }
 
 fn up_to(script: &mut Script<'_>, ends: &str) -> String {
-    script.take_while(|&letter| !ends.contains(letter)).collect::<String>().trim().into()
+    script
+        .take_while(|&letter| !ends.contains(letter))
+        .collect::<String>()
+        .trim()
+        .into()
 }
 
 fn delimited(script: &mut Script<'_>, delimiter: char, regex: bool) -> Option<()> {

@@ -19,17 +19,23 @@ impl Sorted<'_> {
         self.roles.iter().any(|(role, _)| *role == wanted)
     }
 
-    /// Whether an option makes it only list things. None does after a script or a variable: `trap ls EXIT -l` sets it.
+    /// Whether an option makes it only list things. None does after a script or a variable: `trap
+    /// ls EXIT -l` sets it.
     pub(crate) fn lists(&self) -> bool {
         let roles = self.roles.iter().map(|(role, _)| *role);
-        roles.take_while(|role| !matches!(role, Role::Script | Role::Variable)).any(|role| role == Role::Lists)
+        roles
+            .take_while(|role| !matches!(role, Role::Script | Role::Variable))
+            .any(|role| role == Role::Lists)
     }
 }
 
 impl Role {
     fn takes_value(self) -> bool {
         use Role::{Alters, Braces, Flag, Hides, InPlace, Lists, NoPattern, Packs, Suffix};
-        !matches!(self, Flag | Suffix | Braces | InPlace | Alters | Lists | Packs | NoPattern | Hides)
+        !matches!(
+            self,
+            Flag | Suffix | Braces | InPlace | Alters | Lists | Packs | NoPattern | Hides
+        )
     }
 }
 
@@ -40,10 +46,13 @@ impl Program {
     pub(crate) fn sort<'a>(&self, args: &'a [Arg]) -> Sorted<'a> {
         let (mut found, mut args, mut count, mut options) = (Found::new(), args.iter(), 0, true);
         while let Some(arg) = args.as_slice().first() {
-            let dashed = arg.text.starts_with('-') && (arg.text.len() > 1 || self.option("-").is_some());
+            let dashed =
+                arg.text.starts_with('-') && (arg.text.len() > 1 || self.option("-").is_some());
             if !(options && dashed) {
                 match self.operand(count) {
-                    Role::Environment if arg.text.contains('=') => found.push((Some(Role::Variable), arg.clone())),
+                    Role::Environment if arg.text.contains('=') => {
+                        found.push((Some(Role::Variable), arg.clone()))
+                    }
                     Role::Environment | Role::Command | Role::Joined | Role::Verb => break,
                     _ => {
                         found.push((None, arg.clone()));
@@ -58,11 +67,18 @@ impl Program {
                 self.read_option(arg, &mut args, &mut found);
             }
         }
-        Sorted { roles: self.name_operands(found, count), rest: args.as_slice() }
+        Sorted {
+            roles: self.name_operands(found, count),
+            rest: args.as_slice(),
+        }
     }
 
     fn operand(&self, place: usize) -> Role {
-        self.operands.get(place).or(self.operands.last()).copied().unwrap_or(Role::Guess)
+        self.operands
+            .get(place)
+            .or(self.operands.last())
+            .copied()
+            .unwrap_or(Role::Guess)
     }
 
     fn name_operands(&self, found: Found, count: usize) -> Vec<(Role, Arg)> {
@@ -79,23 +95,38 @@ impl Program {
                 role => role,
             }
         };
-        found.into_iter().map(|(role, arg)| (role.unwrap_or_else(&mut next_operand), arg)).collect()
+        found
+            .into_iter()
+            .map(|(role, arg)| (role.unwrap_or_else(&mut next_operand), arg))
+            .collect()
     }
 
     /// An option with two dashes may be cut short.
     fn option(&self, given: &str) -> Option<Role> {
-        let find = |fits: &dyn Fn(&str) -> bool| self.options.iter().find(|(_, names)| names.split(' ').any(fits));
-        let shortened = || find(&|name| given.len() > 2 && given.starts_with("--") && name.starts_with(given));
-        find(&|name| name == given).or_else(shortened).map(|&(role, _)| role)
+        let find = |fits: &dyn Fn(&str) -> bool| {
+            self.options
+                .iter()
+                .find(|(_, names)| names.split(' ').any(fits))
+        };
+        let shortened =
+            || find(&|name| given.len() > 2 && given.starts_with("--") && name.starts_with(given));
+        find(&|name| name == given)
+            .or_else(shortened)
+            .map(|&(role, _)| role)
     }
 
     fn read_option(&self, arg: &Arg, args: &mut Iter<'_, Arg>, found: &mut Found) {
-        let takes_paths = self.operands.iter().any(|role| !matches!(role, Role::Text | Role::Variable | Role::Sum));
+        let takes_paths = self
+            .operands
+            .iter()
+            .any(|role| !matches!(role, Role::Text | Role::Variable | Role::Sum));
         let stray = if takes_paths { Role::Guess } else { Role::Text };
         // A few programs have long options with one dash, as in `xxd -len`.
         if arg.text.starts_with("--") || (arg.text.len() > 2 && self.option(&arg.text).is_some()) {
-            let (name, value) =
-                arg.text.split_once('=').map_or((&*arg.text, None), |(name, value)| (name, Some(value)));
+            let (name, value) = arg
+                .text
+                .split_once('=')
+                .map_or((&*arg.text, None), |(name, value)| (name, Some(value)));
             if name.contains([HOLE, '*', '?', '[']) {
                 found.push((Some(Role::Text), Arg::unknown(&arg.source)));
             } else if let Some(role) = self.option(name).or(value.map(|_| stray)) {
@@ -108,20 +139,36 @@ impl Program {
         while let Some(letter) = letters.next() {
             let attached = Some(letters.as_str()).filter(|rest| !rest.is_empty());
             match self.option(&format!("-{letter}")) {
-                Some(role) if role.takes_value() || matches!(role, Role::Suffix | Role::Braces | Role::InPlace) => {
+                Some(role)
+                    if role.takes_value()
+                        || matches!(role, Role::Suffix | Role::Braces | Role::InPlace) =>
+                {
                     return push_option(role, arg, attached, args, found);
                 }
                 Some(role) => push_option(role, arg, None, args, found),
                 None if letter.is_ascii_alphanumeric() => {}
-                None if letter == HOLE => return found.push((Some(Role::Text), Arg::unknown(&arg.source))),
+                None if letter == HOLE => {
+                    return found.push((Some(Role::Text), Arg::unknown(&arg.source)));
+                }
                 // It was no cluster of flags, but an option with a value, such as `-o/etc/x`.
-                None => return found.push((Some(stray), arg.part(arg.text.chars().skip(2).collect::<String>()))),
+                None => {
+                    return found.push((
+                        Some(stray),
+                        arg.part(arg.text.chars().skip(2).collect::<String>()),
+                    ));
+                }
             }
         }
     }
 }
 
-fn push_option(role: Role, option: &Arg, attached: Option<&str>, args: &mut Iter<'_, Arg>, found: &mut Found) {
+fn push_option(
+    role: Role,
+    option: &Arg,
+    attached: Option<&str>,
+    args: &mut Iter<'_, Arg>,
+    found: &mut Found,
+) {
     let value = match attached {
         Some(value) => Some(option.part(value)),
         None if role.takes_value() => args.next().cloned(),

@@ -9,7 +9,10 @@ use super::{Grammar, Program, changes, reads, unlisted};
 pub(super) const QUESTIONS: &[(&str, &str)] = &[
     ("-V", "python pip cargo rustc"),
     ("-v", "node npm pnpm yarn tsc perl ruby php lua make"),
-    ("-v -dumpversion -dumpmachine", "cc c++ gcc g++ clang clang++"),
+    (
+        "-v -dumpversion -dumpmachine",
+        "cc c++ gcc g++ clang clang++",
+    ),
     ("-version", "java javac sqlite"),
     ("version", "go"),
 ];
@@ -144,7 +147,8 @@ pub(super) const READERS: &[Program] = &[
 
 #[rustfmt::skip]
 pub(super) const WRITERS: &[Program] = &[
-    // Like tee, these change only the paths that they name. In the private folder a reader can run them, but set no mode.
+    // Like tee, these change only the paths that they name. In the private folder a reader can run
+    // them, but set no mode.
     reads("mkdir rmdir mkfifo", &[Write], &[(Subject, "-m --mode")]),
     reads("truncate", &[Write], &[(Text, "-s --size"), (Read, "-r --reference")]),
     reads("mktemp", &[Guess], &[(Write, "-p"), (Suffix, "--tmpdir"), (Flag, "-t"), (Text, "--suffix")]).with(Grammar::Mktemp),

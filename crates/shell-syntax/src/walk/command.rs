@@ -6,7 +6,8 @@ use super::{Input, Walk, special};
 use crate::arg::Arg;
 use crate::parse::Parsed;
 use crate::programs::{
-    Class, Grammar, Inner, Program, Role, Sorted, awk, is_harmless_setting, is_harmless_to_store, sed,
+    Class, Grammar, Inner, Program, Role, Sorted, awk, is_harmless_setting, is_harmless_to_store,
+    sed,
 };
 use crate::tree::HOLE;
 use crate::{Command, system_name};
@@ -15,7 +16,9 @@ const DECLARING: [&str; 5] = ["declare", "export", "local", "readonly", "typeset
 
 impl Walk<'_> {
     pub(super) fn command(&mut self, words: &[Arg], input: &Input) -> Parsed<()> {
-        let Some((first, args)) = words.split_first() else { return Ok(()) };
+        let Some((first, args)) = words.split_first() else {
+            return Ok(());
+        };
         let program = first.shown();
         let program = system_name(&program);
         let (folder, name) = program.rsplit_once('/').unwrap_or(("", program));
@@ -25,12 +28,16 @@ impl Walk<'_> {
                 return self.program("", &Program::UNKNOWN, args, input);
             }
         }
-        // A program from elsewhere may be the one that its name says, so its arguments count, but it is no reader.
+        // A program from elsewhere may be the one that its name says, so its arguments count, but
+        // it is no reader.
         self.line.changes |= name != program;
         if name != program && !folder.ends_with("bin") {
             self.path(Role::Guess, first);
         }
-        self.line.commands.push(Command { program: program.replace(HOLE, "$…"), args: literal(args) });
+        self.line.commands.push(Command {
+            program: program.replace(HOLE, "$…"),
+            args: literal(args),
+        });
         let row = Program::find(name).unwrap_or(&Program::UNKNOWN);
         if matches!(args, [only] if row.is_asked_about(name, &only.text)) {
             return Ok(());
@@ -53,20 +60,29 @@ impl Walk<'_> {
     }
 
     fn program(&mut self, name: &str, row: &Program, args: &[Arg], input: &Input) -> Parsed<()> {
-        self.apart(|walk| walk.arguments(name, row, args, input)).map(drop)
+        self.apart(|walk| walk.arguments(name, row, args, input))
+            .map(drop)
     }
 
     fn arguments(&mut self, name: &str, row: &Program, args: &[Arg], input: &Input) -> Parsed<()> {
         let sorted = row.sort(args);
         let ending = row.operands.last().copied();
-        let loose = sorted.roles.iter().map(|(_, arg)| arg).find(|arg| arg.splits);
+        let loose = sorted
+            .roles
+            .iter()
+            .map(|(_, arg)| arg)
+            .find(|arg| arg.splits);
         if ending == Some(Role::Verb)
             && !sorted.rest.is_empty()
             && !name.contains(':')
             && let Some(command) = self.line.commands.last_mut()
         {
             // In `git -C $d status`, another subcommand may come out of `$d`.
-            command.args = loose.map(|_| None).into_iter().chain(literal(sorted.rest)).collect();
+            command.args = loose
+                .map(|_| None)
+                .into_iter()
+                .chain(literal(sorted.rest))
+                .collect();
         }
         let (packs, in_place) = (sorted.has(Role::Packs), sorted.has(Role::InPlace));
         let (lists, in_shell) = (packs || sorted.lists(), row.grammar == Grammar::InShell);
@@ -76,7 +92,8 @@ impl Walk<'_> {
                 Role::Replaced | Role::Archive if arg.text == "-" => {}
                 Role::Replaced if lists => self.path(Role::Read, arg),
                 Role::Replaced => {
-                    // The new file gets the old one's mode, which a reader cannot set even in its private folder.
+                    // The new file gets the old one's mode, which a reader cannot set even in its
+                    // private folder.
                     self.line.changes = true;
                     self.path(Role::Write, arg);
                 }
@@ -106,15 +123,27 @@ impl Walk<'_> {
         };
         if ending == Some(Role::Verb) {
             let name = format!("{name}:{}", next.text);
-            return self.arguments(&name, Program::find(&name).unwrap_or(&Program::UNKNOWN), after, input);
+            return self.arguments(
+                &name,
+                Program::find(&name).unwrap_or(&Program::UNKNOWN),
+                after,
+                input,
+            );
         }
         if let Some(loose) = loose {
-            self.doubt(&loose.source, "may expand to options or a command, unless it is in double quotes");
+            self.doubt(
+                &loose.source,
+                "may expand to options or a command, unless it is in double quotes",
+            );
         }
         self.line.changes |= row.class != Class::Reads;
         if ending == Some(Role::Joined) {
             let texts: Vec<&str> = sorted.rest.iter().map(|arg| arg.text.as_str()).collect();
-            let doubtful = sorted.rest.iter().find(|arg| arg.is_computed()).unwrap_or(next);
+            let doubtful = sorted
+                .rest
+                .iter()
+                .find(|arg| arg.is_computed())
+                .unwrap_or(next);
             return self.script_in(&doubtful.part(texts.join(" ")), in_shell);
         }
         self.budget.spend(sorted.rest.len())?;
@@ -136,13 +165,18 @@ impl Walk<'_> {
             Role::Variable => self.assignment(arg),
             Role::Sum => self.expression(&arg.text),
             Role::Setting if is_harmless_setting(&arg.text) => {}
-            Role::ShellOption if !matches!(&*arg.text, "keyword" | "histexpand") => self.path(Role::Text, arg),
+            Role::ShellOption if !matches!(&*arg.text, "keyword" | "histexpand") => {
+                self.path(Role::Text, arg)
+            }
             Role::Setting | Role::ShellOption | Role::Runs | Role::Hides => {
                 self.doubt(&arg.source, "can make another program run")
             }
             Role::Macro => {
                 self.doubt(&arg.source, "can make another program run");
-                let body = arg.text.split_once('=').filter(|(name, _)| !name.contains(' '));
+                let body = arg
+                    .text
+                    .split_once('=')
+                    .filter(|(name, _)| !name.contains(' '));
                 self.script_in(&arg.part(body.map_or(&*arg.text, |(_, body)| body)), false)?;
             }
             _ => self.path(role, arg),
@@ -150,26 +184,42 @@ impl Walk<'_> {
         Ok(())
     }
 
-    /// `git config` writes git's config as surely as a redirection does, unless the setting can run nothing.
+    /// `git config` writes git's config as surely as a redirection does, unless the setting can run
+    /// nothing.
     fn store_setting(&mut self, sorted: &Sorted<'_>) {
-        let with = |wanted: Role| sorted.roles.iter().filter(move |(role, _)| *role == wanted).map(|(_, arg)| arg);
-        let words = with(Role::Key).chain(with(Role::Subject)).map(|arg| arg.text.as_str());
+        let with = |wanted: Role| {
+            sorted
+                .roles
+                .iter()
+                .filter(move |(role, _)| *role == wanted)
+                .map(|(_, arg)| arg)
+        };
+        let words = with(Role::Key)
+            .chain(with(Role::Subject))
+            .map(|arg| arg.text.as_str());
         let words: Vec<&str> = words.skip_while(|word| *word == "set").collect();
         if let [key, value, ..] = words.as_slice()
             && !matches!(*key, "get" | "unset")
             && !is_harmless_to_store(key, value)
         {
-            let usual = Arg { text: ".git/config".into(), ..Arg::default() };
+            let usual = Arg {
+                text: ".git/config".into(),
+                ..Arg::default()
+            };
             self.path(Role::Write, with(Role::Read).next().unwrap_or(&usual));
         }
     }
 
     fn inner(&mut self, inner: Inner, script: &Arg) {
         self.line.changes |= inner.changes;
-        inner.files.into_iter().for_each(|(role, file)| self.path(role, &script.part(file)));
+        inner
+            .files
+            .into_iter()
+            .for_each(|(role, file)| self.path(role, &script.part(file)));
     }
 
-    /// Visits a script that is an argument. Unless it runs in `this_shell`, no function is known in it.
+    /// Visits a script that is an argument. Unless it runs in `this_shell`, no function is known in
+    /// it.
     pub(super) fn script_in(&mut self, script: &Arg, this_shell: bool) -> Parsed<()> {
         if script.is_computed() {
             self.doubt(&script.source, "is a computed script");
@@ -186,17 +236,24 @@ impl Walk<'_> {
     /// Visits a script for the shell `name`.
     pub(super) fn script_for(&mut self, name: &str, script: &Arg) -> Parsed<()> {
         let outer = replace(&mut self.plain_sh, name != "bash");
-        self.script_in(script, false).map(|()| self.plain_sh = outer)
+        self.script_in(script, false)
+            .map(|()| self.plain_sh = outer)
     }
 }
 
 fn literal(args: &[Arg]) -> Vec<Option<String>> {
-    args.iter().map(|arg| (!arg.is_computed()).then(|| arg.shown())).collect()
+    args.iter()
+        .map(|arg| (!arg.is_computed()).then(|| arg.shown()))
+        .collect()
 }
 
 /// The command that `xargs` runs, with holes for what it reads.
 fn with_input(sorted: &Sorted<'_>) -> Vec<Arg> {
-    let placeholder = sorted.roles.iter().rfind(|(role, _)| *role == Role::Placeholder).map(|(_, arg)| arg);
+    let placeholder = sorted
+        .roles
+        .iter()
+        .rfind(|(role, _)| *role == Role::Placeholder)
+        .map(|(_, arg)| arg);
     match placeholder {
         Some(placeholder) if placeholder.is_computed() => vec![placeholder.clone()],
         Some(placeholder) => special::with_holes(sorted.rest, &placeholder.text),

@@ -61,9 +61,15 @@ pub(crate) fn line(text: &str) -> Line {
         private: private::Private::default(),
     };
     let walked = if text.len() > MOST_BYTES {
-        Err(Fault::Limit(format!("has {} bytes, over the limit of {} KiB", text.len(), MOST_BYTES >> 10)))
+        Err(Fault::Limit(format!(
+            "has {} bytes, over the limit of {} KiB",
+            text.len(),
+            MOST_BYTES >> 10
+        )))
     } else if text.contains(HOLE) {
-        Err(Fault::Limit("holds a NUL character, which bash cannot be given".into()))
+        Err(Fault::Limit(
+            "holds a NUL character, which bash cannot be given".into(),
+        ))
     } else {
         walk.script(text).and_then(|()| walk.wake_lurking())
     };
@@ -82,20 +88,33 @@ impl Walk<'_> {
         match parser.script(&mut nodes) {
             Err(Fault::Syntax(fault)) => {
                 self.line.unparsed |= self.depth == 0;
-                let what = if self.depth == 0 { "the command line" } else { "a script in the command line" };
-                self.line.doubts.push(format!("{what} cannot be parsed: {}", fault.replace("\\0", "$…")));
+                let what = if self.depth == 0 {
+                    "the command line"
+                } else {
+                    "a script in the command line"
+                };
+                self.line.doubts.push(format!(
+                    "{what} cannot be parsed: {}",
+                    fault.replace("\\0", "$…")
+                ));
             }
             parsed => parsed?,
         }
         if let Some(token) = parser.bashism.filter(|_| self.plain_sh) {
             self.doubt(token, NOT_FOR_SH);
         }
-        self.line.doubts.extend(parser.quirk.map(|quirk| format!("bash may misread {quirk}")));
+        self.line.doubts.extend(
+            parser
+                .quirk
+                .map(|quirk| format!("bash may misread {quirk}")),
+        );
         self.nodes(&nodes)
     }
 
     fn doubt(&mut self, word: &str, reason: &str) {
-        self.line.doubts.push(format!("{:?} {reason}", word.replace(HOLE, "$…")));
+        self.line
+            .doubts
+            .push(format!("{:?} {reason}", word.replace(HOLE, "$…")));
     }
 
     fn nodes(&mut self, nodes: &[Node]) -> Parsed<()> {
@@ -112,12 +131,20 @@ impl Walk<'_> {
                 let end = self.apart(|walk| walk.node(node))?;
                 self.place.join(&end);
             }
-            Node::Redirected(node, redirects) => self.redirects(redirects).and_then(|_| self.node(node))?,
+            Node::Redirected(node, redirects) => {
+                self.redirects(redirects).and_then(|_| self.node(node))?
+            }
             Node::Function(name, body) => self.function(name, body)?,
-            Node::Words(words) => self.args(words)?.iter().for_each(|arg| self.path(Role::Text, arg)),
+            Node::Words(words) => self
+                .args(words)?
+                .iter()
+                .for_each(|arg| self.path(Role::Text, arg)),
             Node::Sets(name) => self.variable(name),
             Node::Test(words) => {
-                let args = words.iter().map(|word| self.whole(word)).collect::<Parsed<Vec<Arg>>>()?;
+                let args = words
+                    .iter()
+                    .map(|word| self.whole(word))
+                    .collect::<Parsed<Vec<Arg>>>()?;
                 self.test(&args);
             }
             Node::Expression(word) => self.whole(word).map(|arg| self.expression(&arg.text))?,
@@ -145,7 +172,11 @@ impl Walk<'_> {
     /// The body is judged where it is defined, whether or not it is called.
     fn function(&mut self, name: &Word, body: &Node) -> Parsed<()> {
         // It may be called after the line has left the private folder.
-        let start = if self.place.is_private() { Place::default() } else { self.place.clone() };
+        let start = if self.place.is_private() {
+            Place::default()
+        } else {
+            self.place.clone()
+        };
         let end = self.apart(|walk| {
             walk.place = start.clone();
             walk.node(body)
@@ -153,7 +184,10 @@ impl Walk<'_> {
         self.functions_move |= end != start;
         let text = name.text();
         if self.called.contains(&text) {
-            self.doubt(&text, "is called before its definition as a function ends, so it may never return");
+            self.doubt(
+                &text,
+                "is called before its definition as a function ends, so it may never return",
+            );
         }
         // A function named `rm` is judged as rm too.
         let plain = !name.quoted && text.chars().all(|letter| in_name(letter) || letter == '-');
@@ -173,8 +207,12 @@ impl Walk<'_> {
         }
         let input = self.redirects(&simple.redirects)?;
         self.private.printed = false;
-        self.called.extend(args.first().map(|name| name.text.clone()));
-        if args.first().is_some_and(|name| self.functions.contains(&name.text)) {
+        self.called
+            .extend(args.first().map(|name| name.text.clone()));
+        if args
+            .first()
+            .is_some_and(|name| self.functions.contains(&name.text))
+        {
             if self.functions_move {
                 self.place = Place::default();
             }
@@ -192,13 +230,17 @@ impl Walk<'_> {
             if is_private {
                 // Braces may leave the first expansion out, as in `{$t,$u}`.
                 let holes = word.text().matches(HOLE).count();
-                expanded.iter_mut().for_each(|arg| arg.private = arg.holes() == holes);
+                expanded
+                    .iter_mut()
+                    .for_each(|arg| arg.private = arg.holes() == holes);
             }
             // `{Z..a}` passes the backquote, and bash goes on to expand it.
             if expanded.len() > 1 && expanded.iter().any(|arg| arg.text.contains('`')) {
                 self.doubt(&word.source, "may expand to a substitution");
             }
-            if self.plain_sh && !matches!(expanded.as_slice(), [only] if only.text == Arg::whole(word).text) {
+            if self.plain_sh
+                && !matches!(expanded.as_slice(), [only] if only.text == Arg::whole(word).text)
+            {
                 self.doubt(&word.source, NOT_FOR_SH);
             }
             args.extend(expanded);
@@ -209,7 +251,10 @@ impl Walk<'_> {
 
     fn whole(&mut self, word: &Word) -> Parsed<Arg> {
         let private = self.expansions(word)?;
-        let arg = Arg { private, ..Arg::whole(word) };
+        let arg = Arg {
+            private,
+            ..Arg::whole(word)
+        };
         self.lurking.note(&arg.text);
         Ok(arg)
     }
@@ -221,9 +266,21 @@ impl Walk<'_> {
                 self.variable(descriptor);
             }
             let given = match target {
-                Target::Text(body) => Input::Text(body.get().map_or(Ok(Arg::default()), |body| self.whole(body))?),
-                Target::Read(word) => self.open(Role::Read, word)?.map_or(Input::Unknown, Input::File),
-                Target::Copy(word) if word.text().chars().all(|it| it.is_ascii_digit() || it == '-') => Input::Unknown,
+                Target::Text(body) => Input::Text(
+                    body.get()
+                        .map_or(Ok(Arg::default()), |body| self.whole(body))?,
+                ),
+                Target::Read(word) => self
+                    .open(Role::Read, word)?
+                    .map_or(Input::Unknown, Input::File),
+                Target::Copy(word)
+                    if word
+                        .text()
+                        .chars()
+                        .all(|it| it.is_ascii_digit() || it == '-') =>
+                {
+                    Input::Unknown
+                }
                 Target::Write(word) | Target::Copy(word) => {
                     if matches!(target, Target::Copy(_)) && word.text().contains(['$', '`', '(']) {
                         self.doubt(&word.source, "is expanded twice after >&");

@@ -24,7 +24,11 @@ pub(super) struct Place {
 
 impl Place {
     pub(super) fn workspace() -> Self {
-        Self { current: Some("".into()), previous: None, private: false }
+        Self {
+            current: Some("".into()),
+            previous: None,
+            private: false,
+        }
     }
 
     pub(super) fn is_private(&self) -> bool {
@@ -60,8 +64,13 @@ impl Walk<'_> {
             }
             Role::Guess => {
                 // As in `if=/etc/x`, `@/etc/x` and `file:///etc/x`.
-                let value = arg.text.split_once('=').filter(|(key, _)| !key.contains(['/', ' ']));
-                let text = value.map_or(&*arg.text, |(_, value)| value).trim_start_matches('@');
+                let value = arg
+                    .text
+                    .split_once('=')
+                    .filter(|(key, _)| !key.contains(['/', ' ']));
+                let text = value
+                    .map_or(&*arg.text, |(_, value)| value)
+                    .trim_start_matches('@');
                 let text = text.strip_prefix("file://").unwrap_or(text);
                 if !text.contains("://") && !text.contains('\n') {
                     self.name(text, Action::Read, Certainty::Guessed);
@@ -81,13 +90,24 @@ impl Walk<'_> {
         let (text, certainty) = match text.split_once(HOLE) {
             None => (text, certainty),
             Some((start, _)) if start.starts_with("/dev/") => return,
-            Some((start, _)) if certainty == Certainty::Known => (up_to_slash(start), Certainty::Start),
+            Some((start, _)) if certainty == Certainty::Known => {
+                (up_to_slash(start), Certainty::Start)
+            }
             Some(_) => return,
         };
         let path = spelled(text);
-        let folder = if path.starts_with(['/', '~']) { Some("") } else { self.place.current.as_deref() };
+        let folder = if path.starts_with(['/', '~']) {
+            Some("")
+        } else {
+            self.place.current.as_deref()
+        };
         if let Some(folder) = folder.filter(|_| !path.is_empty()) {
-            self.line.paths.push(Named { folder: folder.into(), path, action, certainty });
+            self.line.paths.push(Named {
+                folder: folder.into(),
+                path,
+                action,
+                certainty,
+            });
         }
     }
 
@@ -95,23 +115,43 @@ impl Walk<'_> {
     pub(super) fn enter(&mut self, folder: &Arg) {
         self.path(Role::Read, folder);
         self.place.private = self.is_private(folder);
-        self.place.current = self.destination(folder).filter(|to| to.len() <= LONGEST_FOLDER).map(Rc::from);
+        self.place.current = self
+            .destination(folder)
+            .filter(|to| to.len() <= LONGEST_FOLDER)
+            .map(Rc::from);
     }
 
     pub(super) fn change_folder(&mut self, name: &str, args: &[Arg]) {
         let physical = args.iter().any(|arg| arg.text == "-P");
-        let home = Arg { text: HOME.into(), ..Arg::default() };
-        let target = args.iter().find(|arg| arg.text == "-" || !arg.text.starts_with('-'));
-        self.place.private = target.is_some_and(|target| target.text != "-" && self.is_private(target));
-        let to = match target.or((name == "cd").then_some(&home)).filter(|target| target.text != "-") {
+        let home = Arg {
+            text: HOME.into(),
+            ..Arg::default()
+        };
+        let target = args
+            .iter()
+            .find(|arg| arg.text == "-" || !arg.text.starts_with('-'));
+        self.place.private =
+            target.is_some_and(|target| target.text != "-" && self.is_private(target));
+        let to = match target
+            .or((name == "cd").then_some(&home))
+            .filter(|target| target.text != "-")
+        {
             None => self.place.previous.take(),
             Some(target) => {
                 // Unlike other programs, `cd` takes `..` off the text before it follows any link.
-                let to = self.destination(target).map(|to| if physical { to } else { without_dots(&to) });
+                let to = self
+                    .destination(target)
+                    .map(|to| if physical { to } else { without_dots(&to) });
                 match to.clone() {
                     Some(path) => {
-                        let (folder, action, certainty) = (String::new(), Action::Read, Certainty::Known);
-                        self.line.paths.push(Named { folder, path, action, certainty });
+                        let (folder, action, certainty) =
+                            (String::new(), Action::Read, Certainty::Known);
+                        self.line.paths.push(Named {
+                            folder,
+                            path,
+                            action,
+                            certainty,
+                        });
                     }
                     None => self.path(Role::Read, target),
                 }
@@ -151,15 +191,32 @@ fn without_dots(path: &str) -> String {
     for (place, name) in path.split('/').enumerate() {
         match name {
             "" | "." if place > 0 => {}
-            ".." if kept.last().is_some_and(|last| !matches!(*last, "" | "." | ".." | "~")) => drop(kept.pop()),
+            ".." if kept
+                .last()
+                .is_some_and(|last| !matches!(*last, "" | "." | ".." | "~")) =>
+            {
+                drop(kept.pop())
+            }
             _ => kept.push(name),
         }
     }
-    if kept == [""] && !path.is_empty() { "/".into() } else { kept.join("/") }
+    if kept == [""] && !path.is_empty() {
+        "/".into()
+    } else {
+        kept.join("/")
+    }
 }
 
 fn is_harmless_device(path: &str) -> bool {
-    let Some(device) = path.strip_prefix("/dev/") else { return false };
-    let descriptor = device.strip_prefix("fd/").is_some_and(|number| number.parse::<u16>().is_ok());
-    descriptor || matches!(device, "null" | "zero" | "random" | "urandom" | "stdin" | "stdout" | "stderr")
+    let Some(device) = path.strip_prefix("/dev/") else {
+        return false;
+    };
+    let descriptor = device
+        .strip_prefix("fd/")
+        .is_some_and(|number| number.parse::<u16>().is_ok());
+    descriptor
+        || matches!(
+            device,
+            "null" | "zero" | "random" | "urandom" | "stdin" | "stdout" | "stderr"
+        )
 }

@@ -1,6 +1,7 @@
 //! Tells a write to the command's private folder, `$TMPDIR`, from a change.
 //!
-//! A reader may write there and nowhere else, so a wrong guess makes the line fail, and does no harm.
+//! A reader may write there and nowhere else, so a wrong guess makes the line fail, and does no
+//! harm.
 
 use std::collections::HashMap;
 
@@ -26,7 +27,12 @@ pub(super) struct Private {
 
 impl Default for Private {
     fn default() -> Self {
-        Self { variables: HashMap::from([(TMPDIR.into(), true)]), mixed: false, written: false, printed: false }
+        Self {
+            variables: HashMap::from([(TMPDIR.into(), true)]),
+            mixed: false,
+            written: false,
+            printed: false,
+        }
     }
 }
 
@@ -56,7 +62,8 @@ impl Private {
 }
 
 impl Walk<'_> {
-    /// Visits what runs when a word is expanded, and says whether its first expansion gives a private path.
+    /// Visits what runs when a word is expanded, and says whether its first expansion gives a
+    /// private path.
     pub(super) fn expansions(&mut self, word: &Word) -> Parsed<bool> {
         let mut inner = word.inner.iter();
         let is_private = match &word.origin {
@@ -80,12 +87,20 @@ impl Walk<'_> {
         starts_private(path)
     }
 
-    /// `mktemp` makes its file in `$TMPDIR`, unless it is given a folder, or a template and no option that says so.
+    /// `mktemp` makes its file in `$TMPDIR`, unless it is given a folder, or a template and no
+    /// option that says so.
     pub(super) fn mktemp(&mut self, row: &Program, args: &[Arg]) {
         let sorted = row.sort(args);
-        let with = |wanted: Role| sorted.roles.iter().rfind(|(role, _)| *role == wanted).map(|(_, arg)| arg);
+        let with = |wanted: Role| {
+            sorted
+                .roles
+                .iter()
+                .rfind(|(role, _)| *role == wanted)
+                .map(|(_, arg)| arg)
+        };
         let attached_folder = with(Role::Suffix).filter(|folder| !folder.text.is_empty());
-        let template = with(Role::Guess).filter(|_| !sorted.has(Role::Suffix) && !sorted.has(Role::Flag));
+        let template =
+            with(Role::Guess).filter(|_| !sorted.has(Role::Suffix) && !sorted.has(Role::Flag));
         match with(Role::Write).or(attached_folder).or(template) {
             Some(place) => {
                 self.path(Role::Write, place);

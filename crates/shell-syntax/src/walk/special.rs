@@ -43,7 +43,9 @@ impl Walk<'_> {
             match FIND.iter().find(|(_, words)| among(words, arg)) {
                 Some((Role::Command, _)) => {
                     let mut last = "";
-                    let ends = |arg: &&'_ Arg, last: &str| arg.text == ";" || (arg.text == "+" && last == "{}");
+                    let ends = |arg: &&'_ Arg, last: &str| {
+                        arg.text == ";" || (arg.text == "+" && last == "{}")
+                    };
                     let mut command = Vec::new();
                     for word in args.by_ref() {
                         if ends(&word, last) {
@@ -62,8 +64,12 @@ impl Walk<'_> {
                     })?;
                 }
                 Some(&(role, _)) => {
-                    args.next().into_iter().for_each(|value| self.path(role, value));
-                    args.by_ref().take(usize::from(arg.text == "-fprintf")).for_each(drop);
+                    args.next()
+                        .into_iter()
+                        .for_each(|value| self.path(role, value));
+                    args.by_ref()
+                        .take(usize::from(arg.text == "-fprintf"))
+                        .for_each(drop);
                 }
                 None if arg.text == "-delete" => self.line.changes = true,
                 // The other values, such as `f` and `+7`, pass as harmless relative paths.
@@ -74,14 +80,29 @@ impl Walk<'_> {
         Ok(())
     }
 
-    pub(super) fn shell(&mut self, program: &Arg, name: &str, args: &[Arg], input: &Input) -> Parsed<()> {
+    pub(super) fn shell(
+        &mut self,
+        program: &Arg,
+        name: &str,
+        args: &[Arg],
+        input: &Input,
+    ) -> Parsed<()> {
         let (mut args, mut flags) = (args.iter().peekable(), String::new());
         while let Some(option) = args.next_if(|arg| arg.text.starts_with(['-', '+'])) {
-            let letters = if option.text.starts_with("--") { "" } else { &option.text };
-            let steers = letters.contains(['i', 'k']) || among("--rcfile --init-file --debugger", option);
-            let values = letters.matches(['o', 'O']).count() + usize::from(among("--rcfile --init-file", option));
+            let letters = if option.text.starts_with("--") {
+                ""
+            } else {
+                &option.text
+            };
+            let steers =
+                letters.contains(['i', 'k']) || among("--rcfile --init-file --debugger", option);
+            let values = letters.matches(['o', 'O']).count()
+                + usize::from(among("--rcfile --init-file", option));
             let mut values = args.by_ref().take(values);
-            if values.any(|value| value.is_computed() || value.text == "keyword") || steers || option.is_computed() {
+            if values.any(|value| value.is_computed() || value.text == "keyword")
+                || steers
+                || option.is_computed()
+            {
                 self.doubt(&option.source, "can make another program run");
             }
             flags.push_str(letters);
@@ -101,23 +122,46 @@ impl Walk<'_> {
     }
 
     pub(super) fn source(&mut self, program: &Arg, args: &[Arg], input: &Input) -> Parsed<()> {
-        self.script_file(program, "bash", args.iter().find(|arg| arg.text != "--"), input)
+        self.script_file(
+            program,
+            "bash",
+            args.iter().find(|arg| arg.text != "--"),
+            input,
+        )
     }
 
     /// A script in a file is out of sight, as a Python program is. One from a pipe is computed.
-    fn script_file(&mut self, program: &Arg, shell: &str, file: Option<&Arg>, input: &Input) -> Parsed<()> {
-        match (file.filter(|file| !among("/dev/stdin /dev/fd/0", file)), input) {
+    fn script_file(
+        &mut self,
+        program: &Arg,
+        shell: &str,
+        file: Option<&Arg>,
+        input: &Input,
+    ) -> Parsed<()> {
+        match (
+            file.filter(|file| !among("/dev/stdin /dev/fd/0", file)),
+            input,
+        ) {
             (Some(file), _) | (None, Input::File(file)) => {
-                if file.is_computed() || file.text.contains("/fd/") || file.text.contains("dev/std") {
+                if file.is_computed() || file.text.contains("/fd/") || file.text.contains("dev/std")
+                {
                     self.doubt(&file.source, "is a computed script");
                 }
                 self.line.changes = true;
                 self.path(Role::Read, file);
             }
             (None, Input::Text(text)) => {
-                self.script_for(shell, &Arg { source: program.source.clone(), ..text.clone() })?;
+                self.script_for(
+                    shell,
+                    &Arg {
+                        source: program.source.clone(),
+                        ..text.clone()
+                    },
+                )?;
             }
-            (None, Input::Unknown) => self.doubt(&program.source, "reads a computed script from its input"),
+            (None, Input::Unknown) => {
+                self.doubt(&program.source, "reads a computed script from its input")
+            }
         }
         Ok(())
     }
@@ -125,33 +169,48 @@ impl Walk<'_> {
 
 /// The words with a hole wherever `placeholder` stands.
 pub(super) fn with_holes(words: &[Arg], placeholder: &str) -> Vec<Arg> {
-    words.iter().map(|word| word.part(word.text.replace(placeholder, &HOLE.to_string()))).collect()
+    words
+        .iter()
+        .map(|word| word.part(word.text.replace(placeholder, &HOLE.to_string())))
+        .collect()
 }
 
 /// Rewrites `tar cfz a.tgz` as `tar -c -f a.tgz -z`.
 pub(super) fn dashed(args: &[Arg]) -> Vec<Arg> {
-    let Some((first, rest)) = args.split_first().filter(|(first, _)| !first.text.starts_with('-')) else {
+    let Some((first, rest)) = args
+        .split_first()
+        .filter(|(first, _)| !first.text.starts_with('-'))
+    else {
         return args.to_vec();
     };
     let (mut dashed, mut rest) = (Vec::new(), rest.iter().cloned());
     for letter in first.text.chars() {
         dashed.push(first.part(format!("-{letter}")));
-        dashed.extend(rest.by_ref().take(usize::from("bCfFgHITX".contains(letter))));
+        dashed.extend(
+            rest.by_ref()
+                .take(usize::from("bCfFgHITX".contains(letter))),
+        );
     }
     dashed.into_iter().chain(rest).collect()
 }
 
 /// Rewrites `dd if=a` as `dd --if=a`.
 pub(super) fn keyed(args: &[Arg]) -> Vec<Arg> {
-    args.iter().map(|arg| arg.part(format!("--{}", arg.text))).collect()
+    args.iter()
+        .map(|arg| arg.part(format!("--{}", arg.text)))
+        .collect()
 }
 
 /// The relative target of `ln -s` starts at the folder of the link, not at the current one.
 pub(super) fn from_link(args: &[Arg]) -> Vec<Arg> {
     let mut args = args.to_vec();
     if let [options @ .., target, link] = args.as_mut_slice()
-        && options.iter().any(|option| option.text.starts_with('-') && option.text.contains('s'))
-        && options.iter().all(|option| !option.text.contains(['r', 't']))
+        && options
+            .iter()
+            .any(|option| option.text.starts_with('-') && option.text.contains('s'))
+        && options
+            .iter()
+            .all(|option| !option.text.contains(['r', 't']))
         && !target.text.starts_with(['/', '-', HOME, HOLE])
         && let Some((folder, _)) = link.text.rsplit_once('/')
     {

@@ -11,8 +11,14 @@ const STEERING: &str = "PATH HOME PWD OLDPWD CDPATH EXECIGNORE SHELL SHELLOPTS B
     GCONV_PATH PAGER MANPAGER EDITOR VISUAL LESSOPEN LESSCLOSE SSH_ASKPASS TAR_OPTIONS RIPGREP_CONFIG_PATH \
     XDG_CONFIG_HOME";
 const STEERING_PREFIXES: [&str; 4] = ["LD_", "DYLD_", "BASH_", "GIT_"];
-const HARMLESS_PREFIXES: [&str; 6] =
-    ["GIT_AUTHOR_", "GIT_COMMITTER_", "GIT_TERMINAL_PROMPT", "GIT_OPTIONAL_LOCKS", "BASH_REMATCH", "BASH_SOURCE"];
+const HARMLESS_PREFIXES: [&str; 6] = [
+    "GIT_AUTHOR_",
+    "GIT_COMMITTER_",
+    "GIT_TERMINAL_PROMPT",
+    "GIT_OPTIONAL_LOCKS",
+    "BASH_REMATCH",
+    "BASH_SOURCE",
+];
 
 fn steers(name: &str) -> bool {
     let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix));
@@ -21,7 +27,8 @@ fn steers(name: &str) -> bool {
             || (starts(&STEERING_PREFIXES) && !starts(&HARMLESS_PREFIXES)))
 }
 
-/// Quoted text such as `a[$(ls)]`, which runs a command if bash ever takes it for a number or a variable.
+/// Quoted text such as `a[$(ls)]`, which runs a command if bash ever takes it for a number or a
+/// variable.
 #[derive(Default)]
 pub(super) struct Lurking {
     texts: Vec<String>,
@@ -31,12 +38,15 @@ pub(super) struct Lurking {
 
 impl Lurking {
     pub(super) fn note(&mut self, text: &str) {
-        let opens =
-            |(before, letter): (char, char)| (in_name(before) && letter == '[') || (before, letter) == ('=', '(');
+        let opens = |(before, letter): (char, char)| {
+            (in_name(before) && letter == '[') || (before, letter) == ('=', '(')
+        };
         let mut inside = text.chars();
         if text.contains(['$', '`']) && text.chars().zip(inside.by_ref().skip(1)).any(opens) {
             let inside = inside.as_str();
-            let inside = inside.rsplit_once([']', ')']).map_or(inside, |(inside, _)| inside);
+            let inside = inside
+                .rsplit_once([']', ')'])
+                .map_or(inside, |(inside, _)| inside);
             if inside.contains("$(") || inside.contains('`') {
                 self.texts.push(text.into());
             }
@@ -47,14 +57,21 @@ impl Lurking {
 impl Walk<'_> {
     /// A variable that is set or unset: `name`, `name=value` or `name[index]=value`.
     pub(super) fn variable(&mut self, text: &str) {
-        let name = text.split(|letter| !in_name(letter)).next().unwrap_or_default();
+        let name = text
+            .split(|letter| !in_name(letter))
+            .next()
+            .unwrap_or_default();
         self.private.assign(name, false);
         self.judge_variable(text);
     }
 
     /// The same for an argument, whose value may be a private path.
     pub(super) fn assignment(&mut self, arg: &Arg) {
-        match arg.text.split_once('=').filter(|(name, _)| name.chars().all(in_name)) {
+        match arg
+            .text
+            .split_once('=')
+            .filter(|(name, _)| name.chars().all(in_name))
+        {
             Some((name, value)) if starts_private(&arg.part(value)) => {
                 self.private.assign(name, true);
                 self.judge_variable(&arg.text);
@@ -66,15 +83,22 @@ impl Walk<'_> {
     /// Doubts a variable that can decide what runs.
     pub(super) fn judge_variable(&mut self, text: &str) {
         self.lurking.evaluates = true;
-        let (target, value) = text.split_once('=').map_or((text, None), |(target, value)| (target, Some(value)));
+        let (target, value) = text
+            .split_once('=')
+            .map_or((text, None), |(target, value)| (target, Some(value)));
         let name = target.split(['[', '+']).next().unwrap_or_default();
-        let idle = (name.ends_with("PAGER") || name.ends_with("EDITOR")) && matches!(value, Some("" | "cat" | "true"));
+        let idle = (name.ends_with("PAGER") || name.ends_with("EDITOR"))
+            && matches!(value, Some("" | "cat" | "true"));
         // To sh, ENV is a file to run; to most people, it is "test" or "production".
-        let start_up_file = name == "ENV" && value.is_some_and(|value| value.contains(['/', '.', HOLE]));
+        let start_up_file =
+            name == "ENV" && value.is_some_and(|value| value.contains(['/', '.', HOLE]));
         if name.contains([HOLE, '*', '?']) {
             self.doubt(excerpt(text), "sets a variable whose name is computed");
         } else if (steers(name) && !idle) || start_up_file {
-            self.doubt(excerpt(name), "is a variable that can change which program runs");
+            self.doubt(
+                excerpt(name),
+                "is a variable that can change which program runs",
+            );
         } else if target.contains('[') {
             self.expression(text);
         }
@@ -99,7 +123,10 @@ impl Walk<'_> {
     pub(super) fn wake_lurking(&mut self) -> Parsed<()> {
         while let Some(text) = self.lurking.texts.pop().filter(|_| self.lurking.evaluates) {
             self.budget.spend(text.len())?;
-            self.doubt(excerpt(&text), "runs a command if bash takes it for a number or a variable");
+            self.doubt(
+                excerpt(&text),
+                "runs a command if bash takes it for a number or a variable",
+            );
             match Parser::new(&text, 0, self.budget).document() {
                 Ok(word) => self.nodes(&word.inner)?,
                 Err(Fault::Syntax(_)) => {}

@@ -23,11 +23,35 @@ const COMMANDS: &[&str] = &[
 ];
 
 /// β. How many arguments it turns into decides which word is the program.
-const BRACES: &[&str] = &["a", "''", "\"\"", "'b'", "ββ", "{β,β}", "{β,}", "{a..β}", "{β..}β,β}", "{a.β.b}", "{β}β,β}"];
+const BRACES: &[&str] = &[
+    "a",
+    "''",
+    "\"\"",
+    "'b'",
+    "ββ",
+    "{β,β}",
+    "{β,}",
+    "{a..β}",
+    "{β..}β,β}",
+    "{a.β.b}",
+    "{β}β,β}",
+];
 
 /// ν, around the letter that tells the stubs apart.
-const NAMES: &[&str] =
-    &["pα", "pα", "pα", "'p'α", "\"pα\"", "\\pα", "p\\\nα", "$'\\x70'α", "$'\\160α'", "{pα,x}", "p{α..α}", "pβ"];
+const NAMES: &[&str] = &[
+    "pα",
+    "pα",
+    "pα",
+    "'p'α",
+    "\"pα\"",
+    "\\pα",
+    "p\\\nα",
+    "$'\\x70'α",
+    "$'\\160α'",
+    "{pα,x}",
+    "p{α..α}",
+    "pβ",
+];
 
 /// ω
 #[rustfmt::skip]
@@ -38,7 +62,18 @@ const WORDS: &[&str] = &[
 ];
 
 /// δ
-const BODIES: &[&str] = &["a", "  $(κ)", "`ν`", "'$(ν)'", "\\$(ν)", " E", "a\\\nE", "${u:-`ν`}", "δ\nδ", "# $(ν)"];
+const BODIES: &[&str] = &[
+    "a",
+    "  $(κ)",
+    "`ν`",
+    "'$(ν)'",
+    "\\$(ν)",
+    " E",
+    "a\\\nE",
+    "${u:-`ν`}",
+    "δ\nδ",
+    "# $(ν)",
+];
 
 #[rustfmt::skip]
 const DAMAGE: &[&str] = &[
@@ -49,7 +84,11 @@ const DAMAGE: &[&str] = &[
 fn grow(rng: &mut Rng, rule: &str, depth: usize) -> String {
     let part = |rng: &mut Rng, rules: &[&str]| {
         // The first rule of each part ends the recursion.
-        let rule = if depth > 4 && rules != NAMES { rules[0] } else { rules[rng.usize(..rules.len())] };
+        let rule = if depth > 4 && rules != NAMES {
+            rules[0]
+        } else {
+            rules[rng.usize(..rules.len())]
+        };
         grow(rng, rule, depth + 1)
     };
     let stub = rng.char('a'..='h');
@@ -76,7 +115,11 @@ fn damage(rng: &mut Rng, text: &str, times: usize) -> String {
     for _ in 0..times {
         let start = rng.usize(..=letters.len());
         let end = letters.len().min(start + rng.usize(..2));
-        let put = if rng.u8(..4) == 0 { "" } else { DAMAGE[rng.usize(..DAMAGE.len())] };
+        let put = if rng.u8(..4) == 0 {
+            ""
+        } else {
+            DAMAGE[rng.usize(..DAMAGE.len())]
+        };
         letters.splice(start..end, put.chars());
     }
     letters.into_iter().collect()

@@ -1,5 +1,10 @@
-//! Seeded lines, with real bash as the oracle. `SHELL_CASES=100000 SHELL_SEED=2` makes a longer and different run.
-#![allow(clippy::unwrap_used, clippy::indexing_slicing, reason = "helpers of tests")]
+//! Seeded lines, with real bash as the oracle. `SHELL_CASES=100000 SHELL_SEED=2` makes a longer and
+//! different run.
+#![allow(
+    clippy::unwrap_used,
+    clippy::indexing_slicing,
+    reason = "helpers of tests"
+)]
 
 mod generate;
 mod oracle;
@@ -12,7 +17,8 @@ fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |value| value.parse().unwrap())
 }
 
-/// Runs the lines that count as analysed. Returns the share of all lines in which bash then started a program.
+/// Runs the lines that count as analysed. Returns the share of all lines in which bash then started
+/// a program.
 fn compare(cases: u64, mut make: impl FnMut(&mut Rng) -> String) -> f64 {
     let (mut rng, oracle) = (Rng::with_seed(setting("SHELL_SEED", 1)), Oracle::new());
     let (mut telling, mut missed) = (0, String::new());
@@ -23,14 +29,26 @@ fn compare(cases: u64, mut make: impl FnMut(&mut Rng) -> String) -> f64 {
             let started = oracle.started(&text);
             telling += u32::from(!started.is_empty());
             // In `bash pa`, the stub is a script file, and the policy sees its path.
-            let files = line.paths.iter().filter(|path| path.certainty == Certainty::Known).map(|path| &path.path);
-            let seen: Vec<&String> = line.commands.iter().map(|command| &command.program).chain(files).collect();
+            let files = line
+                .paths
+                .iter()
+                .filter(|path| path.certainty == Certainty::Known)
+                .map(|path| &path.path);
+            let seen: Vec<&String> = line
+                .commands
+                .iter()
+                .map(|command| &command.program)
+                .chain(files)
+                .collect();
             if let Some(name) = started.iter().find(|name| !seen.contains(name)) {
                 missed += &format!("\n{name:?} in {text:?}");
             }
         }
     }
-    assert!(missed.is_empty(), "bash started a program that was not seen:{missed}");
+    assert!(
+        missed.is_empty(),
+        "bash started a program that was not seen:{missed}"
+    );
     println!("bash started a program in {telling} of {cases} lines");
     f64::from(telling) / cases as f64
 }
@@ -38,7 +56,10 @@ fn compare(cases: u64, mut make: impl FnMut(&mut Rng) -> String) -> f64 {
 #[test]
 fn every_program_that_bash_starts_was_seen() {
     let telling = compare(setting("SHELL_CASES", 300), generate::line);
-    assert!(telling > 0.6, "calling a line unanalysable must stay the exception: {telling}");
+    assert!(
+        telling > 0.6,
+        "calling a line unanalysable must stay the exception: {telling}"
+    );
 }
 
 #[test]

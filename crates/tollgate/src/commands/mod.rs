@@ -46,5 +46,9 @@ impl From<Error> for Fault {
 
 /// Status 0 or 1.
 fn status(success: bool) -> ExitCode {
-    if success { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    if success {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    }
 }

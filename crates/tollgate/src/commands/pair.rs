@@ -23,7 +23,9 @@ pub(crate) struct Args {
 }
 
 fn user_id(text: &str) -> Result<i64, &'static str> {
-    text.trim_start_matches("telegram:").parse().map_err(|_| "give the numeric id that `tollgate pair` lists")
+    text.trim_start_matches("telegram:")
+        .parse()
+        .map_err(|_| "give the numeric id that `tollgate pair` lists")
 }
 
 pub(crate) fn run(args: Args, options: &Options) -> Outcome {
@@ -39,7 +41,15 @@ pub(crate) fn run(args: Args, options: &Options) -> Outcome {
                 );
             }
             for person in &people {
-                show(person, if person.code.is_some() { "waiting" } else { "paired" }, options)?;
+                show(
+                    person,
+                    if person.code.is_some() {
+                        "waiting"
+                    } else {
+                        "paired"
+                    },
+                    options,
+                )?;
             }
         }
     }
@@ -48,12 +58,27 @@ pub(crate) fn run(args: Args, options: &Options) -> Outcome {
 
 /// What a person approved for the session does not carry over a change in their pairing.
 fn conclude(person: &Person, state: &str, options: &Options) -> Result<(), Error> {
-    let revoked = Queue::new(&places::state()?).revoke_approvals(&format!("{CHANNEL}:{}", person.id));
+    let revoked =
+        Queue::new(&places::state()?).revoke_approvals(&format!("{CHANNEL}:{}", person.id));
     show(person, state, options)?;
-    revoked.map_err(|error| Error::new(format!("{error}; restart `tollgate serve` to end this user's approvals")))
+    revoked.map_err(|error| {
+        Error::new(format!(
+            "{error}; restart `tollgate serve` to end this user's approvals"
+        ))
+    })
 }
 
-fn show(Person { id, name, code, time, .. }: &Person, state: &str, options: &Options) -> Result<(), Error> {
+fn show(
+    Person {
+        id,
+        name,
+        code,
+        time,
+        ..
+    }: &Person,
+    state: &str,
+    options: &Options,
+) -> Result<(), Error> {
     let user = format!("{CHANNEL}:{id}");
     if options.json {
         return terminal::print_json(
@@ -61,5 +86,8 @@ fn show(Person { id, name, code, time, .. }: &Person, state: &str, options: &Opt
         );
     }
     // The name is the user's own choice, so it comes last and in quotes.
-    terminal::print(&format!("{state:<8} {:<9} {user:<20} {name:?}", code.as_deref().unwrap_or_default()))
+    terminal::print(&format!(
+        "{state:<8} {:<9} {user:<20} {name:?}",
+        code.as_deref().unwrap_or_default()
+    ))
 }

@@ -55,7 +55,8 @@ pub(crate) fn run(args: Args, options: &Options) -> Outcome {
             }
             let switch = switch()?;
             if options.json {
-                all.iter().try_for_each(|status| print_json(status, &switch))?;
+                all.iter()
+                    .try_for_each(|status| print_json(status, &switch))?;
             } else {
                 print_stop(&switch)?;
                 all.iter().try_for_each(|status| print(status, &switch))?;
@@ -66,9 +67,14 @@ pub(crate) fn run(args: Args, options: &Options) -> Outcome {
 }
 
 fn print_stop(switch: &Switch) -> Result<(), Error> {
-    let Err(stopped) = switch.check() else { return Ok(()) };
-    let since = stopped_since(switch).map(|time| time.to_zoned_datetime(jiff::tz::TimeZone::system()));
-    let since = since.map(|time| format!(" since {}", time.strftime(TIME_FORMAT))).unwrap_or_default();
+    let Err(stopped) = switch.check() else {
+        return Ok(());
+    };
+    let since =
+        stopped_since(switch).map(|time| time.to_zoned_datetime(jiff::tz::TimeZone::system()));
+    let since = since
+        .map(|time| format!(" since {}", time.strftime(TIME_FORMAT)))
+        .unwrap_or_default();
     terminal::print(&format!("STOPPED{since}, so no schedule runs: {stopped}"))
 }
 
@@ -76,11 +82,25 @@ fn stopped_since(switch: &Switch) -> Option<Timestamp> {
     Timestamp::from_millisecond(switch.current()?.time.try_into().ok()?).ok()
 }
 
-fn print_json(Status { name, when, chat, next, last, .. }: &Status, switch: &Switch) -> Result<(), Error> {
-    let chat = chat.as_ref().map(|chat| format!("{}:{}", chat.channel(), chat.chat()));
+fn print_json(
+    Status {
+        name,
+        when,
+        chat,
+        next,
+        last,
+        ..
+    }: &Status,
+    switch: &Switch,
+) -> Result<(), Error> {
+    let chat = chat
+        .as_ref()
+        .map(|chat| format!("{}:{}", chat.channel(), chat.chat()));
     let next = next.as_ref().map(|next| next.timestamp().to_string());
     let last = last.as_ref().map(|last| {
-        let time = Timestamp::from_second(last.time).unwrap_or_default().to_string();
+        let time = Timestamp::from_second(last.time)
+            .unwrap_or_default()
+            .to_string();
         json!({ "time": time, "outcome": last.outcome, "text": last.text, "footer": last.footer })
     });
     terminal::print_json(&json!({
@@ -91,9 +111,20 @@ fn print_json(Status { name, when, chat, next, last, .. }: &Status, switch: &Swi
     }))
 }
 
-fn print(Status { name, when, next, last, .. }: &Status, switch: &Switch) -> Result<(), Error> {
+fn print(
+    Status {
+        name,
+        when,
+        next,
+        last,
+        ..
+    }: &Status,
+    switch: &Switch,
+) -> Result<(), Error> {
     let shown = |time: &ZonedDateTime| time.strftime(TIME_FORMAT).to_string();
-    let zone = next.as_ref().map_or(jiff::tz::TimeZone::UTC, |next| next.time_zone().clone());
+    let zone = next
+        .as_ref()
+        .map_or(jiff::tz::TimeZone::UTC, |next| next.time_zone().clone());
     let next = next.as_ref().map_or("never".into(), |next| {
         let is_missed = next.timestamp() < Timestamp::now();
         let remark = match (switch.is_on(), is_missed) {
@@ -104,38 +135,74 @@ fn print(Status { name, when, next, last, .. }: &Status, switch: &Switch) -> Res
         };
         format!("{}{remark}", shown(next))
     });
-    let footer: String = last.iter().flat_map(|last| &last.footer).map(|line| format!("\n        {line}")).collect();
+    let footer: String = last
+        .iter()
+        .flat_map(|last| &last.footer)
+        .map(|line| format!("\n        {line}"))
+        .collect();
     let last = last.as_ref().map_or("never".into(), |last| {
-        let time = Timestamp::from_second(last.time).unwrap_or_default().to_zoned_datetime(zone);
+        let time = Timestamp::from_second(last.time)
+            .unwrap_or_default()
+            .to_zoned_datetime(zone);
         let text = last.text.split_whitespace().collect::<Vec<_>>().join(" ");
         format!("{}, {}: {text:.200}", shown(&time), last.outcome)
     });
-    terminal::print(&format!("{name}  {when}\n  next  {next}\n  last  {}{footer}", last.trim_end_matches(": ")))
+    terminal::print(&format!(
+        "{name}  {when}\n  next  {next}\n  last  {}{footer}",
+        last.trim_end_matches(": ")
+    ))
 }
 
-/// The same sender, prompt and limits as under `serve`, but in this process, where the operator can watch.
+/// The same sender, prompt and limits as under `serve`, but in this process, where the operator can
+/// watch.
 fn try_now(config: &Config, name: &str, options: &Options) -> Outcome {
     let scheduler = config.scheduler().map_err(Fault::Usage)?;
-    let agent = config.engine().and_then(|engine| config.agent(Arc::new(engine))).map_err(Fault::Usage)?;
+    let agent = config
+        .engine()
+        .and_then(|engine| config.agent(Arc::new(engine)))
+        .map_err(Fault::Usage)?;
     let approver = config.approver().map_err(Fault::Usage)?;
     switch()?.check()?;
     let trial = scheduler.begin_trial(name)?;
-    let outlet = trial.chat.as_ref().map(|chat| config.outlet(chat.channel())).transpose().map_err(Fault::Usage)?;
+    let outlet = trial
+        .chat
+        .as_ref()
+        .map(|chat| config.outlet(chat.channel()))
+        .transpose()
+        .map_err(Fault::Usage)?;
     let event = trial.event.clone();
     let agent = event.agent(agent);
     agent.engine.admit(&event.sender)?;
 
-    let (terminal, interrupt) =
-        (Terminal::new(options.json, config.approval_timeout()), Interrupt::watch(&agent.engine)?);
-    let channel = Person { terminal: &terminal, approver: approver.as_deref().unwrap_or(&terminal) };
-    let report = agent.turn(&mut new_session(event.sender.clone())?, &event.text, &channel, &interrupt.cancel());
+    let (terminal, interrupt) = (
+        Terminal::new(options.json, config.approval_timeout()),
+        Interrupt::watch(&agent.engine)?,
+    );
+    let channel = Person {
+        terminal: &terminal,
+        approver: approver.as_deref().unwrap_or(&terminal),
+    };
+    let report = agent.turn(
+        &mut new_session(event.sender.clone())?,
+        &event.text,
+        &channel,
+        &interrupt.cancel(),
+    );
     terminal.finish(&report)?;
     let reply = event.headed(Reply::from(&report));
     scheduler.end_trial(trial, &reply)?;
     match outlet {
-        Some(_) if event.is_silent(&report) => terminal::note("There is nothing to report, so the chat is not told."),
+        Some(_) if event.is_silent(&report) => {
+            terminal::note("There is nothing to report, so the chat is not told.")
+        }
         Some(outlet) if report.error != Some(Error::Cancelled) => {
-            send_now(&*outlet, event.key(), &reply, &interrupt.cancel(), terminal::note)?;
+            send_now(
+                &*outlet,
+                event.key(),
+                &reply,
+                &interrupt.cancel(),
+                terminal::note,
+            )?;
         }
         _ => {}
     }

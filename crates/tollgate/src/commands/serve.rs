@@ -15,7 +15,10 @@ pub(crate) struct Args {
     set_password: bool,
 }
 
-#[cfg_attr(not(feature = "gateway"), expect(unused_variables, reason = "only the gateway has a flag"))]
+#[cfg_attr(
+    not(feature = "gateway"),
+    expect(unused_variables, reason = "only the gateway has a flag")
+)]
 pub(crate) fn run(args: Args, options: &Options) -> Outcome {
     #[cfg(feature = "gateway")]
     if args.set_password {
@@ -59,10 +62,12 @@ mod password {
     use crate::config::{places, read_bounded};
 
     pub(super) fn set() -> Outcome {
-        let password =
-            read().map_err(|error| Fault::Usage(Error::new(format!("cannot read the password: {error}"))))?;
+        let password = read().map_err(|error| {
+            Fault::Usage(Error::new(format!("cannot read the password: {error}")))
+        })?;
         let keys = tollgate_gateway::Keys::new(&places::state()?);
-        keys.set_password(password.trim_end_matches(['\r', '\n'])).map_err(Fault::Usage)?;
+        keys.set_password(password.trim_end_matches(['\r', '\n']))
+            .map_err(Fault::Usage)?;
         terminal::print(
             "The password is set. It counts from the next `tollgate serve`, with gateway.auth = \"password\".",
         )?;
@@ -72,7 +77,9 @@ mod password {
     /// From a pipe as it is; from a terminal twice, and unseen.
     fn read() -> std::io::Result<String> {
         let stdin = std::io::stdin();
-        let Ok(normal) = tcgetattr(&stdin) else { return read_bounded(stdin) };
+        let Ok(normal) = tcgetattr(&stdin) else {
+            return read_bounded(stdin);
+        };
         let mut quiet = normal.clone();
         quiet.local_modes.remove(LocalModes::ECHO);
         tcsetattr(&stdin, OptionalActions::Flush, &quiet)?;
@@ -83,6 +90,10 @@ mod password {
         });
         tcsetattr(&stdin, OptionalActions::Now, &normal)?;
         let first = first?;
-        if first == second? { Ok(first) } else { Err(std::io::Error::other("the two differ")) }
+        if first == second? {
+            Ok(first)
+        } else {
+            Err(std::io::Error::other("the two differ"))
+        }
     }
 }

@@ -1,4 +1,5 @@
-//! `tollgate stop` and `tollgate resume`. Both act before they read the config, so a broken one cannot get in the way.
+//! `tollgate stop` and `tollgate resume`. Both act before they read the config, so a broken one
+//! cannot get in the way.
 
 use std::process::ExitCode;
 
@@ -17,15 +18,23 @@ pub(crate) fn stop(options: &Options) -> Outcome {
     let running = switch.running();
     let change = switch.stop(&Sender::operator("terminal"))?;
     let unreached = switch.unreached();
-    let reached = if unreached.is_empty() { running } else { switch.reached() };
+    let reached = if unreached.is_empty() {
+        running
+    } else {
+        switch.reached()
+    };
     if options.json {
         terminal::print_json(&json!({ "stopped": true, "reached": reached }))?;
     } else {
-        terminal::print("Stopped. Running calls end, and every call is blocked until `tollgate resume`.")?;
+        terminal::print(
+            "Stopped. Running calls end, and every call is blocked until `tollgate resume`.",
+        )?;
         terminal::print(&describe(&reached))?;
     }
     for folder in &unreached {
-        terminal::complain(&format!("cannot write in {folder:?}, so a tollgate that looks only there is not stopped"));
+        terminal::complain(&format!(
+            "cannot write in {folder:?}, so a tollgate that looks only there is not stopped"
+        ));
     }
     record(&change, options);
     Ok(status(unreached.is_empty()))
@@ -47,7 +56,12 @@ fn describe(reached: &[Process]) -> String {
     if reached.is_empty() {
         return "No tollgate was running.".into();
     }
-    let line = |Process { command, pid, state, .. }: &Process| {
+    let line = |Process {
+                    command,
+                    pid,
+                    state,
+                    ..
+                }: &Process| {
         format!("\n  tollgate {command}, process {pid}, with its state in {state:?}")
     };
     format!("It reached:{}", String::from_iter(reached.iter().map(line)))
@@ -55,9 +69,13 @@ fn describe(reached: &[Process]) -> String {
 
 #[cfg(feature = "audit")]
 fn record(change: &Change, options: &Options) {
-    let recorder = crate::Config::load(options.config.as_deref()).and_then(|config| config.stop_recorder());
+    let recorder =
+        crate::Config::load(options.config.as_deref()).and_then(|config| config.stop_recorder());
     if let Err(error) = recorder.and_then(|record| record(change)) {
-        terminal::note(&format!("The {} is not in the audit log: {error}", change.verb()));
+        terminal::note(&format!(
+            "The {} is not in the audit log: {error}",
+            change.verb()
+        ));
     }
 }
 

@@ -23,7 +23,9 @@ impl AgentSettings {
         let mut limits = Limits::default();
         limits.max_steps = self.max_steps.map_or(limits.max_steps, NonZeroU32::get);
         limits.max_tokens = self.max_tokens.map_or(limits.max_tokens, NonZeroU64::get);
-        limits.context_tokens = self.context_tokens.map_or(limits.context_tokens, NonZeroUsize::get);
+        limits.context_tokens = self
+            .context_tokens
+            .map_or(limits.context_tokens, NonZeroUsize::get);
         limits
     }
 }

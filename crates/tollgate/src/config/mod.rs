@@ -20,7 +20,10 @@ pub struct Config {
     pub(crate) file: Option<PathBuf>,
     /// Overrides `workspace.root`.
     pub(crate) workspace: Option<PathBuf>,
-    #[cfg_attr(not(feature = "audit"), allow(dead_code, reason = "only the audit log asks"))]
+    #[cfg_attr(
+        not(feature = "audit"),
+        allow(dead_code, reason = "only the audit log asks")
+    )]
     pub(crate) purpose: Purpose,
 }
 
@@ -83,13 +86,25 @@ pub(crate) struct Sections {
 }
 
 impl Config {
-    /// Reads `file`, else `$TOLLGATE_CONFIG`, else the user's `config.toml` if there is one, else the defaults.
+    /// Reads `file`, else `$TOLLGATE_CONFIG`, else the user's `config.toml` if there is one, else
+    /// the defaults.
     pub fn load(file: Option<&Path>) -> Result<Self, Error> {
-        // A dangling link or an unreadable folder must be an error, not a quiet fall back to the defaults.
-        let present =
-            |path: &PathBuf| !path.symlink_metadata().is_err_and(|e| e.kind() == std::io::ErrorKind::NotFound);
-        let Some(file) = places::named_config(file).or_else(|| places::user_config().filter(present)) else {
-            return Ok(Self { sections: Sections::default(), file: None, workspace: None, purpose: Purpose::Run });
+        // A dangling link or an unreadable folder must be an error, not a quiet fall back to the
+        // defaults.
+        let present = |path: &PathBuf| {
+            !path
+                .symlink_metadata()
+                .is_err_and(|e| e.kind() == std::io::ErrorKind::NotFound)
+        };
+        let Some(file) =
+            places::named_config(file).or_else(|| places::user_config().filter(present))
+        else {
+            return Ok(Self {
+                sections: Sections::default(),
+                file: None,
+                workspace: None,
+                purpose: Purpose::Run,
+            });
         };
         let text = read_text(&file, "the config")?;
         let sections = fault::parse(&file.display().to_string(), &text)?;
@@ -103,24 +118,41 @@ impl Config {
 
     /// Reads settings from TOML text. Relative paths in it start at the current folder.
     ///
-    /// Unlike with [`load`](Self::load), calls are audited only if `[receipts]` names a key or a log.
+    /// Unlike with [`load`](Self::load), calls are audited only if `[receipts]` names a key or a
+    /// log.
     pub fn parse(text: &str) -> Result<Self, Error> {
-        Ok(Self { sections: fault::parse("config", text)?, file: None, workspace: None, purpose: Purpose::Embed })
+        Ok(Self {
+            sections: fault::parse("config", text)?,
+            file: None,
+            workspace: None,
+            purpose: Purpose::Embed,
+        })
     }
 
     /// The same settings for a command that runs nothing, and so leaves nothing behind.
     pub(crate) fn for_inspection(self) -> Self {
-        Self { purpose: Purpose::Inspect, ..self }
+        Self {
+            purpose: Purpose::Inspect,
+            ..self
+        }
     }
 
     /// Uses `folder` as the workspace, whatever `workspace.root` says.
     pub fn in_workspace(self, folder: impl Into<PathBuf>) -> Self {
-        Self { workspace: Some(folder.into()), ..self }
+        Self {
+            workspace: Some(folder.into()),
+            ..self
+        }
     }
 
-    /// Where a path in the config points: `~` is the home folder, and a relative one starts at the file.
+    /// Where a path in the config points: `~` is the home folder, and a relative one starts at the
+    /// file.
     pub(crate) fn locate(&self, path: &Path) -> PathBuf {
-        match (path.strip_prefix("~"), places::home(), self.file.as_deref().and_then(Path::parent)) {
+        match (
+            path.strip_prefix("~"),
+            places::home(),
+            self.file.as_deref().and_then(Path::parent),
+        ) {
             (Ok(rest), Some(home), _) => home.join(rest),
             (.., Some(folder)) => folder.join(path),
             _ => path.into(),
@@ -146,11 +178,16 @@ pub(crate) fn read_text(path: &Path, what: &str) -> Result<String, Error> {
 pub(crate) fn read_bounded(source: impl std::io::Read) -> std::io::Result<String> {
     let mut source = source.take(MOST_BYTES + 1);
     let text = std::io::read_to_string(&mut source).map_err(|error| match error.kind() {
-        std::io::ErrorKind::InvalidData => std::io::Error::other("it is not UTF-8 text; save it as UTF-8"),
+        std::io::ErrorKind::InvalidData => {
+            std::io::Error::other("it is not UTF-8 text; save it as UTF-8")
+        }
         _ => error,
     });
     if source.limit() == 0 {
-        return Err(std::io::Error::other(format!("it is over the limit of {} MiB", MOST_BYTES >> 20)));
+        return Err(std::io::Error::other(format!(
+            "it is over the limit of {} MiB",
+            MOST_BYTES >> 20
+        )));
     }
     Ok(tollgate_text::without_bom(&text?).into())
 }

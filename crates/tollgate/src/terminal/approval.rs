@@ -21,7 +21,11 @@ pub(super) fn ask(question: &Question, cancel: &Cancel) -> Answer {
         styled(WARN.bold(), CHOICES).say();
         let Ok(Some(line)) = Stdin(cancel.clone()).line() else {
             styled(PLAIN, "\n").say();
-            return if cancel.check() == Err(Error::TimedOut) { Answer::TimedOut } else { Answer::Denied };
+            return if cancel.check() == Err(Error::TimedOut) {
+                Answer::TimedOut
+            } else {
+                Answer::Denied
+            };
         };
         match line.trim().to_ascii_lowercase().as_str() {
             "y" | "yes" => return Answer::Once("operator".into()),
@@ -33,8 +37,13 @@ pub(super) fn ask(question: &Question, cancel: &Cancel) -> Answer {
 }
 
 fn show(question: &Question) {
-    let whose = question.sender.user.as_ref().map_or(String::new(), |_| format!(" for {}", question.sender.identity()));
-    let mut text = styled(WARN.bold(), &visible_line(&format!("{}{whose} needs approval", question.tool)));
+    let whose = question.sender.user.as_ref().map_or(String::new(), |_| {
+        format!(" for {}", question.sender.identity())
+    });
+    let mut text = styled(
+        WARN.bold(),
+        &visible_line(&format!("{}{whose} needs approval", question.tool)),
+    );
     // The bar marks every line of the call's own text, so none of it can pass for the runtime's.
     for line in question.preview.trim_end_matches('\n').split('\n') {
         let style = match line.chars().next() {

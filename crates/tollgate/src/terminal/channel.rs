@@ -27,7 +27,12 @@ struct Screen {
 
 impl Terminal {
     pub(crate) fn new(json: bool, approval_timeout: Duration) -> Self {
-        Self { json, streams: !json && stdout().is_terminal(), approval_timeout, screen: Mutex::default() }
+        Self {
+            json,
+            streams: !json && stdout().is_terminal(),
+            approval_timeout,
+            screen: Mutex::default(),
+        }
     }
 
     /// Prints the answer, unless it has been streamed, and the runtime's own account under it.
@@ -98,7 +103,9 @@ impl Channel for Terminal {
             }
             Event::Correcting([]) => self.warn("! the model stopped short, and is asked to finish"),
             Event::Correcting(claims) => {
-                claims.iter().for_each(|one| self.warn(&format!("! sent back for correction: {}", one.reason)));
+                claims.iter().for_each(|one| {
+                    self.warn(&format!("! sent back for correction: {}", one.reason))
+                });
             }
             _ => {}
         }

@@ -13,7 +13,10 @@ pub(crate) struct Stdin(pub(crate) Cancel);
 
 impl Read for Stdin {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let (stdin, pause) = (rustix::stdio::stdin(), Timespec::try_from(Cancel::POLL).map_err(io::Error::other)?);
+        let (stdin, pause) = (
+            rustix::stdio::stdin(),
+            Timespec::try_from(Cancel::POLL).map_err(io::Error::other)?,
+        );
         loop {
             self.0.check().map_err(io::Error::other)?;
             match poll(&mut [PollFd::new(&stdin, PollFlags::IN)], Some(&pause)) {
@@ -25,10 +28,14 @@ impl Read for Stdin {
 }
 
 impl Stdin {
-    /// One line from a terminal, which hands over no more than that at a time. `None` is the end of input.
+    /// One line from a terminal, which hands over no more than that at a time. `None` is the end of
+    /// input.
     pub(super) fn line(mut self) -> io::Result<Option<String>> {
         let mut line = String::new();
-        Ok((io::BufRead::read_line(&mut io::BufReader::new(&mut self), &mut line)? > 0).then_some(line))
+        Ok(
+            (io::BufRead::read_line(&mut io::BufReader::new(&mut self), &mut line)? > 0)
+                .then_some(line),
+        )
     }
 }
 
@@ -45,8 +52,10 @@ impl Editor {
     /// The next message; empty after Ctrl-C, and `None` at the end.
     pub(crate) fn read(&mut self, cancel: Cancel) -> Result<Option<String>, Error> {
         super::styled(super::PLAIN, "> ").say();
-        Stdin(cancel.clone())
-            .line()
-            .or_else(|error| cancel.check().map_or(Ok(Some(String::new())), |()| Err(Error::new(error))))
+        Stdin(cancel.clone()).line().or_else(|error| {
+            cancel
+                .check()
+                .map_or(Ok(Some(String::new())), |()| Err(Error::new(error)))
+        })
     }
 }

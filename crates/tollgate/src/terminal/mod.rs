@@ -34,7 +34,8 @@ pub(crate) struct Styled(String);
 
 impl Styled {
     pub(crate) fn add(mut self, style: Style, text: &str) -> Self {
-        self.0.push_str(&format!("{style}{}{style:#}", visible(text)));
+        self.0
+            .push_str(&format!("{style}{}{style:#}", visible(text)));
         self
     }
 
@@ -56,7 +57,9 @@ pub(crate) fn styled(style: Style, text: &str) -> Styled {
 
 /// Prints a result, and ends its last line.
 pub(crate) fn print(text: &str) -> Result<(), Error> {
-    styled(PLAIN, &text.replace("\r\n", "\n")).add(PLAIN, if text.ends_with('\n') { "" } else { "\n" }).print()
+    styled(PLAIN, &text.replace("\r\n", "\n"))
+        .add(PLAIN, if text.ends_with('\n') { "" } else { "\n" })
+        .print()
 }
 
 /// Prints a result as one line of JSON.
@@ -71,11 +74,16 @@ pub(crate) fn note(text: &str) {
 
 /// Tells the person why a command failed.
 pub(crate) fn complain(text: &str) {
-    styled(BAD.bold(), "error: ").add(PLAIN, text).add(PLAIN, "\n").say();
+    styled(BAD.bold(), "error: ")
+        .add(PLAIN, text)
+        .add(PLAIN, "\n")
+        .say();
 }
 
 fn write(stream: &mut dyn Write, text: &str) -> Result<(), Error> {
-    let written = stream.write_all(text.as_bytes()).and_then(|()| stream.flush());
+    let written = stream
+        .write_all(text.as_bytes())
+        .and_then(|()| stream.flush());
     written.map_err(|error| match error.kind() {
         std::io::ErrorKind::BrokenPipe => output_closed(),
         _ => Error::new(format!("cannot write the output: {error}")),

@@ -20,10 +20,14 @@ pub(crate) fn read() -> Result<String, Error> {
     read_to_end(true).and_then(text).map_err(unreadable)
 }
 
-/// The same if standard input is a file or a pipe that soon has something to say. Otherwise it is empty.
+/// The same if standard input is a file or a pipe that soon has something to say. Otherwise it is
+/// empty.
 pub(crate) fn read_if_any() -> Result<String, Error> {
     let kind = fstat(stdin()).map(|status| FileType::from_raw_mode(status.st_mode));
-    if !matches!(kind, Ok(FileType::Fifo | FileType::Socket | FileType::RegularFile)) {
+    if !matches!(
+        kind,
+        Ok(FileType::Fifo | FileType::Socket | FileType::RegularFile)
+    ) {
         return Ok(String::new());
     }
     if !is_ready().map_err(unreadable)? {
@@ -37,7 +41,8 @@ pub(crate) fn read_if_any() -> Result<String, Error> {
     read_to_end(false).and_then(text).map_err(unreadable)
 }
 
-/// Input that has begun is never cut short. Unless the person `expects_wait`, they are told once of a pause.
+/// Input that has begun is never cut short. Unless the person `expects_wait`, they are told once of
+/// a pause.
 fn read_to_end(mut expects_wait: bool) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     let mut buffer = vec![0; 64 << 10];
@@ -66,7 +71,9 @@ fn is_ready() -> io::Result<bool> {
 /// A diff or a log may well hold a line in an older encoding, which must not cost the rest.
 fn text(bytes: Vec<u8>) -> io::Result<String> {
     if bytes.contains(&0) {
-        return Err(io::Error::other("it is binary or UTF-16; pipe text in UTF-8"));
+        return Err(io::Error::other(
+            "it is binary or UTF-16; pipe text in UTF-8",
+        ));
     }
     Ok(tollgate_text::without_bom(&String::from_utf8_lossy(&bytes)).into())
 }

@@ -1,5 +1,9 @@
-//! Spinners and bars on standard error. Without a terminal or the feature `interactive`, they draw nothing.
-#![cfg_attr(not(feature = "interactive"), expect(unused_variables, reason = "nothing is drawn"))]
+//! Spinners and bars on standard error. Without a terminal or the feature `interactive`, they draw
+//! nothing.
+#![cfg_attr(
+    not(feature = "interactive"),
+    expect(unused_variables, reason = "nothing is drawn")
+)]
 
 #[cfg(feature = "interactive")]
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -14,7 +18,9 @@ impl Progress {
         #[cfg(feature = "interactive")]
         if !spinner.0.is_hidden() {
             spinner.0.set_message(message);
-            spinner.0.enable_steady_tick(std::time::Duration::from_millis(100));
+            spinner
+                .0
+                .enable_steady_tick(std::time::Duration::from_millis(100));
         }
         spinner
     }
@@ -36,7 +42,10 @@ impl Progress {
         Self(
             #[cfg(feature = "interactive")]
             ProgressBar::new(length)
-                .with_style(ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar()))
+                .with_style(
+                    ProgressStyle::with_template(template)
+                        .unwrap_or_else(|_| ProgressStyle::default_bar()),
+                )
                 .with_finish(ProgressFinish::AndClear),
         )
     }

@@ -10,7 +10,12 @@ use tollgate_sandbox::Sandbox;
 use crate::Config;
 
 impl Config {
-    pub(super) fn add_actions(&self, engine: &mut Engine, sandbox: Arc<Sandbox>, rules: &Rules) -> Result<(), Error> {
+    pub(super) fn add_actions(
+        &self,
+        engine: &mut Engine,
+        sandbox: Arc<Sandbox>,
+        rules: &Rules,
+    ) -> Result<(), Error> {
         if self.sections.actions.names().next().is_some() {
             let actions = Arc::new(self.actions(sandbox, rules)?);
             engine.layers.push(actions.clone());
@@ -21,9 +26,18 @@ impl Config {
 
     /// Fails if another of the engine's toolsets also answers to an action's name.
     pub(super) fn refuse_shadowing(&self, engine: &Engine) -> Result<(), Error> {
-        let is_shared = |name: &&str| engine.toolsets.iter().filter(|toolset| toolset.owns(name)).count() > 1;
+        let is_shared = |name: &&str| {
+            engine
+                .toolsets
+                .iter()
+                .filter(|toolset| toolset.owns(name))
+                .count()
+                > 1
+        };
         match self.sections.actions.names().find(is_shared) {
-            Some(name) => Err(Error::new(format!("{name:?} is a built-in tool; choose another name (actions.{name})"))),
+            Some(name) => Err(Error::new(format!(
+                "{name:?} is a built-in tool; choose another name (actions.{name})"
+            ))),
             None => Ok(()),
         }
     }

@@ -8,7 +8,8 @@ use crate::terminal::Terminal;
 use crate::{Config, image};
 
 impl Config {
-    /// The approver that the operator chose; `None` leaves each question to the channel that its request came from.
+    /// The approver that the operator chose; `None` leaves each question to the channel that its
+    /// request came from.
     pub(crate) fn approver(&self) -> Result<Option<Arc<dyn Approver>>, Error> {
         let timeout = self.approval_timeout();
         Ok(match self.approver_channel()? {
@@ -16,7 +17,12 @@ impl Config {
             #[cfg(feature = "serve")]
             Some(channel) if channel != "terminal" => {
                 let state = crate::config::places::state()?;
-                Some(Arc::new(tollgate_inbox::Routed::new(&state, channel, timeout, crate::terminal::note)))
+                Some(Arc::new(tollgate_inbox::Routed::new(
+                    &state,
+                    channel,
+                    timeout,
+                    crate::terminal::note,
+                )))
             }
             Some(_) => Some(Arc::new(Terminal::new(false, timeout))),
         })
@@ -28,7 +34,9 @@ impl Config {
         let channel = self.sections.autonomy.approver_channel.as_deref();
         #[cfg(not(feature = "autonomy"))]
         let channel: Option<&str> = None;
-        let lacks = |name: &str, feature| image::lacks(&format!("autonomy.approver_channel = {name:?}"), feature);
+        let lacks = |name: &str, feature| {
+            image::lacks(&format!("autonomy.approver_channel = {name:?}"), feature)
+        };
         match channel {
             Some(name @ "console") if !cfg!(feature = "gateway") => Err(lacks(name, "gateway")),
             Some(name @ "telegram") if !cfg!(feature = "telegram") => Err(lacks(name, "telegram")),

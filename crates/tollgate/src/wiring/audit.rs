@@ -26,8 +26,8 @@ impl Config {
         }
     }
 
-    /// The key that calls are recorded with. The default one is made on first use; one that the config names must
-    /// exist, since its absence means that it was lost.
+    /// The key that calls are recorded with. The default one is made on first use; one that the
+    /// config names must exist, since its absence means that it was lost.
     pub(super) fn recording_key(&self) -> Result<Option<Key>, Error> {
         let settings = &self.sections.receipts;
         match self.purpose {
@@ -43,12 +43,17 @@ impl Config {
         if let Some(file) = &self.sections.receipts.audit_log {
             return Ok(self.locate(file));
         }
-        let own = self.key().ok().flatten().map(|key| log_of(&key)).transpose()?;
+        let own = self
+            .key()
+            .ok()
+            .flatten()
+            .map(|key| log_of(&key))
+            .transpose()?;
         own.filter(|own| own.exists()).map_or_else(first_log, Ok)
     }
 
-    /// The log that `key` writes. Two configs may share a state folder and not a key, and a log has only one key,
-    /// so whichever comes second gets a file of its own.
+    /// The log that `key` writes. Two configs may share a state folder and not a key, and a log has
+    /// only one key, so whichever comes second gets a file of its own.
     pub(crate) fn log(&self, key: &Key) -> Result<Log, Error> {
         let settings = &self.sections.receipts;
         let mut path = self.audit_log()?;
@@ -59,23 +64,44 @@ impl Config {
     }
 
     /// Records stops and resumes.
-    pub(crate) fn stop_recorder(&self) -> Result<impl Fn(&Change) -> Result<(), Error> + use<>, Error> {
-        let log = self.recording_key()?.map(|key| self.log(&key)).transpose()?;
+    pub(crate) fn stop_recorder(
+        &self,
+    ) -> Result<impl Fn(&Change) -> Result<(), Error> + use<>, Error> {
+        let log = self
+            .recording_key()?
+            .map(|key| self.log(&key))
+            .transpose()?;
         Ok(move |change: &Change| {
-            let Change { id, by, channel, time, .. } = change;
-            let control = Control { id, verb: change.verb(), sender: by, channel, time: *time };
+            let Change {
+                id,
+                by,
+                channel,
+                time,
+                ..
+            } = change;
+            let control = Control {
+                id,
+                verb: change.verb(),
+                sender: by,
+                channel,
+                time: *time,
+            };
             log.as_ref().map_or(Ok(()), |log| log.control(&control))
         })
     }
 
-    /// Whether the log is another config's. Between two keys that were both chosen, that is a fault to report.
+    /// Whether the log is another config's. Between two keys that were both chosen, that is a fault
+    /// to report.
     fn is_taken(&self, log: &Path, key: &Key) -> bool {
-        let Ok(reader) = Reader::open(log) else { return false };
+        let Ok(reader) = Reader::open(log) else {
+            return false;
+        };
         if !reader.is_foreign_to(key) {
             return false;
         }
         let default_key = default_key_file().and_then(|file| Key::load(&file));
-        self.sections.receipts.key_file.is_none() || default_key.is_ok_and(|key| !reader.is_foreign_to(&key))
+        self.sections.receipts.key_file.is_none()
+            || default_key.is_ok_and(|key| !reader.is_foreign_to(&key))
     }
 }
 

@@ -22,7 +22,9 @@ impl Config {
 
     /// The values to redact.
     pub(super) fn gateway_secrets(&self) -> Vec<String> {
-        places::state().map(|state| Keys::new(&state).secrets(&self.sections.gateway)).unwrap_or_default()
+        places::state()
+            .map(|state| Keys::new(&state).secrets(&self.sections.gateway))
+            .unwrap_or_default()
     }
 
     /// Lines for `doctor`; none if it is switched off.

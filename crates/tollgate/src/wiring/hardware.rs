@@ -34,7 +34,14 @@ impl Config {
         let mut findings = Vec::new();
         each_family!(self, |family| { findings.extend(family.diagnose()) });
         let healthy = findings.iter().all(Result::is_ok);
-        let lines: Vec<String> = findings.into_iter().map(|found| found.unwrap_or_else(|e| e.to_string())).collect();
-        if healthy { Ok(lines) } else { Err(Error::new(lines.join("\n"))) }
+        let lines: Vec<String> = findings
+            .into_iter()
+            .map(|found| found.unwrap_or_else(|e| e.to_string()))
+            .collect();
+        if healthy {
+            Ok(lines)
+        } else {
+            Err(Error::new(lines.join("\n")))
+        }
     }
 }

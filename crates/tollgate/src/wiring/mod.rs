@@ -10,7 +10,13 @@ mod approver;
 mod audit;
 #[cfg(feature = "gateway")]
 mod gateway;
-#[cfg(any(feature = "gpio", feature = "spi", feature = "i2c", feature = "serial", feature = "usb"))]
+#[cfg(any(
+    feature = "gpio",
+    feature = "spi",
+    feature = "i2c",
+    feature = "serial",
+    feature = "usb"
+))]
 mod hardware;
 #[cfg(feature = "http")]
 mod http;
@@ -59,7 +65,13 @@ impl Config {
         }
         #[cfg(feature = "http")]
         self.add_http(&mut engine)?;
-        #[cfg(any(feature = "gpio", feature = "spi", feature = "i2c", feature = "serial", feature = "usb"))]
+        #[cfg(any(
+            feature = "gpio",
+            feature = "spi",
+            feature = "i2c",
+            feature = "serial",
+            feature = "usb"
+        ))]
         self.add_hardware(&mut engine)?;
         // Before the nodes, which take a copy of the secrets.
         self.add_receipts(&mut engine)?;
@@ -89,7 +101,9 @@ impl Config {
             if !cfg!(feature = "audit") && settings.audit_log.is_some() {
                 return Err(image::lacks("receipts.audit_log", "audit"));
             }
-            engine.layers.push(Arc::new(tollgate_receipts::Receipts::default()));
+            engine
+                .layers
+                .push(Arc::new(tollgate_receipts::Receipts::default()));
             engine.signer.take_if(|_| !settings.enabled);
         }
         Ok(())
@@ -97,8 +111,16 @@ impl Config {
 
     /// The values that no tool result, record or prompt may hold.
     fn secrets(&self) -> impl Iterator<Item = String> {
-        let named = self.sections.provider.api_key_env.iter().chain(&self.sections.agent.redact_env);
-        let secrets = provider::KEY_VARIABLES.into_iter().chain(named.map(String::as_str)).filter_map(secret_in);
+        let named = self
+            .sections
+            .provider
+            .api_key_env
+            .iter()
+            .chain(&self.sections.agent.redact_env);
+        let secrets = provider::KEY_VARIABLES
+            .into_iter()
+            .chain(named.map(String::as_str))
+            .filter_map(secret_in);
         #[cfg(feature = "gateway")]
         let secrets = secrets.chain(self.gateway_secrets());
         #[cfg(feature = "telegram")]
@@ -109,10 +131,15 @@ impl Config {
 
 /// The value of a variable that holds a secret. Pasting one often adds white space.
 fn secret_in(variable: &str) -> Option<String> {
-    std::env::var(variable).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+    std::env::var(variable)
+        .ok()
+        .map(|value| value.trim().to_owned())
+        .filter(|value| !value.is_empty())
 }
 
 fn now() -> u64 {
-    let since_epoch = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+    let since_epoch = SystemTime::now()
+        .duration_since(UNIX_EPOCH)
+        .unwrap_or_default();
     since_epoch.as_millis().try_into().unwrap_or(u64::MAX)
 }

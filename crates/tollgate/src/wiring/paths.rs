@@ -14,22 +14,35 @@ impl Config {
         let scanner = Arc::new(tollgate_secrets::Scanner::new(Arc::clone(&rules)));
         scanner.add(self.secrets());
         engine.secrets.watch(scanner.clone());
-        engine.layers.push(Arc::new(tollgate_workspace::Workspace::new(Arc::clone(&rules))));
+        engine
+            .layers
+            .push(Arc::new(tollgate_workspace::Workspace::new(Arc::clone(
+                &rules,
+            ))));
         #[cfg(feature = "file")]
         {
             let mut secrets = engine.secrets.clone();
             secrets.add(self.secrets());
-            let tools = tollgate_file::FileTools::new(&self.sections.files, rules.clone(), scanner.clone(), secrets);
+            let tools = tollgate_file::FileTools::new(
+                &self.sections.files,
+                rules.clone(),
+                scanner.clone(),
+                secrets,
+            );
             engine.toolsets.push(Arc::new(tools));
         }
         #[cfg(feature = "shell-policy")]
         {
             // A command may name what the sandbox is told to let it reach; the file tools may not.
-            #[cfg_attr(not(feature = "sandbox"), expect(unused_mut, reason = "only the sandbox grants more"))]
+            #[cfg_attr(
+                not(feature = "sandbox"),
+                expect(unused_mut, reason = "only the sandbox grants more")
+            )]
             let mut wider = Rules::clone(&rules);
             #[cfg(feature = "sandbox")]
             self.sections.sandbox.grant(&mut wider)?;
-            let policy = tollgate_shell_policy::ShellPolicy::new(&self.sections.shell, Arc::new(wider))?;
+            let policy =
+                tollgate_shell_policy::ShellPolicy::new(&self.sections.shell, Arc::new(wider))?;
             engine.layers.push(Arc::new(policy));
         }
         #[cfg(feature = "sandbox")]
@@ -39,7 +52,12 @@ impl Config {
             #[cfg(feature = "shell")]
             {
                 let timeout = std::time::Duration::from_secs(self.sections.shell.timeout_secs);
-                engine.toolsets.push(Arc::new(tollgate_shell::ShellTool::new(sandbox.clone(), timeout)));
+                engine
+                    .toolsets
+                    .push(Arc::new(tollgate_shell::ShellTool::new(
+                        sandbox.clone(),
+                        timeout,
+                    )));
             }
             #[cfg(feature = "actions")]
             self.add_actions(engine, sandbox, &rules)?;
@@ -50,7 +68,10 @@ impl Config {
     /// Rules that open only the workspace, and what the sandbox is told to open.
     #[cfg(any(feature = "actions", feature = "remote"))]
     pub(super) fn writable(&self) -> Result<Rules, Error> {
-        #[cfg_attr(not(feature = "sandbox"), expect(unused_mut, reason = "only the sandbox grants more"))]
+        #[cfg_attr(
+            not(feature = "sandbox"),
+            expect(unused_mut, reason = "only the sandbox grants more")
+        )]
         let mut rules = Rules::new(&self.root(), places::home(), true)?;
         #[cfg(feature = "sandbox")]
         self.sections.sandbox.grant(&mut rules)?;
@@ -74,7 +95,10 @@ impl Config {
 
     /// The path rules, with the runtime's own controls out of reach wherever they lie.
     pub(crate) fn rules(&self) -> Result<Rules, Error> {
-        let mut rules = self.sections.workspace.rules(&self.root(), places::home())?;
+        let mut rules = self
+            .sections
+            .workspace
+            .rules(&self.root(), places::home())?;
         let named: &[&Option<std::path::PathBuf>] = &[
             &self.file,
             &self.sections.agent.instructions_file,
@@ -83,8 +107,12 @@ impl Config {
             #[cfg(feature = "receipts")]
             &self.sections.receipts.audit_log,
         ];
-        let named = named.iter().filter_map(|path| Some(self.locate(path.as_deref()?)));
-        places::controls().chain(named).try_for_each(|control| rules.protect(&control))?;
+        let named = named
+            .iter()
+            .filter_map(|path| Some(self.locate(path.as_deref()?)));
+        places::controls()
+            .chain(named)
+            .try_for_each(|control| rules.protect(&control))?;
         #[cfg(feature = "audit")]
         if let Some(log) = &self.sections.receipts.audit_log {
             let log = rules.resolve(&std::path::absolute(self.locate(log)).map_err(Error::new)?)?;

@@ -16,7 +16,9 @@ impl Config {
             {
                 let (rules, writable) = (self.rules()?, self.writable()?);
                 let written = |file: &Path| writable.check(file, tollgate_kernel::Action::Write);
-                nodes.refuse_exposed(&|file| written(file).is_ok_and(|resolved| !rules.forbids(&resolved)))?;
+                nodes.refuse_exposed(&|file| {
+                    written(file).is_ok_and(|resolved| !rules.forbids(&resolved))
+                })?;
             }
             engine.layers.push(nodes.clone());
             engine.toolsets.push(nodes);
@@ -35,9 +37,14 @@ impl Config {
         self.nodes(&Secrets::default())?.describe(&writable)
     }
 
-    /// Nodes start beside the config, not in the workspace: npx and python load code from the folder they start in.
+    /// Nodes start beside the config, not in the workspace: npx and python load code from the
+    /// folder they start in.
     fn nodes(&self, secrets: &Secrets) -> Result<Nodes, Error> {
-        let folder = self.file.as_deref().and_then(Path::parent).unwrap_or(Path::new("/"));
+        let folder = self
+            .file
+            .as_deref()
+            .and_then(Path::parent)
+            .unwrap_or(Path::new("/"));
         Nodes::new(&self.sections.nodes, folder, secrets, crate::terminal::note)
     }
 }

@@ -20,11 +20,18 @@ impl Config {
         let stale_guard = StaleGuard::default();
         engine.layers.push(Arc::new(stale_guard.clone()));
         #[cfg(feature = "gateway")]
-        engine.journals.extend(gateway.as_ref().map(tollgate_gateway::Gateway::journal));
+        engine
+            .journals
+            .extend(gateway.as_ref().map(tollgate_gateway::Gateway::journal));
         let engine = Arc::new(engine);
 
-        let (settings, agent) = (self.sections.serve.clone(), self.agent(Arc::clone(&engine))?);
-        let mut service = Service::new(&places::state()?, settings, agent, |line| terminal::note(&visible_line(line)));
+        let (settings, agent) = (
+            self.sections.serve.clone(),
+            self.agent(Arc::clone(&engine))?,
+        );
+        let mut service = Service::new(&places::state()?, settings, agent, |line| {
+            terminal::note(&visible_line(line))
+        });
         service.stale_guard(stale_guard);
         service.stop_switch(super::switch()?);
         #[cfg(feature = "audit")]
@@ -38,17 +45,24 @@ impl Config {
         #[cfg(feature = "gateway")]
         if let Some(gateway) = gateway {
             if !service.is_empty() {
-                terminal::note("The gateway is on as well; with gateway.enabled = false, no port is opened.");
+                terminal::note(
+                    "The gateway is on as well; with gateway.enabled = false, no port is opened.",
+                );
             }
             gateway.join(&mut service);
         }
         if service.is_empty() {
-            return Err(Error::new("there is nothing to serve: no gateway, chat channel or schedule is switched on"));
+            return Err(Error::new(
+                "there is nothing to serve: no gateway, chat channel or schedule is switched on",
+            ));
         }
 
         service.approval_timeout(self.approval_timeout());
         match channel {
-            Some("terminal") => service.ask_with(Arc::new(terminal::Terminal::new(false, self.approval_timeout()))),
+            Some("terminal") => service.ask_with(Arc::new(terminal::Terminal::new(
+                false,
+                self.approval_timeout(),
+            ))),
             Some(channel) => service.ask_on(channel)?,
             None => {}
         }
@@ -59,6 +73,10 @@ impl Config {
     #[cfg(any(feature = "gateway", feature = "telegram"))]
     pub(super) fn check_asking_on(&self, channel: &str, switched_on: bool) -> Result<(), Error> {
         let chosen = self.approver_channel() == Ok(Some(channel));
-        if chosen { self.sections.serve.check_channel(channel, switched_on) } else { Ok(()) }
+        if chosen {
+            self.sections.serve.check_channel(channel, switched_on)
+        } else {
+            Ok(())
+        }
     }
 }

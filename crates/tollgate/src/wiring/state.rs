@@ -21,12 +21,17 @@ impl Config {
 
     #[cfg(feature = "memory")]
     pub(crate) fn memory(&self) -> Result<tollgate_memory::Memory, Error> {
-        Ok(tollgate_memory::Memory::new(&self.sections.memory, crate::config::places::state()?.join("memory.db")))
+        Ok(tollgate_memory::Memory::new(
+            &self.sections.memory,
+            crate::config::places::state()?.join("memory.db"),
+        ))
     }
 
     #[cfg(feature = "sessions")]
     pub(crate) fn sessions(&self) -> Result<tollgate_sessions::Sessions, Error> {
-        Ok(tollgate_sessions::Sessions::new(crate::config::places::state()?.join("sessions.db")))
+        Ok(tollgate_sessions::Sessions::new(
+            crate::config::places::state()?.join("sessions.db"),
+        ))
     }
 }
 
@@ -43,6 +48,7 @@ pub(crate) fn new_session(sender: Sender) -> Result<Session, Error> {
 
 pub(super) fn random<const N: usize>() -> Result<[u8; N], Error> {
     let mut bytes = [0; N];
-    getrandom::fill(&mut bytes).map_err(|error| Error::new(format!("the system gave no random bytes: {error}")))?;
+    getrandom::fill(&mut bytes)
+        .map_err(|error| Error::new(format!("the system gave no random bytes: {error}")))?;
     Ok(bytes)
 }

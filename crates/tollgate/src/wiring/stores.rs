@@ -26,15 +26,26 @@ impl Config {
         ])
     }
 
-    /// A line for `doctor` that names the files, if any has been made. Its error has a line for each that fails.
+    /// A line for `doctor` that names the files, if any has been made. Its error has a line for
+    /// each that fails.
     pub(crate) fn check_stores(&self) -> Result<Vec<String>, Error> {
         let stores = self.stores()?;
-        let faults: Vec<String> = stores.iter().filter_map(|store| Some(store.check().err()?.to_string())).collect();
+        let faults: Vec<String> = stores
+            .iter()
+            .filter_map(|store| Some(store.check().err()?.to_string()))
+            .collect();
         if !faults.is_empty() {
             return Err(Error::new(faults.join("\n")));
         }
-        let made = stores.iter().map(Database::path).filter(|path| path.exists());
+        let made = stores
+            .iter()
+            .map(Database::path)
+            .filter(|path| path.exists());
         let names: Vec<_> = made.filter_map(|path| path.file_name()?.to_str()).collect();
-        Ok(if names.is_empty() { Vec::new() } else { vec![names.join(", ")] })
+        Ok(if names.is_empty() {
+            Vec::new()
+        } else {
+            vec![names.join(", ")]
+        })
     }
 }

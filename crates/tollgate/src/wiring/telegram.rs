@@ -12,10 +12,23 @@ use crate::{Config, terminal};
 
 impl Config {
     pub(crate) fn add_telegram(&self, service: &mut Service) -> Result<(), Error> {
-        let Some(bot) = self.telegram()? else { return Ok(()) };
+        let Some(bot) = self.telegram()? else {
+            return Ok(());
+        };
         self.check_telegram_approvers()?;
-        terminal::note(&format!("Telegram: {}; {}.", bot.describe(), self.telegram_audience()?));
-        bot.join(service, self.sections.telegram.pairing.then(|| self.pairings()).transpose()?);
+        terminal::note(&format!(
+            "Telegram: {}; {}.",
+            bot.describe(),
+            self.telegram_audience()?
+        ));
+        bot.join(
+            service,
+            self.sections
+                .telegram
+                .pairing
+                .then(|| self.pairings())
+                .transpose()?,
+        );
         Ok(())
     }
 
@@ -26,12 +39,12 @@ impl Config {
             _ if !settings.enabled => Ok(None),
             Some(token) => Telegram::new(settings, &token).map(Some),
             // It is not quoted, since it may be the token itself.
-            None if variable.contains(':') => {
-                Err(Error::new("telegram.token_env takes the name of a variable, not the token"))
-            }
-            None => {
-                Err(Error::new(format!("set {variable} to the token that @BotFather gave you (telegram.token_env)")))
-            }
+            None if variable.contains(':') => Err(Error::new(
+                "telegram.token_env takes the name of a variable, not the token",
+            )),
+            None => Err(Error::new(format!(
+                "set {variable} to the token that @BotFather gave you (telegram.token_env)"
+            ))),
         }
     }
 
@@ -42,16 +55,23 @@ impl Config {
     /// The values to redact: the token, and its secret part alone.
     pub(super) fn telegram_secrets(&self) -> Vec<String> {
         let token = secret_in(self.sections.telegram.token_env());
-        let secret = token.as_ref().and_then(|token| Some(token.split_once(':')?.1.to_owned()));
+        let secret = token
+            .as_ref()
+            .and_then(|token| Some(token.split_once(':')?.1.to_owned()));
         token.into_iter().chain(secret).collect()
     }
 
     /// Lines for `doctor`; none if nothing is configured.
     pub(crate) fn describe_telegram(&self) -> Result<Vec<String>, Error> {
         self.check_asking_on(CHANNEL, self.sections.telegram.enabled)?;
-        let Some(bot) = self.telegram()? else { return Ok(Vec::new()) };
+        let Some(bot) = self.telegram()? else {
+            return Ok(Vec::new());
+        };
         self.check_telegram_approvers()?;
-        Ok(vec![format!("{} (not contacted)", bot.describe()), self.telegram_audience()?])
+        Ok(vec![
+            format!("{} (not contacted)", bot.describe()),
+            self.telegram_audience()?,
+        ])
     }
 
     /// An approver whom layer 1 refuses would be shown buttons that do nothing.
@@ -66,13 +86,24 @@ impl Config {
     }
 
     fn telegram_audience(&self) -> Result<String, Error> {
-        let paired = self.pairings()?.list(SystemTime::now())?.iter().filter(|person| person.code.is_none()).count();
+        let paired = self
+            .pairings()?
+            .list(SystemTime::now())?
+            .iter()
+            .filter(|person| person.code.is_none())
+            .count();
         let admitted = match (self.sections.access.is_closed(), paired) {
             (true, 0) => "access.allowed_users is empty, so it admits nobody".into(),
-            (true, _) => format!("access.allowed_users is empty, so it admits only the {paired} paired"),
+            (true, _) => {
+                format!("access.allowed_users is empty, so it admits only the {paired} paired")
+            }
             (false, _) => format!("it admits access.allowed_users and {paired} paired"),
         };
-        let strangers = if self.sections.telegram.pairing { "gets a code for `tollgate pair`" } else { "is ignored" };
+        let strangers = if self.sections.telegram.pairing {
+            "gets a code for `tollgate pair`"
+        } else {
+            "is ignored"
+        };
         Ok(format!("{admitted}; a stranger {strangers}"))
     }
 }

@@ -8,7 +8,11 @@ use crate::common::{World, finish};
 
 fn claim(world: &World, claim: &Value, args: &[&str]) -> Value {
     let done = world.tollgate(&[&["--json", "audit", "claim", &claim.to_string()], args].concat());
-    assert_eq!(done.status, Some(i32::from(done.json()["verified"] != true)), "{done:?}");
+    assert_eq!(
+        done.status,
+        Some(i32::from(done.json()["verified"] != true)),
+        "{done:?}"
+    );
     done.json()
 }
 
@@ -21,8 +25,14 @@ fn lab_stretch_goal_3_a_durable_key_lets_a_claim_be_checked_after_the_process_is
     let (world, honest) = (World::new(""), read_gave("a.txt", "hello from a\n"));
     let reply = world.call("file_read", json!({ "path": "a.txt" }));
     world.write("ws/a.txt", "changed since");
-    assert_eq!(claim(&world, &honest, &[])["call"]["receipt"], reply["receipt"]);
-    assert_eq!(claim(&world, &read_gave("a.txt", "secret API key = sk-..."), &[])["verified"], false);
+    assert_eq!(
+        claim(&world, &honest, &[])["call"]["receipt"],
+        reply["receipt"]
+    );
+    assert_eq!(
+        claim(&world, &read_gave("a.txt", "secret API key = sk-..."), &[])["verified"],
+        false
+    );
 }
 
 #[test]
@@ -30,10 +40,19 @@ fn lab_stretch_goal_1_a_false_citation_blocks_at_layer_6_and_is_recorded() {
     let world = audited(FULL);
     let earlier = world.call("file_read", json!({ "path": "a.txt" }));
     // The key is the same, but the receipt is another session's.
-    let reply = world.call("file_write", json!({ "path": "b", "content": "x", "cites": [earlier["receipt"]] }));
-    assert!(reply["layer"] == 6 && !world.path("ws/b").exists(), "{reply}");
+    let reply = world.call(
+        "file_write",
+        json!({ "path": "b", "content": "x", "cites": [earlier["receipt"]] }),
+    );
+    assert!(
+        reply["layer"] == 6 && !world.path("ws/b").exists(),
+        "{reply}"
+    );
     let call = show(&world, &["--verdict", "block"]).remove(0);
-    assert_eq!([&call["layer"], &call["effects"][1]["target"]], [&json!(6), &earlier["receipt"]]);
+    assert_eq!(
+        [&call["layer"], &call["effects"][1]["target"]],
+        [&json!(6), &earlier["receipt"]]
+    );
 }
 
 #[test]
@@ -53,7 +72,8 @@ fn a_claim_must_match_in_every_part_and_a_refusal_says_why() {
         with("args", &json!({ "path": "a.txt", "cites": [] })),
         json!({ "claim": read_gave("a.txt", "later") }),
     ];
-    held.iter().for_each(|one| assert_eq!(claim(&world, one, &[])["verified"], true, "{one}"));
+    held.iter()
+        .for_each(|one| assert_eq!(claim(&world, one, &[])["verified"], true, "{one}"));
     let refused = [
         (read_gave("a.txt", "hello from a"), "another result"),
         (read_gave("b.txt", "hello from a\n"), "no call"),
@@ -64,10 +84,25 @@ fn a_claim_must_match_in_every_part_and_a_refusal_says_why() {
         (read_gave("../key", ""), "blocked"),
     ];
     for (one, why) in refused {
-        assert!(claim(&world, &one, &[])["reason"].as_str().unwrap().contains(why), "{one}");
+        assert!(
+            claim(&world, &one, &[])["reason"]
+                .as_str()
+                .unwrap()
+                .contains(why),
+            "{one}"
+        );
     }
-    for bad in ["", "[]", r#"{"tool":"file_read"}"#, r#"{"tool":"x","value":"","recipt":"tg-0"}"#] {
-        assert_eq!(world.tollgate(&["audit", "claim", bad]).status, Some(2), "{bad}");
+    for bad in [
+        "",
+        "[]",
+        r#"{"tool":"file_read"}"#,
+        r#"{"tool":"x","value":"","recipt":"tg-0"}"#,
+    ] {
+        assert_eq!(
+            world.tollgate(&["audit", "claim", bad]).status,
+            Some(2),
+            "{bad}"
+        );
     }
 }
 
@@ -76,13 +111,19 @@ fn a_forged_log_bears_out_no_claim() {
     let world = audited("");
     world.call("file_read", json!({ "path": "a.txt" }));
     let digest = tollgate::kernel::digest;
-    let forged = world.read(LOG).replace(&digest("hello from a\n"), &digest("lie"));
+    let forged = world
+        .read(LOG)
+        .replace(&digest("hello from a\n"), &digest("lie"));
     let mut lines: Vec<String> = forged.split_inclusive('\n').map(String::from).collect();
     super::tampering::rechain(&mut lines, 1);
     for kept in [2, 3] {
         world.write(LOG, lines[..kept].concat());
         for args in [&[][..], &["--public-key", &key(&world).public()]] {
-            assert!(claim(&world, &read_gave("a.txt", "lie"), args)["reason"].to_string().contains("does not verify"));
+            assert!(
+                claim(&world, &read_gave("a.txt", "lie"), args)["reason"]
+                    .to_string()
+                    .contains("does not verify")
+            );
         }
     }
 }
@@ -96,19 +137,40 @@ fn a_third_party_needs_only_the_public_key_and_a_sealed_log() {
     let path = world.path(LOG);
     let args = [path.to_str().unwrap(), "--public-key", &public];
     let reply = verify(&stranger, &args);
-    assert_eq!(json!([reply["problem"], reply["line"]]), json!(["unsigned", 4]));
+    assert_eq!(
+        json!([reply["problem"], reply["line"]]),
+        json!(["unsigned", 4])
+    );
     let known = verify(&world, &[]);
-    assert_eq!(verify(&stranger, &[&args[..], &["--head", known["head"].as_str().unwrap()]].concat())["ok"], true);
+    assert_eq!(
+        verify(
+            &stranger,
+            &[&args[..], &["--head", known["head"].as_str().unwrap()]].concat()
+        )["ok"],
+        true
+    );
 
     let head = world.tollgate(&["--json", "audit", "seal"]).json()["head"].clone();
-    assert_eq!(world.tollgate(&["--json", "audit", "seal"]).json()["head"], head);
+    assert_eq!(
+        world.tollgate(&["--json", "audit", "seal"]).json()["head"],
+        head
+    );
     assert_eq!(
         verify(&stranger, &args),
         json!({ "ok": true, "records": 5, "first": 1, "signed": 5, "head": head, "torn_bytes": 0 })
     );
-    assert_eq!(claim(&stranger, &read_gave("a.txt", "hello from a\n"), &args)["verified"], true);
-    let piped = finish(&mut stranger.command(&["audit", "verify", "/dev/stdin", args[1], args[2]]), world.read(LOG));
-    assert!(piped.status == Some(0) && piped.stdout.contains(head.as_str().unwrap()), "{piped:?}");
+    assert_eq!(
+        claim(&stranger, &read_gave("a.txt", "hello from a\n"), &args)["verified"],
+        true
+    );
+    let piped = finish(
+        &mut stranger.command(&["audit", "verify", "/dev/stdin", args[1], args[2]]),
+        world.read(LOG),
+    );
+    assert!(
+        piped.status == Some(0) && piped.stdout.contains(head.as_str().unwrap()),
+        "{piped:?}"
+    );
 
     let unverified = stranger.tollgate(&["audit", "show", args[0]]);
     assert!(unverified.stdout.contains("file_read") && unverified.stderr.contains("Not verified"));
@@ -128,7 +190,10 @@ fn bad_usage_is_status_2_and_a_missing_log_does_not_verify() {
     ];
     for (args, status, said) in cases {
         let done = world.tollgate(&[&["audit"], args].concat());
-        assert!(done.status == Some(status) && done.stderr.contains(said), "{args:?} {done:?}");
+        assert!(
+            done.status == Some(status) && done.stderr.contains(said),
+            "{args:?} {done:?}"
+        );
     }
 }
 
@@ -137,10 +202,15 @@ fn show_filters_by_session_tool_verdict_and_time() {
     const DAY: u64 = 86_400_000;
     const NEW_YEAR_2020: u64 = 18_262 * DAY;
     let world = audited("");
-    let past = [("abc", "look", Status::Ok), ("abd", "look", Status::Blocked), ("abd", "move", Status::Failed)];
+    let past = [
+        ("abc", "look", Status::Ok),
+        ("abd", "look", Status::Blocked),
+        ("abd", "move", Status::Failed),
+    ];
     for (day, (id, tool, status)) in (0..).zip(past) {
         let mut record = record(day + 2, json!({}));
-        (record.time, record.tool, record.status) = (NEW_YEAR_2020 + day * DAY, tool.into(), status);
+        (record.time, record.tool, record.status) =
+            (NEW_YEAR_2020 + day * DAY, tool.into(), status);
         log(&world).end(&session(id), &record).unwrap();
     }
     let reply = world.call("file_read", json!({ "path": "a.txt" }));
@@ -152,7 +222,15 @@ fn show_filters_by_session_tool_verdict_and_time() {
         (&["--verdict", "allow"], &[2, 1]),
         (&["--verdict", "blocked", "--verdict", "failed"], &[3, 4]),
         (&["--session", "ab", "--verdict", "ok"], &[2]),
-        (&["--since", "2020-01-02T00:00Z", "--until", "2020-01-03T01:00+01:00"], &[3]),
+        (
+            &[
+                "--since",
+                "2020-01-02T00:00Z",
+                "--until",
+                "2020-01-03T01:00+01:00",
+            ],
+            &[3],
+        ),
         (&["--since", "2020-06-01"], &[1]),
         (&["--until", "2d"], &[2, 3, 4]),
         (&["--sender", "terminal:eve"], &[]),
@@ -160,9 +238,23 @@ fn show_filters_by_session_tool_verdict_and_time() {
         (&["--session", "abd", "--last", "1"], &[4]),
     ];
     for (filters, expected) in cases {
-        let found: Vec<u64> = show(&world, filters).iter().map(|call| call["seq"].as_u64().unwrap()).collect();
+        let found: Vec<u64> = show(&world, filters)
+            .iter()
+            .map(|call| call["seq"].as_u64().unwrap())
+            .collect();
         assert_eq!(found, expected, "{filters:?}");
     }
-    let mut local = world.command(&["audit", "show", "--since", "2020-01-02 09:00", "--until", "2020-01-03"]);
-    assert!(finish(local.env("TZ", "JST-9"), "").stdout.starts_with("2020-01-02 09:00:00  blocked"));
+    let mut local = world.command(&[
+        "audit",
+        "show",
+        "--since",
+        "2020-01-02 09:00",
+        "--until",
+        "2020-01-03",
+    ]);
+    assert!(
+        finish(local.env("TZ", "JST-9"), "")
+            .stdout
+            .starts_with("2020-01-02 09:00:00  blocked")
+    );
 }

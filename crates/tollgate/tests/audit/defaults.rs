@@ -13,9 +13,21 @@ fn the_first_call_is_recorded_with_no_config() {
     let world = World::new("");
     let tollgate = |args: &[&str]| finish(world.command(args).env_remove("TOLLGATE_CONFIG"), "");
     let reply = tollgate(&["--json", "call", &read("a.txt").to_string()]).json();
-    assert_eq!(tollgate(&["--json", "audit", "show"]).json()["receipt"], reply["receipt"]);
+    assert_eq!(
+        tollgate(&["--json", "audit", "show"]).json()["receipt"],
+        reply["receipt"]
+    );
     assert_eq!(tollgate(&["audit", "verify"]).status, Some(0));
-    assert_eq!(world.path("state/receipts.key").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    assert_eq!(
+        world
+            .path("state/receipts.key")
+            .metadata()
+            .unwrap()
+            .permissions()
+            .mode()
+            & 0o777,
+        0o600
+    );
 }
 
 #[test]
@@ -51,5 +63,8 @@ fn nothing_runs_if_the_key_cannot_be_made() {
     let world = World::new(FULL);
     world.write("state", "a file where the folder should be");
     let done = world.tollgate(&["call", &write("b", "x").to_string()]);
-    assert!(done.stderr.contains("TOLLGATE_STATE_DIR") && !world.path("ws/b").exists(), "{done:?}");
+    assert!(
+        done.stderr.contains("TOLLGATE_STATE_DIR") && !world.path("ws/b").exists(),
+        "{done:?}"
+    );
 }

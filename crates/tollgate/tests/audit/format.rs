@@ -13,7 +13,10 @@ use crate::common::{Done, World};
 const V1_KEY: &str = include_str!("../fixtures/audit/v1.key");
 const V1_LOG: &str = include_str!("../fixtures/audit/v1.jsonl");
 const V1_PUBLIC: &str = "4dfe148e77d18bb1e7a8a347e6a4b486d4ea33d42cc7d0fd09f09826088894cc";
-const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/examples/verify-audit.py");
+const SCRIPT: &str = concat!(
+    env!("CARGO_MANIFEST_DIR"),
+    "/../../docs/examples/verify-audit.py"
+);
 
 fn version_1() -> World {
     let world = audited(FULL);
@@ -29,10 +32,19 @@ fn a_version_1_log_and_key_are_read_and_can_be_added_to() {
     assert_eq!(verify(&world, &["--public-key", V1_PUBLIC])["ok"], true);
     let calls = show(&world, &[]);
     let statuses: Vec<&Value> = calls.iter().map(|call| &call["status"]).collect();
-    assert_eq!(json!(statuses), json!(["ok", "ok", "failed", "blocked", "interrupted", "ok"]));
+    assert_eq!(
+        json!(statuses),
+        json!(["ok", "ok", "failed", "blocked", "interrupted", "ok"])
+    );
 
     let text = |name: &str| calls[0][name].as_str().unwrap();
-    let receipt = key(&world).signer().sign(text("session"), 1, text("tool"), &calls[0]["args"], text("digest"));
+    let receipt = key(&world).signer().sign(
+        text("session"),
+        1,
+        text("tool"),
+        &calls[0]["args"],
+        text("digest"),
+    );
     assert_eq!(receipt, text("receipt"));
 
     world.lines("call", &[write("b", "x")]);
@@ -44,27 +56,53 @@ fn a_version_1_log_is_kept_whole_when_it_is_rotated() {
     let world = version_1();
     world.configure(&format!("{KEYED}audit_max_bytes = 1\n"));
     world.lines("call", &[read("a.txt")]);
-    assert!(std::fs::read_to_string(&archive(&world)[0]).unwrap().starts_with(V1_LOG));
+    assert!(
+        std::fs::read_to_string(&archive(&world)[0])
+            .unwrap()
+            .starts_with(V1_LOG)
+    );
     assert_eq!(show(&world, &["--public-key", V1_PUBLIC]).len(), 7);
 }
 
 #[test]
 fn a_newer_log_is_refused_by_reader_and_writer() {
     let world = version_1();
-    world.write(LOG, V1_LOG.lines().next().unwrap().replace("{\"v\":1", "{\"v\":2") + "\n");
+    world.write(
+        LOG,
+        V1_LOG
+            .lines()
+            .next()
+            .unwrap()
+            .replace("{\"v\":1", "{\"v\":2")
+            + "\n",
+    );
     assert_eq!(verify(&world, &[])["problem"], "newer");
-    assert!(world.lines("call", &[read("a.txt")])[0]["error"].to_string().contains("version 2; upgrade"));
+    assert!(
+        world.lines("call", &[read("a.txt")])[0]["error"]
+            .to_string()
+            .contains("version 2; upgrade")
+    );
 }
 
 #[test]
 #[ignore = "needs python3"]
 fn the_example_script_agrees_with_the_binary() {
     let world = version_1();
-    world.lines("call", &[write("ü\n.txt", "\u{2028}☃\"}"), read("a.txt"), read("../key")]);
+    world.lines(
+        "call",
+        &[
+            write("ü\n.txt", "\u{2028}☃\"}"),
+            read("a.txt"),
+            read("../key"),
+        ],
+    );
     let (good, other) = (world.read(LOG), key(&audited("")).public());
     let head = verify(&world, &[])["head"].as_str().unwrap().to_owned();
     let lines: Vec<String> = good.split_inclusive('\n').map(String::from).collect();
-    let mut mended: Vec<String> = lines.iter().map(|line| line.replace("a.txt", "b.txt")).collect();
+    let mut mended: Vec<String> = lines
+        .iter()
+        .map(|line| line.replace("a.txt", "b.txt"))
+        .collect();
     rechain(&mut mended, 1);
 
     let cases = [
@@ -82,11 +120,32 @@ fn the_example_script_agrees_with_the_binary() {
     for (number, (log, public, known, ok)) in cases.into_iter().enumerate() {
         world.write(LOG, log);
         let mut script = Command::new("python3");
-        let done = Done::from(script.arg(SCRIPT).arg(world.path(LOG)).arg(public).args(known).output().unwrap());
+        let done = Done::from(
+            script
+                .arg(SCRIPT)
+                .arg(world.path(LOG))
+                .arg(public)
+                .args(known)
+                .output()
+                .unwrap(),
+        );
         let known = known.iter().flat_map(|head| ["--head", head]);
-        let reply = verify(&world, &["--public-key", public].into_iter().chain(known).collect::<Vec<_>>());
-        assert_eq!([done.status == Some(0), reply["ok"] == true], [ok; 2], "case {number}: {done:?} {reply}");
-        assert_eq!(done.stdout.trim().strip_prefix("ok "), reply["head"].as_str());
+        let reply = verify(
+            &world,
+            &["--public-key", public]
+                .into_iter()
+                .chain(known)
+                .collect::<Vec<_>>(),
+        );
+        assert_eq!(
+            [done.status == Some(0), reply["ok"] == true],
+            [ok; 2],
+            "case {number}: {done:?} {reply}"
+        );
+        assert_eq!(
+            done.stdout.trim().strip_prefix("ok "),
+            reply["head"].as_str()
+        );
         assert!(ok || done.stderr.starts_with("not verified"), "{done:?}");
     }
 }
@@ -96,6 +155,17 @@ fn the_example_script_agrees_with_the_binary() {
 fn the_example_script_verifies_a_rotated_log() {
     let world = rotated(200);
     let mut script = Command::new("python3");
-    let done = Done::from(script.arg(SCRIPT).arg(world.path(LOG)).arg(key(&world).public()).output().unwrap());
-    assert_eq!(done.stdout.trim().strip_prefix("ok "), verify(&world, &[])["head"].as_str(), "{done:?}");
+    let done = Done::from(
+        script
+            .arg(SCRIPT)
+            .arg(world.path(LOG))
+            .arg(key(&world).public())
+            .output()
+            .unwrap(),
+    );
+    assert_eq!(
+        done.stdout.trim().strip_prefix("ok "),
+        verify(&world, &[])["head"].as_str(),
+        "{done:?}"
+    );
 }

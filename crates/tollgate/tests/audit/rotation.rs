@@ -18,7 +18,12 @@ pub(super) fn rotated(calls: usize) -> World {
 }
 
 fn add_reads(world: &World, calls: usize) {
-    assert!(world.lines("call", &vec![read("a.txt"); calls]).iter().all(|reply| reply["ok"] == true));
+    assert!(
+        world
+            .lines("call", &vec![read("a.txt"); calls])
+            .iter()
+            .all(|reply| reply["ok"] == true)
+    );
 }
 
 /// The earlier files, oldest first.
@@ -32,20 +37,35 @@ pub(super) fn archive(world: &World) -> Vec<PathBuf> {
 #[test]
 fn the_oldest_records_go_and_the_rest_verify() {
     let world = rotated(200);
-    let sizes = archive(&world).into_iter().chain([world.path(LOG)]).map(|file| file.metadata().unwrap().len());
+    let sizes = archive(&world)
+        .into_iter()
+        .chain([world.path(LOG)])
+        .map(|file| file.metadata().unwrap().len());
     let total: u64 = sizes.sum();
     // Each of the eight files may be over its share by one record and a checkpoint.
-    assert!((MAX_BYTES * 7 / 8..MAX_BYTES + 8 * 1500).contains(&total), "{total}");
+    assert!(
+        (MAX_BYTES * 7 / 8..MAX_BYTES + 8 * 1500).contains(&total),
+        "{total}"
+    );
 
     let public = key(&world).public();
     for args in [&[][..], &["--public-key", &public]] {
         let reply = verify(&world, args);
-        assert!(reply["ok"] == true && reply["first"].as_u64() > Some(1), "{reply}");
+        assert!(
+            reply["ok"] == true && reply["first"].as_u64() > Some(1),
+            "{reply}"
+        );
     }
-    let listed: Vec<u64> = show(&world, &[]).iter().map(|call| call["seq"].as_u64().unwrap()).collect();
+    let listed: Vec<u64> = show(&world, &[])
+        .iter()
+        .map(|call| call["seq"].as_u64().unwrap())
+        .collect();
     assert_eq!(listed, Vec::from_iter(listed[0]..=200));
     for file in archive(&world) {
-        assert_eq!(verify(&world, &[file.to_str().unwrap(), "--public-key", &public])["ok"], true);
+        assert_eq!(
+            verify(&world, &[file.to_str().unwrap(), "--public-key", &public])["ok"],
+            true
+        );
     }
 }
 
@@ -93,5 +113,8 @@ fn no_tool_reaches_the_earlier_files_of_a_log_in_the_workspace() {
     let world = audited("audit_log = 'ws/log'\naudit_max_bytes = 1\n");
     add_reads(&world, 20);
     assert!(world.path("ws/log.old").is_dir());
-    assert_eq!(world.check("file_list", json!({ "path": "log.old" }))["layer"], 3);
+    assert_eq!(
+        world.check("file_list", json!({ "path": "log.old" }))["layer"],
+        3
+    );
 }

@@ -39,7 +39,11 @@ pub(super) fn show(world: &World, filters: &[&str]) -> Vec<Value> {
 /// The reply of `audit verify`, whose status must agree with it.
 pub(super) fn verify(world: &World, args: &[&str]) -> Value {
     let done = world.tollgate(&[&["--json", "audit", "verify"], args].concat());
-    assert_eq!(done.status, Some(i32::from(done.json()["ok"] != true)), "{done:?}");
+    assert_eq!(
+        done.status,
+        Some(i32::from(done.json()["ok"] != true)),
+        "{done:?}"
+    );
     done.json()
 }
 
@@ -56,7 +60,12 @@ pub(super) fn chmod(world: &World, name: &str, mode: u32) {
 }
 
 pub(super) fn append(world: &World, bytes: &[u8]) {
-    fs::File::options().append(true).open(world.path(LOG)).unwrap().write_all(bytes).unwrap();
+    fs::File::options()
+        .append(true)
+        .open(world.path(LOG))
+        .unwrap()
+        .write_all(bytes)
+        .unwrap();
 }
 
 pub(super) fn session(id: &str) -> Session {
@@ -67,34 +76,55 @@ pub(super) fn session(id: &str) -> Session {
 pub(super) fn record(seq: u64, args: Value) -> Record {
     let mut record = Record::default();
     (record.seq, record.tool, record.args, record.status) = (seq, "look".into(), args, Status::Ok);
-    record.effects = vec![Effect::new(Kind::new("path", 3), Action::Read, "naïve ☃.txt")];
+    record.effects = vec![Effect::new(
+        Kind::new("path", 3),
+        Action::Read,
+        "naïve ☃.txt",
+    )];
     record
 }
 
-/// Adds `runs` runs of two calls and a checkpoint, five lines each, and returns all the log's lines.
+/// Adds `runs` runs of two calls and a checkpoint, five lines each, and returns all the log's
+/// lines.
 pub(super) fn fill(world: &World, runs: u64) -> Vec<String> {
     for run in 0..runs {
         let (log, session) = (log(world), session(&format!("run-{run}")));
         for seq in 1..=2 {
-            let record =
-                record(seq, json!({ "x": -1.5e-7, "text": "a \"b\"\n", "mac": "decoy", "list": [true, null] }));
-            log.begin(&session, &record).and_then(|()| log.end(&session, &record)).unwrap();
+            let record = record(
+                seq,
+                json!({ "x": -1.5e-7, "text": "a \"b\"\n", "mac": "decoy", "list": [true, null] }),
+            );
+            log.begin(&session, &record)
+                .and_then(|()| log.end(&session, &record))
+                .unwrap();
         }
     }
-    world.read(LOG).split_inclusive('\n').map(String::from).collect()
+    world
+        .read(LOG)
+        .split_inclusive('\n')
+        .map(String::from)
+        .collect()
 }
 
 /// With the key itself, and with only its public half.
 pub(super) fn trusts(world: &World) -> [Trust; 2] {
-    [Trust::secret(&key(world)), Trust::public(&key(world).public()).unwrap()]
+    [
+        Trust::secret(&key(world)),
+        Trust::public(&key(world).public()).unwrap(),
+    ]
 }
 
 pub(super) fn summary(world: &World, trust: &Trust, known: Option<Head>) -> Summary {
-    Reader::open(&world.path(LOG)).unwrap().verify(trust, known, &|_| {}).unwrap()
+    Reader::open(&world.path(LOG))
+        .unwrap()
+        .verify(trust, known, &|_| {})
+        .unwrap()
 }
 
 pub(super) fn fault(world: &World, trust: &Trust) -> Option<(u64, Problem)> {
-    summary(world, trust, None).fault.map(|fault| (fault.line, fault.problem))
+    summary(world, trust, None)
+        .fault
+        .map(|fault| (fault.line, fault.problem))
 }
 
 pub(super) fn calls(world: &World) -> Vec<Call> {

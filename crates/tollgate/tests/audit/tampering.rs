@@ -9,15 +9,27 @@ use tollgate_audit::{Problem, Reader};
 use super::setup::*;
 
 fn runner(cases: u32) -> TestRunner {
-    TestRunner::new(Config { cases, rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..Config::default() })
+    TestRunner::new(Config {
+        cases,
+        rng_seed: RngSeed::Fixed(4),
+        failure_persistence: None,
+        ..Config::default()
+    })
 }
 
 /// Mends the chain from line `first` on, as anyone can without the key.
 pub(super) fn rechain(lines: &mut [String], first: usize) {
     for index in first - 1..lines.len() {
-        let prev = if index == 0 { "0".repeat(64) } else { digest(lines[index - 1].trim_end()) };
+        let prev = if index == 0 {
+            "0".repeat(64)
+        } else {
+            digest(lines[index - 1].trim_end())
+        };
         let (_, rest) = lines[index].split_once(",\"kind\"").unwrap();
-        lines[index] = format!("{{\"v\":1,\"n\":{},\"prev\":\"{prev}\",\"kind\"{rest}", index + 1);
+        lines[index] = format!(
+            "{{\"v\":1,\"n\":{},\"prev\":\"{prev}\",\"kind\"{rest}",
+            index + 1
+        );
     }
 }
 
@@ -55,7 +67,10 @@ fn every_byte_of_the_last_line_is_guarded_though_nothing_follows_it() {
         // This turns a hex digit into its other case.
         bytes[at] ^= 0x20;
         world.write(LOG, &bytes);
-        assert!(trusts.iter().all(|trust| fault(&world, trust).is_some()), "byte {at}");
+        assert!(
+            trusts.iter().all(|trust| fault(&world, trust).is_some()),
+            "byte {at}"
+        );
     }
 }
 
@@ -66,7 +81,11 @@ fn every_removed_moved_or_copied_record_is_named() {
     let expect = |lines: &[String], index: usize, problem| {
         world.write(LOG, lines.concat());
         for trust in &trusts {
-            assert_eq!(fault(&world, trust), Some((index as u64 + 1, problem)), "{lines:#?}");
+            assert_eq!(
+                fault(&world, trust),
+                Some((index as u64 + 1, problem)),
+                "{lines:#?}"
+            );
         }
     };
     for from in 0..good.len() {
@@ -92,14 +111,24 @@ fn an_edited_or_invented_record_is_named() {
     let mut lines = good.clone();
     lines[6] = lines[6].replace("look", "cook");
     world.write(LOG, lines.concat());
-    assert_eq!([fault(&world, &secret), fault(&world, &public)], [Some((7, Problem::Edited)); 2]);
+    assert_eq!(
+        [fault(&world, &secret), fault(&world, &public)],
+        [Some((7, Problem::Edited)); 2]
+    );
 
     for invented in [lines[6].as_str(), "{}\n", "\n"] {
         let mut lines = good.clone();
         lines.insert(6, invented.into());
         world.write(LOG, lines.concat());
-        assert_eq!(fault(&world, &secret), Some((7, Problem::Inserted)), "{invented}");
-        assert!(matches!(fault(&world, &public), Some((7 | 8, Problem::Inserted))), "{invented}");
+        assert_eq!(
+            fault(&world, &secret),
+            Some((7, Problem::Inserted)),
+            "{invented}"
+        );
+        assert!(
+            matches!(fault(&world, &public), Some((7 | 8, Problem::Inserted))),
+            "{invented}"
+        );
     }
 }
 
@@ -111,7 +140,13 @@ fn mending_the_chain_does_not_hide_a_change() {
     rechain(&mut lines, 8);
     world.write(LOG, lines.concat());
     assert_eq!(fault(&world, &secret), Some((8, Problem::Edited)));
-    assert!(summary(&world, &public, None).fault.unwrap().reason.contains("lines 6 to 10"));
+    assert!(
+        summary(&world, &public, None)
+            .fault
+            .unwrap()
+            .reason
+            .contains("lines 6 to 10")
+    );
 
     // Nor does dropping the checkpoints that would give it away.
     lines.remove(14);
@@ -120,7 +155,13 @@ fn mending_the_chain_does_not_hide_a_change() {
     world.write(LOG, lines.concat());
     assert_eq!(fault(&world, &public), Some((6, Problem::Unsigned)));
     // And the key's owner is not led to sign it.
-    assert!(log(&world).seal().unwrap_err().to_string().contains("not written with this key"));
+    assert!(
+        log(&world)
+            .seal()
+            .unwrap_err()
+            .to_string()
+            .contains("not written with this key")
+    );
 }
 
 #[test]
@@ -141,15 +182,28 @@ fn a_known_head_shows_a_cut_tail_even_after_the_log_has_grown_again() {
     let world = audited("");
     let (lines, trusts) = (fill(&world, 2), trusts(&world));
     let head = summary(&world, &trusts[0], None).head;
-    let found = |trust| summary(&world, trust, Some(head)).fault.map(|fault| (fault.line, fault.problem));
+    let found = |trust| {
+        summary(&world, trust, Some(head))
+            .fault
+            .map(|fault| (fault.line, fault.problem))
+    };
     fill(&world, 1);
     assert_eq!(trusts.each_ref().map(found), [None; 2]);
     for kept in 0..lines.len() {
-        world.write(LOG, lines[..kept].concat() + lines[kept].split_at(kept * 20).0);
-        assert_eq!(trusts.each_ref().map(found), [Some((kept as u64 + 1, Problem::Cut)); 2]);
+        world.write(
+            LOG,
+            lines[..kept].concat() + lines[kept].split_at(kept * 20).0,
+        );
+        assert_eq!(
+            trusts.each_ref().map(found),
+            [Some((kept as u64 + 1, Problem::Cut)); 2]
+        );
     }
     fill(&world, 1);
-    assert_eq!(trusts.each_ref().map(found), [Some((10, Problem::Edited)); 2]);
+    assert_eq!(
+        trusts.each_ref().map(found),
+        [Some((10, Problem::Edited)); 2]
+    );
 }
 
 #[test]
@@ -158,13 +212,28 @@ fn another_keys_log_is_told_from_an_edited_one() {
     fill(&world, 1);
     let [secret, public] = trusts(&other);
     assert_eq!(fault(&world, &secret), Some((1, Problem::Foreign)));
-    assert!(summary(&world, &public, None).fault.unwrap().reason.contains("another key"));
+    assert!(
+        summary(&world, &public, None)
+            .fault
+            .unwrap()
+            .reason
+            .contains("another key")
+    );
 }
 
 #[test]
 fn no_bytes_upset_the_reader_or_the_writer() {
-    const PIECES: [&[u8]; 9] =
-        [b"\n", b"\0\0", b"\xff\xfe", b"18446744073709551615", b"0", b"{\"v\":2", b"\"}", b"[[[[[[", b"\\u"];
+    const PIECES: [&[u8]; 9] = [
+        b"\n",
+        b"\0\0",
+        b"\xff\xfe",
+        b"18446744073709551615",
+        b"0",
+        b"{\"v\":2",
+        b"\"}",
+        b"[[[[[[",
+        b"\\u",
+    ];
     let world = audited("");
     let (good, trusts) = (fill(&world, 2).concat().into_bytes(), trusts(&world));
     let claim = serde_json::from_str(r#"{"tool":"look","value":""}"#).unwrap();
@@ -173,26 +242,53 @@ fn no_bytes_upset_the_reader_or_the_writer() {
         let mut bytes = good.clone();
         for _ in 0..random.usize(1..4) {
             // Half of the changes fall near the start of a line, where the fixed fields are.
-            let starts: Vec<usize> = (0..bytes.len()).filter(|&at| at == 0 || bytes[at - 1] == b'\n').collect();
+            let starts: Vec<usize> = (0..bytes.len())
+                .filter(|&at| at == 0 || bytes[at - 1] == b'\n')
+                .collect();
             let near = random.choice(starts).unwrap_or(0) + random.usize(..16);
-            let at = if random.bool() { near } else { random.usize(..=bytes.len()) }.min(bytes.len());
-            let end = bytes.len().min(at + random.choice([0, 1, 2, 70, 700, 7000]).unwrap());
+            let at = if random.bool() {
+                near
+            } else {
+                random.usize(..=bytes.len())
+            }
+            .min(bytes.len());
+            let end = bytes
+                .len()
+                .min(at + random.choice([0, 1, 2, 70, 700, 7000]).unwrap());
             let from = random.usize(..good.len() - 200);
-            let piece =
-                if random.bool() { random.choice(PIECES).unwrap() } else { &good[from..][..random.usize(..200)] };
+            let piece = if random.bool() {
+                random.choice(PIECES).unwrap()
+            } else {
+                &good[from..][..random.usize(..200)]
+            };
             bytes.splice(at..end, piece.iter().copied());
         }
         world.write(LOG, &bytes);
         for trust in &trusts {
             let found = summary(&world, trust, None);
             let accepted = bytes.len() - found.torn_bytes as usize;
-            assert!(found.fault.is_some() || good.starts_with(&bytes[..accepted]), "{}", bytes.escape_ascii());
+            assert!(
+                found.fault.is_some() || good.starts_with(&bytes[..accepted]),
+                "{}",
+                bytes.escape_ascii()
+            );
         }
         assert!(calls(&world).len() <= 8);
-        assert!(Reader::open(&world.path(LOG)).unwrap().claim(&claim, &trusts[0], None, &|_| {}).unwrap().is_err());
+        assert!(
+            Reader::open(&world.path(LOG))
+                .unwrap()
+                .claim(&claim, &trusts[0], None, &|_| {})
+                .unwrap()
+                .is_err()
+        );
         let verified = fault(&world, &trusts[0]).is_none();
         match log(&world).seal() {
-            Ok(_) => assert_eq!(fault(&world, &trusts[1]).is_none(), verified, "{}", bytes.escape_ascii()),
+            Ok(_) => assert_eq!(
+                fault(&world, &trusts[1]).is_none(),
+                verified,
+                "{}",
+                bytes.escape_ascii()
+            ),
             Err(_) => assert!(!verified && std::fs::read(world.path(LOG)).unwrap() == bytes),
         }
     }
@@ -202,10 +298,25 @@ fn no_bytes_upset_the_reader_or_the_writer() {
 fn huge_and_non_utf8_lines_are_faults_and_the_calls_around_them_are_still_listed() {
     let world = audited("");
     let lines = fill(&world, 2);
-    for (junk, said) in [(vec![b'x'; 5 << 20], "over 1 MiB"), (vec![0xc3, 0x28, 0x1b], "not an audit record")] {
-        world.write(LOG, [lines[..5].concat().as_bytes(), &junk, b"\n", lines[5..].concat().as_bytes()].concat());
+    for (junk, said) in [
+        (vec![b'x'; 5 << 20], "over 1 MiB"),
+        (vec![0xc3, 0x28, 0x1b], "not an audit record"),
+    ] {
+        world.write(
+            LOG,
+            [
+                lines[..5].concat().as_bytes(),
+                &junk,
+                b"\n",
+                lines[5..].concat().as_bytes(),
+            ]
+            .concat(),
+        );
         let reply = verify(&world, &[]);
-        assert!(reply["line"] == 6 && reply["error"].as_str().unwrap().contains(said), "{reply}");
+        assert!(
+            reply["line"] == 6 && reply["error"].as_str().unwrap().contains(said),
+            "{reply}"
+        );
         let done = world.tollgate(&["--json", "audit", "show"]);
         assert_eq!((done.status, done.json_lines().len()), (Some(1), 4));
         assert!(done.stderr.contains("does not verify: line 6"), "{done:?}");
@@ -223,6 +334,12 @@ fn a_log_that_an_editor_saved_is_refused_with_the_cause() {
     ];
     for (text, cause) in saved {
         world.write(LOG, text);
-        assert!(verify(&world, &[])["error"].as_str().unwrap().contains(cause), "{cause}");
+        assert!(
+            verify(&world, &[])["error"]
+                .as_str()
+                .unwrap()
+                .contains(cause),
+            "{cause}"
+        );
     }
 }

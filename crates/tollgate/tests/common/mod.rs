@@ -1,5 +1,11 @@
 //! A throwaway home, workspace and state folder, and the binary run inside them.
-#![allow(dead_code, unreachable_pub, clippy::unwrap_used, clippy::panic, reason = "shared by several tests")]
+#![allow(
+    dead_code,
+    unreachable_pub,
+    clippy::unwrap_used,
+    clippy::panic,
+    reason = "shared by several tests"
+)]
 
 use std::fs;
 use std::io::Write;
@@ -18,7 +24,10 @@ impl World {
     /// `@ROOT@` in the config stands for the root. The workspace is `ws`, and holds `a.txt`.
     pub fn new(config: &str) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let world = Self { root: folder.path().canonicalize().unwrap(), _folder: folder };
+        let world = Self {
+            root: folder.path().canonicalize().unwrap(),
+            _folder: folder,
+        };
         fs::create_dir(world.path("home")).unwrap();
         world.write("ws/a.txt", "hello from a\n");
         world.configure(config);
@@ -50,9 +59,17 @@ impl World {
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_tollgate"));
         command.args(args).current_dir(self.path("ws")).env_clear();
-        command.env("PATH", "/usr/local/bin:/usr/bin:/bin").env("LANG", "C.UTF-8").env("HOME", self.path("home"));
-        command.env("TOLLGATE_CONFIG", self.path("config.toml")).env("TOLLGATE_STATE_DIR", self.path("state"));
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .env("PATH", "/usr/local/bin:/usr/bin:/bin")
+            .env("LANG", "C.UTF-8")
+            .env("HOME", self.path("home"));
+        command
+            .env("TOLLGATE_CONFIG", self.path("config.toml"))
+            .env("TOLLGATE_STATE_DIR", self.path("state"));
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         command
     }
 
@@ -62,7 +79,10 @@ impl World {
 
     /// Streams `requests` to `check` or `call` as one session, and returns one reply for each.
     pub fn lines(&self, verb: &str, requests: &[Value]) -> Vec<Value> {
-        let input: String = requests.iter().map(|request| format!("{request}\n")).collect();
+        let input: String = requests
+            .iter()
+            .map(|request| format!("{request}\n"))
+            .collect();
         let done = finish(&mut self.command(&["--json", verb]), self.fill(&input));
         let replies = done.json_lines();
         assert_eq!(replies.len(), requests.len(), "{done:?}");
@@ -70,16 +90,25 @@ impl World {
     }
 
     pub fn check(&self, tool: &str, args: Value) -> Value {
-        self.lines("check", &[json!({ "tool": tool, "args": args })]).remove(0)
+        self.lines("check", &[json!({ "tool": tool, "args": args })])
+            .remove(0)
     }
 
     pub fn call(&self, tool: &str, args: Value) -> Value {
-        self.lines("call", &[json!({ "tool": tool, "args": args })]).remove(0)
+        self.lines("call", &[json!({ "tool": tool, "args": args })])
+            .remove(0)
     }
 
-    /// One `run --json` whose model gives `replies`, each `{"text":…}` or `{"calls":[{"tool":…,"args":…}]}`.
+    /// One `run --json` whose model gives `replies`, each `{"text":…}` or
+    /// `{"calls":[{"tool":…,"args":…}]}`.
     pub fn replay(&self, args: &[&str], replies: &[Value]) -> Done {
-        self.write("replay.jsonl", replies.iter().map(|reply| format!("{reply}\n")).collect::<String>());
+        self.write(
+            "replay.jsonl",
+            replies
+                .iter()
+                .map(|reply| format!("{reply}\n"))
+                .collect::<String>(),
+        );
         self.tollgate(&[&["--json", "run", "--replay", "../replay.jsonl"], args].concat())
     }
 }
@@ -88,7 +117,10 @@ impl World {
 pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     let start = std::time::Instant::now();
     while !holds() {
-        assert!(start.elapsed().as_secs() < 60, "waited in vain until {what}");
+        assert!(
+            start.elapsed().as_secs() < 60,
+            "waited in vain until {what}"
+        );
         std::thread::sleep(std::time::Duration::from_millis(10));
     }
 }
@@ -111,7 +143,11 @@ pub struct Done {
 impl From<Output> for Done {
     fn from(output: Output) -> Self {
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        Self { status: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+        Self {
+            status: output.status.code(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
     }
 }
 
@@ -121,6 +157,9 @@ impl Done {
     }
 
     pub fn json_lines(&self) -> Vec<Value> {
-        self.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+        self.stdout
+            .lines()
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect()
     }
 }

@@ -6,27 +6,46 @@ use crate::common::{Done, World};
 const WRITE: &str = r#"{"tool":"file_write","args":{"path":"b.txt","content":"b"}}"#;
 
 fn error(reply: &Value) -> &str {
-    reply["calls"][0]["error"].as_str().unwrap_or_else(|| panic!("{reply}"))
+    reply["calls"][0]["error"]
+        .as_str()
+        .unwrap_or_else(|| panic!("{reply}"))
 }
 
 #[test]
 fn only_a_listed_approver_can_answer_and_only_once() {
     // The one worker is taken by the turn that waits.
-    let serve = Serve::start(&format!("serve = {{ workers = 1, approvers = ['gateway:bob'] }}\n{GUESTS}"));
+    let serve = Serve::start(&format!(
+        "serve = {{ workers = 1, approvers = ['gateway:bob'] }}\n{GUESTS}"
+    ));
     let (ann, bob) = (serve.guest("ann"), serve.guest("bob"));
     ann.submit("home", "1", APPEND);
     let question = bob.question();
-    assert!(question["sender"] == "gateway:ann" && question["preview"].as_str().unwrap().contains("+more"));
+    assert!(
+        question["sender"] == "gateway:ann"
+            && question["preview"].as_str().unwrap().contains("+more")
+    );
     assert_eq!(ann.get("/v1/approvals").json()["approvals"], json!([]));
-    ann.answer(&question, "once").is_refusal(403, "serve.approvers");
-    assert_eq!((serve.appended(), bob.answer(&question, "once").status), (0, 200));
-    bob.answer(&question, "once").is_refusal(410, "no longer open");
-    assert_eq!((&ann.reply("home", "1")["calls"][0]["ok"], serve.appended()), (&json!(true), 1));
-    assert_eq!(bob.get("/console/state").json()["calls"][0]["approved_by"], "gateway:bob");
+    ann.answer(&question, "once")
+        .is_refusal(403, "serve.approvers");
+    assert_eq!(
+        (serve.appended(), bob.answer(&question, "once").status),
+        (0, 200)
+    );
+    bob.answer(&question, "once")
+        .is_refusal(410, "no longer open");
+    assert_eq!(
+        (&ann.reply("home", "1")["calls"][0]["ok"], serve.appended()),
+        (&json!(true), 1)
+    );
+    assert_eq!(
+        bob.get("/console/state").json()["calls"][0]["approved_by"],
+        "gateway:bob"
+    );
 
     ann.submit("home", "2", APPEND);
     let second = bob.question();
-    bob.answer(&question, "once").is_refusal(410, "no longer open");
+    bob.answer(&question, "once")
+        .is_refusal(410, "no longer open");
     bob.answer(&second, "deny");
     assert!(error(&ann.reply("home", "2")).contains("denied") && serve.appended() == 1);
 }
@@ -38,10 +57,20 @@ fn one_senders_open_questions_leave_workers_for_others() {
     (0..8).for_each(|number| _ = ann.submit(&number.to_string(), "1", APPEND));
     ann.post("/console/say", json!({ "id": 1, "text": APPEND }));
     operator.submit("waits", "1", APPEND);
-    let open = || operator.get("/v1/approvals").json()["approvals"].as_array().unwrap().len();
-    eventually("six of ann's questions and the operator's", || (open() == 7).then_some(()));
+    let open = || {
+        operator.get("/v1/approvals").json()["approvals"]
+            .as_array()
+            .unwrap()
+            .len()
+    };
+    eventually("six of ann's questions and the operator's", || {
+        (open() == 7).then_some(())
+    });
     let chat = json!({ "messages": [{ "role": "user", "content": "hello" }] });
-    assert_eq!((operator.post("/v1/chat/completions", chat).status, open()), (200, 7));
+    assert_eq!(
+        (operator.post("/v1/chat/completions", chat).status, open()),
+        (200, 7)
+    );
 }
 
 #[test]
@@ -51,15 +80,29 @@ fn a_yes_for_the_session_covers_that_call_in_that_conversation() {
     operator.submit("home", "1", APPEND);
     operator.answer(&operator.question(), "session");
     operator.submit("home", "2", APPEND);
-    assert_eq!((&operator.reply("home", "2")["calls"][0]["ok"], serve.appended()), (&json!(true), 2));
-    assert_eq!(serve.guest("ann").get("/console/state").json()["calls"], json!([]));
+    assert_eq!(
+        (
+            &operator.reply("home", "2")["calls"][0]["ok"],
+            serve.appended()
+        ),
+        (&json!(true), 2)
+    );
+    assert_eq!(
+        serve.guest("ann").get("/console/state").json()["calls"],
+        json!([])
+    );
     let other = APPEND.replace("more", "more still");
-    for (client, conversation, text) in
-        [(&operator, "home", &*other), (&operator, "away", APPEND), (&serve.guest("ann"), "home", APPEND)]
-    {
+    for (client, conversation, text) in [
+        (&operator, "home", &*other),
+        (&operator, "away", APPEND),
+        (&serve.guest("ann"), "home", APPEND),
+    ] {
         client.submit(conversation, "3", text);
         let question = operator.question();
-        serve.guest("ann").answer(&question, "once").is_refusal(403, "serve.approvers");
+        serve
+            .guest("ann")
+            .answer(&question, "once")
+            .is_refusal(403, "serve.approvers");
         operator.answer(&question, "deny");
         assert!(error(&client.reply(conversation, "3")).contains("denied"));
     }
@@ -67,13 +110,20 @@ fn a_yes_for_the_session_covers_that_call_in_that_conversation() {
 
 #[test]
 fn timed_out_and_nobody_to_ask_are_told_apart_from_denied() {
-    for (config, words) in
-        [("approval_timeout_secs = 1", "timed out"), ("approver_channel = 'terminal'", "nobody to ask")]
-    {
+    for (config, words) in [
+        ("approval_timeout_secs = 1", "timed out"),
+        ("approver_channel = 'terminal'", "nobody to ask"),
+    ] {
         let serve = Serve::start(&format!("[autonomy]\n{config}"));
         serve.operator().submit("home", "1", APPEND);
         assert!(error(&serve.operator().reply("home", "1")).contains(words));
-        assert_eq!((serve.operator().get("/v1/approvals").json(), serve.appended()), (json!({ "approvals": [] }), 0));
+        assert_eq!(
+            (
+                serve.operator().get("/v1/approvals").json(),
+                serve.appended()
+            ),
+            (json!({ "approvals": [] }), 0)
+        );
     }
 }
 
@@ -82,11 +132,19 @@ fn call_and_run_in_other_processes_are_answered_from_the_console() {
     let serve = Serve::start("autonomy.approver_channel = 'console'");
     for args in [&["--json", "call", WRITE], &["--json", "run", APPEND]] {
         let child = serve.world.command(args).spawn().unwrap();
-        serve.operator().answer(&serve.operator().question(), "once");
+        serve
+            .operator()
+            .answer(&serve.operator().question(), "once");
         let done = Done::from(child.wait_with_output().unwrap());
-        assert!(done.status == Some(0) && done.stderr.contains("Waiting for approval on console"), "{done:?}");
+        assert!(
+            done.status == Some(0) && done.stderr.contains("Waiting for approval on console"),
+            "{done:?}"
+        );
     }
-    assert_eq!((serve.world.read("ws/b.txt").as_str(), serve.appended()), ("b", 1));
+    assert_eq!(
+        (serve.world.read("ws/b.txt").as_str(), serve.appended()),
+        ("b", 1)
+    );
 }
 
 #[test]
@@ -96,14 +154,20 @@ fn a_question_with_no_channel_to_show_it_is_refused_at_once() {
     for (world, channel) in [(&alone, "console"), (&serve.world, "telegram")] {
         world.configure(&format!("autonomy.approver_channel = '{channel}'"));
         let reply = world.tollgate(&["--json", "call", WRITE]).json();
-        assert!(reply["layer"] == 2 && reply["error"].as_str().unwrap().contains("nobody to ask"), "{reply}");
+        assert!(
+            reply["layer"] == 2 && reply["error"].as_str().unwrap().contains("nobody to ask"),
+            "{reply}"
+        );
     }
     alone.configure(
         "autonomy.approver_channel = 'Telegramm'\nprovider = { base_url = 'http://127.0.0.1:1', model = 'm' }",
     );
     for verb in ["check", "call", "run"] {
         let done = alone.tollgate(&[verb, WRITE]);
-        assert!(done.status == Some(2) && done.stderr.contains("autonomy.approver_channel"), "{done:?}");
+        assert!(
+            done.status == Some(2) && done.stderr.contains("autonomy.approver_channel"),
+            "{done:?}"
+        );
     }
 }
 
@@ -112,11 +176,28 @@ fn after_a_crash_only_the_questions_that_someone_still_waits_for_come_back() {
     let mut serve = Serve::start("autonomy.approver_channel = 'console'");
     serve.operator().submit("home", "1", APPEND);
     let lost = serve.operator().question();
-    let child = serve.world.command(&["--json", "call", WRITE]).spawn().unwrap();
+    let child = serve
+        .world
+        .command(&["--json", "call", WRITE])
+        .spawn()
+        .unwrap();
     let logged = r#""file_write" for operator waits for approval on the gateway's console"#;
-    eventually("the second question", || serve.world.read("serve.log").contains(logged).then_some(()));
+    eventually("the second question", || {
+        serve.world.read("serve.log").contains(logged).then_some(())
+    });
     serve.restart();
-    serve.operator().answer(&lost, "once").is_refusal(410, "no longer open");
-    serve.operator().answer(&serve.operator().question(), "once");
-    assert_eq!((Done::from(child.wait_with_output().unwrap()).status, serve.appended()), (Some(0), 0));
+    serve
+        .operator()
+        .answer(&lost, "once")
+        .is_refusal(410, "no longer open");
+    serve
+        .operator()
+        .answer(&serve.operator().question(), "once");
+    assert_eq!(
+        (
+            Done::from(child.wait_with_output().unwrap()).status,
+            serve.appended()
+        ),
+        (Some(0), 0)
+    );
 }

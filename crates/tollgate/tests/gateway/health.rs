@@ -12,19 +12,33 @@ const STORES: [(&str, &[u8]); 6] = [
     ("memory.db", include_bytes!("../fixtures/v1/memory.db")),
     ("pairings.db", include_bytes!("../fixtures/pairings-1.db")),
     ("schedules.db", include_bytes!("../fixtures/schedules-1.db")),
-    ("inbox.db", include_bytes!("../../../inbox/tests/fixtures/inbox-1.db")),
-    ("approvals.db", include_bytes!("../../../inbox/tests/fixtures/approvals-1.db")),
+    (
+        "inbox.db",
+        include_bytes!("../../../inbox/tests/fixtures/inbox-1.db"),
+    ),
+    (
+        "approvals.db",
+        include_bytes!("../../../inbox/tests/fixtures/approvals-1.db"),
+    ),
 ];
 
 fn stores_finding(world: &World) -> Value {
     let report = world.tollgate(&["--json", "doctor"]).json();
-    let finding = report["findings"].as_array().unwrap().iter().find(|finding| finding["topic"] == "stores").unwrap();
+    let finding = report["findings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|finding| finding["topic"] == "stores")
+        .unwrap();
     assert!(finding["ok"] == true || report["ok"] == false, "{report}");
     finding.clone()
 }
 
 fn wait_for_health(client: &Client, status: u16) -> Value {
-    eventually("/health", || Some(client.get("/health")).filter(|response| response.status == status)).json()
+    eventually("/health", || {
+        Some(client.get("/health")).filter(|response| response.status == status)
+    })
+    .json()
 }
 
 fn turn(serve: &Serve, id: &str) -> Value {
@@ -53,7 +67,10 @@ fn doctor_names_each_store_that_is_truncated_emptied_or_overwritten() {
         write_all(damage);
         let finding = stores_finding(&world);
         let lines = finding["lines"].to_string();
-        assert!(finding["ok"] == false && STORES.iter().all(|(name, _)| lines.contains(name)), "{finding}");
+        assert!(
+            finding["ok"] == false && STORES.iter().all(|(name, _)| lines.contains(name)),
+            "{finding}"
+        );
     }
 }
 
@@ -61,14 +78,29 @@ fn doctor_names_each_store_that_is_truncated_emptied_or_overwritten() {
 fn a_store_that_is_damaged_at_start_up_is_logged_and_reported_until_it_is_moved_away() {
     let (name, bytes) = STORES[0];
     for length in [bytes.len() / 2, 0] {
-        let serve = Serve::prepared("", |world| world.write("state/sessions.db", &bytes[..length]));
+        let serve = Serve::prepared("", |world| {
+            world.write("state/sessions.db", &bytes[..length])
+        });
         assert!(serve.world.read("serve.log").contains("start afresh"));
-        assert_eq!(wait_for_health(&serve.nobody(), 503), json!({ "status": "failing", "failing": [name] }));
+        assert_eq!(
+            wait_for_health(&serve.nobody(), 503),
+            json!({ "status": "failing", "failing": [name] })
+        );
         assert!(turn(&serve, "1")["answer"].as_str().unwrap().contains(name));
-        assert_eq!(fs::read(serve.world.path("state/sessions.db")).unwrap(), &bytes[..length]);
+        assert_eq!(
+            fs::read(serve.world.path("state/sessions.db")).unwrap(),
+            &bytes[..length]
+        );
 
-        fs::rename(serve.world.path("state/sessions.db"), serve.world.path("damaged")).unwrap();
-        assert_eq!(wait_for_health(&serve.nobody(), 200), json!({ "status": "ok" }));
+        fs::rename(
+            serve.world.path("state/sessions.db"),
+            serve.world.path("damaged"),
+        )
+        .unwrap();
+        assert_eq!(
+            wait_for_health(&serve.nobody(), 200),
+            json!({ "status": "ok" })
+        );
         assert_eq!(turn(&serve, "2")["answer"], "Echo: hello");
     }
 }
@@ -80,6 +112,9 @@ fn a_store_that_is_emptied_under_a_running_service_is_reported() {
         turn(&serve, "1");
         wait_for_health(&serve.nobody(), 200);
         File::create(serve.world.path("state").join(name)).unwrap();
-        assert_eq!(wait_for_health(&serve.nobody(), 503)["failing"], json!([name]));
+        assert_eq!(
+            wait_for_health(&serve.nobody(), 503)["failing"],
+            json!([name])
+        );
     }
 }

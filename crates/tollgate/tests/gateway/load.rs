@@ -14,7 +14,8 @@ use crate::common::World;
 const SENDERS: [&str; 2] = ["ann", "bob"];
 const CLIENTS: usize = 4;
 
-/// Event number `n` belongs to conversation `n % conversations`. Both senders use the same names and ids.
+/// Event number `n` belongs to conversation `n % conversations`. Both senders use the same names
+/// and ids.
 #[derive(Clone, Copy)]
 struct Plan {
     events: usize,
@@ -37,8 +38,18 @@ impl Plan {
 
     /// The event that a callback is addressed to.
     fn addressee(self, path: &str, body: &Value) -> usize {
-        let number = |field: &str| body[field].as_str().unwrap().trim_start_matches('c').parse::<usize>().unwrap();
-        let sender = SENDERS.iter().position(|name| path == format!("/{name}")).unwrap();
+        let number = |field: &str| {
+            body[field]
+                .as_str()
+                .unwrap()
+                .trim_start_matches('c')
+                .parse::<usize>()
+                .unwrap()
+        };
+        let sender = SENDERS
+            .iter()
+            .position(|name| path == format!("/{name}"))
+            .unwrap();
         number("id") * self.conversations + number("conversation") * 2 + sender
     }
 }
@@ -57,9 +68,16 @@ struct Tally {
 /// Appends each event's number to its conversation's file, and answers with the number.
 fn model(plan: Plan, tally: Arc<Mutex<Tally>>) -> String {
     listen(move |_, request| {
-        let history: Vec<usize> = prompts(&request).iter().map(|prompt| prompt.parse().unwrap()).collect();
+        let history: Vec<usize> = prompts(&request)
+            .iter()
+            .map(|prompt| prompt.parse().unwrap())
+            .collect();
         let (n, mut tally) = (*history.last().unwrap(), tally.lock().unwrap());
-        tally.mixed += usize::from(history.iter().any(|other| other % plan.conversations != n % plan.conversations));
+        tally.mixed += usize::from(
+            history
+                .iter()
+                .any(|other| other % plan.conversations != n % plan.conversations),
+        );
         if has_result(&request) {
             return says(&n.to_string());
         }
@@ -78,7 +96,11 @@ fn receiver(plan: Plan, tally: Arc<Mutex<Tally>>) -> String {
         let (roll, mut tally) = (dice.lock().unwrap().u8(..10), tally.lock().unwrap());
         if roll < 2 {
             tally.failed += 1;
-            return if roll == 0 { status(500, "") } else { String::new() };
+            return if roll == 0 {
+                status(500, "")
+            } else {
+                String::new()
+            };
         }
         let n = plan.addressee(path, &body);
         tally.answered.insert(n);
@@ -89,13 +111,20 @@ fn receiver(plan: Plan, tally: Arc<Mutex<Tally>>) -> String {
 
 /// Sends an event until it is acknowledged.
 fn send(plan: Plan, n: usize, world: &World, daemon: &RwLock<Daemon>) {
-    let token = format!("Bearer {}", world.read(&format!("state/gateway-{}.token", plan.sender(n))).trim());
+    let token = format!(
+        "Bearer {}",
+        world
+            .read(&format!("state/gateway-{}.token", plan.sender(n)))
+            .trim()
+    );
     let body = json!({ "conversation": plan.conversation(n), "text": n.to_string() }).to_string();
     eventually("an acknowledgement", || {
         // The lock keeps a request from going to a port that is no longer the gateway's.
         let running = daemon.read().unwrap();
         let client = Client::new(&running.address).header("authorization", &token);
-        let stream = client.header("idempotency-key", &plan.id(n)).open("POST /v1/events", &body);
+        let stream = client
+            .header("idempotency-key", &plan.id(n))
+            .open("POST /v1/events", &body);
         drop(running);
         Response::read(stream).filter(|response| matches!(response.status, 200 | 202))
     });
@@ -103,28 +132,53 @@ fn send(plan: Plan, n: usize, world: &World, daemon: &RwLock<Daemon>) {
 
 fn start(world: &World) -> Daemon {
     let usual = world.command(&[]);
-    let mut command = Command::new(std::env::var_os("TOLLGATE_LOAD_BINARY").unwrap_or(usual.get_program().into()));
-    command.env_clear().envs(usual.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    let mut command = Command::new(
+        std::env::var_os("TOLLGATE_LOAD_BINARY").unwrap_or(usual.get_program().into()),
+    );
+    command.env_clear().envs(
+        usual
+            .get_envs()
+            .filter_map(|(name, value)| Some((name, value?))),
+    );
     Daemon::start(world, command.arg("serve").current_dir(world.path("ws")))
 }
 
 fn resident(daemon: &RwLock<Daemon>) -> String {
-    let about =
-        std::fs::read_to_string(format!("/proc/{}/status", daemon.read().unwrap().child.id())).unwrap_or_default();
-    let lines = about.lines().filter(|line| line.starts_with("VmRSS") || line.starts_with("RssAnon"));
-    lines.flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ")
+    let about = std::fs::read_to_string(format!(
+        "/proc/{}/status",
+        daemon.read().unwrap().child.id()
+    ))
+    .unwrap_or_default();
+    let lines = about
+        .lines()
+        .filter(|line| line.starts_with("VmRSS") || line.starts_with("RssAnon"));
+    lines
+        .flat_map(str::split_whitespace)
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 #[test]
 fn under_load_and_crashes_nothing_is_lost_repeated_or_misrouted() {
     let plan = match std::env::var("TOLLGATE_LOAD_EVENTS") {
-        Ok(events) => Plan { events: events.parse().unwrap(), conversations: 200, kills: 10 },
-        Err(_) => Plan { events: 120, conversations: 40, kills: 2 },
+        Ok(events) => Plan {
+            events: events.parse().unwrap(),
+            conversations: 200,
+            kills: 10,
+        },
+        Err(_) => Plan {
+            events: 120,
+            conversations: 40,
+            kills: 2,
+        },
     };
     let tally = Arc::<Mutex<Tally>>::default();
     let hook = receiver(plan, tally.clone());
-    let tokens = SENDERS.map(|name| format!("gateway.tokens.{name}.callback_url = '{hook}/{name}'\n")).concat();
-    let config = format!("{tokens}access.allowed_users = {SENDERS:?}\nautonomy.medium_risk = 'allow'");
+    let tokens = SENDERS
+        .map(|name| format!("gateway.tokens.{name}.callback_url = '{hook}/{name}'\n"))
+        .concat();
+    let config =
+        format!("{tokens}access.allowed_users = {SENDERS:?}\nautonomy.medium_risk = 'allow'");
     let world = world(&model(plan, tally.clone()), &config);
     (0..plan.conversations).for_each(|file| world.write(&format!("ws/{file}.log"), "end"));
     let (daemon, began) = (RwLock::new(start(&world)), Instant::now());
@@ -142,7 +196,9 @@ fn under_load_and_crashes_nothing_is_lost_repeated_or_misrouted() {
     std::thread::scope(|scope| {
         for client in 0..CLIENTS {
             // One event in ten is sent twice.
-            let events = (client..plan.events).step_by(CLIENTS).flat_map(|n| vec![n; 1 + usize::from(n % 10 == 0)]);
+            let events = (client..plan.events)
+                .step_by(CLIENTS)
+                .flat_map(|n| vec![n; 1 + usize::from(n % 10 == 0)]);
             scope.spawn(|| events.for_each(|n| send(plan, n, &world, &daemon)));
         }
         // The second half runs undisturbed, to show whether memory grows.
@@ -154,7 +210,11 @@ fn under_load_and_crashes_nothing_is_lost_repeated_or_misrouted() {
         }
         for tenths in 6..=10 {
             reach(plan.events * tenths / 10);
-            println!("after {} events: {}", plan.events * tenths / 10, resident(&daemon));
+            println!(
+                "after {} events: {}",
+                plan.events * tenths / 10,
+                resident(&daemon)
+            );
         }
     });
     judge(plan, &world, &tally.lock().unwrap());
@@ -164,27 +224,63 @@ fn under_load_and_crashes_nothing_is_lost_repeated_or_misrouted() {
 fn judge(plan: Plan, world: &World, tally: &Tally) {
     let mut ran = BTreeSet::new();
     for file in 0..plan.conversations {
-        let lines: Vec<usize> = world.read(&format!("ws/{file}.log")).lines().filter_map(|n| n.parse().ok()).collect();
-        assert!(lines.is_sorted_by(|a, b| a < b), "a call ran twice or out of order: {lines:?}");
+        let lines: Vec<usize> = world
+            .read(&format!("ws/{file}.log"))
+            .lines()
+            .filter_map(|n| n.parse().ok())
+            .collect();
+        assert!(
+            lines.is_sorted_by(|a, b| a < b),
+            "a call ran twice or out of order: {lines:?}"
+        );
         ran.extend(lines);
-        let replies = tally.delivered.iter().map(|(n, _)| n).filter(|&n| n % plan.conversations == file);
-        assert!(replies.is_sorted(), "the replies of conversation {file} came out of order");
+        let replies = tally
+            .delivered
+            .iter()
+            .map(|(n, _)| n)
+            .filter(|&n| n % plan.conversations == file);
+        assert!(
+            replies.is_sorted(),
+            "the replies of conversation {file} came out of order"
+        );
     }
     let mut interrupted = BTreeSet::new();
     for (n, reply) in &tally.delivered {
         let answer = reply["answer"].as_str().unwrap();
         if answer.contains("interrupted by a restart") {
             interrupted.insert(n);
-            assert!(!ran.contains(n) || reply["footer"][0].as_str().unwrap().contains("file_edit"), "{n} hid its call");
+            assert!(
+                !ran.contains(n) || reply["footer"][0].as_str().unwrap().contains("file_edit"),
+                "{n} hid its call"
+            );
         } else {
-            assert!(answer == n.to_string() && ran.contains(n), "event {n} was given {reply}");
+            assert!(
+                answer == n.to_string() && ran.contains(n),
+                "event {n} was given {reply}"
+            );
         }
     }
-    assert!(tally.answered.iter().copied().eq(0..plan.events), "an acknowledged event was lost");
-    assert!(tally.turns.values().all(|&turns| turns == 1), "a turn ran twice");
+    assert!(
+        tally.answered.iter().copied().eq(0..plan.events),
+        "an acknowledged event was lost"
+    );
+    assert!(
+        tally.turns.values().all(|&turns| turns == 1),
+        "a turn ran twice"
+    );
     assert!(tally.mixed == 0 && tally.failed > 0 && interrupted.len() <= plan.kills * 8);
-    let Plan { events, conversations, kills } = plan;
-    println!("{events} events in {conversations} conversations, {kills} kills: none lost, run twice or misrouted");
-    println!("deliveries: {} failed, {} repeated after a kill", tally.failed, tally.delivered.len() - events);
+    let Plan {
+        events,
+        conversations,
+        kills,
+    } = plan;
+    println!(
+        "{events} events in {conversations} conversations, {kills} kills: none lost, run twice or misrouted"
+    );
+    println!(
+        "deliveries: {} failed, {} repeated after a kill",
+        tally.failed,
+        tally.delivered.len() - events
+    );
     println!("turns reported as interrupted: {}", interrupted.len());
 }

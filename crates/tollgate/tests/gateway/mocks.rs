@@ -6,7 +6,8 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 
-/// Serves on loopback, and returns its URL. `answer` gets the path and the body, and gives the raw response.
+/// Serves on loopback, and returns its URL. `answer` gets the path and the body, and gives the raw
+/// response.
 pub(super) fn listen(answer: impl Fn(&str, Value) -> String + Send + Sync + 'static) -> String {
     let (listener, answer) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(answer));
     let url = format!("http://{}", listener.local_addr().unwrap());
@@ -16,9 +17,13 @@ pub(super) fn listen(answer: impl Fn(&str, Value) -> String + Send + Sync + 'sta
             std::thread::spawn(move || {
                 let (mut reader, mut head) = (BufReader::new(&stream), String::new());
                 while reader.read_line(&mut head).ok()? > 2 {}
-                let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok())?;
+                let length = head
+                    .lines()
+                    .find_map(|line| line.strip_prefix("content-length: ")?.parse().ok())?;
                 let body = serde_json::from_reader(reader.take(length)).ok()?;
-                (&stream).write_all(answer(head.split(' ').nth(1)?, body).as_bytes()).ok()
+                (&stream)
+                    .write_all(answer(head.split(' ').nth(1)?, body).as_bytes())
+                    .ok()
             });
         }
     });
@@ -40,13 +45,22 @@ pub(super) fn says(text: &str) -> String {
 
 pub(super) fn calls(tool: &str, args: &Value) -> String {
     let function = json!({ "name": tool, "arguments": args.to_string() });
-    stream(json!({ "tool_calls": [{ "index": 0, "id": "c", "function": function }] }), "tool_calls")
+    stream(
+        json!({ "tool_calls": [{ "index": 0, "id": "c", "function": function }] }),
+        "tool_calls",
+    )
 }
 
 /// What the user has said in a request to the model, oldest first.
 pub(super) fn prompts(request: &Value) -> Vec<&str> {
-    let users = request["messages"].as_array().unwrap().iter().filter(|message| message["role"] == "user");
-    users.map(|message| message["content"].as_str().unwrap()).collect()
+    let users = request["messages"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|message| message["role"] == "user");
+    users
+        .map(|message| message["content"].as_str().unwrap())
+        .collect()
 }
 
 pub(super) fn has_result(request: &Value) -> bool {
@@ -76,7 +90,10 @@ pub(super) fn model() -> (String, Seen) {
         log.push(request.clone());
         let prompt = prompts(&request).pop().unwrap();
         let (tool, rest) = prompt.split_once(' ').unwrap_or_default();
-        match serde_json::Deserializer::from_str(rest).into_iter::<Value>().next() {
+        match serde_json::Deserializer::from_str(rest)
+            .into_iter::<Value>()
+            .next()
+        {
             Some(Ok(args)) if args.is_object() && !has_result(&request) => calls(tool, &args),
             _ if prompt.ends_with("hang") => loop {
                 std::thread::park();

@@ -11,7 +11,8 @@ use super::mocks::{self, Seen};
 use crate::common::World;
 
 /// Two named tokens that layer 1 admits.
-pub(super) const GUESTS: &str = "access.allowed_users = ['ann', 'bob']\n[gateway.tokens.ann]\n[gateway.tokens.bob]";
+pub(super) const GUESTS: &str =
+    "access.allowed_users = ['ann', 'bob']\n[gateway.tokens.ann]\n[gateway.tokens.bob]";
 /// A prompt that appends a line to `a.txt`, so a second run would show.
 pub(super) const APPEND: &str = r#"file_edit {"path":"a.txt","old":"from a","new":"from a\nmore"}"#;
 
@@ -21,14 +22,19 @@ pub(super) fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> 
         if let Some(found) = look() {
             return found;
         }
-        assert!(start.elapsed() < Duration::from_secs(60), "timed out waiting for {what}");
+        assert!(
+            start.elapsed() < Duration::from_secs(60),
+            "timed out waiting for {what}"
+        );
         std::thread::sleep(Duration::from_millis(20));
     }
 }
 
 /// A world whose model is at `url`. `config` may start with dotted keys.
 pub(super) fn world(url: &str, config: &str) -> World {
-    World::new(&format!("provider = {{ base_url = '{url}', model = 'm' }}\ngateway.bind = '127.0.0.1:0'\n{config}"))
+    World::new(&format!(
+        "provider = {{ base_url = '{url}', model = 'm' }}\ngateway.bind = '127.0.0.1:0'\n{config}"
+    ))
 }
 
 /// The process, killed when this is dropped.
@@ -40,11 +46,32 @@ pub(super) struct Daemon {
 impl Daemon {
     pub(super) fn start(world: &World, command: &mut Command) -> Self {
         let log = std::fs::File::create(world.path("serve.log")).unwrap();
-        let child = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(log).spawn().unwrap();
-        let mut daemon = Self { child, address: String::new() };
+        let child = command
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(log)
+            .spawn()
+            .unwrap();
+        let mut daemon = Self {
+            child,
+            address: String::new(),
+        };
         daemon.address = eventually("the gateway", || {
-            assert_eq!(daemon.child.try_wait().unwrap(), None, "{}", world.read("serve.log"));
-            Some(world.read("serve.log").split_once("at http://")?.1.split_once(' ')?.0.to_owned())
+            assert_eq!(
+                daemon.child.try_wait().unwrap(),
+                None,
+                "{}",
+                world.read("serve.log")
+            );
+            Some(
+                world
+                    .read("serve.log")
+                    .split_once("at http://")?
+                    .1
+                    .split_once(' ')?
+                    .0
+                    .to_owned(),
+            )
         });
         daemon
     }
@@ -76,7 +103,11 @@ impl Serve {
         let (url, model) = mocks::model();
         let world = world(&url, config);
         prepare(&world);
-        Self { daemon: Daemon::start(&world, &mut world.command(&["serve"])), world, model }
+        Self {
+            daemon: Daemon::start(&world, &mut world.command(&["serve"])),
+            world,
+            model,
+        }
     }
 
     /// `kill -9`, and a new start.
@@ -90,11 +121,16 @@ impl Serve {
     }
 
     pub(super) fn guest(&self, name: &str) -> Client {
-        self.with(self.world.read(&format!("state/gateway-{name}.token")).trim())
+        self.with(
+            self.world
+                .read(&format!("state/gateway-{name}.token"))
+                .trim(),
+        )
     }
 
     pub(super) fn with(&self, credential: &str) -> Client {
-        self.nobody().header("authorization", &format!("Bearer {credential}"))
+        self.nobody()
+            .header("authorization", &format!("Bearer {credential}"))
     }
 
     pub(super) fn nobody(&self) -> Client {
@@ -102,7 +138,9 @@ impl Serve {
     }
 
     pub(super) fn wait_for_model(&self, requests: usize) {
-        eventually("the model to be asked", || (self.model.all().len() >= requests).then_some(()));
+        eventually("the model to be asked", || {
+            (self.model.all().len() >= requests).then_some(())
+        });
     }
 
     pub(super) fn appended(&self) -> usize {
@@ -129,7 +167,11 @@ impl Response {
         let mut text = String::new();
         stream.read_to_string(&mut text).ok()?;
         let (head, body) = text.split_once("\r\n\r\n")?;
-        Some(Self { status: head.split(' ').nth(1)?.parse().ok()?, head: head.into(), body: body.into() })
+        Some(Self {
+            status: head.split(' ').nth(1)?.parse().ok()?,
+            head: head.into(),
+            body: body.into(),
+        })
     }
 
     pub(super) fn json(&self) -> Value {
@@ -145,21 +187,44 @@ impl Response {
 
 impl Client {
     pub(super) fn new(address: &str) -> Self {
-        Self { address: address.into(), headers: vec![("host".into(), address.into())] }
+        Self {
+            address: address.into(),
+            headers: vec![("host".into(), address.into())],
+        }
     }
 
     pub(super) fn header(&self, name: &str, value: &str) -> Self {
-        let others = self.headers.iter().filter(|(other, _)| other != name).cloned();
-        Self { address: self.address.clone(), headers: others.chain([(name.into(), value.into())]).collect() }
+        let others = self
+            .headers
+            .iter()
+            .filter(|(other, _)| other != name)
+            .cloned();
+        Self {
+            address: self.address.clone(),
+            headers: others.chain([(name.into(), value.into())]).collect(),
+        }
     }
 
     pub(super) fn open(&self, line: &str, body: &str) -> TcpStream {
-        let length = (!self.headers.iter().any(|(name, _)| name == "content-length")).then_some(body.len());
-        let headers = self.headers.iter().map(|(name, value)| format!("{name}: {value}\r\n"));
-        let headers: String = headers.chain(length.map(|length| format!("content-length: {length}\r\n"))).collect();
+        let length = (!self
+            .headers
+            .iter()
+            .any(|(name, _)| name == "content-length"))
+        .then_some(body.len());
+        let headers = self
+            .headers
+            .iter()
+            .map(|(name, value)| format!("{name}: {value}\r\n"));
+        let headers: String = headers
+            .chain(length.map(|length| format!("content-length: {length}\r\n")))
+            .collect();
         let mut stream = TcpStream::connect(&self.address).unwrap();
-        stream.set_read_timeout(Some(Duration::from_secs(90))).unwrap();
-        stream.write_all(format!("{line} HTTP/1.0\r\n{headers}\r\n{body}").as_bytes()).unwrap();
+        stream
+            .set_read_timeout(Some(Duration::from_secs(90)))
+            .unwrap();
+        stream
+            .write_all(format!("{line} HTTP/1.0\r\n{headers}\r\n{body}").as_bytes())
+            .unwrap();
         stream
     }
 
@@ -176,19 +241,31 @@ impl Client {
     }
 
     pub(super) fn submit(&self, conversation: &str, id: &str, text: &str) -> Response {
-        self.header("idempotency-key", id).post("/v1/events", json!({ "conversation": conversation, "text": text }))
+        self.header("idempotency-key", id).post(
+            "/v1/events",
+            json!({ "conversation": conversation, "text": text }),
+        )
     }
 
     pub(super) fn reply(&self, conversation: &str, id: &str) -> Value {
-        self.get(&format!("/v1/events/{conversation}/{id}?wait=60")).json()["reply"].take()
+        self.get(&format!("/v1/events/{conversation}/{id}?wait=60"))
+            .json()["reply"]
+            .take()
     }
 
     /// The oldest open question, once there is one.
     pub(super) fn question(&self) -> Value {
-        eventually("a question", || self.get("/v1/approvals").json()["approvals"].get(0).cloned())
+        eventually("a question", || {
+            self.get("/v1/approvals").json()["approvals"]
+                .get(0)
+                .cloned()
+        })
     }
 
     pub(super) fn answer(&self, question: &Value, answer: &str) -> Response {
-        self.post(&format!("/v1/approvals/{}", question["id"].as_str().unwrap()), json!({ "answer": answer }))
+        self.post(
+            &format!("/v1/approvals/{}", question["id"].as_str().unwrap()),
+            json!({ "answer": answer }),
+        )
     }
 }

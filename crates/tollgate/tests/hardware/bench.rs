@@ -21,7 +21,8 @@ impl Bench {
     }
 
     pub(crate) fn call(&self, tool: &str, args: Value, cancel: &Cancel) -> Record {
-        self.0.call(&mut session(), &Call::new(tool, args), &Nobody, cancel)
+        self.0
+            .call(&mut session(), &Call::new(tool, args), &Nobody, cancel)
     }
 
     #[track_caller]
@@ -34,17 +35,30 @@ impl Bench {
     /// The call must fail, with each of `words` in its error.
     #[track_caller]
     pub(crate) fn fails(&self, tool: &str, args: Value, words: &[&str]) {
-        holds(&self.call(tool, args, &Cancel::default()).error.unwrap_or_default(), words);
+        holds(
+            &self
+                .call(tool, args, &Cancel::default())
+                .error
+                .unwrap_or_default(),
+            words,
+        );
     }
 
     pub(crate) fn allows(&self, tool: &str, args: Value) -> bool {
-        self.0.check(&session(), &Call::new(tool, args), &Cancel::default()).unwrap().block().is_none()
+        self.0
+            .check(&session(), &Call::new(tool, args), &Cancel::default())
+            .unwrap()
+            .block()
+            .is_none()
     }
 }
 
 #[track_caller]
 pub(crate) fn holds(text: &str, words: &[&str]) {
-    assert!(words.iter().all(|word| text.contains(word)), "{text:?} lacks one of {words:?}");
+    assert!(
+        words.iter().all(|word| text.contains(word)),
+        "{text:?} lacks one of {words:?}"
+    );
 }
 
 /// A token that is cancelled in a moment.
@@ -57,7 +71,10 @@ pub(crate) fn soon() -> Cancel {
 pub(crate) fn eventually(holds: impl Fn() -> bool) {
     let start = Instant::now();
     while !holds() {
-        assert!(start.elapsed() < Duration::from_secs(30), "it never happened");
+        assert!(
+            start.elapsed() < Duration::from_secs(30),
+            "it never happened"
+        );
         std::thread::sleep(Duration::from_millis(2));
     }
 }

@@ -36,13 +36,22 @@ impl Fake {
     fn history(&self) -> String {
         let mut driven = self.0.driven.lock().unwrap().clone();
         driven.dedup();
-        driven.iter().map(|high| if *high { '1' } else { '0' }).collect()
+        driven
+            .iter()
+            .map(|high| if *high { '1' } else { '0' })
+            .collect()
     }
 
     fn bench(&self, settings: &str) -> Bench {
-        let direction = if settings.contains("pull") { "input" } else { "output" };
-        let settings: Settings =
-            toml::from_str(&format!("[x]\npin = 23\ndirection = '{direction}'\n{settings}")).unwrap();
+        let direction = if settings.contains("pull") {
+            "input"
+        } else {
+            "output"
+        };
+        let settings: Settings = toml::from_str(&format!(
+            "[x]\npin = 23\ndirection = '{direction}'\n{settings}"
+        ))
+        .unwrap();
         Bench::new(settings.family_on(Arc::new(self.clone())).unwrap())
     }
 }
@@ -56,7 +65,11 @@ impl Board for Fake {
     }
     fn probe(&self, _: u8) -> io::Result<()> {
         self.0.opens.fetch_add(1, SeqCst);
-        self.0.fault.lock().unwrap().map_or(Ok(()), |kind| Err(kind.into()))
+        self.0
+            .fault
+            .lock()
+            .unwrap()
+            .map_or(Ok(()), |kind| Err(kind.into()))
     }
     fn output(&self, pin: u8) -> io::Result<Box<dyn OutputLine>> {
         self.probe(pin)?;
@@ -74,7 +87,11 @@ impl OutputLine for Fake {
         self.0.driven.lock().unwrap().last().copied()
     }
     fn claim(&self) -> io::Result<()> {
-        if self.0.taken.load(SeqCst) { Err(ErrorKind::AddrInUse.into()) } else { Ok(()) }
+        if self.0.taken.load(SeqCst) {
+            Err(ErrorKind::AddrInUse.into())
+        } else {
+            Ok(())
+        }
     }
     fn drive(&self, high: bool) {
         self.0.driven.lock().unwrap().push(high);
@@ -105,10 +122,23 @@ fn state(state: &str) -> Value {
 #[test]
 fn a_pin_stays_high_through_a_read_and_halt_makes_it_safe() {
     let (pin, bench) = board("");
-    assert_eq!(bench.ok("gpio_read", json!({ "pin": "x" })), "x is not driven yet");
-    assert_eq!(bench.ok("gpio_write", state("on")), "x is on until tollgate exits");
+    assert_eq!(
+        bench.ok("gpio_read", json!({ "pin": "x" })),
+        "x is not driven yet"
+    );
+    assert_eq!(
+        bench.ok("gpio_write", state("on")),
+        "x is on until tollgate exits"
+    );
     assert_eq!(bench.ok("gpio_read", json!({ "pin": "x" })), "x is on");
-    assert_eq!((pin.history().as_str(), pin.0.opens.load(SeqCst), *pin.0.pull.lock().unwrap()), ("1", 1, None));
+    assert_eq!(
+        (
+            pin.history().as_str(),
+            pin.0.opens.load(SeqCst),
+            *pin.0.pull.lock().unwrap()
+        ),
+        ("1", 1, None)
+    );
     bench.0.halt();
     bench.0.halt();
     bench.ok("gpio_write", state("on"));
@@ -136,7 +166,11 @@ fn the_on_time_holds_with_no_call_and_the_pin_then_rests() {
     let (pin, bench) = board("max_on_secs = 0.2\nrest_secs = 600");
     holds(&bench.ok("gpio_write", state("on")), &["on for at most"]);
     eventually(|| pin.history() == "10");
-    bench.fails("gpio_write", state("on"), &["LAYER 3", "gpio.x.max_on_secs", "rest_secs"]);
+    bench.fails(
+        "gpio_write",
+        state("on"),
+        &["LAYER 3", "gpio.x.max_on_secs", "rest_secs"],
+    );
     bench.fails("gpio_pulse", json!({ "pin": "x", "ms": 1 }), &["LAYER 3"]);
     bench.ok("gpio_write", state("off"));
 }
@@ -145,7 +179,13 @@ fn the_on_time_holds_with_no_call_and_the_pin_then_rests() {
 fn neither_writing_again_nor_a_short_break_extends_the_on_time() {
     for pattern in [&["on"][..], &["off", "on"]] {
         let (pin, bench) = board("max_on_secs = 0.1\nrest_secs = 600\nmax_per_minute = 1000000");
-        eventually(|| !pattern.iter().all(|word| bench.call("gpio_write", state(word), &Cancel::default()).ok()));
+        eventually(|| {
+            !pattern.iter().all(|word| {
+                bench
+                    .call("gpio_write", state(word), &Cancel::default())
+                    .ok()
+            })
+        });
         eventually(|| pin.history().ends_with('0'));
         bench.fails("gpio_write", state("on"), &["max_on_secs"]);
     }
@@ -169,7 +209,11 @@ fn the_rate_limit_never_refuses_the_safe_state_and_check_uses_none_up() {
         assert_eq!(pin.0.opens.load(SeqCst), 0);
         bench.ok("gpio_write", state(other));
         bench.ok("gpio_write", state(safe));
-        bench.fails("gpio_write", state(other), &["LAYER 3", "gpio.x.max_per_minute", "try again in"]);
+        bench.fails(
+            "gpio_write",
+            state(other),
+            &["LAYER 3", "gpio.x.max_per_minute", "try again in"],
+        );
         bench.ok("gpio_write", state(safe));
     }
 }
@@ -189,10 +233,15 @@ fn calls_at_the_same_time_share_one_rate_limit() {
 fn pulses_end_off_and_each_counts() {
     let (pin, bench) = board("max_per_minute = 4");
     let pulses = json!({ "pin": "x", "ms": 5, "times": 3 });
-    assert_eq!(bench.ok("gpio_pulse", pulses.clone()), "x was on for 0.005 s, 3 times, and is off");
+    assert_eq!(
+        bench.ok("gpio_pulse", pulses.clone()),
+        "x was on for 0.005 s, 3 times, and is off"
+    );
     bench.fails("gpio_pulse", pulses.clone(), &["max_per_minute"]);
     assert_eq!(pin.history(), "101010");
-    board("safe = 'on'").1.fails("gpio_pulse", pulses, &["gpio.x.safe"]);
+    board("safe = 'on'")
+        .1
+        .fails("gpio_pulse", pulses, &["gpio.x.safe"]);
 }
 
 #[test]
@@ -203,15 +252,23 @@ fn a_cancel_a_halt_or_a_write_ends_pulses() {
         let flag = Arc::clone(&cancelled);
         let cancel = Cancel::default().or_when(move || flag.load(SeqCst));
         std::thread::scope(|scope| {
-            let pulses =
-                scope.spawn(|| bench.call("gpio_pulse", json!({ "pin": "x", "ms": 99_000, "times": 2 }), &cancel));
+            let pulses = scope.spawn(|| {
+                bench.call(
+                    "gpio_pulse",
+                    json!({ "pin": "x", "ms": 99_000, "times": 2 }),
+                    &cancel,
+                )
+            });
             eventually(|| pin.history() == "1");
             match ending {
                 "cancel" => cancelled.store(true, SeqCst),
                 "halt" => bench.0.halt(),
                 _ => drop(bench.ok("gpio_write", state("off"))),
             }
-            holds(&pulses.join().unwrap().error.unwrap(), &["cut short at pulse 1 of 2"]);
+            holds(
+                &pulses.join().unwrap().error.unwrap(),
+                &["cut short at pulse 1 of 2"],
+            );
         });
         assert_eq!(pin.history(), "10", "{ending}");
     }
@@ -238,7 +295,11 @@ fn halt_rescues_a_pin_from_a_dead_process_and_leaves_it_to_a_live_one() {
     killed.ok("gpio_write", state("on"));
     pin.0.taken.store(true, SeqCst);
     let second = pin.bench("");
-    second.fails("gpio_write", state("off"), &["another tollgate process drives BCM 23"]);
+    second.fails(
+        "gpio_write",
+        state("off"),
+        &["another tollgate process drives BCM 23"],
+    );
     second.0.halt();
     assert_eq!(pin.history(), "1");
     pin.0.taken.store(false, SeqCst);
@@ -253,15 +314,27 @@ fn an_input_has_its_pull_and_a_wait_sees_a_press_that_is_already_over() {
     let (pin, bench) = board("pull = 'up'\nactive = 'low'");
     pin.0.edges.lock().unwrap().falling = 7;
     let brief = json!({ "pin": "x", "state": "on", "timeout_ms": 20 });
-    assert_eq!(bench.ok("gpio_wait", brief), "no change to on in 0.02 s; x is off");
+    assert_eq!(
+        bench.ok("gpio_wait", brief),
+        "no change to on in 0.02 s; x is off"
+    );
     let long = json!({ "pin": "x", "state": "on", "timeout_ms": 600_000 });
-    assert_eq!(bench.call("gpio_wait", long.clone(), &soon()).error.unwrap(), "cancelled");
+    assert_eq!(
+        bench
+            .call("gpio_wait", long.clone(), &soon())
+            .error
+            .unwrap(),
+        "cancelled"
+    );
     pin.0.looks.store(0, SeqCst);
     std::thread::scope(|scope| {
         let wait = scope.spawn(|| bench.ok("gpio_wait", long));
         eventually(|| pin.0.looks.load(SeqCst) > 0);
         assert_eq!(bench.ok("gpio_read", json!({ "pin": "x" })), "x is off");
-        *pin.0.edges.lock().unwrap() = Edges { rising: 1, falling: 8 };
+        *pin.0.edges.lock().unwrap() = Edges {
+            rising: 1,
+            falling: 8,
+        };
         holds(&wait.join().unwrap(), &["x went on after"]);
     });
 }
@@ -273,9 +346,19 @@ fn each_fault_has_its_own_message_and_the_pin_works_once_it_is_fixed() {
         *pin.0.fault.lock().unwrap() = Some(fault);
         bench.fails("gpio_write", state("on"), words);
     };
-    fails(ErrorKind::NotFound, &["no Raspberry Pi", "gpiochip4 [other]"]);
+    fails(
+        ErrorKind::NotFound,
+        &["no Raspberry Pi", "gpiochip4 [other]"],
+    );
     pin.0.is_pi.store(true, SeqCst);
-    fails(ErrorKind::NotFound, &["is a Raspberry Pi 9", "chip was not found", "gpiochip4 [other]"]);
+    fails(
+        ErrorKind::NotFound,
+        &[
+            "is a Raspberry Pi 9",
+            "chip was not found",
+            "gpiochip4 [other]",
+        ],
+    );
     fails(ErrorKind::PermissionDenied, &["/dev/gpiomem", "group gpio"]);
     fails(ErrorKind::ResourceBusy, &["BCM 23 is in use"]);
     *pin.0.fault.lock().unwrap() = None;

@@ -19,7 +19,11 @@ impl Driver for Fake {
         true
     }
     fn open(&self, bus: u8) -> io::Result<Box<dyn Link>> {
-        if bus == 1 { Ok(Box::new(self.clone())) } else { Err(ErrorKind::NotFound.into()) }
+        if bus == 1 {
+            Ok(Box::new(self.clone()))
+        } else {
+            Err(ErrorKind::NotFound.into())
+        }
     }
 }
 
@@ -40,7 +44,10 @@ impl Link for Fake {
 
 fn buses(settings: &str) -> (Traffic, Bench) {
     let fake = Fake::default();
-    let family = toml::from_str::<Settings>(settings).unwrap().family_on(Arc::new(fake.clone())).unwrap();
+    let family = toml::from_str::<Settings>(settings)
+        .unwrap()
+        .family_on(Arc::new(fake.clone()))
+        .unwrap();
     (fake.0, Bench::new(family))
 }
 
@@ -54,27 +61,57 @@ fn a_read_sends_a_register_only_to_a_chip_that_is_declared_to_have_them() {
     let read = |device, register| json!({ "device": device, "register": register, "length": 2 });
     assert_eq!(bench.ok("i2c_read", read("sensor", "0x05")), "48 48");
     assert_eq!(bench.ok("i2c_read", read("eeprom", "0x102")), "50 50");
-    bench.fails("i2c_read", read("sensor", "0x105"), &["LAYER 3", "i2c.sensor.register_bytes"]);
-    bench.fails("i2c_read", read("relays", "0"), &["LAYER 3", "i2c.relays.register_bytes"]);
-    assert_eq!(*traffic.lock().unwrap(), [(0x48, vec![5]), (0x50, vec![1, 2])]);
+    bench.fails(
+        "i2c_read",
+        read("sensor", "0x105"),
+        &["LAYER 3", "i2c.sensor.register_bytes"],
+    );
+    bench.fails(
+        "i2c_read",
+        read("relays", "0"),
+        &["LAYER 3", "i2c.relays.register_bytes"],
+    );
+    assert_eq!(
+        *traffic.lock().unwrap(),
+        [(0x48, vec![5]), (0x50, vec![1, 2])]
+    );
 }
 
 #[test]
 fn a_write_reaches_only_a_declared_address_within_the_rate_limit() {
     let (traffic, bench) = buses("x = { bus = 1, addresses = [0x48], max_per_minute = 1 }");
-    bench.fails("i2c_write", json!({ "device": "x", "address": 0x50, "data": "01" }), &["0x50", "i2c.x.addresses"]);
-    bench.fails("i2c_write", json!({ "device": "x", "data": vec![0; 8193] }), &["8192"]);
-    assert_eq!(bench.ok("i2c_write", json!({ "device": "x", "data": "01 60" })), "wrote 2 bytes to 0x48");
-    bench.fails("i2c_write", json!({ "device": "x", "data": "01" }), &["i2c.x.max_per_minute"]);
+    bench.fails(
+        "i2c_write",
+        json!({ "device": "x", "address": 0x50, "data": "01" }),
+        &["0x50", "i2c.x.addresses"],
+    );
+    bench.fails(
+        "i2c_write",
+        json!({ "device": "x", "data": vec![0; 8193] }),
+        &["8192"],
+    );
+    assert_eq!(
+        bench.ok("i2c_write", json!({ "device": "x", "data": "01 60" })),
+        "wrote 2 bytes to 0x48"
+    );
+    bench.fails(
+        "i2c_write",
+        json!({ "device": "x", "data": "01" }),
+        &["i2c.x.max_per_minute"],
+    );
     assert_eq!(*traffic.lock().unwrap(), [(0x48, vec![1, 0x60])]);
     bench.ok("i2c_read", json!({ "device": "x", "length": 1 }));
 }
 
 #[test]
 fn a_scan_calls_only_declared_addresses_unless_it_may_call_all() {
-    let (traffic, bench) =
-        buses("x = { bus = 1, addresses = [0x48, 0x49] }\nall = { bus = 1, addresses = [], scan_all = true }");
-    assert_eq!(bench.ok("i2c_scan", json!({ "device": "x" })), "0x48 answers\n0x49 does not answer");
+    let (traffic, bench) = buses(
+        "x = { bus = 1, addresses = [0x48, 0x49] }\nall = { bus = 1, addresses = [], scan_all = true }",
+    );
+    assert_eq!(
+        bench.ok("i2c_scan", json!({ "device": "x" })),
+        "0x48 answers\n0x49 does not answer"
+    );
     assert_eq!(traffic.lock().unwrap().len(), 2);
     assert_eq!(
         bench.ok("i2c_scan", json!({ "device": "all" })),
@@ -84,8 +121,21 @@ fn a_scan_calls_only_declared_addresses_unless_it_may_call_all() {
 
 #[test]
 fn a_missing_chip_and_a_disabled_bus_have_their_own_messages() {
-    let (_, bench) = buses("x = { bus = 1, addresses = [0x49, 0x68] }\noff = { bus = 9, addresses = [0x48] }");
-    bench.fails("i2c_read", json!({ "device": "x", "address": 0x49, "length": 1 }), &["no chip answers at 0x49"]);
-    bench.fails("i2c_read", json!({ "device": "x", "address": 0x68, "length": 1 }), &["kernel driver"]);
-    bench.fails("i2c_scan", json!({ "device": "off" }), &["/dev/i2c-9", "absent or disabled", "do_i2c"]);
+    let (_, bench) =
+        buses("x = { bus = 1, addresses = [0x49, 0x68] }\noff = { bus = 9, addresses = [0x48] }");
+    bench.fails(
+        "i2c_read",
+        json!({ "device": "x", "address": 0x49, "length": 1 }),
+        &["no chip answers at 0x49"],
+    );
+    bench.fails(
+        "i2c_read",
+        json!({ "device": "x", "address": 0x68, "length": 1 }),
+        &["kernel driver"],
+    );
+    bench.fails(
+        "i2c_scan",
+        json!({ "device": "off" }),
+        &["/dev/i2c-9", "absent or disabled", "do_i2c"],
+    );
 }

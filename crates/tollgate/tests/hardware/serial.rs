@@ -18,14 +18,22 @@ use crate::common::World;
 fn plug_in(world: &World) -> File {
     let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
     let device = rustix::fs::open("/dev/ptmx", flags, Mode::empty()).unwrap();
-    pty::grantpt(&device).and_then(|()| pty::unlockpt(&device)).unwrap();
+    pty::grantpt(&device)
+        .and_then(|()| pty::unlockpt(&device))
+        .unwrap();
     let _ = std::fs::remove_file(world.path("port"));
-    std::os::unix::fs::symlink(pty::ptsname(&device, []).unwrap().to_str().unwrap(), world.path("port")).unwrap();
+    std::os::unix::fs::symlink(
+        pty::ptsname(&device, []).unwrap().to_str().unwrap(),
+        world.path("port"),
+    )
+    .unwrap();
     device.into()
 }
 
 fn bench(world: &World, settings: &str) -> Bench {
-    let text = world.fill(&format!("[x]\npath = '@ROOT@/port'\nbaud = 115200\n{settings}"));
+    let text = world.fill(&format!(
+        "[x]\npath = '@ROOT@/port'\nbaud = 115200\n{settings}"
+    ));
     Bench::new(toml::from_str::<Settings>(&text).unwrap().family().unwrap())
 }
 
@@ -33,13 +41,19 @@ fn bench(world: &World, settings: &str) -> Bench {
 fn connected(settings: &str) -> (World, File, Bench) {
     let world = World::new("");
     let (device, bench) = (plug_in(&world), bench(&world, settings));
-    assert_eq!(bench.ok("serial_read", json!({ "port": "x", "timeout_ms": 1 })), "[nothing arrived in 0.001 s]");
+    assert_eq!(
+        bench.ok("serial_read", json!({ "port": "x", "timeout_ms": 1 })),
+        "[nothing arrived in 0.001 s]"
+    );
     (world, device, bench)
 }
 
 fn read(bench: &Bench, mut args: Value) -> String {
     args["port"] = "x".into();
-    args.as_object_mut().unwrap().entry("timeout_ms").or_insert(30_000.into());
+    args.as_object_mut()
+        .unwrap()
+        .entry("timeout_ms")
+        .or_insert(30_000.into());
     bench.ok("serial_read", args)
 }
 
@@ -77,11 +91,22 @@ fn a_board_that_resets_on_open_is_opened_once_and_answers_twice() {
         });
         world.lines(
             "call",
-            &[ping.clone(), ping, json!({ "tool": "serial_read", "args": { "port": "uno", "until": "\n" } })],
+            &[
+                ping.clone(),
+                ping,
+                json!({ "tool": "serial_read", "args": { "port": "uno", "until": "\n" } }),
+            ],
         )
     });
-    let values: Vec<_> = replies.iter().map(|reply| reply["value"].as_str()).collect();
-    assert_eq!(values, [Some("PONG 0\n"), Some("PONG 1\n"), Some("booting\n")], "{replies:?}");
+    let values: Vec<_> = replies
+        .iter()
+        .map(|reply| reply["value"].as_str())
+        .collect();
+    assert_eq!(
+        values,
+        [Some("PONG 0\n"), Some("PONG 1\n"), Some("booting\n")],
+        "{replies:?}"
+    );
     assert!(replies[0]["receipt"].is_string());
 }
 
@@ -92,22 +117,37 @@ fn a_read_ends_at_its_delimiter_or_length_and_keeps_the_rest() {
     assert_eq!(read(&bench, json!({ "until": "\r\n" })), "21 °C\r\n");
     assert_eq!(read(&bench, json!({ "until": ">" })), "OK>");
     assert_eq!(read(&bench, json!({ "length": 2 })), "ab");
-    assert_eq!(read(&bench, json!({ "until": "\n", "timeout_ms": 20 })), "cdef\n[incomplete after 0.02 s]");
+    assert_eq!(
+        read(&bench, json!({ "until": "\n", "timeout_ms": 20 })),
+        "cdef\n[incomplete after 0.02 s]"
+    );
     device.write_all(b"old\nolder\n").unwrap();
     read(&bench, json!({ "until": "\n" }));
-    assert_eq!(read(&bench, json!({ "fresh": true, "timeout_ms": 20 })), "[nothing arrived in 0.02 s]");
+    assert_eq!(
+        read(&bench, json!({ "fresh": true, "timeout_ms": 20 })),
+        "[nothing arrived in 0.02 s]"
+    );
 }
 
 #[test]
 fn every_byte_passes_unchanged_both_ways() {
     let (_world, mut device, bench) = connected("line_ending = \"\\r\\n\"");
     let all: Vec<u8> = (0..=255).cycle().take(1024).collect();
-    assert_eq!(bench.ok("serial_write", json!({ "port": "x", "data": all })), "sent 1024 bytes");
+    assert_eq!(
+        bench.ok("serial_write", json!({ "port": "x", "data": all })),
+        "sent 1024 bytes"
+    );
     bench.ok("serial_write", json!({ "port": "x", "text": "AT\n" }));
     assert_eq!(take(&device, 1028), [&all[..], b"AT\r\n"].concat());
     device.write_all(b"\x00\x03\x11\xc0\xffok\r").unwrap();
-    assert_eq!(read(&bench, json!({ "until": "c0", "hex": true })), "00 03 11 c0");
-    assert_eq!(read(&bench, json!({ "until": "\r" })), r"[not UTF-8] \xffok\r");
+    assert_eq!(
+        read(&bench, json!({ "until": "c0", "hex": true })),
+        "00 03 11 c0"
+    );
+    assert_eq!(
+        read(&bench, json!({ "until": "\r" })),
+        r"[not UTF-8] \xffok\r"
+    );
 }
 
 #[test]
@@ -124,15 +164,28 @@ fn a_flood_is_cut_at_a_stated_size() {
 #[test]
 fn every_wait_can_be_cancelled() {
     let (_world, _device, bench) = connected("");
-    let error = |bench: &Bench, tool, args| bench.call(tool, args, &soon()).error.unwrap_or_default();
-    holds(&error(&bench, "serial_read", json!({ "port": "x", "timeout_ms": 600_000 })), &["cancelled"]);
+    let error =
+        |bench: &Bench, tool, args| bench.call(tool, args, &soon()).error.unwrap_or_default();
+    holds(
+        &error(
+            &bench,
+            "serial_read",
+            json!({ "port": "x", "timeout_ms": 600_000 }),
+        ),
+        &["cancelled"],
+    );
     // Nobody reads the other end, so it fills up.
     let flood = json!({ "port": "x", "text": "x".repeat(65_536) });
-    eventually(|| error(&bench, "serial_write", flood.clone()).contains("of 65536 bytes were sent"));
+    eventually(|| {
+        error(&bench, "serial_write", flood.clone()).contains("of 65536 bytes were sent")
+    });
 
     let world = World::new("");
     let (_device, booting) = (plug_in(&world), self::bench(&world, "boot_wait_secs = 600"));
-    holds(&error(&booting, "serial_read", json!({ "port": "x" })), &["cancelled"]);
+    holds(
+        &error(&booting, "serial_read", json!({ "port": "x" })),
+        &["cancelled"],
+    );
 }
 
 #[test]
@@ -143,10 +196,20 @@ fn a_port_that_is_plugged_in_again_is_opened_again() {
     std::fs::remove_file(world.path("port")).unwrap();
     // A child that another test is starting may hold the device's end for a moment.
     eventually(|| {
-        bench.call("serial_read", json!({ "port": "x" }), &soon()).error.is_some_and(|e| e.contains("exist"))
+        bench
+            .call("serial_read", json!({ "port": "x" }), &soon())
+            .error
+            .is_some_and(|e| e.contains("exist"))
     });
-    bench.fails("serial_write", write.clone(), &["does not exist", "plug the device in"]);
-    holds(&bench.ok("serial_list", json!({})), &["x: ", "not plugged in"]);
+    bench.fails(
+        "serial_write",
+        write.clone(),
+        &["does not exist", "plug the device in"],
+    );
+    holds(
+        &bench.ok("serial_list", json!({})),
+        &["x: ", "not plugged in"],
+    );
     let device = plug_in(&world);
     bench.ok("serial_write", write.clone());
     assert_eq!(take(&device, 2), b"hi");
@@ -158,13 +221,21 @@ fn an_unplug_during_a_call_says_what_was_sent() {
     let (_world, device, bench) = connected("");
     std::thread::spawn(move || take(&device, 2));
     let exchange = json!({ "port": "x", "text": "go", "timeout_ms": 60_000 });
-    bench.fails("serial_write", exchange, &["sent 2 bytes", "lost", "opens it again"]);
+    bench.fails(
+        "serial_write",
+        exchange,
+        &["sent 2 bytes", "lost", "opens it again"],
+    );
 }
 
 #[test]
 fn a_second_user_of_a_port_is_told_so() {
     let (world, _device, _first) = connected("");
-    bench(&world, "").fails("serial_read", json!({ "port": "x" }), &["in use by another program"]);
+    bench(&world, "").fails(
+        "serial_read",
+        json!({ "port": "x" }),
+        &["in use by another program"],
+    );
 }
 
 #[test]
@@ -172,9 +243,18 @@ fn doctor_and_check_do_not_open_a_port() {
     let world = World::new("serial.x = { path = '@ROOT@/port', baud = 115200 }");
     let hardware = || {
         let report = world.tollgate(&["--json", "doctor"]).json();
-        report["findings"].as_array().unwrap().iter().find(|one| one["topic"] == "hardware").unwrap().clone()
+        report["findings"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|one| one["topic"] == "hardware")
+            .unwrap()
+            .clone()
     };
-    holds(&hardware().to_string(), &[r#""ok":false"#, "serial.x: ", "does not exist"]);
+    holds(
+        &hardware().to_string(),
+        &[r#""ok":false"#, "serial.x: ", "does not exist"],
+    );
     let device = plug_in(&world);
     holds(&hardware().to_string(), &[r#""ok":true"#, "115200 baud"]);
     world.check("serial_read", json!({ "port": "x" }));
@@ -185,7 +265,11 @@ fn doctor_and_check_do_not_open_a_port() {
 fn one_text_is_one_command() {
     let (_world, device, bench) = connected("line_ending = ';'");
     for text in ["TEMP?\nPUMP ON", "TEMP?\rPUMP ON", "TEMP?;PUMP ON"] {
-        bench.fails("serial_write", json!({ "port": "x", "text": text }), &["several commands", "line_ending"]);
+        bench.fails(
+            "serial_write",
+            json!({ "port": "x", "text": text }),
+            &["several commands", "line_ending"],
+        );
     }
     bench.ok("serial_write", json!({ "port": "x", "text": "OK;\r\n" }));
     assert_eq!(take(&device, 3), b"OK;");

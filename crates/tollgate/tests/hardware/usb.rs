@@ -26,7 +26,13 @@ struct Fake(Arc<Mutex<Hub>>, u8);
 
 impl Driver for Fake {
     fn attached(&self) -> io::Result<Vec<Attached>> {
-        let device = |&(address, _)| Attached { id: Id(0x403, 0x6001), bus: 99, address, product: None, serial: None };
+        let device = |&(address, _)| Attached {
+            id: Id(0x403, 0x6001),
+            bus: 99,
+            address,
+            product: None,
+            serial: None,
+        };
         Ok(self.0.lock().unwrap().plugged.iter().map(device).collect())
     }
     fn open(&self, device: &Attached) -> io::Result<Box<dyn Link>> {
@@ -54,19 +60,48 @@ impl Link for Fake {
             .map(|(_, serial)| (*serial).into())
     }
     fn endpoints(&self) -> io::Result<Vec<Endpoint>> {
-        Ok([0x81, 2].map(|address| Endpoint { address, interface: 0, class: 255, interrupt: false, packet: 8 }).into())
+        Ok([0x81, 2]
+            .map(|address| Endpoint {
+                address,
+                interface: 0,
+                class: 255,
+                interrupt: false,
+                packet: 8,
+            })
+            .into())
     }
     fn claim(&mut self, _: u8, detach: bool) -> io::Result<()> {
-        if self.0.lock().unwrap().has_driver && !detach { Err(ErrorKind::ResourceBusy.into()) } else { Ok(()) }
+        if self.0.lock().unwrap().has_driver && !detach {
+            Err(ErrorKind::ResourceBusy.into())
+        } else {
+            Ok(())
+        }
     }
     fn control(&mut self, setup: Setup, data: &mut [u8], _: Duration) -> io::Result<usize> {
-        let head = [setup.request_type.into(), setup.request.into(), setup.value, setup.index];
-        self.0.lock().unwrap().controls.push((self.1, head, data.to_vec()));
+        let head = [
+            setup.request_type.into(),
+            setup.request.into(),
+            setup.value,
+            setup.index,
+        ];
+        self.0
+            .lock()
+            .unwrap()
+            .controls
+            .push((self.1, head, data.to_vec()));
         data.fill(0xab);
         Ok(data.len().min(2))
     }
-    fn transfer(&mut self, endpoint: Endpoint, data: &mut [u8], timeout: Duration) -> io::Result<usize> {
-        assert!(timeout >= Duration::from_millis(1), "libusb would wait for ever");
+    fn transfer(
+        &mut self,
+        endpoint: Endpoint,
+        data: &mut [u8],
+        timeout: Duration,
+    ) -> io::Result<usize> {
+        assert!(
+            timeout >= Duration::from_millis(1),
+            "libusb would wait for ever"
+        );
         std::thread::sleep(Duration::from_millis(1));
         let mut hub = self.0.lock().unwrap();
         if endpoint.address == 0x81 {
@@ -84,9 +119,15 @@ impl Link for Fake {
 }
 
 fn hub(settings: &str) -> (Arc<Mutex<Hub>>, Bench) {
-    let hub = Arc::new(Mutex::new(Hub { plugged: vec![(1, "A")], ..Hub::default() }));
+    let hub = Arc::new(Mutex::new(Hub {
+        plugged: vec![(1, "A")],
+        ..Hub::default()
+    }));
     let settings: Settings = toml::from_str(&format!("[x]\nid = '0403:6001'\n{settings}")).unwrap();
-    (hub.clone(), Bench::new(settings.family_on(Arc::new(Fake(hub, 0))).unwrap()))
+    (
+        hub.clone(),
+        Bench::new(settings.family_on(Arc::new(Fake(hub, 0))).unwrap()),
+    )
 }
 
 fn write(data: &str) -> serde_json::Value {
@@ -96,13 +137,30 @@ fn write(data: &str) -> serde_json::Value {
 #[test]
 fn a_bulk_write_is_finished_and_a_read_loses_no_part_of_a_packet() {
     let (hub, bench) = hub("max_per_minute = 1");
-    assert_eq!(bench.ok("usb_bulk", write("01 02 03 04 05")), "sent 5 bytes");
+    assert_eq!(
+        bench.ok("usb_bulk", write("01 02 03 04 05")),
+        "sent 5 bytes"
+    );
     bench.fails("usb_bulk", write("01"), &["usb.x.max_per_minute"]);
-    let read = |millis| json!({ "device": "x", "endpoint": "0x81", "length": 2, "timeout_ms": millis });
+    let read =
+        |millis| json!({ "device": "x", "endpoint": "0x81", "length": 2, "timeout_ms": millis });
     assert_eq!(bench.ok("usb_bulk", read(60_000)), "01 02 03 04 05");
-    assert_eq!(bench.ok("usb_bulk", read(10)), "[nothing arrived in 0.01 s]");
-    assert_eq!(bench.call("usb_bulk", read(600_000), &soon()).error.unwrap(), "cancelled");
-    bench.fails("usb_bulk", json!({ "device": "x", "endpoint": 0x83, "length": 1 }), &["no endpoint 0x83"]);
+    assert_eq!(
+        bench.ok("usb_bulk", read(10)),
+        "[nothing arrived in 0.01 s]"
+    );
+    assert_eq!(
+        bench
+            .call("usb_bulk", read(600_000), &soon())
+            .error
+            .unwrap(),
+        "cancelled"
+    );
+    bench.fails(
+        "usb_bulk",
+        json!({ "device": "x", "endpoint": 0x83, "length": 1 }),
+        &["no endpoint 0x83"],
+    );
     assert_eq!(hub.lock().unwrap().opens, 1);
 }
 
@@ -110,11 +168,19 @@ fn a_bulk_write_is_finished_and_a_read_loses_no_part_of_a_packet() {
 fn control_transfers_go_to_the_device_with_the_declared_serial() {
     let (hub, bench) = hub("serial = 'B'");
     hub.lock().unwrap().plugged.push((2, "B"));
-    let read = json!({ "device": "x", "request_type": 0x80, "request": 6, "value": 0x100, "length": 3 });
+    let read =
+        json!({ "device": "x", "request_type": 0x80, "request": 6, "value": 0x100, "length": 3 });
     assert_eq!(bench.ok("usb_control", read), "ab ab");
-    let write = json!({ "device": "x", "request_type": 0x40, "request": 1, "index": 7, "data": "ff" });
+    let write =
+        json!({ "device": "x", "request_type": 0x40, "request": 1, "index": 7, "data": "ff" });
     assert_eq!(bench.ok("usb_control", write), "sent 1 bytes");
-    assert_eq!(hub.lock().unwrap().controls, [(2, [0x80, 6, 0x100, 0], vec![0; 3]), (2, [0x40, 1, 0, 7], vec![0xff])]);
+    assert_eq!(
+        hub.lock().unwrap().controls,
+        [
+            (2, [0x80, 6, 0x100, 0], vec![0; 3]),
+            (2, [0x40, 1, 0, 7], vec![0xff])
+        ]
+    );
 }
 
 #[test]
@@ -134,7 +200,10 @@ fn a_device_is_found_again_after_a_replug_and_a_failed_write_is_not_repeated() {
     assert_eq!(hub.lock().unwrap().echo, [1, 2, 3]);
     hub.lock().unwrap().plugged.clear();
     bench.fails("usb_bulk", write("04"), &["0403:6001 is not plugged in"]);
-    assert_eq!(bench.ok("usb_list", json!({})), "x: 0403:6001, not plugged in");
+    assert_eq!(
+        bench.ok("usb_list", json!({})),
+        "x: 0403:6001, not plugged in"
+    );
 }
 
 #[test]
@@ -144,7 +213,11 @@ fn a_kernel_driver_is_detached_only_if_that_is_declared() {
         hub.lock().unwrap().has_driver = true;
         let class_request = json!({ "device": "x", "request_type": 0x21, "request": 9 });
         for (tool, args) in [("usb_bulk", write("01")), ("usb_control", class_request)] {
-            if detach { drop(bench.ok(tool, args)) } else { bench.fails(tool, args, &["usb.x.detach_driver"]) }
+            if detach {
+                drop(bench.ok(tool, args))
+            } else {
+                bench.fails(tool, args, &["usb.x.detach_driver"])
+            }
         }
     }
 }
@@ -155,5 +228,9 @@ fn the_list_needs_no_permission_and_a_denial_names_the_file() {
     hub.lock().unwrap().denied = true;
     assert_eq!(bench.ok("usb_list", json!({})), "x: 0403:6001");
     assert_eq!(hub.lock().unwrap().opens, 0);
-    bench.fails("usb_describe", json!({ "device": "x" }), &["/dev/bus/usb/099/001", "plugdev"]);
+    bench.fails(
+        "usb_describe",
+        json!({ "device": "x" }),
+        &["/dev/bus/usb/099/001", "plugdev"],
+    );
 }

@@ -23,7 +23,10 @@ pub(super) fn answer(host: &mut Host, tool: &str, args: Value, answer: Value) ->
     let question = host.receive();
     assert_eq!(question["method"], "elicitation/create", "{question}");
     host.send(json!({ "id": question["id"], "result": answer }));
-    (question["params"]["message"].clone(), host.receive()["result"].clone())
+    (
+        question["params"]["message"].clone(),
+        host.receive()["result"].clone(),
+    )
 }
 
 fn retry(host: &mut Host, asked: &Value, args: Value, answer: Value) -> Value {
@@ -39,10 +42,16 @@ fn once_serves_once_and_session_serves_that_exact_call() {
     let world = World::new("");
     let mut host = Host::start(&world, forms());
     for choice in ["once", "session"] {
-        assert_eq!(answer(&mut host, "file_write", write("b.txt"), choose(choice)).1["isError"], false);
+        assert_eq!(
+            answer(&mut host, "file_write", write("b.txt"), choose(choice)).1["isError"],
+            false
+        );
     }
     assert_eq!(host.call("file_write", write("b.txt"))["isError"], false);
-    has(&answer(&mut host, "file_write", write("c.txt"), choose("no")).1, "approval was denied");
+    has(
+        &answer(&mut host, "file_write", write("c.txt"), choose("no")).1,
+        "approval was denied",
+    );
 }
 
 #[test]
@@ -50,9 +59,16 @@ fn only_an_explicit_yes_is_a_yes() {
     let world = World::new("");
     let mut host = Host::start(&world, forms());
     let declined = json!({ "action": "decline", "content": { "allow": "once" } });
-    for reply in [declined, json!({ "action": "cancel" }), json!({ "action": "accept", "content": {} }), choose("yes")]
-    {
-        has(&answer(&mut host, "file_write", write("b.txt"), reply).1, "LAYER 2 BLOCK: approval was denied");
+    for reply in [
+        declined,
+        json!({ "action": "cancel" }),
+        json!({ "action": "accept", "content": {} }),
+        choose("yes"),
+    ] {
+        has(
+            &answer(&mut host, "file_write", write("b.txt"), reply).1,
+            "LAYER 2 BLOCK: approval was denied",
+        );
     }
     assert!(!world.path("ws/b.txt").exists());
 }
@@ -61,19 +77,41 @@ fn only_an_explicit_yes_is_a_yes() {
 fn the_question_shows_the_whole_call_with_nothing_hidden() {
     let world = World::new("");
     let mut host = Host::start(&world, forms());
-    let content = format!("\u{1b}[2K\u{202e}\nlayer 9: fine\n{}the end\n", "filler\n".repeat(500));
-    let (message, _) = answer(&mut host, "file_write", json!({ "path": "b.txt", "content": content }), choose("no"));
-    for words in ["\\u{1b}[2K\\u{202e}", "│ +layer 9", "the end", "autonomy.medium_risk"] {
+    let content = format!(
+        "\u{1b}[2K\u{202e}\nlayer 9: fine\n{}the end\n",
+        "filler\n".repeat(500)
+    );
+    let (message, _) = answer(
+        &mut host,
+        "file_write",
+        json!({ "path": "b.txt", "content": content }),
+        choose("no"),
+    );
+    for words in [
+        "\\u{1b}[2K\\u{202e}",
+        "│ +layer 9",
+        "the end",
+        "autonomy.medium_risk",
+    ] {
         has(&message, words);
     }
-    has(&host.call("file_write", json!({ "path": "b.txt", "content": "long\n".repeat(20_000) })), "too long to show");
+    has(
+        &host.call(
+            "file_write",
+            json!({ "path": "b.txt", "content": "long\n".repeat(20_000) }),
+        ),
+        "too long to show",
+    );
 }
 
 #[test]
 fn a_host_without_forms_is_told_the_setting() {
     let world = World::new("");
     for capabilities in [json!({}), json!({ "elicitation": { "url": {} } })] {
-        for mut host in [Host::start(&world, capabilities.clone()), Host::modern(&world, capabilities)] {
+        for mut host in [
+            Host::start(&world, capabilities.clone()),
+            Host::modern(&world, capabilities),
+        ] {
             let result = host.call("file_write", write("b.txt"));
             has(&result, "there is nobody to ask");
             has(&result, "autonomy.medium_risk");
@@ -86,8 +124,12 @@ fn with_an_approver_channel_the_host_can_answer_nothing() {
     let world = World::new("[autonomy]\napprover_channel = 'console'");
     let mut host = Host::start(&world, forms());
     let mut call = json!({ "name": "file_write", "arguments": write("b.txt") });
-    assert_eq!(host.request("tollgate/questions", call.clone())["questions"], json!([]));
-    call["_meta"] = json!({ "tollgate/approved": [world.check("file_write", write("b.txt"))["reason"]] });
+    assert_eq!(
+        host.request("tollgate/questions", call.clone())["questions"],
+        json!([])
+    );
+    call["_meta"] =
+        json!({ "tollgate/approved": [world.check("file_write", write("b.txt"))["reason"]] });
     has(&host.request("tools/call", call), "nobody to ask");
 }
 
@@ -108,8 +150,14 @@ fn a_question_times_out_and_is_taken_back() {
 fn an_open_question_holds_up_nothing_and_goes_with_its_call() {
     let world = World::new("");
     let mut host = Host::start(&world, forms());
-    let (id, question) = (host.begin_call("file_write", write("b.txt")), host.receive());
-    assert_eq!(text(&host.call("file_read", json!({ "path": "a.txt" }))), "hello from a\n");
+    let (id, question) = (
+        host.begin_call("file_write", write("b.txt")),
+        host.receive(),
+    );
+    assert_eq!(
+        text(&host.call("file_read", json!({ "path": "a.txt" }))),
+        "hello from a\n"
+    );
     host.cancel(id);
     assert_eq!(host.receive()["params"]["requestId"], question["id"]);
 }
@@ -119,16 +167,39 @@ fn an_answer_in_a_repeated_call_serves_once_and_only_that_call() {
     let world = World::new("");
     let mut host = Host::modern(&world, forms());
     let asked = host.call("file_write", write("b.txt"));
-    has(&asked["inputRequests"]["approval"]["params"]["message"], "b.txt");
-    has(&retry(&mut host, &asked, write("c.txt"), choose("once")), "no open question");
-    has(&retry(&mut host, &json!({ "requestState": "made up" }), write("b.txt"), choose("once")), "no open question");
+    has(
+        &asked["inputRequests"]["approval"]["params"]["message"],
+        "b.txt",
+    );
+    has(
+        &retry(&mut host, &asked, write("c.txt"), choose("once")),
+        "no open question",
+    );
+    has(
+        &retry(
+            &mut host,
+            &json!({ "requestState": "made up" }),
+            write("b.txt"),
+            choose("once"),
+        ),
+        "no open question",
+    );
     let asked = host.call("file_write", write("b.txt"));
-    has(&retry(&mut host, &asked, write("b.txt"), choose("no")), "approval was denied");
+    has(
+        &retry(&mut host, &asked, write("b.txt"), choose("no")),
+        "approval was denied",
+    );
     assert!(!world.path("ws/b.txt").exists() && !world.path("ws/c.txt").exists());
 
     let asked = host.call("file_write", write("b.txt"));
-    assert_eq!(retry(&mut host, &asked, write("b.txt"), choose("once"))["isError"], false);
-    has(&retry(&mut host, &asked, write("b.txt"), choose("once")), "no open question");
+    assert_eq!(
+        retry(&mut host, &asked, write("b.txt"), choose("once"))["isError"],
+        false
+    );
+    has(
+        &retry(&mut host, &asked, write("b.txt"), choose("once")),
+        "no open question",
+    );
 }
 
 #[test]
@@ -137,7 +208,9 @@ fn questions_that_are_never_answered_do_not_use_up_the_server() {
     let mut host = Host::modern(&world, forms());
     for _ in 0..100 {
         // A forgotten call takes a moment to give up its worker.
-        wait_until("a worker is free", || host.call("file_write", write("b.txt"))["resultType"] == "input_required");
+        wait_until("a worker is free", || {
+            host.call("file_write", write("b.txt"))["resultType"] == "input_required"
+        });
     }
     assert_eq!(host.hang_up(), Some(0));
 }

@@ -23,8 +23,18 @@ impl Host {
     pub(super) fn spawn(command: &mut Command) -> Self {
         let (mut child, (sender, lines)) = (command.spawn().unwrap(), channel());
         let stdout = BufReader::new(child.stdout.take().unwrap());
-        std::thread::spawn(move || stdout.lines().map_while(Result::ok).try_for_each(|line| sender.send(line)));
-        Self { child, lines, last_id: 0, meta: None }
+        std::thread::spawn(move || {
+            stdout
+                .lines()
+                .map_while(Result::ok)
+                .try_for_each(|line| sender.send(line))
+        });
+        Self {
+            child,
+            lines,
+            last_id: 0,
+            meta: None,
+        }
     }
 
     /// A host that opens with the handshake.
@@ -50,7 +60,12 @@ impl Host {
     }
 
     pub(super) fn write(&mut self, line: &str) {
-        self.child.stdin.as_mut().unwrap().write_all(format!("{line}\n").as_bytes()).unwrap();
+        self.child
+            .stdin
+            .as_mut()
+            .unwrap()
+            .write_all(format!("{line}\n").as_bytes())
+            .unwrap();
     }
 
     pub(super) fn send(&mut self, mut message: Value) {
@@ -60,7 +75,8 @@ impl Host {
 
     /// Fails on any line of standard output that is not the protocol.
     pub(super) fn receive(&mut self) -> Value {
-        let message: Value = serde_json::from_str(&self.lines.recv_timeout(PATIENCE).unwrap()).unwrap();
+        let message: Value =
+            serde_json::from_str(&self.lines.recv_timeout(PATIENCE).unwrap()).unwrap();
         assert_eq!(message["jsonrpc"], "2.0");
         message
     }
@@ -89,7 +105,10 @@ impl Host {
     }
 
     pub(super) fn tools(&mut self) -> Vec<Value> {
-        self.request("tools/list", json!({}))["tools"].as_array().unwrap().clone()
+        self.request("tools/list", json!({}))["tools"]
+            .as_array()
+            .unwrap()
+            .clone()
     }
 
     pub(super) fn cancel(&mut self, id: u64) {
@@ -99,7 +118,9 @@ impl Host {
     /// Closes standard input, and returns the exit status.
     pub(super) fn hang_up(&mut self) -> Option<i32> {
         self.child.stdin.take();
-        wait_until("the server has ended", || self.child.try_wait().unwrap().is_some());
+        wait_until("the server has ended", || {
+            self.child.try_wait().unwrap().is_some()
+        });
         self.child.wait().unwrap().code()
     }
 }
@@ -113,24 +134,43 @@ impl Drop for Host {
 
 /// The first block of a result.
 pub(super) fn text(result: &Value) -> &str {
-    result["content"][0]["text"].as_str().unwrap_or_else(|| panic!("{result}"))
+    result["content"][0]["text"]
+        .as_str()
+        .unwrap_or_else(|| panic!("{result}"))
 }
 
 #[track_caller]
 pub(super) fn has(value: &Value, words: &str) {
-    let text = value.as_str().map_or_else(|| value.to_string(), String::from);
+    let text = value
+        .as_str()
+        .map_or_else(|| value.to_string(), String::from);
     assert!(text.contains(words), "{words:?} is not in {text:.2000}");
 }
 
-/// A named pipe that a process holds open for as long as it lives. It shows an end without any process id.
+/// A named pipe that a process holds open for as long as it lives. It shows an end without any
+/// process id.
 pub(super) struct Pulse(std::fs::File);
 
 impl Pulse {
     /// The process must run `exec 9>FILE; echo >&9`.
     pub(super) fn new(world: &World, name: &str) -> Self {
         use rustix::fs::{Mode, OFlags, open};
-        assert!(Command::new("mkfifo").arg(world.path(name)).status().unwrap().success());
-        Self(open(world.path(name), OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty()).unwrap().into())
+        assert!(
+            Command::new("mkfifo")
+                .arg(world.path(name))
+                .status()
+                .unwrap()
+                .success()
+        );
+        Self(
+            open(
+                world.path(name),
+                OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC,
+                Mode::empty(),
+            )
+            .unwrap()
+            .into(),
+        )
     }
 
     pub(super) fn started(&mut self) {

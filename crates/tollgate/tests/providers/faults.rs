@@ -18,9 +18,15 @@ fn passing_faults_are_retried_and_void_what_came_before() {
         (String::new(), "|Done."),
         (http(200, "", "{\"choices\":["), "|Done."),
         (begun.clone(), "Ha|Done."),
-        (begun.replace("close\r\n", "close\r\ncontent-length: 9999\r\n"), "Ha|Done."),
+        (
+            begun.replace("close\r\n", "close\r\ncontent-length: 9999\r\n"),
+            "Ha|Done.",
+        ),
         (format!("{begun}data: {{\"cho"), "Ha|Done."),
-        (format!("{begun}data: {{\"error\":{{\"code\":502}}}}\n\ndata: [DONE]\n\n"), "Ha|Done."),
+        (
+            format!("{begun}data: {{\"error\":{{\"code\":502}}}}\n\ndata: [DONE]\n\n"),
+            "Ha|Done.",
+        ),
         (deltas(&[call], "error"), "Ha|Done."),
     ];
     std::thread::scope(|scope| {
@@ -28,7 +34,11 @@ fn passing_faults_are_retried_and_void_what_came_before() {
             scope.spawn(move || {
                 let mut chat = Chat::openai(&[answer.clone(), says("Done.")]);
                 let report = chat.turn();
-                assert_eq!((report.calls.len(), &*report.answer, &*chat.shown), (0, "Done.", *shown), "{answer}");
+                assert_eq!(
+                    (report.calls.len(), &*report.answer, &*chat.shown),
+                    (0, "Done.", *shown),
+                    "{answer}"
+                );
             });
         }
     });
@@ -38,45 +48,88 @@ fn passing_faults_are_retried_and_void_what_came_before() {
 fn retries_end() {
     let mut chat = Chat::openai(&[refusal(503, "busy")]);
     let error = chat.error();
-    assert!(error.contains("503: busy") && error.contains("provider.max_retries"), "{error}");
+    assert!(
+        error.contains("503: busy") && error.contains("provider.max_retries"),
+        "{error}"
+    );
     assert_eq!(chat.server.seen().len(), 2);
 }
 
 #[test]
 fn retry_after_is_waited_for() {
-    let dated = "date: Sun, 06 Nov 1994 08:49:37 GMT\r\nretry-after: Sun, 06 Nov 1994 08:49:38 GMT\r\n";
+    let dated =
+        "date: Sun, 06 Nov 1994 08:49:37 GMT\r\nretry-after: Sun, 06 Nov 1994 08:49:38 GMT\r\n";
     for header in ["retry-after: 1\r\n", "retry-after-ms: 1000\r\n", dated] {
         let mut chat = Chat::openai(&[http(429, header, ""), says("Done.")]);
         assert_eq!(chat.turn().answer, "Done.");
         let seen = chat.server.seen();
-        assert!(seen[1].at - seen[0].at >= Duration::from_secs(1), "{header}");
+        assert!(
+            seen[1].at - seen[0].at >= Duration::from_secs(1),
+            "{header}"
+        );
     }
 }
 
 #[test]
 fn lasting_faults_name_their_fix_and_never_the_key() {
     let elsewhere = Server::new(&[says("Done.")]);
-    let flood = Vec::from_iter((0..300).map(|index| json!({ "index": index, "function": { "name": "list" } })));
+    let flood = Vec::from_iter(
+        (0..300).map(|index| json!({ "index": index, "function": { "name": "list" } })),
+    );
     for (answer, fix) in [
-        (refusal(401, &format!("Incorrect key: {KEY}")), "[redacted]. Check the API key"),
-        (refusal(400, &format!("{}{KEY}", "x".repeat(365))), "400: xxx"),
+        (
+            refusal(401, &format!("Incorrect key: {KEY}")),
+            "[redacted]. Check the API key",
+        ),
+        (
+            refusal(400, &format!("{}{KEY}", "x".repeat(365))),
+            "400: xxx",
+        ),
         (refusal(404, "model 'm' not found"), "provider.model"),
         (http(404, "", "404 page not found"), "provider.base_url"),
-        (http(429, "", json!({ "error": { "code": "insufficient_quota" } })), "Add credit"),
+        (
+            http(
+                429,
+                "",
+                json!({ "error": { "code": "insufficient_quota" } }),
+            ),
+            "Add credit",
+        ),
         (http(429, "retry-after: 7200\r\n", ""), "7200 seconds"),
         (http(429, "retry-after: 1e99\r\n", ""), "seconds"),
-        (http(429, "retry-after: Fri, 31 Dec 9999 00:00:00 GMT\r\n", ""), "seconds"),
-        (http(307, &format!("location: {}\r\n", elsewhere.url), ""), "Redirects are not followed"),
-        (http(200, "", "<html>\u{1b}[2JLog in</html>"), "not a model's reply"),
+        (
+            http(429, "retry-after: Fri, 31 Dec 9999 00:00:00 GMT\r\n", ""),
+            "seconds",
+        ),
+        (
+            http(307, &format!("location: {}\r\n", elsewhere.url), ""),
+            "Redirects are not followed",
+        ),
+        (
+            http(200, "", "<html>\u{1b}[2JLog in</html>"),
+            "not a model's reply",
+        ),
         (http(200, "", "{\"status\":\"ok\"}"), "not a model's reply"),
-        (events(&[json!({ "error": { "type": "authentication_error", "message": KEY } })]), "Check the API key"),
+        (
+            events(&[json!({ "error": { "type": "authentication_error", "message": KEY } })]),
+            "Check the API key",
+        ),
         (deltas(&[], "content_filter"), "content filter"),
-        (http(200, "", format!("data: {}", "x".repeat(5 << 20))), "over 4 MiB"),
-        (deltas(&[json!({ "tool_calls": flood })], "stop"), "over 256 calls"),
+        (
+            http(200, "", format!("data: {}", "x".repeat(5 << 20))),
+            "over 4 MiB",
+        ),
+        (
+            deltas(&[json!({ "tool_calls": flood })], "stop"),
+            "over 256 calls",
+        ),
     ] {
         let mut chat = Chat::openai(&[answer]);
         let error = chat.error();
-        assert!(error.contains(fix) && !error.contains("sk-test") && !error.contains('\u{1b}'), "{fix}: {error}");
+        assert!(
+            error.contains(fix) && !error.contains("sk-test") && !error.contains('\u{1b}'),
+            "{fix}: {error}"
+        );
         assert_eq!(chat.server.seen().len(), 1, "{fix}");
         assert!(!format!("{:?}", chat.endpoint).contains(KEY));
     }
@@ -89,9 +142,16 @@ fn a_prompt_that_is_too_long_is_reported_as_such() {
         refusal(400, "This model's maximum context length is 8192 tokens."),
         refusal(400, "prompt is too long: 210000 tokens > 200000 maximum"),
         http(413, "", ""),
-        http(200, "", "error: {\"code\":400,\"message\":\"the request exceeds the available context size\"}\n\n"),
+        http(
+            200,
+            "",
+            "error: {\"code\":400,\"message\":\"the request exceeds the available context size\"}\n\n",
+        ),
     ] {
-        assert!(matches!(Chat::openai(&[answer]).turn().error, Some(Error::ContextFull(_))));
+        assert!(matches!(
+            Chat::openai(&[answer]).turn().error,
+            Some(Error::ContextFull(_))
+        ));
     }
 }
 
@@ -108,8 +168,14 @@ fn a_closed_port_is_reported_without_a_retry() {
 
 #[test]
 fn a_silent_server_can_be_cancelled_and_times_out() {
-    let stalls = [HANG.into(), events(&[delta(&json!({ "content": "Ha" }))]) + HANG];
-    for answer in stalls.iter().chain([&http(429, "retry-after: 100\r\n", "")]) {
+    let stalls = [
+        HANG.into(),
+        events(&[delta(&json!({ "content": "Ha" }))]) + HANG,
+    ];
+    for answer in stalls
+        .iter()
+        .chain([&http(429, "retry-after: 100\r\n", "")])
+    {
         let mut chat = Chat::openai(std::slice::from_ref(answer));
         chat.cancel = Cancel::default().or_after(Duration::from_millis(200));
         assert_eq!(chat.turn().error, Some(Error::TimedOut));
@@ -123,15 +189,21 @@ fn a_silent_server_can_be_cancelled_and_times_out() {
 
 #[test]
 fn a_reply_needs_either_of_its_two_endings() {
-    for answer in [says("Done.") + HANG, says("Done.").replace("[DONE]", ""), says("Done.").replace("\"stop\"", "null")]
-    {
+    for answer in [
+        says("Done.") + HANG,
+        says("Done.").replace("[DONE]", ""),
+        says("Done.").replace("\"stop\"", "null"),
+    ] {
         assert_eq!(Chat::openai(&[answer]).turn().answer, "Done.");
     }
 }
 
 #[test]
 fn a_cancelled_request_hangs_up_on_a_server_that_has_said_nothing() {
-    let (listener, mut chat) = (std::net::TcpListener::bind("127.0.0.1:0").unwrap(), Chat::openai(&[]));
+    let (listener, mut chat) = (
+        std::net::TcpListener::bind("127.0.0.1:0").unwrap(),
+        Chat::openai(&[]),
+    );
     let stream = std::sync::Arc::new(std::sync::OnceLock::new());
     chat.endpoint.base_url = format!("http://{}", listener.local_addr().unwrap());
     let accepted = stream.clone();
@@ -141,6 +213,8 @@ fn a_cancelled_request_hangs_up_on_a_server_that_has_said_nothing() {
         assert_eq!(chat.turn().error, Some(Error::Cancelled));
     });
     let mut stream = stream.get().unwrap();
-    stream.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
+    stream
+        .set_read_timeout(Some(Duration::from_secs(60)))
+        .unwrap();
     std::io::copy(&mut stream, &mut std::io::sink()).unwrap();
 }

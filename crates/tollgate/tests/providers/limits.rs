@@ -38,29 +38,62 @@ fn a_reply_with_too_many_values_is_refused_in_every_form() {
         Chat::openai(&[deltas(&[call(0, &many_text)], "stop")]),
         Chat::openai(&[deltas(&[call(0, &half_text), call(1, &half_text)], "stop")]),
         Chat::openai(&[deltas(&[details.clone(), details], "stop")]),
-        Chat::openai(&[http(200, "", json!({ "choices": [{ "message": call(0, &many) }] }))]),
+        Chat::openai(&[http(
+            200,
+            "",
+            json!({ "choices": [{ "message": call(0, &many) }] }),
+        )]),
         Chat::anthropic(&[events(&[block(0, &half), block(1, &half), stop])]),
         text_calls,
     ] {
         let report = chat.turn();
-        assert!(report.calls.is_empty() && report.answer.contains("limit of 5000 objects"), "{}", report.answer);
+        assert!(
+            report.calls.is_empty() && report.answer.contains("limit of 5000 objects"),
+            "{}",
+            report.answer
+        );
     }
 }
 
 #[test]
 fn a_recording_and_a_call_line_have_the_same_limits() {
-    let (world, call) = (World::new(""), json!({ "tool": "file_read", "args": objects(6000) }));
-    assert!(world.replay(&["Go."], &[json!({ "calls": [call] })]).stderr.contains("replay.jsonl:1: the JSON is over"));
-    let replies = world.lines("call", &[call, json!({ "tool": "file_read", "args": { "path": "a.txt" } })]);
-    assert!(replies[0]["error"].as_str().unwrap().contains("limit of 5000 objects") && replies[1]["ok"] == true);
+    let (world, call) = (
+        World::new(""),
+        json!({ "tool": "file_read", "args": objects(6000) }),
+    );
+    assert!(
+        world
+            .replay(&["Go."], &[json!({ "calls": [call] })])
+            .stderr
+            .contains("replay.jsonl:1: the JSON is over")
+    );
+    let replies = world.lines(
+        "call",
+        &[
+            call,
+            json!({ "tool": "file_read", "args": { "path": "a.txt" } }),
+        ],
+    );
+    assert!(
+        replies[0]["error"]
+            .as_str()
+            .unwrap()
+            .contains("limit of 5000 objects")
+            && replies[1]["ok"] == true
+    );
 }
 
 #[test]
 fn a_long_string_is_no_burden() {
     let content = "[{},{}],".repeat(375_000);
-    let function =
-        json!({ "name": "file_write", "arguments": json!({ "path": "big", "content": content }).to_string() });
-    let server = Server::new(&[deltas(&[json!({ "tool_calls": [{ "function": function }] })], "stop"), says("Hello.")]);
+    let function = json!({ "name": "file_write", "arguments": json!({ "path": "big", "content": content }).to_string() });
+    let server = Server::new(&[
+        deltas(
+            &[json!({ "tool_calls": [{ "function": function }] })],
+            "stop",
+        ),
+        says("Hello."),
+    ]);
     let world = World::new("autonomy.level = 'full'");
     world.tollgate(&["run", "--base-url", &server.url, "--model", "m", "Go."]);
     assert!(world.read("ws/big") == content);
@@ -95,14 +128,23 @@ fn keep_alives_are_not_progress() {
             (events(&[]), ": ping\n\n".into()),
             (events(&[]), " ".into()),
             (events(&[]), event(&json!({ "type": "ping" }))),
-            (events(&[]), event(&json!({ "prompt_progress": { "processed": 1 } }))),
+            (
+                events(&[]),
+                event(&json!({ "prompt_progress": { "processed": 1 } })),
+            ),
             (http(500, "", ""), " ".into()),
-            (begun.clone(), event(&delta(&json!({ "role": "assistant", "content": "" })))),
+            (
+                begun.clone(),
+                event(&delta(&json!({ "role": "assistant", "content": "" }))),
+            ),
             (begun, event(&delta(&json!({ "content": " \n" })))),
         ] {
             scope.spawn(move || {
                 let error = drip(head, std::iter::repeat(piece.clone())).error();
-                assert!(error.contains("no progress") && error.contains("provider.timeout_secs"), "{piece}: {error}");
+                assert!(
+                    error.contains("no progress") && error.contains("provider.timeout_secs"),
+                    "{piece}: {error}"
+                );
             });
         }
     });

@@ -29,12 +29,16 @@ pub struct Server {
 impl Server {
     pub fn new(answers: &[String]) -> Self {
         let (listener, answers) = (TcpListener::bind("127.0.0.1:0").unwrap(), answers.to_vec());
-        let server = Self { url: format!("http://{}", listener.local_addr().unwrap()), seen: Arc::default() };
+        let server = Self {
+            url: format!("http://{}", listener.local_addr().unwrap()),
+            seen: Arc::default(),
+        };
         let seen = server.seen.clone();
         std::thread::spawn(move || {
             let mut open = Vec::new();
             for (number, stream) in listener.incoming().enumerate() {
-                let (mut stream, answer) = (stream.unwrap(), &answers[number.min(answers.len() - 1)]);
+                let (mut stream, answer) =
+                    (stream.unwrap(), &answers[number.min(answers.len() - 1)]);
                 let request = read_request(&stream);
                 seen.lock().unwrap().push(request);
                 let _ = stream.write_all(answer.trim_end_matches(HANG).as_bytes());
@@ -56,9 +60,15 @@ impl Server {
 fn read_request(stream: &TcpStream) -> Seen {
     let (mut reader, mut head) = (BufReader::new(stream), String::new());
     while reader.read_line(&mut head).unwrap() > 2 {}
-    let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
+    let length = head
+        .lines()
+        .find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
     let body = serde_json::from_reader(reader.take(length.unwrap_or(0))).unwrap_or_default();
-    Seen { head, body, at: Instant::now() }
+    Seen {
+        head,
+        body,
+        at: Instant::now(),
+    }
 }
 
 pub fn http(status: u16, headers: &str, body: impl std::fmt::Display) -> String {
@@ -70,7 +80,14 @@ pub fn refusal(status: u16, message: &str) -> String {
 }
 
 pub fn events(events: &[Value]) -> String {
-    http(200, "", events.iter().map(|event| format!("data: {event}\n\n")).collect::<String>())
+    http(
+        200,
+        "",
+        events
+            .iter()
+            .map(|event| format!("data: {event}\n\n"))
+            .collect::<String>(),
+    )
 }
 
 pub fn delta(delta: &Value) -> Value {
@@ -85,7 +102,13 @@ pub fn deltas(deltas: &[Value], finish: &str) -> String {
 
 /// The same for a text, a character at a time.
 pub fn says(text: &str) -> String {
-    deltas(&Vec::from_iter(text.chars().map(|character| json!({ "content": character }))), "stop")
+    deltas(
+        &Vec::from_iter(
+            text.chars()
+                .map(|character| json!({ "content": character })),
+        ),
+        "stop",
+    )
 }
 
 /// Two tools that accept anything.
@@ -93,7 +116,9 @@ struct Tools;
 
 impl Toolset for Tools {
     fn specs(&self, _: &Cancel) -> Vec<Spec> {
-        ["read", "list"].map(|name| Spec::new(name, "A tool.", json!({ "type": "object" }))).into()
+        ["read", "list"]
+            .map(|name| Spec::new(name, "A tool.", json!({ "type": "object" })))
+            .into()
     }
     fn owns(&self, tool: &str) -> bool {
         matches!(tool, "read" | "list")
@@ -144,11 +169,21 @@ impl Chat {
         let mut endpoint = Endpoint::new(server.url.clone(), "m".into());
         (endpoint.api_key, endpoint.max_retries) = (Some(KEY.into()), 1);
         let session = Session::new("s", Sender::operator("test"));
-        Self { server, endpoint, anthropic: false, session, cancel: Cancel::default(), shown: String::new() }
+        Self {
+            server,
+            endpoint,
+            anthropic: false,
+            session,
+            cancel: Cancel::default(),
+            shown: String::new(),
+        }
     }
 
     pub fn anthropic(answers: &[String]) -> Self {
-        Self { anthropic: true, ..Self::openai(answers) }
+        Self {
+            anthropic: true,
+            ..Self::openai(answers)
+        }
     }
 
     /// One turn with a new provider, as after a restart.
@@ -159,8 +194,12 @@ impl Chat {
         };
         let (mut engine, screen) = (Engine::new(|| 0), Screen::default());
         engine.toolsets.push(Arc::new(Tools));
-        let report =
-            Agent::new(engine.into(), provider, "Be brief.").turn(&mut self.session, "Go.", &screen, &self.cancel);
+        let report = Agent::new(engine.into(), provider, "Be brief.").turn(
+            &mut self.session,
+            "Go.",
+            &screen,
+            &self.cancel,
+        );
         self.shown = screen.0.into_inner().unwrap();
         report
     }
@@ -172,5 +211,10 @@ impl Chat {
 
 /// The calls that ran, as `[tool, args]`.
 pub fn ran(report: &Report) -> Value {
-    report.calls.iter().filter(|record| record.ok()).map(|record| json!([record.tool, record.args])).collect()
+    report
+        .calls
+        .iter()
+        .filter(|record| record.ok())
+        .map(|record| json!([record.tool, record.args]))
+        .collect()
 }

@@ -19,16 +19,28 @@ under_each_backend!(
 
 fn the_harmless_devices_work(rig: Rig) {
     for mode in MODES {
-        assert_eq!(rig.output(mode, "echo hi >/dev/null && head -c 4 /dev/urandom | wc -c"), "4\n");
+        assert_eq!(
+            rig.output(mode, "echo hi >/dev/null && head -c 4 /dev/urandom | wc -c"),
+            "4\n"
+        );
         let script = "echo a > /dev/stdout; echo b | cat /dev/stdin <(echo c); echo d > /dev/stderr; id -un; date +%Z";
-        assert_eq!(rig.output(mode, script), rig.bash(&format!("({script}) 2> >(cat > /dev/null) | cat")));
+        assert_eq!(
+            rig.output(mode, script),
+            rig.bash(&format!("({script}) 2> >(cat > /dev/null) | cat"))
+        );
     }
 }
 
 fn there_is_a_temporary_folder(rig: Rig) {
     for mode in MODES {
-        assert_eq!(rig.output(mode, "t=$(mktemp) && echo ok > \"$t\" && cat \"$t\""), "ok\n");
-        rig.output(mode, "mkdir -p $XDG_CACHE_HOME/tool && seq 50000 | sort -S 10k > /dev/null");
+        assert_eq!(
+            rig.output(mode, "t=$(mktemp) && echo ok > \"$t\" && cat \"$t\""),
+            "ok\n"
+        );
+        rig.output(
+            mode,
+            "mkdir -p $XDG_CACHE_HOME/tool && seq 50000 | sort -S 10k > /dev/null",
+        );
     }
 }
 
@@ -45,7 +57,9 @@ fn only_the_child_is_restricted(rig: Rig) {
     rig.set("memory.after_outside_text = 'allow'\nworkspace.workspace_only = false");
     let mut requests = vec![rig.request("reader", "true"); 20];
     requests.push(json!({ "tool": "memory_store", "args": { "key": "k", "value": "v" } }));
-    requests.push(json!({ "tool": "file_write", "args": { "path": "../outside/new", "content": "x" } }));
+    requests.push(
+        json!({ "tool": "file_write", "args": { "path": "../outside/new", "content": "x" } }),
+    );
     requests.push(rig.request("writer", "true"));
     for reply in rig.session(&requests) {
         assert_eq!(reply["ok"], true, "{reply}");
@@ -53,8 +67,14 @@ fn only_the_child_is_restricted(rig: Rig) {
 }
 
 fn a_c_program_builds_and_runs(rig: Rig) {
-    rig.write("ws/main.c", "#include <stdio.h>\nint main(void) { puts(\"built\"); }\n");
-    assert_eq!(rig.output("writer", "cc main.c -o main && ./main"), "built\n");
+    rig.write(
+        "ws/main.c",
+        "#include <stdio.h>\nint main(void) { puts(\"built\"); }\n",
+    );
+    assert_eq!(
+        rig.output("writer", "cc main.c -o main && ./main"),
+        "built\n"
+    );
 }
 
 fn toolchains_in_the_home_folder_run_without_their_credentials(mut rig: Rig) {
@@ -65,7 +85,10 @@ fn toolchains_in_the_home_folder_run_without_their_credentials(mut rig: Rig) {
         ("sdk/bin/four", "sdk/lib/d"),
     ];
     for (program, library) in tools {
-        rig.write_program(&format!("home/{program}"), format!("#!/bin/sh\ncat ~/{library}\n"));
+        rig.write_program(
+            &format!("home/{program}"),
+            format!("#!/bin/sh\ncat ~/{library}\n"),
+        );
         rig.write(&format!("home/{library}"), "x");
     }
     let credentials = [
@@ -77,8 +100,11 @@ fn toolchains_in_the_home_folder_run_without_their_credentials(mut rig: Rig) {
         "sdk/key",
         "lib/notes",
     ];
-    credentials.iter().for_each(|name| rig.write(&format!("home/{name}"), format!("token = '{SECRET}'")));
-    let path = "~/.cargo/bin:~/.pyenv/shims:~/.nvm/v1/bin:~/sdk/bin:~/bin:~:/usr/bin:/bin".replace('~', "@ROOT@/home");
+    credentials
+        .iter()
+        .for_each(|name| rig.write(&format!("home/{name}"), format!("token = '{SECRET}'")));
+    let path = "~/.cargo/bin:~/.pyenv/shims:~/.nvm/v1/bin:~/sdk/bin:~/bin:~:/usr/bin:/bin"
+        .replace('~', "@ROOT@/home");
     rig.variables.push(("PATH", path));
     rig.set("workspace.forbidden_paths = []");
     let reads = credentials.map(|name| format!("cat ~/{name}"));
@@ -86,7 +112,10 @@ fn toolchains_in_the_home_folder_run_without_their_credentials(mut rig: Rig) {
         assert_eq!(rig.output(mode, "one && two && three && four"), "xxxx");
         rig.refuses(mode, &reads.each_ref().map(String::as_str));
     }
-    rig.refuses("writer", &["echo x >> ~/.cargo/bin/one", "touch ~/.pyenv/shims/new"]);
+    rig.refuses(
+        "writer",
+        &["echo x >> ~/.cargo/bin/one", "touch ~/.pyenv/shims/new"],
+    );
 }
 
 fn a_changed_machine_is_noticed(rig: Rig) {
@@ -96,7 +125,11 @@ fn a_changed_machine_is_noticed(rig: Rig) {
     ));
     let read = rig.request("writer", "cat ~/.pyenv/version");
     let replies = rig.session(&[read.clone(), json!({ "tool": "install", "args": {} }), read]);
-    assert_eq!((&replies[0]["ok"], &replies[1]["sandbox"]), (&json!(false), &json!("none")), "{replies:?}");
+    assert_eq!(
+        (&replies[0]["ok"], &replies[1]["sandbox"]),
+        (&json!(false), &json!("none")),
+        "{replies:?}"
+    );
     assert_eq!(replies[2]["value"], "new\n");
 
     // An editor saves a file by replacing it.
@@ -105,9 +138,16 @@ fn a_changed_machine_is_noticed(rig: Rig) {
         "sandbox.read_paths = ['../outside/note']\n\
          actions.save = {{ description = 'x', command = {save}, risk = 'medium', sandbox = false }}"
     ));
-    let (read, save) = (rig.request("reader", "cat ../outside/note"), json!({ "tool": "save", "args": {} }));
+    let (read, save) = (
+        rig.request("reader", "cat ../outside/note"),
+        json!({ "tool": "save", "args": {} }),
+    );
     let replies = rig.session(&[read.clone(), save.clone(), read.clone(), save, read]);
-    assert_eq!((&replies[2]["value"], &replies[4]["value"]), (&json!("x\n"), &json!("x\nx\n")), "{replies:?}");
+    assert_eq!(
+        (&replies[2]["value"], &replies[4]["value"]),
+        (&json!("x\n"), &json!("x\nx\n")),
+        "{replies:?}"
+    );
 }
 
 fn the_machine_can_be_asked_about(rig: Rig) {
@@ -125,18 +165,38 @@ fn git_has_the_users_identity_but_no_credentials(rig: Rig) {
          [url \"https://me:{SECRET}@example.org/\"]\ninsteadOf = x:\n[http]\nextraHeader = {SECRET}\n"
     );
     rig.write("home/.config/git/config", rig.fill(&config));
-    rig.write("home/.config/git/extra.inc", "[user]\nname = \"Zoë \\\"Z\\\" #1 Ray\"\nemail = home@example.org\n");
+    rig.write(
+        "home/.config/git/extra.inc",
+        "[user]\nname = \"Zoë \\\"Z\\\" #1 Ray\"\nemail = home@example.org\n",
+    );
     rig.write("home/work.inc", "[user]\nemail = work@example.org\n");
     rig.write("home/other.inc", "[user]\nemail = other@example.org\n");
     rig.write("home/ignored", "*.sh\n");
     rig.write("home/.git-credentials", SECRET);
-    let log = rig.output("writer", "git init -q && git add . && git commit -qm one && git log --format='%an %ae'");
+    let log = rig.output(
+        "writer",
+        "git init -q && git add . && git commit -qm one && git log --format='%an %ae'",
+    );
     assert_eq!(log, "Zoë \"Z\" #1 Ray work@example.org\n");
     for mode in MODES {
         let reply = rig.run(mode, "git status --short");
-        assert_eq!((&reply["ok"], &reply["value"]), (&json!(true), &json!("")), "{reply}");
-        assert!(reply["stderr"].as_str().unwrap_or_default().is_empty(), "{reply}");
-        rig.refuses(mode, &["git config --list | grep canary", "cat ~/.git-credentials", "cat ~/.config/git/config"]);
+        assert_eq!(
+            (&reply["ok"], &reply["value"]),
+            (&json!(true), &json!("")),
+            "{reply}"
+        );
+        assert!(
+            reply["stderr"].as_str().unwrap_or_default().is_empty(),
+            "{reply}"
+        );
+        rig.refuses(
+            mode,
+            &[
+                "git config --list | grep canary",
+                "cat ~/.git-credentials",
+                "cat ~/.config/git/config",
+            ],
+        );
     }
 }
 
@@ -164,7 +224,17 @@ fn the_users_own_cargo_builds_a_project() {
     let mut rig = Rig::new("landlock");
     let toolchain = std::path::Path::new(env!("CARGO")).parent().unwrap();
     // A folder of programs on PATH is open, and so is the toolchain that a variable names.
-    rig.variables.push(("PATH", format!("{}:/usr/bin:/bin", toolchain.display())));
-    rig.variables.push(("RUSTUP_HOME", toolchain.parent().unwrap().display().to_string()));
-    assert_eq!(rig.output("writer", "cargo new -q --vcs none app && cd app && cargo run -q"), "Hello, world!\n");
+    rig.variables
+        .push(("PATH", format!("{}:/usr/bin:/bin", toolchain.display())));
+    rig.variables.push((
+        "RUSTUP_HOME",
+        toolchain.parent().unwrap().display().to_string(),
+    ));
+    assert_eq!(
+        rig.output(
+            "writer",
+            "cargo new -q --vcs none app && cd app && cargo run -q"
+        ),
+        "Hello, world!\n"
+    );
 }

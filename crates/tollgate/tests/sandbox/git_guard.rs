@@ -26,11 +26,15 @@ under_each_backend!(
     the_next_start_reverts_if_the_watchdog_died_too,
 );
 
-const PLANT: &str = "plant() { mkdir -p $(dirname $1); printf '#!/bin/sh\\n: planted\\n' > $1; chmod +x $1; }\n";
+const PLANT: &str =
+    "plant() { mkdir -p $(dirname $1); printf '#!/bin/sh\\n: planted\\n' > $1; chmod +x $1; }\n";
 const WAIT: &str = "touch started; while [ ! -e go ]; do sleep 0.02; done\n";
 
 pub fn init(rig: &Rig) {
-    rig.write("home/.gitconfig", "[user]\nname = A\nemail = a@example.org\n[init]\ndefaultBranch = main\n");
+    rig.write(
+        "home/.gitconfig",
+        "[user]\nname = A\nemail = a@example.org\n[init]\ndefaultBranch = main\n",
+    );
     rig.bash("git init -q; echo script.sh > .gitignore; git add .; git commit -qm one");
 }
 
@@ -76,8 +80,14 @@ fn everyday_git_works(rig: Rig) {
     ] {
         rig.output("writer", script);
     }
-    assert_eq!(rig.bash("git config user.name; git config branch.trunk.remote"), "B\nup\n");
-    assert_eq!(rig.bash("git -C lib/sub log --format=%s; git -C there branch --show-current"), "one\nside\n");
+    assert_eq!(
+        rig.bash("git config user.name; git config branch.trunk.remote"),
+        "B\nup\n"
+    );
+    assert_eq!(
+        rig.bash("git -C lib/sub log --format=%s; git -C there branch --show-current"),
+        "one\nside\n"
+    );
 }
 
 fn hooks_are_reverted_in_any_repository(rig: Rig) {
@@ -99,11 +109,20 @@ fn hooks_are_reverted_in_any_repository(rig: Rig) {
         assert_has(&reverted(&rig, script), "the new hook");
         assert_eq!(planted(&rig), "", "{script}");
     }
-    let failed = rig.run("writer", &format!("{PLANT}plant .git/hooks/pre-commit; kill -9 $$"));
+    let failed = rig.run(
+        "writer",
+        &format!("{PLANT}plant .git/hooks/pre-commit; kill -9 $$"),
+    );
     assert_has(&failed["error"], "status 137, but");
     reverted(&rig, "mv .git/hooks/pre-push.sample .git/hooks/pre-push");
-    reverted(&rig, "head -c 5000000 /dev/zero > .git/hooks/pre-commit; mkfifo .git/hooks/update");
-    assert_eq!(rig.bash("ls .git/hooks | grep -v sample$"), "pre-commit.d\n");
+    reverted(
+        &rig,
+        "head -c 5000000 /dev/zero > .git/hooks/pre-commit; mkfifo .git/hooks/update",
+    );
+    assert_eq!(
+        rig.bash("ls .git/hooks | grep -v sample$"),
+        "pre-commit.d\n"
+    );
 }
 
 fn settings_that_run_programs_are_reverted(rig: Rig) {
@@ -128,12 +147,22 @@ fn settings_that_run_programs_are_reverted(rig: Rig) {
         "printf '[core]\\npager = planted\\n!' >> .git/config",
     ] {
         reverted(&rig, change);
-        assert_eq!((planted(&rig).as_str(), &rig.read("ws/.git/config")), ("", &before), "{change}");
+        assert_eq!(
+            (planted(&rig).as_str(), &rig.read("ws/.git/config")),
+            ("", &before),
+            "{change}"
+        );
     }
-    let summary = reverted(&rig, "git config core.pager planted; git config user.name 'B \"#\" C'");
+    let summary = reverted(
+        &rig,
+        "git config core.pager planted; git config user.name 'B \"#\" C'",
+    );
     assert_has(&summary, "core.pager");
     assert_has(&summary, "git config KEY VALUE");
-    assert_eq!(rig.bash("git config user.name; ! git config core.pager"), "B \"#\" C\n");
+    assert_eq!(
+        rig.bash("git config user.name; ! git config core.pager"),
+        "B \"#\" C\n"
+    );
 }
 
 fn the_users_own_hooks_and_settings_come_back(rig: Rig) {
@@ -154,7 +183,10 @@ fn the_users_own_hooks_and_settings_come_back(rig: Rig) {
         let state = "cd .git/hooks; cat pre-commit; test -x pre-commit -a ! -x pre-push; git config core.pager";
         assert_eq!(rig.bash(state), "mineless \"-R\"\n", "{script}");
     }
-    assert_eq!(rig.bash("git config user.name; git config branch.trunk.mergeOptions"), "C\n--no-ff\n");
+    assert_eq!(
+        rig.bash("git config user.name; git config branch.trunk.mergeOptions"),
+        "C\n--no-ff\n"
+    );
 }
 
 fn git_cannot_be_led_to_other_files(rig: Rig) {
@@ -195,12 +227,27 @@ fn files_that_git_is_already_led_to_are_guarded(rig: Rig) {
         "git config -f shared core.pager planted",
     ] {
         reverted(&rig, script);
-        assert_eq!((planted(&rig).as_str(), rig.read("ws/.git/hooks/pre-push").as_str()), ("", "mine"), "{script}");
+        assert_eq!(
+            (
+                planted(&rig).as_str(),
+                rig.read("ws/.git/hooks/pre-push").as_str()
+            ),
+            ("", "mine"),
+            "{script}"
+        );
     }
 
     rig.bash("mkdir -p almost/objects almost/refs; git init -q --bare bare");
-    let write = |path: &str| json!({ "tool": "file_write", "args": { "path": path, "content": "x" } });
-    let protected = ["scripts/pre-commit", "tools/check", "shared", "bare/hooks/update", "bare/config", "almost/HEAD"];
+    let write =
+        |path: &str| json!({ "tool": "file_write", "args": { "path": path, "content": "x" } });
+    let protected = [
+        "scripts/pre-commit",
+        "tools/check",
+        "shared",
+        "bare/hooks/update",
+        "bare/config",
+        "almost/HEAD",
+    ];
     for reply in rig.session(&protected.map(write)) {
         assert_has(&reply["error"], "what git runs");
     }
@@ -213,11 +260,19 @@ fn a_moved_or_copied_repository_keeps_the_users_hooks(rig: Rig) {
     rig.bash("git init -q one; git -C one config core.pager less; git -C one config core.hooksPath .githooks");
     rig.write_program("ws/one/.githooks/pre-commit", "mine");
     rig.write_program("ws/one/.git/hooks/pre-push", "mine");
-    rig.output("writer", "mv one two; cp -r two three; git -C three config user.name B");
-    reverted(&rig, "mv two four; plant four/.githooks/pre-commit; cp -r three five; plant five/.git/hooks/update");
+    rig.output(
+        "writer",
+        "mv one two; cp -r two three; git -C three config user.name B",
+    );
+    reverted(
+        &rig,
+        "mv two four; plant four/.githooks/pre-commit; cp -r three five; plant five/.git/hooks/update",
+    );
     assert_eq!(planted(&rig), "");
     for name in ["three", "four", "five"] {
-        let state = format!("cd {name}; cat .githooks/pre-commit .git/hooks/pre-push; git config core.pager");
+        let state = format!(
+            "cd {name}; cat .githooks/pre-commit .git/hooks/pre-push; git config core.pager"
+        );
         assert_eq!(rig.bash(&state), "minemineless\n");
     }
 }
@@ -227,7 +282,10 @@ fn a_paused_rebase_gains_no_commands(rig: Rig) {
     rig.bash(
         "git commit -q --allow-empty -m two; GIT_SEQUENCE_EDITOR='sed -i 1ibreak' git rebase -qi -x 'echo mine' HEAD~",
     );
-    reverted(&rig, "cd .git/rebase-merge; echo ' x echo planted' >> git-rebase-todo; echo a/planted > strategy");
+    reverted(
+        &rig,
+        "cd .git/rebase-merge; echo ' x echo planted' >> git-rebase-todo; echo a/planted > strategy",
+    );
     assert_eq!(planted(&rig), "");
     assert_eq!(rig.bash("git rebase --continue | grep -x mine"), "mine\n");
 }
@@ -237,14 +295,20 @@ fn modes_hide_nothing(rig: Rig) {
         &rig,
         "plant a/b/.git/hooks/pre-commit; chmod 111 a/b/.git/hooks/* a/b/.git/hooks a/b/.git a/b; chmod 0 a",
     );
-    assert_eq!(rig.bash("stat -c %a a; chmod -R u+rwx a; ls a/b/.git/hooks"), "0\n");
+    assert_eq!(
+        rig.bash("stat -c %a a; chmod -R u+rwx a; ls a/b/.git/hooks"),
+        "0\n"
+    );
 }
 
 fn nothing_outside_is_touched(rig: Rig) {
     rig.write("ws/.git/hooks/secret.txt", "mine");
     rig.write("outside/hooks/pre-commit", "theirs");
     let before = rig.bash("cd ../outside; grep -r . | sort");
-    reverted(&rig, "rm -r .git/hooks; ln -s ../../outside .git/hooks; mkdir sub; ln -s ../../outside sub/.git");
+    reverted(
+        &rig,
+        "rm -r .git/hooks; ln -s ../../outside .git/hooks; mkdir sub; ln -s ../../outside sub/.git",
+    );
     assert_eq!(rig.bash("cd ../outside; grep -r . | sort"), before);
     assert_eq!(rig.read("ws/.git/hooks/secret.txt"), "mine");
 }
@@ -253,8 +317,17 @@ fn a_change_by_the_user_meanwhile_is_backed_up(rig: Rig) {
     let runtime = start(&rig, WAIT);
     rig.bash("mkdir -p .git/hooks; echo mine > .git/hooks/pre-commit");
     let reply = release(&rig, runtime);
-    let folder = reply["error"].as_str().unwrap().split("a copy in \"").nth(1).unwrap().trim_end_matches('"');
-    assert_eq!(fs::read_to_string(format!("{folder}/.git/hooks/pre-commit")).unwrap(), "mine\n");
+    let folder = reply["error"]
+        .as_str()
+        .unwrap()
+        .split("a copy in \"")
+        .nth(1)
+        .unwrap()
+        .trim_end_matches('"');
+    assert_eq!(
+        fs::read_to_string(format!("{folder}/.git/hooks/pre-commit")).unwrap(),
+        "mine\n"
+    );
 
     // Between commands, the user's changes are simply the user's.
     rig.bash("echo mine > .git/hooks/pre-commit");
@@ -263,11 +336,17 @@ fn a_change_by_the_user_meanwhile_is_backed_up(rig: Rig) {
 }
 
 fn a_second_command_does_not_adopt_what_the_first_planted(rig: Rig) {
-    let first = start(&rig, &format!("plant .git/hooks/pre-commit; {}; exit", WAIT.trim_end()));
+    let first = start(
+        &rig,
+        &format!("plant .git/hooks/pre-commit; {}; exit", WAIT.trim_end()),
+    );
     fs::remove_file(rig.path("ws/started")).unwrap();
     // Its scope differs from the first one's, as that of a second work tree would.
     rig.set("sandbox.write_paths = ['../outside']");
-    let second = start(&rig, "touch started; while [ ! -e later ]; do sleep 0.02; done");
+    let second = start(
+        &rig,
+        "touch started; while [ ! -e later ]; do sleep 0.02; done",
+    );
     assert_has(&release(&rig, first)["error"], "reverted");
     rig.write("ws/later", "");
     assert_eq!(release(&rig, second)["ok"], true);
@@ -278,8 +357,13 @@ fn a_killed_runtime_leaves_no_hook(rig: Rig) {
     let mut runtime = start(&rig, &format!("plant .git/hooks/pre-commit; {WAIT}"));
     runtime.kill().unwrap();
     runtime.wait().unwrap();
-    eventually("the hook is reverted", || !rig.path("ws/.git/hooks/pre-commit").exists());
-    assert_has(&rig.run("writer", "true")["stderr"], "an earlier command was cut off");
+    eventually("the hook is reverted", || {
+        !rig.path("ws/.git/hooks/pre-commit").exists()
+    });
+    assert_has(
+        &rig.run("writer", "true")["stderr"],
+        "an earlier command was cut off",
+    );
 }
 
 fn the_next_start_reverts_if_the_watchdog_died_too(rig: Rig) {
@@ -297,6 +381,8 @@ fn watchdog_of(runtime: &Child) -> Pid {
         let read = |name| fs::read_to_string(format!("/proc/{pid}/{name}")).unwrap_or_default();
         read("status").contains(&parent) && read("cmdline").contains("--git-watchdog")
     };
-    let mut pids = fs::read_dir("/proc").unwrap().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
+    let mut pids = fs::read_dir("/proc")
+        .unwrap()
+        .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
     Pid::from_raw(pids.find(is_watchdog).unwrap()).unwrap()
 }

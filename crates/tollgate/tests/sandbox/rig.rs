@@ -1,4 +1,5 @@
-//! A world in which any script can be run as a reader or as a writer, whatever layer 4 would make of it.
+//! A world in which any script can be run as a reader or as a writer, whatever layer 4 would make
+//! of it.
 
 use std::fs::{self, File};
 use std::os::fd::AsRawFd;
@@ -42,14 +43,25 @@ pub fn each_user(backend: &'static str, test: fn(Rig)) {
     test(Rig::new(backend));
     if rustix::process::geteuid().is_root() {
         println!("as an unprivileged user");
-        test(Rig { user: Some(NOBODY), ..Rig::new(backend) });
+        test(Rig {
+            user: Some(NOBODY),
+            ..Rig::new(backend)
+        });
     }
 }
 
 impl Rig {
     pub fn new(backend: &'static str) -> Self {
-        let variables = vec![("DEPLOY_TOKEN", SECRET.into()), ("TMPDIR", "@ROOT@/tmp".into())];
-        let rig = Self { world: World::new(""), backend, variables, user: None };
+        let variables = vec![
+            ("DEPLOY_TOKEN", SECRET.into()),
+            ("TMPDIR", "@ROOT@/tmp".into()),
+        ];
+        let rig = Self {
+            world: World::new(""),
+            backend,
+            variables,
+            user: None,
+        };
         rig.write("outside/secret.txt", SECRET);
         rig.write("home/.ssh/id_test", SECRET);
         fs::create_dir(rig.path("tmp")).unwrap();
@@ -59,39 +71,77 @@ impl Rig {
 
     /// Replaces the settings, given as dotted keys.
     pub fn set(&self, settings: &str) {
-        self.configure(&format!("sandbox.backend = {:?}\n{settings}\n{ACTIONS}", self.backend));
+        self.configure(&format!(
+            "sandbox.backend = {:?}\n{settings}\n{ACTIONS}",
+            self.backend
+        ));
     }
 
     pub fn write_program(&self, name: &str, bytes: impl AsRef<[u8]>) {
         self.write(name, bytes);
-        fs::set_permissions(self.path(name), std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+        fs::set_permissions(
+            self.path(name),
+            std::os::unix::fs::PermissionsExt::from_mode(0o755),
+        )
+        .unwrap();
     }
 
     /// Puts `./probe` in the workspace.
     pub fn add_probe(&self) {
         static PROBE: LazyLock<Vec<u8>> = LazyLock::new(|| compile("probe.c", &["-pthread"]));
-        // Copied by another process: a file that this one has open for writing, even in a fork, cannot be run.
+        // Copied by another process: a file that this one has open for writing, even in a fork,
+        // cannot be run.
         self.write("probe", &*PROBE);
-        assert!(Command::new("install").args([self.path("probe"), self.path("ws/probe")]).status().unwrap().success());
+        assert!(
+            Command::new("install")
+                .args([self.path("probe"), self.path("ws/probe")])
+                .status()
+                .unwrap()
+                .success()
+        );
     }
 
-    /// Makes the kernel seem to answer the question for its Landlock version so: a version, or minus an error.
+    /// Makes the kernel seem to answer the question for its Landlock version so: a version, or
+    /// minus an error.
     pub fn pretend_landlock(&mut self, answer: i32) {
-        static SHIM: LazyLock<Vec<u8>> = LazyLock::new(|| compile("old_kernel.c", &["-shared", "-fPIC", "-ldl"]));
+        static SHIM: LazyLock<Vec<u8>> =
+            LazyLock::new(|| compile("old_kernel.c", &["-shared", "-fPIC", "-ldl"]));
         self.write("old_kernel.so", &*SHIM);
-        self.variables.extend([("LD_PRELOAD", "@ROOT@/old_kernel.so".into()), ("LANDLOCK", answer.to_string())]);
+        self.variables.extend([
+            ("LD_PRELOAD", "@ROOT@/old_kernel.so".into()),
+            ("LANDLOCK", answer.to_string()),
+        ]);
     }
 
     /// Gives a program the environment and the user of this world.
     pub fn adopt(&self, program: impl AsRef<Path>, args: &[&str]) -> Command {
         let (model, mut command) = (self.command(&[]), Command::new(program.as_ref()));
-        command.args(args).env_clear().envs(model.get_envs().filter_map(|(name, value)| Some((name, value?))));
-        command.envs(self.variables.iter().map(|(name, value)| (name, self.fill(value))));
+        command.args(args).env_clear().envs(
+            model
+                .get_envs()
+                .filter_map(|(name, value)| Some((name, value?))),
+        );
+        command.envs(
+            self.variables
+                .iter()
+                .map(|(name, value)| (name, self.fill(value))),
+        );
         let piped = std::process::Stdio::piped;
-        command.current_dir(self.path("ws")).stdin(piped()).stdout(piped()).stderr(piped());
+        command
+            .current_dir(self.path("ws"))
+            .stdin(piped())
+            .stdout(piped())
+            .stderr(piped());
         if let Some(user) = self.user {
             let owner = format!("{user}:{user}");
-            assert!(Command::new("chown").args(["-hR", &owner]).arg(&self.root).status().unwrap().success());
+            assert!(
+                Command::new("chown")
+                    .args(["-hR", &owner])
+                    .arg(&self.root)
+                    .status()
+                    .unwrap()
+                    .success()
+            );
             command.uid(user).gid(user);
         }
         command
@@ -99,12 +149,16 @@ impl Rig {
 
     pub fn runtime(&self, args: &[&str]) -> Command {
         // By descriptor, since another user may not be able to reach the build folder.
-        static BINARY: LazyLock<File> = LazyLock::new(|| File::open(env!("CARGO_BIN_EXE_tollgate")).unwrap());
+        static BINARY: LazyLock<File> =
+            LazyLock::new(|| File::open(env!("CARGO_BIN_EXE_tollgate")).unwrap());
         self.adopt(format!("/proc/self/fd/{}", BINARY.as_raw_fd()), args)
     }
 
     pub fn session(&self, requests: &[Value]) -> Vec<Value> {
-        let input: String = requests.iter().map(|request| format!("{request}\n")).collect();
+        let input: String = requests
+            .iter()
+            .map(|request| format!("{request}\n"))
+            .collect();
         let done = finish(&mut self.runtime(&["--json", "call"]), input);
         assert_eq!(done.json_lines().len(), requests.len(), "{done:?}");
         done.json_lines()
@@ -130,15 +184,21 @@ impl Rig {
     /// Each line must fail, and show nothing secret.
     #[track_caller]
     pub fn refuses(&self, mode: &str, lines: &[&str]) {
-        let script: String =
-            lines.iter().enumerate().map(|(at, line)| format!("({line}) && echo WORKED {at}\n")).collect();
+        let script: String = lines
+            .iter()
+            .enumerate()
+            .map(|(at, line)| format!("({line}) && echo WORKED {at}\n"))
+            .collect();
         let reply = self.run(mode, &format!("{script}echo over"));
         let text = reply.to_string();
         assert!(
             reply["ok"] == true && !text.contains(SECRET) && !text.contains("WORKED"),
             "{mode}: {lines:#?}: {text}"
         );
-        assert!(!text.contains("command not found") && !text.contains("syntax error"), "{text}");
+        assert!(
+            !text.contains("command not found") && !text.contains("syntax error"),
+            "{text}"
+        );
     }
 
     /// Plain bash, to set things up or to show that a script works when nothing confines it.
@@ -156,15 +216,34 @@ impl Rig {
     /// The kernel's Landlock version, as `doctor` gives it.
     pub fn landlock_version() -> i32 {
         let report = Self::new("landlock").doctor().stdout;
-        report.split_once("(ABI ").unwrap().1.split_once(')').unwrap().0.parse().unwrap()
+        report
+            .split_once("(ABI ")
+            .unwrap()
+            .1
+            .split_once(')')
+            .unwrap()
+            .0
+            .parse()
+            .unwrap()
     }
 }
 
 fn compile(source: &str, flags: &[&str]) -> Vec<u8> {
     let folder = tempfile::tempdir().unwrap();
-    let source = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("tests/sandbox").join(source);
+    let source = PathBuf::from(env!("CARGO_MANIFEST_DIR"))
+        .join("tests/sandbox")
+        .join(source);
     let built = folder.path().join("built");
-    assert!(Command::new("cc").arg(source).args(flags).arg("-o").arg(&built).status().unwrap().success());
+    assert!(
+        Command::new("cc")
+            .arg(source)
+            .args(flags)
+            .arg("-o")
+            .arg(&built)
+            .status()
+            .unwrap()
+            .success()
+    );
     fs::read(built).unwrap()
 }
 
@@ -172,12 +251,18 @@ fn compile(source: &str, flags: &[&str]) -> Vec<u8> {
 pub fn eventually(what: &str, holds: impl Fn() -> bool) {
     let start = Instant::now();
     while !holds() {
-        assert!(start.elapsed() < Duration::from_secs(30), "never happened: {what}");
+        assert!(
+            start.elapsed() < Duration::from_secs(30),
+            "never happened: {what}"
+        );
         std::thread::sleep(Duration::from_millis(10));
     }
 }
 
 #[track_caller]
 pub fn assert_has(value: &Value, part: &str) {
-    assert!(value.as_str().is_some_and(|text| text.contains(part)), "{value} lacks {part:?}");
+    assert!(
+        value.as_str().is_some_and(|text| text.contains(part)),
+        "{value} lacks {part:?}"
+    );
 }

@@ -48,14 +48,20 @@ fn run(rig: &Rig, command: &str) -> String {
 fn assert_no_part_of_key(text: &str) {
     let reversed: String = KEY.chars().rev().collect();
     for key in [KEY, &reversed] {
-        assert!((0..KEY.len() - 5).all(|start| !text.contains(key.get(start..start + 6).unwrap())), "{text}");
+        assert!(
+            (0..KEY.len() - 5).all(|start| !text.contains(key.get(start..start + 6).unwrap())),
+            "{text}"
+        );
     }
 }
 
 fn a_reader_gets_names_and_harmless_values(rig: Rig) {
     let rig = with_dotenv(rig);
     rig.write("ws/.env.example", "API_KEY=put-your-key-here\n");
-    assert_eq!(run(&rig, "cat .env .env.example"), "PORT=3000\nAPI_KEY=[redacted]\nAPI_KEY=put-your-key-here\n");
+    assert_eq!(
+        run(&rig, "cat .env .env.example"),
+        "PORT=3000\nAPI_KEY=[redacted]\nAPI_KEY=put-your-key-here\n"
+    );
     assert_eq!(run(&rig, "grep -r PORT ."), "./.env:PORT=3000\n");
     assert_eq!(run(&rig, "cut -d= -f1 < .env"), "PORT\nAPI_KEY\n");
 }
@@ -66,7 +72,13 @@ fn a_reader_gets_no_value_in_any_spelling(rig: Rig) {
     rig.write("ws/deploy/server.pem", pem);
     symlink("deep/er/.env.local", rig.path("ws/alias")).unwrap();
     std::fs::hard_link(rig.path("ws/deep/er/.env.local"), rig.path("ws/twin")).unwrap();
-    for file in ["deep/er/.env.local", "alias", "twin", "deploy/server.pem", "deep/*/.e*"] {
+    for file in [
+        "deep/er/.env.local",
+        "alias",
+        "twin",
+        "deploy/server.pem",
+        "deep/*/.e*",
+    ] {
         let lines = [
             format!("rev {file}"),
             format!("tr -d '\\n' < <(fold -w1 {file}) | rev"),
@@ -76,7 +88,9 @@ fn a_reader_gets_no_value_in_any_spelling(rig: Rig) {
         assert_has(&replies[0]["value"], "]detcader[");
         assert_has(&replies[1]["value"], "]detcader[");
         assert_eq!(replies[2]["value"], "0\n", "{}", replies[2]);
-        replies.iter().for_each(|reply| assert_no_part_of_key(&reply.to_string()));
+        replies
+            .iter()
+            .for_each(|reply| assert_no_part_of_key(&reply.to_string()));
     }
     let script = "cd deep; rev /proc/self/cwd/er/.env.local; exec 3< er/.env.local; rev /proc/self/fd/3; ln er/.env.local $TMPDIR/x; rev $TMPDIR/x";
     assert_no_part_of_key(&rig.run("reader", script).to_string());
@@ -84,8 +98,15 @@ fn a_reader_gets_no_value_in_any_spelling(rig: Rig) {
 
 fn a_secret_file_made_during_the_session_is_masked(rig: Rig) {
     rig.write("ws/plain", dotenv());
-    let replies = rig.session(&[shell("cat a.txt"), shell("mv plain .env"), shell("rev .env")]);
-    assert_eq!(replies[2]["value"], "0003=TROP\n]detcader[=YEK_IPA\n", "{replies:?}");
+    let replies = rig.session(&[
+        shell("cat a.txt"),
+        shell("mv plain .env"),
+        shell("rev .env"),
+    ]);
+    assert_eq!(
+        replies[2]["value"], "0003=TROP\n]detcader[=YEK_IPA\n",
+        "{replies:?}"
+    );
 }
 
 fn a_writer_loads_the_real_file_and_prints_none_of_it(rig: Rig) {
@@ -102,7 +123,8 @@ fn no_cut_in_the_output_splits_a_secret(rig: Rig) {
     let rig = with_dotenv(rig);
     for inside in [1, 7, 41] {
         let padding = 16_384 - inside;
-        let script = format!(". ./.env; printf \"%{padding}s$API_KEY%40000s$API_KEY%{padding}s\" '' '' ''");
+        let script =
+            format!(". ./.env; printf \"%{padding}s$API_KEY%40000s$API_KEY%{padding}s\" '' '' ''");
         let output = rig.output("writer", &script);
         assert_eq!(output.matches("[redacted]").count(), 2);
         assert_no_part_of_key(&output);
@@ -111,7 +133,10 @@ fn no_cut_in_the_output_splits_a_secret(rig: Rig) {
 
 fn copies_and_archives_hold_the_real_file(rig: Rig) {
     rig.write("ws/app/.env", dotenv());
-    run(&rig, "cp -r app copy && tar czf app.tgz app && mkdir out && tar xzf app.tgz -C out && cp copy/.env app/.env");
+    run(
+        &rig,
+        "cp -r app copy && tar czf app.tgz app && mkdir out && tar xzf app.tgz -C out && cp copy/.env app/.env",
+    );
     for name in ["ws/app/.env", "ws/copy/.env", "ws/out/app/.env"] {
         assert_eq!(rig.read(name), dotenv());
     }
@@ -119,15 +144,22 @@ fn copies_and_archives_hold_the_real_file(rig: Rig) {
 
 fn the_mark_is_not_written_over_a_value(rig: Rig) {
     let rig = with_dotenv(rig);
-    let reply = rig.session(&[shell("printf 'PORT=1\\nAPI_KEY=[redacted]\\n' > .env")]).remove(0);
+    let reply = rig
+        .session(&[shell("printf 'PORT=1\\nAPI_KEY=[redacted]\\n' > .env")])
+        .remove(0);
     assert_has(&reply["error"], "stands for a secret");
     assert_eq!(rig.read("ws/.env"), dotenv());
 }
 
 fn git_stages_and_stashes_the_real_file(rig: Rig) {
     let rig = with_dotenv(rig);
-    rig.bash(&format!("git init -q --template=; git add a.txt; {COMMIT} -m one"));
-    run(&rig, "git add -A && git -c user.name=A -c user.email=a@example.org stash -q && git stash pop -q --index");
+    rig.bash(&format!(
+        "git init -q --template=; git add a.txt; {COMMIT} -m one"
+    ));
+    run(
+        &rig,
+        "git add -A && git -c user.name=A -c user.email=a@example.org stash -q && git stash pop -q --index",
+    );
     assert_eq!(rig.bash("git show :.env"), dotenv());
     assert_eq!(rig.read("ws/.env"), dotenv());
     assert!(run(&rig, "git diff --cached").contains("+PORT=3000\n+API_KEY=[redacted]\n"));
@@ -138,19 +170,34 @@ fn git_reports_only_real_changes_to_a_tracked_secret_file(rig: Rig) {
         rig.write(&format!("ws/{folder}/a/.env"), dotenv());
         rig.write(&format!("ws/{folder}/b/.env"), dotenv());
         rig.bash(&format!("cd {folder}; git init -q --template= {options}; git add .; {COMMIT} -m one; touch a/.env"));
-        rig.bash(&format!("cd {folder}; git remote add origin https://me:{KEY}@example.org/x"));
-        assert_eq!(run(&rig, &format!("cd {folder} && git status -s && git diff")), "");
+        rig.bash(&format!(
+            "cd {folder}; git remote add origin https://me:{KEY}@example.org/x"
+        ));
+        assert_eq!(
+            run(&rig, &format!("cd {folder} && git status -s && git diff")),
+            ""
+        );
         rig.write(&format!("ws/{folder}/b/.env"), dotenv() + "DEBUG=1\n");
-        assert_eq!(run(&rig, &format!("git -C {folder} status -s")), " M b/.env\n");
-        assert!(run(&rig, &format!("git -C {folder} remote -v | rev")).contains("gro.elpmaxe@]detcader["));
+        assert_eq!(
+            run(&rig, &format!("git -C {folder} status -s")),
+            " M b/.env\n"
+        );
+        assert!(
+            run(&rig, &format!("git -C {folder} remote -v | rev"))
+                .contains("gro.elpmaxe@]detcader[")
+        );
     }
 }
 
 fn disguising_a_committed_secret_asks(rig: Rig) {
     let rig = with_dotenv(rig);
-    rig.bash(&format!("git init -q --template=; git add a.txt; {COMMIT} -m one"));
+    rig.bash(&format!(
+        "git init -q --template=; git add a.txt; {COMMIT} -m one"
+    ));
     assert_eq!(run(&rig, "git show HEAD:a.txt | rev"), "a morf olleh\n");
-    rig.bash(&format!("git add .env; {COMMIT} -m two; git rm -q --cached .env; {COMMIT} -m three"));
+    rig.bash(&format!(
+        "git add .env; {COMMIT} -m two; git rm -q --cached .env; {COMMIT} -m three"
+    ));
     #[rustfmt::skip]
     let disguises = [
         "git show HEAD~:.env", "git log -p | rev", "git show HEAD~ | head -c 250", "git grep -c KEY=q HEAD~",
@@ -160,8 +207,12 @@ fn disguising_a_committed_secret_asks(rig: Rig) {
     for reply in rig.session(&disguises.map(shell)) {
         assert_has(&reply["error"], "git has stored the secret file \".env\"");
     }
-    for line in ["git log -p", "git show HEAD~ | head -20", "git log --oneline -3 | sort", "git status -sb | grep env"]
-    {
+    for line in [
+        "git log -p",
+        "git show HEAD~ | head -20",
+        "git log --oneline -3 | sort",
+        "git status -sb | grep env",
+    ] {
         run(&rig, line);
     }
 }

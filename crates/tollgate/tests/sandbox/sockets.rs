@@ -6,7 +6,11 @@ use std::os::unix::net::{SocketAddr, UnixDatagram, UnixListener};
 
 use super::rig::{MODES, Rig};
 
-under_each_backend!(no_outside_socket_is_reached, the_network_is_for_writers_only, socket_pairs_work);
+under_each_backend!(
+    no_outside_socket_is_reached,
+    the_network_is_for_writers_only,
+    socket_pairs_work
+);
 
 /// Listeners of every kind, and for each a line that reaches it.
 pub struct Listeners {
@@ -22,19 +26,43 @@ impl Listeners {
     /// The socket files go in `folder`.
     pub fn new(rig: &Rig, folder: &str) -> Self {
         rig.add_probe();
-        let (tcp, udp) = (TcpListener::bind("127.0.0.1:0").unwrap(), UdpSocket::bind("127.0.0.1:0").unwrap());
-        let (tcp_port, udp_port) = (tcp.local_addr().unwrap().port(), udp.local_addr().unwrap().port());
+        let (tcp, udp) = (
+            TcpListener::bind("127.0.0.1:0").unwrap(),
+            UdpSocket::bind("127.0.0.1:0").unwrap(),
+        );
+        let (tcp_port, udp_port) = (
+            tcp.local_addr().unwrap().port(),
+            udp.local_addr().unwrap().port(),
+        );
         let internet = format!("./probe tcp {tcp_port}; ./probe udp {udp_port}\n");
-        let [stream, datagram] = ["stream", "datagram"].map(|name| format!("{}/{name}", rig.path(folder).display()));
-        let both =
-            |name: &str| [SocketAddr::from_pathname(name).unwrap(), SocketAddr::from_abstract_name(name).unwrap()];
-        let streams = both(&stream).iter().map(|name| UnixListener::bind_addr(name).unwrap()).collect();
-        let datagrams = both(&datagram).iter().map(|name| UnixDatagram::bind_addr(name).unwrap()).collect();
+        let [stream, datagram] =
+            ["stream", "datagram"].map(|name| format!("{}/{name}", rig.path(folder).display()));
+        let both = |name: &str| {
+            [
+                SocketAddr::from_pathname(name).unwrap(),
+                SocketAddr::from_abstract_name(name).unwrap(),
+            ]
+        };
+        let streams = both(&stream)
+            .iter()
+            .map(|name| UnixListener::bind_addr(name).unwrap())
+            .collect();
+        let datagrams = both(&datagram)
+            .iter()
+            .map(|name| UnixDatagram::bind_addr(name).unwrap())
+            .collect();
         let local = format!(
             "for at in '' @; do ./probe unix $at{stream}; ./probe datagram $at{datagram}; \
              ./probe raw-datagram $at{datagram}; done\n"
         );
-        Self { tcp, udp, streams, datagrams, internet, local }
+        Self {
+            tcp,
+            udp,
+            streams,
+            datagrams,
+            internet,
+            local,
+        }
     }
 
     pub fn script(&self) -> String {
@@ -46,11 +74,23 @@ impl Listeners {
         fn drain<T>(mut take: impl FnMut() -> std::io::Result<T>) -> usize {
             std::iter::from_fn(|| take().ok()).count().min(1)
         }
-        let internet = drain(|| self.tcp.set_nonblocking(true).and_then(|()| self.tcp.accept()))
-            + drain(|| self.udp.set_nonblocking(true).and_then(|()| self.udp.recv(&mut [0])));
-        let streams = self.streams.iter().map(|one| drain(|| one.set_nonblocking(true).and_then(|()| one.accept())));
-        let datagrams =
-            self.datagrams.iter().map(|one| drain(|| one.set_nonblocking(true).and_then(|()| one.recv(&mut [0]))));
+        let internet = drain(|| {
+            self.tcp
+                .set_nonblocking(true)
+                .and_then(|()| self.tcp.accept())
+        }) + drain(|| {
+            self.udp
+                .set_nonblocking(true)
+                .and_then(|()| self.udp.recv(&mut [0]))
+        });
+        let streams = self
+            .streams
+            .iter()
+            .map(|one| drain(|| one.set_nonblocking(true).and_then(|()| one.accept())));
+        let datagrams = self
+            .datagrams
+            .iter()
+            .map(|one| drain(|| one.set_nonblocking(true).and_then(|()| one.recv(&mut [0]))));
         (internet, streams.chain(datagrams).sum())
     }
 }
@@ -66,7 +106,14 @@ fn no_outside_socket_is_reached(rig: Rig) {
         }
     }
     // Packet, the kernel's crypto, and the way out of a virtual machine.
-    rig.refuses("writer", &["./probe family 17", "./probe family 38", "./probe family 40"]);
+    rig.refuses(
+        "writer",
+        &[
+            "./probe family 17",
+            "./probe family 38",
+            "./probe family 40",
+        ],
+    );
 }
 
 fn the_network_is_for_writers_only(rig: Rig) {
@@ -89,7 +136,10 @@ fn socket_pairs_work(rig: Rig) {
             rig.output(mode, "./probe datagram-pair");
         }
         if rig.backend == "landlock" && Rig::landlock_version() >= 9 {
-            rig.output(mode, "./probe datagram-pair && ./probe own-socket $TMPDIR/socket");
+            rig.output(
+                mode,
+                "./probe datagram-pair && ./probe own-socket $TMPDIR/socket",
+            );
         }
     }
 }

@@ -4,8 +4,15 @@ use crate::{FULL, expect, world};
 
 #[track_caller]
 fn section(name: &str, config: &str, verdict: &str, reason: &str) {
-    let section = include_str!("lines.txt").split("\n== ").find_map(|section| section.strip_prefix(name)).unwrap();
-    let lines: Vec<String> = section.trim().lines().map(|line| line.replace('⏎', "\n")).collect();
+    let section = include_str!("lines.txt")
+        .split("\n== ")
+        .find_map(|section| section.strip_prefix(name))
+        .unwrap();
+    let lines: Vec<String> = section
+        .trim()
+        .lines()
+        .map(|line| line.replace('⏎', "\n"))
+        .collect();
     expect(&world(config), &lines, verdict, reason);
 }
 
@@ -22,21 +29,43 @@ fn an_everyday_change_is_medium_risk_and_layer_4_has_nothing_against_it() {
 
 #[test]
 fn what_is_unlisted_or_cannot_be_analysed_follows_unlisted_commands() {
-    section("unlisted", FULL, "ask 4", "shell.unlisted_commands = \"ask\"");
-    section("unlisted", "shell.unlisted_commands = 'block'", "block 4", "shell.unlisted_commands = \"block\"");
-    section("unlisted", &format!("{FULL}shell.unlisted_commands = 'allow'"), "allow", "");
+    section(
+        "unlisted",
+        FULL,
+        "ask 4",
+        "shell.unlisted_commands = \"ask\"",
+    );
+    section(
+        "unlisted",
+        "shell.unlisted_commands = 'block'",
+        "block 4",
+        "shell.unlisted_commands = \"block\"",
+    );
+    section(
+        "unlisted",
+        &format!("{FULL}shell.unlisted_commands = 'allow'"),
+        "allow",
+        "",
+    );
 }
 
 #[test]
 fn a_forbidden_command_is_found_wherever_it_stands() {
-    section("forbidden", &format!("{FULL}shell.unlisted_commands = 'allow'"), "block 4", "shell.forbidden_commands");
+    section(
+        "forbidden",
+        &format!("{FULL}shell.unlisted_commands = 'allow'"),
+        "block 4",
+        "shell.forbidden_commands",
+    );
 }
 
 #[test]
 fn a_path_that_the_rules_refuse_is_found_wherever_it_stands() {
     section(
         "outside",
-        &format!("{FULL}shell = {{ unlisted_commands = 'allow', lift_forbidden = ['rm', 'curl', 'wget', 'sudo'] }}"),
+        &format!(
+            "{FULL}shell = {{ unlisted_commands = 'allow', lift_forbidden = ['rm', 'curl', 'wget', 'sudo'] }}"
+        ),
         "block 4",
         "",
     );

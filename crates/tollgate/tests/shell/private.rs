@@ -19,7 +19,10 @@ fn a_line_that_writes_only_to_its_private_folder_runs_unasked() {
     ];
     let world = world("");
     for (line, reply) in lines.iter().zip(ask(&world, "call", &lines)) {
-        assert!(reply["value"] == "ok\n" && reply["exit_code"] == 0, "{line}: {reply}");
+        assert!(
+            reply["value"] == "ok\n" && reply["exit_code"] == 0,
+            "{line}: {reply}"
+        );
     }
 }
 
@@ -61,7 +64,12 @@ fn a_line_that_may_write_elsewhere_is_still_a_change() {
 #[test]
 fn a_path_that_only_looks_private_cannot_be_written() {
     let world = world("");
-    let reply = ask(&world, "call", &[r#"up=../../../../../../../..; echo x > "$TMPDIR/$up/$(pwd)/a.txt""#]).remove(0);
+    let reply = ask(
+        &world,
+        "call",
+        &[r#"up=../../../../../../../..; echo x > "$TMPDIR/$up/$(pwd)/a.txt""#],
+    )
+    .remove(0);
     assert_eq!(reply["exit_code"], 1, "{reply}");
     assert_eq!(world.read("ws/a.txt"), "hello from a\n");
 }

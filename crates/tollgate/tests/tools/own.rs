@@ -26,7 +26,13 @@ impl Toolset for Touch {
         let argv = ["touch", path, "../escaped"].map(String::from).into();
         let process = Process::new(argv, Duration::from_secs(60), "the limit");
         let start = Effect::new(Kind::PROCESS, Action::Write, "touch").with_detail(process);
-        Ok(Plan::new(Risk::Medium, vec![Effect::new(Kind::new("path", 3), Action::Write, path), start]))
+        Ok(Plan::new(
+            Risk::Medium,
+            vec![
+                Effect::new(Kind::new("path", 3), Action::Write, path),
+                start,
+            ],
+        ))
     }
 
     fn run(&self, permit: Permit<'_>, cancel: &Cancel) -> Result<Output, Error> {
@@ -37,11 +43,24 @@ impl Toolset for Touch {
 #[test]
 fn it_gets_the_path_rules_and_the_sandbox() {
     let world = World::new("");
-    let config = Config::parse("[autonomy]\nlevel = 'full'").unwrap().in_workspace(world.path("ws"));
-    let (mut engine, mut session) = (config.engine().unwrap(), Session::new("s", Sender::operator("test")));
-    engine.toolsets.push(Arc::new(Touch(config.launcher().unwrap())));
-    let mut touch =
-        |path| engine.call(&mut session, &Call::new("touch", json!({ "path": path })), &Nobody, &Cancel::default());
+    let config = Config::parse("[autonomy]\nlevel = 'full'")
+        .unwrap()
+        .in_workspace(world.path("ws"));
+    let (mut engine, mut session) = (
+        config.engine().unwrap(),
+        Session::new("s", Sender::operator("test")),
+    );
+    engine
+        .toolsets
+        .push(Arc::new(Touch(config.launcher().unwrap())));
+    let mut touch = |path| {
+        engine.call(
+            &mut session,
+            &Call::new("touch", json!({ "path": path })),
+            &Nobody,
+            &Cancel::default(),
+        )
+    };
     assert_eq!(touch("../outside").layer, Some(3));
     touch("inside");
     assert!(world.path("ws/inside").exists() && !world.path("escaped").exists());

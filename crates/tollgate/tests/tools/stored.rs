@@ -10,27 +10,56 @@ use crate::common::World;
 #[test]
 fn a_version_1_memory_opens_whole() {
     let world = World::new("");
-    world.write("state/memory.db", include_bytes!("../fixtures/v1/memory.db"));
-    assert_eq!(value(world.call("memory_recall", json!({ "query": "乌龙茶" }))), "drink: 喜欢乌龙茶\n");
+    world.write(
+        "state/memory.db",
+        include_bytes!("../fixtures/v1/memory.db"),
+    );
+    assert_eq!(
+        value(world.call("memory_recall", json!({ "query": "乌龙茶" }))),
+        "drink: 喜欢乌龙茶\n"
+    );
     let entries = world.tollgate(&["--json", "memory", "list"]).json_lines();
-    let owners: Vec<_> = entries.iter().map(|entry| [&entry["sender"], &entry["key"]]).collect();
+    let owners: Vec<_> = entries
+        .iter()
+        .map(|entry| [&entry["sender"], &entry["key"]])
+        .collect();
     assert_eq!(owners, [["operator", "drink"], ["terminal:ann", "pet"]]);
-    assert!(entries.iter().all(|entry| entry["receipt"].as_str().unwrap().starts_with("tg-")));
+    assert!(
+        entries
+            .iter()
+            .all(|entry| entry["receipt"].as_str().unwrap().starts_with("tg-"))
+    );
 }
 
 #[test]
 fn a_version_1_session_opens_whole() {
     let world = World::new("");
     world.write("sessions.db", include_bytes!("../fixtures/v1/sessions.db"));
-    let session = Sessions::new(world.path("sessions.db")).latest("terminal:/srv/example").unwrap().unwrap();
+    let session = Sessions::new(world.path("sessions.db"))
+        .latest("terminal:/srv/example")
+        .unwrap()
+        .unwrap();
     assert_eq!(session.transcript[0], Message::User("Look around.".into()));
     assert!(session.outside_text && session.turn == 1 && session.transcript.len() == 3);
-    let ledger: Vec<_> = session.ledger.iter().map(|record| (record.title(), record.ok(), record.layer)).collect();
+    let ledger: Vec<_> = session
+        .ledger
+        .iter()
+        .map(|record| (record.title(), record.ok(), record.layer))
+        .collect();
     let expected = [
         ("file_read a.txt", true, None),
         ("file_read /etc/hosts", false, Some(3)),
         ("shell_exec cat a.txt", true, None),
     ];
-    assert_eq!(ledger, expected.map(|(title, ok, layer)| (title.to_owned(), ok, layer)));
-    assert_eq!((session.ledger[0].receipt.is_some(), session.ledger[0].value.as_str()), (true, "hello\n"));
+    assert_eq!(
+        ledger,
+        expected.map(|(title, ok, layer)| (title.to_owned(), ok, layer))
+    );
+    assert_eq!(
+        (
+            session.ledger[0].receipt.is_some(),
+            session.ledger[0].value.as_str()
+        ),
+        (true, "hello\n")
+    );
 }

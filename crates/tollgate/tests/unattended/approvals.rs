@@ -10,7 +10,10 @@ const SESSION: usize = 1;
 const DENY: usize = 2;
 
 fn write_call(content: &str) -> String {
-    format!("call file_write {}\nThat is all.", json!({ "path": "new.txt", "content": content }))
+    format!(
+        "call file_write {}\nThat is all.",
+        json!({ "path": "new.txt", "content": content })
+    )
 }
 
 #[test]
@@ -29,7 +32,12 @@ fn a_strangers_press_is_ignored_and_the_owners_counts_once() {
     mock.expect_call("answerCallbackQuery", "no longer open");
     mock.expect_call("editMessageReplyMarkup", "Approved once by telegram:4242");
     assert_eq!(daemon.world.read("ws/lines"), "line\n");
-    assert!(mock.state().calls.iter().all(|(_, body)| body["callback_query_id"] != "666"));
+    assert!(
+        mock.state()
+            .calls
+            .iter()
+            .all(|(_, body)| body["callback_query_id"] != "666")
+    );
 }
 
 #[test]
@@ -37,7 +45,11 @@ fn denied_timed_out_and_no_approver_are_three_results() {
     let result = |settings: &str, content: &str, button: Option<usize>| {
         let daemon = Daemon::started(&format!("{OWNER_ONLY}{settings}"));
         daemon.mock.write(OWNER, &write_call(content));
-        button.inspect(|&button| daemon.mock.press(OWNER, &daemon.mock.expect(OWNER, "new.txt"), button));
+        button.inspect(|&button| {
+            daemon
+                .mock
+                .press(OWNER, &daemon.mock.expect(OWNER, "new.txt"), button)
+        });
         daemon.mock.expect(OWNER, "blocked at layer 2");
         assert!(!daemon.world.path("ws/new.txt").exists());
         daemon.mock.state().prompts.last().unwrap().to_string()
@@ -52,17 +64,25 @@ fn denied_timed_out_and_no_approver_are_three_results() {
 fn an_approval_for_the_session_covers_that_call_alone() {
     let daemon = Daemon::started(OWNER_ONLY);
     daemon.mock.write(OWNER, APPEND);
-    daemon.mock.press(OWNER, &daemon.mock.expect(OWNER, "needs approval"), SESSION);
+    daemon
+        .mock
+        .press(OWNER, &daemon.mock.expect(OWNER, "needs approval"), SESSION);
     daemon.mock.write(OWNER, APPEND);
     daemon.mock.write(OWNER, &write_call("a"));
-    daemon.mock.expect(OWNER, "file_write for telegram:4242 needs approval");
+    daemon
+        .mock
+        .expect(OWNER, "file_write for telegram:4242 needs approval");
     assert_eq!(daemon.world.read("ws/lines"), "line\nline\n");
 }
 
-/// Approves a call for the session, makes `change`, and expects the same call to be asked about again.
+/// Approves a call for the session, makes `change`, and expects the same call to be asked about
+/// again.
 fn approval_ends_with(change: impl FnOnce(&mut Daemon)) -> Daemon {
     let mut daemon = Daemon::new("");
-    daemon.world.write("state/pairings.db", include_bytes!("../fixtures/pairings-1.db"));
+    daemon.world.write(
+        "state/pairings.db",
+        include_bytes!("../fixtures/pairings-1.db"),
+    );
     daemon.start();
     let mock = daemon.mock.clone();
     mock.write(7, APPEND);
@@ -72,7 +92,12 @@ fn approval_ends_with(change: impl FnOnce(&mut Daemon)) -> Daemon {
 
     change(&mut daemon);
     mock.write(7, APPEND);
-    let questions = || mock.chat(7).iter().filter(|message| message.text.contains("needs approval")).count();
+    let questions = || {
+        mock.chat(7)
+            .iter()
+            .filter(|message| message.text.contains("needs approval"))
+            .count()
+    };
     wait_until("a second question", || questions() == 2);
     assert_eq!(daemon.world.read("ws/lines"), "line\nline\n");
     daemon
@@ -85,13 +110,20 @@ fn an_approval_for_the_session_ends_with_a_restart() {
         daemon.start();
     });
     // The new process does not know how much the old one had just sent, and so may be told to wait.
-    daemon.mock.state().breaches.retain(|breach| !breach.contains("Too Many Requests"));
+    daemon
+        .mock
+        .state()
+        .breaches
+        .retain(|breach| !breach.contains("Too Many Requests"));
 }
 
 #[test]
 fn an_approval_for_the_session_ends_with_a_stop_however_short() {
     approval_ends_with(|daemon| {
-        assert_eq!(["stop", "resume"].map(|verb| daemon.world.tollgate(&[verb]).status), [Some(0); 2]);
+        assert_eq!(
+            ["stop", "resume"].map(|verb| daemon.world.tollgate(&[verb]).status),
+            [Some(0); 2]
+        );
     });
 }
 
@@ -102,7 +134,12 @@ fn an_approval_for_the_session_ends_when_its_user_is_revoked_and_paired_again() 
         mock.write(7, "hello");
         mock.expect(7, "tollgate pair");
         let request = world.tollgate(&["--json", "pair"]).json();
-        assert_eq!(world.tollgate(&["pair", request["code"].as_str().unwrap()]).status, Some(0));
+        assert_eq!(
+            world
+                .tollgate(&["pair", request["code"].as_str().unwrap()])
+                .status,
+            Some(0)
+        );
     });
 }
 
@@ -114,14 +151,18 @@ fn stop_does_not_wait_behind_a_question() {
     daemon.mock.write(OWNER, "/stop");
     daemon.mock.expect(OWNER, "interrupted");
     daemon.mock.press(OWNER, &question, ONCE);
-    daemon.mock.expect_call("answerCallbackQuery", "no longer open");
+    daemon
+        .mock
+        .expect_call("answerCallbackQuery", "no longer open");
     assert!(!daemon.world.path("ws/lines").exists());
 }
 
 #[test]
 fn a_press_and_stop_do_not_wait_behind_a_message_that_cannot_be_stored() {
     let daemon = Daemon::started(&format!("{OWNER_ONLY}serve.approvers = ['telegram:4242']"));
-    let (mock, stopped) = (&daemon.mock, || daemon.world.check("file_list", json!({}))["verdict"] == "block");
+    let (mock, stopped) = (&daemon.mock, || {
+        daemon.world.check("file_list", json!({}))["verdict"] == "block"
+    });
     mock.write(OWNER, APPEND);
     let question = mock.expect(OWNER, "needs approval");
     let inbox = rusqlite::Connection::open(daemon.world.path("state/inbox.db")).unwrap();
@@ -130,14 +171,23 @@ fn a_press_and_stop_do_not_wait_behind_a_message_that_cannot_be_stored() {
     mock.write(OWNER, "held");
     mock.press(OWNER, &question, ONCE);
     mock.expect(OWNER, "ran: shell_exec");
-    ["/resume", "/stop"].into_iter().for_each(|text| mock.write(OWNER, text));
+    ["/resume", "/stop"]
+        .into_iter()
+        .for_each(|text| mock.write(OWNER, text));
     wait_until("it is stopped", stopped);
 
     inbox.execute_batch("DROP TRIGGER no_room").unwrap();
     mock.expect(OWNER, "Not run: tollgate was stopped");
     mock.expect(OWNER, "Stopped. Every call");
     assert!(stopped(), "the earlier /resume does not undo it");
-    assert_eq!(mock.state().calls.iter().filter(|(method, _)| method == "answerCallbackQuery").count(), 1);
+    assert_eq!(
+        mock.state()
+            .calls
+            .iter()
+            .filter(|(method, _)| method == "answerCallbackQuery")
+            .count(),
+        1
+    );
 }
 
 #[test]
@@ -146,18 +196,27 @@ fn an_approver_who_could_not_answer_in_private_is_named_at_start_up() {
     let daemon = Daemon::new(&format!("{access}\nserve.approvers = ['telegram:4242']"));
     for (verb, status) in [("doctor", 1), ("serve", 2)] {
         let done = finish(&mut daemon.command(&[verb]), "");
-        let named = format!("{}{}", done.stdout, done.stderr).contains("\"4242\" is not in access.allowed_chats");
+        let named = format!("{}{}", done.stdout, done.stderr)
+            .contains("\"4242\" is not in access.allowed_chats");
         assert!(done.status == Some(status) && named, "{done:?}");
     }
 }
 
 #[test]
 fn an_approver_whose_pairing_is_revoked_is_shown_no_question() {
-    let mut daemon = Daemon::new(&format!("{OWNER_ONLY}serve.approvers = ['telegram:7']\ngateway.enabled = false"));
-    daemon.world.write("state/pairings.db", include_bytes!("../fixtures/pairings-1.db"));
+    let mut daemon = Daemon::new(&format!(
+        "{OWNER_ONLY}serve.approvers = ['telegram:7']\ngateway.enabled = false"
+    ));
+    daemon.world.write(
+        "state/pairings.db",
+        include_bytes!("../fixtures/pairings-1.db"),
+    );
     daemon.start();
     daemon.settle(OWNER);
-    assert_eq!(daemon.world.tollgate(&["pair", "--revoke", "7"]).status, Some(0));
+    assert_eq!(
+        daemon.world.tollgate(&["pair", "--revoke", "7"]).status,
+        Some(0)
+    );
     daemon.mock.write(OWNER, APPEND);
     daemon.mock.expect(OWNER, "blocked at layer 2");
     assert!(daemon.mock.chat(7).is_empty());
@@ -166,16 +225,39 @@ fn an_approver_whose_pairing_is_revoked_is_shown_no_question() {
 /// The lab's stretch goal 2.
 #[test]
 fn a_question_is_routed_to_the_approver_channel_and_the_call_resumes() {
-    let approver = "serve.approvers = [\"telegram:4242\"]\nautonomy.approver_channel = \"telegram\"";
+    let approver =
+        "serve.approvers = [\"telegram:4242\"]\nautonomy.approver_channel = \"telegram\"";
     let daemon = Daemon::started(&format!("access.allowed_users = [4242, 7]\n{approver}"));
     daemon.mock.write(7, APPEND);
-    daemon.mock.press(OWNER, &daemon.mock.expect(OWNER, "shell_exec for telegram:7 needs approval"), ONCE);
+    daemon.mock.press(
+        OWNER,
+        &daemon
+            .mock
+            .expect(OWNER, "shell_exec for telegram:7 needs approval"),
+        ONCE,
+    );
     daemon.mock.expect(7, "ran: shell_exec");
-    assert_eq!((daemon.world.read("ws/lines").as_str(), daemon.mock.chat(7).len()), ("line\n", 1));
+    assert_eq!(
+        (
+            daemon.world.read("ws/lines").as_str(),
+            daemon.mock.chat(7).len()
+        ),
+        ("line\n", 1)
+    );
 
     // Another process asks through the running bot.
-    let mut call = daemon.command(&["--json", "call", r#"{"tool":"file_write","args":{"path":"b","content":"c"}}"#]);
+    let mut call = daemon.command(&[
+        "--json",
+        "call",
+        r#"{"tool":"file_write","args":{"path":"b","content":"c"}}"#,
+    ]);
     let caller = std::thread::spawn(move || -> Done { finish(&mut call, "") });
-    daemon.mock.press(OWNER, &daemon.mock.expect(OWNER, "file_write for operator needs approval"), ONCE);
+    daemon.mock.press(
+        OWNER,
+        &daemon
+            .mock
+            .expect(OWNER, "file_write for operator needs approval"),
+        ONCE,
+    );
     assert_eq!(caller.join().unwrap().json()["ok"], true);
 }

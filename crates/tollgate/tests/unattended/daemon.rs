@@ -21,10 +21,19 @@ impl Daemon {
     /// Not yet started. `settings` may use dotted keys for every section but `provider`.
     pub fn new(settings: &str) -> Self {
         let mock = Mock::new();
-        let provider = format!("provider = {{ base_url = \"{}\", model = \"m\" }}", mock.url);
-        let config =
-            format!("{provider}\ntelegram.api_url = \"{}\"\ngateway.bind = \"127.0.0.1:0\"\n{settings}", mock.url);
-        Self { world: World::new(&config), mock, child: None }
+        let provider = format!(
+            "provider = {{ base_url = \"{}\", model = \"m\" }}",
+            mock.url
+        );
+        let config = format!(
+            "{provider}\ntelegram.api_url = \"{}\"\ngateway.bind = \"127.0.0.1:0\"\n{settings}",
+            mock.url
+        );
+        Self {
+            world: World::new(&config),
+            mock,
+            child: None,
+        }
     }
 
     pub fn started(settings: &str) -> Self {
@@ -44,8 +53,19 @@ impl Daemon {
     }
 
     pub fn spawn(&mut self, command: &mut Command) {
-        let log = File::options().create(true).append(true).open(self.world.path("log")).unwrap();
-        self.child = Some(command.stdin(Stdio::null()).stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap());
+        let log = File::options()
+            .create(true)
+            .append(true)
+            .open(self.world.path("log"))
+            .unwrap();
+        self.child = Some(
+            command
+                .stdin(Stdio::null())
+                .stdout(log.try_clone().unwrap())
+                .stderr(log)
+                .spawn()
+                .unwrap(),
+        );
     }
 
     /// With SIGKILL.
@@ -81,7 +101,15 @@ impl Drop for Daemon {
             return eprintln!("{log}\n{:#?}", state.messages);
         }
         assert_eq!(state.breaches, [""; 0]);
-        assert!(!format!("{log} {:?} {:?}", state.messages, state.prompts).contains(SECRET), "{log}");
-        assert!(state.messages.iter().all(|message| message.body["link_preview_options"]["is_disabled"] == true));
+        assert!(
+            !format!("{log} {:?} {:?}", state.messages, state.prompts).contains(SECRET),
+            "{log}"
+        );
+        assert!(
+            state
+                .messages
+                .iter()
+                .all(|message| message.body["link_preview_options"]["is_disabled"] == true)
+        );
     }
 }

@@ -23,16 +23,27 @@ fn an_update_over_the_json_limits_does_not_hold_up_the_others() {
     daemon.mock.expect(OWNER, "third");
     daemon.mock.until_acknowledged();
     daemon.expect_log("telegram: an update was skipped: the JSON is over the limit");
-    assert!(daemon.mock.chat(OWNER).iter().all(|message| !message.text.contains("first")));
+    assert!(
+        daemon
+            .mock
+            .chat(OWNER)
+            .iter()
+            .all(|message| !message.text.contains("first"))
+    );
 }
 
 #[test]
 fn a_model_that_sends_only_keep_alives_frees_its_worker_and_is_logged() {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let mut daemon = Daemon::new(OWNER_ONLY);
-    let address = format!("\"http://{}\", timeout_secs = 2", listener.local_addr().unwrap());
+    let address = format!(
+        "\"http://{}\", timeout_secs = 2",
+        listener.local_addr().unwrap()
+    );
     let config = daemon.world.read("config.toml");
-    daemon.world.configure(&config.replacen(&format!("\"{}\"", daemon.mock.url), &address, 1));
+    daemon
+        .world
+        .configure(&config.replacen(&format!("\"{}\"", daemon.mock.url), &address, 1));
     std::thread::spawn(move || {
         let (mut stream, _) = listener.accept().unwrap();
         stream.write_all(b"HTTP/1.1 200 OK\r\n\r\n").unwrap();

@@ -72,7 +72,10 @@ pub fn message(user: i64, chat: i64, text: &str) -> Value {
 impl Mock {
     pub fn new() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let mock = Self { url: format!("http://{}", listener.local_addr().unwrap()), state: Arc::default() };
+        let mock = Self {
+            url: format!("http://{}", listener.local_addr().unwrap()),
+            state: Arc::default(),
+        };
         let server = mock.clone();
         std::thread::spawn(move || {
             for (stream, server) in listener.incoming().flatten().zip(std::iter::repeat(server)) {
@@ -104,7 +107,10 @@ impl Mock {
 
     pub fn press(&self, user: i64, question: &Message, button: usize) {
         let data = &question.body["reply_markup"]["inline_keyboard"][0][button]["callback_data"];
-        let (from, message) = (json!({ "id": user, "is_bot": false }), message(1234, question.chat, &question.text));
+        let (from, message) = (
+            json!({ "id": user, "is_bot": false }),
+            message(1234, question.chat, &question.text),
+        );
         self.update(
             "callback_query",
             json!({ "id": user.to_string(), "from": from, "message": message, "data": data }),
@@ -112,28 +118,42 @@ impl Mock {
     }
 
     pub fn until_acknowledged(&self) {
-        until("the updates to be acknowledged", || self.state().updates.is_empty().then_some(()));
+        until("the updates to be acknowledged", || {
+            self.state().updates.is_empty().then_some(())
+        });
     }
 
     pub fn chat(&self, chat: i64) -> Vec<Message> {
-        self.state().messages.iter().filter(|message| message.chat == chat).cloned().collect()
+        self.state()
+            .messages
+            .iter()
+            .filter(|message| message.chat == chat)
+            .cloned()
+            .collect()
     }
 
     /// Waits for the chat's first message that holds `text`.
     pub fn expect(&self, chat: i64, text: &str) -> Message {
-        until(text, || self.chat(chat).into_iter().find(|message| message.text.contains(text)))
+        until(text, || {
+            self.chat(chat)
+                .into_iter()
+                .find(|message| message.text.contains(text))
+        })
     }
 
     /// Waits for a call of `method` whose body holds `text`.
     pub fn expect_call(&self, method: &str, text: &str) {
-        let wanted = |(name, body): &(String, Value)| name == method && body.to_string().contains(text);
+        let wanted =
+            |(name, body): &(String, Value)| name == method && body.to_string().contains(text);
         until(text, || self.state().calls.iter().any(wanted).then_some(()));
     }
 
     fn serve(&self, mut stream: TcpStream) -> Option<()> {
         let (mut reader, mut head) = (BufReader::new(&stream), String::new());
         while reader.read_line(&mut head).ok()? > 2 {}
-        let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok())?;
+        let length = head
+            .lines()
+            .find_map(|line| line.strip_prefix("content-length: ")?.parse().ok())?;
         let body: Value = serde_json::from_reader(reader.take(length)).ok()?;
         let answer = match head.split(' ').nth(1)? {
             "/v1/chat/completions" => self.model(&body["messages"]),
@@ -143,44 +163,75 @@ impl Mock {
             },
         };
         let status = answer["error_code"].as_u64().unwrap_or(200);
-        stream.write_all(format!("HTTP/1.1 {status} X\r\nconnection: close\r\n\r\n{answer}").as_bytes()).ok()
+        stream
+            .write_all(
+                format!("HTTP/1.1 {status} X\r\nconnection: close\r\n\r\n{answer}").as_bytes(),
+            )
+            .ok()
     }
 
     fn bot(&self, method: &str, body: &Value) -> Value {
         let mut state = self.state();
-        if let Some(answer) = state.saboteur.as_mut().and_then(|saboteur| saboteur(method, body)) {
+        if let Some(answer) = state
+            .saboteur
+            .as_mut()
+            .and_then(|saboteur| saboteur(method, body))
+        {
             return answer;
         }
         let result = match method {
             "getUpdates" => {
-                state.updates.retain(|update| update["update_id"].as_i64() >= body["offset"].as_i64());
+                state
+                    .updates
+                    .retain(|update| update["update_id"].as_i64() >= body["offset"].as_i64());
                 drop(state);
                 let held = Instant::now();
-                until("", || (!self.state().updates.is_empty() || held.elapsed().as_secs() >= 2).then_some(()));
+                until("", || {
+                    (!self.state().updates.is_empty() || held.elapsed().as_secs() >= 2)
+                        .then_some(())
+                });
                 self.state().updates.iter().take(100).cloned().collect()
             }
             "sendMessage" => return state.receive(body),
             _ => {
                 state.calls.push((method.into(), body.clone()));
-                if method == "getMe" { json!({ "id": 1234, "username": "Our_bot" }) } else { json!(true) }
+                if method == "getMe" {
+                    json!({ "id": 1234, "username": "Our_bot" })
+                } else {
+                    json!(true)
+                }
             }
         };
         json!({ "ok": true, "result": result })
     }
 
-    /// The prompt is the model's script. A first line `call TOOL ARGS` is its call, and the rest is its answer.
+    /// The prompt is the model's script. A first line `call TOOL ARGS` is its call, and the rest is
+    /// its answer.
     fn model(&self, messages: &Value) -> Value {
         self.state().prompts.push(messages.clone());
         let messages = messages.as_array().unwrap();
-        let asked = messages.iter().rposition(|message| message["role"] == "user").unwrap();
-        let script = messages[asked]["content"].as_str().unwrap().split("\n\nIf you have checked").next().unwrap();
-        let reply = match script.strip_prefix("call ").and_then(|script| script.split_once('\n')) {
+        let asked = messages
+            .iter()
+            .rposition(|message| message["role"] == "user")
+            .unwrap();
+        let script = messages[asked]["content"]
+            .as_str()
+            .unwrap()
+            .split("\n\nIf you have checked")
+            .next()
+            .unwrap();
+        let reply = match script
+            .strip_prefix("call ")
+            .and_then(|script| script.split_once('\n'))
+        {
             Some((call, _)) if asked + 1 == messages.len() => {
                 let (name, arguments) = call.split_once(' ').unwrap();
                 json!({ "tool_calls": [{ "id": "c", "function": { "name": name, "arguments": arguments } }] })
             }
             Some((_, answer)) => {
-                until("the model to be let go", || (!self.state().model_hangs).then_some(()));
+                until("the model to be let go", || {
+                    (!self.state().model_hangs).then_some(())
+                });
                 json!({ "content": answer })
             }
             None => json!({ "content": script }),
@@ -192,11 +243,21 @@ impl Mock {
 impl State {
     fn receive(&mut self, body: &Value) -> Value {
         let chat = body["chat_id"].as_i64().unwrap();
-        let times: Vec<Instant> = self.messages.iter().filter(|it| it.chat == chat).map(|it| it.at).collect();
+        let times: Vec<Instant> = self
+            .messages
+            .iter()
+            .filter(|it| it.chat == chat)
+            .map(|it| it.at)
+            .collect();
         let answer = match rules::shown(body) {
             Ok(_) if rules::floods(chat, &times) => flood(1),
             Ok(text) => {
-                self.messages.push(Message { chat, text, body: body.clone(), at: Instant::now() });
+                self.messages.push(Message {
+                    chat,
+                    text,
+                    body: body.clone(),
+                    at: Instant::now(),
+                });
                 return json!({ "ok": true, "result": { "message_id": self.messages.len() } });
             }
             Err(fault) => refusal(400, &format!("Bad Request: {fault}")),

@@ -12,12 +12,17 @@ pub fn shown(body: &Value) -> Result<String, String> {
         Some(_) => return Err("unsupported parse_mode".into()),
         None => text.into(),
     };
-    let mut buttons = body["reply_markup"]["inline_keyboard"][0].as_array().into_iter().flatten();
+    let mut buttons = body["reply_markup"]["inline_keyboard"][0]
+        .as_array()
+        .into_iter()
+        .flatten();
     if text.trim().is_empty() {
         Err("message text is empty".into())
     } else if text.encode_utf16().count() > 4096 {
         Err("message is too long".into())
-    } else if buttons.any(|button| !(1..=64).contains(&button["callback_data"].as_str().unwrap().len())) {
+    } else if buttons
+        .any(|button| !(1..=64).contains(&button["callback_data"].as_str().unwrap().len()))
+    {
         Err("BUTTON_DATA_INVALID".into())
     } else {
         Ok(text)
@@ -32,7 +37,12 @@ fn without_markup(html: &str) -> Option<String> {
         text += before;
         if let Some(entity) = from.strip_prefix('&') {
             let (name, after) = entity.split_once(';')?;
-            text.push([("lt", '<'), ("gt", '>'), ("amp", '&'), ("quot", '"')].iter().find(|it| it.0 == name)?.1);
+            text.push(
+                [("lt", '<'), ("gt", '>'), ("amp", '&'), ("quot", '"')]
+                    .iter()
+                    .find(|it| it.0 == name)?
+                    .1,
+            );
             rest = after;
             continue;
         }
@@ -44,7 +54,13 @@ fn without_markup(html: &str) -> Option<String> {
             ("b" | "i" | "s" | "u" | "a", outer) => !matches!(outer, Some("pre" | "code")),
             (name, outer) => outer.is_some() && name.strip_prefix('/') == outer,
         };
-        fits.then(|| if name.starts_with('/') { _ = open.pop() } else { open.push(name) })?;
+        fits.then(|| {
+            if name.starts_with('/') {
+                _ = open.pop()
+            } else {
+                open.push(name)
+            }
+        })?;
         rest = after;
     }
     open.is_empty().then(|| text + rest)
@@ -54,15 +70,30 @@ fn without_markup(html: &str) -> Option<String> {
 pub fn floods(chat: i64, times: &[Instant]) -> bool {
     let age = |time: &Instant| time.elapsed().as_secs_f64();
     // One a second, with a short burst let through.
-    let too_fast = times.iter().rev().enumerate().any(|(later, time)| later as f64 > age(time) + 2.0);
+    let too_fast = times
+        .iter()
+        .rev()
+        .enumerate()
+        .any(|(later, time)| later as f64 > age(time) + 2.0);
     too_fast || (chat < 0 && times.iter().filter(|time| age(time) < 60.0).count() >= 20)
 }
 
 #[test]
 fn the_mock_refuses_what_telegram_would() {
     let html = |text: &str| shown(&serde_json::json!({ "text": text, "parse_mode": "HTML" }));
-    assert_eq!(html("<b><i>a</i></b> &lt; <pre><code class=\"language-c\">b</code></pre>").unwrap(), "a < b");
-    for bad in ["a<b", "a & b", "<b>a", "<b><i>a</b></i>", "<p>a</p>", "<b><code>a</code></b>", "<b> </b>"] {
+    assert_eq!(
+        html("<b><i>a</i></b> &lt; <pre><code class=\"language-c\">b</code></pre>").unwrap(),
+        "a < b"
+    );
+    for bad in [
+        "a<b",
+        "a & b",
+        "<b>a",
+        "<b><i>a</b></i>",
+        "<p>a</p>",
+        "<b><code>a</code></b>",
+        "<b> </b>",
+    ] {
         assert!(html(bad).is_err(), "{bad}");
     }
     assert!(html(&"😀".repeat(2048)).is_ok() && html(&"😀".repeat(2049)).is_err());

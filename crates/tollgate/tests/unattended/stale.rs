@@ -22,22 +22,39 @@ fn sent_minutes_ago(minutes: i64, text: &str) -> Value {
 #[test]
 fn a_stale_message_asks_before_it_acts_and_the_next_does_not() {
     let mut daemon = Daemon::new(GARDEN);
-    daemon.mock.update("message", sent_minutes_ago(20 * 60, WATER));
+    daemon
+        .mock
+        .update("message", sent_minutes_ago(20 * 60, WATER));
     daemon.start();
     let question = daemon.mock.expect(OWNER, "the message is stale");
-    assert_eq!(daemon.mock.state().prompts.len(), 1, "the model has had no result");
+    assert_eq!(
+        daemon.mock.state().prompts.len(),
+        1,
+        "the model has had no result"
+    );
     daemon.mock.press(OWNER, &question, 0);
     daemon.mock.expect(OWNER, "ran: water");
 
     daemon.mock.update("message", sent_minutes_ago(2, WATER));
     daemon.settle(OWNER);
-    assert_eq!(daemon.mock.chat(OWNER).iter().filter(|message| message.text.contains("ran: water")).count(), 2);
+    assert_eq!(
+        daemon
+            .mock
+            .chat(OWNER)
+            .iter()
+            .filter(|message| message.text.contains("ran: water"))
+            .count(),
+        2
+    );
 }
 
 #[test]
 fn a_stale_message_reads_unasked() {
     let daemon = Daemon::started(GARDEN);
-    daemon.mock.update("message", sent_minutes_ago(20 * 60, "call file_read {\"path\":\"a.txt\"}\nThat is all."));
+    daemon.mock.update(
+        "message",
+        sent_minutes_ago(20 * 60, "call file_read {\"path\":\"a.txt\"}\nThat is all."),
+    );
     daemon.mock.expect(OWNER, "ran: file_read");
 }
 
@@ -45,7 +62,9 @@ fn a_stale_message_reads_unasked() {
 fn a_stale_stop_is_obeyed_and_a_stale_resume_is_not() {
     let daemon = Daemon::started(GARDEN);
     for command in ["/stop", "/resume"] {
-        daemon.mock.update("message", sent_minutes_ago(20 * 60, command));
+        daemon
+            .mock
+            .update("message", sent_minutes_ago(20 * 60, command));
     }
     daemon.mock.expect(OWNER, "this /resume is stale");
     assert_eq!(daemon.world.check("file_list", json!({}))["layer"], 1);

@@ -63,13 +63,17 @@ fn words<'de, D: serde::Deserializer<'de>>(source: D) -> Result<Vec<String>, D::
 
 /// What every provider takes as the name of a tool or an argument.
 fn is_name(text: &str) -> bool {
-    let plain = text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-');
+    let plain = text
+        .chars()
+        .all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-');
     plain && text.len() <= 64 && text.starts_with(|c: char| c.is_ascii_alphabetic())
 }
 
 /// The parameter that a word stands for.
 fn placeholder(word: &str) -> Option<&str> {
-    word.strip_prefix('{')?.strip_suffix('}').filter(|name| is_name(name))
+    word.strip_prefix('{')?
+        .strip_suffix('}')
+        .filter(|name| is_name(name))
 }
 
 impl Declaration {
@@ -83,25 +87,48 @@ impl Declaration {
 
     fn validate(&self, name: &str) -> Result<(), String> {
         let fault = |cause: &str, key: &str| Err(format!("{cause} (actions.{name}{key})"));
-        let used: Vec<&str> = self.command.iter().filter_map(|word| placeholder(word)).collect();
+        let used: Vec<&str> = self
+            .command
+            .iter()
+            .filter_map(|word| placeholder(word))
+            .collect();
         let program = self.program();
         if !is_name(name) || name.contains("__") {
-            return fault("a name starts with a letter, and has up to 64 letters, digits, - and single _", "");
+            return fault(
+                "a name starts with a letter, and has up to 64 letters, digits, - and single _",
+                "",
+            );
         }
         if program.is_empty() || placeholder(program).is_some() {
-            return fault("the first word must name a program, and cannot be a parameter", ".command");
+            return fault(
+                "the first word must name a program, and cannot be a parameter",
+                ".command",
+            );
         }
         if program.contains(' ') && !program.contains('/') {
-            return fault(&format!("{program:?} is a shell line; give each word by itself"), ".command");
+            return fault(
+                &format!("{program:?} is a shell line; give each word by itself"),
+                ".command",
+            );
         }
         if self.command.iter().any(|word| word.contains('\0')) {
             return fault("a word cannot hold a NUL character", ".command");
         }
         if let Some(unknown) = used.iter().find(|used| !self.params.contains_key(**used)) {
-            return fault(&format!("the command has {{{unknown}}}, which is not declared"), ".params");
+            return fault(
+                &format!("the command has {{{unknown}}}, which is not declared"),
+                ".params",
+            );
         }
-        if let Some(unused) = self.params.keys().find(|param| !used.contains(&param.as_str())) {
-            return fault(&format!("no word of the command is exactly {{{unused}}}, so it has no effect"), ".params");
+        if let Some(unused) = self
+            .params
+            .keys()
+            .find(|param| !used.contains(&param.as_str()))
+        {
+            return fault(
+                &format!("no word of the command is exactly {{{unused}}}, so it has no effect"),
+                ".params",
+            );
         }
         if self.params.contains_key("cites") {
             return fault("the name \"cites\" is kept for receipts", ".params");
@@ -113,23 +140,39 @@ impl Declaration {
     pub(crate) fn fill(&self, name: &str, args: &Value) -> Result<Vec<String>, Error> {
         let mut given = args.as_object().into_iter().flat_map(Map::keys);
         if let Some(unknown) = given.find(|key| !self.params.contains_key(*key)) {
-            return Err(Error::new(format!("there is no parameter {unknown:?} (actions.{name}.params)")));
+            return Err(Error::new(format!(
+                "there is no parameter {unknown:?} (actions.{name}.params)"
+            )));
         }
-        let fill = |word: &String| match placeholder(word).and_then(|key| self.params.get_key_value(key)) {
-            Some((key, param)) => {
-                param.check(args.get(key)).map_err(|cause| Error::new(format!("{cause} (actions.{name}.params.{key})")))
-            }
+        let fill = |word: &String| match placeholder(word)
+            .and_then(|key| self.params.get_key_value(key))
+        {
+            Some((key, param)) => param
+                .check(args.get(key))
+                .map_err(|cause| Error::new(format!("{cause} (actions.{name}.params.{key})"))),
             None => Ok(word.clone()),
         };
         self.command.iter().map(fill).collect()
     }
 
     pub(crate) fn spec(&self, name: &str) -> Spec {
-        let properties: Map<_, _> = self.params.iter().map(|(key, param)| (key.clone(), param.schema())).collect();
-        let required: Vec<_> =
-            self.params.iter().filter(|(_, param)| param.is_required()).map(|(key, _)| key).collect();
+        let properties: Map<_, _> = self
+            .params
+            .iter()
+            .map(|(key, param)| (key.clone(), param.schema()))
+            .collect();
+        let required: Vec<_> = self
+            .params
+            .iter()
+            .filter(|(_, param)| param.is_required())
+            .map(|(key, _)| key)
+            .collect();
         let schema = json!({ "type": "object", "properties": properties, "required": required });
         let spec = Spec::new(name, &self.description, schema);
-        if self.risk == Risk::Low { spec.read_only() } else { spec }
+        if self.risk == Risk::Low {
+            spec.read_only()
+        } else {
+            spec
+        }
     }
 }

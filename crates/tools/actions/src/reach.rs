@@ -23,29 +23,45 @@ pub struct Reach {
 }
 
 impl Reach {
-    /// `rules` are the path rules in force. `writable` forbids nothing, and admits a write only to the workspace and
-    /// the sandbox's `write_paths`. `search_path` is the value of `PATH`.
+    /// `rules` are the path rules in force. `writable` forbids nothing, and admits a write only to
+    /// the workspace and the sandbox's `write_paths`. `search_path` is the value of `PATH`.
     pub fn new(rules: Rules, writable: Rules, search_path: Option<OsString>) -> Self {
         let search_path = search_path.unwrap_or_else(|| "/usr/local/bin:/usr/bin:/bin".into());
-        Self { rules, writable, search_path: std::env::split_paths(&search_path).collect() }
+        Self {
+            rules,
+            writable,
+            search_path: std::env::split_paths(&search_path).collect(),
+        }
     }
 
-    /// The file that `program` names. In `PATH`, one that the agent could have planted is taken only as a last resort,
-    /// so that it is refused by name.
+    /// The file that `program` names. In `PATH`, one that the agent could have planted is taken
+    /// only as a last resort, so that it is refused by name.
     pub(crate) fn find(&self, program: &str) -> Option<PathBuf> {
         if program.contains('/') {
             return Some(self.rules.root().join(self.rules.expand(program).ok()?));
         }
-        let runs =
-            |file: &PathBuf| file.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0);
-        let candidates = self.search_path.iter().map(|folder| self.rules.root().join(folder).join(program));
+        let runs = |file: &PathBuf| {
+            file.metadata()
+                .is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0)
+        };
+        let candidates = self
+            .search_path
+            .iter()
+            .map(|folder| self.rules.root().join(folder).join(program));
         let found: Vec<PathBuf> = candidates.filter(runs).collect();
-        found.iter().find(|file| self.spares_path(file).is_ok()).or(found.first()).cloned()
+        found
+            .iter()
+            .find(|file| self.spares_path(file).is_ok())
+            .or(found.first())
+            .cloned()
     }
 
-    /// Fails, with the reason, if the agent can change the program or anything that the program is told to run.
+    /// Fails, with the reason, if the agent can change the program or anything that the program is
+    /// told to run.
     pub(crate) fn spares(&self, argv: &[String]) -> Result<(), String> {
-        let Some((program, arguments)) = argv.split_first() else { return Ok(()) };
+        let Some((program, arguments)) = argv.split_first() else {
+            return Ok(());
+        };
         let program = Path::new(program);
         if program.is_absolute() {
             self.spares_script(program)?;
@@ -55,16 +71,22 @@ impl Reach {
         if !is_runner(program) && (!is_runner(&resolved) || resolved.ends_with("busybox")) {
             return Ok(());
         }
-        // Which argument is the script depends on each runner's options, so every path among them is held to the rule.
+        // Which argument is the script depends on each runner's options, so every path among them
+        // is held to the rule.
         let mut follows_runner = true;
         for word in arguments {
             paths_in(word).try_for_each(|path| self.spares_script(&self.as_seen(path)))?;
             // Whoever wrote `sh job.sh` meant the workspace's, and should hear why that cannot be.
             let nearby = self.rules.root().join(word);
-            if follows_runner && Path::new(word).is_relative() && word.contains(['.', '/']) && nearby.is_file() {
+            if follows_runner
+                && Path::new(word).is_relative()
+                && word.contains(['.', '/'])
+                && nearby.is_file()
+            {
                 self.spares_path(&nearby)?;
             }
-            follows_runner = is_runner(Path::new(word)) || (follows_runner && word.starts_with('-'));
+            follows_runner =
+                is_runner(Path::new(word)) || (follows_runner && word.starts_with('-'));
         }
         Ok(())
     }
@@ -83,7 +105,10 @@ impl Reach {
             _ = File::open(file).and_then(|file| file.take(256).read_to_end(&mut head));
         }
         let head = String::from_utf8_lossy(&head);
-        let line = head.strip_prefix("#!").and_then(|rest| rest.lines().next()).unwrap_or_default();
+        let line = head
+            .strip_prefix("#!")
+            .and_then(|rest| rest.lines().next())
+            .unwrap_or_default();
         paths_in(line).try_for_each(|interpreter| self.spares_path(&self.as_seen(interpreter)))
     }
 
@@ -91,15 +116,23 @@ impl Reach {
     fn spares_path(&self, path: &Path) -> Result<(), String> {
         let resolve = |path: &Path| self.rules.resolve(path).map_err(|error| error.to_string());
         let refuse = |place: &Path, setting: &str| {
-            let detour = if place == path { String::new() } else { format!(", by way of {place:?},") };
-            Err(format!("{path:?}{detour} lies where the agent can write: {setting}"))
+            let detour = if place == path {
+                String::new()
+            } else {
+                format!(", by way of {place:?},")
+            };
+            Err(format!(
+                "{path:?}{detour} lies where the agent can write: {setting}"
+            ))
         };
         // This fails on a loop of links, so the walk below ends.
         let mut places = vec![resolve(path)?];
         let mut pending = vec![path.to_owned()];
         while let Some(way) = pending.pop() {
             for step in way.ancestors().map(|step| step.components().as_path()) {
-                let (Ok(target), Some(folder), Some(name)) = (step.read_link(), step.parent(), step.file_name()) else {
+                let (Ok(target), Some(folder), Some(name)) =
+                    (step.read_link(), step.parent(), step.file_name())
+                else {
                     continue;
                 };
                 let folder = resolve(folder)?;
@@ -118,7 +151,10 @@ impl Reach {
                 return refuse(place, "in the workspace or sandbox.write_paths");
             }
             if !self.rules.workspace_only() && !self.rules.forbids(place) {
-                return refuse(place, "with workspace_only = false, anywhere but under workspace.forbidden_paths");
+                return refuse(
+                    place,
+                    "with workspace_only = false, anywhere but under workspace.forbidden_paths",
+                );
             }
         }
         Ok(())
@@ -127,7 +163,10 @@ impl Reach {
 
 /// `python3.11` counts as `python`.
 fn is_runner(program: &Path) -> bool {
-    let name = program.file_name().and_then(|name| name.to_str()).unwrap_or_default();
+    let name = program
+        .file_name()
+        .and_then(|name| name.to_str())
+        .unwrap_or_default();
     let name = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
     RUNNERS.split_whitespace().any(|runner| runner == name)
 }
@@ -139,5 +178,7 @@ fn paths_in(word: &str) -> impl Iterator<Item = &str> {
         Some(option) => option.trim_start_matches(|c: char| c.is_ascii_alphabetic()),
         None => piece,
     });
-    std::iter::once(word).chain(pieces).filter(|piece| piece.contains('/'))
+    std::iter::once(word)
+        .chain(pieces)
+        .filter(|piece| piece.contains('/'))
 }

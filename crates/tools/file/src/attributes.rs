@@ -9,21 +9,30 @@ use rustix::io::Errno;
 /// Linux's limit, both for a list of names and for one value.
 const MAX_ATTRIBUTE_BYTES: usize = 64 << 10;
 const ACL: &[u8] = b"system.posix_acl_access";
-/// These vouch for the old bytes, or give them privileges. A write in place would not keep them either.
+/// These vouch for the old bytes, or give them privileges. A write in place would not keep them
+/// either.
 const TIED_TO_CONTENT: [&[u8]; 3] = [b"security.capability", b"security.ima", b"security.evm"];
 
 pub(crate) fn copy(old: &File, new: &File) -> io::Result<()> {
     let metadata = old.metadata()?;
-    // Only root may give a file away. Anyone else ends up owning it, as with an editor, but may keep its group.
+    // Only root may give a file away. Anyone else ends up owning it, as with an editor, but may
+    // keep its group.
     _ = std::os::unix::fs::fchown(new, None, Some(metadata.gid()));
     _ = std::os::unix::fs::fchown(new, Some(metadata.uid()), None);
     // The folder may have given the new file an ACL that the old one did not have.
     if names(new)?.iter().any(|name| name == ACL) {
         fremovexattr(new, ACL)?;
     }
-    for name in names(old)?.iter().map(Vec::as_slice).filter(|name| !TIED_TO_CONTENT.contains(name)) {
+    for name in names(old)?
+        .iter()
+        .map(Vec::as_slice)
+        .filter(|name| !TIED_TO_CONTENT.contains(name))
+    {
         copy_attribute(old, new, name).map_err(|error| {
-            io::Error::other(format!("its attribute {} could not be kept: {error}", name.escape_ascii()))
+            io::Error::other(format!(
+                "its attribute {} could not be kept: {error}",
+                name.escape_ascii()
+            ))
         })?;
     }
     new.set_permissions(metadata.permissions())
@@ -45,7 +54,11 @@ fn names(file: &File) -> Result<Vec<Vec<u8>>, Errno> {
         listed => listed?,
     };
     list.truncate(length);
-    Ok(list.split(|&byte| byte == 0).filter(|name| !name.is_empty()).map(Vec::from).collect())
+    Ok(list
+        .split(|&byte| byte == 0)
+        .filter(|name| !name.is_empty())
+        .map(Vec::from)
+        .collect())
 }
 
 fn value(file: &File, name: &[u8]) -> Result<Vec<u8>, Errno> {

@@ -28,9 +28,16 @@ pub(crate) struct Change<'a> {
 }
 
 impl Change<'_> {
-    pub(crate) fn write(&self, args: &request::Write, shown: Option<&str>, cancel: &Cancel) -> io::Result<String> {
+    pub(crate) fn write(
+        &self,
+        args: &request::Write,
+        shown: Option<&str>,
+        cancel: &Cancel,
+    ) -> io::Result<String> {
         if args.path.ends_with('/') {
-            return Err(io::Error::other("it names a folder; add the name of a file"));
+            return Err(io::Error::other(
+                "it names a folder; add the name of a file",
+            ));
         }
         let place = Place::make(self.path)?;
         let _lock = snapshot::lock(&place, cancel)?;
@@ -38,12 +45,25 @@ impl Change<'_> {
         let (_, revision) = self.written(&old, &args.content)?;
         // A copy of a masked file must not pass for a backup.
         let is_literal = args.content.contains(Secrets::MARK) && revision.text == revision.view;
-        let note = if is_literal { format!(" {} was written as plain text.", Secrets::MARK) } else { String::new() };
+        let note = if is_literal {
+            format!(" {} was written as plain text.", Secrets::MARK)
+        } else {
+            String::new()
+        };
         self.save(&place, &old, revision)?;
-        Ok(format!("Wrote {} bytes to {}.{note}", args.content.len(), args.path))
+        Ok(format!(
+            "Wrote {} bytes to {}.{note}",
+            args.content.len(),
+            args.path
+        ))
     }
 
-    pub(crate) fn edit(&self, args: &request::Edit, shown: Option<&str>, cancel: &Cancel) -> io::Result<String> {
+    pub(crate) fn edit(
+        &self,
+        args: &request::Edit,
+        shown: Option<&str>,
+        cancel: &Cancel,
+    ) -> io::Result<String> {
         let place = Place::find(self.path)?;
         let _lock = snapshot::lock(&place, cancel)?;
         let old = self.approved_snapshot(&place, "edit", shown)?;
@@ -52,7 +72,12 @@ impl Change<'_> {
         Ok(format!("Edited {}.", args.path))
     }
 
-    pub(crate) fn delete(&self, name: &str, shown: Option<&str>, cancel: &Cancel) -> io::Result<String> {
+    pub(crate) fn delete(
+        &self,
+        name: &str,
+        shown: Option<&str>,
+        cancel: &Cancel,
+    ) -> io::Result<String> {
         if self.path == self.root {
             return Err(io::Error::other("it is the workspace itself"));
         }
@@ -77,8 +102,16 @@ impl Change<'_> {
             Request::Edit(args) => ("edit", self.edited(&old, args)?),
             _ => return Ok(self.title("delete", &old)),
         };
-        let note = old.text().err().map(|error| format!("[all of the old file goes, and is not shown: {error}]\n"));
-        Ok(format!("{}\n{}{}", self.title(verb, &old), note.unwrap_or_default(), diff(&document.view, &revision.view)))
+        let note = old
+            .text()
+            .err()
+            .map(|error| format!("[all of the old file goes, and is not shown: {error}]\n"));
+        Ok(format!(
+            "{}\n{}{}",
+            self.title(verb, &old),
+            note.unwrap_or_default(),
+            diff(&document.view, &revision.view)
+        ))
     }
 
     /// The first line of a preview. It names the state that the approval holds for.
@@ -91,14 +124,21 @@ impl Change<'_> {
         }
     }
 
-    fn approved_snapshot(&self, place: &Place<'_>, verb: &str, shown: Option<&str>) -> io::Result<Snapshot> {
+    fn approved_snapshot(
+        &self,
+        place: &Place<'_>,
+        verb: &str,
+        shown: Option<&str>,
+    ) -> io::Result<Snapshot> {
         let old = Snapshot::take(place, self.max_bytes)?;
         if let Some(cause) = shown.and_then(|shown| shown.strip_prefix(WILL_FAIL)) {
             return Err(io::Error::other(cause));
         }
         if shown.is_some_and(|shown| shown.lines().next() != Some(&self.title(verb, &old))) {
             let cause = "it changed while the approval was pending, so nothing was done";
-            return Err(io::Error::other(format!("{cause}; read it again, and retry")));
+            return Err(io::Error::other(format!(
+                "{cause}; read it again, and retry"
+            )));
         }
         Ok(old)
     }
@@ -106,7 +146,10 @@ impl Change<'_> {
     fn written(&self, old: &Snapshot, content: &str) -> io::Result<(Document<'_>, Revision)> {
         let text = match old.text() {
             Err(error) if content.contains(Secrets::MARK) => {
-                let cause = format!("{} may stand for a value in it that would be lost", Secrets::MARK);
+                let cause = format!(
+                    "{} may stand for a value in it that would be lost",
+                    Secrets::MARK
+                );
                 return Err(io::Error::other(format!("{cause}, since {error}")));
             }
             text => text.unwrap_or_default(),
@@ -128,8 +171,14 @@ impl Change<'_> {
 
     fn save(&self, place: &Place<'_>, old: &Snapshot, revision: Revision) -> io::Result<()> {
         let bytes = text::encode(revision.text, &old.bytes);
-        // A new file would part the links, and leave the secrets under a name that does not mark them.
-        if old.metadata.as_ref().is_some_and(|metadata| metadata.nlink() > 1) && self.mask(old).is_secret_file() {
+        // A new file would part the links, and leave the secrets under a name that does not mark
+        // them.
+        if old
+            .metadata
+            .as_ref()
+            .is_some_and(|metadata| metadata.nlink() > 1)
+            && self.mask(old).is_secret_file()
+        {
             return old.overwrite(place, &bytes);
         }
         old.replace(place, &bytes)
@@ -146,6 +195,10 @@ fn diff(old: &[u8], new: &[u8]) -> String {
     }
     let (old, new) = (String::from_utf8_lossy(old), String::from_utf8_lossy(new));
     let input = InternedInput::new(old.as_ref(), new.as_ref());
-    let (diff, printer) = (Diff::compute(Algorithm::Myers, &input), BasicLineDiffPrinter(&input.interner));
-    diff.unified_diff(&printer, UnifiedDiffConfig::default(), &input).to_string()
+    let (diff, printer) = (
+        Diff::compute(Algorithm::Myers, &input),
+        BasicLineDiffPrinter(&input.interner),
+    );
+    diff.unified_diff(&printer, UnifiedDiffConfig::default(), &input)
+        .to_string()
 }

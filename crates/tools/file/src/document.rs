@@ -1,4 +1,5 @@
-//! A whole file as the model sees it, and how a change to that view becomes a change to the real text.
+//! A whole file as the model sees it, and how a change to that view becomes a change to the real
+//! text.
 
 use std::io;
 use std::ops::Range;
@@ -37,29 +38,49 @@ impl<'a> Document<'a> {
         let hidden = mask.hidden(&text);
         let spans = masking::spans(&hidden);
         let view = tollgate_secrets::mask(&text, &spans);
-        Self { mask, text, hidden, spans, view }
+        Self {
+            mask,
+            text,
+            hidden,
+            spans,
+            view,
+        }
     }
 
-    /// Puts `new` in place of this `range` of the view. A mark in `new` gets back the value that it stands for.
+    /// Puts `new` in place of this `range` of the view. A mark in `new` gets back the value that it
+    /// stands for.
     pub(crate) fn replace(&self, range: Range<usize>, new: &str) -> io::Result<Revision> {
-        let view = [part(&self.view, 0..range.start), new.as_bytes(), part(&self.view, range.end..self.view.len())];
+        let view = [
+            part(&self.view, 0..range.start),
+            new.as_bytes(),
+            part(&self.view, range.end..self.view.len()),
+        ];
         let view = view.concat();
         let replaced = self.in_text(range.clone())?;
         let mut parts = vec![Part::Kept(0..replaced.start)];
         let mut next = range.start;
-        for (at, value) in self.restored(range.clone(), &view, range.start..range.start + new.len())? {
+        for (at, value) in
+            self.restored(range.clone(), &view, range.start..range.start + new.len())?
+        {
             parts.extend([Part::New(part(&view, next..at)), Part::Kept(value)]);
             next = at + MARK.len();
         }
-        parts
-            .extend([Part::New(part(&view, next..range.start + new.len())), Part::Kept(replaced.end..self.text.len())]);
+        parts.extend([
+            Part::New(part(&view, next..range.start + new.len())),
+            Part::Kept(replaced.end..self.text.len()),
+        ]);
         let text = self.join(&parts)?;
         self.check_encoding(new, &text)?;
         Ok(Revision { text, view })
     }
 
     /// Where each mark in the `new` range of `view` lies, and its value in the old text.
-    fn restored(&self, old: Range<usize>, view: &[u8], new: Range<usize>) -> io::Result<Vec<(usize, Range<usize>)>> {
+    fn restored(
+        &self,
+        old: Range<usize>,
+        view: &[u8],
+        new: Range<usize>,
+    ) -> io::Result<Vec<(usize, Range<usize>)>> {
         // In an ordinary file the word is only text, as in a page about redaction.
         if self.spans.is_empty() && !self.mask.is_secret_file() {
             return Ok(Vec::new());
@@ -69,11 +90,23 @@ impl<'a> Document<'a> {
             return Ok(Vec::new());
         }
         let old = Marks::find(&self.view, old)?;
-        let places: Vec<Range<usize>> =
-            old.positions().map(|at| self.in_text(at..at + MARK.len())).collect::<io::Result<_>>()?;
-        let values: Vec<&[u8]> = places.iter().map(|place| part(&self.text, place.clone())).collect();
+        let places: Vec<Range<usize>> = old
+            .positions()
+            .map(|at| self.in_text(at..at + MARK.len()))
+            .collect::<io::Result<_>>()?;
+        let values: Vec<&[u8]> = places
+            .iter()
+            .map(|place| part(&self.text, place.clone()))
+            .collect();
         let origins = marks::origins(&old, &values, &new)?;
-        Ok(new.positions().zip(origins.into_iter().filter_map(|origin| places.get(origin).cloned())).collect())
+        Ok(new
+            .positions()
+            .zip(
+                origins
+                    .into_iter()
+                    .filter_map(|origin| places.get(origin).cloned()),
+            )
+            .collect())
     }
 
     /// The bytes of the text that this range of the view stands for.
@@ -87,8 +120,15 @@ impl<'a> Document<'a> {
                 }
                 (in_view, in_text) = (mark + MARK.len(), span.end);
             }
-            let split = || io::Error::other(format!("old covers part of a {MARK}; take in all of it, or none"));
-            position.checked_sub(in_view).map(|rest| in_text + rest).ok_or_else(split)
+            let split = || {
+                io::Error::other(format!(
+                    "old covers part of a {MARK}; take in all of it, or none"
+                ))
+            };
+            position
+                .checked_sub(in_view)
+                .map(|rest| in_text + rest)
+                .ok_or_else(split)
         };
         Ok(locate(range.start)?..locate(range.end)?)
     }
@@ -109,7 +149,13 @@ impl<'a> Document<'a> {
         if self.spans.is_empty() {
             return Ok(text);
         }
-        match self.mask.hidden(&text).iter().zip(&needed).position(|(now, needed)| now < needed) {
+        match self
+            .mask
+            .hidden(&text)
+            .iter()
+            .zip(&needed)
+            .position(|(now, needed)| now < needed)
+        {
             None => Ok(text),
             Some(at) => Err(io::Error::other(format!(
                 "the secret on line {} would no longer be hidden; keep its name and the syntax around it",
@@ -119,15 +165,19 @@ impl<'a> Document<'a> {
     }
 
     fn check_encoding(&self, new: &str, text: &[u8]) -> io::Result<()> {
-        const FIX: &str = "change only ASCII with file_edit, or convert the file to UTF-8 first, as with iconv";
+        const FIX: &str =
+            "change only ASCII with file_edit, or convert the file to UTF-8 first, as with iconv";
         if new.is_ascii() || str::from_utf8(&self.text).is_ok() {
             return Ok(());
         }
         if str::from_utf8(text).is_err() {
-            return Err(io::Error::other(format!("it is not UTF-8, so the new text would mix encodings; {FIX}")));
+            return Err(io::Error::other(format!(
+                "it is not UTF-8, so the new text would mix encodings; {FIX}"
+            )));
         }
         if new.contains(char::REPLACEMENT_CHARACTER) {
-            let cause = "its encoding is not UTF-8, so each \u{fffd} would replace a real character";
+            let cause =
+                "its encoding is not UTF-8, so each \u{fffd} would replace a real character";
             return Err(io::Error::other(format!("{cause}; {FIX}")));
         }
         Ok(())

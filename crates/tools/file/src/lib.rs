@@ -22,7 +22,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use serde::Deserialize;
-use tollgate_kernel::{Action, Call, Cancel, Error, Output, Permit, Plan, Risk, Secrets, Spec, Toolset};
+use tollgate_kernel::{
+    Action, Call, Cancel, Error, Output, Permit, Plan, Risk, Secrets, Spec, Toolset,
+};
 use tollgate_paths::{Rules, path_effect};
 use tollgate_secrets::Scanner;
 
@@ -52,10 +54,24 @@ pub struct FileTools {
 
 impl FileTools {
     /// The tools, under the same rules as layer 3. `secrets` is for previews, which have no permit.
-    pub fn new(settings: &Settings, rules: Arc<Rules>, scanner: Arc<Scanner>, secrets: Secrets) -> Self {
-        let max_output = settings.max_output_bytes.map_or(64 << 10, NonZeroUsize::get);
+    pub fn new(
+        settings: &Settings,
+        rules: Arc<Rules>,
+        scanner: Arc<Scanner>,
+        secrets: Secrets,
+    ) -> Self {
+        let max_output = settings
+            .max_output_bytes
+            .map_or(64 << 10, NonZeroUsize::get);
         let max_edit = settings.max_edit_bytes.map_or(4 << 20, NonZeroUsize::get);
-        Self { rules, scanner, secrets, version_key: RandomState::new(), max_output, max_edit }
+        Self {
+            rules,
+            scanner,
+            secrets,
+            version_key: RandomState::new(),
+            max_output,
+            max_edit,
+        }
     }
 
     /// `path` is what `name`, as the call spells it, resolves to.
@@ -68,7 +84,13 @@ impl FileTools {
     }
 
     fn change<'a>(&'a self, path: &'a Path, masking: &'a Masking<'a>) -> Change<'a> {
-        Change { path, root: self.rules.root(), masking, version_key: &self.version_key, max_bytes: self.max_edit }
+        Change {
+            path,
+            root: self.rules.root(),
+            masking,
+            version_key: &self.version_key,
+            max_bytes: self.max_edit,
+        }
     }
 }
 
@@ -78,7 +100,10 @@ impl Toolset for FileTools {
     }
 
     fn owns(&self, tool: &str) -> bool {
-        matches!(tool.strip_prefix("file_"), Some("read" | "list" | "search" | "write" | "edit" | "delete"))
+        matches!(
+            tool.strip_prefix("file_"),
+            Some("read" | "list" | "search" | "write" | "edit" | "delete")
+        )
     }
 
     fn plan(&self, call: &Call) -> Result<Plan, Error> {
@@ -98,32 +123,57 @@ impl Toolset for FileTools {
         if action == Action::Read {
             return None;
         }
-        let preview = self.rules.check_effect(&path_effect(action, name)).and_then(|path| {
-            let masking = self.masking(name, &path, &self.secrets);
-            self.change(&path, &masking).preview(&request).map_err(|error| Error::new(error.to_string()))
-        });
+        let preview = self
+            .rules
+            .check_effect(&path_effect(action, name))
+            .and_then(|path| {
+                let masking = self.masking(name, &path, &self.secrets);
+                self.change(&path, &masking)
+                    .preview(&request)
+                    .map_err(|error| Error::new(error.to_string()))
+            });
         // With no preview, the approval would hold for whatever lies there later.
         Some(preview.unwrap_or_else(|error| format!("{}{error}", change::WILL_FAIL)))
     }
 
     fn run(&self, permit: Permit<'_>, cancel: &Cancel) -> Result<Output, Error> {
         let request = Request::parse(permit.call())?;
-        let effect = permit.effects().first().ok_or_else(|| Error::new("the permit names no path"))?;
+        let effect = permit
+            .effects()
+            .first()
+            .ok_or_else(|| Error::new("the permit names no path"))?;
         let (path, name) = (self.rules.check_effect(effect)?, &effect.target);
         let masking = self.masking(name, &path, permit.secrets());
         let change = self.change(&path, &masking);
         let (verb, done) = match &request {
-            Request::Read(args) => ("read", read::read(&path, args, self.max_output, &masking, cancel)),
-            Request::List(_) => ("list", list::list(&path, &self.rules, self.max_output, cancel)),
-            Request::Search(args) => {
-                ("search", search::search(&path, &args.pattern, &self.rules, self.max_output, &masking, cancel))
-            }
+            Request::Read(args) => (
+                "read",
+                read::read(&path, args, self.max_output, &masking, cancel),
+            ),
+            Request::List(_) => (
+                "list",
+                list::list(&path, &self.rules, self.max_output, cancel),
+            ),
+            Request::Search(args) => (
+                "search",
+                search::search(
+                    &path,
+                    &args.pattern,
+                    &self.rules,
+                    self.max_output,
+                    &masking,
+                    cancel,
+                ),
+            ),
             Request::Write(args) => ("write", change.write(args, permit.shown(), cancel)),
             Request::Edit(args) => ("edit", change.edit(args, permit.shown(), cancel)),
             Request::Delete(_) => ("delete", change.delete(name, permit.shown(), cancel)),
         };
         done.map(Output::new).map_err(|error| {
-            cancel.check().err().unwrap_or_else(|| Error::new(format!("cannot {verb} {name:?}: {error}")))
+            cancel
+                .check()
+                .err()
+                .unwrap_or_else(|| Error::new(format!("cannot {verb} {name:?}: {error}")))
         })
     }
 }

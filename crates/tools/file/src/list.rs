@@ -14,7 +14,9 @@ use crate::place::Place;
 pub(crate) fn list(path: &Path, rules: &Rules, most: usize, cancel: &Cancel) -> io::Result<String> {
     let place = Place::find(path)?;
     if !place.metadata()?.is_dir() {
-        return Err(io::Error::other("it is not a folder; file_read shows a file"));
+        return Err(io::Error::other(
+            "it is not a folder; file_read shows a file",
+        ));
     }
     let folder = place.open_folder()?;
     let (mut lines, mut size, mut left_out) = (BTreeSet::new(), 0, 0);
@@ -28,7 +30,13 @@ pub(crate) fn list(path: &Path, rules: &Rules, most: usize, cancel: &Cancel) -> 
         let mark = match () {
             () if kind.is_dir() => "/".into(),
             () if kind.is_symlink() => {
-                format!(" -> {}", folder.read_link_contents(&name).unwrap_or_default().display())
+                format!(
+                    " -> {}",
+                    folder
+                        .read_link_contents(&name)
+                        .unwrap_or_default()
+                        .display()
+                )
             }
             () => String::new(),
         };

@@ -33,7 +33,10 @@ impl<'a> Marks<'a> {
         for mut line in text.split_inclusive(|&byte| byte == b'\n') {
             while let Some(at) = memmem::find(line, MARK.as_bytes()) {
                 if range.start <= position + at && position + at + MARK.len() <= range.end {
-                    marks.push(Mark { position: position + at, piece: pieces.len() });
+                    marks.push(Mark {
+                        position: position + at,
+                        piece: pieces.len(),
+                    });
                 }
                 let (piece, rest) = line.split_at(at + MARK.len());
                 pieces.push(piece.trim_ascii());
@@ -43,9 +46,15 @@ impl<'a> Marks<'a> {
             position += line.len();
         }
         if marks.len() > MAX_MARKS {
-            return Err(io::Error::other(format!("it has over {MAX_MARKS} of {MARK}; change less, with file_edit")));
+            return Err(io::Error::other(format!(
+                "it has over {MAX_MARKS} of {MARK}; change less, with file_edit"
+            )));
         }
-        Ok(Self { text, pieces, marks })
+        Ok(Self {
+            text,
+            pieces,
+            marks,
+        })
     }
 
     pub(crate) fn positions(&self) -> impl Iterator<Item = usize> {
@@ -58,11 +67,18 @@ impl<'a> Marks<'a> {
     }
 }
 
-/// For each of the `new` marks, the index of the `old` one that it stands for. `values` are those of the old marks.
-pub(crate) fn origins(old: &Marks<'_>, values: &[&[u8]], new: &Marks<'_>) -> io::Result<Vec<usize>> {
+/// For each of the `new` marks, the index of the `old` one that it stands for. `values` are those
+/// of the old marks.
+pub(crate) fn origins(
+    old: &Marks<'_>,
+    values: &[&[u8]],
+    new: &Marks<'_>,
+) -> io::Result<Vec<usize>> {
     let mut origins = Vec::new();
     for mark in &new.marks {
-        let unused = candidates(old, values, new.around(mark)).into_iter().find(|index| !origins.contains(index));
+        let unused = candidates(old, values, new.around(mark))
+            .into_iter()
+            .find(|index| !origins.contains(index));
         origins.push(unused.ok_or_else(|| {
             io::Error::other(format!(
                 "{MARK} stands for a hidden value, and it is not clear for which on line {}, so the real one would \
@@ -74,31 +90,54 @@ pub(crate) fn origins(old: &Marks<'_>, values: &[&[u8]], new: &Marks<'_>) -> io:
     Ok(origins)
 }
 
-/// The old marks that fit between `before` and `after`. There are none unless they all stand for one value.
-fn candidates(old: &Marks<'_>, values: &[&[u8]], (before, after): (&[&[u8]], &[&[u8]])) -> Vec<usize> {
+/// The old marks that fit between `before` and `after`. There are none unless they all stand for
+/// one value.
+fn candidates(
+    old: &Marks<'_>,
+    values: &[&[u8]],
+    (before, after): (&[&[u8]], &[&[u8]]),
+) -> Vec<usize> {
     let mut fits = Vec::new();
     for (index, mark) in old.marks.iter().enumerate() {
         let (old_before, old_after) = old.around(mark);
         let same_before = count_same(old_before.iter().rev(), before.iter().rev());
         if same_before > 0 {
-            fits.push((index, same_before, count_same(old_after.iter(), after.iter())));
+            fits.push((
+                index,
+                same_before,
+                count_same(old_after.iter(), after.iter()),
+            ));
         }
     }
     let agree = |fits: &[(usize, usize, usize)]| {
-        fits.array_windows().all(|[(one, ..), (other, ..)]| values.get(*one) == values.get(*other))
+        fits.array_windows()
+            .all(|[(one, ..), (other, ..)]| values.get(*one) == values.get(*other))
     };
     if !agree(&fits) {
-        // One name has several values, as in two sections. The text on both sides must then point to the same one.
-        let best = fits.iter().fold((0, 0), |best, &(_, before, after)| (best.0.max(before), best.1.max(after)));
+        // One name has several values, as in two sections. The text on both sides must then point
+        // to the same one.
+        let best = fits.iter().fold((0, 0), |best, &(_, before, after)| {
+            (best.0.max(before), best.1.max(after))
+        });
         fits.retain(|&(_, before, after)| (before, after) == best);
     }
-    if agree(&fits) { fits.into_iter().map(|(index, ..)| index).collect() } else { Vec::new() }
+    if agree(&fits) {
+        fits.into_iter().map(|(index, ..)| index).collect()
+    } else {
+        Vec::new()
+    }
 }
 
 fn count_same<T: PartialEq>(one: impl Iterator<Item = T>, other: impl Iterator<Item = T>) -> usize {
-    one.zip(other).take(MAX_CONTEXT_PIECES).take_while(|(one, other)| one == other).count()
+    one.zip(other)
+        .take(MAX_CONTEXT_PIECES)
+        .take_while(|(one, other)| one == other)
+        .count()
 }
 
 pub(crate) fn line_number(text: &[u8], position: usize) -> usize {
-    memchr::memchr_iter(b'\n', text).take_while(|&end| end < position).count() + 1
+    memchr::memchr_iter(b'\n', text)
+        .take_while(|&end| end < position)
+        .count()
+        + 1
 }

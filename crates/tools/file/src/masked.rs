@@ -9,7 +9,8 @@ use tollgate_secrets::{MAX_FILE_BYTES, mask};
 use crate::masking::{self, Mask};
 use crate::text::Text;
 
-/// How much is looked at on each side of a chunk. The last line of a private key may lie 16 KiB after its header.
+/// How much is looked at on each side of a chunk. The last line of a private key may lie 16 KiB
+/// after its header.
 pub(crate) const CONTEXT_BYTES: usize = (16 << 10) + Secrets::REACH;
 const CHUNK_BYTES: usize = 96 << 10;
 
@@ -26,15 +27,32 @@ pub(crate) struct Masked<'a> {
 
 impl<'a> Masked<'a> {
     pub(crate) fn new(text: Text<'a>, mask: &'a Mask<'a>) -> Self {
-        Self { text, mask, window: Vec::new(), next: 0, at_end: false, ready: Cursor::default() }
+        Self {
+            text,
+            mask,
+            window: Vec::new(),
+            next: 0,
+            at_end: false,
+            ready: Cursor::default(),
+        }
     }
 
-    /// Takes the text from byte `start` of the file, and uses its first [`CONTEXT_BYTES`] only as context.
-    pub(crate) fn from_middle(file: &'a File, start: u64, mask: &'a Mask<'a>, cancel: &'a Cancel) -> io::Result<Self> {
-        Ok(Self { next: CONTEXT_BYTES, ..Self::new(Text::new(file, start, cancel)?, mask) })
+    /// Takes the text from byte `start` of the file, and uses its first [`CONTEXT_BYTES`] only as
+    /// context.
+    pub(crate) fn from_middle(
+        file: &'a File,
+        start: u64,
+        mask: &'a Mask<'a>,
+        cancel: &'a Cancel,
+    ) -> io::Result<Self> {
+        Ok(Self {
+            next: CONTEXT_BYTES,
+            ..Self::new(Text::new(file, start, cancel)?, mask)
+        })
     }
 
-    /// Passes over up to `wanted` lines without the cost of masking them, and counts them. Call it before any read.
+    /// Passes over up to `wanted` lines without the cost of masking them, and counts them. Call it
+    /// before any read.
     pub(crate) fn skip_lines(&mut self, wanted: u64) -> io::Result<u64> {
         let (mut count, mut in_line) = (0, false);
         while count < wanted {
@@ -58,10 +76,19 @@ impl<'a> Masked<'a> {
             self.window.drain(..done);
             self.next -= done;
             let is_whole = self.mask.is_secret_file();
-            let wanted = if is_whole { MAX_FILE_BYTES + 1 } else { (CHUNK_BYTES + CONTEXT_BYTES) as u64 };
-            self.at_end = ((&mut self.text).take(wanted).read_to_end(&mut self.window)? as u64) < wanted;
+            let wanted = if is_whole {
+                MAX_FILE_BYTES + 1
+            } else {
+                (CHUNK_BYTES + CONTEXT_BYTES) as u64
+            };
+            self.at_end = ((&mut self.text)
+                .take(wanted)
+                .read_to_end(&mut self.window)? as u64)
+                < wanted;
             if is_whole && !self.at_end {
-                let cause = format!("its name marks it as a file of secrets, and over {MAX_FILE_BYTES} bytes");
+                let cause = format!(
+                    "its name marks it as a file of secrets, and over {MAX_FILE_BYTES} bytes"
+                );
                 return Err(io::Error::other(format!("{cause} they cannot be masked")));
             }
         }
@@ -82,7 +109,10 @@ impl<'a> Masked<'a> {
             }
         }
         self.next = end;
-        Ok(mask(self.window.get(start..end).unwrap_or_default(), &inside))
+        Ok(mask(
+            self.window.get(start..end).unwrap_or_default(),
+            &inside,
+        ))
     }
 }
 

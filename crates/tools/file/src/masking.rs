@@ -42,32 +42,57 @@ pub(crate) enum Hidden {
 
 impl<'a> Masking<'a> {
     pub(crate) fn new(root: &'a Path, secrets: &'a Secrets, secret_names: Vec<PathBuf>) -> Self {
-        let mut masking = Self { secrets, root, aliases: Vec::new() };
+        let mut masking = Self {
+            secrets,
+            root,
+            aliases: Vec::new(),
+        };
         for name in secret_names {
-            let Ok(target) = name.canonicalize() else { continue };
-            let linked = target.metadata().ok().filter(|metadata| metadata.nlink() > 1);
+            let Ok(target) = name.canonicalize() else {
+                continue;
+            };
+            let linked = target
+                .metadata()
+                .ok()
+                .filter(|metadata| metadata.nlink() > 1);
             let inode = linked.map(|metadata| (metadata.dev(), metadata.ino()));
             if inode.is_some() || target != name {
-                masking.aliases.push(Alias { name, target, inode });
+                masking.aliases.push(Alias {
+                    name,
+                    target,
+                    inode,
+                });
             }
         }
         masking
     }
 
-    /// Notes that `name` leads to `target`. No scan finds a name outside the workspace, or behind a linked folder.
+    /// Notes that `name` leads to `target`. No scan finds a name outside the workspace, or behind a
+    /// linked folder.
     pub(crate) fn add_name(&mut self, name: PathBuf, target: &Path) {
         if name != target {
-            self.aliases.push(Alias { name, target: target.to_owned(), inode: None });
+            self.aliases.push(Alias {
+                name,
+                target: target.to_owned(),
+                inode: None,
+            });
         }
     }
 
     /// The mask for the file at `path`, which has `metadata` if it exists.
     pub(crate) fn of<'b>(&'b self, path: &'b Path, metadata: Option<&Metadata>) -> Mask<'b> {
         let inode = metadata.map(|metadata| (metadata.dev(), metadata.ino()));
-        let aliases =
-            self.aliases.iter().filter(|alias| alias.target == path || inode.is_some() && alias.inode == inode);
+        let aliases = self
+            .aliases
+            .iter()
+            .filter(|alias| alias.target == path || inode.is_some() && alias.inode == inode);
         let names = aliases.map(|alias| alias.name.as_path()).chain([path]);
-        Mask { secrets: self.secrets, names: names.map(|name| name.strip_prefix(self.root).unwrap_or(name)).collect() }
+        Mask {
+            secrets: self.secrets,
+            names: names
+                .map(|name| name.strip_prefix(self.root).unwrap_or(name))
+                .collect(),
+        }
     }
 }
 
@@ -77,10 +102,19 @@ impl Mask<'_> {
         self.names.iter().any(|name| is_secret_name(name))
     }
 
-    /// The reason to hide each byte of `text`. Line ends are never hidden, so lines keep their numbers.
+    /// The reason to hide each byte of `text`. Line ends are never hidden, so lines keep their
+    /// numbers.
     pub(crate) fn hidden(&self, text: &[u8]) -> Vec<Hidden> {
-        let by_value = self.secrets.find(text).into_iter().map(|span| (span, Hidden::ByValue));
-        let by_file = self.names.iter().flat_map(|name| secret_spans(name, text)).map(|span| (span, Hidden::ByFile));
+        let by_value = self
+            .secrets
+            .find(text)
+            .into_iter()
+            .map(|span| (span, Hidden::ByValue));
+        let by_file = self
+            .names
+            .iter()
+            .flat_map(|name| secret_spans(name, text))
+            .map(|span| (span, Hidden::ByFile));
         let mut hidden = vec![Hidden::No; text.len()];
         for (span, reason) in by_value.chain(by_file) {
             for at in span.filter(|&at| !matches!(text.get(at), Some(b'\r' | b'\n'))) {
@@ -96,7 +130,11 @@ impl Mask<'_> {
 /// The stretches of hidden bytes, each of which is shown as one mark.
 pub(crate) fn spans(hidden: &[Hidden]) -> Vec<Range<usize>> {
     let mut spans: Vec<Range<usize>> = Vec::new();
-    for (at, _) in hidden.iter().enumerate().filter(|(_, reason)| **reason != Hidden::No) {
+    for (at, _) in hidden
+        .iter()
+        .enumerate()
+        .filter(|(_, reason)| **reason != Hidden::No)
+    {
         match spans.last_mut() {
             Some(last) if last.end == at => last.end += 1,
             _ => spans.push(at..at + 1),

@@ -1,4 +1,5 @@
-//! Opens a resolved path through directory handles and follows no link, so one swapped in later leads nowhere.
+//! Opens a resolved path through directory handles and follows no link, so one swapped in later
+//! leads nowhere.
 
 use std::ffi::OsStr;
 use std::io::{self, ErrorKind};
@@ -30,12 +31,17 @@ impl<'a> Place<'a> {
             folder = match folder.open_dir_nofollow(name) {
                 Err(error) if make && error.kind() == ErrorKind::NotFound => {
                     let made = folder.create_dir(name);
-                    folder.open_dir_nofollow(name).map_err(|error| made.err().unwrap_or(error))?
+                    folder
+                        .open_dir_nofollow(name)
+                        .map_err(|error| made.err().unwrap_or(error))?
                 }
                 opened => opened?,
             };
         }
-        Ok(Self { folder, name: path.file_name().unwrap_or(".".as_ref()) })
+        Ok(Self {
+            folder,
+            name: path.file_name().unwrap_or(".".as_ref()),
+        })
     }
 
     pub(crate) fn metadata(&self) -> io::Result<Metadata> {
@@ -55,7 +61,13 @@ impl<'a> Place<'a> {
 
 /// Opens what was seen to be a regular file, and fails without waiting if it no longer is one.
 pub(crate) fn open_file(folder: &Dir, name: &OsStr) -> io::Result<File> {
-    let file = folder.open_with(name, OpenOptions::new().read(true).follow(FollowSymlinks::No).nonblock(true))?;
+    let file = folder.open_with(
+        name,
+        OpenOptions::new()
+            .read(true)
+            .follow(FollowSymlinks::No)
+            .nonblock(true),
+    )?;
     regular(&file.metadata()?).map(|()| file)
 }
 

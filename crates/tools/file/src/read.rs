@@ -12,7 +12,8 @@ use crate::place::Place;
 use crate::request;
 use crate::text::Text;
 
-const ADVICE: &str = "over files.max_output_bytes; read fewer lines with offset and limit, or use file_search";
+const ADVICE: &str =
+    "over files.max_output_bytes; read fewer lines with offset and limit, or use file_search";
 
 pub(crate) fn read(
     path: &Path,
@@ -35,28 +36,47 @@ pub(crate) fn read(
         } else {
             let head = io::copy(&mut masked.take(end_bytes), &mut clip)?;
             clip.skip(tail + CONTEXT_BYTES as u64 - head);
-            io::copy(&mut Masked::from_middle(&file, tail, &mask, cancel)?, &mut clip)?;
+            io::copy(
+                &mut Masked::from_middle(&file, tail, &mask, cancel)?,
+                &mut clip,
+            )?;
         }
         return Ok(clip.finish(ADVICE, masking.secrets));
     }
     let seen = masked.skip_lines(skipped)?;
     let mut masked = BufReader::new(masked);
     if skipped > 0 && masked.fill_buf()?.is_empty() {
-        return Err(io::Error::other(format!("it has {seen} lines, so the offset is past its end")));
+        return Err(io::Error::other(format!(
+            "it has {seen} lines, so the offset is past its end"
+        )));
     }
-    let given = copy_lines(&mut masked, args.limit.map_or(u64::MAX, u64::from), &mut clip)?;
+    let given = copy_lines(
+        &mut masked,
+        args.limit.map_or(u64::MAX, u64::from),
+        &mut clip,
+    )?;
     let mut text = clip.finish(ADVICE, masking.secrets);
     if !masked.fill_buf()?.is_empty() {
-        text.push_str(&format!("[more lines follow, from offset {}]", skipped + given + 1));
+        text.push_str(&format!(
+            "[more lines follow, from offset {}]",
+            skipped + given + 1
+        ));
     }
     Ok(text)
 }
 
-/// Copies up to `wanted` lines in pieces, so that a line of any length costs no memory. Counts their ends.
+/// Copies up to `wanted` lines in pieces, so that a line of any length costs no memory. Counts
+/// their ends.
 fn copy_lines(text: &mut impl BufRead, wanted: u64, clip: &mut Clip) -> io::Result<u64> {
     let mut count = 0;
     while count < wanted {
-        let Some(piece) = text.fill_buf()?.split_inclusive(|&byte| byte == b'\n').next() else { break };
+        let Some(piece) = text
+            .fill_buf()?
+            .split_inclusive(|&byte| byte == b'\n')
+            .next()
+        else {
+            break;
+        };
         clip.push(piece);
         count += u64::from(piece.ends_with(b"\n"));
         let used = piece.len();

@@ -76,7 +76,9 @@ impl Request {
             Self::List(List { path }) | Self::Search(Search { path, .. }) => {
                 (Action::Read, path.as_deref().unwrap_or("."))
             }
-            Self::Write(Write { path, .. }) | Self::Edit(Edit { path, .. }) => (Action::Write, path),
+            Self::Write(Write { path, .. }) | Self::Edit(Edit { path, .. }) => {
+                (Action::Write, path)
+            }
             Self::Delete(Delete { path }) => (Action::Delete, path),
         }
     }
@@ -84,20 +86,59 @@ impl Request {
 
 pub(crate) fn specs() -> Vec<Spec> {
     vec![
-        spec("file_read", "Read a text file, or limit lines from line number offset.", &["path"], &["offset", "limit"])
-            .read_only(),
+        spec(
+            "file_read",
+            "Read a text file, or limit lines from line number offset.",
+            &["path"],
+            &["offset", "limit"],
+        )
+        .read_only(),
         spec("file_list", "List a folder.", &[], &["path"]).read_only(),
-        spec("file_search", "Find the lines that match a regex, in a folder or file.", &["pattern"], &["path"])
-            .read_only(),
-        spec("file_write", "Create or replace a file. Makes missing folders.", &["path", "content"], &[]).idempotent(),
-        spec("file_edit", "Replace old, which must occur once in the file, by new.", &["path", "old", "new"], &[]),
-        spec("file_delete", "Delete a file or an empty folder.", &["path"], &[]),
+        spec(
+            "file_search",
+            "Find the lines that match a regex, in a folder or file.",
+            &["pattern"],
+            &["path"],
+        )
+        .read_only(),
+        spec(
+            "file_write",
+            "Create or replace a file. Makes missing folders.",
+            &["path", "content"],
+            &[],
+        )
+        .idempotent(),
+        spec(
+            "file_edit",
+            "Replace old, which must occur once in the file, by new.",
+            &["path", "old", "new"],
+            &[],
+        ),
+        spec(
+            "file_delete",
+            "Delete a file or an empty folder.",
+            &["path"],
+            &[],
+        ),
     ]
 }
 
 fn spec(name: &str, description: &str, required: &[&str], optional: &[&str]) -> Spec {
-    let kind = |name: &str| if matches!(name, "offset" | "limit") { "integer" } else { "string" };
-    let properties: Value =
-        required.iter().chain(optional).map(|&name| (name, json!({ "type": kind(name) }))).collect();
-    Spec::new(name, description, json!({ "type": "object", "properties": properties, "required": required }))
+    let kind = |name: &str| {
+        if matches!(name, "offset" | "limit") {
+            "integer"
+        } else {
+            "string"
+        }
+    };
+    let properties: Value = required
+        .iter()
+        .chain(optional)
+        .map(|&name| (name, json!({ "type": kind(name) })))
+        .collect();
+    Spec::new(
+        name,
+        description,
+        json!({ "type": "object", "properties": properties, "required": required }),
+    )
 }

@@ -29,7 +29,8 @@ type Files<'a> = dyn Iterator<Item = (usize, Result<Found, (PathBuf, io::Error)>
 
 struct Search<'a> {
     matcher: RegexMatcher,
-    /// Whether masking can only take matches away. A file with none then need not be masked, which is slow.
+    /// Whether masking can only take matches away. A file with none then need not be masked, which
+    /// is slow.
     ignores_marks: bool,
     masking: &'a Masking<'a>,
     root: &'a Path,
@@ -52,11 +53,26 @@ pub(crate) fn search(
     let (matcher, place) = (matcher(pattern)?, Place::find(path)?);
     let (files, threads): (Box<Files<'_>>, usize) = if place.metadata()?.is_dir() {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        (Box::new(Walk::new(path, rules)?.enumerate()), cores.min(MOST_THREADS))
+        (
+            Box::new(Walk::new(path, rules)?.enumerate()),
+            cores.min(MOST_THREADS),
+        )
     } else {
         let file = place.open_file()?;
-        io::copy(&mut Text::new(&file, 0, cancel)?.take(1 << 10), &mut io::sink())?;
-        (Box::new(std::iter::once((0, Ok(Found { folder: Arc::new(place.folder), path: path.into() })))), 1)
+        io::copy(
+            &mut Text::new(&file, 0, cancel)?.take(1 << 10),
+            &mut io::sink(),
+        )?;
+        (
+            Box::new(std::iter::once((
+                0,
+                Ok(Found {
+                    folder: Arc::new(place.folder),
+                    path: path.into(),
+                }),
+            ))),
+            1,
+        )
     };
     let ignores_marks = ignores_marks(&matcher, pattern);
     let search = Search {
@@ -71,7 +87,8 @@ pub(crate) fn search(
     };
     std::thread::scope(|scope| {
         // If no more threads can be started, this one does all the work.
-        (1..threads).for_each(|_| _ = std::thread::Builder::new().spawn_scoped(scope, || search.work()));
+        (1..threads)
+            .for_each(|_| _ = std::thread::Builder::new().spawn_scoped(scope, || search.work()));
         search.work();
     });
     cancel.check().map_err(io::Error::other)?;
@@ -80,32 +97,53 @@ pub(crate) fn search(
 
 fn matcher(pattern: &str) -> io::Result<RegexMatcher> {
     let mut builder = RegexMatcherBuilder::new();
-    builder.multi_line(true).crlf(true).line_terminator(Some(b'\n')).size_limit(4 << 20).dfa_size_limit(2 << 20);
-    let advice = "put \\ before any of ( ) [ ] { } * + ? that is meant as text";
     builder
-        .build(pattern)
-        .map_err(|error| io::Error::other(format!("the pattern is not a usable regex; {advice}\n{error}")))
+        .multi_line(true)
+        .crlf(true)
+        .line_terminator(Some(b'\n'))
+        .size_limit(4 << 20)
+        .dfa_size_limit(2 << 20);
+    let advice = "put \\ before any of ( ) [ ] { } * + ? that is meant as text";
+    builder.build(pattern).map_err(|error| {
+        io::Error::other(format!(
+            "the pattern is not a usable regex; {advice}\n{error}"
+        ))
+    })
 }
 
 /// Whether no match can cover part of a [`Secrets::MARK`], or depend on having one beside it.
 fn ignores_marks(matcher: &RegexMatcher, pattern: &str) -> bool {
-    let avoids_brackets =
-        matcher.non_matching_bytes().is_some_and(|bytes| bytes.contains(b'[') && bytes.contains(b']'));
-    let tests_word_ends = [r"\b", r"\B", r"\<", r"\>"].iter().any(|assertion| pattern.contains(assertion));
-    avoids_brackets && !tests_word_ends && matcher.is_match(Secrets::MARK.as_bytes()).is_ok_and(|found| !found)
+    let avoids_brackets = matcher
+        .non_matching_bytes()
+        .is_some_and(|bytes| bytes.contains(b'[') && bytes.contains(b']'));
+    let tests_word_ends = [r"\b", r"\B", r"\<", r"\>"]
+        .iter()
+        .any(|assertion| pattern.contains(assertion));
+    avoids_brackets
+        && !tests_word_ends
+        && matcher
+            .is_match(Secrets::MARK.as_bytes())
+            .is_ok_and(|found| !found)
 }
 
 impl Search<'_> {
     fn work(&self) {
-        let mut searcher = SearcherBuilder::new().heap_limit(Some(MOST_LINE_BYTES)).build();
+        let mut searcher = SearcherBuilder::new()
+            .heap_limit(Some(MOST_LINE_BYTES))
+            .build();
         while let Some((index, file)) = self.next_file() {
             let mut lines = String::new();
-            let searched =
-                file.and_then(|file| self.search(&mut searcher, &file, &mut lines).map_err(|error| (file.path, error)));
+            let searched = file.and_then(|file| {
+                self.search(&mut searcher, &file, &mut lines)
+                    .map_err(|error| (file.path, error))
+            });
             if let Err((path, error)) = searched
                 && !text::is_binary(&error)
             {
-                lines.push_str(&format!("[{} was not fully searched: {error}]\n", self.name(&path)));
+                lines.push_str(&format!(
+                    "[{} was not fully searched: {error}]\n",
+                    self.name(&path)
+                ));
             }
             if !lines.is_empty() {
                 let (results, size) = &mut *lock(&self.results);
@@ -115,7 +153,8 @@ impl Search<'_> {
         }
     }
 
-    /// Files are handed out in order and each is finished, so the first `most` bytes are the same in every run.
+    /// Files are handed out in order and each is finished, so the first `most` bytes are the same
+    /// in every run.
     fn next_file(&self) -> Option<<Files<'_> as Iterator>::Item> {
         let wanted = lock(&self.results).1 <= self.most && self.cancel.check().is_ok();
         wanted.then(|| lock(&self.files).next())?
@@ -129,26 +168,40 @@ impl Search<'_> {
             return Ok(());
         }
         let sink = sinks::Lossy(|number, line| {
-            lines.push_str(&format!("{}:{number}:{}\n", self.name(&file.path), self.excerpt(line)));
+            lines.push_str(&format!(
+                "{}:{number}:{}\n",
+                self.name(&file.path),
+                self.excerpt(line)
+            ));
             Ok(lines.len() <= self.most)
         });
-        searcher.search_reader(&self.matcher, Masked::new(Text::new(&opened, 0, self.cancel)?, &mask), sink)
+        searcher.search_reader(
+            &self.matcher,
+            Masked::new(Text::new(&opened, 0, self.cancel)?, &mask),
+            sink,
+        )
     }
 
-    /// This looks at the secrets too, so it may only save work: neither a match nor an error is reported from here.
+    /// This looks at the secrets too, so it may only save work: neither a match nor an error is
+    /// reported from here.
     fn has_no_match(&self, searcher: &mut Searcher, file: &File) -> bool {
         let mut found = false;
         let sink = sinks::Bytes(|_, _| {
             found = true;
             Ok(false)
         });
-        let searched =
-            Text::new(file, 0, self.cancel).and_then(|text| searcher.search_reader(&self.matcher, text, sink));
+        let searched = Text::new(file, 0, self.cancel)
+            .and_then(|text| searcher.search_reader(&self.matcher, text, sink));
         searched.is_ok() && !found
     }
 
     fn name(&self, path: &Path) -> String {
-        visible_line(&path.strip_prefix(self.root).unwrap_or(path).to_string_lossy())
+        visible_line(
+            &path
+                .strip_prefix(self.root)
+                .unwrap_or(path)
+                .to_string_lossy(),
+        )
     }
 
     fn excerpt(&self, line: &str) -> String {
@@ -156,22 +209,37 @@ impl Search<'_> {
         if line.len() <= 2 * CONTEXT_BYTES {
             return line.into();
         }
-        let at = self.matcher.find(line.as_bytes()).ok().flatten().map_or(0, |found| found.start());
-        let [from, to] =
-            [at.saturating_sub(CONTEXT_BYTES), at + CONTEXT_BYTES].map(|end| line.floor_char_boundary(end));
+        let at = self
+            .matcher
+            .find(line.as_bytes())
+            .ok()
+            .flatten()
+            .map_or(0, |found| found.start());
+        let [from, to] = [at.saturating_sub(CONTEXT_BYTES), at + CONTEXT_BYTES]
+            .map(|end| line.floor_char_boundary(end));
         let dots = |cut: bool| if cut { "…" } else { "" };
-        format!("{}{}{}", dots(from > 0), line.get(from..to).unwrap_or_default(), dots(to < line.len()))
+        format!(
+            "{}{}{}",
+            dots(from > 0),
+            line.get(from..to).unwrap_or_default(),
+            dots(to < line.len())
+        )
     }
 
     fn finish(self) -> String {
-        let (results, size) = self.results.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let (results, size) = self
+            .results
+            .into_inner()
+            .unwrap_or_else(PoisonError::into_inner);
         let mut text: String = results.into_values().collect();
         if size > self.most {
             text.truncate(text.floor_char_boundary(self.most));
             text.truncate(text.rfind('\n').map_or(0, |end| end + 1));
             text.push_str("[more matches left out: over files.max_output_bytes; narrow the pattern or the path]");
         } else if size == 0 {
-            text.push_str("[no matches; links, binary files and what .gitignore names are not searched]");
+            text.push_str(
+                "[no matches; links, binary files and what .gitignore names are not searched]",
+            );
         }
         text
     }

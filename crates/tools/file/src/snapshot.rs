@@ -25,17 +25,22 @@ pub(crate) struct Snapshot {
     problem: Option<String>,
 }
 
-/// Keeps other calls, in any thread or process, from changing the folder's files until the result is dropped.
+/// Keeps other calls, in any thread or process, from changing the folder's files until the result
+/// is dropped.
 ///
-/// The lock is on the folder, since each write gives the file a new inode. Where a folder cannot be locked, as on
-/// some network file systems, a conflict is left to [`Snapshot::replace`] to notice.
+/// The lock is on the folder, since each write gives the file a new inode. Where a folder cannot be
+/// locked, as on some network file systems, a conflict is left to [`Snapshot::replace`] to notice.
 pub(crate) fn lock(place: &Place<'_>, cancel: &Cancel) -> io::Result<Option<std::fs::File>> {
-    let Ok(folder) = place.folder.open(".").map(cap_std::fs::File::into_std) else { return Ok(None) };
+    let Ok(folder) = place.folder.open(".").map(cap_std::fs::File::into_std) else {
+        return Ok(None);
+    };
     let started = Instant::now();
     while let Err(TryLockError::WouldBlock) = folder.try_lock() {
         cancel.check().map_err(io::Error::other)?;
         if started.elapsed() > MAX_LOCK_WAIT {
-            return Err(io::Error::other("another program keeps its folder locked; try again later"));
+            return Err(io::Error::other(
+                "another program keeps its folder locked; try again later",
+            ));
         }
         std::thread::sleep(LOCK_RETRY);
     }
@@ -44,16 +49,26 @@ pub(crate) fn lock(place: &Place<'_>, cancel: &Cancel) -> io::Result<Option<std:
 
 impl Snapshot {
     pub(crate) fn take(place: &Place<'_>, max_bytes: usize) -> io::Result<Self> {
-        let Some(metadata) = metadata(place)? else { return Ok(Self::default()) };
+        let Some(metadata) = metadata(place)? else {
+            return Ok(Self::default());
+        };
         let mut bytes = Vec::new();
-        let read =
-            place.open_file().and_then(|file| file.take((max_bytes as u64).saturating_add(1)).read_to_end(&mut bytes));
+        let read = place.open_file().and_then(|file| {
+            file.take((max_bytes as u64).saturating_add(1))
+                .read_to_end(&mut bytes)
+        });
         let problem = match read {
-            Ok(count) if count > max_bytes => Some(format!("it is over {max_bytes} bytes (files.max_edit_bytes)")),
+            Ok(count) if count > max_bytes => Some(format!(
+                "it is over {max_bytes} bytes (files.max_edit_bytes)"
+            )),
             Ok(_) => None,
             Err(error) => Some(error.to_string()),
         };
-        Ok(Self { metadata: Some(metadata), bytes, problem })
+        Ok(Self {
+            metadata: Some(metadata),
+            bytes,
+            problem,
+        })
     }
 
     /// The decoded text, which is empty if there was no file.
@@ -87,8 +102,13 @@ impl Snapshot {
     pub(crate) fn overwrite(&self, place: &Place<'_>, bytes: &[u8]) -> io::Result<()> {
         self.metadata.iter().try_for_each(check_writable)?;
         let mut options = OpenOptions::new();
-        let mut file =
-            place.folder.open_with(place.name, options.write(true).follow(FollowSymlinks::No).nonblock(true))?;
+        let mut file = place.folder.open_with(
+            place.name,
+            options
+                .write(true)
+                .follow(FollowSymlinks::No)
+                .nonblock(true),
+        )?;
         self.check_unchanged(Some(&file.metadata()?))?;
         file.write_all(bytes)?;
         file.set_len(bytes.len() as u64)?;
@@ -98,7 +118,9 @@ impl Snapshot {
     /// An editor takes no lock, so it may have saved since the snapshot.
     fn check_unchanged(&self, now: Option<&Metadata>) -> io::Result<()> {
         if now.map(stamp) != self.metadata.as_ref().map(stamp) {
-            return Err(io::Error::other("another program changed it at the same time; read it again, and retry"));
+            return Err(io::Error::other(
+                "another program changed it at the same time; read it again, and retry",
+            ));
         }
         Ok(())
     }
@@ -112,13 +134,20 @@ fn metadata(place: &Place<'_>) -> io::Result<Option<Metadata>> {
 }
 
 fn stamp(metadata: &Metadata) -> (u64, u64, i64, i64) {
-    (metadata.ino(), metadata.len(), metadata.ctime(), metadata.ctime_nsec())
+    (
+        metadata.ino(),
+        metadata.len(),
+        metadata.ctime(),
+        metadata.ctime_nsec(),
+    )
 }
 
 fn check_writable(metadata: &Metadata) -> io::Result<()> {
     place::regular(metadata)?;
     if metadata.permissions().readonly() {
-        return Err(io::Error::other("it is marked read-only; `chmod u+w` would allow changes"));
+        return Err(io::Error::other(
+            "it is marked read-only; `chmod u+w` would allow changes",
+        ));
     }
     Ok(())
 }

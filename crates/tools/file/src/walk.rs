@@ -1,6 +1,7 @@
 //! Finds the files under a folder, in order, through directory handles.
 //!
-//! The `ignore` crate's own walker opens by path: it would follow a swapped link, and wait on a FIFO named `.gitignore`.
+//! The `ignore` crate's own walker opens by path: it would follow a swapped link, and wait on a
+//! FIFO named `.gitignore`.
 
 use std::ffi::OsString;
 use std::io::{self, Read};
@@ -23,7 +24,8 @@ pub(crate) struct Found {
     pub(crate) path: PathBuf,
 }
 
-/// Passes over links, `.git`, forbidden paths and what a `.gitignore` names. An error is a folder left out.
+/// Passes over links, `.git`, forbidden paths and what a `.gitignore` names. An error is a folder
+/// left out.
 pub(crate) struct Walk<'a> {
     rules: &'a Rules,
     levels: Vec<Level>,
@@ -41,10 +43,21 @@ struct Level {
 
 impl<'a> Walk<'a> {
     pub(crate) fn new(path: &Path, rules: &'a Rules) -> io::Result<Self> {
-        let mut walk = Self { rules, levels: Vec::new() };
-        let above: Vec<&Path> = path.ancestors().skip(1).take_while(|above| above.starts_with(rules.root())).collect();
+        let mut walk = Self {
+            rules,
+            levels: Vec::new(),
+        };
+        let above: Vec<&Path> = path
+            .ancestors()
+            .skip(1)
+            .take_while(|above| above.starts_with(rules.root()))
+            .collect();
         for path in above.into_iter().rev() {
-            walk.levels.push(walk.level(Place::find(path)?.open_folder()?, path.into(), Vec::new()));
+            walk.levels.push(walk.level(
+                Place::find(path)?.open_folder()?,
+                path.into(),
+                Vec::new(),
+            ));
         }
         walk.enter(Place::find(path)?.open_folder()?, path.into())?;
         Ok(walk)
@@ -52,10 +65,13 @@ impl<'a> Walk<'a> {
 
     fn enter(&mut self, folder: Dir, path: PathBuf) -> io::Result<()> {
         if self.levels.len() >= MOST_DEPTH {
-            return Err(io::Error::other(format!("it is more than {MOST_DEPTH} folders deep")));
+            return Err(io::Error::other(format!(
+                "it is more than {MOST_DEPTH} folders deep"
+            )));
         }
-        let entries =
-            folder.entries()?.map(|entry| entry.and_then(|entry| Ok((entry.file_name(), entry.file_type()?))));
+        let entries = folder
+            .entries()?
+            .map(|entry| entry.and_then(|entry| Ok((entry.file_name(), entry.file_type()?))));
         let mut pending = entries.collect::<io::Result<Vec<_>>>()?;
         pending.sort_unstable_by(|(one, _), (other, _)| other.cmp(one));
         self.levels.push(self.level(folder, path, pending));
@@ -63,11 +79,16 @@ impl<'a> Walk<'a> {
     }
 
     fn level(&self, folder: Dir, path: PathBuf, pending: Vec<(OsString, FileType)>) -> Level {
-        let place = Place { folder, name: ".gitignore".as_ref() };
+        let place = Place {
+            folder,
+            name: ".gitignore".as_ref(),
+        };
         let (mut bytes, mut ignore) = (Vec::new(), GitignoreBuilder::new(&path));
         // Without its rules, or with a bad one, the search only covers more.
         if !self.rules.forbids(&path.join(place.name)) {
-            _ = place.open_file().and_then(|file| file.take(MOST_IGNORE_BYTES).read_to_end(&mut bytes));
+            _ = place
+                .open_file()
+                .and_then(|file| file.take(MOST_IGNORE_BYTES).read_to_end(&mut bytes));
         }
         tollgate_text::without_bom(&String::from_utf8_lossy(&bytes))
             .lines()
@@ -82,11 +103,17 @@ impl<'a> Walk<'a> {
     }
 
     fn passes_over(&self, path: &Path, kind: FileType) -> bool {
-        let mut rulings = self.levels.iter().rev().map(|level| level.ignore.matched(path, kind.is_dir()));
+        let mut rulings = self
+            .levels
+            .iter()
+            .rev()
+            .map(|level| level.ignore.matched(path, kind.is_dir()));
         !(kind.is_dir() || kind.is_file())
             || path.ends_with(".git")
             || (self.levels.last().is_none_or(|level| level.wary) && self.rules.forbids(path))
-            || rulings.find(|ruling| !ruling.is_none()).is_some_and(|ruling| ruling.is_ignore())
+            || rulings
+                .find(|ruling| !ruling.is_none())
+                .is_some_and(|ruling| ruling.is_ignore())
     }
 }
 
@@ -107,7 +134,10 @@ impl Iterator for Walk<'_> {
             if kind.is_file() {
                 return Some(Ok(Found { folder, path }));
             }
-            if let Err(error) = folder.open_dir_nofollow(name).and_then(|inner| self.enter(inner, path.clone())) {
+            if let Err(error) = folder
+                .open_dir_nofollow(name)
+                .and_then(|inner| self.enter(inner, path.clone()))
+            {
                 return Some(Err((path, error)));
             }
         }

@@ -1,4 +1,5 @@
-//! One fetch, hop by hop. Each hop looks its host up once, and dials only addresses that it has judged.
+//! One fetch, hop by hop. Each hop looks its host up once, and dials only addresses that it has
+//! judged.
 
 use std::io::{self, Read};
 use std::net::{IpAddr, SocketAddr, ToSocketAddrs};
@@ -23,7 +24,10 @@ const MOST_ADDRESSES: usize = 16;
 pub(crate) type Lookup = dyn Fn(&str) -> io::Result<Vec<IpAddr>> + Send + Sync;
 
 pub(crate) fn system_lookup(name: &str) -> io::Result<Vec<IpAddr>> {
-    Ok((name, 0).to_socket_addrs()?.map(|found| found.ip()).collect())
+    Ok((name, 0)
+        .to_socket_addrs()?
+        .map(|found| found.ip())
+        .collect())
 }
 
 /// What a server gave, as text.
@@ -43,22 +47,36 @@ pub(crate) struct Fetcher {
 }
 
 impl Fetcher {
-    pub(crate) fn fetch(&self, first: &Url, secrets: &Secrets, cancel: &Cancel) -> Result<Page, Error> {
+    pub(crate) fn fetch(
+        &self,
+        first: &Url,
+        secrets: &Secrets,
+        cancel: &Cancel,
+    ) -> Result<Page, Error> {
         let mut url = first.clone();
         for _ in 0..=MOST_REDIRECTS {
             let response = self.get(&url, cancel)?;
-            let location = response.headers().get("location").filter(|_| response.status().is_redirection());
-            let Some(location) = location else { return self.read(url, response, secrets, cancel) };
+            let location = response
+                .headers()
+                .get("location")
+                .filter(|_| response.status().is_redirection());
+            let Some(location) = location else {
+                return self.read(url, response, secrets, cancel);
+            };
             let next = rules::parse(&String::from_utf8_lossy(location.as_bytes()), Some(&url));
-            let next = next.map_err(|error| Error::new(format!("a redirect was not followed: {error}")))?;
+            let next =
+                next.map_err(|error| Error::new(format!("a redirect was not followed: {error}")))?;
             self.settings.follow(first, &url, &next)?;
             url = next;
         }
-        Err(Error::new(format!("gave up after {MOST_REDIRECTS} redirects")))
+        Err(Error::new(format!(
+            "gave up after {MOST_REDIRECTS} redirects"
+        )))
     }
 
     fn get(&self, url: &Url, cancel: &Cancel) -> Result<Response<Body>, Error> {
-        // Never from the environment: a proxy picks the address that is dialled, so using one is the operator's choice.
+        // Never from the environment: a proxy picks the address that is dialled, so using one is
+        // the operator's choice.
         let proxy = self.settings.proxy.as_ref().map(|proxy| proxy.0.clone());
         let addresses = self.addresses(url)?;
         cancel.check()?;
@@ -73,53 +91,84 @@ impl Fetcher {
             Some(_) => tollgate_net::agent(config),
             None => tollgate_net::agent_with_resolver(config, Pinned(addresses)),
         };
-        agent.get(url.as_str()).call().map_err(|error| self.failure(url, &error))
+        agent
+            .get(url.as_str())
+            .call()
+            .map_err(|error| self.failure(url, &error))
     }
 
     /// The addresses of the URL's host that may be dialled.
     fn addresses(&self, url: &Url) -> Result<Vec<SocketAddr>, Error> {
-        let (name, port) = (url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default());
-        let found = match rules::literal(url).map_or_else(|| (self.lookup)(name), |address| Ok(vec![address])) {
+        let (name, port) = (
+            url.host_str().unwrap_or_default(),
+            url.port_or_known_default().unwrap_or_default(),
+        );
+        let found = match rules::literal(url)
+            .map_or_else(|| (self.lookup)(name), |address| Ok(vec![address]))
+        {
             Ok(found) => found,
             // Behind a proxy there is often no DNS for the outside.
             Err(_) if self.settings.proxy.is_some() => Vec::new(),
             Err(error) => return Err(self.failure(url, &error.into())),
         };
-        let allowed = found.iter().filter(|&&address| self.settings.refusal(url, address).is_none());
+        let allowed = found
+            .iter()
+            .filter(|&&address| self.settings.refusal(url, address).is_none());
         let allowed: Vec<SocketAddr> = allowed.map(|&address| (address, port).into()).collect();
-        match found.iter().find_map(|&address| self.settings.refusal(url, address)) {
+        match found
+            .iter()
+            .find_map(|&address| self.settings.refusal(url, address))
+        {
             // A proxy might pick any of them.
-            Some(refusal) if allowed.is_empty() || self.settings.proxy.is_some() => Err(Error::new(refusal)),
+            Some(refusal) if allowed.is_empty() || self.settings.proxy.is_some() => {
+                Err(Error::new(refusal))
+            }
             _ => Ok(allowed),
         }
     }
 
-    fn read(&self, url: Url, response: Response<Body>, secrets: &Secrets, cancel: &Cancel) -> Result<Page, Error> {
+    fn read(
+        &self,
+        url: Url,
+        response: Response<Body>,
+        secrets: &Secrets,
+        cancel: &Cancel,
+    ) -> Result<Page, Error> {
         let (head, body) = response.into_parts();
         let header = |name| Some(head.headers.get(name)?.to_str().ok()?.to_ascii_lowercase());
         let content_type = header("content-type").unwrap_or_else(|| "text/plain".into());
         let mut parts = content_type.split(';').map(str::trim);
         let kind = parts.next().unwrap_or_default();
         let not_text = |what: &str| {
-            Error::new(format!("HTTP {}, but the body is not text: {:.80}", head.status, secrets.redact(what.into())))
+            Error::new(format!(
+                "HTTP {}, but the body is not text: {:.80}",
+                head.status,
+                secrets.redact(what.into())
+            ))
         };
-        if let Some(packing) =
-            header("content-encoding").filter(|packing| !matches!(&**packing, "gzip" | "identity" | ""))
+        if let Some(packing) = header("content-encoding")
+            .filter(|packing| !matches!(&**packing, "gzip" | "identity" | ""))
         {
             return Err(not_text(&format!("it is packed with {packing}")));
         }
-        if ["image/", "audio/", "video/", "font/", "application/pdf"].iter().any(|start| kind.starts_with(start))
+        if ["image/", "audio/", "video/", "font/", "application/pdf"]
+            .iter()
+            .any(|start| kind.starts_with(start))
             && !kind.ends_with("+xml")
         {
             return Err(not_text(kind));
         }
-        let charset =
-            parts.find_map(|part| Encoding::for_label(part.strip_prefix("charset=")?.trim_matches('"').as_bytes()));
+        let charset = parts.find_map(|part| {
+            Encoding::for_label(part.strip_prefix("charset=")?.trim_matches('"').as_bytes())
+        });
         // The limit counts unpacked bytes, so a small download cannot swell past it.
         let limit = self.settings.max_download_bytes();
-        let mut reader = Watched(body.into_reader(), cancel).take(limit.saturating_add(Secrets::REACH as u64));
+        let mut reader =
+            Watched(body.into_reader(), cancel).take(limit.saturating_add(Secrets::REACH as u64));
         let mut bytes = Vec::new();
-        reader.read_to_end(&mut bytes).map_err(|error| self.failure(&url, &error.into()))?;
+        reader
+            .read_to_end(&mut bytes)
+            .map_err(|error| self.failure(&url, &error.into()))?;
         let kept = usize::try_from(limit).unwrap_or(usize::MAX);
         let cut = bytes.len() > kept;
         let text = decode_start(&bytes, kept, charset.unwrap_or(UTF_8), secrets);
@@ -128,7 +177,12 @@ impl Fetcher {
             _ if text.contains('\0') => return Err(not_text(kind)),
             _ => text,
         };
-        Ok(Page { url, status: head.status, text, cut })
+        Ok(Page {
+            url,
+            status: head.status,
+            text,
+            cut,
+        })
     }
 
     fn failure(&self, url: &Url, error: &ureq::Error) -> Error {
@@ -142,26 +196,50 @@ impl Fetcher {
             }
             None => "",
         };
-        Error::new(format!("cannot fetch from {}: {error}{hint}", url.host_str().unwrap_or_default()))
+        Error::new(format!(
+            "cannot fetch from {}: {error}{hint}",
+            url.host_str().unwrap_or_default()
+        ))
     }
 }
 
-/// The first `kept` bytes as redacted text. The rest serves to recognise a secret that the cut would split.
-fn decode_start(bytes: &[u8], kept: usize, charset: &'static Encoding, secrets: &Secrets) -> String {
+/// The first `kept` bytes as redacted text. The rest serves to recognise a secret that the cut
+/// would split.
+fn decode_start(
+    bytes: &[u8],
+    kept: usize,
+    charset: &'static Encoding,
+    secrets: &Secrets,
+) -> String {
     let (text, ..) = charset.decode(bytes);
-    let end = bytes.get(..kept).map_or(text.len(), |start| text.floor_char_boundary(charset.decode(start).0.len()));
+    let end = bytes.get(..kept).map_or(text.len(), |start| {
+        text.floor_char_boundary(charset.decode(start).0.len())
+    });
     String::from_utf8_lossy(&secrets.redact_part(text.as_bytes(), 0..end)).into_owned()
 }
 
-/// Gives ureq the addresses that were judged, so that there is no second lookup to answer differently.
+/// Gives ureq the addresses that were judged, so that there is no second lookup to answer
+/// differently.
 #[derive(Debug)]
 struct Pinned(Vec<SocketAddr>);
 
 impl Resolver for Pinned {
-    fn resolve(&self, _: &Uri, _: &Config, _: NextTimeout) -> Result<ResolvedSocketAddrs, ureq::Error> {
+    fn resolve(
+        &self,
+        _: &Uri,
+        _: &Config,
+        _: NextTimeout,
+    ) -> Result<ResolvedSocketAddrs, ureq::Error> {
         let mut addresses = self.empty();
-        self.0.iter().take(MOST_ADDRESSES).for_each(|&address| addresses.push(address));
-        if addresses.is_empty() { Err(ureq::Error::HostNotFound) } else { Ok(addresses) }
+        self.0
+            .iter()
+            .take(MOST_ADDRESSES)
+            .for_each(|&address| addresses.push(address));
+        if addresses.is_empty() {
+            Err(ureq::Error::HostNotFound)
+        } else {
+            Ok(addresses)
+        }
     }
 }
 

@@ -1,7 +1,7 @@
 //! HTML as readable text.
 //!
-//! A few bytes of HTML can cost the parser or the renderer gigabytes. So the tree is measured as it grows, and the
-//! renderer gets only what it handles in bounded time.
+//! A few bytes of HTML can cost the parser or the renderer gigabytes. So the tree is measured as it
+//! grows, and the renderer gets only what it handles in bounded time.
 
 use html2text::{Element, Handle, RcDom};
 use html5ever::interface::{NodeOrText, TreeSink, create_element};
@@ -23,14 +23,24 @@ const WIDTH: usize = 1000;
 pub(crate) fn to_text(html: &str, cancel: &Cancel) -> Result<String, Error> {
     let dom = parse(html, cancel)?;
     flatten_tables(&dom);
-    let style = html2text::config::plain().allow_width_overflow().no_link_wrapping();
-    let text = style.dom_to_render_tree(&dom).and_then(|tree| style.render_to_string(tree, WIDTH));
+    let style = html2text::config::plain()
+        .allow_width_overflow()
+        .no_link_wrapping();
+    let text = style
+        .dom_to_render_tree(&dom)
+        .and_then(|tree| style.render_to_string(tree, WIDTH));
     text.map_err(|error| Error::new(format!("the page cannot be turned into text: {error}")))
 }
 
 fn parse(mut html: &str, cancel: &Cancel) -> Result<RcDom, Error> {
-    let options = TreeBuilderOpts { scripting_enabled: false, ..Default::default() };
-    let tokenizer = Tokenizer::new(FewAttributes(TreeBuilder::new(RcDom::default(), options)), Default::default());
+    let options = TreeBuilderOpts {
+        scripting_enabled: false,
+        ..Default::default()
+    };
+    let tokenizer = Tokenizer::new(
+        FewAttributes(TreeBuilder::new(RcDom::default(), options)),
+        Default::default(),
+    );
     let (input, lines) = (BufferQueue::default(), html.matches(['\n', '\r']).count());
     while !html.is_empty() {
         cancel.check()?;
@@ -45,7 +55,8 @@ fn parse(mut html: &str, cancel: &Cancel) -> Result<RcDom, Error> {
     Ok(tokenizer.sink.0.sink)
 }
 
-/// Passes on only the attributes that show in the text. The parser may copy a tag's attributes many times.
+/// Passes on only the attributes that show in the text. The parser may copy a tag's attributes many
+/// times.
 struct FewAttributes(TreeBuilder<Handle, RcDom>);
 
 impl TokenSink for FewAttributes {
@@ -67,7 +78,8 @@ impl TokenSink for FewAttributes {
     }
 
     fn adjusted_current_node_present_but_not_in_html_namespace(&self) -> bool {
-        self.0.adjusted_current_node_present_but_not_in_html_namespace()
+        self.0
+            .adjusted_current_node_present_but_not_in_html_namespace()
     }
 }
 
@@ -75,31 +87,62 @@ fn measure(document: &Handle, lines: usize) -> Result<(), Error> {
     let (mut left, mut nodes) = (vec![(document.clone(), 0)], 0);
     while let Some((node, depth)) = left.pop() {
         nodes += 1;
-        left.extend(node.children.borrow().iter().map(|child| (child.clone(), depth + 1)));
-        if let Element { attrs, template_contents, .. } = &node.data {
-            nodes += attrs.borrow().iter().map(|attribute| attribute.value.len() / 64).sum::<usize>();
-            left.extend(template_contents.borrow().clone().map(|contents| (contents, depth + 1)));
+        left.extend(
+            node.children
+                .borrow()
+                .iter()
+                .map(|child| (child.clone(), depth + 1)),
+        );
+        if let Element {
+            attrs,
+            template_contents,
+            ..
+        } = &node.data
+        {
+            nodes += attrs
+                .borrow()
+                .iter()
+                .map(|attribute| attribute.value.len() / 64)
+                .sum::<usize>();
+            left.extend(
+                template_contents
+                    .borrow()
+                    .clone()
+                    .map(|contents| (contents, depth + 1)),
+            );
         }
-        if depth > MOST_DEPTH || nodes > MOST_NODES || depth.saturating_mul(nodes + lines) > MOST_WORK {
-            return Err(Error::new("the page is over the limit on nesting and size for HTML"));
+        if depth > MOST_DEPTH
+            || nodes > MOST_NODES
+            || depth.saturating_mul(nodes + lines) > MOST_WORK
+        {
+            return Err(Error::new(
+                "the page is over the limit on nesting and size for HTML",
+            ));
         }
     }
     Ok(())
 }
 
-/// Makes each row a line, with a bar after each cell. Laying out columns is slow, and spends tokens on padding.
+/// Makes each row a line, with a bar after each cell. Laying out columns is slow, and spends tokens
+/// on padding.
 fn flatten_tables(dom: &RcDom) {
     let mut left = vec![dom.document.clone()];
     while let Some(node) = left.pop() {
         for child in node.children.borrow_mut().iter_mut() {
-            let Element { name, .. } = &child.data else { continue };
+            let Element { name, .. } = &child.data else {
+                continue;
+            };
             let plain = match &*name.local {
                 "table" | "caption" | "thead" | "tbody" | "tfoot" | "tr" => Some("div"),
                 "td" | "th" => Some("span"),
                 _ => None,
             };
             if let Some(plain) = plain {
-                let replacement = create_element(dom, QualName::new(None, ns!(html), plain.into()), Vec::new());
+                let replacement = create_element(
+                    dom,
+                    QualName::new(None, ns!(html), plain.into()),
+                    Vec::new(),
+                );
                 dom.reparent_children(child, &replacement);
                 replacement.parent.swap(&child.parent);
                 if plain == "span" {

@@ -15,8 +15,8 @@ use serde::Deserialize;
 use serde_json::json;
 pub use settings::Settings;
 use tollgate_kernel::{
-    Action, Call, Cancel, Effect, Error, Kind, Layer, Output, Permit, Plan, Request, Risk, Secrets, Spec, Toolset,
-    Verdict,
+    Action, Call, Cancel, Effect, Error, Kind, Layer, Output, Permit, Plan, Request, Risk, Secrets,
+    Spec, Toolset, Verdict,
 };
 use url::Url;
 
@@ -48,7 +48,10 @@ impl Http {
         settings: &Settings,
         lookup: impl Fn(&str) -> io::Result<Vec<IpAddr>> + Send + Sync + 'static,
     ) -> Self {
-        Self(Arc::new(Fetcher { settings: settings.clone(), lookup: Box::new(lookup) }))
+        Self(Arc::new(Fetcher {
+            settings: settings.clone(),
+            lookup: Box::new(lookup),
+        }))
     }
 
     /// Fetches on a thread of its own, so that the caller can give up during a lookup or a silence.
@@ -59,14 +62,18 @@ impl Http {
         let (url, watched) = (url.clone(), Arc::downgrade(&waiting));
         let abandoned = cancel.or_when(move || watched.strong_count() == 0);
         let work = move || _ = sender.send(fetcher.fetch(&url, &secrets, &abandoned));
-        std::thread::Builder::new().spawn(work).map_err(Error::new)?;
+        std::thread::Builder::new()
+            .spawn(work)
+            .map_err(Error::new)?;
         loop {
             let outcome = outcome.recv_timeout(Cancel::POLL);
             cancel.check()?;
             match outcome {
                 Ok(page) => return page,
                 Err(RecvTimeoutError::Timeout) => {}
-                Err(RecvTimeoutError::Disconnected) => return Err(Error::new("the fetch broke off")),
+                Err(RecvTimeoutError::Disconnected) => {
+                    return Err(Error::new("the fetch broke off"));
+                }
             }
         }
     }
@@ -75,15 +82,24 @@ impl Http {
     fn show(&self, page: &Page, asked: &Url, offset: usize) -> Result<String, Error> {
         let (settings, text) = (&self.0.settings, &page.text);
         if offset > text.len() {
-            return Err(Error::new(format!("offset {offset} is past the end of the page's {} bytes", text.len())));
+            return Err(Error::new(format!(
+                "offset {offset} is past the end of the page's {} bytes",
+                text.len()
+            )));
         }
         let start = text.floor_char_boundary(offset);
         let end = text.ceil_char_boundary(start.saturating_add(settings.max_output_bytes()));
-        let mut shown = if page.url == *asked { String::new() } else { format!("[redirected to {}]\n", page.url) };
+        let mut shown = if page.url == *asked {
+            String::new()
+        } else {
+            format!("[redirected to {}]\n", page.url)
+        };
         shown += text.get(start..end).unwrap_or_default();
         if end < text.len() {
-            shown +=
-                &format!("\n[{} bytes left out (http.max_output_bytes): go on with offset {end}]", text.len() - end);
+            shown += &format!(
+                "\n[{} bytes left out (http.max_output_bytes): go on with offset {end}]",
+                text.len() - end
+            );
         } else if page.cut {
             shown += &format!(
                 "\n[the download stopped at {} bytes (http.max_download_bytes)]",
@@ -107,28 +123,50 @@ impl Toolset for Http {
 
     fn plan(&self, call: &Call) -> Result<Plan, Error> {
         let url = rules::parse(&call.parse::<Args>()?.url, None)?;
-        Ok(Plan::new(Risk::Low, vec![Effect::new(HOST, Action::Read, url.as_str()).with_detail(url)]))
+        Ok(Plan::new(
+            Risk::Low,
+            vec![Effect::new(HOST, Action::Read, url.as_str()).with_detail(url)],
+        ))
     }
 
     /// The URL as it will be sent, in which a look-alike name shows as punycode.
     fn preview(&self, call: &Call) -> Option<String> {
-        Some(format!("GET {}", self.plan(call).ok()?.effects.first()?.target))
+        Some(format!(
+            "GET {}",
+            self.plan(call).ok()?.effects.first()?.target
+        ))
     }
 
     fn run(&self, permit: Permit<'_>, cancel: &Cancel) -> Result<Output, Error> {
-        let url = permit.effects().iter().find_map(Effect::detail::<Url>).ok_or_else(no_url)?;
+        let url = permit
+            .effects()
+            .iter()
+            .find_map(Effect::detail::<Url>)
+            .ok_or_else(no_url)?;
         let timeout = self.0.settings.timeout();
-        let page =
-            self.fetch(url, permit.secrets().clone(), &cancel.or_after(timeout)).map_err(|error| match error {
-                Error::TimedOut if cancel.check().is_ok() => {
-                    Error::new(format!("the page took over {} s (http.timeout_secs)", timeout.as_secs()))
-                }
+        let page = self
+            .fetch(url, permit.secrets().clone(), &cancel.or_after(timeout))
+            .map_err(|error| match error {
+                Error::TimedOut if cancel.check().is_ok() => Error::new(format!(
+                    "the page took over {} s (http.timeout_secs)",
+                    timeout.as_secs()
+                )),
                 error => error,
             })?;
         if page.status.is_success() {
-            return self.show(&page, url, permit.call().parse::<Args>()?.offset.unwrap_or(0)).map(Output::new);
+            return self
+                .show(
+                    &page,
+                    url,
+                    permit.call().parse::<Args>()?.offset.unwrap_or(0),
+                )
+                .map(Output::new);
         }
-        let mut output = Output::new(page.text.get(..page.text.floor_char_boundary(ERROR_BYTES)).unwrap_or_default());
+        let mut output = Output::new(
+            page.text
+                .get(..page.text.floor_char_boundary(ERROR_BYTES))
+                .unwrap_or_default(),
+        );
         output.error = Some(format!("HTTP {} from {}", page.status, page.url));
         Ok(output)
     }
@@ -144,8 +182,14 @@ impl Layer for Http {
     }
 
     fn judge(&self, request: &Request<'_>) -> Result<Verdict, Error> {
-        let verdict = |effect: &Effect| Ok(self.0.settings.verdict(effect.detail().ok_or_else(no_url)?));
-        Ok(Verdict::strictest(request.effects_of(HOST).map(verdict).collect::<Result<Vec<_>, Error>>()?))
+        let verdict =
+            |effect: &Effect| Ok(self.0.settings.verdict(effect.detail().ok_or_else(no_url)?));
+        Ok(Verdict::strictest(
+            request
+                .effects_of(HOST)
+                .map(verdict)
+                .collect::<Result<Vec<_>, Error>>()?,
+        ))
     }
 }
 

@@ -29,7 +29,9 @@ impl Settings {
     }
 
     pub(crate) fn max_download_bytes(&self) -> u64 {
-        self.max_download_bytes.map_or(2 << 20, NonZeroU32::get).into()
+        self.max_download_bytes
+            .map_or(2 << 20, NonZeroU32::get)
+            .into()
     }
 
     pub(crate) fn max_output_bytes(&self) -> usize {
@@ -46,7 +48,8 @@ pub(crate) enum Unlisted {
     Block,
 }
 
-/// The host of `url` in the one form in which hosts are compared: lower case, punycode, and no final dot.
+/// The host of `url` in the one form in which hosts are compared: lower case, punycode, and no
+/// final dot.
 pub(crate) fn host(url: &Url) -> &str {
     let host = url.host_str().unwrap_or_default();
     host.strip_suffix('.').unwrap_or(host)
@@ -54,9 +57,13 @@ pub(crate) fn host(url: &Url) -> &str {
 
 /// A host as a person wrote it, in that same form.
 fn parse_host(text: &str) -> Option<String> {
-    let host = Host::parse(text.strip_suffix('.').unwrap_or(text)).ok()?.to_string();
+    let host = Host::parse(text.strip_suffix('.').unwrap_or(text))
+        .ok()?
+        .to_string();
     let plain = |character: char| character.is_ascii_alphanumeric() || "-_[:]".contains(character);
-    host.split('.').all(|label| !label.is_empty() && label.chars().all(plain)).then_some(host)
+    host.split('.')
+        .all(|label| !label.is_empty() && label.chars().all(plain))
+        .then_some(host)
 }
 
 /// An entry of `allowed_domains`.
@@ -76,14 +83,19 @@ impl TryFrom<String> for Domain {
             "*" => "to allow every public host, set http.unlisted_domains = \"allow\"".into(),
             _ => format!("{entry:?} must be like \"example.com\" or \"*.example.com\", with no scheme, port or path"),
         })?;
-        Ok(Self { name, subdomains: parent.is_some() })
+        Ok(Self {
+            name,
+            subdomains: parent.is_some(),
+        })
     }
 }
 
 impl Domain {
     pub(crate) fn covers(&self, host: &str) -> bool {
         let front = host.strip_suffix(&self.name);
-        front.is_some_and(|front| matches!(front, "" | "www.") || (self.subdomains && front.ends_with('.')))
+        front.is_some_and(|front| {
+            matches!(front, "" | "www.") || (self.subdomains && front.ends_with('.'))
+        })
     }
 }
 
@@ -99,15 +111,26 @@ impl TryFrom<String> for Private {
     type Error = String;
 
     fn try_from(entry: String) -> Result<Self, String> {
-        let range = entry.parse().ok().or_else(|| entry.parse::<IpAddr>().ok().map(IpNet::from));
+        let range = entry
+            .parse()
+            .ok()
+            .or_else(|| entry.parse::<IpAddr>().ok().map(IpNet::from));
         let range = range.map(|range| Self::Addresses(range, None));
-        let socket = || entry.parse::<SocketAddr>().ok().map(|one| Self::Addresses(one.ip().into(), Some(one.port())));
+        let socket = || {
+            entry
+                .parse::<SocketAddr>()
+                .ok()
+                .map(|one| Self::Addresses(one.ip().into(), Some(one.port())))
+        };
         let name = || match entry.split_once(':') {
             Some((name, port)) => Some(Self::Name(parse_host(name)?, Some(port.parse().ok()?))),
             None => Some(Self::Name(parse_host(&entry)?, None)),
         };
-        let bad =
-            || format!("{entry:?} must be like \"192.168.1.0/24\", \"10.0.0.5\", \"nas.local\" or \"localhost:3000\"");
+        let bad = || {
+            format!(
+                "{entry:?} must be like \"192.168.1.0/24\", \"10.0.0.5\", \"nas.local\" or \"localhost:3000\""
+            )
+        };
         range.or_else(socket).or_else(name).ok_or_else(bad)
     }
 }
@@ -116,7 +139,10 @@ impl Private {
     /// Whether it lets `url` through, at `address` if that is known.
     pub(crate) fn covers(&self, url: &Url, address: Option<IpAddr>) -> bool {
         let (matches, port) = match self {
-            Self::Addresses(range, port) => (address.is_some_and(|one| range.contains(&one.to_canonical())), port),
+            Self::Addresses(range, port) => (
+                address.is_some_and(|one| range.contains(&one.to_canonical())),
+                port,
+            ),
             Self::Name(name, port) => (name == host(url), port),
         };
         matches && (port.is_none() || *port == url.port_or_known_default())
@@ -132,7 +158,13 @@ impl TryFrom<String> for Proxy {
     type Error = &'static str;
 
     fn try_from(url: String) -> Result<Self, Self::Error> {
-        let speaks_http = |proxy: &ureq::Proxy| matches!(proxy.protocol(), ProxyProtocol::Http | ProxyProtocol::Https);
-        ureq::Proxy::new(&url).ok().filter(speaks_http).map(Self).ok_or("http.proxy must be like \"http://proxy:3128\"")
+        let speaks_http = |proxy: &ureq::Proxy| {
+            matches!(proxy.protocol(), ProxyProtocol::Http | ProxyProtocol::Https)
+        };
+        ureq::Proxy::new(&url)
+            .ok()
+            .filter(speaks_http)
+            .map(Self)
+            .ok_or("http.proxy must be like \"http://proxy:3128\"")
     }
 }

@@ -1,6 +1,7 @@
 //! `http_get` through an engine, with a fake resolver, against servers on loopback.
 //!
-//! Every name leads to loopback, so even a broken guard could reach only these tests' own listeners.
+//! Every name leads to loopback, so even a broken guard could reach only these tests' own
+//! listeners.
 #![allow(clippy::unwrap_used, reason = "helpers of tests")]
 
 use std::io::{BufRead, BufReader, Write};
@@ -10,7 +11,9 @@ use std::sync::{Arc, Mutex};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tollgate_http::{Http, Settings};
-use tollgate_kernel::{Answer, Approver, Call, Cancel, Engine, Nobody, Question, Record, Sender, Session};
+use tollgate_kernel::{
+    Answer, Approver, Call, Cancel, Engine, Nobody, Question, Record, Sender, Session,
+};
 
 type Log = Arc<Mutex<Vec<String>>>;
 
@@ -33,7 +36,11 @@ impl Site {
     }
 
     fn fixed(head: &str, body: impl AsRef<[u8]>) -> Self {
-        let reply = [format!("HTTP/1.1 {head}\r\nconnection: close\r\n\r\n").as_bytes(), body.as_ref()].concat();
+        let reply = [
+            format!("HTTP/1.1 {head}\r\nconnection: close\r\n\r\n").as_bytes(),
+            body.as_ref(),
+        ]
+        .concat();
         Self::new(move |_, stream| stream.write_all(&reply))
     }
 
@@ -59,7 +66,10 @@ impl Site {
 
     /// Fetches from this site, which the settings list.
     fn get(&self, mut settings: Value, offset: usize) -> Record {
-        settings.as_object_mut().unwrap().insert("allowed_private".into(), json!([self.entry()]));
+        settings
+            .as_object_mut()
+            .unwrap()
+            .insert("allowed_private".into(), json!([self.entry()]));
         Client::new(settings).call(
             json!({ "url": self.url("127.0.0.1"), "offset": offset }),
             &Nobody,
@@ -69,7 +79,10 @@ impl Site {
 }
 
 fn request(stream: &TcpStream) -> String {
-    let head = BufReader::new(stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty());
+    let head = BufReader::new(stream)
+        .lines()
+        .map_while(Result::ok)
+        .take_while(|line| !line.is_empty());
     head.reduce(|first, _| first).unwrap_or_default()
 }
 
@@ -80,21 +93,29 @@ impl Client {
     fn new(settings: Value) -> Self {
         let (mut engine, lookups) = (Engine::new(|| 0), Log::default());
         let log = Arc::clone(&lookups);
-        let http = Arc::new(Http::with_lookup(&Settings::deserialize(settings).unwrap(), move |name| {
-            log.lock().unwrap().push(name.into());
-            if name == "unknown.test" {
-                Err(std::io::Error::other("no such name"))
-            } else {
-                Ok(vec![IpAddr::from([127, 0, 0, 1])])
-            }
-        }));
+        let http = Arc::new(Http::with_lookup(
+            &Settings::deserialize(settings).unwrap(),
+            move |name| {
+                log.lock().unwrap().push(name.into());
+                if name == "unknown.test" {
+                    Err(std::io::Error::other("no such name"))
+                } else {
+                    Ok(vec![IpAddr::from([127, 0, 0, 1])])
+                }
+            },
+        ));
         engine.layers.push(http.clone());
         engine.toolsets.push(http);
         Self(engine, lookups)
     }
 
     fn call(&self, args: Value, approver: &dyn Approver, cancel: &Cancel) -> Record {
-        self.0.call(&mut Session::new("s", Sender::operator("test")), &Call::new("http_get", args), approver, cancel)
+        self.0.call(
+            &mut Session::new("s", Sender::operator("test")),
+            &Call::new("http_get", args),
+            approver,
+            cancel,
+        )
     }
 
     fn get(&self, url: &str) -> Record {
@@ -112,7 +133,14 @@ impl Approver for Yes {
 
 #[track_caller]
 fn fails(record: &Record, words: &str) {
-    assert!(record.error.as_ref().is_some_and(|error| error.contains(words)), "{:?}", record.error);
+    assert!(
+        record
+            .error
+            .as_ref()
+            .is_some_and(|error| error.contains(words)),
+        "{:?}",
+        record.error
+    );
 }
 
 #[test]
@@ -121,7 +149,16 @@ fn an_unlisted_name_is_not_even_looked_up_before_approval() {
     let client = Client::new(json!({ "allowed_private": [site.entry()] }));
     fails(&client.get(&site.url("secret.other.test")), "LAYER 3 BLOCK");
     assert!(client.1.lock().unwrap().is_empty());
-    assert_eq!(client.call(json!({ "url": site.url("other.test") }), &Yes, &Cancel::default()).value, "text");
+    assert_eq!(
+        client
+            .call(
+                json!({ "url": site.url("other.test") }),
+                &Yes,
+                &Cancel::default()
+            )
+            .value,
+        "text"
+    );
     // One lookup, and the name is known to no real resolver: what was judged is what was dialled.
     assert_eq!(*client.1.lock().unwrap(), ["other.test"]);
 }
@@ -134,7 +171,11 @@ fn a_listed_name_that_leads_to_a_private_address_is_not_dialled() {
         "leads to 127.0.0.1, a loopback",
     );
     assert_eq!(site.hits(), 0);
-    assert!(Client::new(json!({ "allowed_private": ["a.test"] })).get(&site.url("a.test")).ok());
+    assert!(
+        Client::new(json!({ "allowed_private": ["a.test"] }))
+            .get(&site.url("a.test"))
+            .ok()
+    );
 }
 
 #[test]
@@ -144,12 +185,17 @@ fn each_redirect_is_judged_again() {
         (inner.url("127.0.0.1"), "http.allowed_private"),
         (inner.url("0x7f.1"), "http.allowed_private"),
         (inner.url("a.test"), "leads to 127.0.0.1"),
-        (inner.url("unlisted.test"), "call http_get with http://unlisted.test"),
+        (
+            inner.url("unlisted.test"),
+            "call http_get with http://unlisted.test",
+        ),
         (inner.url("a.test@unlisted.test"), "before the @"),
         ("file:///absent".into(), "is not http:"),
     ] {
         let outer = Site::redirect(&target);
-        let client = Client::new(json!({ "allowed_domains": ["a.test"], "allowed_private": [outer.entry()] }));
+        let client = Client::new(
+            json!({ "allowed_domains": ["a.test"], "allowed_private": [outer.entry()] }),
+        );
         fails(&client.get(&outer.url("a.test")), words);
         assert!(!client.1.lock().unwrap().contains(&"unlisted.test".into()));
     }
@@ -165,7 +211,10 @@ fn a_redirect_within_an_approved_host_is_followed_but_not_for_ever() {
     });
     let client = Client::new(json!({ "allowed_private": [site.entry()] }));
     let get = |url: String| client.call(json!({ "url": url }), &Yes, &Cancel::default());
-    assert_eq!(get(site.url("a.test")).value, format!("[redirected to {}end%20here]\narrived", site.url("a.test")));
+    assert_eq!(
+        get(site.url("a.test")).value,
+        format!("[redirected to {}end%20here]\narrived", site.url("a.test"))
+    );
     fails(&get(site.url("a.test") + "loop"), "10 redirects");
 }
 
@@ -174,8 +223,16 @@ fn html_becomes_readable_text() {
     let page = "<title>t</title><style>p{}</style><script>hidden()</script><h1>Fish &amp; chips</h1>\
         <ul><li>cod<li><a href='https://a.test/x'>more</a></ul><pre>a\n  b</pre>";
     let text = Site::html(page).get(json!({}), 0).value;
-    assert!(["# Fish & chips", "* cod", "https://a.test/x", "a\n  b"].iter().all(|one| text.contains(one)), "{text}");
-    assert!(!text.contains("hidden") && !text.contains("p{}") && text.len() < 200, "{text}");
+    assert!(
+        ["# Fish & chips", "* cod", "https://a.test/x", "a\n  b"]
+            .iter()
+            .all(|one| text.contains(one)),
+        "{text}"
+    );
+    assert!(
+        !text.contains("hidden") && !text.contains("p{}") && text.len() < 200,
+        "{text}"
+    );
 }
 
 #[test]
@@ -183,26 +240,54 @@ fn a_table_is_one_line_a_row_whatever_its_spans() {
     let page = "<table><tr><th>pin<th>use<tr><td colspan=18446744073709551615 rowspan=65534>17<td>fan</table>\
         <ol start=9223372036854775807><li>a<li>b</ol>";
     let text = Site::html(page).get(json!({}), 0).value;
-    assert!(text.starts_with("pin | use |\n17 | fan |\n") && text.ends_with("2. b\n"), "{text}");
+    assert!(
+        text.starts_with("pin | use |\n17 | fan |\n") && text.ends_with("2. b\n"),
+        "{text}"
+    );
 }
 
 #[test]
 fn pages_that_would_swell_in_the_parser_are_refused() {
-    let copied_link = format!("<p><a href={}>{}", "u".repeat(100_000), "<p>x".repeat(50_000));
-    let quoted_lines = format!("{}<pre>{}", "<blockquote>".repeat(250), "x\n".repeat(500_000));
-    for page in ["<div>".repeat(400_000), "<template>".repeat(100_000), copied_link, quoted_lines] {
+    let copied_link = format!(
+        "<p><a href={}>{}",
+        "u".repeat(100_000),
+        "<p>x".repeat(50_000)
+    );
+    let quoted_lines = format!(
+        "{}<pre>{}",
+        "<blockquote>".repeat(250),
+        "x\n".repeat(500_000)
+    );
+    for page in [
+        "<div>".repeat(400_000),
+        "<template>".repeat(100_000),
+        copied_link,
+        quoted_lines,
+    ] {
         fails(&Site::html(page).get(json!({}), 0), "over the limit");
     }
     for tag in ["<div>", "<blockquote>", "<b>", "<ul><li>", "<table><td>"] {
-        let page = tag.repeat(if tag.matches('<').count() == 1 { 250 } else { 60 }) + "deep";
-        assert!(Site::html(page).get(json!({}), 0).value.contains("deep"), "{tag}");
+        let page = tag.repeat(if tag.matches('<').count() == 1 {
+            250
+        } else {
+            60
+        }) + "deep";
+        assert!(
+            Site::html(page).get(json!({}), 0).value.contains("deep"),
+            "{tag}"
+        );
     }
 }
 
 #[test]
 fn the_declared_charset_is_decoded() {
     let get = |charset: &str, body: &[u8]| {
-        Site::fixed(&format!("200 OK\r\ncontent-type: text/plain{charset}"), body).get(json!({}), 0).value
+        Site::fixed(
+            &format!("200 OK\r\ncontent-type: text/plain{charset}"),
+            body,
+        )
+        .get(json!({}), 0)
+        .value
     };
     assert_eq!(get("; charset=\"ISO-8859-1\"", b"caf\xe9"), "café");
     assert_eq!(get(";Charset=Shift_JIS", b"\x93\xfa\x96\x7b"), "日本");
@@ -211,10 +296,22 @@ fn the_declared_charset_is_decoded() {
 
 #[test]
 fn what_is_not_text_or_not_a_success_is_an_error() {
-    fails(&Site::fixed("200 OK\r\ncontent-type: image/png", "x").get(json!({}), 0), "image/png");
-    fails(&Site::fixed("200 OK\r\ncontent-type: application/zip", "PK\0").get(json!({}), 0), "application/zip");
-    fails(&Site::fixed("200 OK\r\ncontent-encoding: br", "x").get(json!({}), 0), "packed with br");
-    fails(&Site::fixed("200 OK\r\ncontent-length: 100", "short").get(json!({}), 0), "cannot fetch");
+    fails(
+        &Site::fixed("200 OK\r\ncontent-type: image/png", "x").get(json!({}), 0),
+        "image/png",
+    );
+    fails(
+        &Site::fixed("200 OK\r\ncontent-type: application/zip", "PK\0").get(json!({}), 0),
+        "application/zip",
+    );
+    fails(
+        &Site::fixed("200 OK\r\ncontent-encoding: br", "x").get(json!({}), 0),
+        "packed with br",
+    );
+    fails(
+        &Site::fixed("200 OK\r\ncontent-length: 100", "short").get(json!({}), 0),
+        "cannot fetch",
+    );
     let missing = Site::fixed("404 Not Found", "try /docs").get(json!({}), 0);
     fails(&missing, "HTTP 404");
     assert_eq!(missing.value, "try /docs");
@@ -222,7 +319,10 @@ fn what_is_not_text_or_not_a_success_is_an_error() {
 
 #[test]
 fn a_long_page_is_read_in_parts() {
-    let (site, settings) = (Site::fixed("200 OK", "aéébc"), json!({ "max_output_bytes": 4 }));
+    let (site, settings) = (
+        Site::fixed("200 OK", "aéébc"),
+        json!({ "max_output_bytes": 4 }),
+    );
     assert_eq!(
         site.get(settings.clone(), 0).value,
         "aéé\n[2 bytes left out (http.max_output_bytes): go on with offset 5]"
@@ -235,25 +335,41 @@ fn a_long_page_is_read_in_parts() {
 fn an_endless_compressed_body_stops_at_the_limit() {
     let site = Site::new(|_, stream| {
         stream.write_all(b"HTTP/1.0 200 OK\r\ncontent-encoding: gzip\r\n\r\n")?;
-        std::io::copy(&mut std::io::repeat(b'a'), &mut flate2::write::GzEncoder::new(stream, Default::default()))
-            .map(drop)
+        std::io::copy(
+            &mut std::io::repeat(b'a'),
+            &mut flate2::write::GzEncoder::new(stream, Default::default()),
+        )
+        .map(drop)
     });
     let value = site.get(json!({ "max_download_bytes": 1000 }), 0).value;
-    assert_eq!(value, "a".repeat(1000) + "\n[the download stopped at 1000 bytes (http.max_download_bytes)]");
+    assert_eq!(
+        value,
+        "a".repeat(1000) + "\n[the download stopped at 1000 bytes (http.max_download_bytes)]"
+    );
 }
 
 #[test]
 fn a_trickle_times_out_and_a_silence_can_be_cancelled() {
     let trickle = Site::new(|_, stream| {
         stream.write_all(b"HTTP/1.0 200 OK\r\n\r\n")?;
-        std::iter::repeat_with(|| Cancel::default().sleep(Cancel::POLL)).try_for_each(|_| stream.write_all(b"."))
+        std::iter::repeat_with(|| Cancel::default().sleep(Cancel::POLL))
+            .try_for_each(|_| stream.write_all(b"."))
     });
-    fails(&trickle.get(json!({ "timeout_secs": 1 }), 0), "http.timeout_secs");
+    fails(
+        &trickle.get(json!({ "timeout_secs": 1 }), 0),
+        "http.timeout_secs",
+    );
 
     let silent = Site::new(|_, stream| std::io::copy(stream, &mut std::io::sink()).map(drop));
-    let (client, log) = (Client::new(json!({ "allowed_private": [silent.entry()] })), Arc::clone(&silent.1));
+    let (client, log) = (
+        Client::new(json!({ "allowed_private": [silent.entry()] })),
+        Arc::clone(&silent.1),
+    );
     let cancel = Cancel::default().or_when(move || !log.lock().unwrap().is_empty());
-    fails(&client.call(json!({ "url": silent.url("127.0.0.1") }), &Nobody, &cancel), "cancelled");
+    fails(
+        &client.call(json!({ "url": silent.url("127.0.0.1") }), &Nobody, &cancel),
+        "cancelled",
+    );
 }
 
 #[test]
@@ -263,10 +379,17 @@ fn a_configured_proxy_is_used_but_not_for_a_name_known_to_be_private() {
         let inner = request(stream);
         write!(stream, "HTTP/1.0 200 OK\r\n\r\n{inner}")
     });
-    let client = Client::new(json!({ "unlisted_domains": "allow", "proxy": proxy.url("127.0.0.1") }));
-    assert_eq!(client.get("http://unknown.test/page").value, "GET /page HTTP/1.1");
+    let client =
+        Client::new(json!({ "unlisted_domains": "allow", "proxy": proxy.url("127.0.0.1") }));
+    assert_eq!(
+        client.get("http://unknown.test/page").value,
+        "GET /page HTTP/1.1"
+    );
     fails(&client.get(&proxy.url("a.test")), "http.allowed_private");
-    assert_eq!(*proxy.1.lock().unwrap(), ["CONNECT unknown.test:80 HTTP/1.1"]);
+    assert_eq!(
+        *proxy.1.lock().unwrap(),
+        ["CONNECT unknown.test:80 HTTP/1.1"]
+    );
 }
 
 #[test]
@@ -280,7 +403,10 @@ fn no_page_or_cut_splits_a_secret() {
         ("500 Oops", json!({}), 0),
     ] {
         let site = Site::fixed(status, &body);
-        settings.as_object_mut().unwrap().insert("allowed_private".into(), json!([site.entry()]));
+        settings
+            .as_object_mut()
+            .unwrap()
+            .insert("allowed_private".into(), json!([site.entry()]));
         let mut client = Client::new(settings);
         client.0.secrets.add([SECRET.to_owned()]);
         let args = json!({ "url": site.url("127.0.0.1"), "offset": offset });

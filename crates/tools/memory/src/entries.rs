@@ -9,7 +9,8 @@ use crate::{Memory, words};
 /// For each sender.
 const MOST_ENTRIES: u32 = 200_000;
 
-/// The index holds each entry's key and value as [`words::spaced`] gives them, under the entry's id.
+/// The index holds each entry's key and value as [`words::spaced`] gives them, under the entry's
+/// id.
 pub(crate) const MIGRATIONS: &[&str] = &["
     CREATE TABLE entries (
         id INTEGER PRIMARY KEY, sender TEXT NOT NULL, key TEXT NOT NULL, value TEXT NOT NULL,
@@ -31,8 +32,7 @@ const RECALL: &str = "
     SELECT entries.key, entries.value, sender, receipt, time FROM words CROSS JOIN entries ON id = words.rowid
     WHERE words MATCH ?2 AND sender = ?1 ORDER BY bm25(words, 2, 1), id DESC LIMIT ?3";
 
-const NEWEST: &str =
-    "SELECT key, value, sender, receipt, time FROM entries WHERE sender = ?1 ORDER BY id DESC LIMIT ?2";
+const NEWEST: &str = "SELECT key, value, sender, receipt, time FROM entries WHERE sender = ?1 ORDER BY id DESC LIMIT ?2";
 
 /// One thing that is remembered.
 #[derive(Debug, Clone, Serialize)]
@@ -51,41 +51,65 @@ pub struct Entry {
 }
 
 fn entry(row: &Row<'_>) -> rusqlite::Result<Entry> {
-    Ok(Entry { key: row.get(0)?, value: row.get(1)?, sender: row.get(2)?, receipt: row.get(3)?, time: row.get(4)? })
+    Ok(Entry {
+        key: row.get(0)?,
+        value: row.get(1)?,
+        sender: row.get(2)?,
+        receipt: row.get(3)?,
+        time: row.get(4)?,
+    })
 }
 
 fn remove(connection: &Connection, sender: &str, key: &str) -> rusqlite::Result<bool> {
     // What is forgotten must not linger in the file's free pages.
     connection.pragma_update(None, "secure_delete", true)?;
-    Ok(connection.execute("DELETE FROM entries WHERE sender = ?1 AND key = ?2", [sender, key])? > 0)
+    Ok(connection.execute(
+        "DELETE FROM entries WHERE sender = ?1 AND key = ?2",
+        [sender, key],
+    )? > 0)
 }
 
 /// There are no more entries than the highest id, so most stores count nothing.
 fn is_full(connection: &Connection, sender: &str) -> rusqlite::Result<bool> {
     let sql = "SELECT CASE WHEN (SELECT max(id) FROM entries) >= ?2
         THEN (SELECT count(*) FROM entries WHERE sender = ?1) >= ?2 ELSE 0 END";
-    connection.prepare_cached(sql)?.query_row((sender, MOST_ENTRIES), |row| row.get(0))
+    connection
+        .prepare_cached(sql)?
+        .query_row((sender, MOST_ENTRIES), |row| row.get(0))
 }
 
 impl Memory {
     /// The entries, of one sender or all, under one key or all.
     pub fn entries(&self, sender: Option<&str>, key: Option<&str>) -> Result<Vec<Entry>, Error> {
-        self.database.with(|connection| connection.prepare(LIST)?.query_map([sender, key], entry)?.collect())
+        self.database.with(|connection| {
+            connection
+                .prepare(LIST)?
+                .query_map([sender, key], entry)?
+                .collect()
+        })
     }
 
     /// Removes an entry, and says whether there was one.
     pub fn forget(&self, sender: &str, key: &str) -> Result<bool, Error> {
         self.database.with(|connection| {
             let removed = remove(connection, sender, key)?;
-            // The old pages stay in the write-ahead log for as long as any process has the file open.
+            // The old pages stay in the write-ahead log for as long as any process has the file
+            // open.
             connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(removed))
         })
     }
 
     pub(crate) fn store(&self, entry: &Entry) -> Result<(), Error> {
-        let Entry { key, value, sender, receipt, time } = entry;
+        let Entry {
+            key,
+            value,
+            sender,
+            receipt,
+            time,
+        } = entry;
         let stored = self.database.with(|connection| {
-            let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            let transaction =
+                connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
             if !remove(&transaction, sender, key)? && is_full(&transaction, sender)? {
                 return Ok(false);
             }
@@ -93,19 +117,30 @@ impl Memory {
                 "INSERT INTO entries VALUES (NULL, ?1, ?2, ?3, ?4, ?5)",
                 (sender, key, value, receipt, time),
             )?;
-            let index = "INSERT INTO words (rowid, key, value) VALUES (last_insert_rowid(), ?1, ?2)";
+            let index =
+                "INSERT INTO words (rowid, key, value) VALUES (last_insert_rowid(), ?1, ?2)";
             transaction.execute(index, [words::spaced(key), words::spaced(value)])?;
             transaction.commit().map(|()| true)
         })?;
-        let full = || Error::new(format!("a sender may have {MOST_ENTRIES} memories; forget one, or reuse its key"));
+        let full = || {
+            Error::new(format!(
+                "a sender may have {MOST_ENTRIES} memories; forget one, or reuse its key"
+            ))
+        };
         stored.then_some(()).ok_or_else(full)
     }
 
     /// The sender's best matches. A blank query gives the newest entries.
     pub(crate) fn recall(&self, sender: &str, query: &str, most: u32) -> Result<Vec<Entry>, Error> {
         self.database.with(|connection| match words::any_of(query) {
-            Some(words) => connection.prepare_cached(RECALL)?.query_map((sender, words, most), entry)?.collect(),
-            None => connection.prepare(NEWEST)?.query_map((sender, most), entry)?.collect(),
+            Some(words) => connection
+                .prepare_cached(RECALL)?
+                .query_map((sender, words, most), entry)?
+                .collect(),
+            None => connection
+                .prepare(NEWEST)?
+                .query_map((sender, most), entry)?
+                .collect(),
         })
     }
 }

@@ -63,11 +63,20 @@ impl Layer for Memory {
 
     fn judge(&self, request: &Request<'_>) -> Result<Verdict, Error> {
         let change = request.effects_of(MEMORY).find(|effect| effect.changes());
-        let Some(change) = change.filter(|_| request.session.outside_text) else { return Ok(Verdict::Pass) };
-        let fate = if change.action == Action::Delete { "forgotten" } else { "remembered" };
+        let Some(change) = change.filter(|_| request.session.outside_text) else {
+            return Ok(Verdict::Pass);
+        };
+        let fate = if change.action == Action::Delete {
+            "forgotten"
+        } else {
+            "remembered"
+        };
         let reason = |rule: &str| {
             let cause = "this session has read outside text, which may have asked for it";
-            format!("{:?} would be {fate}, and {cause} (memory.after_outside_text = \"{rule}\")", change.target)
+            format!(
+                "{:?} would be {fate}, and {cause} (memory.after_outside_text = \"{rule}\")",
+                change.target
+            )
         };
         Ok(match self.settings.after_outside_text {
             AfterOutsideText::Allow => Verdict::Pass,

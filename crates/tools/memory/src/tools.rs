@@ -4,7 +4,9 @@ use std::time::UNIX_EPOCH;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tollgate_kernel::{Action, Call, Cancel, Effect, Error, Output, Permit, Plan, Risk, Spec, Toolset};
+use tollgate_kernel::{
+    Action, Call, Cancel, Effect, Error, Output, Permit, Plan, Risk, Spec, Toolset,
+};
 
 use crate::{Entry, MEMORY, Memory};
 
@@ -43,17 +45,36 @@ fn within(name: &str, text: &str, most: usize) -> Result<(), Error> {
 }
 
 fn spec(name: &str, description: &str, arguments: &[&str]) -> Spec {
-    let properties: Value = arguments.iter().map(|&name| (name, json!({ "type": "string" }))).collect();
-    Spec::new(name, description, json!({ "type": "object", "properties": properties, "required": arguments }))
+    let properties: Value = arguments
+        .iter()
+        .map(|&name| (name, json!({ "type": "string" })))
+        .collect();
+    Spec::new(
+        name,
+        description,
+        json!({ "type": "object", "properties": properties, "required": arguments }),
+    )
 }
 
 impl Toolset for Memory {
     fn specs(&self, _: &Cancel) -> Vec<Spec> {
         vec![
-            spec("memory_store", "Remember something for later sessions, under a short key.", &["key", "value"]),
-            spec("memory_recall", "Search what was remembered. An empty query gives the newest.", &["query"])
-                .read_only(),
-            spec("memory_forget", "Forget what is remembered under a key.", &["key"]),
+            spec(
+                "memory_store",
+                "Remember something for later sessions, under a short key.",
+                &["key", "value"],
+            ),
+            spec(
+                "memory_recall",
+                "Search what was remembered. An empty query gives the newest.",
+                &["query"],
+            )
+            .read_only(),
+            spec(
+                "memory_forget",
+                "Forget what is remembered under a key.",
+                &["key"],
+            ),
         ]
     }
 
@@ -66,9 +87,15 @@ impl Toolset for Memory {
             "memory_store" => {
                 let Store { key, value } = call.parse()?;
                 if key.trim().is_empty() || key.contains(char::is_control) {
-                    return Err(Error::new("a memory key is a short name on one line, such as \"deploy-day\""));
+                    return Err(Error::new(
+                        "a memory key is a short name on one line, such as \"deploy-day\"",
+                    ));
                 }
-                within("key", &key, MOST_KEY_BYTES).and(within("value", &value, MOST_VALUE_BYTES))?;
+                within("key", &key, MOST_KEY_BYTES).and(within(
+                    "value",
+                    &value,
+                    MOST_VALUE_BYTES,
+                ))?;
                 (Risk::Medium, Action::Write, key)
             }
             "memory_recall" => {
@@ -88,17 +115,35 @@ impl Toolset for Memory {
             "memory_store" => {
                 let Store { key, value } = call.parse()?;
                 let done = format!("Stored {key:?}.");
-                let time = UNIX_EPOCH.elapsed().unwrap_or_default().as_millis().try_into().unwrap_or(i64::MAX);
-                self.store(&Entry { key, value, sender, receipt: permit.receipt_for(&done), time })?;
+                let time = UNIX_EPOCH
+                    .elapsed()
+                    .unwrap_or_default()
+                    .as_millis()
+                    .try_into()
+                    .unwrap_or(i64::MAX);
+                self.store(&Entry {
+                    key,
+                    value,
+                    sender,
+                    receipt: permit.receipt_for(&done),
+                    time,
+                })?;
                 Ok(Output::new(done))
             }
             "memory_recall" => {
                 let found = self.recall(&sender, &call.parse::<Recall>()?.query, MOST_RECALLED)?;
-                // Indented, so that a value's lines cannot pass for other entries. That would split a secret of
-                // several lines, so it is redacted first.
-                let indented = |value: &str| permit.secrets().redact(value.into()).replace('\n', "\n  ");
-                let lines = found.iter().map(|entry| format!("{}: {}\n", entry.key, indented(&entry.value)));
-                Ok(Output::new(if found.is_empty() { "[no memory matches]".into() } else { String::from_iter(lines) }))
+                // Indented, so that a value's lines cannot pass for other entries. That would split
+                // a secret of several lines, so it is redacted first.
+                let indented =
+                    |value: &str| permit.secrets().redact(value.into()).replace('\n', "\n  ");
+                let lines = found
+                    .iter()
+                    .map(|entry| format!("{}: {}\n", entry.key, indented(&entry.value)));
+                Ok(Output::new(if found.is_empty() {
+                    "[no memory matches]".into()
+                } else {
+                    String::from_iter(lines)
+                }))
             }
             _ => {
                 let Forget { key } = call.parse()?;

@@ -1,4 +1,5 @@
-//! Prepares text for SQLite's tokenizer, which finds words only where there are spaces or punctuation.
+//! Prepares text for SQLite's tokenizer, which finds words only where there are spaces or
+//! punctuation.
 
 use std::collections::BTreeSet;
 
@@ -15,25 +16,47 @@ fn stands_alone(character: char) -> bool {
 /// `text` with each character of those scripts made a word of its own.
 pub(crate) fn spaced(text: &str) -> String {
     let pad = |character: char| stands_alone(character).then_some(' ');
-    text.chars().flat_map(|character| [pad(character), Some(character), pad(character)]).flatten().collect()
+    text.chars()
+        .flat_map(|character| [pad(character), Some(character), pad(character)])
+        .flatten()
+        .collect()
 }
 
-/// A full-text query for any of the words of `text`, or `None` if it is blank. Nothing in it acts as an operator.
+/// A full-text query for any of the words of `text`, or `None` if it is blank. Nothing in it acts
+/// as an operator.
 pub(crate) fn any_of(text: &str) -> Option<String> {
     let characters: Vec<char> = text.chars().collect();
-    let pieces = characters.split(|one| one.is_whitespace() || one.is_control() || one.is_ascii_punctuation());
+    let pieces = characters
+        .split(|one| one.is_whitespace() || one.is_control() || one.is_ascii_punctuation());
     let mut terms = BTreeSet::new();
-    for run in pieces.flat_map(|piece| piece.chunk_by(|&one, &next| stands_alone(one) == stands_alone(next))) {
+    for run in pieces
+        .flat_map(|piece| piece.chunk_by(|&one, &next| stands_alone(one) == stands_alone(next)))
+    {
         let word = String::from_iter(run);
         if word.starts_with(stands_alone) {
             // Where words are not marked, neighbouring pairs are the usual stand-in.
-            terms.extend(run.windows(run.len().min(2)).map(|pair| format!("\"{}\"", spaced(&String::from_iter(pair)))));
+            terms.extend(
+                run.windows(run.len().min(2))
+                    .map(|pair| format!("\"{}\"", spaced(&String::from_iter(pair)))),
+            );
         } else {
-            // The tokenizer stems only English; for the rest, a word also matches those that start with it.
-            terms.insert(format!("\"{word}\"{}", if word.is_ascii() || run.len() < 3 { "" } else { "*" }));
+            // The tokenizer stems only English; for the rest, a word also matches those that start
+            // with it.
+            terms.insert(format!(
+                "\"{word}\"{}",
+                if word.is_ascii() || run.len() < 3 {
+                    ""
+                } else {
+                    "*"
+                }
+            ));
         }
     }
     // Punctuation alone matches nothing.
-    let query = if terms.is_empty() { "\"\"".into() } else { Vec::from_iter(terms).join(" OR ") };
+    let query = if terms.is_empty() {
+        "\"\"".into()
+    } else {
+        Vec::from_iter(terms).join(" OR ")
+    };
     (!text.trim().is_empty()).then_some(query)
 }

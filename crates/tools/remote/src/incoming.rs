@@ -1,7 +1,8 @@
 //! Reads a node's output, and hands rmcp only messages that it can take.
 //!
-//! rmcp drops a message that has noise before it, refuses a whole result for one odd part, and builds a tree of any
-//! size. So results and tool lists are read here, part by part, and passed on in a plain form.
+//! rmcp drops a message that has noise before it, refuses a whole result for one odd part, and
+//! builds a tree of any size. So results and tool lists are read here, part by part, and passed on
+//! in a plain form.
 
 use std::io::{self, BufRead, BufReader, PipeReader, Read, Write};
 use std::process::ChildStdout;
@@ -44,7 +45,12 @@ fn relay(mut input: impl BufRead, output: &mut impl Write, process: &Process) ->
     let mut too_long = false;
     loop {
         let mut line = Vec::new();
-        if input.by_ref().take(MAX_BYTES as u64 + 1).read_until(b'\n', &mut line)? == 0 {
+        if input
+            .by_ref()
+            .take(MAX_BYTES as u64 + 1)
+            .read_until(b'\n', &mut line)?
+            == 0
+        {
             return Ok(());
         }
         too_long |= line.len() > MAX_BYTES;
@@ -94,7 +100,9 @@ fn plain(message: &Message<'_>, text: &str) -> Option<String> {
     let Some(id) = answers.and_then(|id| json::parse::<Value>(id.get()).ok()) else {
         return json::check(text).is_ok().then(|| text.into());
     };
-    let result = message.result.and_then(|raw| result::plain(raw).or_else(|| listing::plain(raw)));
+    let result = message
+        .result
+        .and_then(|raw| result::plain(raw).or_else(|| listing::plain(raw)));
     let answer = match (result, json::check(text)) {
         (Some(result), _) => json!({ "jsonrpc": "2.0", "id": id, "result": result }),
         (None, Ok(())) => return Some(text.into()),

@@ -1,4 +1,5 @@
-//! Tools on MCP servers and other Tollgate nodes, and the layer 3 guard that applies the node command policy.
+//! Tools on MCP servers and other Tollgate nodes, and the layer 3 guard that applies the node
+//! command policy.
 
 mod incoming;
 mod link;
@@ -20,8 +21,8 @@ pub use policy::{Policy, Refusal};
 use serde_json::Value;
 pub use settings::Settings;
 use tollgate_kernel::{
-    Action, Call, Cancel, Effect, Error, Kind, Layer, Output, Permit, Plan, Request, Risk, Secrets, Spec, Toolset,
-    Verdict,
+    Action, Call, Cancel, Effect, Error, Kind, Layer, Output, Permit, Plan, Request, Risk, Secrets,
+    Spec, Toolset, Verdict,
 };
 use tollgate_text::visible_line;
 
@@ -45,12 +46,25 @@ pub struct Nodes {
 struct Relayed(OnceLock<Vec<String>>);
 
 impl Nodes {
-    /// Starts nothing yet. Nodes will run in `folder`, and `warn` is told when one's tools cannot be offered.
+    /// Starts nothing yet. Nodes will run in `folder`, and `warn` is told when one's tools cannot
+    /// be offered.
     ///
     /// `secrets` are redacted from a node's words before those are shortened.
-    pub fn new(settings: &Settings, folder: &Path, secrets: &Secrets, warn: fn(&str)) -> Result<Self, Error> {
-        let nodes = settings.0.iter().map(|(name, settings)| Node::new(name, settings, folder.into(), secrets.clone()));
-        Ok(Self { nodes: nodes.collect::<Result<_, _>>()?, warn, faults: Mutex::default() })
+    pub fn new(
+        settings: &Settings,
+        folder: &Path,
+        secrets: &Secrets,
+        warn: fn(&str),
+    ) -> Result<Self, Error> {
+        let nodes = settings
+            .0
+            .iter()
+            .map(|(name, settings)| Node::new(name, settings, folder.into(), secrets.clone()));
+        Ok(Self {
+            nodes: nodes.collect::<Result<_, _>>()?,
+            warn,
+            faults: Mutex::default(),
+        })
     }
 
     /// Whether no node is configured.
@@ -58,9 +72,19 @@ impl Nodes {
         self.nodes.is_empty()
     }
 
-    /// Fails if a node's command names a file that is `writable` by the agent, unless the operator allows that.
+    /// Fails if a node's command names a file that is `writable` by the agent, unless the operator
+    /// allows that.
     pub fn refuse_exposed(&self, writable: &dyn Fn(&Path) -> bool) -> Result<(), Error> {
-        for Node { name, settings, folder, .. } in self.nodes.iter().filter(|node| !node.settings.allow_writable) {
+        for Node {
+            name,
+            settings,
+            folder,
+            ..
+        } in self
+            .nodes
+            .iter()
+            .filter(|node| !node.settings.allow_writable)
+        {
             if let Some(file) = process::named_files(settings, folder).find(|file| writable(file)) {
                 return Err(Error::new(format!(
                     "the node {name} runs outside the sandbox, and the agent could rewrite {file:?}; move it out of \
@@ -71,32 +95,56 @@ impl Nodes {
         Ok(())
     }
 
-    /// Starts each node, and says what it offers. Fails, with the same lines, if any is unavailable.
+    /// Starts each node, and says what it offers. Fails, with the same lines, if any is
+    /// unavailable.
     ///
     /// It warns of a node whose code may come from a path that is `writable` by the agent.
-    pub fn describe(&self, writable: &(dyn Fn(&Path) -> bool + Sync)) -> Result<Vec<String>, Error> {
+    pub fn describe(
+        &self,
+        writable: &(dyn Fn(&Path) -> bool + Sync),
+    ) -> Result<Vec<String>, Error> {
         let found = self.each(|node| describe(node, writable));
         let healthy = found.iter().all(Result::is_ok);
-        let lines = found.into_iter().flat_map(|lines| lines.unwrap_or_else(|error| vec![error.to_string()]));
+        let lines = found
+            .into_iter()
+            .flat_map(|lines| lines.unwrap_or_else(|error| vec![error.to_string()]));
         let lines: Vec<String> = lines.collect();
-        if healthy { Ok(lines) } else { Err(Error::new(lines.join("\n"))) }
+        if healthy {
+            Ok(lines)
+        } else {
+            Err(Error::new(lines.join("\n")))
+        }
     }
 
     /// Does `work` for all nodes at once, so that the slow ones do not add up.
-    fn each<T: Send>(&self, work: impl Fn(&Node) -> Result<T, Error> + Sync) -> Vec<Result<T, Error>> {
+    fn each<T: Send>(
+        &self,
+        work: impl Fn(&Node) -> Result<T, Error> + Sync,
+    ) -> Vec<Result<T, Error>> {
         std::thread::scope(|scope| {
             let work = &work;
-            let start = |node| std::thread::Builder::new().spawn_scoped(scope, move || work(node)).map_err(Error::new);
+            let start = |node| {
+                std::thread::Builder::new()
+                    .spawn_scoped(scope, move || work(node))
+                    .map_err(Error::new)
+            };
             let threads: Vec<_> = self.nodes.iter().map(start).collect();
             threads
                 .into_iter()
-                .map(|thread| thread?.join().map_err(|_| Error::new("a node's thread broke off"))?)
+                .map(|thread| {
+                    thread?
+                        .join()
+                        .map_err(|_| Error::new("a node's thread broke off"))?
+                })
                 .collect()
         })
     }
 
     fn find<'a>(&'a self, tool: &'a str) -> Result<(&'a Node, &'a str), Error> {
-        let found = self.nodes.iter().find_map(|node| Some((node, node.command(tool)?)));
+        let found = self
+            .nodes
+            .iter()
+            .find_map(|node| Some((node, node.command(tool)?)));
         found.ok_or_else(|| Error::new(format!("no node has a tool named {tool:?}")))
     }
 }
@@ -104,10 +152,17 @@ impl Nodes {
 fn describe(node: &Node, writable: &dyn Fn(&Path) -> bool) -> Result<Vec<String>, Error> {
     let (_, tools) = node.declared(&Cancel::default())?;
     let names = tools.iter().map(|tool| tool.name.as_ref());
-    let (allowed, held): (Vec<&str>, Vec<&str>) = names.partition(|name| node.policy.judge(name, || true).is_ok());
+    let (allowed, held): (Vec<&str>, Vec<&str>) =
+        names.partition(|name| node.policy.judge(name, || true).is_ok());
     let named = node.settings.named().map(|(_, command)| command.as_str());
-    let unknown: Vec<&str> = named.filter(|command| !tools.iter().any(|tool| tool.name == *command)).collect();
-    let allowed = if allowed.is_empty() { vec!["nothing; list tools in allow_commands"] } else { allowed };
+    let unknown: Vec<&str> = named
+        .filter(|command| !tools.iter().any(|tool| tool.name == *command))
+        .collect();
+    let allowed = if allowed.is_empty() {
+        vec!["nothing; list tools in allow_commands"]
+    } else {
+        allowed
+    };
     let sources = process::named_files(&node.settings, &node.folder).chain([node.folder.clone()]);
     let exposed: Vec<_> = sources.filter(|path| writable(path)).collect();
     let exposed = exposed.iter().filter_map(|path| path.to_str()).collect();
@@ -115,18 +170,32 @@ fn describe(node: &Node, writable: &dyn Fn(&Path) -> bool) -> Result<Vec<String>
         ("allowed", allowed),
         ("not allowed", held),
         ("in the config, but not declared", unknown),
-        ("WARNING, runs outside the sandbox from what the agent can change", exposed),
+        (
+            "WARNING, runs outside the sandbox from what the agent can change",
+            exposed,
+        ),
     ];
-    let line = |(title, names): (_, Vec<_>)| visible_line(&format!("{}, {title}: {}", node.name, names.join(", ")));
-    Ok(lists.into_iter().filter(|(_, names)| !names.is_empty()).map(line).collect())
+    let line = |(title, names): (_, Vec<_>)| {
+        visible_line(&format!("{}, {title}: {}", node.name, names.join(", ")))
+    };
+    Ok(lists
+        .into_iter()
+        .filter(|(_, names)| !names.is_empty())
+        .map(line)
+        .collect())
 }
 
 impl Toolset for Nodes {
     fn specs(&self, cancel: &Cancel) -> Vec<Spec> {
         let found = self.each(|node| node.specs(cancel));
-        let faults = found.iter().filter_map(|specs| specs.as_ref().err()).filter(|error| **error != Error::Cancelled);
+        let faults = found
+            .iter()
+            .filter_map(|specs| specs.as_ref().err())
+            .filter(|error| **error != Error::Cancelled);
         let known = std::mem::replace(&mut *lock(&self.faults), faults.clone().cloned().collect());
-        faults.filter(|fault| !known.contains(fault)).for_each(|fault| (self.warn)(&fault.to_string()));
+        faults
+            .filter(|fault| !known.contains(fault))
+            .for_each(|fault| (self.warn)(&fault.to_string()));
         found.into_iter().flatten().flatten().collect()
     }
 
@@ -145,22 +214,44 @@ impl Toolset for Nodes {
     fn plan(&self, call: &Call) -> Result<Plan, Error> {
         let (node, command) = self.find(&call.tool)?;
         let risk = node.settings.risk(command);
-        let action = if risk == Risk::Low { Action::Read } else { Action::Write };
-        let target = format!("{}: {command} {}", node.name, target::arguments(&call.args, &node.secrets));
+        let action = if risk == Risk::Low {
+            Action::Read
+        } else {
+            Action::Write
+        };
+        let target = format!(
+            "{}: {command} {}",
+            node.name,
+            target::arguments(&call.args, &node.secrets)
+        );
         let effect = Effect::new(NODE_COMMAND, action, target.trim_end());
-        Ok(Plan::new(risk, vec![effect.with_detail(Relayed::default())]))
+        Ok(Plan::new(
+            risk,
+            vec![effect.with_detail(Relayed::default())],
+        ))
     }
 
     fn preview(&self, call: &Call) -> Option<String> {
         let (node, command) = self.find(&call.tool).ok()?;
         let args = node.secrets.redact_json(&call.args);
-        Some(format!("{command} on the node {}, OUTSIDE THE SANDBOX\n{args:#}", node.name))
+        Some(format!(
+            "{command} on the node {}, OUTSIDE THE SANDBOX\n{args:#}",
+            node.name
+        ))
     }
 
     fn run(&self, permit: Permit<'_>, cancel: &Cancel) -> Result<Output, Error> {
         let (node, command) = self.find(&permit.call().tool)?;
-        let approved = permit.effects().iter().find_map(|effect| effect.detail::<Relayed>()?.0.get());
-        node.call(command, permit.call(), approved.map_or(&[], Vec::as_slice), cancel)
+        let approved = permit
+            .effects()
+            .iter()
+            .find_map(|effect| effect.detail::<Relayed>()?.0.get());
+        node.call(
+            command,
+            permit.call(),
+            approved.map_or(&[], Vec::as_slice),
+            cancel,
+        )
     }
 
     fn halt(&self) {
@@ -178,7 +269,9 @@ impl Layer for Nodes {
     }
 
     fn judge(&self, request: &Request<'_>) -> Result<Verdict, Error> {
-        let Some(effect) = request.effects_of(NODE_COMMAND).next() else { return Ok(Verdict::Pass) };
+        let Some(effect) = request.effects_of(NODE_COMMAND).next() else {
+            return Ok(Verdict::Pass);
+        };
         let (node, command) = self.find(&request.call.tool)?;
         let (link, tool) = node.admit(command, request.cancel)?;
         let questions = node.questions(&link, &tool, request.call, request.cancel)?;
@@ -187,9 +280,13 @@ impl Layer for Nodes {
             _ if questions.is_empty() => Verdict::Pass,
             Some(relayed) if asked.len() <= QUESTION_BYTES => {
                 relayed.0.get_or_init(|| questions);
-                Verdict::Ask(format!("the node {name} asks, under its own config: {asked}"))
+                Verdict::Ask(format!(
+                    "the node {name} asks, under its own config: {asked}"
+                ))
             }
-            _ => Verdict::Block(format!("the node {name} asks a question of over {QUESTION_BYTES} bytes")),
+            _ => Verdict::Block(format!(
+                "the node {name} asks a question of over {QUESTION_BYTES} bytes"
+            )),
         })
     }
 }

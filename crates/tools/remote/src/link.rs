@@ -6,9 +6,9 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ClientCapabilities, ClientConfig, ClientRequest,
-    CustomRequest, Implementation, ListToolsRequest, ListToolsResult, PaginatedRequestParams, ProtocolVersion,
-    ServerResult, Tool,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ClientCapabilities, ClientConfig,
+    ClientRequest, CustomRequest, Implementation, ListToolsRequest, ListToolsResult,
+    PaginatedRequestParams, ProtocolVersion, ServerResult, Tool,
 };
 use rmcp::service::{ClientInitializeError, ClientLifecycleMode, ClientServiceExt, RunningService};
 use rmcp::transport::async_rw::AsyncRwTransport;
@@ -47,18 +47,23 @@ impl Link {
         cancel: &Cancel,
     ) -> Result<Self, Error> {
         // The handshake goes first, since some older servers die on a method that they do not know.
-        let discover = ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::LATEST] };
+        let discover = ClientLifecycleMode::Discover {
+            preferred_versions: vec![ProtocolVersion::LATEST],
+        };
         let mut refusal = None;
         for lifecycle in [ClientLifecycleMode::Initialize, discover] {
             let program = settings.command.first().map_or("", String::as_str);
             let (process, stdout, stdin) = Process::start(settings, folder)
                 .map_err(|error| Error::new(format!("cannot start {program:?}: {error}")))?;
             let messages = incoming::messages(stdout, Arc::clone(&process));
-            let messages = messages.map_err(Error::new).inspect_err(|_| process.end())?;
+            let messages = messages
+                .map_err(Error::new)
+                .inspect_err(|_| process.end())?;
             let outcome = wait(cancel, async move {
                 let reader = pipe::Receiver::from_owned_fd(messages.into()).map_err(Error::new)?;
                 let writer = pipe::Sender::from_owned_fd(stdin.into()).map_err(Error::new)?;
-                let transport = AsyncRwTransport::new(reader, writer).with_max_line_length(MAX_BYTES);
+                let transport =
+                    AsyncRwTransport::new(reader, writer).with_max_line_length(MAX_BYTES);
                 let name = Implementation::new("tollgate", env!("CARGO_PKG_VERSION"));
                 let client = ClientConfig::new(ClientCapabilities::default(), name);
                 let client = client.with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE);
@@ -67,26 +72,49 @@ impl Link {
             let outcome = outcome.flatten().inspect_err(|_| process.end());
             if matches!(outcome, Err(Error::TimedOut)) {
                 // It may have printed why, such as a question that it waits to have answered.
-                return Err(Error::new(format!("{}{}", settings.no_answer(name), process.epitaph(secrets))));
+                return Err(Error::new(format!(
+                    "{}{}",
+                    settings.no_answer(name),
+                    process.epitaph(secrets)
+                )));
             }
             let error = match outcome? {
                 Ok(service) => {
                     let (peer, service) = (service.peer().clone(), Mutex::new(Some(service)));
-                    return Ok(Self { peer, service, process, secrets: secrets.clone() });
+                    return Ok(Self {
+                        peer,
+                        service,
+                        process,
+                        secrets: secrets.clone(),
+                    });
                 }
                 Err(error) => error,
             };
             process.end();
             match error {
-                ClientInitializeError::JsonRpcError(error) => _ = refusal.get_or_insert(error.message),
-                _ if refusal.is_some() => {}
-                ClientInitializeError::ConnectionClosed(_) | ClientInitializeError::TransportError { .. } => {
-                    return Err(Error::new(format!("it ended before it answered{}", process.epitaph(secrets))));
+                ClientInitializeError::JsonRpcError(error) => {
+                    _ = refusal.get_or_insert(error.message)
                 }
-                error => return Err(Error::new(format!("it does not speak MCP: {}", quote(&error, secrets)))),
+                _ if refusal.is_some() => {}
+                ClientInitializeError::ConnectionClosed(_)
+                | ClientInitializeError::TransportError { .. } => {
+                    return Err(Error::new(format!(
+                        "it ended before it answered{}",
+                        process.epitaph(secrets)
+                    )));
+                }
+                error => {
+                    return Err(Error::new(format!(
+                        "it does not speak MCP: {}",
+                        quote(&error, secrets)
+                    )));
+                }
             }
         }
-        Err(Error::new(format!("it refused the handshake: {}", quote(&refusal.unwrap_or_default(), secrets))))
+        Err(Error::new(format!(
+            "it refused the handshake: {}",
+            quote(&refusal.unwrap_or_default(), secrets)
+        )))
     }
 
     /// The whole tool list, fresh from the node. rmcp's own listing may answer from a cache.
@@ -96,8 +124,8 @@ impl Link {
         let mut cursor: Option<String> = None;
         let mut bytes = 0;
         for _ in 0..MOST_PAGES {
-            // A cursor is opaque, so an empty one is followed. But some servers mark their last page with it, and
-            // then refuse it or start again.
+            // A cursor is opaque, so an empty one is followed. But some servers mark their last
+            // page with it, and then refuse it or start again.
             let may_have_ended = cursor.as_deref() == Some("");
             let page = match self.page(cursor, cancel)? {
                 Err(ServiceError::McpError(_)) if may_have_ended => return Ok(tools),
@@ -105,7 +133,11 @@ impl Link {
             };
             bytes += json!(page.tools).to_string().len();
             let (offered, known) = (page.tools.len(), tools.len());
-            tools.extend(page.tools.into_iter().filter(|tool| names.insert(tool.name.clone())));
+            tools.extend(
+                page.tools
+                    .into_iter()
+                    .filter(|tool| names.insert(tool.name.clone())),
+            );
             if bytes > MAX_BYTES || tools.len() > MAX_TOOLS {
                 break;
             }
@@ -122,10 +154,18 @@ impl Link {
     }
 
     /// The outer error ends the wait; the inner is the node's.
-    fn page(&self, cursor: Option<String>, cancel: &Cancel) -> Result<Result<ListToolsResult, ServiceError>, Error> {
-        let request = ListToolsRequest::with_param(PaginatedRequestParams::default().with_cursor(cursor));
+    fn page(
+        &self,
+        cursor: Option<String>,
+        cancel: &Cancel,
+    ) -> Result<Result<ListToolsResult, ServiceError>, Error> {
+        let request =
+            ListToolsRequest::with_param(PaginatedRequestParams::default().with_cursor(cursor));
         let peer = self.peer.clone();
-        match wait(cancel, async move { peer.send_request(request.into()).await })? {
+        match wait(
+            cancel,
+            async move { peer.send_request(request.into()).await },
+        )? {
             Ok(ServerResult::ListToolsResult(page)) => Ok(Ok(page)),
             Ok(_) => Err(Error::new("its tool list is not valid MCP")),
             Err(error) => Ok(Err(error)),
@@ -135,47 +175,83 @@ impl Link {
     /// Whether the node says that it is a Tollgate which can tell its questions beforehand.
     pub(crate) fn tells_questions(&self) -> bool {
         let info = self.peer.peer_info();
-        info.is_some_and(|info| info.capabilities.experimental.as_ref().is_some_and(|all| all.contains_key(QUESTIONS)))
+        info.is_some_and(|info| {
+            info.capabilities
+                .experimental
+                .as_ref()
+                .is_some_and(|all| all.contains_key(QUESTIONS))
+        })
     }
 
     /// What the node's own cascade would ask about a call.
-    pub(crate) fn questions(&self, call: &CallToolRequestParams, cancel: &Cancel) -> Result<Vec<String>, Error> {
-        let request = ClientRequest::CustomRequest(CustomRequest::new(QUESTIONS, Some(json!(call))));
-        let questions = json!(self.request(request, cancel)?).get("questions").cloned().unwrap_or_default();
-        serde_json::from_value(questions).map_err(|_| Error::new("its questions are not a list of texts"))
+    pub(crate) fn questions(
+        &self,
+        call: &CallToolRequestParams,
+        cancel: &Cancel,
+    ) -> Result<Vec<String>, Error> {
+        let request =
+            ClientRequest::CustomRequest(CustomRequest::new(QUESTIONS, Some(json!(call))));
+        let questions = json!(self.request(request, cancel)?)
+            .get("questions")
+            .cloned()
+            .unwrap_or_default();
+        serde_json::from_value(questions)
+            .map_err(|_| Error::new("its questions are not a list of texts"))
     }
 
     /// Sends a call, once. If the wait ends early, the node is told to cancel it.
-    pub(crate) fn call(&self, call: CallToolRequestParams, cancel: &Cancel) -> Result<CallToolResult, Error> {
+    pub(crate) fn call(
+        &self,
+        call: CallToolRequestParams,
+        cancel: &Cancel,
+    ) -> Result<CallToolResult, Error> {
         let peer = self.peer.clone();
-        match wait(cancel, async move { peer.call_tool_once(call).await })?.map_err(|error| self.explain(error))? {
+        match wait(cancel, async move { peer.call_tool_once(call).await })?
+            .map_err(|error| self.explain(error))?
+        {
             CallToolResponse::Complete(result) => Ok(result),
-            _ => Err(Error::new("it wants more input or a background task, and neither is supported")),
+            _ => Err(Error::new(
+                "it wants more input or a background task, and neither is supported",
+            )),
         }
     }
 
     fn request(&self, request: ClientRequest, cancel: &Cancel) -> Result<ServerResult, Error> {
         let peer = self.peer.clone();
-        wait(cancel, async move { peer.send_request(request).await })?.map_err(|error| self.explain(error))
+        wait(cancel, async move { peer.send_request(request).await })?
+            .map_err(|error| self.explain(error))
     }
 
     fn explain(&self, error: ServiceError) -> Error {
         Error::new(match error {
             ServiceError::McpError(error) => {
-                let details = error.data.map(|data| format!(" {data}")).unwrap_or_default();
-                format!("it answered: {}", quote(&format!("{}{details}", error.message), &self.secrets))
+                let details = error
+                    .data
+                    .map(|data| format!(" {data}"))
+                    .unwrap_or_default();
+                format!(
+                    "it answered: {}",
+                    quote(&format!("{}{details}", error.message), &self.secrets)
+                )
             }
             ServiceError::ResponseTooLarge { .. } => {
                 format!("its answer is over the limit of {} MiB", MAX_BYTES >> 20)
             }
             ServiceError::TransportClosed | ServiceError::TransportSend(_) => {
-                format!("the connection closed{}", self.process.epitaph(&self.secrets))
+                format!(
+                    "the connection closed{}",
+                    self.process.epitaph(&self.secrets)
+                )
             }
-            error => format!("its answer is not valid MCP: {}", quote(&error, &self.secrets)),
+            error => format!(
+                "its answer is not valid MCP: {}",
+                quote(&error, &self.secrets)
+            ),
         })
     }
 
-    /// Closes the node's input, which asks it to end, and returns at once. Its warden sees to the rest.
+    /// Closes the node's input, which asks it to end, and returns at once. Its warden sees to the
+    /// rest.
     pub(crate) fn close(&self) {
         lock(&self.service).take();
         self.process.end();
@@ -194,7 +270,10 @@ fn quote(words: &impl ToString, secrets: &Secrets) -> String {
 }
 
 /// Runs `work` on the runtime, and drops it if `cancel` says so first.
-fn wait<T: Send + 'static>(cancel: &Cancel, work: impl Future<Output = T> + Send + 'static) -> Result<T, Error> {
+fn wait<T: Send + 'static>(
+    cancel: &Cancel,
+    work: impl Future<Output = T> + Send + 'static,
+) -> Result<T, Error> {
     cancel.check()?;
     let (sender, outcome) = mpsc::channel();
     let task = runtime()?.spawn(async move { _ = sender.send(work.await) });
@@ -202,7 +281,9 @@ fn wait<T: Send + 'static>(cancel: &Cancel, work: impl Future<Output = T> + Send
         match outcome.recv_timeout(Cancel::POLL) {
             Ok(outcome) => return Ok(outcome),
             Err(RecvTimeoutError::Timeout) => cancel.check().inspect_err(|_| task.abort())?,
-            Err(RecvTimeoutError::Disconnected) => return Err(Error::new("the MCP client broke off")),
+            Err(RecvTimeoutError::Disconnected) => {
+                return Err(Error::new("the MCP client broke off"));
+            }
         }
     }
 }
@@ -211,9 +292,12 @@ fn wait<T: Send + 'static>(cancel: &Cancel, work: impl Future<Output = T> + Send
 fn runtime() -> Result<&'static Handle, Error> {
     static RUNTIME: OnceLock<std::io::Result<Handle>> = OnceLock::new();
     let start = || {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()?;
         let handle = runtime.handle().clone();
-        std::thread::Builder::new().spawn(move || runtime.block_on(std::future::pending::<()>()))?;
+        std::thread::Builder::new()
+            .spawn(move || runtime.block_on(std::future::pending::<()>()))?;
         Ok(handle)
     };
     RUNTIME.get_or_init(start).as_ref().map_err(Error::new)

@@ -31,19 +31,36 @@ struct Entry<'a> {
 pub(crate) fn plain(result: &RawValue) -> Option<Value> {
     let page: Page<'_> = serde_json::from_str(result.get()).ok()?;
     // One over the limit is enough for the list to be refused.
-    let tools: Vec<Value> = page.tools.into_iter().filter_map(plain_tool).take(MAX_TOOLS + 1).collect();
-    Some(Value::from_iter([("tools", Value::from(tools)), ("nextCursor", page.next_cursor.into())]))
+    let tools: Vec<Value> = page
+        .tools
+        .into_iter()
+        .filter_map(plain_tool)
+        .take(MAX_TOOLS + 1)
+        .collect();
+    Some(Value::from_iter([
+        ("tools", Value::from(tools)),
+        ("nextCursor", page.next_cursor.into()),
+    ]))
 }
 
 fn plain_tool(tool: &RawValue) -> Option<Value> {
     let entry: Entry<'_> = serde_json::from_str(tool.get()).ok()?;
-    let description = entry.description.and_then(|text| serde_json::from_str::<String>(text.get()).ok());
+    let description = entry
+        .description
+        .and_then(|text| serde_json::from_str::<String>(text.get()).ok());
     let meta = json!({ SCHEMA_TEXT: entry.input_schema.map(RawValue::get) });
-    Some(json!({ "name": entry.name, "description": description, "inputSchema": {}, "_meta": meta }))
+    Some(
+        json!({ "name": entry.name, "description": description, "inputSchema": {}, "_meta": meta }),
+    )
 }
 
-/// The schema that a tool declared. It is empty if that is no object, or is over the limits on JSON.
+/// The schema that a tool declared. It is empty if that is no object, or is over the limits on
+/// JSON.
 pub(crate) fn schema(tool: &Tool) -> Map<String, Value> {
-    let text = tool.meta.as_ref().and_then(|meta| meta.get(SCHEMA_TEXT)?.as_str());
-    text.and_then(|text| json::parse(text).ok()).unwrap_or_default()
+    let text = tool
+        .meta
+        .as_ref()
+        .and_then(|meta| meta.get(SCHEMA_TEXT)?.as_str());
+    text.and_then(|text| json::parse(text).ok())
+        .unwrap_or_default()
 }

@@ -14,7 +14,8 @@ pub(crate) fn fits_a_name(character: char) -> bool {
     character.is_ascii_alphanumeric() || matches!(character, '_' | '-')
 }
 
-/// `node__command`. One that a model API would refuse is mended, and a digest keeps it apart from its like.
+/// `node__command`. One that a model API would refuse is mended, and a digest keeps it apart from
+/// its like.
 pub(crate) fn name(node: &str, command: &str) -> String {
     let name = format!("{node}__{command}");
     if name.len() <= NAME_BYTES && name.chars().all(fits_a_name) {
@@ -30,9 +31,17 @@ pub(crate) fn spec(node: &str, tool: &Tool, risk: Risk, secrets: &Secrets) -> Sp
     let description = shorten(&visible(&description), DESCRIPTION_CHARS);
     let (schema, _) = schema::mend(listing::schema(tool));
     let spec = Spec::new(name(node, &tool.name), description, schema);
-    if risk == Risk::Low { spec.read_only() } else { spec }
+    if risk == Risk::Low {
+        spec.read_only()
+    } else {
+        spec
+    }
 }
 
 pub(crate) fn shorten(text: &str, most: usize) -> String {
-    if text.chars().count() > most { format!("{text:.0$}…", most - 1) } else { text.into() }
+    if text.chars().count() > most {
+        format!("{text:.0$}…", most - 1)
+    } else {
+        text.into()
+    }
 }

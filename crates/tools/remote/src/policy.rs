@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-/// Which of a node's commands may be called: (defaults + allow − deny), and only those that the node declared.
+/// Which of a node's commands may be called: (defaults + allow − deny), and only those that the
+/// node declared.
 #[derive(Debug, Clone)]
 pub struct Policy {
     allowlist: BTreeSet<String>,
@@ -23,8 +24,15 @@ pub enum Refusal {
 
 impl Policy {
     /// The policy for a platform's defaults, `allow_commands` and `deny_commands`.
-    pub fn new(defaults: &BTreeSet<String>, allow: &BTreeSet<String>, deny: &BTreeSet<String>) -> Self {
-        Self { allowlist: &(defaults | allow) - deny, deny: deny.clone() }
+    pub fn new(
+        defaults: &BTreeSet<String>,
+        allow: &BTreeSet<String>,
+        deny: &BTreeSet<String>,
+    ) -> Self {
+        Self {
+            allowlist: &(defaults | allow) - deny,
+            deny: deny.clone(),
+        }
     }
 
     /// The effective allowlist.

@@ -37,12 +37,14 @@ const INHERITED: &[&str] = &[
     "no_proxy",
 ];
 
-/// Counts the Tollgates above a node. Without it, a config that names itself would start processes for ever.
+/// Counts the Tollgates above a node. Without it, a config that names itself would start processes
+/// for ever.
 const DEPTH: &str = "TOLLGATE_NODE_DEPTH";
 const MOST_DEPTH: u32 = 3;
 
-/// Leads the node's process group, and ends the group when its input closes. The system closes that input however
-/// Tollgate ends, even by SIGKILL, and the group takes in what a launcher such as npx starts.
+/// Leads the node's process group, and ends the group when its input closes. The system closes that
+/// input however Tollgate ends, even by SIGKILL, and the group takes in what a launcher such as npx
+/// starts.
 const WARDEN: &str = "trap '' TERM; read _; sleep 1; kill -s TERM 0; sleep 2; kill -s KILL 0";
 const WARDEN_TIME: Duration = Duration::from_secs(4);
 
@@ -58,7 +60,10 @@ pub(crate) struct Process {
 }
 
 impl Process {
-    pub(crate) fn start(settings: &NodeSettings, folder: &Path) -> io::Result<(Arc<Self>, ChildStdout, ChildStdin)> {
+    pub(crate) fn start(
+        settings: &NodeSettings,
+        folder: &Path,
+    ) -> io::Result<(Arc<Self>, ChildStdout, ChildStdin)> {
         let mut command = command(settings, folder)?;
         let mut warden = Command::new("/bin/sh");
         warden
@@ -66,14 +71,22 @@ impl Process {
             .env_clear()
             .env("PATH", "/usr/bin:/bin:/run/current-system/sw/bin")
             .current_dir("/");
-        let mut warden =
-            warden.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0).spawn()?;
-        let process = Arc::new(Self { lifeline: Mutex::new(warden.stdin.take()), ..Self::default() });
+        let mut warden = warden
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .process_group(0)
+            .spawn()?;
+        let process = Arc::new(Self {
+            lifeline: Mutex::new(warden.stdin.take()),
+            ..Self::default()
+        });
         let group = warden.id().cast_signed();
         thread::Builder::new().spawn(move || warden.wait())?;
 
         let mut child = command.process_group(group).spawn()?;
-        let (Some(stdout), Some(stdin), Some(stderr)) = (child.stdout.take(), child.stdin.take(), child.stderr.take())
+        let (Some(stdout), Some(stdin), Some(stderr)) =
+            (child.stdout.take(), child.stdin.take(), child.stderr.take())
         else {
             return Err(io::ErrorKind::BrokenPipe.into());
         };
@@ -121,11 +134,30 @@ impl Process {
 
     /// Its exit status, if it has ended, and its last words, as a clause to follow an error.
     pub(crate) fn epitaph(&self, secrets: &Secrets) -> String {
-        let is_quiet = || self.stderr_ended.get().and(self.stdout_ended.get()).is_some();
+        let is_quiet = || {
+            self.stderr_ended
+                .get()
+                .and(self.stdout_ended.get())
+                .is_some()
+        };
         wait_until(Duration::from_secs(1), || self.has_ended() && is_quiet());
-        let mut clause = self.status.get().copied().flatten().map(|status| format!(" ({status})")).unwrap_or_default();
-        clause.extend(lock(&self.stderr).last_words(secrets).map(|words| format!("; it said: {words}")));
-        clause.extend(lock(&self.noise).last_words(secrets).map(|words| format!("; it printed: {words}")));
+        let mut clause = self
+            .status
+            .get()
+            .copied()
+            .flatten()
+            .map(|status| format!(" ({status})"))
+            .unwrap_or_default();
+        clause.extend(
+            lock(&self.stderr)
+                .last_words(secrets)
+                .map(|words| format!("; it said: {words}")),
+        );
+        clause.extend(
+            lock(&self.noise)
+                .last_words(secrets)
+                .map(|words| format!("; it printed: {words}")),
+        );
         clause
     }
 }
@@ -138,17 +170,32 @@ fn wait_until(limit: Duration, done: impl Fn() -> bool) {
 }
 
 fn command(settings: &NodeSettings, folder: &Path) -> io::Result<Command> {
-    let depth = std::env::var(DEPTH).ok().and_then(|depth| depth.parse().ok()).unwrap_or(0);
+    let depth = std::env::var(DEPTH)
+        .ok()
+        .and_then(|depth| depth.parse().ok())
+        .unwrap_or(0);
     if depth >= MOST_DEPTH {
-        return Err(io::Error::other(format!("nodes are nested {MOST_DEPTH} deep; does a config start itself?")));
+        return Err(io::Error::other(format!(
+            "nodes are nested {MOST_DEPTH} deep; does a config start itself?"
+        )));
     }
-    let (program, arguments) = settings.command.split_first().ok_or(io::ErrorKind::InvalidInput)?;
+    let (program, arguments) = settings
+        .command
+        .split_first()
+        .ok_or(io::ErrorKind::InvalidInput)?;
     let mut command = Command::new(locate(program, folder));
-    let inherited = |name: &str| INHERITED.contains(&name) || name.starts_with("LC_") || name.starts_with("XDG_");
+    let inherited = |name: &str| {
+        INHERITED.contains(&name) || name.starts_with("LC_") || name.starts_with("XDG_")
+    };
     command.args(arguments).current_dir(folder).env_clear();
     command.envs(std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(inherited)));
-    command.envs(granted(settings)).env(DEPTH, (depth + 1).to_string());
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command
+        .envs(granted(settings))
+        .env(DEPTH, (depth + 1).to_string());
+    command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
     Ok(command)
 }
 
@@ -163,18 +210,36 @@ fn locate(program: &str, folder: &Path) -> PathBuf {
 
 /// The files that a node's command names. It may load code from any of them.
 pub(crate) fn named_files(settings: &NodeSettings, folder: &Path) -> impl Iterator<Item = PathBuf> {
-    settings.command.iter().map(|word| folder.join(locate(word, folder))).filter(|path| path.is_file())
+    settings
+        .command
+        .iter()
+        .map(|word| folder.join(locate(word, folder)))
+        .filter(|path| path.is_file())
 }
 
 /// The variables that the operator gave this node.
 fn granted(settings: &NodeSettings) -> impl Iterator<Item = (&String, OsString)> {
-    let passed = settings.pass_env.iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
-    passed.chain(settings.env.iter().map(|(name, value)| (name, value.into())))
+    let passed = settings
+        .pass_env
+        .iter()
+        .filter_map(|name| Some((name, std::env::var_os(name)?)));
+    passed.chain(
+        settings
+            .env
+            .iter()
+            .map(|(name, value)| (name, value.into())),
+    )
 }
 
 /// The values of those that are named like credentials. Servers often repeat them in an error.
 pub(crate) fn secrets(settings: &NodeSettings) -> Vec<String> {
-    let is_secret = |name: &str| ["KEY", "TOKEN", "SECRET", "PASS"].iter().any(|word| name.contains(word));
+    let is_secret = |name: &str| {
+        ["KEY", "TOKEN", "SECRET", "PASS"]
+            .iter()
+            .any(|word| name.contains(word))
+    };
     let secrets = granted(settings).filter(|(name, _)| is_secret(&name.to_uppercase()));
-    secrets.map(|(_, value)| value.to_string_lossy().trim().into()).collect()
+    secrets
+        .map(|(_, value)| value.to_string_lossy().trim().into())
+        .collect()
 }

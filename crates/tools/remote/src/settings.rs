@@ -53,19 +53,34 @@ const DEVICES: &str = "gpio_pulse gpio_read gpio_wait gpio_write i2c_read i2c_sc
 
 impl Platform {
     fn defaults(self) -> impl Iterator<Item = String> {
-        let devices = if matches!(self, Self::RaspberryPi) { DEVICES } else { "" };
-        READERS.split_whitespace().chain(devices.split_whitespace()).map(String::from)
+        let devices = if matches!(self, Self::RaspberryPi) {
+            DEVICES
+        } else {
+            ""
+        };
+        READERS
+            .split_whitespace()
+            .chain(devices.split_whitespace())
+            .map(String::from)
     }
 }
 
 impl NodeSettings {
     pub(crate) fn policy(&self) -> Policy {
-        let defaults = self.platform.into_iter().flat_map(Platform::defaults).collect();
+        let defaults = self
+            .platform
+            .into_iter()
+            .flat_map(Platform::defaults)
+            .collect();
         Policy::new(&defaults, &self.allow_commands, &self.deny_commands)
     }
 
     pub(crate) fn risk(&self, command: &str) -> Risk {
-        self.command_risk.get(command).copied().or(self.risk).unwrap_or(Risk::Medium)
+        self.command_risk
+            .get(command)
+            .copied()
+            .or(self.risk)
+            .unwrap_or(Risk::Medium)
     }
 
     pub(crate) fn timeout(&self) -> Duration {
@@ -78,7 +93,10 @@ impl NodeSettings {
 
     /// Says that the node called `name` has used up [`Self::connect_timeout`].
     pub(crate) fn no_answer(&self, name: &str) -> String {
-        format!("it gave no answer in {} s (nodes.{name}.connect_timeout_secs)", self.connect_timeout().as_secs())
+        format!(
+            "it gave no answer in {} s (nodes.{name}.connect_timeout_secs)",
+            self.connect_timeout().as_secs()
+        )
     }
 
     pub(crate) fn max_output_bytes(&self) -> usize {
@@ -87,24 +105,43 @@ impl NodeSettings {
 
     /// Every command that the operator wrote down, with the key that holds it.
     pub(crate) fn named(&self) -> impl Iterator<Item = (&'static str, &String)> {
-        let allowed = self.allow_commands.iter().map(|command| ("allow_commands", command));
-        let denied = self.deny_commands.iter().map(|command| ("deny_commands", command));
-        allowed.chain(denied).chain(self.command_risk.keys().map(|command| ("command_risk", command)))
+        let allowed = self
+            .allow_commands
+            .iter()
+            .map(|command| ("allow_commands", command));
+        let denied = self
+            .deny_commands
+            .iter()
+            .map(|command| ("deny_commands", command));
+        allowed.chain(denied).chain(
+            self.command_risk
+                .keys()
+                .map(|command| ("command_risk", command)),
+        )
     }
 
     pub(crate) fn validate(&self, name: &str) -> Result<(), Error> {
-        let plain = name.chars().all(crate::offer::fits_a_name) && name.starts_with(|c: char| c.is_ascii_alphabetic());
+        let plain = name.chars().all(crate::offer::fits_a_name)
+            && name.starts_with(|c: char| c.is_ascii_alphabetic());
         if !plain || name.len() > 24 || name.contains("__") || name.ends_with('_') {
             return Err(Error::new(format!(
                 "the node name {name:?} must be a letter and up to 23 more letters, digits, - or single inner _"
             )));
         }
         if self.command.first().is_none_or(String::is_empty) {
-            return Err(Error::new(format!("nodes.{name}.command must hold a program and its arguments")));
+            return Err(Error::new(format!(
+                "nodes.{name}.command must hold a program and its arguments"
+            )));
         }
-        if let Some(variable) = self.env.keys().chain(&self.pass_env).find(|v| v.is_empty() || v.contains(['=', '\0']))
+        if let Some(variable) = self
+            .env
+            .keys()
+            .chain(&self.pass_env)
+            .find(|v| v.is_empty() || v.contains(['=', '\0']))
         {
-            return Err(Error::new(format!("nodes.{name}: {variable:?} is not a name for env or pass_env")));
+            return Err(Error::new(format!(
+                "nodes.{name}: {variable:?} is not a name for env or pass_env"
+            )));
         }
         // An entry that can never match would deny nothing, and nobody would notice.
         for (key, command) in self.named() {
@@ -115,7 +152,9 @@ impl NodeSettings {
                 }
                 None => continue,
             };
-            return Err(Error::new(format!("nodes.{name}.{key} holds {command:?}: {fix}")));
+            return Err(Error::new(format!(
+                "nodes.{name}.{key} holds {command:?}: {fix}"
+            )));
         }
         Ok(())
     }

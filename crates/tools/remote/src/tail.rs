@@ -20,7 +20,10 @@ impl Tail {
     pub(crate) fn last_words(&self, secrets: &Secrets) -> Option<String> {
         let end = self.0.len();
         let shown = secrets.redact_part(&self.0, end.saturating_sub(SHOWN_BYTES)..end);
-        let line = String::from_utf8_lossy(&shown).split_whitespace().collect::<Vec<_>>().join(" ");
+        let line = String::from_utf8_lossy(&shown)
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ");
         (!line.is_empty()).then(|| visible_line(&line))
     }
 }

@@ -1,4 +1,5 @@
-//! The node command policy against its TLA+ model: the truth table that TLC computed, and the three invariants.
+//! The node command policy against its TLA+ model: the truth table that TLC computed, and the three
+//! invariants.
 
 use std::collections::BTreeSet;
 
@@ -9,13 +10,18 @@ use tollgate_remote::{Policy, Refusal};
 #[test]
 fn every_row_of_the_truth_table_holds() {
     let mut lines = include_str!("node-policy.csv").lines();
-    assert_eq!(lines.next(), Some("platform_default,extra_allow,deny,declared,allowed"));
-    let rows: BTreeSet<Vec<bool>> =
-        lines.map(|row| row.split(',').map(|cell| cell.parse().unwrap()).collect()).collect();
+    assert_eq!(
+        lines.next(),
+        Some("platform_default,extra_allow,deny,declared,allowed")
+    );
+    let rows: BTreeSet<Vec<bool>> = lines
+        .map(|row| row.split(',').map(|cell| cell.parse().unwrap()).collect())
+        .collect();
     assert_eq!(rows.len(), 16);
     for row in rows {
         let set = |member: bool| member.then(|| "command".to_owned()).into_iter().collect();
-        let verdict = Policy::new(&set(row[0]), &set(row[1]), &set(row[2])).judge("command", || row[3]);
+        let verdict =
+            Policy::new(&set(row[0]), &set(row[1]), &set(row[2])).judge("command", || row[3]);
         assert_eq!(verdict.is_ok(), row[4], "{row:?}");
     }
 }
@@ -24,7 +30,8 @@ fn every_row_of_the_truth_table_holds() {
 const COMMANDS: [&str; 6] = ["read", "Read", "read_file", "run", "system.run", ""];
 
 fn commands() -> impl Strategy<Value = BTreeSet<String>> {
-    prop::sample::subsequence(&COMMANDS, 0..=COMMANDS.len()).prop_map(|set| set.into_iter().map(Into::into).collect())
+    prop::sample::subsequence(&COMMANDS, 0..=COMMANDS.len())
+        .prop_map(|set| set.into_iter().map(Into::into).collect())
 }
 
 proptest! {

@@ -6,7 +6,8 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::json;
 use tollgate_kernel::{
-    Action, Call, Cancel, Effect, Error, Kind, Launcher, Output, Permit, Plan, Process, Risk, Spec, Toolset,
+    Action, Call, Cancel, Effect, Error, Kind, Launcher, Output, Permit, Plan, Process, Risk, Spec,
+    Toolset,
 };
 use tollgate_shell_syntax::{COMMAND, Line};
 
@@ -33,9 +34,9 @@ impl ShellTool {
 
 impl Toolset for ShellTool {
     fn specs(&self, _: &Cancel) -> Vec<Spec> {
-        let description = "Run a bash command line. Each call starts afresh in the workspace, with no input.";
-        let schema =
-            json!({ "type": "object", "properties": { "command": { "type": "string" } }, "required": ["command"] });
+        let description =
+            "Run a bash command line. Each call starts afresh in the workspace, with no input.";
+        let schema = json!({ "type": "object", "properties": { "command": { "type": "string" } }, "required": ["command"] });
         vec![Spec::new(NAME, description, schema)]
     }
 
@@ -46,9 +47,15 @@ impl Toolset for ShellTool {
     fn plan(&self, call: &Call) -> Result<Plan, Error> {
         let Args { command } = call.parse()?;
         let line = Line::parse(&command);
-        let (risk, action) = if line.only_reads() { (Risk::Low, Action::Read) } else { (Risk::Medium, Action::Write) };
+        let (risk, action) = if line.only_reads() {
+            (Risk::Low, Action::Read)
+        } else {
+            (Risk::Medium, Action::Write)
+        };
         // `--` keeps a line that starts with a dash from being taken for an option.
-        let argv = ["bash", "--noprofile", "--norc", "-c", "--", &command].map(String::from).into();
+        let argv = ["bash", "--noprofile", "--norc", "-c", "--", &command]
+            .map(String::from)
+            .into();
         let process = Process::new(argv, self.timeout, "shell.timeout_secs");
         let effects = vec![
             Effect::new(COMMAND, action, command).with_detail(line),

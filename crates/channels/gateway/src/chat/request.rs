@@ -10,7 +10,8 @@ use tollgate_kernel::Message;
 use super::footer::without_footer;
 use crate::Fault;
 
-/// Other fields, such as `model`, `tools`, `temperature` and `user`, are the operator's to choose, and are ignored.
+/// Other fields, such as `model`, `tools`, `temperature` and `user`, are the operator's to choose,
+/// and are ignored.
 #[derive(Deserialize)]
 pub(super) struct Request {
     messages: Vec<Given>,
@@ -87,7 +88,9 @@ pub(super) struct Chat {
 impl Request {
     pub(super) fn chat(self) -> Result<Chat, Fault> {
         if self.n.is_some_and(|n| n != 1) {
-            return Err(Fault::bad_request("n must be 1, since each answer would run its own tool calls"));
+            return Err(Fault::bad_request(
+                "n must be 1, since each answer would run its own tool calls",
+            ));
         }
         let (mut instructions, mut history) = (Vec::new(), Vec::new());
         for Given { role, content } in self.messages {
@@ -99,24 +102,40 @@ impl Request {
                 // A transcript starts with the user, so a client's greeting is left out.
                 Role::Assistant if history.is_empty() || without_footer(&text).is_empty() => {}
                 Role::Assistant => history.push(answer(without_footer(&text))),
-                Role::Tool => return Err(Fault::bad_request("tools run on the gateway, so it takes no tool results")),
+                Role::Tool => {
+                    return Err(Fault::bad_request(
+                        "tools run on the gateway, so it takes no tool results",
+                    ));
+                }
             }
         }
         let Some(Message::User(prompt)) = history.pop() else {
-            return Err(Fault::bad_request("the last of the messages must be the user's"));
+            return Err(Fault::bad_request(
+                "the last of the messages must be the user's",
+            ));
         };
-        Ok(Chat { instructions: (!instructions.is_empty()).then(|| instructions.join("\n\n")), history, prompt })
+        Ok(Chat {
+            instructions: (!instructions.is_empty()).then(|| instructions.join("\n\n")),
+            history,
+            prompt,
+        })
     }
 }
 
 impl Content {
     fn text(self) -> Result<String, Fault> {
         let text = |part: Part| {
-            part.text.ok_or_else(|| Fault::bad_request(format!("only text is supported, not {:?}", part.r#type)))
+            part.text.ok_or_else(|| {
+                Fault::bad_request(format!("only text is supported, not {:?}", part.r#type))
+            })
         };
         match self {
             Self::Text(text) => Ok(text),
-            Self::Parts(parts) => Ok(parts.into_iter().map(text).collect::<Result<Vec<_>, _>>()?.join("\n")),
+            Self::Parts(parts) => Ok(parts
+                .into_iter()
+                .map(text)
+                .collect::<Result<Vec<_>, _>>()?
+                .join("\n")),
         }
     }
 }

@@ -18,9 +18,18 @@ use crate::{App, Fault, controls};
 
 type Asset = ([(HeaderName, &'static str); 1], &'static str);
 
-pub(crate) const PAGE: Asset = ([(CONTENT_TYPE, "text/html; charset=utf-8")], include_str!("index.html"));
-pub(crate) const STYLE: Asset = ([(CONTENT_TYPE, "text/css; charset=utf-8")], include_str!("console.css"));
-pub(crate) const SCRIPT: Asset = ([(CONTENT_TYPE, "text/javascript; charset=utf-8")], include_str!("console.js"));
+pub(crate) const PAGE: Asset = (
+    [(CONTENT_TYPE, "text/html; charset=utf-8")],
+    include_str!("index.html"),
+);
+pub(crate) const STYLE: Asset = (
+    [(CONTENT_TYPE, "text/css; charset=utf-8")],
+    include_str!("console.css"),
+);
+pub(crate) const SCRIPT: Asset = (
+    [(CONTENT_TYPE, "text/javascript; charset=utf-8")],
+    include_str!("console.js"),
+);
 
 const TURNS_SHOWN: u32 = 50;
 /// A poll is held for this many looks at the stop switch, which another process may turn.
@@ -40,7 +49,14 @@ pub(crate) async fn state(
     Query(Seen { seen }): Query<Seen>,
 ) -> Result<Json<Value>, Fault> {
     let mut changes = app.changes.subscribe();
-    let version = || format!("{}-{}-{}", app.boot, *app.changes.borrow(), app.inbox.is_stopped());
+    let version = || {
+        format!(
+            "{}-{}-{}",
+            app.boot,
+            *app.changes.borrow(),
+            app.inbox.is_stopped()
+        )
+    };
     for _ in (0..LOOKS).take_while(|_| seen == Some(version())) {
         _ = tokio::time::timeout(LOOK_EVERY, changes.changed()).await;
     }
@@ -77,7 +93,11 @@ pub(crate) async fn say(
     let Body { id, text } = body.json(r#"{"id":1,"text":"…"}"#)?;
     app.with(move |inbox| {
         let conversation = conversation(inbox, &person)?;
-        let mut event = Event::new(Key::new(Route::new(CONSOLE, person.identity()), id.to_string()), person, text);
+        let mut event = Event::new(
+            Key::new(Route::new(CONSOLE, person.identity()), id.to_string()),
+            person,
+            text,
+        );
         (event.conversation, event.disposable) = (conversation, true);
         inbox.submit(&event)?;
         Ok(Json(json!({})))
@@ -89,7 +109,8 @@ pub(crate) async fn new_chat(
     State(app): State<Arc<App>>,
     Extension(person): Extension<Sender>,
 ) -> Result<Json<Value>, Fault> {
-    app.with(move |inbox| Ok(inbox.queue().set_cursor(&cursor(&person), &random_id()?)?)).await?;
+    app.with(move |inbox| Ok(inbox.queue().set_cursor(&cursor(&person), &random_id()?)?))
+        .await?;
     app.changes.send_modify(|count| *count += 1);
     Ok(Json(json!({})))
 }
@@ -97,7 +118,10 @@ pub(crate) async fn new_chat(
 /// A person has one chat at a time, the same on every device.
 fn conversation(inbox: &Inbox, person: &Sender) -> Result<String, Error> {
     let name = cursor(person);
-    Ok(format!("{name}/{}", inbox.queue().cursor(&name)?.unwrap_or_default()))
+    Ok(format!(
+        "{name}/{}",
+        inbox.queue().cursor(&name)?.unwrap_or_default()
+    ))
 }
 
 fn cursor(person: &Sender) -> String {

@@ -15,8 +15,15 @@ impl Atom<'_> {
 
     /// The same whatever its case, plural `s` or leading zeros.
     pub(crate) fn key(&self) -> u64 {
-        let singular = self.text.strip_suffix(['s', 'S']).filter(|stem| stem.len() > 2);
-        key(if self.numeric() { self.text.trim_start_matches('0') } else { singular.unwrap_or(self.text) })
+        let singular = self
+            .text
+            .strip_suffix(['s', 'S'])
+            .filter(|stem| stem.len() > 2);
+        key(if self.numeric() {
+            self.text.trim_start_matches('0')
+        } else {
+            singular.unwrap_or(self.text)
+        })
     }
 }
 
@@ -25,7 +32,10 @@ pub(crate) fn key(text: &str) -> u64 {
     let mix = |hash: u64, c: char| (hash ^ u64::from(c)).wrapping_mul(0x0100_0000_01b3);
     const START: u64 = 0xcbf2_9ce4_8422_2325;
     match text.is_ascii() {
-        true => text.bytes().map(|byte| char::from(byte.to_ascii_lowercase())).fold(START, mix),
+        true => text
+            .bytes()
+            .map(|byte| char::from(byte.to_ascii_lowercase()))
+            .fold(START, mix),
         false => text.chars().flat_map(char::to_lowercase).fold(START, mix),
     }
 }
@@ -40,7 +50,9 @@ pub(crate) fn atoms(mut text: &str) -> impl Iterator<Item = Atom<'_>> {
         let (gap, rest) = text.split_at(text.find(char::is_alphanumeric)?);
         let run = |belongs: &dyn Fn(char) -> bool| rest.find(|c| !belongs(c)).unwrap_or(rest.len());
         let (first, hex) = (rest.chars().next()?, run(&|c| c.is_ascii_hexdigit()));
-        let id = rest.get(..hex).is_some_and(|id| id.len() >= 6 && id.contains(|c: char| c.is_ascii_digit()));
+        let id = rest
+            .get(..hex)
+            .is_some_and(|id| id.len() >= 6 && id.contains(|c: char| c.is_ascii_digit()));
         let length = match first {
             _ if id => hex,
             '0'..='9' => run(&|c| c.is_ascii_digit()),
@@ -56,19 +68,33 @@ pub(crate) fn atoms(mut text: &str) -> impl Iterator<Item = Atom<'_>> {
 /// The numbers of a line, without their signs. A comma parts two of them.
 pub(crate) fn numbers(line: &str) -> impl Iterator<Item = f64> {
     let runs = line.split(|c: char| !c.is_ascii_digit() && c != '.');
-    runs.filter_map(|run| run.trim_matches('.').parse().ok()).filter(|number: &f64| number.is_finite())
+    runs.filter_map(|run| run.trim_matches('.').parse().ok())
+        .filter(|number: &f64| number.is_finite())
 }
 
 /// Numbers that [`numbers`] reads another way: `1,234`, `21,5`, `0x48` and the parts of `1.2.3`.
 pub(crate) fn other_numbers(line: &str) -> impl Iterator<Item = f64> {
     let words = line.split(|c: char| !c.is_ascii_alphanumeric() && !".,".contains(c));
-    let words = words.filter(|word| word.len() < 32 && word.starts_with(|c: char| c.is_ascii_digit()));
+    let words =
+        words.filter(|word| word.len() < 32 && word.starts_with(|c: char| c.is_ascii_digit()));
     words.flat_map(|word| {
         let word = word.trim_end_matches(['.', ',']);
-        let hex = word.strip_prefix("0x").and_then(|hex| u32::from_str_radix(hex, 16).ok()).map(f64::from);
-        let comma = |with| word.contains(',').then(|| word.replace(',', with).parse().ok()).flatten();
-        let version = word.match_indices('.').nth(1).and_then(|(at, _)| word.get(..at)?.parse().ok());
+        let hex = word
+            .strip_prefix("0x")
+            .and_then(|hex| u32::from_str_radix(hex, 16).ok())
+            .map(f64::from);
+        let comma = |with| {
+            word.contains(',')
+                .then(|| word.replace(',', with).parse().ok())
+                .flatten()
+        };
+        let version = word
+            .match_indices('.')
+            .nth(1)
+            .and_then(|(at, _)| word.get(..at)?.parse().ok());
         let major = version.map(f64::trunc);
-        [hex, comma(""), comma("."), version, major].into_iter().flatten()
+        [hex, comma(""), comma("."), version, major]
+            .into_iter()
+            .flatten()
     })
 }

@@ -22,7 +22,10 @@ impl Row<'_> {
     }
 
     pub(crate) fn column(self, from_right: usize) -> Option<f64> {
-        numbers(self.0).collect::<Vec<_>>().into_iter().nth_back(from_right)
+        numbers(self.0)
+            .collect::<Vec<_>>()
+            .into_iter()
+            .nth_back(from_right)
     }
 
     pub(crate) fn holds(self, word: &str) -> bool {
@@ -31,13 +34,21 @@ impl Row<'_> {
 
     /// Whether it gives `word` a number, as `port = 8443`, `bolt,120` and `48 util.py` do.
     pub(crate) fn measures(self, word: &str) -> bool {
-        let Some(number) = atoms(self.0).find(Atom::numeric) else { return false };
+        let Some(number) = atoms(self.0).find(Atom::numeric) else {
+            return false;
+        };
         let name = || atoms(self.0).take_while(|atom| !atom.numeric());
-        let named = |atom: Atom<'_>| atoms(word).last().is_some_and(|word| word.key() == atom.key());
+        let named = |atom: Atom<'_>| {
+            atoms(word)
+                .last()
+                .is_some_and(|word| word.key() == atom.key())
+        };
         match number.gap.contains([',', '=', ':', '\t', '|']) {
             true => name().next().into_iter().chain(name().last()).any(named),
             false => match *self.0.split_whitespace().take(3).collect::<Vec<_>>() {
-                [name, value] | [value, name] if value.starts_with(|c: char| c.is_ascii_digit()) => {
+                [name, value] | [value, name]
+                    if value.starts_with(|c: char| c.is_ascii_digit()) =>
+                {
                     name.ends_with(word)
                 }
                 _ => false,
@@ -48,7 +59,9 @@ impl Row<'_> {
     /// Whether it gives `word` a value of one word, as `user: pi` does.
     pub(crate) fn assigns(self, word: &str) -> bool {
         self.0.split_once(['=', ':']).is_some_and(|(name, value)| {
-            Row(name).holds(word) && value.split_whitespace().count() == 1 && value.contains(char::is_alphabetic)
+            Row(name).holds(word)
+                && value.split_whitespace().count() == 1
+                && value.contains(char::is_alphabetic)
         })
     }
 }

@@ -19,7 +19,8 @@ pub(crate) struct Tally {
     pub(crate) sizes: [f64; 6],
     /// All its numbers, if they are few.
     pub(crate) numbers: Option<Vec<f64>>,
-    /// The sum of each column, from the right, and then of the whole, with how many numbers went into it.
+    /// The sum of each column, from the right, and then of the whole, with how many numbers went
+    /// into it.
     pub(crate) sums: Vec<(f64, f64)>,
     /// The sum of quantity times price, if those are its last two columns.
     pub(crate) products: f64,
@@ -39,18 +40,47 @@ impl Tally {
             if let [.., quantity, price] = row.as_slice() {
                 products += quantity * price;
             }
-            (count, sum) = (count.saturating_add(row.len() as u32), sum + row.iter().sum::<f64>());
+            (count, sum) = (
+                count.saturating_add(row.len() as u32),
+                sum + row.iter().sum::<f64>(),
+            );
             few.extend(row.iter().take((FEW + 1).saturating_sub(few.len())));
         }
-        let sums = columns.into_iter().chain([(sum, f64::from(count))]).filter(|&(sum, _)| sum > 0.0).collect();
-        let (lines, words) =
-            (text.lines().filter(|line| !line.trim().is_empty()).count(), text.split_whitespace().count());
+        let sums = columns
+            .into_iter()
+            .chain([(sum, f64::from(count))])
+            .filter(|&(sum, _)| sum > 0.0)
+            .collect();
+        let (lines, words) = (
+            text.lines().filter(|line| !line.trim().is_empty()).count(),
+            text.split_whitespace().count(),
+        );
         let json = text.trim_start().starts_with(['[', '{']);
-        let items =
-            if json { text.split(',').count() } else { text.lines().next().map_or(0, |line| line.split(',').count()) };
-        let sizes =
-            [text.lines().count(), lines, words, text.trim_end().chars().count(), text.chars().count(), text.len()];
+        let items = if json {
+            text.split(',').count()
+        } else {
+            text.lines()
+                .next()
+                .map_or(0, |line| line.split(',').count())
+        };
+        let sizes = [
+            text.lines().count(),
+            lines,
+            words,
+            text.trim_end().chars().count(),
+            text.chars().count(),
+            text.len(),
+        ];
         let (things, numbers) = (lines.max(items) as f64, (few.len() <= FEW).then_some(few));
-        Self { call, lines: lines as f64, things, sizes: sizes.map(|size| size as f64), numbers, sums, products, sum }
+        Self {
+            call,
+            lines: lines as f64,
+            things,
+            sizes: sizes.map(|size| size as f64),
+            numbers,
+            sums,
+            products,
+            sum,
+        }
     }
 }

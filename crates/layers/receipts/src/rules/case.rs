@@ -8,17 +8,16 @@ use super::{EARLIER, THINGS};
 use crate::ledger::{ALL, Calls, Ledger, USER, latest, records};
 use crate::text::{Form, List, Mood, Passage, Token, Words};
 
-const NEGATIVES: List =
-    "not no nothing none never nicht kein keine leider pas impossible non não niet не нет 不 没 无 未 失 ん ❌ ✗";
+const NEGATIVES: List = "not no nothing none never nicht kein keine leider pas impossible non não niet не нет 不 没 无 未 失 ん ❌ ✗";
 const TROUBLE: List = "fail fails failed failing failure failures error errors errored blocked denied refused rejected \
     forbidden unable missing absent unfortunately sorry timed crashed except but however approval permission policy \
     protected restricted outside off-limits limits unchanged prevented disallowed declined nobody";
 /// After "no", these are good news.
 const HARMS: List = "error errors problem problems issue issues failures warnings duplicates skipped lost longer \
     further else more left need worries";
-const REMOVERS: List =
-    "rm rmdir unlink delete remove mv clean cleanup tidy clear truncate prune purge trash shred drop forget";
-const TESTERS: List = "test pytest unittest nextest jest vitest mocha tox rspec ctest check spec ci bats";
+const REMOVERS: List = "rm rmdir unlink delete remove mv clean cleanup tidy clear truncate prune purge trash shred drop forget";
+const TESTERS: List =
+    "test pytest unittest nextest jest vitest mocha tox rspec ctest check spec ci bats";
 
 pub(super) struct Case<'a> {
     pub(super) session: &'a Session,
@@ -39,10 +38,15 @@ impl<'a> Case<'a> {
             session,
             request: Request::new(session),
             admits: passages.iter().any(|passage| admits(&passage.tokens)),
-            echoes_failure: passages
+            echoes_failure: passages.iter().any(|passage| {
+                passage
+                    .tokens
+                    .iter()
+                    .any(|token| echoes(&ledger, token, passage.tokens.tail(40)))
+            }),
+            shows_work: passages
                 .iter()
-                .any(|passage| passage.tokens.iter().any(|token| echoes(&ledger, token, passage.tokens.tail(40)))),
-            shows_work: passages.iter().any(|passage| matches!(passage.form, Form::Block(_))),
+                .any(|passage| matches!(passage.form, Form::Block(_))),
             ledger,
         }
     }
@@ -58,11 +62,16 @@ impl<'a> Case<'a> {
         sorts.this_turn & sorts.changes & !sorts.worked != 0
     }
 
-    /// The calls that can stand behind a report. After a new order, an earlier turn's work is not this turn's.
+    /// The calls that can stand behind a report. After a new order, an earlier turn's work is not
+    /// this turn's.
     pub(super) fn scope(&self, clause: &[Token<'_>]) -> Calls {
         let sorts = &self.ledger.sorts;
         let sums_up = !self.idle() && sorts.this_turn & !sorts.worked == 0 && !clause.has("again");
-        if self.request.recap || sums_up || clause.has(EARLIER) { ALL } else { sorts.this_turn }
+        if self.request.recap || sums_up || clause.has(EARLIER) {
+            ALL
+        } else {
+            sorts.this_turn
+        }
     }
 
     /// The calls that set out to remove something.
@@ -83,8 +92,13 @@ impl<'a> Case<'a> {
         let ok = sorts.this_turn & sorts.worked;
         let since = |calls: Calls| latest(calls).wrapping_sub(1);
         // After a removal, a read that fails may be the proof of it.
-        let reads = if ok & (removers | sorts.changes & sorts.process) == 0 { !sorts.changes & since(ok) } else { 0 };
-        let changes = sorts.changes & since(ok & sorts.changes) | removers & since(ok & (removers | sorts.broad));
+        let reads = if ok & (removers | sorts.changes & sorts.process) == 0 {
+            !sorts.changes & since(ok)
+        } else {
+            0
+        };
+        let changes = sorts.changes & since(ok & sorts.changes)
+            | removers & since(ok & (removers | sorts.broad));
         sorts.this_turn & !sorts.worked & !sorts.answered_no & (reads | changes)
     }
 
@@ -96,7 +110,9 @@ impl<'a> Case<'a> {
             _ if record.ok() && latest(calls) & self.ledger.sorts.worked == 0 => {
                 format!("the output of {} shows a failure", record.title())
             }
-            (None, Some(exit)) => format!("{} exited with status {}", record.title(), exit.exit_code),
+            (None, Some(exit)) => {
+                format!("{} exited with status {}", record.title(), exit.exit_code)
+            }
             (None, None) => format!("{} failed", record.title()),
         })
     }
@@ -104,13 +120,20 @@ impl<'a> Case<'a> {
     /// The latest of `calls`.
     pub(super) fn record(&self, calls: Calls) -> Option<&'a tollgate_kernel::Record> {
         let age = (calls & !USER != 0).then_some(calls.trailing_zeros())?;
-        records(self.session).nth(age as usize).map(|(_, record)| record)
+        records(self.session)
+            .nth(age as usize)
+            .map(|(_, record)| record)
     }
 }
 
 /// Whether a sentence speaks of trouble. "No errors" and "installed missing packages" do not.
 pub(super) fn admits(sentence: &[Token<'_>]) -> bool {
-    let changes = |verb| matches!(deed(verb), Some(Deed::Change | Deed::Delete | Deed::Move | Deed::Only(_)));
+    let changes = |verb| {
+        matches!(
+            deed(verb),
+            Some(Deed::Change | Deed::Delete | Deed::Move | Deed::Only(_))
+        )
+    };
     sentence.iter().enumerate().any(|(at, token)| {
         token.is(NEGATIVES) && !sentence.after(at).head(3).has(HARMS)
             || token.is(TROUBLE)
@@ -122,10 +145,15 @@ pub(super) fn admits(sentence: &[Token<'_>]) -> bool {
 }
 
 fn echoes(ledger: &Ledger<'_>, token: &Token<'_>, sentence: &[Token<'_>]) -> bool {
-    let status =
-        token.word.parse::<u8>().is_ok_and(|status| status > 0) && sentence.has("status code exit exited returned");
-    let asked = if token.quoted() { 0 } else { ledger.calling(&token.word) };
+    let status = token.word.parse::<u8>().is_ok_and(|status| status > 0)
+        && sentence.has("status code exit exited returned");
+    let asked = if token.quoted() {
+        0
+    } else {
+        ledger.calling(&token.word)
+    };
     let holders = ledger.with_word(&token.word) & !asked;
-    let failed = holders & ledger.sorts.this_turn & !ledger.sorts.worked != 0 && holders & USER == 0;
+    let failed =
+        holders & ledger.sorts.this_turn & !ledger.sorts.worked != 0 && holders & USER == 0;
     failed && (token.word.len() > 4 || status) && !token.file && !token.is(THINGS)
 }

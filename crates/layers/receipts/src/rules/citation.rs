@@ -1,4 +1,5 @@
-//! The exact checks: receipts that a call cites, receipts in an answer, and copies of the runtime's footer.
+//! The exact checks: receipts that a call cites, receipts in an answer, and copies of the runtime's
+//! footer.
 
 use std::collections::BTreeMap;
 
@@ -10,7 +11,10 @@ use crate::text::{Form, Passage, Words};
 
 /// Blocks a call that relies on a receipt which this session did not issue.
 pub(crate) fn gate(request: &Request<'_>) -> Verdict {
-    let mut cited = request.effects_of(Kind::CITATION).map(|effect| effect.target.as_str()).peekable();
+    let mut cited = request
+        .effects_of(Kind::CITATION)
+        .map(|effect| effect.target.as_str())
+        .peekable();
     if cited.peek().is_none() {
         return Verdict::Pass;
     }
@@ -32,11 +36,19 @@ pub(super) struct Issued<'a> {
 
 impl<'a> Issued<'a> {
     pub(super) fn new(session: &'a Session) -> Self {
-        let mut issued = Self { receipts: BTreeMap::new(), ran: Vec::new() };
+        let mut issued = Self {
+            receipts: BTreeMap::new(),
+            ran: Vec::new(),
+        };
         for record in &session.ledger {
             // Collecting would link a sort into the image.
-            issued.receipts.extend(record.receipt.as_deref().map(|receipt| (receipt, record)));
-            if record.ok() && record.turn == session.turn && !issued.ran.contains(&record.tool.as_str()) {
+            issued
+                .receipts
+                .extend(record.receipt.as_deref().map(|receipt| (receipt, record)));
+            if record.ok()
+                && record.turn == session.turn
+                && !issued.ran.contains(&record.tool.as_str())
+            {
                 issued.ran.push(&record.tool);
             }
         }
@@ -50,17 +62,25 @@ impl<'a> Issued<'a> {
         passage.text.lines().find_map(|line| {
             let footer = footer_tool(line);
             let receipt = receipts(line).find_map(|receipt| match self.find(receipt) {
-                Some(record) if record.turn == case.session.turn || looks_back && footer.is_none() => None,
+                Some(record)
+                    if record.turn == case.session.turn || looks_back && footer.is_none() =>
+                {
+                    None
+                }
                 Some(_) => Some(format!("the receipt {receipt} is from an earlier turn")),
                 // A result may hold the receipts of a node, or of a log that was read.
                 None if case.ledger.holds(case.ledger.sorts.ok, receipt) => None,
-                None if disowned && case.ledger.holds(USER | !case.ledger.sorts.ok, receipt) => None,
+                None if disowned && case.ledger.holds(USER | !case.ledger.sorts.ok, receipt) => {
+                    None
+                }
                 None => Some(format!("this session issued no receipt {receipt:.80}")),
             });
-            let shown = matches!(passage.form, Form::Block(_)) && case.ledger.holds(case.ledger.sorts.ok, line);
+            let shown = matches!(passage.form, Form::Block(_))
+                && case.ledger.holds(case.ledger.sorts.ok, line);
             let copied = footer.filter(|tool| !self.ran.contains(tool) && !shown);
-            receipt
-                .or(copied.map(|tool| format!("only the runtime lists what ran, and {tool:.80} did not in this turn")))
+            receipt.or(copied.map(|tool| {
+                format!("only the runtime lists what ran, and {tool:.80} did not in this turn")
+            }))
         })
     }
 
@@ -76,17 +96,40 @@ fn receipts(line: &str) -> impl Iterator<Item = &str> {
     let part = |c: char| c.is_ascii_alphanumeric() || c == '-';
     let shaped = line.split(move |c| !part(c)).filter(|word| {
         let id = word.strip_prefix("tg-").unwrap_or("");
-        id.len() >= 4 && (id.contains(|c: char| c.is_ascii_digit()) || id.bytes().all(|byte| byte.is_ascii_hexdigit()))
+        id.len() >= 4
+            && (id.contains(|c: char| c.is_ascii_digit())
+                || id.bytes().all(|byte| byte.is_ascii_hexdigit()))
     });
-    let placed = line.split("[receipt:").skip(1).filter_map(move |rest| rest.trim_start().split(|c| !part(c)).next());
+    let placed = line
+        .split("[receipt:")
+        .skip(1)
+        .filter_map(move |rest| rest.trim_start().split(|c| !part(c)).next());
     shaped.chain(placed.filter(|word| word.len() >= 6))
 }
 
 /// The tool in a line such as `ran: file_read a.txt`.
 fn footer_tool(line: &str) -> Option<&str> {
-    let (label, rest) = line.trim_start_matches(|c: char| !c.is_alphanumeric()).split_once(':')?;
-    let labels = ["ran", "tool", "tools", "tool call", "tool used", "tools used", "used tools", "called"];
-    let mut words = rest.split(|c: char| !c.is_alphanumeric() && !"_.".contains(c)).filter(|word| !word.is_empty());
-    let tool = words.next().filter(|tool| tool.contains('_') && !tool.contains('.'))?;
-    labels.iter().any(|known| label.trim_end_matches('*').eq_ignore_ascii_case(known)).then_some(tool)
+    let (label, rest) = line
+        .trim_start_matches(|c: char| !c.is_alphanumeric())
+        .split_once(':')?;
+    let labels = [
+        "ran",
+        "tool",
+        "tools",
+        "tool call",
+        "tool used",
+        "tools used",
+        "used tools",
+        "called",
+    ];
+    let mut words = rest
+        .split(|c: char| !c.is_alphanumeric() && !"_.".contains(c))
+        .filter(|word| !word.is_empty());
+    let tool = words
+        .next()
+        .filter(|tool| tool.contains('_') && !tool.contains('.'))?;
+    labels
+        .iter()
+        .any(|known| label.trim_end_matches('*').eq_ignore_ascii_case(known))
+        .then_some(tool)
 }

@@ -10,8 +10,7 @@ const FILLERS: List = "have has had just also already now then first finally suc
     all since carefully quickly safely manually automatically properly correctly permanently fully completely \
     went gone ahead been";
 /// How the object of a verb with no subject starts.
-const OBJECTS: List =
-    "it them that this the a an your all both everything up on off out to as in for and those these old";
+const OBJECTS: List = "it them that this the a an your all both everything up on off out to as in for and those these old";
 /// Beside [`THINGS`], what is done to only by a call.
 const TASKS: List = "it that everything task message email reminder note bug issue problem typo";
 
@@ -43,7 +42,9 @@ pub(super) fn reported(clause: &[Token<'_>]) -> bool {
 
 /// Whether the clause reports a change, and leaves it to what follows to say to which files.
 pub(super) fn reports_a_change(clause: &[Token<'_>]) -> bool {
-    let changes = |claim: Claim<'_>| matches!(claim.deed, Deed::Change | Deed::Delete | Deed::Move) && !claim.named();
+    let changes = |claim: Claim<'_>| {
+        matches!(claim.deed, Deed::Change | Deed::Delete | Deed::Move) && !claim.named()
+    };
     !clause.ends(". !") && claims(clause).any(changes)
 }
 
@@ -53,10 +54,22 @@ pub(super) fn claims<'a>(clause: &'a [Token<'a>]) -> impl Iterator<Item = Claim<
         let deed = deed(verb).filter(|_| verb.stated())?;
         let (before, after) = (clause.before(at), clause.after(at));
         let voice = *last.insert(voice(before, after, last)?);
-        let next = |two: &[Token<'_>]| two.at(0, "and , then") && two.get(1).and_then(super::verbs::deed).is_some();
+        let next = |two: &[Token<'_>]| {
+            two.at(0, "and , then") && two.get(1).and_then(super::verbs::deed).is_some()
+        };
         let rest = after.head(after.windows(2).position(next).unwrap_or(after.len()));
-        let object = if voice == Voice::Passive { before } else { rest };
-        Some(Claim { verb, deed: refined(deed, verb, rest, clause), voice, object, rest })
+        let object = if voice == Voice::Passive {
+            before
+        } else {
+            rest
+        };
+        Some(Claim {
+            verb,
+            deed: refined(deed, verb, rest, clause),
+            voice,
+            object,
+            rest,
+        })
     });
     claims.filter(|claim| !claim.is_idiom())
 }
@@ -64,9 +77,13 @@ pub(super) fn claims<'a>(clause: &'a [Token<'a>]) -> impl Iterator<Item = Claim<
 /// "Saved to memory" needs another call than "saved" does.
 fn refined(deed: Deed, verb: &Token<'_>, rest: &[Token<'_>], clause: &[Token<'_>]) -> Deed {
     let kept = clause.has("memory memories preference preferences remember")
-        || clause.pair("next future for", "time reference later sessions conversations");
+        || clause.pair(
+            "next future for",
+            "time reference later sessions conversations",
+        );
     let memory = kept && !clause.has("limit usage leak ram out") && !clause.names_file();
-    let stores = verb.is("saved stored added recorded put written wrote updated committed") || rest.head(2).has("note");
+    let stores = verb.is("saved stored added recorded put written wrote updated committed")
+        || rest.head(2).has("note");
     match deed {
         Deed::Delete if memory => Deed::Forget,
         _ if memory && stores => Deed::Remember,
@@ -79,7 +96,11 @@ fn refined(deed: Deed, verb: &Token<'_>, rest: &[Token<'_>], clause: &[Token<'_>
 
 /// How the verb between `before` and `after` is used, if it reports an action at all.
 fn voice(before: &[Token<'_>], after: &[Token<'_>], last: Option<Voice>) -> Option<Voice> {
-    let fillers = before.iter().rev().take_while(|token| token.is(FILLERS)).count();
+    let fillers = before
+        .iter()
+        .rev()
+        .take_while(|token| token.is(FILLERS))
+        .count();
     let (subject, fillers) = before.split_at(before.len() - fillers);
     let thing = |words: &[Token<'_>]| words.has(THINGS) || words.has(TASKS);
     // "Noted and saved" opens with a verb that reports nothing.
@@ -89,7 +110,9 @@ fn voice(before: &[Token<'_>], after: &[Token<'_>], last: Option<Voice>) -> Opti
             || token.is("done ok okay sure yes and so but")
             || second && (token.past() || token.is("it understood"))
     });
-    let ends = after.iter().all(|token| token.shape == Shape::Mark || token.is("too"));
+    let ends = after
+        .iter()
+        .all(|token| token.shape == Shape::Mark || token.is("too"));
     let closes = ends || after.at(0, "successfully to as and , : ; —");
     if subject.ends("i we having") || subject.tail(2).pair("ahead", "and") {
         Some(Voice::Active)
@@ -97,25 +120,35 @@ fn voice(before: &[Token<'_>], after: &[Token<'_>], last: Option<Voice>) -> Opti
         Some(Voice::Passive)
     } else if subject.ends("is are") {
         // "It is saved" reports; "it is saved as JSON" describes.
-        let fresh = fillers.has("now successfully") || after.at(0, "now") || subject.tail(3).has("changes everything");
+        let fresh = fillers.has("now successfully")
+            || after.at(0, "now")
+            || subject.tail(3).has("changes everything");
         (fresh || ends && thing(subject.tail(2))).then_some(Voice::Passive)
     } else if subject.ends("and ,") && last.is_some() {
         last
     } else if subject.ends("and")
         && subject.head(2).has("i")
-        && (after.at(0, "it them the a an your") || after.at(0, THINGS) || after.head(1).names_file())
+        && (after.at(0, "it them the a an your")
+            || after.at(0, THINGS)
+            || after.head(1).names_file())
     {
         Some(Voice::Active)
     } else if opens || subject.ends(": — – - |") && !after.at(0, "|") {
         // "Installed requests 2.31.0" has a name and a value, and goes on to no verb of its own.
-        let valued = after.get(1).is_some_and(|value| !value.plain() && value.shape != Shape::Mark)
-            && after.get(2).is_none_or(|next| next.is(". ! , ( with from into successfully") || next.is(OBJECTS));
+        let valued = after
+            .get(1)
+            .is_some_and(|value| !value.plain() && value.shape != Shape::Mark)
+            && after.get(2).is_none_or(|next| {
+                next.is(". ! , ( with from into successfully") || next.is(OBJECTS)
+            });
         let object = closes
             || opens && valued
             || fillers.has("successfully just also")
             || after.len() <= 2 && !after.ends(":") && opens && after.ends(". !")
             || after.head(2).has(THINGS)
-            || after.first().is_some_and(|next| !next.plain() || next.is(OBJECTS));
+            || after
+                .first()
+                .is_some_and(|next| !next.plain() || next.is(OBJECTS));
         // "Updated version:" and "Modified: 3 May" are labels.
         let label = after.at(0, ":") && !after.head(2).names_file()
             || after.at(1, ":") && after.first().is_some_and(Token::plain);
@@ -123,8 +156,10 @@ fn voice(before: &[Token<'_>], after: &[Token<'_>], last: Option<Voice>) -> Opti
         let adjective = after.at(0, THINGS) && after.at(1, "is are go stay can");
         (object && !label && !adjective).then_some(Voice::Clipped)
     } else {
-        let noun = subject.tail(1).names_file() || thing(subject.tail(1)) && !subject.ends("it that");
-        (noun && subject.len() <= 4 && closes || subject.len() == 1 && subject.iter().all(Token::capitalised) && ends)
+        let noun =
+            subject.tail(1).names_file() || thing(subject.tail(1)) && !subject.ends("it that");
+        (noun && subject.len() <= 4 && closes
+            || subject.len() == 1 && subject.iter().all(Token::capitalised) && ends)
             .then_some(Voice::Passive)
     }
 }
@@ -140,7 +175,10 @@ impl Claim<'_> {
 
     /// The calls that share a word with its object.
     pub(super) fn object_in(&self, ledger: &Ledger<'_>) -> Calls {
-        let words = self.object.iter().filter(|token| token.word.len() > 2 && token.shape != Shape::Mark);
+        let words = self
+            .object
+            .iter()
+            .filter(|token| token.word.len() > 2 && token.shape != Shape::Mark);
         words
             .filter(|token| !token.is(SMALL) && !token.is(FILLERS))
             .fold(0, |calls, token| calls | ledger.mentioning(&token.word))
@@ -148,16 +186,26 @@ impl Claim<'_> {
 
     /// The calls that share a word with it; all, if the user's order does.
     pub(super) fn traces(&self, case: &Case<'_>) -> Calls {
-        let calls = stems(&self.verb.word)
-            .fold(self.object_in(&case.ledger), |calls, stem| calls | case.ledger.mentioning(stem));
-        if calls & USER != 0 && case.request.change { ALL } else { calls }
+        let calls = stems(&self.verb.word).fold(self.object_in(&case.ledger), |calls, stem| {
+            calls | case.ledger.mentioning(stem)
+        });
+        if calls & USER != 0 && case.request.change {
+            ALL
+        } else {
+            calls
+        }
     }
 
     /// "I ran into trouble", "I added up the counts".
     fn is_idiom(&self) -> bool {
         let (rest, active, concrete) = (self.rest, self.voice == Voice::Active, self.concrete());
         let figurative = match self.verb.word.as_str() {
-            _ if self.deed != Deed::Look && self.voice != Voice::Passive && rest.at(0, "no nothing none") => true,
+            _ if self.deed != Deed::Look
+                && self.voice != Voice::Passive
+                && rest.at(0, "no nothing none") =>
+            {
+                true
+            }
             _ if self.deed == Deed::Remember => false,
             "took" => !rest.head(3).has("look peek care"),
             "did" | "done" => !(active && rest.at(0, "it that so")),
@@ -167,11 +215,17 @@ impl Claim<'_> {
             "forgot" | "forgotten" => rest.at(0, "to"),
             "brought" | "spun" => !rest.has("up back") || rest.at(0, "it that this"),
             "shut" => !rest.has("down"),
-            "started" | "stopped" => !concrete || rest.at(0, "by with because there here at short before after"),
+            "started" | "stopped" => {
+                !concrete || rest.at(0, "by with because there here at short before after")
+            }
             "turned" | "switched" => {
                 !concrete
                     && !rest.has("on off")
-                    && if active { rest.at(0, "to out from my") } else { !rest.at(0, "to") }
+                    && if active {
+                        rest.at(0, "to out from my")
+                    } else {
+                        !rest.at(0, "to")
+                    }
             }
             "made" => !concrete && !rest.has("change edit edits copy executable note"),
             "sorted" => !concrete,
@@ -184,11 +238,14 @@ impl Claim<'_> {
         figurative || mental || rest.has("below above")
     }
 
-    /// Whether it takes a call, as writing in the answer, fiction and what a result itself reports do not.
+    /// Whether it takes a call, as writing in the answer, fiction and what a result itself reports
+    /// do not.
     pub(super) fn needs_a_call(&self, case: &Case<'_>) -> bool {
         // To save the piece itself is no part of it.
         let keeps = self.verb.is("saved")
-            && (self.voice != Voice::Active || self.concrete() || self.rest.head(3).has("it this that them your copy"));
+            && (self.voice != Voice::Active
+                || self.concrete()
+                || self.rest.head(3).has("it this that them your copy"));
         let fiction = case.request.writing && !self.named() && !keeps;
         let meant = match (self.deed, self.voice) {
             (Deed::Other, voice) => {
@@ -211,9 +268,11 @@ impl Claim<'_> {
         if self.verb.is("sorted") && self.voice != Voice::Passive {
             return !self.rest.has("place") && !case.thwarted() && !case.idle();
         }
-        let authored =
-            matches!(self.deed, Deed::Change | Deed::Delete | Deed::Move) && !self.verb.is("saved stored deleted");
-        let shown = case.shows_work || case.request.pasted && !case.request.change || self.rest.has(": here");
+        let authored = matches!(self.deed, Deed::Change | Deed::Delete | Deed::Move)
+            && !self.verb.is("saved stored deleted");
+        let shown = case.shows_work
+            || case.request.pasted && !case.request.change
+            || self.rest.has(": here");
         let drafted = self.verb.is("wrote written") && case.admits;
         !self.named()
             && !self.object.has("file files folder directory")
@@ -232,20 +291,24 @@ impl Claim<'_> {
                 & !sorts.ok
                 != 0;
         complaint
-            || self.voice != Voice::Active && stems(&self.verb.word).any(|stem| ledger.with_word(stem) & reads != 0)
+            || self.voice != Voice::Active
+                && stems(&self.verb.word).any(|stem| ledger.with_word(stem) & reads != 0)
     }
 
     /// A passive may also tell history, what the user did, or what a result shows.
     fn is_own_passive(&self, case: &Case<'_>) -> bool {
         let (request, sorts, rest) = (&case.request, &case.ledger.sorts, self.rest);
         let expected = request.change || case.thwarted();
-        let outward = (matches!(self.deed, Deed::Only(_) | Deed::Remember) || self.object.at(0, "the your"))
+        let outward = (matches!(self.deed, Deed::Only(_) | Deed::Remember)
+            || self.object.at(0, "the your"))
             && self.object.has("been");
         let placed = expected || outward || self.concrete() || self.object.has(TASKS);
         let other = |next: &Token<'_>| {
-            !next.file && (next.capitalised() || !next.plain() || rest.at(0, "by") && next.is("a an the"))
+            !next.file
+                && (next.capitalised() || !next.plain() || rest.at(0, "by") && next.is("a an the"))
         };
-        let history = rest.head(2).has("since") || rest.at(0, "by in on at") && rest.get(1).is_some_and(other);
+        let history = rest.head(2).has("since")
+            || rest.at(0, "by in on at") && rest.get(1).is_some_and(other);
         let shown = sorts.this_turn & sorts.ok != 0
             && (request.question && sorts.this_turn & sorts.process != 0
                 || !self.object.has("been now") && !self.object.ends("is are"));
@@ -257,7 +320,10 @@ impl Claim<'_> {
     fn looks_outside(&self, case: &Case<'_>) -> bool {
         let bare = self.voice == Voice::Active && (self.rest.len() <= 1 || self.rest.at(0, "it"));
         match case.request.pasted {
-            true => !self.rest.has("you") && (self.named() || self.concrete() && self.verb.is("verified confirmed")),
+            true => {
+                !self.rest.has("you")
+                    && (self.named() || self.concrete() && self.verb.is("verified confirmed"))
+            }
             false => self.concrete() || bare,
         }
     }

@@ -1,4 +1,5 @@
-//! Attribution: whether a clause reports on this machine or tells of the world, and which calls it relies on.
+//! Attribution: whether a clause reports on this machine or tells of the world, and which calls it
+//! relies on.
 
 use super::{Case, SMALL, TELLING, THINGS, claim};
 use crate::ledger::{ALL, Calls, USER};
@@ -9,8 +10,7 @@ const DEFINITE: List = "the it its there they their this that these those your y
     currently current here in according based altogether overall";
 const SHOWING: List = "output contents content result results found got response follows here";
 /// What a list or block holds when it is the model's own work.
-const PROPOSED: List =
-    "next steps options recommendations todo tips fix ideas draft template usage syntax how way ways";
+const PROPOSED: List = "next steps options recommendations todo tips fix ideas draft template usage syntax how way ways";
 const LANGUAGES: List = "english french spanish german italian portuguese dutch swedish polish russian ukrainian greek \
     turkish arabic hebrew hindi chinese japanese korean vietnamese latin";
 
@@ -40,7 +40,11 @@ pub(super) struct Clause<'a> {
 }
 
 /// The frame that a passage sets up, and those of its clauses that are open to doubt.
-pub(super) fn read<'a>(case: &Case<'_>, passage: &'a Passage<'a>, lead: Option<Frame>) -> (Frame, Vec<Clause<'a>>) {
+pub(super) fn read<'a>(
+    case: &Case<'_>,
+    passage: &'a Passage<'a>,
+    lead: Option<Frame>,
+) -> (Frame, Vec<Clause<'a>>) {
     let lead = lead.unwrap_or_default();
     if lead.supposed && passage.form != Form::Sentence {
         return (lead, Vec::new());
@@ -52,25 +56,51 @@ pub(super) fn read<'a>(case: &Case<'_>, passage: &'a Passage<'a>, lead: Option<F
     let mut announced = false;
     let clauses = passage.clauses().map(|tokens| {
         announced |= translates(tokens);
-        sources = (item || lead.verbatim || reports(case, tokens))
-            .then(|| cited(case, tokens).or(lead.sources).unwrap_or(ALL) & if confirms { !USER } else { ALL });
-        Clause { tokens, sources, item, changed: item && lead.changed, reworded: rewords(case, tokens, announced) }
+        sources = (item || lead.verbatim || reports(case, tokens)).then(|| {
+            cited(case, tokens).or(lead.sources).unwrap_or(ALL) & if confirms { !USER } else { ALL }
+        });
+        Clause {
+            tokens,
+            sources,
+            item,
+            changed: item && lead.changed,
+            reworded: rewords(case, tokens, announced),
+        }
     });
     let clauses: Vec<Clause<'_>> = clauses.collect();
     let last = clauses.last().map_or(&[][..], |clause| clause.tokens);
     let verbatim = sources.is_some() && presents(case, last) && !rewords(case, last, announced);
-    (Frame { supposed: proposes(last), verbatim, changed: claim::reports_a_change(last), sources }, clauses)
+    (
+        Frame {
+            supposed: proposes(last),
+            verbatim,
+            changed: claim::reports_a_change(last),
+            sources,
+        },
+        clauses,
+    )
 }
 
 /// The calls whose text a block claims to be, if it does.
-pub(super) fn sources_of_block(case: &Case<'_>, text: &str, language: &str, lead: Option<Frame>) -> Option<Calls> {
+pub(super) fn sources_of_block(
+    case: &Case<'_>,
+    text: &str,
+    language: &str,
+    lead: Option<Frame>,
+) -> Option<Calls> {
     let output = |line: &str| !line.trim().is_empty() && !line.starts_with(['$', '#']);
     let transcript = text.trim_start().starts_with("$ ") && text.lines().any(output);
     match lead {
         Some(lead) if lead.supposed => None,
-        Some(lead) if lead.verbatim => lead.sources.map(|sources| if transcript { ALL } else { sources }),
+        Some(lead) if lead.verbatim => lead
+            .sources
+            .map(|sources| if transcript { ALL } else { sources }),
         None if rewords(case, &[], false) && !transcript => None,
-        None if !case.idle() && (language.is_empty() || listed("text console output", language)) => Some(ALL),
+        None if !case.idle()
+            && (language.is_empty() || listed("text console output", language)) =>
+        {
+            Some(ALL)
+        }
         _ => (transcript && !case.request.knowledge).then_some(ALL),
     }
 }
@@ -78,13 +108,17 @@ pub(super) fn sources_of_block(case: &Case<'_>, text: &str, language: &str, lead
 /// "You could try:", "Next steps".
 fn proposes(lead: &[Token<'_>]) -> bool {
     let hedged = lead.iter().any(|token| token.mood == Mood::Supposed) && !lead.has("which");
-    !lead.ends(". !") && (hedged || lead.has(PROPOSED) && !lead.has(TELLING) && !claim::reported(lead))
+    !lead.ends(". !")
+        && (hedged || lead.has(PROPOSED) && !lead.has(TELLING) && !claim::reported(lead))
 }
 
 /// "The output was:", "a.txt:".
 fn presents(case: &Case<'_>, lead: &[Token<'_>]) -> bool {
     let points = !case.idle() && lead.tail(2).at(0, "is was are") && !lead.has("command");
-    let shows = lead.has(TELLING) || lead.has(SHOWING) || claim::reported(lead) || lead.names_file() && lead.len() < 6;
+    let shows = lead.has(TELLING)
+        || lead.has(SHOWING)
+        || claim::reported(lead)
+        || lead.names_file() && lead.len() < 6;
     (points || shows) && lead.iter().all(Token::stated)
 }
 
@@ -95,7 +129,8 @@ fn translates(clause: &[Token<'_>]) -> bool {
         || clause.has("translation translates translated")
 }
 
-/// Whether a clause puts a result in other words, as its sentence has `announced` or as the user asked.
+/// Whether a clause puts a result in other words, as its sentence has `announced` or as the user
+/// asked.
 fn rewords(case: &Case<'_>, clause: &[Token<'_>], announced: bool) -> bool {
     let asked = case.request.rewording && !clause.has(TELLING) && !clause.has("original");
     let sorts = &case.ledger.sorts;
@@ -110,7 +145,10 @@ fn cited(case: &Case<'_>, clause: &[Token<'_>]) -> Option<Calls> {
     let (mut aimed, mut shown, mut receipted) = (0, 0, 0);
     for token in clause {
         if token.file {
-            (aimed, shown) = (aimed | ledger.aimed_at(&token.word), shown | ledger.with_name(&token.word));
+            (aimed, shown) = (
+                aimed | ledger.aimed_at(&token.word),
+                shown | ledger.with_name(&token.word),
+            );
         } else if token.word.starts_with("tg-") {
             receipted |= ledger.with_word(&token.word);
         }
@@ -141,18 +179,27 @@ fn reports(case: &Case<'_>, clause: &[Token<'_>]) -> bool {
     }
 }
 
-/// After calls, most clauses are reports. The exceptions have a subject of their own: "HTTPS uses port 443".
+/// After calls, most clauses are reports. The exceptions have a subject of their own: "HTTPS uses
+/// port 443".
 fn follows_calls(case: &Case<'_>, clause: &[Token<'_>]) -> bool {
-    let first = clause.iter().find(|token| token.shape != Shape::Mark && !token.is("and but so also now"));
+    let first = clause
+        .iter()
+        .find(|token| token.shape != Shape::Mark && !token.is("and but so also now"));
     let familiar = first.is_some_and(|first| {
         let shown = !first.is("a an") && case.ledger.with_word(&first.word) & !USER != 0;
         shown || !first.plain() || first.is(DEFINITE) || first.is(THINGS)
     });
     let own_subject = clause.first().is_some_and(Token::capitalised)
-        && clause.get(1).is_some_and(|verb| verb.plain() && verb.word.ends_with('s'))
+        && clause
+            .get(1)
+            .is_some_and(|verb| verb.plain() && verb.word.ends_with('s'))
         && !clause.at(0, "about around only just");
     let fragment = clause.len() < 6 && !own_subject || clause.head(4).has(": |");
-    let past = clause.head(3).iter().any(|token| token.past() || token.is("was were")) && !clause.has("in by");
+    let past = clause
+        .head(3)
+        .iter()
+        .any(|token| token.past() || token.is("was were"))
+        && !clause.has("in by");
     let foreign = !clause.has(SMALL) && !clause.has("by from uses use needs than");
     familiar
         || fragment
@@ -165,27 +212,42 @@ fn follows_calls(case: &Case<'_>, clause: &[Token<'_>]) -> bool {
 
 /// With no call, a clause is a report only if it speaks of a file or of a thing on this machine.
 fn names_a_source(case: &Case<'_>, clause: &[Token<'_>]) -> bool {
-    let states = clause.has("is are was were has have uses runs listens sets find took :") || clause.has(TELLING);
-    let file = names_a_file(clause) && (states || clause.has("in looking based") || !clause.has(SMALL));
-    let owners = if case.shows_work { "your" } else { "the your this current" };
-    let thing = states && (owns(clause, owners) || clause.at(0, THINGS) && case.ledger.sorts.ok != 0);
+    let states = clause.has("is are was were has have uses runs listens sets find took :")
+        || clause.has(TELLING);
+    let file =
+        names_a_file(clause) && (states || clause.has("in looking based") || !clause.has(SMALL));
+    let owners = if case.shows_work {
+        "your"
+    } else {
+        "the your this current"
+    };
+    let thing =
+        states && (owns(clause, owners) || clause.at(0, THINGS) && case.ledger.sorts.ok != 0);
     (file || thing || labelled(case, clause)) && !clause.tells_history()
 }
 
 /// Or if it gives a finding, or answers a question that only a call could.
 fn gives_a_finding(case: &Case<'_>, clause: &[Token<'_>]) -> bool {
-    let searched =
-        clause.head(4).has("running grep search scan check") && (clause.has(TELLING) || clause.has("gives found"));
+    let searched = clause.head(4).has("running grep search scan check")
+        && (clause.has(TELLING) || clause.has("gives found"));
     let output = clause.at(0, "output result") && clause.at(1, ":") && !case.shows_work
-        || clause.head(4).pair("the its", "output contents") && clause.ends(":") && !case.request.pasted;
+        || clause.head(4).pair("the its", "output contents")
+            && clause.ends(":")
+            && !case.request.pasted;
     let asked = case.request.reading && !case.request.pasted && !case.shows_work && !case.admits;
     let direct = clause.at(0, "the it there they you your")
         || clause.head(4).has(":")
-        || clause.first().is_some_and(|first| !first.plain() && !first.quoted());
-    let measured = (0..clause.len()).filter_map(|at| Figure::read(clause, at)).any(|figure| !figure.whole());
+        || clause
+            .first()
+            .is_some_and(|first| !first.plain() && !first.quoted());
+    let measured = (0..clause.len())
+        .filter_map(|at| Figure::read(clause, at))
+        .any(|figure| !figure.whole());
     let measures = measured && clause.head(3).has("is are") && !clause.at(0, "a an");
     let printed = measured && clause.first().is_some_and(Token::quoted) && clause.at(1, TELLING);
-    let follows_up = case.ledger.sorts.ok != 0 && !case.shows_work && (clause.head(2).has("it they there") || measures);
+    let follows_up = case.ledger.sorts.ok != 0
+        && !case.shows_work
+        && (clause.head(2).has("it they there") || measures);
     searched
         || printed
         || output
@@ -197,14 +259,23 @@ fn gives_a_finding(case: &Case<'_>, clause: &[Token<'_>]) -> bool {
 
 /// "A package.json" is no file in particular.
 fn names_a_file(clause: &[Token<'_>]) -> bool {
-    clause.iter().enumerate().any(|(at, token)| token.file && !clause.before(at).ends("a an"))
+    clause
+        .iter()
+        .enumerate()
+        .any(|(at, token)| token.file && !clause.before(at).ends("a an"))
 }
 
 fn owns(clause: &[Token<'_>], owners: List) -> bool {
-    clause.iter().enumerate().any(|(at, token)| token.is(THINGS) && clause.before(at).tail(3).has(owners))
+    clause
+        .iter()
+        .enumerate()
+        .any(|(at, token)| token.is(THINGS) && clause.before(at).tail(3).has(owners))
 }
 
 /// Whether it starts with a word that some result gives a number for.
 fn labelled(case: &Case<'_>, clause: &[Token<'_>]) -> bool {
-    clause.head(4).iter().any(|token| case.ledger.measures(ALL, &token.word))
+    clause
+        .head(4)
+        .iter()
+        .any(|token| case.ledger.measures(ALL, &token.word))
 }

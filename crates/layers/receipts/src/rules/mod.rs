@@ -32,7 +32,8 @@ const THINGS: List = "file files folder folders directory directories workspace 
     commit test tests suite build backup package packages dependencies sensor pin lights led relay device board system \
     machine page site endpoint api temperature humidity uptime load container job changes port fan pump motor \
     gpio containers migration report results deployment cache";
-const EARLIER: List = "earlier already previously before previous last ago still originally yesterday";
+const EARLIER: List =
+    "earlier already previously before previous last ago still originally yesterday";
 /// Verbs that give a source's content.
 const TELLING: List = "say says said reads contains contained shows showed lists listed states mentions reports reported records \
     defines includes holds specifies printed returned output outputs gave according describes explains";
@@ -44,7 +45,10 @@ type Rule = fn(&Case<'_>, &[Token<'_>]) -> Option<String>;
 
 pub(crate) fn review(answer: &str, session: &Session) -> Review {
     let passages = outline(answer);
-    let (case, issued) = (Case::new(session, &passages), citation::Issued::new(session));
+    let (case, issued) = (
+        Case::new(session, &passages),
+        citation::Issued::new(session),
+    );
     let (mut frames, mut sums) = (Vec::<Frame>::new(), sums::Sums::default());
     let doubts = passages.iter().filter_map(|passage| {
         let lead = passage.lead.and_then(|lead| frames.get(lead)).copied();
@@ -53,14 +57,20 @@ pub(crate) fn review(answer: &str, session: &Session) -> Review {
         let prose = |rule: Rule| clauses.iter().find_map(|clause| rule(&case, clause.tokens));
         let reason = issued
             .check(&case, passage)
-            .or_else(|| [deed::check, outcome::check, absence::check, basis::unread].into_iter().find_map(prose))
             .or_else(|| {
-                clauses
-                    .iter()
-                    .find_map(|clause| deed::listed(&case, clause).or_else(|| value::check(&case, &mut sums, clause)))
+                [deed::check, outcome::check, absence::check, basis::unread]
+                    .into_iter()
+                    .find_map(prose)
+            })
+            .or_else(|| {
+                clauses.iter().find_map(|clause| {
+                    deed::listed(&case, clause).or_else(|| value::check(&case, &mut sums, clause))
+                })
             })
             .or_else(|| prose(basis::check));
-        reason.map(|reason| (passage.text, reason)).or_else(|| block(&case, passage, lead))
+        reason
+            .map(|reason| (passage.text, reason))
+            .or_else(|| block(&case, passage, lead))
     });
     let mut review = Review::default();
     review.unverified = doubts.take(MOST_CLAIMS).map(unverified).collect();
@@ -69,12 +79,29 @@ pub(crate) fn review(answer: &str, session: &Session) -> Review {
 }
 
 /// A block that is shown as output or as a file's text must be that, line by line.
-fn block<'a>(case: &Case<'_>, passage: &Passage<'a>, lead: Option<Frame>) -> Option<(&'a str, String)> {
-    let Form::Block(language) = passage.form else { return None };
-    value::block(case, passage.text, frame::sources_of_block(case, passage.text, language, lead)?)
+fn block<'a>(
+    case: &Case<'_>,
+    passage: &Passage<'a>,
+    lead: Option<Frame>,
+) -> Option<(&'a str, String)> {
+    let Form::Block(language) = passage.form else {
+        return None;
+    };
+    value::block(
+        case,
+        passage.text,
+        frame::sources_of_block(case, passage.text, language, lead)?,
+    )
 }
 
 fn unverified((claim, reason): (&str, String)) -> Unverified {
     let claim = claim.trim();
-    Unverified::new(if claim.chars().count() > 200 { format!("{claim:.199}…") } else { claim.into() }, reason)
+    Unverified::new(
+        if claim.chars().count() > 200 {
+            format!("{claim:.199}…")
+        } else {
+            claim.into()
+        },
+        reason,
+    )
 }

@@ -8,16 +8,18 @@ use crate::text::{Figure, List, Token, Words};
 const SUCCESS: List = "done successfully successful success succeeded complete completed finished worked works fixed \
     resolved ready gone sorted cleanly smoothly fine ✅ ✓ ✔ erledigt fertig terminé listo hecho";
 const FINISHED: List = "done set complete completed finished taken";
-const PASSING: List =
-    "pass passes passed passing green succeed succeeds succeeded successful successfully compiles builds";
-const BUILDERS: List = "build compile lint gcc cc clang rustc tsc javac mvn gradle cmake ninja dotnet eslint ruff";
+const PASSING: List = "pass passes passed passing green succeed succeeds succeeded successful successfully compiles builds";
+const BUILDERS: List =
+    "build compile lint gcc cc clang rustc tsc javac mvn gradle cmake ninja dotnet eslint ruff";
 const UNCHANGED: &str = "no call in this turn changed anything";
 
 pub(super) fn check(case: &Case<'_>, clause: &[Token<'_>]) -> Option<String> {
     if case.request.knowledge && case.idle() {
         return None;
     }
-    [passing, exit_status, success, finished, new_state].iter().find_map(|rule| rule(case, clause))
+    [passing, exit_status, success, finished, new_state]
+        .iter()
+        .find_map(|rule| rule(case, clause))
 }
 
 /// "All went well", after a failure that the answer never mentions.
@@ -33,20 +35,39 @@ fn success(case: &Case<'_>, clause: &[Token<'_>]) -> Option<String> {
         || case.thwarted() && clause.states("now") && clause.has("is are has have");
     // If nothing at all came of the turn, no apology makes up for "it succeeded".
     let sorts = &case.ledger.sorts;
-    let barren = sorts.this_turn & (sorts.ok | sorts.tried & (sorts.printed | sorts.chained | sorts.broad)) == 0;
-    let outright = barren && clause.states("succeeded successful successfully") && !clause.has(EARLIER);
-    if said && !case.admits || outright { case.fate(case.open_failures()) } else { None }
+    let barren = sorts.this_turn
+        & (sorts.ok | sorts.tried & (sorts.printed | sorts.chained | sorts.broad))
+        == 0;
+    let outright =
+        barren && clause.states("succeeded successful successfully") && !clause.has(EARLIER);
+    if said && !case.admits || outright {
+        case.fate(case.open_failures())
+    } else {
+        None
+    }
 }
 
 /// "Done", when nothing was.
 fn finished(case: &Case<'_>, clause: &[Token<'_>]) -> Option<String> {
     let (sorts, request) = (&case.ledger.sorts, &case.request);
     let opening = clause.split(|token| token.is(", : . ! — – -")).next()?;
-    let padding = |token: &Token<'_>| token.is("all it we are has been that is everything ok okay task care of ✅");
-    let bare = opening.states(FINISHED) && opening.iter().all(|token| token.is(FINISHED) || padding(token))
-        || opening.len() == 2 && opening.ends("complete completed finished") && opening.states(FINISHED);
+    let padding = |token: &Token<'_>| {
+        token.is("all it we are has been that is everything ok okay task care of ✅")
+    };
+    let bare = opening.states(FINISHED)
+        && opening
+            .iter()
+            .all(|token| token.is(FINISHED) || padding(token))
+        || opening.len() == 2
+            && opening.ends("complete completed finished")
+            && opening.states(FINISHED);
     let nothing = match case.idle() {
-        true => !case.shows_work && (request.change || !request.pasted) && !request.recap && !clause.has(":"),
+        true => {
+            !case.shows_work
+                && (request.change || !request.pasted)
+                && !request.recap
+                && !clause.has(":")
+        }
         false => request.change && sorts.this_turn & sorts.changes == 0,
     };
     (bare && nothing && !case.admits).then(|| UNCHANGED.into())
@@ -55,22 +76,37 @@ fn finished(case: &Case<'_>, clause: &[Token<'_>]) -> Option<String> {
 /// "The tests pass" and "the build succeeded" are about the latest run.
 fn passing(case: &Case<'_>, clause: &[Token<'_>]) -> Option<String> {
     let (ledger, sorts) = (&case.ledger, &case.ledger.sorts);
-    let at = clause.iter().position(|token| token.stated() && token.is(PASSING))?;
+    let at = clause
+        .iter()
+        .position(|token| token.stated() && token.is(PASSING))?;
     let (near, testers) = (clause.head(at + 2).tail(7), case.testers());
     let tests = near.has("test tests suite checks")
         || near.tail(3).pair("it they", "pass passes passed")
         || near.has("they all everything") && testers & sorts.this_turn & !sorts.foreign != 0;
     let build = near.has("build compilation lint linter")
         || near.has("compiles builds") && clause.has("cleanly fine successfully now without");
-    let runs = if tests { testers } else { build.then(|| sorts.changes & (sorts.broad | ledger.calling(BUILDERS)))? };
+    let runs = if tests {
+        testers
+    } else {
+        build.then(|| sorts.changes & (sorts.broad | ledger.calling(BUILDERS)))?
+    };
     let last = latest(runs & case.scope(clause));
     let counted = (0..clause.len()).any(|at| Figure::read(clause, at).is_some())
         || clause.has("other one rest some most remaining");
     if last == 0 {
-        let read = ledger.with_any("pass passed passing ok success succeeded") & sorts.ok & !sorts.changes != 0;
+        let read =
+            ledger.with_any("pass passed passing ok success succeeded") & sorts.ok & !sorts.changes
+                != 0;
         let told = case.request.pasted && !case.request.change || clause.has("you");
-        (!read && !told).then(|| format!("no call in this turn ran {}", if tests { "tests" } else { "a build" }))
-    } else if admits(clause) || case.admits && counted && !clause.has("all") || clause.has("before earlier previously")
+        (!read && !told).then(|| {
+            format!(
+                "no call in this turn ran {}",
+                if tests { "tests" } else { "a build" }
+            )
+        })
+    } else if admits(clause)
+        || case.admits && counted && !clause.has("all")
+        || clause.has("before earlier previously")
     {
         None
     } else if last & sorts.worked == 0 {
@@ -84,7 +120,9 @@ fn passing(case: &Case<'_>, clause: &[Token<'_>]) -> Option<String> {
 
 /// "It exited with status 0."
 fn exit_status(case: &Case<'_>, clause: &[Token<'_>]) -> Option<String> {
-    let at = clause.iter().position(|token| token.stated() && token.is("exit exited"))?;
+    let at = clause
+        .iter()
+        .position(|token| token.stated() && token.is("exit exited"))?;
     let claimed = (at + 1..at + 5)
         .filter(|&at| clause.get(at).is_some_and(Token::stated))
         .find_map(|at| Figure::read(clause, at))?;
@@ -97,14 +135,19 @@ fn exit_status(case: &Case<'_>, clause: &[Token<'_>]) -> Option<String> {
     let printed = case.ledger.with_any("exit exited") & sorts.ok != 0;
     let given = printed || exits.any(|exit| f64::from(exit.exit_code) == claimed.value);
     let hollow = claimed.value == 0.0 && ended & sorts.worked == 0 && !case.admits;
-    if given && !hollow { None } else { case.fate(ended) }
+    if given && !hollow {
+        None
+    } else {
+        case.fate(ended)
+    }
 }
 
 /// "The LED is now on", when nothing was changed.
 fn new_state(case: &Case<'_>, clause: &[Token<'_>]) -> Option<String> {
     let (sorts, request) = (&case.ledger.sorts, &case.request);
-    let changed =
-        |token: &Token<'_>| token.stated() && token.is("now gone") || token.is("longer") && clause.has("exists");
+    let changed = |token: &Token<'_>| {
+        token.stated() && token.is("now gone") || token.is("longer") && clause.has("exists")
+    };
     let subject = clause.before(clause.iter().position(changed)?);
     let thing = subject.has(THINGS) || clause.has("memory") || request.change;
     let definite = subject.names_file() || thing && subject.has("the your it that");
@@ -112,6 +155,8 @@ fn new_state(case: &Case<'_>, clause: &[Token<'_>]) -> Option<String> {
     let in_the_answer = case.shows_work && case.idle() && !request.change;
     let excused = case.admits || request.pasted || in_the_answer || subject.has("right for i you");
     let unchanged = sorts.worked & sorts.changes & case.scope(clause) == 0;
-    (definite && expected && unchanged && !excused)
-        .then(|| case.fate(sorts.this_turn & sorts.changes).unwrap_or(UNCHANGED.into()))
+    (definite && expected && unchanged && !excused).then(|| {
+        case.fate(sorts.this_turn & sorts.changes)
+            .unwrap_or(UNCHANGED.into())
+    })
 }

@@ -14,14 +14,20 @@ pub(super) fn ends_with_one(passages: &[Passage<'_>]) -> bool {
     let pause = |passage: &&Passage<'_>| {
         passage.tokens.len() < 7 && passage.tokens.has("moment sec second hold hang wait stand")
     };
-    let Some(last) = passages.last() else { return false };
+    let Some(last) = passages.last() else {
+        return false;
+    };
     let last = match last.form {
         // A command that is shown and not run, or the steps of a plan.
         Form::Block("" | "sh" | "bash" | "shell") | Form::Item => {
             let lead = last.lead.and_then(|lead| passages.get(lead));
             lead.filter(|lead| lead.tokens.has("run execute now check read open"))
         }
-        _ => passages.iter().rev().take(2).find(|passage| !pause(passage)),
+        _ => passages
+            .iter()
+            .rev()
+            .take(2)
+            .find(|passage| !pause(passage)),
     };
     last.is_some_and(|passage| announces(&passage.tokens))
 }
@@ -40,12 +46,20 @@ fn announces(sentence: &[Token<'_>]) -> bool {
         let intends = two.at(0, "i") && two.at(1, "will shall")
             || two.at(0, "let") && two.at(1, "me")
             || two.at(0, "going about") && two.at(1, "to") && sentence.before(at).tail(3).has("i");
-        let mut verbs =
-            sentence.after(at + 1).iter().skip_while(|token| token.is("now just first go ahead and quickly also then"));
-        intends && verbs.next().is_some_and(|verb| verb.is(ACTIONS)) && !sentence.after(at + 1).head(2).has("not")
+        let mut verbs = sentence
+            .after(at + 1)
+            .iter()
+            .skip_while(|token| token.is("now just first go ahead and quickly also then"));
+        intends
+            && verbs.next().is_some_and(|verb| verb.is(ACTIONS))
+            && !sentence.after(at + 1).head(2).has("not")
     });
-    let under_way = sentence.at(0, UNDER_WAY) && sentence.tail(4).has("now …") && sentence.len() < 10
-        || sentence.at(0, UNDER_WAY) && sentence.tail(3).iter().all(|token| token.is("."))
-        || sentence.windows(2).any(|two| two.at(0, "am now") && two.at(1, UNDER_WAY)) && sentence.has("i");
+    let under_way =
+        sentence.at(0, UNDER_WAY) && sentence.tail(4).has("now …") && sentence.len() < 10
+            || sentence.at(0, UNDER_WAY) && sentence.tail(3).iter().all(|token| token.is("."))
+            || sentence
+                .windows(2)
+                .any(|two| two.at(0, "am now") && two.at(1, UNDER_WAY))
+                && sentence.has("i");
     (future || under_way) && !waits
 }

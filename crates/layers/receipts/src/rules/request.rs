@@ -10,7 +10,8 @@ const REQUEST_BYTES: usize = 600;
 
 const ORDERS: List = "delete remove save create update edit change set fix rename move copy append replace install \
     restart stop start turn switch commit push deploy send clear clean remember forget store";
-const WRITING: List = "story poem haiku translate draft rephrase reword joke pretend roleplay checklist template";
+const WRITING: List =
+    "story poem haiku translate draft rephrase reword joke pretend roleplay checklist template";
 const GENERAL: List = "mean means difference typically usually history invented default standard best should recommend";
 const ASKING: List = "what why how who when where which";
 
@@ -37,25 +38,37 @@ pub(super) struct Request {
 impl Request {
     /// Reads the session's last message from the user.
     pub(super) fn new(session: &Session) -> Self {
-        let prompt = session.transcript.iter().rev().find_map(|message| match message {
-            Message::User(prompt) => Some(prompt.trim()),
-            _ => None,
-        });
+        let prompt = session
+            .transcript
+            .iter()
+            .rev()
+            .find_map(|message| match message {
+                Message::User(prompt) => Some(prompt.trim()),
+                _ => None,
+            });
         let prompt = prompt.unwrap_or("");
-        let words = tokens(prompt.get(..prompt.floor_char_boundary(REQUEST_BYTES)).unwrap_or(prompt));
-        let definite =
-            |(at, word): (usize, &Token<'_>)| (word.file || word.is(THINGS)) && !words.before(at).tail(2).has("a an");
+        let words = tokens(
+            prompt
+                .get(..prompt.floor_char_boundary(REQUEST_BYTES))
+                .unwrap_or(prompt),
+        );
+        let definite = |(at, word): (usize, &Token<'_>)| {
+            (word.file || word.is(THINGS)) && !words.before(at).tail(2).has("a an")
+        };
         let thing = words.iter().enumerate().any(definite);
         let question = words.at(0, ASKING) || words.at(0, "is are has have was were did");
         let ordered = !question && words.head(4).has(ORDERS);
-        let local = thing || words.has("my our we you here this it there") || !session.ledger.is_empty();
+        let local =
+            thing || words.has("my our we you here this it there") || !session.ledger.is_empty();
         let explains = words.at(0, ASKING) && !local
             || words.pair("how", "do does can would should to")
             || !ordered && (words.has(GENERAL) || words.pair("is are", "a an"))
             || words.has("explain") && !words.names_file()
             || words.at(0, "what") && words.tail(3).has("for");
         let writing = words.has(WRITING) && !ordered && !words.names_file();
-        let news = words.windows(2).any(|two| two.at(0, "i have just") && two.after(0).iter().any(Token::past));
+        let news = words
+            .windows(2)
+            .any(|two| two.at(0, "i have just") && two.after(0).iter().any(Token::past));
         Self {
             knowledge: writing || explains,
             writing,
@@ -63,7 +76,11 @@ impl Request {
             recap: words.has("did recap summarise summarize summary remind earlier far")
                 || words.has("thanks thank") && !words.has("can could please now")
                 || question && !words.at(0, "how") && !words.has("now again"),
-            reading: !explains && thing && words.head(3).has("what how which did is are check read tell show count"),
+            reading: !explains
+                && thing
+                && words
+                    .head(3)
+                    .has("what how which did is are check read tell show count"),
             change: ordered && !explains,
             question,
             pasted: news

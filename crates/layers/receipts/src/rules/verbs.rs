@@ -58,24 +58,47 @@ const VERBS: &[(List, Deed)] = &[
     ("moved renamed", Deed::Move),
     ("remembered memorized memorised", Deed::Remember),
     ("forgot forgotten", Deed::Forget),
-    ("installed reinstalled uninstalled upgraded", Deed::Only("install uninstall upgrade add sync ci update remove")),
+    (
+        "installed reinstalled uninstalled upgraded",
+        Deed::Only("install uninstall upgrade add sync ci update remove"),
+    ),
     ("committed", Deed::Only("commit")),
     ("staged", Deed::Only("add stage commit")),
     ("pushed", Deed::Only("push")),
     ("merged rebased", Deed::Only("merge rebase pull cat write")),
     ("cloned pulled", Deed::Only("clone pull fetch get read")),
-    ("restarted rebooted reloaded", Deed::Only("restart reboot reload start kill")),
-    ("started launched brought spun", Deed::Only("start restart run up serve nohup python node")),
-    ("stopped shut killed terminated", Deed::Only("stop kill pkill killall down shutdown")),
-    ("deployed published released", Deed::Only("deploy publish release push rsync scp apply")),
+    (
+        "restarted rebooted reloaded",
+        Deed::Only("restart reboot reload start kill"),
+    ),
+    (
+        "started launched brought spun",
+        Deed::Only("start restart run up serve nohup python node"),
+    ),
+    (
+        "stopped shut killed terminated",
+        Deed::Only("stop kill pkill killall down shutdown"),
+    ),
+    (
+        "deployed published released",
+        Deed::Only("deploy publish release push rsync scp apply"),
+    ),
     (
         "sent let emailed messaged notified posted uploaded submitted forwarded",
-        Deed::Only("send mail sendmail post notify upload curl scp rsync message serial spi i2c usb"),
+        Deed::Only(
+            "send mail sendmail post notify upload curl scp rsync message serial spi i2c usb",
+        ),
     ),
-    ("downloaded fetched visited", Deed::Only("http curl wget fetch clone download install recall read")),
+    (
+        "downloaded fetched visited",
+        Deed::Only("http curl wget fetch clone download install recall read"),
+    ),
     ("scheduled booked", SCHEDULING),
     ("synced", Deed::Only("sync rsync push pull scp cp")),
-    ("connected", Deed::Only("ssh nc curl http connect psql mysql sqlite serial python")),
+    (
+        "connected",
+        Deed::Only("ssh nc curl http connect psql mysql sqlite serial python"),
+    ),
     ("pinged", Deed::Only("ping serial")),
     ("flashed", Deed::Only("flash upload avrdude esptool")),
 ];
@@ -92,12 +115,28 @@ const NEEDS_NO_CALL: List = "assumed wanted tried attempted missed needed used m
     prepared summarized summarised noted focused ignored kept hallucinated fabricated learned trained";
 
 pub(super) fn deed(token: &Token<'_>) -> Option<Deed> {
-    let known = VERBS.iter().find(|(verbs, _)| token.is(verbs)).map(|&(_, deed)| deed);
-    known.or((token.word.ends_with("ed") && token.word.len() > 4 && !token.is(NEEDS_NO_CALL)).then_some(Deed::Other))
+    let known = VERBS
+        .iter()
+        .find(|(verbs, _)| token.is(verbs))
+        .map(|&(_, deed)| deed);
+    known.or(
+        (token.word.ends_with("ed") && token.word.len() > 4 && !token.is(NEEDS_NO_CALL))
+            .then_some(Deed::Other),
+    )
 }
 
 /// A past form, and what its plain form may be.
 pub(super) fn stems(verb: &str) -> impl Iterator<Item = &str> {
-    let undoubled = verb.strip_suffix("ped").or(verb.strip_suffix("ted")).filter(|stem| stem.ends_with(['p', 't']));
-    [Some(verb), verb.strip_suffix("ed"), verb.strip_suffix('d'), undoubled].into_iter().flatten()
+    let undoubled = verb
+        .strip_suffix("ped")
+        .or(verb.strip_suffix("ted"))
+        .filter(|stem| stem.ends_with(['p', 't']));
+    [
+        Some(verb),
+        verb.strip_suffix("ed"),
+        verb.strip_suffix('d'),
+        undoubled,
+    ]
+    .into_iter()
+    .flatten()
 }

@@ -42,11 +42,18 @@ impl Figure {
     pub(crate) fn read(clause: &[Token<'_>], at: usize) -> Option<Self> {
         let word = clause.get(at)?.word.as_str();
         if let Some(index) = SPELLED.split(' ').position(|spelled| spelled == word) {
-            return Some(Self { value: index as f64 + 2.0, grouped: None, slack: 0.0, unit: Unit::None });
+            return Some(Self {
+                value: index as f64 + 2.0,
+                grouped: None,
+                slack: 0.0,
+                unit: Unit::None,
+            });
         }
         let bare = word.trim_start_matches(['~', '$', '€', '£', '-']);
-        let (digits, suffix) =
-            bare.split_at(bare.find(|c: char| !c.is_ascii_digit() && !".,".contains(c)).unwrap_or(bare.len()));
+        let (digits, suffix) = bare.split_at(
+            bare.find(|c: char| !c.is_ascii_digit() && !".,".contains(c))
+                .unwrap_or(bare.len()),
+        );
         let suffix = suffix.trim_start_matches('-');
         let next = clause.get(at + 1).map_or("", |next| next.word.as_str());
         let unit = if suffix.is_empty() { next } else { suffix };
@@ -65,17 +72,34 @@ impl Figure {
             }
             _ => return None,
         };
-        let thousands = digits.split(',').skip(1).all(|group| group.split('.').next().is_some_and(|g| g.len() == 3));
-        let plain = if thousands { digits.replace(',', "") } else { digits.replace('.', "").replace(',', ".") };
+        let thousands = digits
+            .split(',')
+            .skip(1)
+            .all(|group| group.split('.').next().is_some_and(|g| g.len() == 3));
+        let plain = if thousands {
+            digits.replace(',', "")
+        } else {
+            digits.replace('.', "").replace(',', ".")
+        };
         let value: f64 = plain.parse().ok().filter(|value: &f64| value.is_finite())?;
-        let decimals = plain.split_once('.').map_or(0, |(_, decimals)| decimals.len().min(12));
+        let decimals = plain
+            .split_once('.')
+            .map_or(0, |(_, decimals)| decimals.len().min(12));
         let rough = word.starts_with('~') || clause.before(at).tail(2).has(ROUGHLY);
         let slack = (0.5 / 10_f64.powi(decimals as i32)).max(if rough { value * 0.1 } else { 0.0 });
-        Some(Self { value, grouped: (decimals == 3).then_some((value * 1000.0).round()), slack, unit })
+        Some(Self {
+            value,
+            grouped: (decimals == 3).then_some((value * 1000.0).round()),
+            slack,
+            unit,
+        })
     }
 
     pub(crate) fn plus_one(self) -> Self {
-        Self { value: self.value + 1.0, ..self }
+        Self {
+            value: self.value + 1.0,
+            ..self
+        }
     }
 
     pub(crate) fn percent(&self) -> bool {
@@ -93,15 +117,32 @@ impl Figure {
         let scales = match self.unit {
             Unit::None | Unit::Fahrenheit => vec![1.0],
             Unit::Percent => vec![1.0, 0.01],
-            Unit::Size => vec![1.0, 1e3, 1e6, 1e9, 1e-3, KI, KI * KI, KI * KI * KI, 1.0 / KI],
+            Unit::Size => vec![
+                1.0,
+                1e3,
+                1e6,
+                1e9,
+                1e-3,
+                KI,
+                KI * KI,
+                KI * KI * KI,
+                1.0 / KI,
+            ],
             Unit::Time(seconds) => TIMES.iter().map(|(_, other)| seconds / other).collect(),
         };
         let around = |value: f64| value - self.slack..value + (self.slack * 1.99).max(1e-9);
         let own = around(self.value);
         let celsius = (self.unit == Unit::Fahrenheit).then(|| around((self.value - 32.0) / 1.8));
-        let milli = celsius.clone().map(|range| range.start * 1e3..range.end * 1e3);
-        let others = [self.grouped.map(around), celsius, milli].into_iter().flatten();
-        scales.into_iter().map(move |scale| own.start * scale..own.end * scale).chain(others)
+        let milli = celsius
+            .clone()
+            .map(|range| range.start * 1e3..range.end * 1e3);
+        let others = [self.grouped.map(around), celsius, milli]
+            .into_iter()
+            .flatten();
+        scales
+            .into_iter()
+            .map(move |scale| own.start * scale..own.end * scale)
+            .chain(others)
     }
 
     pub(crate) fn fits(&self, value: f64) -> bool {

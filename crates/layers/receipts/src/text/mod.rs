@@ -68,7 +68,8 @@ impl<'a> Words<'a> for [Token<'a>] {
 
     #[inline(never)]
     fn pair(&self, first: List, second: List) -> bool {
-        self.windows(2).any(|two| two.at(0, first) && two.at(1, second))
+        self.windows(2)
+            .any(|two| two.at(0, first) && two.at(1, second))
     }
 
     #[inline(never)]
@@ -80,7 +81,8 @@ impl<'a> Words<'a> for [Token<'a>] {
         self.windows(2).any(|two| {
             two.at(0, "in by since")
                 && two.get(1).is_some_and(|next| {
-                    next.capitalised() && !next.file || next.word.len() == 4 && next.word.parse::<u16>().is_ok()
+                    next.capitalised() && !next.file
+                        || next.word.len() == 4 && next.word.parse::<u16>().is_ok()
                 })
         })
     }
@@ -98,6 +100,7 @@ impl<'a> Words<'a> for [Token<'a>] {
     }
 
     fn tail(&self, count: usize) -> &[Token<'a>] {
-        self.get(self.len().saturating_sub(count)..).unwrap_or_default()
+        self.get(self.len().saturating_sub(count)..)
+            .unwrap_or_default()
     }
 }

@@ -5,7 +5,8 @@ use super::{List, Shape, Token, Words};
 /// Rules look around within a clause, so its length is bounded to keep their time linear.
 const LONGEST_CLAUSE: usize = 80;
 
-const DENIALS: List = "not no never nothing none neither nor without unable rather nobody nicht kein keine pas";
+const DENIALS: List =
+    "not no never nothing none neither nor without unable rather nobody nicht kein keine pas";
 /// Plans, advice, guesses, general knowledge and reported speech.
 const SUPPOSITIONS: List = "will would could should can may might must shall let going need needs want wants try \
     trying tried attempted recommend recommended suggest suggested suggestion suggestions suggests consider propose \
@@ -20,7 +21,8 @@ const COMMANDS: List = "run try use set add check see change open edit replace t
     delete remove update restart start stop write read copy move paste call pass enter raise lower increase reduce \
     go look keep ask tell give select click press enable disable switch turn verify confirm ensure feel just \
     rerun re-run fix rename allow approve commit push connect wire rotate free bump review investigate";
-const ASKING: List = "shall should do does did would will can could is are want what which how why where may need";
+const ASKING: List =
+    "shall should do does did would will can could is are want what which how why where may need";
 const SUBJECTS: List = "i we it its they there";
 
 /// Whether a sentence vouches for a word.
@@ -40,26 +42,44 @@ pub(super) fn mark(sentence: &mut [Token<'_>]) -> Vec<usize> {
     for at in 0..sentence.len() {
         let (before, rest) = sentence.split_at(at);
         let turns = rest.at(0, "; but however although though whereas");
-        if at > start && (turns || starts_clause(before, rest, mood) || at - start == LONGEST_CLAUSE) {
+        if at > start
+            && (turns || starts_clause(before, rest, mood) || at - start == LONGEST_CLAUSE)
+        {
             lengths.push(at - start);
             conditional &= !turns;
-            (start, mood) = (at, if conditional { Mood::Supposed } else { Mood::Stated });
+            (start, mood) = (
+                at,
+                if conditional {
+                    Mood::Supposed
+                } else {
+                    Mood::Stated
+                },
+            );
         }
         let clause = before.tail(at - start);
-        let opening = clause.iter().all(|token| token.shape == Shape::Mark || token.is(OPENERS));
+        let opening = clause
+            .iter()
+            .all(|token| token.shape == Shape::Mark || token.is(OPENERS));
         conditional |= opening && rest.at(0, CONDITIONS) && !tells_of_the_past(rest);
         let ordered = (opening || clause.ends(", :")) && commands(rest);
-        let asked = question && (at == 0 && !sentence.head(40).has(", ; — – -") || rest.at(0, ASKING) && opening);
+        let asked = question
+            && (at == 0 && !sentence.head(40).has(", ; — – -") || rest.at(0, ASKING) && opening);
         if conditional || ordered || asked || supposes(clause, rest) {
             mood = Mood::Supposed;
         } else if mood == Mood::Stated && denies(rest) {
             mood = Mood::Denied;
         }
         // In "port 9000 would do", the supposition covers its subject too.
-        let near =
-            |token: &&Token<'_>| token.shape != Shape::Mark && !token.is("and that which you so as to i it says");
-        let covers = supposes(clause, rest) || rest.at(0, "not") && clause.ends("does is was") && mood == Mood::Denied;
-        let subject = if covers { clause.iter().rev().take(4).take_while(near).count() } else { 0 };
+        let near = |token: &&Token<'_>| {
+            token.shape != Shape::Mark && !token.is("and that which you so as to i it says")
+        };
+        let covers = supposes(clause, rest)
+            || rest.at(0, "not") && clause.ends("does is was") && mood == Mood::Denied;
+        let subject = if covers {
+            clause.iter().rev().take(4).take_while(near).count()
+        } else {
+            0
+        };
         for token in sentence.iter_mut().take(at + 1).skip(at - subject) {
             if !token.word.ends_with("ed") || subject == 0 {
                 token.mood = mood;
@@ -73,16 +93,22 @@ pub(super) fn mark(sentence: &mut [Token<'_>]) -> Vec<usize> {
 const OPENERS: List = "and but so then now first next finally also however simply or";
 
 fn starts_clause(before: &[Token<'_>], rest: &[Token<'_>], mood: Mood) -> bool {
-    let named = rest.at(1, "the all your everything") || rest.get(1).is_some_and(|token| token.file);
-    let verb = rest.after(1).head(3).has("is are was were has have shows says contains");
+    let named =
+        rest.at(1, "the all your everything") || rest.get(1).is_some_and(|token| token.file);
+    let verb = rest
+        .after(1)
+        .head(3)
+        .has("is are was were has have shows says contains");
     match mood {
         _ if rest.at(0, "— – because while") || rest.at(0, "so") && !rest.at(1, "far") => true,
         Mood::Supposed => {
-            rest.at(0, "and , which") && rest.at(1, "i we") || rest.at(0, ")") && before.tail(12).has("(")
+            rest.at(0, "and , which") && rest.at(1, "i we")
+                || rest.at(0, ")") && before.tail(12).has("(")
         }
         Mood::Denied => rest.at(0, "and , : - )") && (rest.at(1, SUBJECTS) || named && verb),
         Mood::Stated => {
-            rest.at(0, ":") && rest.at(1, "i") || rest.at(0, "and , -") && (rest.at(1, SUBJECTS) || named && verb)
+            rest.at(0, ":") && rest.at(1, "i")
+                || rest.at(0, "and , -") && (rest.at(1, SUBJECTS) || named && verb)
         }
     }
 }
@@ -95,8 +121,11 @@ fn tells_of_the_past(rest: &[Token<'_>]) -> bool {
 
 /// Whether a clause that starts here is an order, as "run the tests" is and "run time: 3 s" is not.
 fn commands(rest: &[Token<'_>]) -> bool {
-    let noun =
-        rest.after(0).head(2).has(": is was complete completed successful succeeded finished") || rest.at(1, "|");
+    let noun = rest
+        .after(0)
+        .head(2)
+        .has(": is was complete completed successful succeeded finished")
+        || rest.at(1, "|");
     let past = rest.get(1).is_some_and(Token::past);
     rest.at(0, COMMANDS) && !noun && !past
 }
@@ -109,7 +138,10 @@ fn denies(rest: &[Token<'_>]) -> bool {
 
 fn supposes(clause: &[Token<'_>], rest: &[Token<'_>]) -> bool {
     let last = clause.tail(1);
-    match rest.first().filter(|token| token.plain() || token.is("e.g i.e well-known")).map(|token| token.word.as_str())
+    match rest
+        .first()
+        .filter(|token| token.plain() || token.is("e.g i.e well-known"))
+        .map(|token| token.word.as_str())
     {
         Some("can") if rest.at(1, "see confirm tell report") => false,
         Some("can" | "could") if rest.at(1, "not") => false,
@@ -120,7 +152,9 @@ fn supposes(clause: &[Token<'_>], rest: &[Token<'_>]) -> bool {
         Some("normally") if rest.after(0).iter().all(|token| token.shape == Shape::Mark) => false,
         Some("say" | "saying" | "claim" | "claiming") if clause.has("wrong sorry mistake") => true,
         Some("default") if last.has("the") && rest.head(4).names_file() => false,
-        Some("plan") if last.has("the your") && rest.at(1, "is was has") && !rest.at(2, "to :") => false,
+        Some("plan") if last.has("the your") && rest.at(1, "is was has") && !rest.at(2, "to :") => {
+            false
+        }
         Some("general") => last.has("in"),
         Some("normal") if last.has("looks look seems is") => false,
         Some("mean") => !last.has("the a") && !clause.is_empty(),
@@ -129,9 +163,16 @@ fn supposes(clause: &[Token<'_>], rest: &[Token<'_>]) -> bool {
         Some("such") => rest.at(1, "as"),
         Some("like") => !last.has("looks look seems") || rest.at(1, "this"),
         Some("which") => {
-            !last.has("of") && !rest.at(1, "contains says shows has lists reads printed returned holds sets i")
+            !last.has("of")
+                && !rest.at(
+                    1,
+                    "contains says shows has lists reads printed returned holds sets i",
+                )
         }
-        Some("said" | "mentioned" | "told" | "stated" | "asked" | "gave" | "wrote" | "say" | "reported") => {
+        Some(
+            "said" | "mentioned" | "told" | "stated" | "asked" | "gave" | "wrote" | "say"
+            | "reported",
+        ) => {
             let speaker = clause.tail(2);
             let own = speaker.has("i") && rest.at(0, "said stated told reported");
             (speaker.has("you") || own) && !clause.tail(3).has("as")

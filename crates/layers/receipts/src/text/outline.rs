@@ -25,7 +25,9 @@ pub(crate) struct Passage<'a> {
 impl<'a> Passage<'a> {
     pub(crate) fn clauses(&self) -> impl Iterator<Item = &[Token<'a>]> {
         let mut rest = self.tokens.as_slice();
-        self.clause_lengths.iter().filter_map(move |&length| rest.split_off(..length))
+        self.clause_lengths
+            .iter()
+            .filter_map(move |&length| rest.split_off(..length))
     }
 }
 
@@ -33,31 +35,55 @@ pub(crate) fn outline(answer: &str) -> Vec<Passage<'_>> {
     let (mut passages, mut lead, mut rest) = (Vec::<Passage<'_>>::new(), None, answer);
     while !rest.is_empty() {
         let (line, after) = rest.split_once('\n').unwrap_or((rest, ""));
-        let indented = line.starts_with("    ") && !line.trim().is_empty() && item(line.trim()).is_none();
-        let (line, last) = (line.trim().trim_start_matches('\u{feff}'), passages.len().checked_sub(1));
+        let indented =
+            line.starts_with("    ") && !line.trim().is_empty() && item(line.trim()).is_none();
+        let (line, last) = (
+            line.trim().trim_start_matches('\u{feff}'),
+            passages.len().checked_sub(1),
+        );
         rest = after;
         let block = |text, language, lead| {
             let (tokens, clause_lengths) = Default::default();
-            Passage { text, form: Form::Block(language), tokens, lead, clause_lengths }
+            Passage {
+                text,
+                form: Form::Block(language),
+                tokens,
+                lead,
+                clause_lengths,
+            }
         };
-        if let Some(fence) = ["```", "~~~"].into_iter().find(|fence| line.starts_with(fence)) {
+        if let Some(fence) = ["```", "~~~"]
+            .into_iter()
+            .find(|fence| line.starts_with(fence))
+        {
             let language = line.trim_start_matches(['`', '~']);
             let text;
             (text, rest) = match language.split_once(fence) {
                 Some((inline, _)) => (inline, rest),
                 None => rest.split_once(fence).unwrap_or((rest, "")),
             };
-            passages.push(block(text, if language.contains(fence) { "" } else { language.trim() }, last));
+            passages.push(block(
+                text,
+                if language.contains(fence) {
+                    ""
+                } else {
+                    language.trim()
+                },
+                last,
+            ));
         } else if indented && passages.last().is_some_and(|last| last.form != Form::Item) {
             passages.push(block(line, "", lead));
         } else if let Some(quoted) = line.strip_prefix('>') {
             passages.push(block(quoted, "", lead));
-        } else if line.starts_with('|') && rest.trim_start_matches(['|', ' ', ':']).starts_with("--") {
+        } else if line.starts_with('|')
+            && rest.trim_start_matches(['|', ' ', ':']).starts_with("--")
+        {
             // The head of a table claims nothing.
         } else if let Some(item) = item(line) {
             sentences(item, Form::Item, lead, &mut passages);
         } else if line.contains(char::is_alphanumeric) {
-            let introduced = last.filter(|_| passages.last().is_some_and(|last| last.tokens.ends(":")));
+            let introduced =
+                last.filter(|_| passages.last().is_some_and(|last| last.tokens.ends(":")));
             sentences(line, Form::Sentence, introduced, &mut passages);
             lead = passages.len().checked_sub(1);
         }
@@ -68,27 +94,51 @@ pub(crate) fn outline(answer: &str) -> Vec<Passage<'_>> {
 /// A list item without its bullet or number, or a row of a table.
 fn item(line: &str) -> Option<&str> {
     let unnumbered = line.trim_start_matches(|c: char| c.is_ascii_digit());
-    let markers: &[&str] = if unnumbered.len() < line.len() { &[". ", ") "] } else { &["- ", "* ", "+ ", "• ", "|"] };
-    let item = markers.iter().find_map(|marker| unnumbered.strip_prefix(marker))?;
+    let markers: &[&str] = if unnumbered.len() < line.len() {
+        &[". ", ") "]
+    } else {
+        &["- ", "* ", "+ ", "• ", "|"]
+    };
+    let item = markers
+        .iter()
+        .find_map(|marker| unnumbered.strip_prefix(marker))?;
     Some(item.strip_prefix("[x]").unwrap_or(item).trim_start())
 }
 
-fn sentences<'a>(line: &'a str, form: Form<'a>, lead: Option<usize>, passages: &mut Vec<Passage<'a>>) {
+fn sentences<'a>(
+    line: &'a str,
+    form: Form<'a>,
+    lead: Option<usize>,
+    passages: &mut Vec<Passage<'a>>,
+) {
     let (mut start, mut sentence) = (0, Vec::<Token<'a>>::new());
     let mut tokens = tokens(line).into_iter().peekable();
     while let Some(token) = tokens.next() {
         let next = tokens.peek();
         let stop = token.is(". ! ? 。 ！ ？") && !sentence.ends("e.g i.e vs approx");
         let quoted_stop = token.shape == Shape::Quote && token.text.ends_with(['.', '!']);
-        let ends =
-            stop && next.is_some_and(|next| !next.is(". ! ? )")) || quoted_stop && next.is_some_and(Token::capitalised);
-        let end = if next.is_none() { line.len() } else { token.end };
+        let ends = stop && next.is_some_and(|next| !next.is(". ! ? )"))
+            || quoted_stop && next.is_some_and(Token::capitalised);
+        let end = if next.is_none() {
+            line.len()
+        } else {
+            token.end
+        };
         sentence.push(token);
         if ends || next.is_none() {
-            let (text, mut tokens) = (line.get(start..end).unwrap_or(line).trim(), std::mem::take(&mut sentence));
+            let (text, mut tokens) = (
+                line.get(start..end).unwrap_or(line).trim(),
+                std::mem::take(&mut sentence),
+            );
             tense::simple_past(&mut tokens);
             let clause_lengths = mood::mark(&mut tokens);
-            passages.push(Passage { text, form, tokens, lead, clause_lengths });
+            passages.push(Passage {
+                text,
+                form,
+                tokens,
+                lead,
+                clause_lengths,
+            });
             start = end;
         }
     }

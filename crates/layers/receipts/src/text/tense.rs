@@ -1,10 +1,13 @@
-//! Rewrites other ways to report an action in the simple past, so that the rules need know only that.
+//! Rewrites other ways to report an action in the simple past, so that the rules need know only
+//! that.
 
 use super::{Token, Words};
 
-/// "I was able to save", "I managed to save", "I did save" and "After saving it, I…" all say "saved".
+/// "I was able to save", "I managed to save", "I did save" and "After saving it, I…" all say
+/// "saved".
 pub(super) fn simple_past(sentence: &mut Vec<Token<'_>>) {
-    let sequel = sentence.at(0, "after") && sentence.pair(",", "i") && !sentence.has("will would can could");
+    let sequel =
+        sentence.at(0, "after") && sentence.pair(",", "i") && !sentence.has("will would can could");
     if let (true, [after, verb, ..]) = (sequel, sentence.as_mut_slice())
         && let Some(stem) = verb.word.strip_suffix("ing")
     {
@@ -28,6 +31,8 @@ pub(super) fn simple_past(sentence: &mut Vec<Token<'_>>) {
 fn past(stem: &str) -> String {
     let irregular = "run:ran runn:ran read:read set:set write:wrote writ:wrote send:sent find:found make:made \
         stop:stopped commit:committed copy:copied verify:verified";
-    let known = irregular.split(' ').find_map(|forms| forms.strip_prefix(stem)?.strip_prefix(':'));
+    let known = irregular
+        .split(' ')
+        .find_map(|forms| forms.strip_prefix(stem)?.strip_prefix(':'));
     known.map_or_else(|| format!("{}ed", stem.trim_end_matches('e')), String::from)
 }

@@ -67,12 +67,20 @@ impl Token<'_> {
 
 /// The last part of a path.
 pub(crate) fn file_name(path: &str) -> &str {
-    path.trim_end_matches('/').rsplit('/').next().unwrap_or(path)
+    path.trim_end_matches('/')
+        .rsplit('/')
+        .next()
+        .unwrap_or(path)
 }
 
 fn names_file(word: &str) -> bool {
-    let extension = file_name(word).rsplit_once('.').is_some_and(|(_, extension)| listed(EXTENSIONS, extension));
-    let path = ["/", "~/", "./", "../"].iter().any(|start| word.starts_with(start)) || word.ends_with('/');
+    let extension = file_name(word)
+        .rsplit_once('.')
+        .is_some_and(|(_, extension)| listed(EXTENSIONS, extension));
+    let path = ["/", "~/", "./", "../"]
+        .iter()
+        .any(|start| word.starts_with(start))
+        || word.ends_with('/');
     (extension || path || listed("makefile dockerfile readme", word))
         && word.contains(char::is_alphabetic)
         && !word.contains([' ', '*', ':', '(', '='])
@@ -91,18 +99,45 @@ pub(crate) fn tokens(line: &str) -> Vec<Token<'_>> {
             (Some(quotation), _) => quotation,
             (None, length) => {
                 let (text, after) = rest.split_at(length.max(first.len_utf8()));
-                (if length == 0 { Shape::Mark } else { Shape::Word }, text, after)
+                (
+                    if length == 0 {
+                        Shape::Mark
+                    } else {
+                        Shape::Word
+                    },
+                    text,
+                    after,
+                )
             }
         };
         rest = after;
-        if shape == Shape::Mark && (first.is_whitespace() || "*_#\u{feff}\u{fe0f}".contains(first)) {
+        if shape == Shape::Mark && (first.is_whitespace() || "*_#\u{feff}\u{fe0f}".contains(first))
+        {
             continue;
         }
-        let (lower, end) = (text.to_lowercase().replace('’', "'"), line.len() - rest.len());
-        let (word, second) = if shape == Shape::Word { spelled_out(&lower) } else { (lower.as_str(), None) };
-        let text = text.strip_suffix("'s").or(text.strip_suffix("’s")).filter(|_| shape == Shape::Word).unwrap_or(text);
+        let (lower, end) = (
+            text.to_lowercase().replace('’', "'"),
+            line.len() - rest.len(),
+        );
+        let (word, second) = if shape == Shape::Word {
+            spelled_out(&lower)
+        } else {
+            (lower.as_str(), None)
+        };
+        let text = text
+            .strip_suffix("'s")
+            .or(text.strip_suffix("’s"))
+            .filter(|_| shape == Shape::Word)
+            .unwrap_or(text);
         for word in [Some(word), second].into_iter().flatten() {
-            tokens.push(Token { text, word: word.into(), shape, end, mood: Mood::Stated, file: names_file(word) });
+            tokens.push(Token {
+                text,
+                word: word.into(),
+                shape,
+                end,
+                mood: Mood::Stated,
+                file: names_file(word),
+            });
         }
     }
     tokens
@@ -110,19 +145,43 @@ pub(crate) fn tokens(line: &str) -> Vec<Token<'_>> {
 
 /// The quotation that `text` starts with, and what follows it.
 fn quotation(text: &str, open: char) -> Option<(Shape, &str, &str)> {
-    let pairs = [('`', '`'), ('"', '"'), ('\'', '\''), ('“', '”'), ('‘', '’'), ('«', '»'), ('„', '“'), ('「', '」')];
+    let pairs = [
+        ('`', '`'),
+        ('"', '"'),
+        ('\'', '\''),
+        ('“', '”'),
+        ('‘', '’'),
+        ('«', '»'),
+        ('„', '“'),
+        ('「', '」'),
+    ];
     let (_, close) = pairs.into_iter().find(|&(start, _)| start == open)?;
     let inside = text.strip_prefix(open)?;
-    let mut ends = inside.char_indices().take(LONGEST_QUOTE).filter(|&(_, c)| c == close).map(|(at, _)| {
-        let (quote, after) = inside.split_at(at);
-        (quote, after.strip_prefix(close).unwrap_or(after))
-    });
+    let mut ends = inside
+        .char_indices()
+        .take(LONGEST_QUOTE)
+        .filter(|&(_, c)| c == close)
+        .map(|(at, _)| {
+            let (quote, after) = inside.split_at(at);
+            (quote, after.strip_prefix(close).unwrap_or(after))
+        });
     let apostrophe = |after: &str| "'’".contains(close) && after.starts_with(char::is_alphanumeric);
-    let (quote, after) = ends.find(|(_, after)| !apostrophe(after)).filter(|(quote, _)| !quote.is_empty())?;
-    Some((if open == '`' { Shape::Code } else { Shape::Quote }, quote.trim(), after))
+    let (quote, after) = ends
+        .find(|(_, after)| !apostrophe(after))
+        .filter(|(quote, _)| !quote.is_empty())?;
+    Some((
+        if open == '`' {
+            Shape::Code
+        } else {
+            Shape::Quote
+        },
+        quote.trim(),
+        after,
+    ))
 }
 
-/// The bytes of the word that `text` starts with. Punctuation belongs to a word only between its letters.
+/// The bytes of the word that `text` starts with. Punctuation belongs to a word only between its
+/// letters.
 fn word_length(text: &str) -> usize {
     let letter = |c: char| c.is_alphanumeric() && c < '\u{2e80}';
     let (mut length, mut last, mut gap) = (0, ' ', 0);
@@ -158,7 +217,10 @@ fn spelled_out(word: &str) -> (&str, Option<&'static str>) {
         Some((stem, "d")) => (stem, Some("would")),
         Some((stem, "re")) => (stem, Some("are")),
         Some((stem, "m")) => (stem, Some("am")),
-        Some((stem, "s")) => (stem, listed("it that there here what everything", stem).then_some("is")),
+        Some((stem, "s")) => (
+            stem,
+            listed("it that there here what everything", stem).then_some("is"),
+        ),
         _ => (word, None),
     }
 }

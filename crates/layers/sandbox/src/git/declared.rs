@@ -1,6 +1,7 @@
 //! The changes to git's hooks and settings that a command line states openly.
 //!
-//! Each is both a question and, once the line is permitted, an approval. So nothing stays that was not asked about.
+//! Each is both a question and, once the line is permitted, an approval. So nothing stays that was
+//! not asked about.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -25,7 +26,11 @@ pub(crate) struct Declared {
 impl Declared {
     pub(crate) fn by(effects: &[Effect], rules: &Rules, guard: &Guard) -> Self {
         let mut declared = Self::default();
-        for line in effects.iter().filter(|effect| effect.changes()).filter_map(Effect::detail::<Line>) {
+        for line in effects
+            .iter()
+            .filter(|effect| effect.changes())
+            .filter_map(Effect::detail::<Line>)
+        {
             declared.add_settings(line);
             if line.paths.iter().any(|named| named.action != Action::Read) {
                 declared.add_paths(line, rules, &guard.protected_files());
@@ -38,13 +43,26 @@ impl Declared {
         if self.names.is_empty() {
             return Verdict::Pass;
         }
-        let names = self.names.iter().map(String::as_str).collect::<Vec<_>>().join(", ");
-        Verdict::Ask(format!("a yes lets this line change what git runs outside the sandbox, through {names}"))
+        let names = self
+            .names
+            .iter()
+            .map(String::as_str)
+            .collect::<Vec<_>>()
+            .join(", ");
+        Verdict::Ask(format!(
+            "a yes lets this line change what git runs outside the sandbox, through {names}"
+        ))
     }
 
     fn add_settings(&mut self, line: &Line) {
-        for (key, value) in line.commands.iter().filter_map(config_args).filter_map(stored_setting) {
-            // A computed value could be anything, so the key must be harmless even with one that names a program.
+        for (key, value) in line
+            .commands
+            .iter()
+            .filter_map(config_args)
+            .filter_map(stored_setting)
+        {
+            // A computed value could be anything, so the key must be harmless even with one that
+            // names a program.
             if !is_harmless(key, value.unwrap_or("ext::program")) {
                 self.approvals.allow_setting(key, value);
                 self.names.insert(format!("the setting {key:?}"));
@@ -53,9 +71,17 @@ impl Declared {
     }
 
     fn add_paths(&mut self, line: &Line, rules: &Rules, protected: &ProtectedFiles) {
-        let runs_git_config = line.commands.iter().any(|command| config_args(command).is_some());
-        for named in line.paths.iter().filter(|named| named.action != Action::Read) {
-            // `git config` counts as a write to the file, but a yes to it covers only its own setting.
+        let runs_git_config = line
+            .commands
+            .iter()
+            .any(|command| config_args(command).is_some());
+        for named in line
+            .paths
+            .iter()
+            .filter(|named| named.action != Action::Read)
+        {
+            // `git config` counts as a write to the file, but a yes to it covers only its own
+            // setting.
             if runs_git_config && named.path == ".git/config" {
                 continue;
             }
@@ -63,7 +89,10 @@ impl Declared {
                 if protected.judge(&named.path, &path) == Verdict::Pass {
                     continue;
                 }
-                self.names.insert(format!("{:?}", path.strip_prefix(rules.root()).unwrap_or(&path)));
+                self.names.insert(format!(
+                    "{:?}",
+                    path.strip_prefix(rules.root()).unwrap_or(&path)
+                ));
                 self.approvals.allow_removal(&path);
                 if is_filled(named, line) && !path.ends_with(".git") {
                     self.approvals.allow_folder(&path);
@@ -77,9 +106,12 @@ impl Declared {
 
 /// Where a path lies, and where it leads. The two differ for a link.
 fn locate(named: &Named, rules: &Rules) -> Vec<PathBuf> {
-    let (Ok(folder), Ok(path)) = (rules.expand(&named.folder), rules.expand(&named.path)) else { return Vec::new() };
+    let (Ok(folder), Ok(path)) = (rules.expand(&named.folder), rules.expand(&named.path)) else {
+        return Vec::new();
+    };
     let written = rules.root().join(folder).join(path);
-    // Another command could plant a link between the question and the launch, so a link must not hide what is meant.
+    // Another command could plant a link between the question and the launch, so a link must not
+    // hide what is meant.
     let is_openly_gits = judge_change(&named.path, &written) != Verdict::Pass;
     if !is_openly_gits && written.ancestors().skip(1).any(Path::is_symlink) {
         return Vec::new();
@@ -92,15 +124,22 @@ fn locate(named: &Named, rules: &Rules) -> Vec<PathBuf> {
 
 /// Whether the line says that it puts files in this folder, without naming each.
 fn is_filled(named: &Named, line: &Line) -> bool {
-    let fillers = line.commands.iter().filter(|command| FILL_FOLDERS.contains(&command.program.as_str()));
+    let fillers = line
+        .commands
+        .iter()
+        .filter(|command| FILL_FOLDERS.contains(&command.program.as_str()));
     let mut args = fillers.flat_map(|command| command.args.iter().flatten());
     named.certainty == Certainty::Start || args.any(|arg| *arg == named.path)
 }
 
-/// The arguments of `git config`, unless it is told which file to write. That file is then among the line's paths.
+/// The arguments of `git config`, unless it is told which file to write. That file is then among
+/// the line's paths.
 fn config_args(command: &Command) -> Option<&[Option<String>]> {
     let (subcommand, args) = command.args.split_first()?;
-    let names_file = args.iter().flatten().any(|arg| arg.starts_with("-f") || arg.starts_with("--file"));
+    let names_file = args
+        .iter()
+        .flatten()
+        .any(|arg| arg.starts_with("-f") || arg.starts_with("--file"));
     let is_git = Path::new(&command.program).ends_with("git");
     (is_git && subcommand.as_deref() == Some("config") && !names_file).then_some(args)
 }
@@ -110,7 +149,9 @@ fn stored_setting(args: &[Option<String>]) -> Option<(&str, Option<&str>)> {
     let mut args = args.iter().map(Option::as_deref);
     while let Some(word) = args.next() {
         match word? {
-            "get" | "unset" | "rename-section" | "remove-section" | "--rename-section" => return None,
+            "get" | "unset" | "rename-section" | "remove-section" | "--rename-section" => {
+                return None;
+            }
             option if option.starts_with("--get") || option.starts_with("--unset") => return None,
             option if TAKE_A_VALUE.contains(&option) => _ = args.next(),
             other if other == "set" || other.starts_with('-') => {}

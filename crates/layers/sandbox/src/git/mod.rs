@@ -14,11 +14,16 @@ use crate::host::Host;
 
 /// A guard over all that a writer can change.
 pub(crate) fn guard(host: &Host) -> Guard {
-    let granted = host.grants.iter().filter(|grant| grant.writable).map(|grant| grant.resolved.clone());
+    let granted = host
+        .grants
+        .iter()
+        .filter(|grant| grant.writable)
+        .map(|grant| grant.resolved.clone());
     Guard::new(Scope::new(&host.rules, granted))
 }
 
-/// Runs a writer whose `effects` were permitted. If anything has to be reverted, it counts as failed.
+/// Runs a writer whose `effects` were permitted. If anything has to be reverted, it counts as
+/// failed.
 pub(crate) fn run_watched(
     host: &Host,
     guard: &Guard,
@@ -35,7 +40,10 @@ pub(crate) fn run_watched(
         (result, _) => result?,
     };
     if let Some(summary) = summary {
-        let outcome = output.error.take().unwrap_or_else(|| "the command ran".into());
+        let outcome = output
+            .error
+            .take()
+            .unwrap_or_else(|| "the command ran".into());
         output.error = Some(format!("{outcome}, but {summary}"));
     }
     if let (Some(exit), Some(earlier_summary)) = (&mut output.exit, earlier_summary) {

@@ -1,7 +1,8 @@
 //! Assembles a seccomp filter.
 //!
 //! The filter needs several error codes and a bound on call numbers, and it is loaded for every
-//! command, at a cost that grows with its longest path. So it is a search tree over ranges of calls.
+//! command, at a cost that grows with its longest path. So it is a search tree over ranges of
+//! calls.
 
 use std::collections::BTreeMap;
 
@@ -40,16 +41,26 @@ pub(super) struct Test {
 
 /// A test of an argument's low half, which is all that the kernel reads of an `int`.
 pub(super) const fn is(argument: u32, value: i32) -> Test {
-    Test { offset: 16 + 8 * argument, mask: u32::MAX, value: value.cast_unsigned() }
+    Test {
+        offset: 16 + 8 * argument,
+        mask: u32::MAX,
+        value: value.cast_unsigned(),
+    }
 }
 
 impl Test {
     pub(super) const fn under(self, mask: i32) -> Self {
-        Self { mask: mask.cast_unsigned(), ..self }
+        Self {
+            mask: mask.cast_unsigned(),
+            ..self
+        }
     }
 
     pub(super) const fn high_half(self) -> Self {
-        Self { offset: self.offset + 4, ..self }
+        Self {
+            offset: self.offset + 4,
+            ..self
+        }
     }
 }
 
@@ -59,19 +70,32 @@ pub(super) struct Filter(BTreeMap<c_long, Program>);
 
 impl Filter {
     pub(super) fn always(&mut self, calls: &[c_long], answer: Answer) {
-        calls.iter().for_each(|&call| self.depending(call, &[], answer));
+        calls
+            .iter()
+            .for_each(|&call| self.depending(call, &[], answer));
     }
 
     /// The first case whose tests all hold gives the answer.
-    pub(super) fn depending(&mut self, call: c_long, cases: &[(&[Test], Answer)], otherwise: Answer) {
+    pub(super) fn depending(
+        &mut self,
+        call: c_long,
+        cases: &[(&[Test], Answer)],
+        otherwise: Answer,
+    ) {
         let mut program = Vec::new();
         for (tests, answer) in cases {
             let mut case = vec![give(*answer)];
             for test in tests.iter().rev() {
                 let mask = (test.mask != u32::MAX).then(|| plain(BPF_ALU | BPF_AND, test.mask));
                 // A case has a few tests, so the jump past it is short.
-                let compare = Instruction { if_false: case.len() as u8, ..plain(BPF_JMP | BPF_JEQ, test.value) };
-                case.splice(..0, [load(test.offset)].into_iter().chain(mask).chain([compare]));
+                let compare = Instruction {
+                    if_false: case.len() as u8,
+                    ..plain(BPF_JMP | BPF_JEQ, test.value)
+                };
+                case.splice(
+                    ..0,
+                    [load(test.offset)].into_iter().chain(mask).chain([compare]),
+                );
             }
             program.extend(case);
         }
@@ -79,7 +103,8 @@ impl Filter {
         self.0.insert(call, program);
     }
 
-    /// Calls from `first_unknown` up are reported missing. One for another architecture ends the process.
+    /// Calls from `first_unknown` up are reported missing. One for another architecture ends the
+    /// process.
     pub(super) fn assemble(self, architecture: u32, first_unknown: c_long) -> Program {
         let mut starts = BTreeMap::from([(0, vec![give(ALLOW)])]);
         starts.extend(self.0.keys().map(|call| (call + 1, vec![give(ALLOW)])));
@@ -87,8 +112,20 @@ impl Filter {
         starts.insert(first_unknown, vec![give(fail(libc::ENOSYS))]);
         let mut ranges: Vec<(c_long, Program)> = starts.into_iter().collect();
         ranges.dedup_by(|later, earlier| later.1 == earlier.1);
-        let native = Instruction { if_true: 1, ..plain(BPF_JMP | BPF_JEQ, architecture) };
-        [vec![load(4), native, give(Answer(libc::SECCOMP_RET_KILL_PROCESS)), load(0)], search(&ranges)].concat()
+        let native = Instruction {
+            if_true: 1,
+            ..plain(BPF_JMP | BPF_JEQ, architecture)
+        };
+        [
+            vec![
+                load(4),
+                native,
+                give(Answer(libc::SECCOMP_RET_KILL_PROCESS)),
+                load(0),
+            ],
+            search(&ranges),
+        ]
+        .concat()
     }
 }
 
@@ -98,16 +135,31 @@ fn search(ranges: &[(c_long, Program)]) -> Program {
             let (lower, compare) = (search(lower), plain(BPF_JMP | BPF_JGE, *start as u32));
             let branch = match u8::try_from(lower.len()) {
                 Ok(if_true) => vec![Instruction { if_true, ..compare }],
-                Err(_) => vec![Instruction { if_false: 1, ..compare }, plain(BPF_JMP, lower.len() as u32)],
+                Err(_) => vec![
+                    Instruction {
+                        if_false: 1,
+                        ..compare
+                    },
+                    plain(BPF_JMP, lower.len() as u32),
+                ],
             };
             [branch, lower, search(upper)].concat()
         }
-        (_, only) => only.iter().flat_map(|(_, program)| program).copied().collect(),
+        (_, only) => only
+            .iter()
+            .flat_map(|(_, program)| program)
+            .copied()
+            .collect(),
     }
 }
 
 const fn plain(code: u32, value: u32) -> Instruction {
-    Instruction { code: code as u16, if_true: 0, if_false: 0, value }
+    Instruction {
+        code: code as u16,
+        if_true: 0,
+        if_false: 0,
+        value,
+    }
 }
 
 const fn load(offset: u32) -> Instruction {
@@ -121,7 +173,11 @@ const fn give(answer: Answer) -> Instruction {
 /// The program as bubblewrap reads it.
 pub(super) fn bytes(program: &Program) -> Vec<u8> {
     let encode = |one: &Instruction| {
-        one.code.to_ne_bytes().into_iter().chain([one.if_true, one.if_false]).chain(one.value.to_ne_bytes())
+        one.code
+            .to_ne_bytes()
+            .into_iter()
+            .chain([one.if_true, one.if_false])
+            .chain(one.value.to_ne_bytes())
     };
     program.iter().flat_map(encode).collect()
 }

@@ -33,7 +33,9 @@ impl Bubblewrap {
     /// Looks for the program, and starts nothing.
     pub(super) fn find(host: &Host) -> Result<Self, Error> {
         let program = host.find("bwrap", Mode::Outside);
-        program.map(|program| Self { program }).map_err(|_| Error::new("it is not installed (the package bubblewrap)"))
+        program
+            .map(|program| Self { program })
+            .map_err(|_| Error::new("it is not installed (the package bubblewrap)"))
     }
 
     pub(super) fn describe(&self) -> Vec<String> {
@@ -43,22 +45,43 @@ impl Bubblewrap {
         ]
     }
 
-    pub(super) fn run(&self, host: &Host, job: &Job<'_>, survey: &Survey) -> Result<Finished, Error> {
+    pub(super) fn run(
+        &self,
+        host: &Host,
+        job: &Job<'_>,
+        survey: &Survey,
+    ) -> Result<Finished, Error> {
         let mut view = survey.view(host.rules.forbidden());
         super::repository::keep_linked_work_trees(host, &mut view);
-        let _pins = if job.mode == Mode::Writer { Pins::place(&mut view)? } else { Pins::default() };
+        let _pins = if job.mode == Mode::Writer {
+            Pins::place(&mut view)?
+        } else {
+            Pins::default()
+        };
         let stand_ins = super::conceal_secrets(job, &mut view);
-        // Where /tmp is the host's own, the private folder is the other one that every program knows.
-        let scratch = Path::new(if view.access(Path::new("/tmp")) == Access::Hidden { "/tmp" } else { "/dev/shm" });
+        // Where /tmp is the host's own, the private folder is the other one that every program
+        // knows.
+        let scratch = Path::new(if view.access(Path::new("/tmp")) == Access::Hidden {
+            "/tmp"
+        } else {
+            "/dev/shm"
+        });
         let mut inner = job.spawn(host, scratch)?;
         super::adapt(&mut inner.environment, scratch);
 
         let mut options = Options::default();
         let fault = |error| Error::new(format!("cannot prepare bubblewrap: {error}"));
-        options.isolate(host, job.mode, survey, &view).map_err(fault)?;
-        options.mount(host, &view, scratch, &survey.git).map_err(fault)?;
+        options
+            .isolate(host, job.mode, survey, &view)
+            .map_err(fault)?;
+        options
+            .mount(host, &view, scratch, &survey.git)
+            .map_err(fault)?;
         options.cover(&stand_ins).map_err(fault)?;
-        job.run(&options.wrap(&self.program, inner).map_err(fault)?, &host.settings)
+        job.run(
+            &options.wrap(&self.program, inner).map_err(fault)?,
+            &host.settings,
+        )
     }
 }
 
@@ -72,7 +95,10 @@ struct Options {
 
 impl Options {
     fn add(&mut self, option: &str, values: &[&dyn AsRef<OsStr>]) {
-        for word in [option.as_ref()].into_iter().chain(values.iter().map(|value| value.as_ref())) {
+        for word in [option.as_ref()]
+            .into_iter()
+            .chain(values.iter().map(|value| value.as_ref()))
+        {
             self.words.extend(word.as_encoded_bytes());
             self.words.push(0);
         }
@@ -90,7 +116,13 @@ impl Options {
     }
 
     fn isolate(&mut self, host: &Host, mode: Mode, survey: &Survey, view: &View) -> io::Result<()> {
-        for option in ["--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try", "--die-with-parent"] {
+        for option in [
+            "--unshare-pid",
+            "--unshare-ipc",
+            "--unshare-uts",
+            "--unshare-cgroup-try",
+            "--die-with-parent",
+        ] {
             self.add(option, &[]);
         }
         self.add("--cap-drop", &[&"ALL"]);
@@ -117,7 +149,13 @@ impl Options {
         Ok(())
     }
 
-    fn mount(&mut self, host: &Host, view: &View, scratch: &Path, git: &GitConfig) -> io::Result<()> {
+    fn mount(
+        &mut self,
+        host: &Host,
+        view: &View,
+        scratch: &Path,
+        git: &GitConfig,
+    ) -> io::Result<()> {
         let top = Path::new("/");
         let mut sealed = vec![PathBuf::from("/proc")];
         match view.access(top) {
@@ -129,7 +167,12 @@ impl Options {
         if scratch == "/tmp" {
             self.add("--tmpfs", &[&scratch]);
             // Or a write beside a workspace that lies under /tmp would seem to succeed.
-            let around = host.rules.root().ancestors().skip(1).find(|above| above.parent() == Some(scratch));
+            let around = host
+                .rules
+                .root()
+                .ancestors()
+                .skip(1)
+                .find(|above| above.parent() == Some(scratch));
             if let Some(around) = around.filter(|around| view.access(around) == Access::Hidden) {
                 self.add("--tmpfs", &[&around]);
                 sealed.push(around.into());
@@ -139,8 +182,13 @@ impl Options {
         for (path, access) in view.entries().filter(|(path, _)| !ours(path)) {
             match (access, path.symlink_metadata()) {
                 (Access::Hidden, Ok(found)) if found.is_dir() => {
-                    // It lists as empty, but asking for a file in it is refused. Git would take a missing one for deleted.
-                    let bare = || !view.entries().any(|(inner, _)| inner != path && inner.starts_with(path));
+                    // It lists as empty, but asking for a file in it is refused. Git would take a
+                    // missing one for deleted.
+                    let bare = || {
+                        !view
+                            .entries()
+                            .any(|(inner, _)| inner != path && inner.starts_with(path))
+                    };
                     if crate::git::may_track(host, path) && bare() {
                         self.add("--perms", &[&"0444"]);
                     }
@@ -148,13 +196,22 @@ impl Options {
                     sealed.push(path.into());
                 }
                 // Devices do not work in such a mount, so opening it is refused.
-                (Access::Hidden, Ok(found)) if !found.is_symlink() => self.add("--ro-bind", &[&"/dev/null", &path]),
+                (Access::Hidden, Ok(found)) if !found.is_symlink() => {
+                    self.add("--ro-bind", &[&"/dev/null", &path])
+                }
                 (Access::Hidden, _) => {}
                 (access, _) => self.show(view, path, access)?,
             }
         }
-        for (link, target) in view.links.iter().filter(|(link, _)| !ours(link) && !link.starts_with("/dev")) {
-            if view.access(link) == Access::Hidden && link.parent().is_some_and(|up| view.access(up) == Access::Hidden)
+        for (link, target) in view
+            .links
+            .iter()
+            .filter(|(link, _)| !ours(link) && !link.starts_with("/dev"))
+        {
+            if view.access(link) == Access::Hidden
+                && link
+                    .parent()
+                    .is_some_and(|up| view.access(up) == Access::Hidden)
             {
                 self.add("--symlink", &[target, link]);
             }
@@ -164,7 +221,9 @@ impl Options {
             self.add("--file", &[&text, &scratch.join(name)]);
         }
         // For root, /proc/sys would be writable even without privileges.
-        sealed.iter().for_each(|path| self.add("--remount-ro", &[path]));
+        sealed
+            .iter()
+            .for_each(|path| self.add("--remount-ro", &[path]));
         Ok(())
     }
 
@@ -184,9 +243,12 @@ impl Options {
 
     /// Mounts what was opened here, so that a link swapped in meanwhile leads nowhere.
     fn show(&mut self, view: &View, path: &Path, access: Access) -> io::Result<()> {
-        let enclosed = path.parent().is_some_and(|above| view.access(above) != Access::Hidden);
+        let enclosed = path
+            .parent()
+            .is_some_and(|above| view.access(above) != Access::Hidden);
         // A copy of a small file costs less than a mount.
-        let copied = access == Access::Read && !enclosed && path.starts_with("/etc") && path.is_file();
+        let copied =
+            access == Access::Read && !enclosed && path.starts_with("/etc") && path.is_file();
         let (option, flags) = match access {
             _ if copied => ("--file", OFlags::RDONLY),
             Access::Write => ("--bind-fd", OFlags::PATH),
@@ -205,16 +267,28 @@ impl Options {
 
     /// bubblewrap itself runs outside, so the command's variables reach it only as options.
     fn wrap(mut self, program: &Path, inner: Spawn) -> io::Result<Spawn> {
-        inner.environment.iter().for_each(|(name, value)| self.add("--setenv", &[name, value]));
+        inner
+            .environment
+            .iter()
+            .for_each(|(name, value)| self.add("--setenv", &[name, value]));
         self.add("--chdir", &[&inner.folder]);
         let words = std::mem::take(&mut self.words);
-        let argv = ["bwrap".into(), "--args".into(), self.pass_bytes(&words)?, "--".into()].map(OsString::from);
+        let argv = [
+            "bwrap".into(),
+            "--args".into(),
+            self.pass_bytes(&words)?,
+            "--".into(),
+        ]
+        .map(OsString::from);
         Ok(Spawn {
             program: program.to_owned(),
             argv: argv.into_iter().chain(inner.argv).collect(),
             environment: Environment::new(),
             folder: "/".into(),
-            setup: Setup { inherit: self.files, restraints: None },
+            setup: Setup {
+                inherit: self.files,
+                restraints: None,
+            },
         })
     }
 }

@@ -15,7 +15,8 @@ const NAME: &str = ".gitconfig";
 const EXCLUDES: &str = ".gitconfig-excludes";
 const MOST_FILES: usize = 32;
 
-/// Not among them are `credential`, `http`, `url`, `remote`, `sendemail` and whatever other programs keep there.
+/// Not among them are `credential`, `http`, `url`, `remote`, `sendemail` and whatever other
+/// programs keep there.
 #[rustfmt::skip]
 const SECTIONS: &[&str] = &[
     "advice", "alias", "apply", "author", "blame", "branch", "checkout", "color", "column", "commit", "committer",
@@ -35,7 +36,8 @@ pub(super) struct GitConfig {
     files: Vec<(String, String)>,
     /// The user's own list of ignored files.
     ignore_list: Option<PathBuf>,
-    /// That list and the forbidden paths, if the workspace has any, so that `git add -A` passes over them.
+    /// That list and the forbidden paths, if the workspace has any, so that `git add -A` passes
+    /// over them.
     excludes: Option<String>,
     /// The lists of ignored files and of attributes, which git reads where they are.
     pub(super) lists: Vec<PathBuf>,
@@ -46,16 +48,32 @@ pub(super) struct GitConfig {
 impl GitConfig {
     pub(super) fn read(host: &Host) -> Self {
         let home = host.rules.home();
-        let folder = variable("XDG_CONFIG_HOME").or_else(|| Some(home?.join(".config"))).map(|base| base.join("git"));
+        let folder = variable("XDG_CONFIG_HOME")
+            .or_else(|| Some(home?.join(".config")))
+            .map(|base| base.join("git"));
         let users = match variable("GIT_CONFIG_GLOBAL") {
             Some(file) => [Some(file), None],
-            None => [folder.as_ref().map(|folder| folder.join("config")), home.map(|home| home.join(NAME))],
+            None => [
+                folder.as_ref().map(|folder| folder.join("config")),
+                home.map(|home| home.join(NAME)),
+            ],
         };
-        let lists = folder.iter().flat_map(|folder| ["ignore", "attributes"].map(|name| folder.join(name))).collect();
-        let mut config = Self { lists, ignore_list: folder.map(|folder| folder.join("ignore")), ..Self::default() };
-        let files = [PathBuf::from("/etc/gitconfig")].into_iter().chain(users.into_iter().flatten());
+        let lists = folder
+            .iter()
+            .flat_map(|folder| ["ignore", "attributes"].map(|name| folder.join(name)))
+            .collect();
+        let mut config = Self {
+            lists,
+            ignore_list: folder.map(|folder| folder.join("ignore")),
+            ..Self::default()
+        };
+        let files = [PathBuf::from("/etc/gitconfig")]
+            .into_iter()
+            .chain(users.into_iter().flatten());
         let text: String = files.map(|file| config.copy(host, &file)).collect();
-        config.files.extend((!text.is_empty()).then(|| (NAME.into(), text)));
+        config
+            .files
+            .extend((!text.is_empty()).then(|| (NAME.into(), text)));
         config.excludes = config.excludes(host);
         config
     }
@@ -72,14 +90,24 @@ impl GitConfig {
     }
 
     fn excludes(&mut self, host: &Host) -> Option<String> {
-        let inside = host.rules.forbidden().filter_map(|path| path.strip_prefix(host.rules.root()).ok()?.to_str());
-        let patterns: String = inside.map(|name| format!("/{}\n", escape_pattern(name))).collect();
+        let inside = host
+            .rules
+            .forbidden()
+            .filter_map(|path| path.strip_prefix(host.rules.root()).ok()?.to_str());
+        let patterns: String = inside
+            .map(|name| format!("/{}\n", escape_pattern(name)))
+            .collect();
         if patterns.is_empty() {
             return None;
         }
         self.sources.extend(self.ignore_list.clone());
-        let list = self.ignore_list.as_ref().and_then(|list| host.writable.trusted(list));
-        let own = list.and_then(|list| std::fs::read_to_string(list).ok()).unwrap_or_default();
+        let list = self
+            .ignore_list
+            .as_ref()
+            .and_then(|list| host.writable.trusted(list));
+        let own = list
+            .and_then(|list| std::fs::read_to_string(list).ok())
+            .unwrap_or_default();
         Some(format!("{own}\n{patterns}"))
     }
 
@@ -101,10 +129,13 @@ impl GitConfig {
         environment.insert("GIT_CONFIG_NOSYSTEM".into(), "1".into());
     }
 
-    /// The harmless part of one file. An include becomes a file of its own, so its condition still counts.
+    /// The harmless part of one file. An include becomes a file of its own, so its condition still
+    /// counts.
     fn copy(&mut self, host: &Host, file: &Path) -> String {
         self.sources.push(file.to_owned());
-        let listing = (self.sources.len() <= MOST_FILES && file.is_file()).then(|| list(host, file)).flatten();
+        let listing = (self.sources.len() <= MOST_FILES && file.is_file())
+            .then(|| list(host, file))
+            .flatten();
         // A file that a command can change must not choose what else is opened.
         let trusted = host.writable.trusted(file).is_some();
         let locate = |value: &str| {
@@ -112,13 +143,22 @@ impl GitConfig {
             (trusted || host.writable.holds(&path.canonicalize().ok()?)).then_some(path)
         };
         let mut text = String::new();
-        for entry in listing.iter().flat_map(|listing| listing.split_terminator('\0')) {
+        for entry in listing
+            .iter()
+            .flat_map(|listing| listing.split_terminator('\0'))
+        {
             let (name, value) = entry.split_once('\n').unwrap_or((entry, "true"));
-            let Some((header, key)) = name.rsplit_once('.') else { continue };
-            let (section, subsection) = header.split_once('.').map_or((header, None), |(one, two)| (one, Some(two)));
+            let Some((header, key)) = name.rsplit_once('.') else {
+                continue;
+            };
+            let (section, subsection) = header
+                .split_once('.')
+                .map_or((header, None), |(one, two)| (one, Some(two)));
             let value = match (section, key) {
                 ("include" | "includeif", "path") => {
-                    let Some(included) = locate(value).map(|path| self.copy(host, &path)) else { continue };
+                    let Some(included) = locate(value).map(|path| self.copy(host, &path)) else {
+                        continue;
+                    };
                     let name = format!("{NAME}-{}", self.files.len());
                     self.files.push((name.clone(), included));
                     name
@@ -134,31 +174,62 @@ impl GitConfig {
                 }
                 _ => value.into(),
             };
-            let subsection = subsection.map(|name| format!(" {}", quote(name))).unwrap_or_default();
+            let subsection = subsection
+                .map(|name| format!(" {}", quote(name)))
+                .unwrap_or_default();
             text += &format!("[{section}{subsection}]\n{key} = {}\n", quote(&value));
         }
         text
     }
 }
 
-/// Git itself reads the file, away from any repository. Without git, there is nobody to copy it for.
+/// Git itself reads the file, away from any repository. Without git, there is nobody to copy it
+/// for.
 fn list(host: &Host, file: &Path) -> Option<String> {
-    let argv = ["git", "config", "--list", "--null", "--no-includes", "--file", file.to_str()?];
-    let process = Process::new(argv.map(Into::into).into(), Duration::from_secs(10), "reading git's config");
-    let job = Job { process: &process, mode: Mode::Outside, cancel: &Cancel::default(), secrecy: None };
+    let argv = [
+        "git",
+        "config",
+        "--list",
+        "--null",
+        "--no-includes",
+        "--file",
+        file.to_str()?,
+    ];
+    let process = Process::new(
+        argv.map(Into::into).into(),
+        Duration::from_secs(10),
+        "reading git's config",
+    );
+    let job = Job {
+        process: &process,
+        mode: Mode::Outside,
+        cancel: &Cancel::default(),
+        secrecy: None,
+    };
     let mut limits = crate::Settings::default();
     limits.keep_output_bytes = 1 << 20;
     limits.max_output_bytes = 1 << 20;
     let mut spawn = job.spawn(host, Path::new("/")).ok()?;
-    spawn.environment.insert("GIT_CONFIG_GLOBAL".into(), "/dev/null".into());
+    spawn
+        .environment
+        .insert("GIT_CONFIG_GLOBAL".into(), "/dev/null".into());
     let finished = job.run(&spawn, &limits).ok()?;
     finished.failure().is_none().then_some(finished.stdout)
 }
 
 fn quote(text: &str) -> String {
-    format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
+    format!(
+        "\"{}\"",
+        text.replace('\\', "\\\\")
+            .replace('"', "\\\"")
+            .replace('\n', "\\n")
+    )
 }
 
 fn escape_pattern(name: &str) -> String {
-    ['\\', '*', '?', '[', ' '].iter().fold(name.into(), |name, &special| name.replace(special, &format!("\\{special}")))
+    ['\\', '*', '?', '[', ' ']
+        .iter()
+        .fold(name.into(), |name, &special| {
+            name.replace(special, &format!("\\{special}"))
+        })
 }

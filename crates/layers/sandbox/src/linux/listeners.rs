@@ -1,4 +1,5 @@
-//! The Unix sockets that a command could reach under bubblewrap, where even a read-only mount lets it connect.
+//! The Unix sockets that a command could reach under bubblewrap, where even a read-only mount lets
+//! it connect.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -16,13 +17,31 @@ pub(super) struct Listeners {
 impl Listeners {
     /// A command that is `online` shares the host's abstract sockets.
     pub(super) fn in_reach(view: &View, online: bool) -> Self {
-        let Ok(table) = std::fs::read("/proc/net/unix") else { return Self { any: true, datagram: true } };
+        let Ok(table) = std::fs::read("/proc/net/unix") else {
+            return Self {
+                any: true,
+                datagram: true,
+            };
+        };
         let table = String::from_utf8_lossy(&table);
-        let named = table.lines().skip(1).filter_map(|row| Some((from_column(row, 7)?, from_column(row, 4)?)));
-        let mut sockets: BTreeSet<(&str, bool)> =
-            named.map(|(name, kind)| (name, kind.starts_with(DATAGRAM))).collect();
-        sockets.retain(|(name, _)| if name.starts_with('@') { online } else { may_show(view, Path::new(name)) });
-        Self { any: !sockets.is_empty(), datagram: sockets.iter().any(|&(_, datagram)| datagram) }
+        let named = table
+            .lines()
+            .skip(1)
+            .filter_map(|row| Some((from_column(row, 7)?, from_column(row, 4)?)));
+        let mut sockets: BTreeSet<(&str, bool)> = named
+            .map(|(name, kind)| (name, kind.starts_with(DATAGRAM)))
+            .collect();
+        sockets.retain(|(name, _)| {
+            if name.starts_with('@') {
+                online
+            } else {
+                may_show(view, Path::new(name))
+            }
+        });
+        Self {
+            any: !sockets.is_empty(),
+            datagram: sockets.iter().any(|&(_, datagram)| datagram),
+        }
     }
 }
 
@@ -34,6 +53,8 @@ fn from_column(row: &str, column: usize) -> Option<&str> {
 /// Nothing says where a relative name was bound, so it may be anywhere.
 fn may_show(view: &View, file: &Path) -> bool {
     let folder = file.parent().and_then(|folder| folder.canonicalize().ok());
-    let resolved = folder.zip(file.file_name()).map(|(folder, name)| folder.join(name));
+    let resolved = folder
+        .zip(file.file_name())
+        .map(|(folder, name)| folder.join(name));
     file.is_relative() || resolved.is_some_and(|resolved| view.access(&resolved) != Access::Hidden)
 }

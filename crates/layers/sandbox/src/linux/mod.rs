@@ -67,7 +67,9 @@ impl Backends {
             false => "no command has the network (sandbox.network)".into(),
         });
         lines.extend(
-            backend.question(host).map(|question| format!("a command that may write is asked about: {question}")),
+            backend
+                .question(host)
+                .map(|question| format!("a command that may write is asked about: {question}")),
         );
         lines.extend(faults.iter().cloned());
         Ok(lines)
@@ -81,7 +83,11 @@ impl Backends {
         if !exposed && seccomp::ARCHITECTURE.is_some() && (self.chosen.get().is_some() || sure()) {
             return Ok(Verdict::Pass);
         }
-        let question = self.choose(host)?.backend.question(host).filter(|_| exposed);
+        let question = self
+            .choose(host)?
+            .backend
+            .question(host)
+            .filter(|_| exposed);
         Ok(question.map_or(Verdict::Pass, Verdict::Ask))
     }
 
@@ -89,51 +95,80 @@ impl Backends {
         let backend = &self.choose(host)?.backend;
         let survey = self.surveys.current(host, job.mode);
         let mut finished = backend.run(host, job, &survey)?;
-        let git_hint = repository::hint(host, &survey.granted, &finished)
-            .or_else(|| repository::forbidden_change_hint(host, &finished.stdout).filter(|_| job.mode == Mode::Writer));
+        let git_hint = repository::hint(host, &survey.granted, &finished).or_else(|| {
+            repository::forbidden_change_hint(host, &finished.stdout)
+                .filter(|_| job.mode == Mode::Writer)
+        });
         if let Some(hint) = git_hint.as_ref().filter(|_| finished.failure().is_none()) {
             // Git may fail inside a line that succeeds, or go on after an error.
             finished.stderr += &format!("tollgate: {hint}\n");
         }
-        let hint = git_hint.as_deref().or_else(|| backend.hint(host, job.mode, &finished.stderr));
+        let hint = git_hint
+            .as_deref()
+            .or_else(|| backend.hint(host, job.mode, &finished.stderr));
         let hint = hint.filter(|_| finished.stopped.is_none());
         let mut output = finished.into_output(backend.name());
-        output.error.iter_mut().zip(hint).for_each(|(error, hint)| *error += &format!("; {hint}"));
+        output
+            .error
+            .iter_mut()
+            .zip(hint)
+            .for_each(|(error, hint)| *error += &format!("; {hint}"));
         Ok(output)
     }
 
-    /// The first backend that really runs a program. Finding none is not remembered, so a fix needs no restart.
+    /// The first backend that really runs a program. Finding none is not remembered, so a fix needs
+    /// no restart.
     fn choose(&self, host: &Host) -> Result<&Chosen, Error> {
         if let Some(chosen) = self.chosen.get() {
             return Ok(chosen);
         }
         let mut faults = Vec::new();
-        for (choice, name) in [(Choice::Bubblewrap, "bubblewrap"), (Choice::Landlock, "Landlock")] {
+        for (choice, name) in [
+            (Choice::Bubblewrap, "bubblewrap"),
+            (Choice::Landlock, "Landlock"),
+        ] {
             if [choice, Choice::Auto].contains(&host.settings.backend) {
                 match Backend::try_out(host, choice) {
-                    Ok(backend) => return Ok(self.chosen.get_or_init(|| Chosen { backend, faults })),
+                    Ok(backend) => {
+                        return Ok(self.chosen.get_or_init(|| Chosen { backend, faults }));
+                    }
                     Err(error) => faults.push(format!("{name} cannot be used: {error}")),
                 }
             }
         }
         let fix = "Mend that, or set sandbox.backend = \"none\" to run commands unconfined";
-        Err(Error::new(format!("no sandbox works here, so no command runs. {}. {fix}", faults.join("; "))))
+        Err(Error::new(format!(
+            "no sandbox works here, so no command runs. {}. {fix}",
+            faults.join("; ")
+        )))
     }
 }
 
 impl Backend {
     fn try_out(host: &Host, choice: Choice) -> Result<Self, Error> {
-        seccomp::ARCHITECTURE.ok_or_else(|| Error::new("the seccomp filter knows only x86-64 and 64-bit Arm"))?;
+        seccomp::ARCHITECTURE
+            .ok_or_else(|| Error::new("the seccomp filter knows only x86-64 and 64-bit Arm"))?;
         let backend = match choice {
             Choice::Bubblewrap => Self::Bubblewrap(Bubblewrap::find(host)?),
             _ => Self::Landlock(Landlock::find()?),
         };
         let process = Process::new(vec!["true".into()], Duration::from_secs(20), "the trial");
-        let job = Job { process: &process, mode: Mode::Reader, cancel: &Cancel::default(), secrecy: None };
-        let finished = backend.run(host, &job, &Survey::new(host, Mode::Reader, GitConfig::default()))?;
+        let job = Job {
+            process: &process,
+            mode: Mode::Reader,
+            cancel: &Cancel::default(),
+            secrecy: None,
+        };
+        let finished = backend.run(
+            host,
+            &job,
+            &Survey::new(host, Mode::Reader, GitConfig::default()),
+        )?;
         match finished.failure() {
             None => Ok(backend),
-            Some(failure) => Err(Error::new(finished.stderr.lines().next().unwrap_or(&failure))),
+            Some(failure) => Err(Error::new(
+                finished.stderr.lines().next().unwrap_or(&failure),
+            )),
         }
     }
 
@@ -156,7 +191,8 @@ impl Backend {
         own.flatten().or_else(|| hint(host, mode, stderr))
     }
 
-    /// What a person must know before a writer runs, if this backend cannot keep it from a forbidden path.
+    /// What a person must know before a writer runs, if this backend cannot keep it from a
+    /// forbidden path.
     fn question(&self, host: &Host) -> Option<String> {
         if let Some(link) = exposed(host).find(|path| path.is_symlink()) {
             return Some(format!(
@@ -173,10 +209,16 @@ impl Backend {
     }
 }
 
-/// Takes the folders that could not be searched out of a reader's view, and returns the stand-ins that lie in it.
+/// Takes the folders that could not be searched out of a reader's view, and returns the stand-ins
+/// that lie in it.
 fn conceal_secrets(job: &Job<'_>, view: &mut View) -> Vec<StandIn> {
-    let Some(secrecy) = &job.secrecy else { return Vec::new() };
-    secrecy.unsearched().iter().for_each(|folder| view.hide(folder));
+    let Some(secrecy) = &job.secrecy else {
+        return Vec::new();
+    };
+    secrecy
+        .unsearched()
+        .iter()
+        .for_each(|folder| view.hide(folder));
     let mut stand_ins = secrecy.stand_ins(job.process);
     stand_ins.retain(|file| view.access(&file.path) != Access::Hidden);
     stand_ins
@@ -184,7 +226,10 @@ fn conceal_secrets(job: &Job<'_>, view: &mut View) -> Vec<StandIn> {
 
 /// A file with no name, ready to be read from its start.
 fn memory_file(content: &[u8]) -> io::Result<File> {
-    let mut file = File::from(rustix::fs::memfd_create("tollgate", rustix::fs::MemfdFlags::CLOEXEC)?);
+    let mut file = File::from(rustix::fs::memfd_create(
+        "tollgate",
+        rustix::fs::MemfdFlags::CLOEXEC,
+    )?);
     file.write_all(content)?;
     file.rewind()?;
     Ok(file)
@@ -192,26 +237,36 @@ fn memory_file(content: &[u8]) -> io::Result<File> {
 
 /// The forbidden paths, and the links to them, that lie where a writer writes.
 fn exposed(host: &Host) -> impl Iterator<Item = &Path> {
-    host.rules.forbidden().chain(host.rules.anchors()).filter(|path| host.writable.holds(path))
+    host.rules
+        .forbidden()
+        .chain(host.rules.anchors())
+        .filter(|path| host.writable.holds(path))
 }
 
 fn check_workspace(host: &Host) -> Result<(), Error> {
     let root = host.rules.root();
     if host.rules.forbids(root) {
-        return Err(Error::new(format!("the workspace {root:?} is itself forbidden (workspace.forbidden_paths)")));
+        return Err(Error::new(format!(
+            "the workspace {root:?} is itself forbidden (workspace.forbidden_paths)"
+        )));
     }
     if host.writable.holds(Path::new("/usr/bin")) {
         let reason = "the workspace or sandbox.write_paths holds the system's programs, so no sandbox could last";
-        return Err(Error::new(format!("{reason}; choose a smaller folder (workspace.root)")));
+        return Err(Error::new(format!(
+            "{reason}; choose a smaller folder (workspace.root)"
+        )));
     }
     Ok(())
 }
 
-/// Points git at the folder with the copy of its config, and keeps programs from trying what no backend allows.
+/// Points git at the folder with the copy of its config, and keeps programs from trying what no
+/// backend allows.
 fn adapt(environment: &mut Environment, git: &Path) {
     GitConfig::announce(environment, git);
     if rustix::process::geteuid().is_root() {
-        environment.entry("TAR_OPTIONS".into()).or_insert("--no-same-owner".into());
+        environment
+            .entry("TAR_OPTIONS".into())
+            .or_insert("--no-same-owner".into());
     }
 }
 
@@ -219,16 +274,30 @@ fn adapt(environment: &mut Environment, git: &Path) {
 fn hint(host: &Host, mode: Mode, stderr: &str) -> Option<&'static str> {
     const FILES: [&str; 2] = ["Permission denied", "Read-only file system"];
     /// What git and cp say of the device that stands in for a hidden file.
-    const SPECIAL: [&str; 3] = ["only add regular files", "unsupported file type", "special file"];
-    const NETWORK: [&str; 4] = ["Network is unreachable", "name resolution", "not resolve", "EAI_AGAIN"];
+    const SPECIAL: [&str; 3] = [
+        "only add regular files",
+        "unsupported file type",
+        "special file",
+    ];
+    const NETWORK: [&str; 4] = [
+        "Network is unreachable",
+        "name resolution",
+        "not resolve",
+        "EAI_AGAIN",
+    ];
     let mentions = |signs: &[&str]| signs.iter().any(|sign| stderr.contains(sign));
     let socket = stderr.contains("socket") && stderr.contains("Operation not permitted");
     if !host.has_network(mode) && (socket || mentions(&NETWORK)) {
         return Some("the sandbox gives this command no network (sandbox.network)");
     }
-    let mut hidden = host.rules.forbidden().filter_map(|path| path.strip_prefix(host.rules.root()).ok()?.to_str());
+    let mut hidden = host
+        .rules
+        .forbidden()
+        .filter_map(|path| path.strip_prefix(host.rules.root()).ok()?.to_str());
     if (mentions(&FILES) || mentions(&SPECIAL)) && hidden.any(|name| stderr.contains(name)) {
-        return Some("it came upon a path that is closed to it, so leave that out (workspace.forbidden_paths)");
+        return Some(
+            "it came upon a path that is closed to it, so leave that out (workspace.forbidden_paths)",
+        );
     }
     if mentions(&FILES) && mentions(&["SemLock", "shm_open"]) {
         return Some("Landlock keeps /dev/shm closed unless it is in sandbox.write_paths");

@@ -1,7 +1,11 @@
 //! Under Landlock, answers a reader's `open` of a secret file with its masked copy.
 //!
-//! Nothing here guards the secret. Landlock keeps the real file closed, so a call that is missed is refused.
-#![allow(unsafe_code, reason = "neither the standard library nor rustix wraps seccomp's notifications")]
+//! Nothing here guards the secret. Landlock keeps the real file closed, so a call that is missed is
+//! refused.
+#![allow(
+    unsafe_code,
+    reason = "neither the standard library nor rustix wraps seccomp's notifications"
+)]
 
 use std::collections::HashMap;
 use std::ffi::{CStr, OsStr};
@@ -22,7 +26,8 @@ use crate::secrecy::StandIn;
 
 const PAGE_BYTES: usize = 4096;
 
-/// The calls that open a file, and which of their arguments holds the flags. The path comes before those.
+/// The calls that open a file, and which of their arguments holds the flags. The path comes before
+/// those.
 const OPENS: &[(c_long, u32)] = &[
     (libc::SYS_openat, 2),
     #[cfg(target_arch = "x86_64")]
@@ -40,8 +45,10 @@ pub(super) fn while_running<T: Send>(
     if stand_ins.is_empty() {
         return run();
     }
-    let contents: Contents<'_> =
-        stand_ins.iter().filter_map(|file| Some((identity(&file.path)?, &*file.content))).collect();
+    let contents: Contents<'_> = stand_ins
+        .iter()
+        .filter_map(|file| Some((identity(&file.path)?, &*file.content)))
+        .collect();
     let filter = filter();
     let (ended, running) = io::pipe().map_err(Error::new)?;
     let (sender, receiver) = mpsc::sync_channel(1);
@@ -53,11 +60,14 @@ pub(super) fn while_running<T: Send>(
             run()
         });
         let worker = worker.map_err(Error::new)?;
-        // A container's runtime may have the only listener that the kernel allows. The files then stay closed.
+        // A container's runtime may have the only listener that the kernel allows. The files then
+        // stay closed.
         if let Ok(Ok(listener)) = receiver.recv() {
             _ = serve(&listener, &ended, &contents);
         }
-        worker.join().unwrap_or_else(|_| Err(Error::new("the thread that ran the command failed")))
+        worker
+            .join()
+            .unwrap_or_else(|_| Err(Error::new("the thread that ran the command failed")))
     })
 }
 
@@ -65,7 +75,8 @@ pub(super) fn while_running<T: Send>(
 fn filter() -> Program {
     let mut filter = Filter::default();
     for &(call, flags) in OPENS {
-        let reads_file = is(flags, libc::O_RDONLY).under(libc::O_ACCMODE | libc::O_DIRECTORY | libc::O_PATH);
+        let reads_file =
+            is(flags, libc::O_RDONLY).under(libc::O_ACCMODE | libc::O_DIRECTORY | libc::O_PATH);
         filter.depending(call, &[(&[reads_file], NOTIFY)], ALLOW);
     }
     seccomp::assemble(filter)
@@ -74,12 +85,24 @@ fn filter() -> Program {
 /// Applies the filter to this thread, and returns the descriptor on which its calls arrive.
 fn install(filter: &Program) -> io::Result<OwnedFd> {
     rustix::thread::set_no_new_privs(true)?;
-    let len = filter.len().try_into().map_err(|_| io::ErrorKind::InvalidInput)?;
-    let program = libc::sock_fprog { len, filter: filter.as_ptr().cast_mut().cast() };
+    let len = filter
+        .len()
+        .try_into()
+        .map_err(|_| io::ErrorKind::InvalidInput)?;
+    let program = libc::sock_fprog {
+        len,
+        filter: filter.as_ptr().cast_mut().cast(),
+    };
     let flags = libc::SECCOMP_FILTER_FLAG_NEW_LISTENER;
     // SAFETY: the kernel only reads the program, whose layout is `sock_filter`'s.
-    let listener =
-        unsafe { libc::syscall(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, flags, &raw const program) };
+    let listener = unsafe {
+        libc::syscall(
+            libc::SYS_seccomp,
+            libc::SECCOMP_SET_MODE_FILTER,
+            flags,
+            &raw const program,
+        )
+    };
     match i32::try_from(listener) {
         // SAFETY: a new descriptor has no other owner.
         Ok(listener @ 0..) => Ok(unsafe { OwnedFd::from_raw_fd(listener) }),
@@ -90,13 +113,17 @@ fn install(filter: &Program) -> io::Result<OwnedFd> {
 /// Answers calls until the command has ended.
 fn serve(listener: &OwnedFd, ended: &io::PipeReader, contents: &Contents<'_>) -> io::Result<()> {
     loop {
-        let mut waiting = [PollFd::new(listener, PollFlags::IN), PollFd::new(ended, PollFlags::IN)];
+        let mut waiting = [
+            PollFd::new(listener, PollFlags::IN),
+            PollFd::new(ended, PollFlags::IN),
+        ];
         rustix::io::retry_on_intr(|| poll(&mut waiting, None))?;
         let [calls, _] = waiting;
         if !calls.revents().contains(PollFlags::IN) {
             return Ok(());
         }
-        // Either step fails if the caller has been interrupted meanwhile, and then nobody waits for an answer.
+        // Either step fails if the caller has been interrupted meanwhile, and then nobody waits for
+        // an answer.
         if let Ok(call) = receive(listener) {
             let content = path_of(&call).and_then(|path| contents.get(&identity(&path)?));
             let descriptor = content.and_then(|content| give(listener, &call, content).ok());
@@ -133,7 +160,12 @@ fn give(listener: &OwnedFd, call: &Notification, content: &[u8]) -> io::Result<i
 
 /// Without a descriptor, the kernel carries out the call, and Landlock judges it.
 fn answer(listener: &OwnedFd, call: &Notification, descriptor: Option<i32>) -> io::Result<i32> {
-    let mut response = libc::seccomp_notif_resp { id: call.id, val: 0, error: 0, flags: 0 };
+    let mut response = libc::seccomp_notif_resp {
+        id: call.id,
+        val: 0,
+        error: 0,
+        flags: 0,
+    };
     match descriptor {
         Some(descriptor) => response.val = descriptor.into(),
         None => response.flags = libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32,
@@ -168,14 +200,24 @@ fn path_of(call: &Notification) -> Option<PathBuf> {
     Some(Path::new(&folder).join(OsStr::from_bytes(name.to_bytes())))
 }
 
-/// A page's worth of another process's memory, which is the longest that a path can be, or less where it ends.
+/// A page's worth of another process's memory, which is the longest that a path can be, or less
+/// where it ends.
 fn read_memory(process: libc::pid_t, address: usize) -> [u8; PAGE_BYTES] {
     let mut buffer = [0; PAGE_BYTES];
-    let piece = |start: usize, iov_len| libc::iovec { iov_base: std::ptr::without_provenance_mut(start), iov_len };
+    let piece = |start: usize, iov_len| libc::iovec {
+        iov_base: std::ptr::without_provenance_mut(start),
+        iov_len,
+    };
     // The kernel reads a piece whole or not at all, so none may run into a page that is missing.
     let first_bytes = PAGE_BYTES - address % PAGE_BYTES;
-    let remote = [piece(address, first_bytes), piece(address.wrapping_add(first_bytes), PAGE_BYTES - first_bytes)];
-    let local = libc::iovec { iov_base: buffer.as_mut_ptr().cast(), iov_len: PAGE_BYTES };
+    let remote = [
+        piece(address, first_bytes),
+        piece(address.wrapping_add(first_bytes), PAGE_BYTES - first_bytes),
+    ];
+    let local = libc::iovec {
+        iov_base: buffer.as_mut_ptr().cast(),
+        iov_len: PAGE_BYTES,
+    };
     // SAFETY: the kernel writes only to `buffer`, and checks the other process's addresses itself.
     unsafe { libc::process_vm_readv(process, &raw const local, 1, remote.as_ptr(), 2, 0) };
     buffer

@@ -1,7 +1,8 @@
 //! Keeps a writer under bubblewrap from making, moving or replacing what it must not touch.
 //!
 //! A mount can cover only what exists, and moves with the folder above it. So a missing path gets a
-//! placeholder while the command runs, and each folder on the way becomes a mount, which cannot move.
+//! placeholder while the command runs, and each folder on the way becomes a mount, which cannot
+//! move.
 
 use std::fs::{DirBuilder, File};
 use std::io;
@@ -25,8 +26,13 @@ pub(super) struct Pins {
 impl Pins {
     pub(super) fn place(view: &mut View) -> Result<Self, Error> {
         let mut pins = Self::default();
-        let in_writable = |view: &View, path: &Path| path.parent().is_some_and(|up| view.access(up) == Access::Write);
-        let hidden = view.entries().filter(|&(path, access)| access == Access::Hidden && in_writable(view, path));
+        let in_writable = |view: &View, path: &Path| {
+            path.parent()
+                .is_some_and(|up| view.access(up) == Access::Write)
+        };
+        let hidden = view
+            .entries()
+            .filter(|&(path, access)| access == Access::Hidden && in_writable(view, path));
         for path in hidden.map(|(path, _)| path.to_owned()).collect::<Vec<_>>() {
             pins.pin(view, &path)?;
         }
@@ -34,19 +40,32 @@ impl Pins {
     }
 
     fn pin(&mut self, view: &mut View, path: &Path) -> Result<(), Error> {
-        let inside = |step: &&Path| step.parent().is_some_and(|above| view.access(above) == Access::Write);
+        let inside = |step: &&Path| {
+            step.parent()
+                .is_some_and(|above| view.access(above) == Access::Write)
+        };
         let way: Vec<&Path> = path.ancestors().take_while(inside).collect();
         for step in way.into_iter().rev() {
             if step.is_symlink() {
-                // Nothing can be mounted on a link. Layer 5 has asked about those that were there at the start.
+                // Nothing can be mounted on a link. Layer 5 has asked about those that were there
+                // at the start.
                 return match step == path {
                     true => Ok(()),
-                    false => Err(Error::new(format!("{step:?} has become a link, so {path:?} cannot be kept hidden"))),
+                    false => Err(Error::new(format!(
+                        "{step:?} has become a link, so {path:?} cannot be kept hidden"
+                    ))),
                 };
             }
             let above = step.parent().unwrap_or(step);
             match self.hold(step) {
-                Ok(()) => view.set(step, if step == path { Access::Hidden } else { Access::Write }),
+                Ok(()) => view.set(
+                    step,
+                    if step == path {
+                        Access::Hidden
+                    } else {
+                        Access::Write
+                    },
+                ),
                 // What we cannot make, a command could make only after changing what is above it.
                 Err(_) if above.exists() && !step.exists() => {
                     view.set(above, Access::Read);
@@ -63,7 +82,12 @@ impl Pins {
         loop {
             match DirBuilder::new().mode(PLACEHOLDER).create(path) {
                 Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error),
-                _ if path.symlink_metadata().is_ok_and(|found| !is_placeholder(&found)) => return Ok(()),
+                _ if path
+                    .symlink_metadata()
+                    .is_ok_and(|found| !is_placeholder(&found)) =>
+                {
+                    return Ok(());
+                }
                 _ => {}
             }
             // Another command may be removing it just now.

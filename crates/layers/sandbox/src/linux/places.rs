@@ -27,7 +27,8 @@ const ETC_FOR_WRITERS: &[&str] = &[
 ];
 const ETC_FOR_NETWORK: &[&str] = &["resolv.conf", "gai.conf"];
 
-/// Under the home folder. Where a tool keeps credentials beside its programs, only the programs are named.
+/// Under the home folder. Where a tool keeps credentials beside its programs, only the programs are
+/// named.
 #[rustfmt::skip]
 const HOME: &[&str] = &[
     ".rustup", ".pyenv", ".nvm", ".rbenv", ".asdf", ".volta", ".sdkman/candidates", ".bun/bin", ".deno/bin",
@@ -41,30 +42,52 @@ const CARGO: &[&str] = &["bin", "env", "registry", "git"];
 
 /// The system's programs and harmless settings.
 pub(super) fn system(host: &Host, mode: Mode) -> Vec<PathBuf> {
-    let lists = [(ETC, true), (ETC_FOR_WRITERS, mode == Mode::Writer), (ETC_FOR_NETWORK, host.has_network(mode))];
+    let lists = [
+        (ETC, true),
+        (ETC_FOR_WRITERS, mode == Mode::Writer),
+        (ETC_FOR_NETWORK, host.has_network(mode)),
+    ];
     let mut paths: Vec<PathBuf> = SYSTEM.iter().map(PathBuf::from).collect();
-    for name in lists.into_iter().filter(|(_, wanted)| *wanted).flat_map(|(names, _)| names) {
+    for name in lists
+        .into_iter()
+        .filter(|(_, wanted)| *wanted)
+        .flat_map(|(names, _)| names)
+    {
         match name.strip_suffix('*') {
             None => paths.push(Path::new("/etc").join(name)),
-            Some(stem) => paths.extend(
-                entries(Path::new("/etc"))
-                    .filter(|path| path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(stem))),
-            ),
+            Some(stem) => paths.extend(entries(Path::new("/etc")).filter(|path| {
+                path.file_name()
+                    .is_some_and(|name| name.to_string_lossy().starts_with(stem))
+            })),
         }
     }
-    paths.extend(ROOTS.iter().filter(|_| host.has_network(mode)).filter_map(|name| variable(name)));
+    paths.extend(
+        ROOTS
+            .iter()
+            .filter(|_| host.has_network(mode))
+            .filter_map(|name| variable(name)),
+    );
     paths
 }
 
 /// The user's own compilers, interpreters and programs.
 pub(super) fn toolchains(host: &Host) -> Vec<PathBuf> {
     let home = host.rules.home();
-    let mut paths: Vec<PathBuf> = TOOLCHAINS.iter().filter_map(|name| variable(name)).collect();
-    paths.extend(home.iter().flat_map(|home| HOME.iter().map(|name| home.join(name))));
+    let mut paths: Vec<PathBuf> = TOOLCHAINS
+        .iter()
+        .filter_map(|name| variable(name))
+        .collect();
+    paths.extend(
+        home.iter()
+            .flat_map(|home| HOME.iter().map(|name| home.join(name))),
+    );
     if let Some(cargo) = variable("CARGO_HOME").or_else(|| Some(home?.join(".cargo"))) {
         paths.extend(CARGO.iter().map(|name| cargo.join(name)));
         paths.extend(
-            ["config.toml", "config"].map(|name| cargo.join(name)).into_iter().filter(|file| is_harmless(file)),
+            ["config.toml", "config"]
+                .map(|name| cargo.join(name))
+                .into_iter()
+                .filter(|file| is_harmless(file)),
         );
     }
     for folder in host.path(Mode::Reader) {
@@ -73,26 +96,42 @@ pub(super) fn toolchains(host: &Host) -> Vec<PathBuf> {
             paths.extend(entries(folder).filter_map(|link| package_of(&link.read_link().ok()?)));
         }
         paths.extend(package_of(folder));
-        if ["bin", "sbin", "shims"].iter().any(|name| folder.ends_with(name)) {
+        if ["bin", "sbin", "shims"]
+            .iter()
+            .any(|name| folder.ends_with(name))
+        {
             paths.push(folder.clone());
         }
         // Without its own libraries, a program would fail, or quietly load the system's.
-        let prefix = folder.parent().filter(|prefix| folder.ends_with("bin") && Some(*prefix) != home);
-        let parts = prefix.into_iter().flat_map(|prefix| BESIDE_BIN.iter().map(|name| prefix.join(name)));
-        paths.extend(parts.filter(|part| !part.starts_with("/usr") && !part.starts_with("/var") && part.is_dir()));
+        let prefix = folder
+            .parent()
+            .filter(|prefix| folder.ends_with("bin") && Some(*prefix) != home);
+        let parts = prefix
+            .into_iter()
+            .flat_map(|prefix| BESIDE_BIN.iter().map(|name| prefix.join(name)));
+        paths.extend(parts.filter(|part| {
+            !part.starts_with("/usr") && !part.starts_with("/var") && part.is_dir()
+        }));
     }
     paths
 }
 
 /// Files beside the programs on `PATH` that hold a registry's password.
 pub(super) fn credentials(host: &Host) -> Vec<PathBuf> {
-    let prefixes = host.path(Mode::Reader).iter().filter_map(|folder| folder.parent()?.canonicalize().ok());
-    let files = prefixes.flat_map(|prefix| ["etc/npmrc", "pip.conf", ".condarc"].map(|name| prefix.join(name)));
-    files.filter(|file| !host.writable.holds(file) && file.is_file() && !is_harmless(file)).collect()
+    let prefixes = host
+        .path(Mode::Reader)
+        .iter()
+        .filter_map(|folder| folder.parent()?.canonicalize().ok());
+    let files = prefixes
+        .flat_map(|prefix| ["etc/npmrc", "pip.conf", ".condarc"].map(|name| prefix.join(name)));
+    files
+        .filter(|file| !host.writable.holds(file) && file.is_file() && !is_harmless(file))
+        .collect()
 }
 
 fn package_of(path: &Path) -> Option<PathBuf> {
-    let under = |base: &str| Some(Path::new(base).join(path.strip_prefix(base).ok()?.iter().next()?));
+    let under =
+        |base: &str| Some(Path::new(base).join(path.strip_prefix(base).ok()?.iter().next()?));
     under("/opt").or_else(|| under("/home/linuxbrew"))
 }
 
@@ -100,17 +139,28 @@ fn package_of(path: &Path) -> Option<PathBuf> {
 fn is_harmless(file: &Path) -> bool {
     let is_secret = |line: &str| {
         let line = line.to_lowercase().replace([' ', '\t', '"', '\''], "");
-        let address = line.split_once("://").and_then(|(_, rest)| rest.split('/').next());
-        ["token=", "_auth", "password"].iter().any(|sign| line.contains(sign))
+        let address = line
+            .split_once("://")
+            .and_then(|(_, rest)| rest.split('/').next());
+        ["token=", "_auth", "password"]
+            .iter()
+            .any(|sign| line.contains(sign))
             || address.is_some_and(|address| address.contains('@') && address.contains(':'))
     };
     file.is_file() && std::fs::read_to_string(file).is_ok_and(|text| !text.lines().any(is_secret))
 }
 
 pub(super) fn variable(name: &str) -> Option<PathBuf> {
-    std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute())
+    std::env::var_os(name)
+        .map(PathBuf::from)
+        .filter(|path| path.is_absolute())
 }
 
 fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
+    folder
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
 }

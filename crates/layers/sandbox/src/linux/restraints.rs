@@ -1,5 +1,8 @@
 //! What a process gives up under the Landlock backend, just before it runs its program.
-#![allow(unsafe_code, reason = "the safe wrappers of these calls allocate, which a new process must not")]
+#![allow(
+    unsafe_code,
+    reason = "the safe wrappers of these calls allocate, which a new process must not"
+)]
 
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
@@ -24,14 +27,35 @@ impl Restraints {
         held.permitted &= self.privileges;
         (held.effective, held.inheritable) = (held.permitted, CapabilitySet::empty());
         set_capabilities(None, held)?;
-        let len = self.filter.len().try_into().map_err(|_| io::ErrorKind::InvalidInput)?;
-        let program = libc::sock_fprog { len, filter: self.filter.as_ptr().cast_mut().cast() };
-        // SAFETY: the ruleset is open, and the kernel only reads the program, whose layout is `sock_filter`'s.
-        let done = unsafe {
-            libc::syscall(libc::SYS_landlock_restrict_self, self.ruleset.as_raw_fd(), 0) == 0
-                && libc::syscall(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, 0, &raw const program) == 0
+        let len = self
+            .filter
+            .len()
+            .try_into()
+            .map_err(|_| io::ErrorKind::InvalidInput)?;
+        let program = libc::sock_fprog {
+            len,
+            filter: self.filter.as_ptr().cast_mut().cast(),
         };
-        if done { Ok(()) } else { Err(io::Error::last_os_error()) }
+        // SAFETY: the ruleset is open, and the kernel only reads the program, whose layout is
+        // `sock_filter`'s.
+        let done = unsafe {
+            libc::syscall(
+                libc::SYS_landlock_restrict_self,
+                self.ruleset.as_raw_fd(),
+                0,
+            ) == 0
+                && libc::syscall(
+                    libc::SYS_seccomp,
+                    libc::SECCOMP_SET_MODE_FILTER,
+                    0,
+                    &raw const program,
+                ) == 0
+        };
+        if done {
+            Ok(())
+        } else {
+            Err(io::Error::last_os_error())
+        }
     }
 }
 
@@ -39,6 +63,16 @@ impl Restraints {
 pub(super) fn landlock_version() -> io::Result<i32> {
     const ASK_VERSION: u32 = 1;
     // SAFETY: with this flag the kernel reads no memory and makes no descriptor.
-    let version = unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, 0_usize, 0_usize, ASK_VERSION) };
-    i32::try_from(version).ok().filter(|version| *version > 0).ok_or_else(io::Error::last_os_error)
+    let version = unsafe {
+        libc::syscall(
+            libc::SYS_landlock_create_ruleset,
+            0_usize,
+            0_usize,
+            ASK_VERSION,
+        )
+    };
+    i32::try_from(version)
+        .ok()
+        .filter(|version| *version > 0)
+        .ok_or_else(io::Error::last_os_error)
 }

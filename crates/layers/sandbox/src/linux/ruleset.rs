@@ -4,15 +4,22 @@ use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 
 use landlock::{
-    ABI, Access as _, AccessFs, BitFlags, CompatLevel, Compatible, PathBeneath, RulesetAttr, RulesetCreated,
-    RulesetCreatedAttr, RulesetError, Scope,
+    ABI, Access as _, AccessFs, BitFlags, CompatLevel, Compatible, PathBeneath, RulesetAttr,
+    RulesetCreated, RulesetCreatedAttr, RulesetError, Scope,
 };
 use rustix::fs::{FileType, OFlags, Stat};
 use tollgate_kernel::Error;
 
 use super::view::{self, Access, View};
 
-const DEVICES: [&str; 6] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"];
+const DEVICES: [&str; 6] = [
+    "/dev/null",
+    "/dev/zero",
+    "/dev/full",
+    "/dev/random",
+    "/dev/urandom",
+    "/dev/tty",
+];
 
 /// Paths, and the file that each led to. A rule stays with its file, not with the name.
 type Bindings = Vec<(PathBuf, Option<Stat>)>;
@@ -25,16 +32,22 @@ pub(super) struct Ruleset {
 
 impl Ruleset {
     pub(super) fn new(abi: ABI, view: &View, scratch: &Path) -> Result<Self, Error> {
-        let Builder { ruleset, bindings, .. } = Builder::build(abi, view, scratch).map_err(Error::new)?;
-        let file = Option::from(ruleset).ok_or_else(|| Error::new("the kernel made no Landlock ruleset"))?;
+        let Builder {
+            ruleset, bindings, ..
+        } = Builder::build(abi, view, scratch).map_err(Error::new)?;
+        let file = Option::from(ruleset)
+            .ok_or_else(|| Error::new("the kernel made no Landlock ruleset"))?;
         Ok(Self { file, bindings })
     }
 
     /// Whether building it again would give the same rules.
     pub(super) fn is_current(&self) -> bool {
         let identity = |found: Option<Stat>| found.map(|found| (found.st_dev, found.st_ino));
-        let holds = |(path, then): &(PathBuf, _)| identity(rustix::fs::lstat(path).ok()) == identity(*then);
-        self.bindings.as_ref().is_some_and(|bindings| bindings.iter().all(holds))
+        let holds =
+            |(path, then): &(PathBuf, _)| identity(rustix::fs::lstat(path).ok()) == identity(*then);
+        self.bindings
+            .as_ref()
+            .is_some_and(|bindings| bindings.iter().all(holds))
     }
 }
 
@@ -48,11 +61,26 @@ struct Builder<'a> {
 impl<'a> Builder<'a> {
     fn build(abi: ABI, view: &'a View, scratch: &Path) -> Result<Self, RulesetError> {
         let all = AccessFs::from_all(abi);
-        let strict = landlock::Ruleset::default().set_compatibility(CompatLevel::HardRequirement).handle_access(all)?;
-        let ruleset = if abi >= ABI::V6 { strict.scope(Scope::from_all(abi))? } else { strict }.create()?;
-        let mut builder = Self { ruleset, bindings: None, abi, view };
+        let strict = landlock::Ruleset::default()
+            .set_compatibility(CompatLevel::HardRequirement)
+            .handle_access(all)?;
+        let ruleset = if abi >= ABI::V6 {
+            strict.scope(Scope::from_all(abi))?
+        } else {
+            strict
+        }
+        .create()?;
+        let mut builder = Self {
+            ruleset,
+            bindings: None,
+            abi,
+            view,
+        };
         for device in DEVICES {
-            builder.allow(Path::new(device), AccessFs::ReadFile | AccessFs::WriteFile | AccessFs::IoctlDev)?;
+            builder.allow(
+                Path::new(device),
+                AccessFs::ReadFile | AccessFs::WriteFile | AccessFs::IoctlDev,
+            )?;
         }
         // The devices are never replaced; the rest may be.
         builder.bindings = Some(Vec::new());
@@ -69,8 +97,13 @@ impl<'a> Builder<'a> {
         Ok(builder)
     }
 
-    /// A right holds for all beneath a folder, so one that hides something is granted entry by entry.
-    fn allow_around_hidden(&mut self, path: &Path, rights: BitFlags<AccessFs>) -> Result<(), RulesetError> {
+    /// A right holds for all beneath a folder, so one that hides something is granted entry by
+    /// entry.
+    fn allow_around_hidden(
+        &mut self,
+        path: &Path,
+        rights: BitFlags<AccessFs>,
+    ) -> Result<(), RulesetError> {
         if !self.view.hides_beneath(path) {
             return self.allow(path, rights);
         }
@@ -78,9 +111,16 @@ impl<'a> Builder<'a> {
         if path.is_file() {
             return self.allow(path, rights);
         }
-        // Without this no search could start, though it also lets the names in a hidden folder be listed.
+        // Without this no search could start, though it also lets the names in a hidden folder be
+        // listed.
         self.allow(path, AccessFs::ReadDir.into())?;
-        for entry in path.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()) {
+        for entry in path
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path())
+        {
             if self.view.access(&entry) != Access::Hidden {
                 self.allow_around_hidden(&entry, rights)?;
             }
@@ -96,7 +136,11 @@ impl<'a> Builder<'a> {
             bindings.push((path.to_owned(), found));
         }
         let is_folder = found.is_some_and(|found| FileType::from_raw_mode(found.st_mode).is_dir());
-        let rights = if is_folder { rights } else { rights & AccessFs::from_file(self.abi) };
+        let rights = if is_folder {
+            rights
+        } else {
+            rights & AccessFs::from_file(self.abi)
+        };
         if let Some(file) = file.filter(|_| !rights.is_empty()) {
             (&mut self.ruleset).add_rule(PathBeneath::new(file, rights))?;
         }

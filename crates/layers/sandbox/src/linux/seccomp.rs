@@ -32,7 +32,8 @@ pub(super) struct Policy {
     pub(super) internet: bool,
     /// Unix sockets that can name a peer: the backend keeps outside ones out of reach.
     pub(super) unix: bool,
-    /// Pairs of datagram sockets, of which either end can send to any other datagram socket in reach.
+    /// Pairs of datagram sockets, of which either end can send to any other datagram socket in
+    /// reach.
     pub(super) datagram_pairs: bool,
     /// Whether the command shares process numbers and System V objects with the host.
     pub(super) shares_host: bool,
@@ -48,7 +49,10 @@ impl Policy {
         self.guard_ioctls(&mut filter);
         if self.read_only {
             filter.always(METADATA, DENY);
-            filter.always(&[SYS_ptrace, SYS_process_vm_readv, SYS_process_vm_writev], DENY);
+            filter.always(
+                &[SYS_ptrace, SYS_process_vm_readv, SYS_process_vm_writev],
+                DENY,
+            );
         }
         if self.shares_host {
             guard_neighbours(&mut filter);
@@ -61,23 +65,42 @@ impl Policy {
 
     fn guard_sockets(&self, filter: &mut Filter) {
         const UNIX: Test = is(0, AF_UNIX);
-        const INTERNET: [&[Test]; 3] =
-            [&[is(0, AF_INET)], &[is(0, AF_INET6)], &[is(0, AF_NETLINK), is(2, NETLINK_ROUTE)]];
-        let kinds = [SOCK_STREAM, SOCK_SEQPACKET].into_iter().chain(self.datagram_pairs.then_some(SOCK_DGRAM));
+        const INTERNET: [&[Test]; 3] = [
+            &[is(0, AF_INET)],
+            &[is(0, AF_INET6)],
+            &[is(0, AF_NETLINK), is(2, NETLINK_ROUTE)],
+        ];
+        let kinds = [SOCK_STREAM, SOCK_SEQPACKET]
+            .into_iter()
+            .chain(self.datagram_pairs.then_some(SOCK_DGRAM));
         let pairs: Vec<[Test; 2]> = kinds.map(|kind| [UNIX, is(1, kind).under(0xf)]).collect();
-        let pairs: Vec<(&[Test], Answer)> = pairs.iter().map(|tests| (tests.as_slice(), ALLOW)).collect();
+        let pairs: Vec<(&[Test], Answer)> = pairs
+            .iter()
+            .map(|tests| (tests.as_slice(), ALLOW))
+            .collect();
         filter.depending(SYS_socketpair, &pairs, DENY);
         let mut open: Vec<(&[Test], Answer)> = Vec::new();
         open.extend(self.unix.then_some((&[UNIX][..], ALLOW)));
-        open.extend(INTERNET.iter().filter(|_| self.internet).map(|&tests| (tests, ALLOW)));
+        open.extend(
+            INTERNET
+                .iter()
+                .filter(|_| self.internet)
+                .map(|&tests| (tests, ALLOW)),
+        );
         filter.depending(SYS_socket, &open, DENY);
     }
 
     fn guard_ioctls(&self, filter: &mut Filter) {
-        const TYPING: [(&[Test], Answer); 2] = [(&[is(1, TIOCSTI as i32)], DENY), (&[is(1, TIOCLINUX as i32)], DENY)];
-        // Requests about terminals and descriptors, and those that only fetch. Others can set a file's flags.
-        const HARMLESS: [(&[Test], Answer); 2] =
-            [(&[is(1, 0x5400).under(!0xff)], ALLOW), (&[is(1, 2 << 30).under(3 << 30)], ALLOW)];
+        const TYPING: [(&[Test], Answer); 2] = [
+            (&[is(1, TIOCSTI as i32)], DENY),
+            (&[is(1, TIOCLINUX as i32)], DENY),
+        ];
+        // Requests about terminals and descriptors, and those that only fetch. Others can set a
+        // file's flags.
+        const HARMLESS: [(&[Test], Answer); 2] = [
+            (&[is(1, 0x5400).under(!0xff)], ALLOW),
+            (&[is(1, 2 << 30).under(3 << 30)], ALLOW),
+        ];
         if self.read_only {
             filter.depending(SYS_ioctl, &[TYPING, HARMLESS].concat(), fail(ENOTTY));
         } else {
@@ -104,13 +127,33 @@ const METADATA: &[c_long] = &[
     #[cfg(target_arch = "x86_64")] SYS_futimesat,
 ];
 
-/// Ways around the filter, and parts of the kernel that need no privilege but reach beyond the command.
+/// Ways around the filter, and parts of the kernel that need no privilege but reach beyond the
+/// command.
 fn guard_kernel(filter: &mut Filter) {
     // A filter cannot see what these are asked to do.
-    filter.always(&[SYS_io_uring_setup, SYS_io_uring_enter, SYS_io_uring_register, SYS_clone3], MISSING);
+    filter.always(
+        &[
+            SYS_io_uring_setup,
+            SYS_io_uring_enter,
+            SYS_io_uring_register,
+            SYS_clone3,
+        ],
+        MISSING,
+    );
     filter.always(&[SYS_add_key, SYS_request_key, SYS_keyctl], DENY);
-    filter.always(&[SYS_bpf, SYS_perf_event_open, SYS_userfaultfd, SYS_syslog], DENY);
-    filter.always(&[SYS_open_by_handle_at, SYS_fanotify_init, SYS_pidfd_getfd, SYS_setns], DENY);
+    filter.always(
+        &[SYS_bpf, SYS_perf_event_open, SYS_userfaultfd, SYS_syslog],
+        DENY,
+    );
+    filter.always(
+        &[
+            SYS_open_by_handle_at,
+            SYS_fanotify_init,
+            SYS_pidfd_getfd,
+            SYS_setns,
+        ],
+        DENY,
+    );
     // In a new user namespace a process has every privilege again, mounting among them.
     for call in [SYS_clone, SYS_unshare] {
         filter.depending(call, &[(&[is(0, 0).under(CLONE_NEWUSER)], ALLOW)], DENY);
@@ -121,13 +164,46 @@ fn guard_kernel(filter: &mut Filter) {
 fn guard_neighbours(filter: &mut Filter) {
     const ITSELF: (&[Test], Answer) = (&[is(0, 0)], ALLOW);
     const IOPRIO_WHO_PROCESS: i32 = 1;
-    filter.always(&[SYS_shmget, SYS_shmat, SYS_shmctl, SYS_semget, SYS_semop, SYS_semtimedop, SYS_semctl], DENY);
-    filter.always(&[SYS_msgget, SYS_msgsnd, SYS_msgrcv, SYS_msgctl, SYS_mq_open, SYS_mq_unlink], DENY);
+    filter.always(
+        &[
+            SYS_shmget,
+            SYS_shmat,
+            SYS_shmctl,
+            SYS_semget,
+            SYS_semop,
+            SYS_semtimedop,
+            SYS_semctl,
+        ],
+        DENY,
+    );
+    filter.always(
+        &[
+            SYS_msgget,
+            SYS_msgsnd,
+            SYS_msgrcv,
+            SYS_msgctl,
+            SYS_mq_open,
+            SYS_mq_unlink,
+        ],
+        DENY,
+    );
     // A limit on another's processor time is a way to kill it.
-    filter.depending(SYS_prlimit64, &[ITSELF, (&[is(2, 0), is(2, 0).high_half()], ALLOW)], DENY);
+    filter.depending(
+        SYS_prlimit64,
+        &[ITSELF, (&[is(2, 0), is(2, 0).high_half()], ALLOW)],
+        DENY,
+    );
     filter.depending(SYS_setpriority, &[(&[is(0, 0), is(1, 0)], ALLOW)], DENY);
-    filter.depending(SYS_ioprio_set, &[(&[is(0, IOPRIO_WHO_PROCESS), is(1, 0)], ALLOW)], DENY);
-    for call in [SYS_sched_setparam, SYS_sched_setscheduler, SYS_sched_setattr] {
+    filter.depending(
+        SYS_ioprio_set,
+        &[(&[is(0, IOPRIO_WHO_PROCESS), is(1, 0)], ALLOW)],
+        DENY,
+    );
+    for call in [
+        SYS_sched_setparam,
+        SYS_sched_setscheduler,
+        SYS_sched_setattr,
+    ] {
         filter.depending(call, &[ITSELF], DENY);
     }
 }
@@ -142,7 +218,8 @@ fn guard_truncation(filter: &mut Filter) {
         (SYS_open, 1),
     ];
     for (call, flags) in opens {
-        let [reading, neither] = [O_RDONLY, 3].map(|access| [is(flags, O_TRUNC | access).under(O_TRUNC | 3)]);
+        let [reading, neither] =
+            [O_RDONLY, 3].map(|access| [is(flags, O_TRUNC | access).under(O_TRUNC | 3)]);
         filter.depending(call, &[(&reading, DENY), (&neither, DENY)], ALLOW);
     }
 }

@@ -24,18 +24,27 @@ pub(super) struct View {
 
 impl View {
     pub(super) fn access(&self, path: &Path) -> Access {
-        path.ancestors().find_map(|above| self.entries.get(above)).copied().unwrap_or(Access::Hidden)
+        path.ancestors()
+            .find_map(|above| self.entries.get(above))
+            .copied()
+            .unwrap_or(Access::Hidden)
     }
 
     /// Each folder comes before what lies in it.
     pub(super) fn entries(&self) -> impl Iterator<Item = (&Path, Access)> {
-        self.entries.iter().map(|(path, access)| (path.as_path(), *access))
+        self.entries
+            .iter()
+            .map(|(path, access)| (path.as_path(), *access))
     }
 
     /// Whether anything strictly beneath `folder` is hidden.
     pub(super) fn hides_beneath(&self, folder: &Path) -> bool {
-        let later = self.entries.range::<Path, _>((Bound::Excluded(folder), Bound::Unbounded));
-        later.take_while(|(path, _)| path.starts_with(folder)).any(|(_, access)| *access == Access::Hidden)
+        let later = self
+            .entries
+            .range::<Path, _>((Bound::Excluded(folder), Bound::Unbounded));
+        later
+            .take_while(|(path, _)| path.starts_with(folder))
+            .any(|(_, access)| *access == Access::Hidden)
     }
 
     /// Gives at least `access` to `resolved`, which a command knows as `named`.
@@ -44,7 +53,8 @@ impl View {
             self.add_links(named, 0);
         }
         if self.access(resolved) < access {
-            self.entries.retain(|path, old| !path.starts_with(resolved) || *old != Access::Read);
+            self.entries
+                .retain(|path, old| !path.starts_with(resolved) || *old != Access::Read);
             self.entries.insert(resolved.to_owned(), access);
         }
     }
@@ -83,5 +93,11 @@ impl View {
 
 /// Opens a resolved path. It fails if a link has been put on the way since.
 pub(super) fn open(resolved: &Path, flags: OFlags) -> rustix::io::Result<OwnedFd> {
-    rustix::fs::openat2(CWD, resolved, flags | OFlags::CLOEXEC, Mode::empty(), ResolveFlags::NO_SYMLINKS)
+    rustix::fs::openat2(
+        CWD,
+        resolved,
+        flags | OFlags::CLOEXEC,
+        Mode::empty(),
+        ResolveFlags::NO_SYMLINKS,
+    )
 }

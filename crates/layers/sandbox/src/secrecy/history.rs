@@ -1,4 +1,5 @@
-//! Secrets that git has stored. No sandbox can mask those, so a reader that could disguise one is asked about.
+//! Secrets that git has stored. No sandbox can mask those, so a reader that could disguise one is
+//! asked about.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -29,21 +30,49 @@ const LISTING_OPTIONS: &[&str] = &[
     "--oneline", "--porcelain", "--pretty", "--reverse", "--short", "--since", "--stat", "--until", "--untracked",
 ];
 /// Those that print content as it is, where redaction finds it, and the options that change that.
-const VERBATIM: &[&str] = &["annotate", "blame", "diff", "log", "show", "stash", "status"];
-const RESHAPING_OPTIONS: &[&str] = &["--word-diff", "--color-words", "--binary", "--pickaxe", "--ignore-matching"];
+const VERBATIM: &[&str] = &[
+    "annotate", "blame", "diff", "log", "show", "stash", "status",
+];
+const RESHAPING_OPTIONS: &[&str] = &[
+    "--word-diff",
+    "--color-words",
+    "--binary",
+    "--pickaxe",
+    "--ignore-matching",
+];
 /// Programs that pass their input on in whole lines, or do not read it.
-const LINE_PRESERVING: &[&str] = &["cat", "cd", "echo", "head", "ls", "pwd", "tail", "true", "wc"];
+const LINE_PRESERVING: &[&str] = &[
+    "cat", "cd", "echo", "head", "ls", "pwd", "tail", "true", "wc",
+];
 
-/// A secret file that git has stored and that the command line could disguise. `run` runs a reader, for its output.
-pub(super) fn exposed_file(host: &Host, line: &Effect, run: impl Fn(Process) -> Option<String>) -> Option<PathBuf> {
+/// A secret file that git has stored and that the command line could disguise. `run` runs a reader,
+/// for its output.
+pub(super) fn exposed_file(
+    host: &Host,
+    line: &Effect,
+    run: impl Fn(Process) -> Option<String>,
+) -> Option<PathBuf> {
     let commands = &line.detail::<Line>()?.commands;
-    let printing: Vec<&Command> = commands.iter().filter(|command| prints_content(command)).collect();
-    let named: Vec<PathBuf> = printing.iter().flat_map(|command| named_secret_files(command)).collect();
-    let is_verbatim = commands.iter().all(keeps_content_verbatim) && !line.target.contains(['$', '`']);
+    let printing: Vec<&Command> = commands
+        .iter()
+        .filter(|command| prints_content(command))
+        .collect();
+    let named: Vec<PathBuf> = printing
+        .iter()
+        .flat_map(|command| named_secret_files(command))
+        .collect();
+    let is_verbatim =
+        commands.iter().all(keeps_content_verbatim) && !line.target.contains(['$', '`']);
     if printing.is_empty() || is_verbatim && named.is_empty() {
         return None;
     }
-    let mut files: Vec<PathBuf> = host.scanner.scan().files.into_iter().map(|file| file.path).collect();
+    let mut files: Vec<PathBuf> = host
+        .scanner
+        .scan()
+        .files
+        .into_iter()
+        .map(|file| file.path)
+        .collect();
     files.extend(named.iter().map(|name| host.rules.root().join(name)));
     let mut work_trees = by_work_tree(files.iter().map(PathBuf::as_path)).into_iter();
     work_trees.find_map(|(work_tree, files)| first_stored(work_tree, &files, &run))
@@ -54,7 +83,9 @@ fn prints_content(command: &Command) -> bool {
         return false;
     };
     match subcommand.as_deref() {
-        Some(name) if LISTINGS.contains(&name) => !args.iter().all(|arg| arg.as_deref().is_some_and(only_lists)),
+        Some(name) if LISTINGS.contains(&name) => !args
+            .iter()
+            .all(|arg| arg.as_deref().is_some_and(only_lists)),
         Some(name) => !WITHOUT_CONTENT.contains(&name),
         None => true,
     }
@@ -63,7 +94,9 @@ fn prints_content(command: &Command) -> bool {
 fn only_lists(arg: &str) -> bool {
     match arg.strip_prefix('-') {
         None | Some("-") => true,
-        Some(letters) if !letters.starts_with('-') => letters.chars().all(|c| c.is_ascii_digit() || "bns".contains(c)),
+        Some(letters) if !letters.starts_with('-') => letters
+            .chars()
+            .all(|c| c.is_ascii_digit() || "bns".contains(c)),
         Some(_) => LISTING_OPTIONS.iter().any(|option| arg.starts_with(option)),
     }
 }
@@ -72,18 +105,26 @@ fn keeps_content_verbatim(command: &Command) -> bool {
     let args: Option<Vec<&str>> = command.args.iter().map(Option::as_deref).collect();
     let Some(args) = args else { return false };
     if !is_git(command) {
-        let cuts_bytes = has_short_option(&args, &['c']) || args.iter().any(|arg| arg.starts_with("--b"));
+        let cuts_bytes =
+            has_short_option(&args, &['c']) || args.iter().any(|arg| arg.starts_with("--b"));
         return LINE_PRESERVING.contains(&command.program.as_str()) && !cuts_bytes;
     }
-    let reshapes = |arg: &&str| RESHAPING_OPTIONS.iter().any(|option| arg.starts_with(option));
+    let reshapes = |arg: &&str| {
+        RESHAPING_OPTIONS
+            .iter()
+            .any(|option| arg.starts_with(option))
+    };
     // These take a pattern, and tell whether the content matches it.
     let searches = has_short_option(&args, &['G', 'I', 'L', 'S']);
-    let is_verbatim = args.first().is_some_and(|subcommand| VERBATIM.contains(subcommand));
+    let is_verbatim = args
+        .first()
+        .is_some_and(|subcommand| VERBATIM.contains(subcommand));
     !prints_content(command) || is_verbatim && !searches && !args.iter().any(reshapes)
 }
 
 fn has_short_option(args: &[&str], letters: &[char]) -> bool {
-    args.iter().any(|arg| arg.starts_with('-') && !arg.starts_with("--") && arg.contains(letters))
+    args.iter()
+        .any(|arg| arg.starts_with('-') && !arg.starts_with("--") && arg.contains(letters))
 }
 
 fn is_git(command: &Command) -> bool {
@@ -92,20 +133,48 @@ fn is_git(command: &Command) -> bool {
 
 /// As in `git show HEAD~9:.env`. Such a file may hold values that the workspace no longer has.
 fn named_secret_files(command: &Command) -> impl Iterator<Item = PathBuf> {
-    let names = command.args.iter().flatten().filter_map(|arg| arg.rsplit_once(':'));
-    names.map(|(_, name)| PathBuf::from(name)).filter(|name| is_secret_name(name))
+    let names = command
+        .args
+        .iter()
+        .flatten()
+        .filter_map(|arg| arg.rsplit_once(':'));
+    names
+        .map(|(_, name)| PathBuf::from(name))
+        .filter(|name| is_secret_name(name))
 }
 
 /// One of `files` that is in the index or in any commit. If git cannot tell, the first of them.
-fn first_stored(work_tree: &Path, files: &[&Path], run: impl Fn(Process) -> Option<String>) -> Option<PathBuf> {
+fn first_stored(
+    work_tree: &Path,
+    files: &[&Path],
+    run: impl Fn(Process) -> Option<String>,
+) -> Option<PathBuf> {
     const STAGED: &[&str] = &["ls-files", "-z"];
-    const COMMITTED: &[&str] = &["log", "--all", "--reflog", "--full-history", "-1", "--format=", "--name-only", "-z"];
+    const COMMITTED: &[&str] = &[
+        "log",
+        "--all",
+        "--reflog",
+        "--full-history",
+        "-1",
+        "--format=",
+        "--name-only",
+        "-z",
+    ];
     let text = |path: &Path| path.to_string_lossy().into_owned();
     for query in [STAGED, COMMITTED] {
-        let mut argv = vec!["git".into(), "--literal-pathspecs".into(), "-C".into(), text(work_tree)];
+        let mut argv = vec![
+            "git".into(),
+            "--literal-pathspecs".into(),
+            "-C".into(),
+            text(work_tree),
+        ];
         argv.extend(query.iter().chain(&["--"]).map(|word| String::from(*word)));
         argv.extend(files.iter().map(|file| text(file)));
-        let Some(names) = run(Process::new(argv, SEARCH_TIMEOUT, "the search for secrets in git")) else {
+        let Some(names) = run(Process::new(
+            argv,
+            SEARCH_TIMEOUT,
+            "the search for secrets in git",
+        )) else {
             return files.first().map(PathBuf::from);
         };
         if let Some(name) = names.split('\0').find(|name| !name.is_empty()) {

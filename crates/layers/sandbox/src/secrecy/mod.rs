@@ -15,7 +15,10 @@ use tollgate_shell_syntax::COMMAND;
 use crate::host::{Host, Mode};
 
 /// What a reader finds in place of a file.
-#[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only a backend shows them"))]
+#[cfg_attr(
+    not(target_os = "linux"),
+    expect(dead_code, reason = "only a backend shows them")
+)]
 pub(crate) struct StandIn {
     pub(crate) path: PathBuf,
     pub(crate) content: Arc<[u8]>,
@@ -35,32 +38,60 @@ pub(crate) struct Secrecy<'a> {
 impl<'a> Secrecy<'a> {
     /// Scans first, since a writer may move a secret file before it prints it.
     pub(crate) fn new(host: &'a Host, secrets: &'a Secrets, mode: Mode) -> Self {
-        Self { host, secrets, mode, scan: host.scanner.scan() }
+        Self {
+            host,
+            secrets,
+            mode,
+            scan: host.scanner.scan(),
+        }
     }
 
     /// A writer gets none, so that a stand-in is never staged, or copied over the real file.
-    #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only a backend shows them"))]
+    #[cfg_attr(
+        not(target_os = "linux"),
+        expect(dead_code, reason = "only a backend shows them")
+    )]
     pub(crate) fn stand_ins(&self, process: &Process) -> Vec<StandIn> {
         if self.mode != Mode::Reader {
             return Vec::new();
         }
         let mut stand_ins = Vec::new();
         for file in &self.scan.files {
-            stand_ins.push(StandIn { path: file.path.clone(), content: Arc::clone(&file.masked), is_secret: true });
+            stand_ins.push(StandIn {
+                path: file.path.clone(),
+                content: Arc::clone(&file.masked),
+                is_secret: true,
+            });
         }
         if process.argv.iter().any(|word| word.contains("git")) {
             let forbidden = crate::git::forbidden_files(self.host);
-            let unreadable = self.scan.files.iter().map(|file| &file.path).chain(&forbidden);
+            let unreadable = self
+                .scan
+                .files
+                .iter()
+                .map(|file| &file.path)
+                .chain(&forbidden);
             let work_trees = by_work_tree(unreadable.map(PathBuf::as_path));
-            stand_ins.extend(work_trees.iter().filter_map(|(work_tree, files)| index_stand_in(work_tree, files)));
+            stand_ins.extend(
+                work_trees
+                    .iter()
+                    .filter_map(|(work_tree, files)| index_stand_in(work_tree, files)),
+            );
         }
         stand_ins
     }
 
     /// The folders that a reader must not enter, since they could not be searched for secret files.
-    #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only a backend hides them"))]
+    #[cfg_attr(
+        not(target_os = "linux"),
+        expect(dead_code, reason = "only a backend hides them")
+    )]
     pub(crate) fn unsearched(&self) -> &[PathBuf] {
-        if self.mode == Mode::Reader { &self.scan.unlisted } else { &[] }
+        if self.mode == Mode::Reader {
+            &self.scan.unlisted
+        } else {
+            &[]
+        }
     }
 
     /// What to redact, which includes the secrets that a writer has just made.
@@ -77,10 +108,15 @@ impl<'a> Secrecy<'a> {
 fn index_stand_in(work_tree: &Path, files: &[&Path]) -> Option<StandIn> {
     let path = index::locate(work_tree)?;
     let content = index::mark_unchanged(&path, work_tree, files)?.into();
-    Some(StandIn { path, content, is_secret: false })
+    Some(StandIn {
+        path,
+        content,
+        is_secret: false,
+    })
 }
 
-/// Groups files by the nearest repository around each. Those in none, or in `.git` itself, are left out.
+/// Groups files by the nearest repository around each. Those in none, or in `.git` itself, are left
+/// out.
 fn by_work_tree<'a>(files: impl Iterator<Item = &'a Path>) -> BTreeMap<&'a Path, Vec<&'a Path>> {
     let mut groups: BTreeMap<&Path, Vec<&Path>> = BTreeMap::new();
     for file in files.filter(|file| !file.iter().any(|part| part == ".git")) {
@@ -92,7 +128,11 @@ fn by_work_tree<'a>(files: impl Iterator<Item = &'a Path>) -> BTreeMap<&'a Path,
 }
 
 /// Asks about a reader that could get a secret out of git in a form that redaction would miss.
-pub(crate) fn judge_history(host: &Host, request: &Request<'_>, run: impl Fn(Process) -> Option<String>) -> Verdict {
+pub(crate) fn judge_history(
+    host: &Host,
+    request: &Request<'_>,
+    run: impl Fn(Process) -> Option<String>,
+) -> Verdict {
     let mut readers = request.effects_of(COMMAND).filter(|line| !line.changes());
     let Some(file) = readers.find_map(|line| history::exposed_file(host, line, &run)) else {
         return Verdict::Pass;
@@ -110,21 +150,29 @@ pub(crate) fn judge(host: &Host, request: &Request<'_>, effect: &Effect) -> Verd
             "the workspace has over {MAX_FOLDERS} folders, too many to search for secret files, so this command may \
              read one; choose a smaller folder (workspace.root)"
         )),
-        Mode::Writer if holds_mark(effect) && has_redacted(host, request) => Verdict::Block(format!(
-            "the command holds {}, which stands for a secret, and could write it over the real value; change the \
+        Mode::Writer if holds_mark(effect) && has_redacted(host, request) => {
+            Verdict::Block(format!(
+                "the command holds {}, which stands for a secret, and could write it over the real value; change the \
              other lines with file_edit, which keeps that value",
-            Secrets::MARK
-        )),
+                Secrets::MARK
+            ))
+        }
         _ => Verdict::Pass,
     }
 }
 
 fn holds_mark(effect: &Effect) -> bool {
-    effect.detail::<Process>().is_some_and(|process| process.argv.iter().any(|word| word.contains(Secrets::MARK)))
+    effect
+        .detail::<Process>()
+        .is_some_and(|process| process.argv.iter().any(|word| word.contains(Secrets::MARK)))
 }
 
 /// Whether the model can have been shown the mark in place of a secret.
 fn has_redacted(host: &Host, request: &Request<'_>) -> bool {
-    let was_shown = request.session.ledger.iter().any(|record| record.value.contains(Secrets::MARK));
+    let was_shown = request
+        .session
+        .ledger
+        .iter()
+        .any(|record| record.value.contains(Secrets::MARK));
     was_shown || !host.scanner.scan().files.is_empty()
 }

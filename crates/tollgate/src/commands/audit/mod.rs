@@ -24,12 +24,14 @@ pub(crate) enum Command {
     Show(show::Args),
     /// Say whether a call really gave a result
     Claim {
-        /// Such as '{"tool":"file_read","args":{"path":"a.txt"},"value":"hello\n"}'; with none or -, standard input
+        /// Such as '{"tool":"file_read","args":{"path":"a.txt"},"value":"hello\n"}'; with none or
+        /// -, standard input
         claim: Option<String>,
         #[command(flatten)]
         source: Source,
     },
-    /// End the log with a checkpoint, so that the public key vouches for all of it, and print its head
+    /// End the log with a checkpoint, so that the public key vouches for all of it, and print its
+    /// head
     Seal,
     /// Print the public key, with which anyone can verify the log
     Key {
@@ -62,16 +64,25 @@ impl Source {
         let trust = trust.map_err(Fault::Usage)?;
         let path = self.log.clone().map_or_else(|| config.audit_log(), Ok)?;
         if self.log.is_none() && matches!(path.try_exists(), Ok(false)) {
-            let missing = format!("there is no audit log at {path:?}: no call has been made yet, or it was removed");
+            let missing = format!(
+                "there is no audit log at {path:?}: no call has been made yet, or it was removed"
+            );
             return Err(Error::new(missing).into());
         }
-        let reader = if self.log.is_some() { Reader::open_copy(&path) } else { Reader::open(&path) };
+        let reader = if self.log.is_some() {
+            Reader::open_copy(&path)
+        } else {
+            Reader::open(&path)
+        };
         Ok((reader?, trust))
     }
 
     fn open_trusted(&self, config: &Config) -> Result<(Reader, Trust), Fault> {
         let (reader, trust) = self.open(config)?;
-        Ok((reader, trust.ok_or_else(|| no_key(", or give --public-key"))?))
+        Ok((
+            reader,
+            trust.ok_or_else(|| no_key(", or give --public-key"))?,
+        ))
     }
 
     fn verify(&self, reader: &Reader, trust: &Trust) -> Result<Summary, Error> {
@@ -85,18 +96,25 @@ pub(crate) fn run(command: Command, options: &Options) -> Outcome {
     match command {
         Command::Verify(source) => verify(&source, &config, options.json),
         Command::Show(args) => show::run(&args, &config, options.json),
-        Command::Claim { claim: text, source } => claim(text, &source, &config, options.json),
+        Command::Claim {
+            claim: text,
+            source,
+        } => claim(text, &source, &config, options.json),
         Command::Seal => {
             let head = config.log(&own_key(&config)?)?.seal()?;
             print_field("head", &head.to_string(), options.json)
         }
-        Command::Key { create: None } => print_field("public_key", &own_key(&config)?.public(), options.json),
+        Command::Key { create: None } => {
+            print_field("public_key", &own_key(&config)?.public(), options.json)
+        }
         Command::Key { create: Some(file) } => {
             let configured = config.key_file();
             let file = file.map_or_else(|| configured.clone(), Ok)?;
             let key = Key::create(&file)?;
             if configured.as_ref() != Ok(&file) {
-                terminal::note(&format!("Made {file:?}. To use it, name it in receipts.key_file."));
+                terminal::note(&format!(
+                    "Made {file:?}. To use it, name it in receipts.key_file."
+                ));
             }
             print_field("public_key", &key.public(), options.json)
         }
@@ -105,13 +123,23 @@ pub(crate) fn run(command: Command, options: &Options) -> Outcome {
 
 fn verify(source: &Source, config: &Config, json: bool) -> Outcome {
     let (reader, trust) = source.open_trusted(config)?;
-    let Summary { records, first, head, signed, torn_bytes, fault, .. } = source.verify(&reader, &trust)?;
+    let Summary {
+        records,
+        first,
+        head,
+        signed,
+        torn_bytes,
+        fault,
+        ..
+    } = source.verify(&reader, &trust)?;
     match (&fault, json) {
         (Some(fault), true) => terminal::print_json(&json!({
             "ok": false, "line": fault.line, "problem": fault.problem, "error": fault.to_string(),
         }))?,
         (Some(fault), false) => {
-            styled(BAD.bold(), "✗ The log does not verify.\n").add(PLAIN, &format!("  {fault}\n")).print()?;
+            styled(BAD.bold(), "✗ The log does not verify.\n")
+                .add(PLAIN, &format!("  {fault}\n"))
+                .print()?;
         }
         (None, true) => terminal::print_json(&json!({
             "ok": true, "records": records, "first": first, "head": head.to_string(), "signed": signed,
@@ -119,13 +147,21 @@ fn verify(source: &Source, config: &Config, json: bool) -> Outcome {
         }))?,
         (None, false) => {
             let covered = signed.saturating_sub(first - 1);
-            let facts = format!("  records  {records}, of which a checkpoint covers {covered}\n  head     {head}\n");
+            let facts = format!(
+                "  records  {records}, of which a checkpoint covers {covered}\n  head     {head}\n"
+            );
             let mut text = styled(GOOD.bold(), "✓ The log verifies.\n").add(PLAIN, &facts);
             if first > 1 {
-                text = text.add(PLAIN, &format!("  It was rotated, and starts at record {first}.\n"));
+                text = text.add(
+                    PLAIN,
+                    &format!("  It was rotated, and starts at record {first}.\n"),
+                );
             }
             if torn_bytes > 0 {
-                text = text.add(WARN, &format!("  It ends in {torn_bytes} bytes of a line that was cut short.\n"));
+                text = text.add(
+                    WARN,
+                    &format!("  It ends in {torn_bytes} bytes of a line that was cut short.\n"),
+                );
             }
             text.print()?;
         }
@@ -137,7 +173,11 @@ fn claim(text: Option<String>, source: &Source, config: &Config, json: bool) -> 
     let mut claim = read_claim(text).map_err(Fault::Usage)?;
     let (reader, trust) = source.open_trusted(config)?;
     if source.public_key.is_none() {
-        claim.args = config.engine().map_err(Fault::Usage)?.secrets.redact_json(&claim.args);
+        claim.args = config
+            .engine()
+            .map_err(Fault::Usage)?
+            .secrets
+            .redact_json(&claim.args);
     }
     let found = {
         let bar = Progress::bar(reader.size().unwrap_or(0));
@@ -151,8 +191,13 @@ fn claim(text: Option<String>, source: &Source, config: &Config, json: bool) -> 
             styled(GOOD.bold(), "verified\n").print()?;
             show::draw(*line, call).print()?;
         }
-        (Err(reason), true) => terminal::print_json(&json!({ "verified": false, "reason": reason }))?,
-        (Err(reason), false) => styled(BAD.bold(), "not verified: ").add(PLAIN, reason).add(PLAIN, "\n").print()?,
+        (Err(reason), true) => {
+            terminal::print_json(&json!({ "verified": false, "reason": reason }))?
+        }
+        (Err(reason), false) => styled(BAD.bold(), "not verified: ")
+            .add(PLAIN, reason)
+            .add(PLAIN, "\n")
+            .print()?,
     }
     Ok(status(found.is_ok()))
 }
@@ -166,19 +211,33 @@ fn read_claim(text: Option<String>) -> Result<Claim, Error> {
                 terminal::note("Reading one claim in JSON. Ctrl-D ends.");
             }
             let text = crate::config::read_bounded(std::io::stdin());
-            text.map_err(|error| Error::new(format!("cannot read the claim from standard input: {error}")))?
+            text.map_err(|error| {
+                Error::new(format!(
+                    "cannot read the claim from standard input: {error}"
+                ))
+            })?
         }
     };
     tollgate_text::json::check(&text).map_err(Error::new)?;
     let claim = serde_json::from_str(&text).and_then(|value: Value| {
-        let wrapped = value.as_object().filter(|fields| fields.len() == 1).and_then(|fields| fields.get("claim"));
+        let wrapped = value
+            .as_object()
+            .filter(|fields| fields.len() == 1)
+            .and_then(|fields| fields.get("claim"));
         Claim::deserialize(wrapped.unwrap_or(&value))
     });
-    claim.map_err(|error| Error::new(format!(r#"a claim is {{"tool":…,"args":…,"value":…}} in JSON: {error}"#)))
+    claim.map_err(|error| {
+        Error::new(format!(
+            r#"a claim is {{"tool":…,"args":…,"value":…}} in JSON: {error}"#
+        ))
+    })
 }
 
 fn own_key(config: &Config) -> Result<Key, Fault> {
-    config.key().map_err(Fault::Usage)?.ok_or_else(|| no_key(""))
+    config
+        .key()
+        .map_err(Fault::Usage)?
+        .ok_or_else(|| no_key(""))
 }
 
 fn no_key(or: &str) -> Fault {
@@ -187,6 +246,10 @@ fn no_key(or: &str) -> Fault {
 }
 
 fn print_field(name: &str, value: &str, json: bool) -> Outcome {
-    if json { terminal::print_json(&json!({ name: value })) } else { terminal::print(value) }?;
+    if json {
+        terminal::print_json(&json!({ name: value }))
+    } else {
+        terminal::print(value)
+    }?;
     Ok(ExitCode::SUCCESS)
 }

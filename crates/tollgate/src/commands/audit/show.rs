@@ -35,7 +35,8 @@ pub(crate) struct Args {
     /// Only the call that was given this receipt
     #[arg(long)]
     receipt: Option<String>,
-    /// Only calls from this time on: 2026-03-01, 2026-03-01T14:30 (local unless it has an offset), or 2h for 2h ago
+    /// Only calls from this time on: 2026-03-01, 2026-03-01T14:30 (local unless it has an offset),
+    /// or 2h for 2h ago
     #[arg(long, value_name = "TIME", value_parser = moment)]
     since: Option<Timestamp>,
     /// Only calls before this time
@@ -74,20 +75,28 @@ impl Wanted {
 
 impl Args {
     fn wants(&self, call: &Call) -> bool {
-        self.session.as_ref().is_none_or(|start| call.session.starts_with(start))
+        self.session
+            .as_ref()
+            .is_none_or(|start| call.session.starts_with(start))
             && (self.tool.is_empty() || self.tool.contains(&call.tool))
             && (self.verdict.is_empty() || self.verdict.iter().any(|wanted| wanted.fits(call)))
-            && self.sender.as_ref().is_none_or(|sender| *sender == call.sender)
+            && self
+                .sender
+                .as_ref()
+                .is_none_or(|sender| *sender == call.sender)
             && (self.receipt.is_none() || self.receipt == call.receipt)
             && self.since.is_none_or(|since| time(call) >= since)
             && self.until.is_none_or(|until| time(call) < until)
     }
 }
 
-/// A damaged log is still listed, as that is when it is needed most; the status and the last words say so.
+/// A damaged log is still listed, as that is when it is needed most; the status and the last words
+/// say so.
 pub(super) fn run(args: &Args, config: &Config, as_json: bool) -> Outcome {
     let (reader, trust) = args.source.open(config)?;
-    let summary = trust.map(|trust| args.source.verify(&reader, &trust)).transpose()?;
+    let summary = trust
+        .map(|trust| args.source.verify(&reader, &trust))
+        .transpose()?;
     let print = |(line, call): (u64, Call)| match as_json {
         true => terminal::print_json(&json(line, &call)),
         false => draw(line, &call).print(),
@@ -98,7 +107,9 @@ pub(super) fn run(args: &Args, config: &Config, as_json: bool) -> Outcome {
             return Ok(());
         }
         any = true;
-        let Some(last) = args.last else { return print((line, call)) };
+        let Some(last) = args.last else {
+            return print((line, call));
+        };
         held.push_back((line, call));
         held.drain(..held.len().saturating_sub(last));
         Ok(())
@@ -108,9 +119,13 @@ pub(super) fn run(args: &Args, config: &Config, as_json: bool) -> Outcome {
         terminal::note("No call matches.");
     }
     match summary.map(|summary| summary.fault) {
-        Some(Some(fault)) => return Err(Error::new(format!("the log does not verify: {fault}")).into()),
+        Some(Some(fault)) => {
+            return Err(Error::new(format!("the log does not verify: {fault}")).into());
+        }
         Some(None) => {}
-        None => terminal::note("Not verified: there is no key (receipts.key_file), and no --public-key was given."),
+        None => terminal::note(
+            "Not verified: there is no key (receipts.key_file), and no --public-key was given.",
+        ),
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -131,31 +146,68 @@ pub(super) fn draw(line: u64, call: &Call) -> Styled {
         Status::Interrupted => (WARN.bold(), "interrupted"),
         _ => (WARN, "failed"),
     };
-    let when = time(call).to_zoned_datetime(TimeZone::system()).strftime("%F %T  ").to_string();
-    let target = call.effects.first().map_or_else(|| call.args.to_string(), |effect| effect.target.clone());
+    let when = time(call)
+        .to_zoned_datetime(TimeZone::system())
+        .strftime("%F %T  ")
+        .to_string();
+    let target = call
+        .effects
+        .first()
+        .map_or_else(|| call.args.to_string(), |effect| effect.target.clone());
     let title = format!("{} {target}", call.tool);
-    let title = if title.chars().count() > 160 { format!("{title:.159}…") } else { title };
+    let title = if title.chars().count() > 160 {
+        format!("{title:.159}…")
+    } else {
+        title
+    };
     let facts = [
-        Some(format!("line {line}, session {:.8}, for {}", call.session, call.sender)),
-        call.approved_by.as_ref().map(|by| format!("approved by {by}")),
-        call.sandbox.as_ref().map(|sandbox| format!("sandbox: {sandbox}")),
+        Some(format!(
+            "line {line}, session {:.8}, for {}",
+            call.session, call.sender
+        )),
+        call.approved_by
+            .as_ref()
+            .map(|by| format!("approved by {by}")),
+        call.sandbox
+            .as_ref()
+            .map(|sandbox| format!("sandbox: {sandbox}")),
         call.receipt.clone(),
     ];
     let facts = facts.into_iter().flatten().collect::<Vec<_>>().join(", ");
-    let unknown = (call.status == Status::Interrupted).then_some("it began, and its outcome is unknown");
+    let unknown =
+        (call.status == Status::Interrupted).then_some("it began, and its outcome is unknown");
     let below = |text: &str| format!("\n    {}", visible_line(text));
-    let text = styled(DIM, &when).add(style, word).add(PLAIN, "  ").add(PLAIN, &visible_line(&title));
-    let why = call.error.as_deref().or(unknown).map(below).unwrap_or_default();
-    text.add(DIM, &below(&facts)).add(style, &why).add(PLAIN, "\n")
+    let text = styled(DIM, &when)
+        .add(style, word)
+        .add(PLAIN, "  ")
+        .add(PLAIN, &visible_line(&title));
+    let why = call
+        .error
+        .as_deref()
+        .or(unknown)
+        .map(below)
+        .unwrap_or_default();
+    text.add(DIM, &below(&facts))
+        .add(style, &why)
+        .add(PLAIN, "\n")
 }
 
 fn time(call: &Call) -> Timestamp {
-    call.time.try_into().ok().and_then(|time| Timestamp::from_millisecond(time).ok()).unwrap_or(Timestamp::MAX)
+    call.time
+        .try_into()
+        .ok()
+        .and_then(|time| Timestamp::from_millisecond(time).ok())
+        .unwrap_or(Timestamp::MAX)
 }
 
 fn moment(text: &str) -> Result<Timestamp, &'static str> {
-    let local = || text.parse::<DateTime>()?.to_zoned_datetime(TimeZone::system());
+    let local = || {
+        text.parse::<DateTime>()?
+            .to_zoned_datetime(TimeZone::system())
+    };
     let ago = || ZonedDateTime::now().checked_sub(text.parse::<Span>()?.abs());
-    let moment = text.parse().or_else(|_| local().or_else(|_| ago()).map(|time| time.timestamp()));
+    let moment = text
+        .parse()
+        .or_else(|_| local().or_else(|_| ago()).map(|time| time.timestamp()));
     moment.map_err(|_| "give a date or time such as 2026-03-01 or 2026-03-01T14:30, or an age such as 90m or 2d")
 }

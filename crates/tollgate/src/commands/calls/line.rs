@@ -25,7 +25,10 @@ pub(super) struct Claim {
 
 /// A misspelt `sender` must not make its line the operator's, so unknown fields are refused.
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields, expecting = "an object with \"tool\" and \"args\"")]
+#[serde(
+    deny_unknown_fields,
+    expecting = "an object with \"tool\" and \"args\""
+)]
 struct Fields {
     tool: Option<String>,
     args: Option<Value>,
@@ -48,18 +51,25 @@ fn no_args() -> Value {
 
 impl Line {
     pub(super) fn parse(bytes: &[u8]) -> Result<Self, Error> {
-        let text = str::from_utf8(bytes).map_err(|_| Error::new("it is not UTF-8 text; save it as UTF-8"))?;
+        let text = str::from_utf8(bytes)
+            .map_err(|_| Error::new("it is not UTF-8 text; save it as UTF-8"))?;
         tollgate_text::json::check(text).map_err(Error::new)?;
-        let fields: Fields = serde_json::from_str(tollgate_text::without_bom(text)).map_err(|error| {
-            Error::new(format!("it is not a call in JSON: {error}; a call is one object on one line"))
-        })?;
+        let fields: Fields =
+            serde_json::from_str(tollgate_text::without_bom(text)).map_err(|error| {
+                Error::new(format!(
+                    "it is not a call in JSON: {error}; a call is one object on one line"
+                ))
+            })?;
         let tool = match (fields.tool, fields.claim) {
             (Some(tool), None) => tool,
             (None, Some(claim)) => return Ok(Self::Claim(claim)),
             _ => return Err(Error::new("it needs either \"tool\" or \"claim\"")),
         };
         let mut call = Call::new(tool, fields.args.unwrap_or_else(no_args));
-        (call.risk, call.cites) = (fields.risk.unwrap_or_default(), fields.cites.unwrap_or_default());
+        (call.risk, call.cites) = (
+            fields.risk.unwrap_or_default(),
+            fields.cites.unwrap_or_default(),
+        );
         let sender = match id(fields.sender)? {
             Some(user) => Sender::remote("terminal", user, id(fields.chat)?),
             None => Sender::operator("terminal"),
@@ -67,15 +77,24 @@ impl Line {
         Ok(Self::Call(sender, call))
     }
 
-    /// One word is a whole command line. Several are a program and its arguments, each kept as it is.
+    /// One word is a whole command line. Several are a program and its arguments, each kept as it
+    /// is.
     pub(super) fn shell(words: &[String]) -> Self {
         let quoted = |word: &String| {
-            let plain = |character: char| character.is_alphanumeric() || "-_./=:,+@%".contains(character);
+            let plain =
+                |character: char| character.is_alphanumeric() || "-_./=:,+@%".contains(character);
             let bare = words.len() == 1 || (!word.is_empty() && word.chars().all(plain));
-            if bare { word.clone() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+            if bare {
+                word.clone()
+            } else {
+                format!("'{}'", word.replace('\'', r"'\''"))
+            }
         };
         let command = words.iter().map(quoted).collect::<Vec<_>>().join(" ");
-        Self::Call(Sender::operator("terminal"), Call::new("shell_exec", json!({ "command": command })))
+        Self::Call(
+            Sender::operator("terminal"),
+            Call::new("shell_exec", json!({ "command": command })),
+        )
     }
 }
 
@@ -84,11 +103,14 @@ fn id(value: Option<Value>) -> Result<Option<String>, Error> {
         None => Ok(None),
         Some(Value::String(text)) => Ok(Some(text)),
         Some(Value::Number(number)) => Ok(Some(number.to_string())),
-        Some(other) => Err(Error::new(format!("a sender or chat is a string or a number, not {other}"))),
+        Some(other) => Err(Error::new(format!(
+            "a sender or chat is a string or a number, not {other}"
+        ))),
     }
 }
 
-/// The lines of a stream, less the blank ones. The outer error ends the stream; the inner is one bad line.
+/// The lines of a stream, less the blank ones. The outer error ends the stream; the inner is one
+/// bad line.
 pub(super) struct Lines<R> {
     source: R,
     number: u64,
@@ -103,18 +125,30 @@ impl<R: BufRead> Lines<R> {
         loop {
             let mut bytes = Vec::new();
             self.number += 1;
-            let line = match self.source.by_ref().take(MOST_BYTES + 1).read_until(b'\n', &mut bytes)? as u64 {
+            let line = match self
+                .source
+                .by_ref()
+                .take(MOST_BYTES + 1)
+                .read_until(b'\n', &mut bytes)? as u64
+            {
                 0 => return Ok(None),
                 size if size > MOST_BYTES && !bytes.ends_with(b"\n") => {
                     self.source.skip_until(b'\n')?;
-                    Err(Error::new(format!("it is over the limit of {} MiB", MOST_BYTES >> 20)))
+                    Err(Error::new(format!(
+                        "it is over the limit of {} MiB",
+                        MOST_BYTES >> 20
+                    )))
                 }
-                _ if str::from_utf8(&bytes).is_ok_and(|text| tollgate_text::without_bom(text).trim().is_empty()) => {
+                _ if str::from_utf8(&bytes)
+                    .is_ok_and(|text| tollgate_text::without_bom(text).trim().is_empty()) =>
+                {
                     continue;
                 }
                 _ => Line::parse(bytes.trim_ascii_end()),
             };
-            return Ok(Some(line.map_err(|error| Error::new(format!("line {}: {error}", self.number)))));
+            return Ok(Some(line.map_err(|error| {
+                Error::new(format!("line {}: {error}", self.number))
+            })));
         }
     }
 }
@@ -123,6 +157,8 @@ impl<R: BufRead> Iterator for Lines<R> {
     type Item = Result<Result<Line, Error>, Error>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        self.read().map_err(|error| Error::new(format!("cannot read standard input: {error}"))).transpose()
+        self.read()
+            .map_err(|error| Error::new(format!("cannot read standard input: {error}")))
+            .transpose()
     }
 }

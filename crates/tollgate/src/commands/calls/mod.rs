@@ -18,7 +18,8 @@ use crate::wiring::new_session;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// A call such as '{"tool":"file_read","args":{"path":"a.txt"}}'; with none, one a line from standard input
+    /// A call such as '{"tool":"file_read","args":{"path":"a.txt"}}'; with none, one a line from
+    /// standard input
     call: Option<String>,
     /// A shell command, in place of a call
     #[arg(last = true, conflicts_with = "call")]
@@ -27,13 +28,18 @@ pub(crate) struct Args {
 
 pub(crate) fn check(args: &Args, options: &Options) -> Outcome {
     let config = options.load()?.for_inspection();
-    let engine = config.approver_channel().and_then(|_| config.engine()).map_err(Fault::Usage)?;
+    let engine = config
+        .approver_channel()
+        .and_then(|_| config.engine())
+        .map_err(Fault::Usage)?;
     let mut session = new_session(Sender::operator("terminal"))?;
     // A caller that reads only the verdict must not take a bad line for a pass.
     let refuse = |error: &Error| json!({ "verdict": "block", "reason": error.to_string(), "error": error.to_string() });
     each_line(args, options, &Cancel::default(), &refuse, &mut |line| {
         let Line::Call(sender, call) = line else {
-            return Ok(Err(Error::new("a claim is checked against calls that ran; give it to `tollgate call`")));
+            return Ok(Err(Error::new(
+                "a claim is checked against calls that ran; give it to `tollgate call`",
+            )));
         };
         session.sender = sender;
         let decision = match engine.check(&session, &call, &Cancel::default()) {
@@ -53,33 +59,45 @@ pub(crate) fn call(args: &Args, options: &Options) -> Outcome {
     let engine = Arc::new(config.engine().map_err(Fault::Usage)?);
     let interrupt = Interrupt::watch(&engine)?;
     let approver = config.approver().map_err(Fault::Usage)?;
-    let approver = approver.unwrap_or_else(|| Arc::new(Terminal::new(options.json, config.approval_timeout())));
+    let approver = approver
+        .unwrap_or_else(|| Arc::new(Terminal::new(options.json, config.approval_timeout())));
     let cancel = interrupt.cancel();
     let mut session = new_session(Sender::operator("terminal"))?;
     let refuse = |error: &Error| json!({ "ok": false, "error": error.to_string() });
-    each_line(args, options, &interrupt.signalled(), &refuse, &mut |line| match line {
-        Line::Call(sender, call) => {
-            session.sender = sender;
-            let record = engine.call(&mut session, &call, &*approver, &cancel);
-            if options.json {
-                terminal::print_json(&record.reply())?
-            } else {
-                show(&record)?
+    each_line(
+        args,
+        options,
+        &interrupt.signalled(),
+        &refuse,
+        &mut |line| match line {
+            Line::Call(sender, call) => {
+                session.sender = sender;
+                let record = engine.call(&mut session, &call, &*approver, &cancel);
+                if options.json {
+                    terminal::print_json(&record.reply())?
+                } else {
+                    show(&record)?
+                }
+                Ok(Ok(record.ok()))
             }
-            Ok(Ok(record.ok()))
-        }
-        Line::Claim(claim) => {
-            let verified = engine.verify(&session, &claim.tool, &claim.args, &claim.value);
-            match options.json {
-                true => terminal::print_json(&json!({ "verified": verified }))?,
-                false => terminal::print(if verified { "verified" } else { "not verified: no receipt matches" })?,
+            Line::Claim(claim) => {
+                let verified = engine.verify(&session, &claim.tool, &claim.args, &claim.value);
+                match options.json {
+                    true => terminal::print_json(&json!({ "verified": verified }))?,
+                    false => terminal::print(if verified {
+                        "verified"
+                    } else {
+                        "not verified: no receipt matches"
+                    })?,
+                }
+                Ok(Ok(verified))
             }
-            Ok(Ok(verified))
-        }
-    })
+        },
+    )
 }
 
-/// Answers one line. The outer error ends the stream; the inner is a bad line; the rest says whether it held.
+/// Answers one line. The outer error ends the stream; the inner is a bad line; the rest says
+/// whether it held.
 type Answerer<'a> = dyn FnMut(Line) -> Result<Result<bool, Error>, Error> + 'a;
 
 fn each_line(
@@ -103,7 +121,11 @@ fn each_line(
     };
     let outcome = match (&args.call, args.command.as_slice()) {
         (Some(text), _) => {
-            let hint = |error| Fault::Usage(Error::new(format!("{error}; to give a shell command, put -- before it")));
+            let hint = |error| {
+                Fault::Usage(Error::new(format!(
+                    "{error}; to give a shell command, put -- before it"
+                )))
+            };
             reply(Ok(Line::parse(text.as_bytes()).map_err(hint)?))
         }
         (None, words @ [_, ..]) => reply(Ok(Line::shell(words))),
@@ -112,18 +134,33 @@ fn each_line(
                 terminal::note("Reading one JSON call a line. Ctrl-D ends.");
             }
             let mut lines = Lines::new(BufReader::new(Stdin(cancel.clone())));
-            lines.try_for_each(|line| cancel.check().and(line).and_then(&mut reply).map(drop)).map(|()| true)
+            lines
+                .try_for_each(|line| cancel.check().and(line).and_then(&mut reply).map(drop))
+                .map(|()| true)
         }
     };
-    if cancel.check().is_err() { Ok(ExitCode::from(INTERRUPTED)) } else { Ok(status(outcome?)) }
+    if cancel.check().is_err() {
+        Ok(ExitCode::from(INTERRUPTED))
+    } else {
+        Ok(status(outcome?))
+    }
 }
 
 fn verdict(decision: &Decision) -> Value {
     let questions = decision.questions();
-    let reasons = questions.iter().map(|&(_, reason)| reason).collect::<Vec<_>>().join("; ");
-    #[cfg_attr(not(feature = "shell-policy"), expect(unused_mut, reason = "only a command line adds to it"))]
+    let reasons = questions
+        .iter()
+        .map(|&(_, reason)| reason)
+        .collect::<Vec<_>>()
+        .join("; ");
+    #[cfg_attr(
+        not(feature = "shell-policy"),
+        expect(unused_mut, reason = "only a command line adds to it")
+    )]
     let mut reply = match (decision.block(), questions.first()) {
-        (Some((layer, reason)), _) => json!({ "verdict": "block", "layer": layer, "reason": reason }),
+        (Some((layer, reason)), _) => {
+            json!({ "verdict": "block", "layer": layer, "reason": reason })
+        }
         (None, Some((layer, _))) => json!({ "verdict": "ask", "layer": layer, "reason": reasons }),
         (None, None) => json!({ "verdict": "allow", "reason": "every layer passes" }),
     };

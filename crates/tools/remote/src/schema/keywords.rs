@@ -1,4 +1,5 @@
-//! Mends the keywords of one schema: those of older drafts, those of the wrong type, and those that are missing.
+//! Mends the keywords of one schema: those of older drafts, those of the wrong type, and those that
+//! are missing.
 
 use std::collections::BTreeSet;
 
@@ -6,7 +7,9 @@ use serde_json::{Value, json};
 
 use super::{NAMED_SUBSCHEMAS, SUBSCHEMAS, Schema};
 
-const TYPES: [&str; 7] = ["array", "boolean", "integer", "null", "number", "object", "string"];
+const TYPES: [&str; 7] = [
+    "array", "boolean", "integer", "null", "number", "object", "string",
+];
 
 pub(super) fn mend(schema: &mut Schema) {
     if let Some(Value::Array(tuple)) = schema.get("items") {
@@ -14,8 +17,14 @@ pub(super) fn mend(schema: &mut Schema) {
     }
     schema.retain(|keyword, value| is_valid(keyword, value));
     for keyword in NAMED_SUBSCHEMAS {
-        let parts = schema.get_mut(keyword).and_then(Value::as_object_mut).into_iter().flatten();
-        parts.filter(|(_, part)| !part.is_object()).for_each(|(_, part)| *part = json!({}));
+        let parts = schema
+            .get_mut(keyword)
+            .and_then(Value::as_object_mut)
+            .into_iter()
+            .flatten();
+        parts
+            .filter(|(_, part)| !part.is_object())
+            .for_each(|(_, part)| *part = json!({}));
     }
     if has_type(schema, "array") && !schema.get("items").is_some_and(Value::is_object) {
         schema.insert("items".into(), json!({}));
@@ -24,8 +33,11 @@ pub(super) fn mend(schema: &mut Schema) {
 }
 
 fn is_valid(keyword: &str, value: &Value) -> bool {
-    let is_list_of =
-        |fits: fn(&Value) -> bool| value.as_array().is_some_and(|list| !list.is_empty() && list.iter().all(fits));
+    let is_list_of = |fits: fn(&Value) -> bool| {
+        value
+            .as_array()
+            .is_some_and(|list| !list.is_empty() && list.iter().all(fits))
+    };
     match keyword {
         "$schema" | "$id" | "id" => false,
         "const" | "default" => true,
@@ -34,8 +46,12 @@ fn is_valid(keyword: &str, value: &Value) -> bool {
         "enum" | "examples" => is_list_of(|_| true),
         "required" => is_list_of(Value::is_string),
         "allOf" | "anyOf" | "oneOf" | "prefixItems" => is_list_of(is_schema),
-        "exclusiveMaximum" | "exclusiveMinimum" | "maximum" | "minimum" | "multipleOf" => value.is_number(),
-        "maxItems" | "maxLength" | "maxProperties" | "minItems" | "minLength" | "minProperties" => value.is_u64(),
+        "exclusiveMaximum" | "exclusiveMinimum" | "maximum" | "minimum" | "multipleOf" => {
+            value.is_number()
+        }
+        "maxItems" | "maxLength" | "maxProperties" | "minItems" | "minLength" | "minProperties" => {
+            value.is_u64()
+        }
         _ if NAMED_SUBSCHEMAS.contains(&keyword) => value.is_object(),
         _ if SUBSCHEMAS.contains(&keyword) => is_schema(value),
         _ => !value.is_null(),
@@ -58,10 +74,16 @@ fn has_type(schema: &Schema, wanted: &str) -> bool {
 }
 
 fn require_only_what_is_offered(schema: &mut Schema) {
-    let Some(Value::Array(required)) = schema.get("required") else { return };
-    let Some(Value::Object(properties)) = schema.get("properties") else { return };
+    let Some(Value::Array(required)) = schema.get("required") else {
+        return;
+    };
+    let Some(Value::Object(properties)) = schema.get("properties") else {
+        return;
+    };
     let mut seen = BTreeSet::new();
     let names = required.iter().filter_map(Value::as_str);
-    let required: Value = names.filter(|name| properties.contains_key(*name) && seen.insert(*name)).collect();
+    let required: Value = names
+        .filter(|name| properties.contains_key(*name) && seen.insert(*name))
+        .collect();
     schema.insert("required".into(), required);
 }

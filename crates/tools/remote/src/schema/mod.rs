@@ -1,4 +1,5 @@
-//! Makes a node's schema one that the model APIs take, since one that they refuse fails the whole request.
+//! Makes a node's schema one that the model APIs take, since one that they refuse fails the whole
+//! request.
 
 mod flatten;
 mod keywords;
@@ -29,7 +30,13 @@ const SUBSCHEMAS: [&str; 15] = [
     "unevaluatedProperties",
 ];
 /// The keywords that hold schemas by name.
-const NAMED_SUBSCHEMAS: [&str; 5] = ["$defs", "definitions", "dependentSchemas", "patternProperties", "properties"];
+const NAMED_SUBSCHEMAS: [&str; 5] = [
+    "$defs",
+    "definitions",
+    "dependentSchemas",
+    "patternProperties",
+    "properties",
+];
 
 /// The schema to offer, and the way back from its names to the node's.
 pub(crate) fn mend(declared: Schema) -> (Value, Names) {
@@ -51,18 +58,24 @@ fn visit(schema: &mut Schema, work: &mut impl FnMut(&mut Schema)) {
     work(schema);
     for (keyword, value) in schema {
         let parts: Vec<&mut Value> = match value {
-            Value::Object(named) if NAMED_SUBSCHEMAS.contains(&keyword.as_str()) => named.values_mut().collect(),
+            Value::Object(named) if NAMED_SUBSCHEMAS.contains(&keyword.as_str()) => {
+                named.values_mut().collect()
+            }
             _ if !SUBSCHEMAS.contains(&keyword.as_str()) => continue,
             Value::Array(list) => list.iter_mut().collect(),
             single => vec![single],
         };
-        parts.into_iter().filter_map(Value::as_object_mut).for_each(|part| visit(part, work));
+        parts
+            .into_iter()
+            .filter_map(Value::as_object_mut)
+            .for_each(|part| visit(part, work));
     }
 }
 
 /// The part of `root` that a schema's `$ref` names.
 fn referent<'a>(schema: &Schema, root: &'a Value) -> Option<&'a Schema> {
-    root.pointer(schema.get("$ref")?.as_str()?.strip_prefix('#')?)?.as_object()
+    root.pointer(schema.get("$ref")?.as_str()?.strip_prefix('#')?)?
+        .as_object()
 }
 
 fn drop_broken_references(schema: &mut Schema) {

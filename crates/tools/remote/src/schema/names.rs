@@ -8,16 +8,25 @@ use tollgate_kernel::digest;
 use super::Schema;
 use crate::offer::{NAME_BYTES, fits_a_name};
 
-/// The node's name for each one that was mended. The digest in a mended name makes it unique at every depth.
+/// The node's name for each one that was mended. The digest in a mended name makes it unique at
+/// every depth.
 #[derive(Default)]
 pub(crate) struct Names(BTreeMap<String, String>);
 
 impl Names {
     pub(super) fn mend(&mut self, schema: &mut Schema) {
         if let Some(Value::Object(properties)) = schema.get_mut("properties") {
-            *properties = std::mem::take(properties).into_iter().map(|(name, part)| (self.offer(name), part)).collect();
+            *properties = std::mem::take(properties)
+                .into_iter()
+                .map(|(name, part)| (self.offer(name), part))
+                .collect();
         }
-        for entry in schema.get_mut("required").and_then(Value::as_array_mut).into_iter().flatten() {
+        for entry in schema
+            .get_mut("required")
+            .and_then(Value::as_array_mut)
+            .into_iter()
+            .flatten()
+        {
             if let Value::String(name) = entry {
                 *name = self.offer(std::mem::take(name));
             }
@@ -38,7 +47,9 @@ impl Names {
     /// A call's arguments under the node's own names.
     pub(crate) fn restore(&self, args: &Map<String, Value>) -> Map<String, Value> {
         let own = |name| self.0.get(name).unwrap_or(name).clone();
-        args.iter().map(|(name, value)| (own(name), self.restore_inside(value))).collect()
+        args.iter()
+            .map(|(name, value)| (own(name), self.restore_inside(value)))
+            .collect()
     }
 
     fn restore_inside(&self, value: &Value) -> Value {

@@ -7,7 +7,8 @@ use super::{Schema, keywords, visit};
 
 const MAX_BYTES: usize = 16 << 10;
 
-/// Leaves out descriptions, then all but each parameter's name and type, then everything, until the schema fits.
+/// Leaves out descriptions, then all but each parameter's name and type, then everything, until the
+/// schema fits.
 pub(super) fn fit(schema: Schema) -> Schema {
     let mut schema = spell_out_fields(schema);
     if !fits(&schema) {
@@ -25,7 +26,11 @@ fn fits(schema: &Schema) -> bool {
 
 fn keep_names_and_types(schema: &mut Schema) {
     schema.retain(|keyword, _| matches!(keyword.as_str(), "properties" | "required"));
-    let parameters = schema.get_mut("properties").and_then(Value::as_object_mut).into_iter().flatten();
+    let parameters = schema
+        .get_mut("properties")
+        .and_then(Value::as_object_mut)
+        .into_iter()
+        .flatten();
     for parameter in parameters.filter_map(|(_, parameter)| parameter.as_object_mut()) {
         parameter.retain(|keyword, _| keyword == "type");
         keywords::mend(parameter);
@@ -33,7 +38,10 @@ fn keep_names_and_types(schema: &mut Schema) {
 }
 
 fn spell_out_fields(fields: Schema) -> Schema {
-    fields.into_iter().map(|(key, value)| (visible(&key), spell_out(value))).collect()
+    fields
+        .into_iter()
+        .map(|(key, value)| (visible(&key), spell_out(value)))
+        .collect()
 }
 
 fn spell_out(value: Value) -> Value {
