@@ -1,34 +1,44 @@
 //! Asking a person.
 
-use crate::{Cancel, Sender};
+use serde::{Deserialize, Serialize};
+
+use crate::{Cancel, Reason, Sender};
 
 /// What a person is asked to approve. All of its text is untrusted.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Question {
+    /// The id of the call that waits.
+    pub call_id: String,
     /// Who the call is for.
     pub sender: Sender,
     /// The tool's name.
     pub tool: String,
     /// The exact command, the diff, or else the arguments. An approver shows all of it or refuses.
     pub preview: String,
-    /// Each layer that asks, with its reason.
-    pub reasons: Vec<(u8, String)>,
+    /// Why the layers ask.
+    pub reasons: Vec<Reason>,
 }
 
 /// What came of a question.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Answer {
     /// Yes, this time, from the person named.
+    #[error("approved")]
     Once(String),
     /// Yes to this exact call for the rest of the session, from the person named.
+    #[error("approved for the session")]
     ForSession(String),
     /// No.
+    #[error("approval was denied")]
     Denied,
     /// Nobody answered in time.
+    #[error("approval timed out")]
     TimedOut,
     /// There is nobody to ask.
+    #[error("there is nobody to ask for approval")]
     Nobody,
 }
 

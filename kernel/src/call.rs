@@ -43,10 +43,10 @@ impl Sender {
 
     /// `operator`, or `channel:user`. Equal ids on two channels are two people.
     pub fn identity(&self) -> String {
-        self.user.as_ref().map_or_else(
-            || "operator".into(),
-            |user| format!("{}:{user}", self.channel),
-        )
+        match &self.user {
+            Some(user) => format!("{}:{user}", self.channel),
+            None => "operator".into(),
+        }
     }
 }
 
@@ -68,7 +68,7 @@ pub enum Risk {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Call {
-    /// Pairs the call with its result in a transcript. The loop replaces an empty or repeated id.
+    /// Follows the call through its events, its question and its record. An empty one is filled in.
     pub id: String,
     /// The tool's name.
     pub tool: String,
@@ -99,23 +99,21 @@ impl Call {
             .map_err(|error| Error::new(format!("bad arguments for {}: {error}", self.tool)))
     }
 
-    /// The call as tools and layers see it, with `cites` taken out of the arguments.
-    pub(crate) fn normalised(&self) -> Self {
-        let mut call = self.clone();
-        let cited = match call
-            .args
-            .as_object_mut()
-            .and_then(|args| args.remove("cites"))
-        {
+    /// Moves the argument `cites` to the field. A model may give one receipt without a list.
+    pub(crate) fn take_cites(&mut self) {
+        let Value::Object(args) = &mut self.args else {
+            return;
+        };
+        let cited = match args.remove("cites") {
             None | Some(Value::Null) => Vec::new(),
             Some(Value::Array(list)) => list,
             Some(one) => vec![one],
         };
-        call.cites.extend(
-            cited
-                .iter()
-                .map(|cite| cite.as_str().map_or_else(|| cite.to_string(), String::from)),
-        );
-        call
+        for receipt in cited {
+            self.cites.push(match receipt {
+                Value::String(text) => text,
+                other => other.to_string(),
+            });
+        }
     }
 }

@@ -1,37 +1,30 @@
 //! Cancellation and deadlines.
 
 use std::sync::Arc;
+use std::task::Waker;
 use std::time::{Duration, Instant};
 
 use crate::Error;
 
 /// Tells waiting work when to give up. The default never does.
-///
-/// It is polled, so whatever waits must call [`check`](Self::check) every [`POLL`](Self::POLL).
 #[derive(Clone, Default)]
 pub struct Cancel {
-    conditions: Vec<Arc<dyn Fn() -> bool + Send + Sync>>,
+    sources: Vec<Arc<dyn CancelSource>>,
     deadline: Option<Instant>,
 }
 
 impl Cancel {
-    /// The longest that anything should wait between two checks.
-    pub const POLL: Duration = Duration::from_millis(50);
-
-    /// A token that is also cancelled while `condition` holds.
-    pub fn or_when(&self, condition: impl Fn() -> bool + Send + Sync + 'static) -> Self {
+    /// A token that is also cancelled while `source` says so. A closure will do.
+    pub fn or_when(&self, source: impl CancelSource + 'static) -> Self {
         let mut token = self.clone();
-        token.conditions.push(Arc::new(condition));
+        token.sources.push(Arc::new(source));
         token
     }
 
     /// A token that also times out after `limit`. An earlier deadline stands.
     pub fn or_after(&self, limit: Duration) -> Self {
-        let deadline = self
-            .deadline
-            .into_iter()
-            .chain(Instant::now().checked_add(limit))
-            .min();
+        let deadlines = [self.deadline, Instant::now().checked_add(limit)];
+        let deadline = deadlines.into_iter().flatten().min();
         Self {
             deadline,
             ..self.clone()
@@ -40,26 +33,41 @@ impl Cancel {
 
     /// Fails with [`Error::Cancelled`] or [`Error::TimedOut`] once it is time to stop.
     pub fn check(&self) -> Result<(), Error> {
-        if self.conditions.iter().any(|holds| holds()) {
+        if self.sources.iter().any(|source| source.is_cancelled()) {
             return Err(Error::Cancelled);
         }
-        if self
-            .deadline
-            .is_some_and(|deadline| Instant::now() >= deadline)
-        {
-            Err(Error::TimedOut)
-        } else {
-            Ok(())
+        match self.deadline {
+            Some(deadline) if Instant::now() >= deadline => Err(Error::TimedOut),
+            _ => Ok(()),
         }
     }
 
-    /// Sleeps for `duration`, unless it is time to stop first.
-    pub fn sleep(&self, duration: Duration) -> Result<(), Error> {
-        let start = Instant::now();
-        while let Some(left) = duration.checked_sub(start.elapsed()) {
-            self.check()?;
-            std::thread::sleep(left.min(Self::POLL));
-        }
-        self.check()
+    /// When it times out.
+    pub fn deadline(&self) -> Option<Instant> {
+        self.deadline
+    }
+
+    /// What can cancel it, for a waiter to subscribe to.
+    pub fn sources(&self) -> &[Arc<dyn CancelSource>] {
+        &self.sources
+    }
+}
+
+/// Something that can cancel work, such as a signal or the stop switch.
+pub trait CancelSource: Send + Sync {
+    /// Whether the work should stop now.
+    fn is_cancelled(&self) -> bool;
+
+    /// Wakes `waker` whenever that may have changed, for as long as the caller keeps it.
+    ///
+    /// A source that cannot tell, as a closure cannot, returns false. It is then polled.
+    fn subscribe(&self, _waker: &Arc<Waker>) -> bool {
+        false
+    }
+}
+
+impl<Condition: Fn() -> bool + Send + Sync> CancelSource for Condition {
+    fn is_cancelled(&self) -> bool {
+        self()
     }
 }

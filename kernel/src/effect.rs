@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Secrets;
+use crate::Redactor;
 
 /// A kind of effect. Any crate may define one; it is blocked unless some layer guards it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -91,7 +91,7 @@ impl Effect {
 
     /// A copy for the record. Of the details only a process's is kept, so that a journal sees if it
     /// is confined.
-    pub(crate) fn bare(&self, secrets: &Secrets) -> Self {
+    pub(crate) fn for_record(&self, redactor: &dyn Redactor) -> Self {
         let detail = self
             .detail
             .clone()
@@ -101,7 +101,7 @@ impl Effect {
             ..Self::new(
                 self.kind.clone(),
                 self.action,
-                secrets.redact(self.target.clone()),
+                redactor.redact(&self.target),
             )
         }
     }

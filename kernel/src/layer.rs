@@ -1,36 +1,26 @@
 //! What a layer implements, and what the layers decide together.
 
-use crate::{Call, Cancel, Effect, Error, Kind, Plan, Risk, Sender, Session};
+use crate::{Call, Cancel, Effect, Error, Kind, Plan, Reason, Risk, Sender, Session};
 
-/// A layer's answer. A reason names the offending word or path, and the setting that governs it.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Verdict {
-    /// No objection.
-    Pass,
-    /// Only if a person agrees.
-    Ask(String),
-    /// Never.
-    Block(String),
-}
+/// One step of the cascade.
+pub trait Layer: Send + Sync {
+    /// Its place in the cascade, from 1 to 6. Layers may share a number.
+    fn number(&self) -> u8;
 
-impl Verdict {
-    /// The strictest of several verdicts: the first block, else all the questions as one.
-    pub fn strictest(verdicts: impl IntoIterator<Item = Self>) -> Self {
-        let mut questions: Vec<String> = Vec::new();
-        for verdict in verdicts {
-            match verdict {
-                Self::Block(_) => return verdict,
-                Self::Ask(reason) if !questions.contains(&reason) => questions.push(reason),
-                Self::Ask(_) | Self::Pass => {}
-            }
-        }
-        if questions.is_empty() {
-            Self::Pass
-        } else {
-            Self::Ask(questions.join("; "))
-        }
+    /// Whether it takes charge of this kind of effect. An effect that no layer guards is blocked.
+    fn guards(&self, _kind: &Kind) -> bool {
+        false
     }
+
+    /// Refuses a sender. Asked before each request to the model, and for each call.
+    fn admit(&self, _sender: &Sender) -> Result<(), Error> {
+        Ok(())
+    }
+
+    /// Judges one call. An error is a block.
+    ///
+    /// It is asked again after an approval, so it must not count calls.
+    fn judge(&self, request: &Request<'_>) -> Result<Verdict, Error>;
 }
 
 /// A call as the layers see it.
@@ -59,35 +49,35 @@ impl Request<'_> {
     }
 }
 
-/// One step of the cascade.
-pub trait Layer: Send + Sync {
-    /// Its place in the cascade, from 1 to 6. Layers may share a number.
-    fn number(&self) -> u8;
-
-    /// Whether it takes charge of this kind of effect. An effect that no layer guards is blocked.
-    fn guards(&self, _kind: &Kind) -> bool {
-        false
-    }
-
-    /// Refuses a sender, with the reason. Asked before each request to the model, and for each
-    /// call.
-    fn admit(&self, _sender: &Sender) -> Result<(), Error> {
-        Ok(())
-    }
-
-    /// Judges one call. An error is a block. It is asked again after an approval, so it must not
-    /// count calls.
-    fn judge(&self, request: &Request<'_>) -> Result<Verdict, Error>;
-}
-
-/// What was said under one layer number.
+/// A layer's answer. A layer with rule ids collects its [`Reason`]s into one.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Ruling {
-    /// The layer's number.
-    pub layer: u8,
-    /// Its answer.
-    pub verdict: Verdict,
+pub enum Verdict {
+    /// No objection.
+    Pass,
+    /// Only if a person agrees, for this reason in plain text.
+    Ask(String),
+    /// Never, for this reason in plain text.
+    Block(String),
+    /// The objections of the layer's rules. With none, the call passes.
+    Because(Vec<Reason>),
+}
+
+impl Verdict {
+    pub(crate) fn into_reasons(self) -> Vec<Reason> {
+        match self {
+            Self::Pass => Vec::new(),
+            Self::Ask(text) => vec![Reason::ask("custom", &text, &text)],
+            Self::Block(text) => vec![Reason::block("custom", &text, &text)],
+            Self::Because(reasons) => reasons,
+        }
+    }
+}
+
+impl FromIterator<Reason> for Verdict {
+    fn from_iter<Reasons: IntoIterator<Item = Reason>>(reasons: Reasons) -> Self {
+        Self::Because(reasons.into_iter().collect())
+    }
 }
 
 /// A call's way through the cascade.
@@ -96,30 +86,31 @@ pub struct Ruling {
 pub struct Decision {
     /// What was judged.
     pub plan: Plan,
-    /// The rulings in layer order. A block is always the last.
-    pub rulings: Vec<Ruling>,
+    /// The numbers of the layers that the call reached, in order.
+    pub layers: Vec<u8>,
+    /// Their objections, in order. The first block is the last entry.
+    pub reasons: Vec<Reason>,
 }
 
 impl Decision {
-    /// The layer that blocks the call, with its reason.
-    pub fn block(&self) -> Option<(u8, &str)> {
-        self.rulings
-            .iter()
-            .find_map(|ruling| match &ruling.verdict {
-                Verdict::Block(reason) => Some((ruling.layer, reason.as_str())),
-                _ => None,
-            })
+    /// The reason that blocks the call, if one does.
+    pub fn blocker(&self) -> Option<&Reason> {
+        self.reasons.last().filter(|reason| reason.blocks)
     }
 
-    /// The layers that want a person's approval, with their reasons.
-    pub fn questions(&self) -> Vec<(u8, &str)> {
-        let questions = self
-            .rulings
-            .iter()
-            .filter_map(|ruling| match &ruling.verdict {
-                Verdict::Ask(reason) => Some((ruling.layer, reason.as_str())),
-                _ => None,
-            });
-        questions.collect()
+    /// The layer that blocks the call, and its message.
+    pub fn block(&self) -> Option<(u8, &str)> {
+        let reason = self.blocker()?;
+        Some((reason.layer, &reason.message))
+    }
+
+    /// Adds one layer's reasons, up to the first block, and each only once.
+    pub(crate) fn add(&mut self, layer: u8, reasons: Vec<Reason>) {
+        for reason in reasons {
+            let reason = Reason { layer, ..reason };
+            if self.blocker().is_none() && !self.reasons.contains(&reason) {
+                self.reasons.push(reason);
+            }
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! Proof that a call has passed the cascade.
 
-use crate::{Call, Effect, Secrets, Sender};
+use crate::{Call, Effect, Sender};
 
 /// The right to run one call, once. It carries the arguments and effects that were judged.
 ///
@@ -33,7 +33,6 @@ pub struct Permit<'a> {
     pub(crate) call: &'a Call,
     pub(crate) effects: &'a [Effect],
     pub(crate) sender: &'a Sender,
-    pub(crate) secrets: &'a Secrets,
     pub(crate) shown: Option<&'a str>,
     pub(crate) receipt_for: &'a (dyn Fn(&str) -> Option<String> + Sync),
 }
@@ -52,11 +51,6 @@ impl<'a> Permit<'a> {
     /// Who the call is for.
     pub fn sender(&self) -> &'a Sender {
         self.sender
-    }
-
-    /// For a tool that cuts its output, since the engine cannot recognise half of a secret.
-    pub fn secrets(&self) -> &'a Secrets {
-        self.secrets
     }
 
     /// The tool's own [preview](crate::Toolset::preview), if a person approved the call on seeing

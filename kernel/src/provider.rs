@@ -3,10 +3,10 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Call, Cancel, Error, Message, Record, Spec, Unverified};
+use crate::{Call, Cancel, Error, Event, Message, Spec};
 
 /// One request to a model.
-#[non_exhaustive]
+#[expect(clippy::exhaustive_structs, reason = "a context policy builds it")]
 pub struct Prompt<'a> {
     /// The system prompt.
     pub system: &'a str,
@@ -37,28 +37,10 @@ pub struct Reply {
     pub calls: Vec<Call>,
     /// What must go back with it.
     pub reasoning: Option<Reasoning>,
-    /// Tokens in and out, if the server said. Otherwise the loop estimates them.
+    /// Tokens in and out, if the server said. Otherwise the context policy estimates them.
     pub tokens: Option<u64>,
     /// Whether the model ran out of room before it had finished.
     pub cut_off: bool,
-}
-
-/// Progress during a turn, for a channel to show. All of its text is untrusted.
-#[derive(Debug, Clone, Copy)]
-#[non_exhaustive]
-pub enum Event<'a> {
-    /// A request to the model has started.
-    Waiting,
-    /// A piece of the model's text. It has not been checked yet.
-    Text(&'a str),
-    /// The request failed for this reason and will be sent again; the text so far is void.
-    Retrying(&'a str),
-    /// A call has entered the cascade.
-    Calling(&'a Call),
-    /// A call has ended.
-    Called(&'a Record),
-    /// The answer was sent back to the model, for these claims or else for a promise not kept.
-    Correcting(&'a [Unverified]),
 }
 
 /// A source of model replies.

@@ -6,15 +6,7 @@ use sha2::{Digest, Sha256};
 
 /// The SHA-256 of `bytes`, in hex.
 pub fn digest(bytes: impl AsRef<[u8]>) -> String {
-    hex(&Sha256::digest(bytes))
-}
-
-fn hex(bytes: &[u8]) -> String {
-    bytes
-        .iter()
-        .flat_map(|byte| [byte >> 4, byte & 15])
-        .filter_map(|half| char::from_digit(half.into(), 16))
-        .collect()
+    hex::encode(Sha256::digest(bytes))
 }
 
 /// Compact JSON with sorted keys. Any crate in a build may switch serde_json to insertion order.
@@ -52,6 +44,6 @@ impl Signer {
             mac.update(&(field.len() as u64).to_be_bytes());
             mac.update(field.as_bytes());
         }
-        format!("tg-{:.32}", hex(&mac.finalize().into_bytes()))
+        format!("tg-{:.32}", hex::encode(mac.finalize().into_bytes()))
     }
 }

@@ -1,28 +1,16 @@
 //! What the runtime knows about one call.
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::{Value, json};
 
-use crate::{Effect, Error, Exit, Kind, Session};
+use crate::{Answer, Effect, Error, Exit, Image, Kind, Reason, Session, Source};
 
-/// How a call ended.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Status {
-    /// It ran and succeeded.
-    Ok,
-    /// Its arguments were bad, or it ran and failed.
-    #[default]
-    Failed,
-    /// A layer stopped it, and nothing ran.
-    Blocked,
-}
-
-/// One entry of a session's ledger. Known secrets are already redacted.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+/// One entry of a session's ledger. Only the engine makes one, and it redacts known secrets.
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Record {
+    /// The call's id, which is also in each event and question about it.
+    pub id: String,
     /// Its number in the session, from 1.
     pub seq: u64,
     /// The turn of the session that it belongs to.
@@ -35,28 +23,84 @@ pub struct Record {
     pub args: Value,
     /// The effects that were judged.
     pub effects: Vec<Effect>,
-    /// How it ended.
-    pub status: Status,
-    /// The layer that blocked it.
-    pub layer: Option<u8>,
     /// Who approved it, if a layer asked.
     pub approved_by: Option<String>,
+    /// How it ended.
+    pub outcome: Outcome,
+    /// The layer at which it stopped, if the outcome says that it was blocked or not approved.
+    pub layer: Option<u8>,
     /// The result, or what a failed call printed.
     pub value: String,
-    /// The [`digest`](crate::digest) of `value`; empty if the tool gave nothing back.
-    pub digest: String,
-    /// Why it did not succeed. Beside a success, it says that the journal could not record the end.
-    pub error: Option<String>,
+    /// The pictures that came with the result.
+    pub images: Vec<Image>,
+    /// Who wrote the result.
+    pub source: Source,
     /// How its process ended, if it started one.
     pub exit: Option<Exit>,
-    /// Issued with success, and only with it.
+    /// Issued for a success, if the engine has a signer.
     pub receipt: Option<String>,
+    /// Why a journal could not record its end.
+    pub journal_error: Option<String>,
+}
+
+/// How a call ended. Its `Display` is the error that the caller is given.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Outcome {
+    /// It has not ended yet.
+    #[error("outcome unknown")]
+    Pending,
+    /// It ran and succeeded.
+    #[error("it succeeded")]
+    Succeeded,
+    /// It ran and failed, for this reason. The record has its output.
+    #[error("{0}")]
+    Failed(String),
+    /// It gave no output: its arguments were bad, the tool could not do it, or it was cancelled.
+    #[error("{0}")]
+    Error(#[from] Error),
+    /// A layer stopped it, and nothing ran.
+    #[error("LAYER {} BLOCK: {}", .0.layer, .0.message)]
+    Blocked(Reason),
+    /// The layers asked, and got no approval. Nothing ran.
+    #[error("LAYER {} BLOCK: {answer}: {}", first_layer(.reasons), messages(.reasons))]
+    Unapproved {
+        /// What came of the question.
+        answer: Answer,
+        /// Why the layers asked.
+        reasons: Vec<Reason>,
+    },
+}
+
+impl Outcome {
+    pub(crate) fn layer(&self) -> Option<u8> {
+        match self {
+            Self::Blocked(reason) => Some(reason.layer),
+            Self::Unapproved { reasons, .. } => Some(first_layer(reasons)),
+            _ => None,
+        }
+    }
+}
+
+fn first_layer(reasons: &[Reason]) -> u8 {
+    reasons.first().map_or(0, |reason| reason.layer)
+}
+
+fn messages(reasons: &[Reason]) -> String {
+    let messages: Vec<&str> = reasons.iter().map(|reason| &*reason.message).collect();
+    messages.join("; ")
 }
 
 impl Record {
     /// Whether it ran and succeeded.
     pub fn ok(&self) -> bool {
-        self.status == Status::Ok
+        self.outcome == Outcome::Succeeded
+    }
+
+    /// Whether the tool gave a `value`, even an empty one.
+    pub fn has_output(&self) -> bool {
+        matches!(self.outcome, Outcome::Succeeded | Outcome::Failed(_))
     }
 
     /// Whether it declares an effect that does more than read.
@@ -66,67 +110,43 @@ impl Record {
 
     /// Whether it is known to only read. A call that declares no effects is not.
     pub fn only_reads(&self) -> bool {
-        self.declared().next().is_some() && !self.changes()
+        self.target().is_some() && !self.changes()
     }
 
-    /// The effects that the tool declared. A citation is the caller's, and says nothing of what the
-    /// tool does.
-    fn declared(&self) -> impl Iterator<Item = &Effect> {
-        self.effects
+    /// The target of the tool's first effect. A citation is the caller's, and does not count.
+    pub fn target(&self) -> Option<&str> {
+        let effect = self
+            .effects
             .iter()
-            .filter(|effect| effect.kind != Kind::CITATION)
+            .find(|effect| effect.kind != Kind::CITATION)?;
+        Some(&effect.target)
     }
 
-    /// The tool and its first target, such as `file_read a.txt`, on one short line.
-    pub fn title(&self) -> String {
-        let target = self.declared().next().map_or("", |effect| &effect.target);
-        let title = format!("{} {target}", self.tool)
-            .split_whitespace()
-            .collect::<Vec<_>>()
-            .join(" ");
-        if title.chars().count() > 100 {
-            format!("{title:.99}…")
-        } else {
-            title
+    /// What went wrong, in the call or in journalling it.
+    pub fn error(&self) -> Option<String> {
+        match &self.journal_error {
+            Some(error) => Some(format!("{}; also, {error}", self.outcome)),
+            None => (!self.ok()).then(|| self.outcome.to_string()),
         }
     }
 
-    /// The reply that `tollgate call` prints.
+    /// The object that `tollgate call --json` prints.
     pub fn reply(&self) -> Value {
-        let exit = self.exit.as_ref();
-        let fields: [(&str, Option<Value>); 9] = [
-            ("tool", Some(self.tool.as_str().into())),
-            ("ok", Some(self.ok().into())),
-            (
-                "value",
-                (!self.digest.is_empty()).then(|| self.value.as_str().into()),
-            ),
-            ("receipt", self.receipt.as_deref().map(Value::from)),
-            ("layer", self.layer.map(Value::from)),
-            ("error", self.error.as_deref().map(Value::from)),
-            ("stderr", exit.map(|exit| exit.stderr.as_str().into())),
-            ("exit_code", exit.map(|exit| exit.exit_code.into())),
-            ("sandbox", exit.map(|exit| exit.sandbox.as_str().into())),
-        ];
-        fields
-            .into_iter()
-            .filter_map(|(name, value)| Some((name.into(), value?)))
-            .collect::<Map<_, _>>()
-            .into()
-    }
-
-    /// The result as a model reads it.
-    pub(crate) fn for_model(&self) -> String {
-        let stderr = self.exit.as_ref().filter(|exit| !exit.stderr.is_empty());
-        let parts = [
-            self.error.as_ref().map(|error| format!("Error: {error}")),
-            (self.ok() || !self.value.is_empty()).then(|| self.value.clone()),
-            stderr.map(|exit| format!("[stderr]\n{}", exit.stderr)),
-            self.receipt
-                .as_ref()
-                .map(|receipt| format!("[receipt: {receipt}]")),
-        ];
-        parts.into_iter().flatten().collect::<Vec<_>>().join("\n")
+        let mut reply = json!({
+            "tool": self.tool,
+            "ok": self.ok(),
+            "value": self.has_output().then_some(&self.value),
+            "receipt": self.receipt,
+            "layer": self.layer,
+            "error": self.error(),
+        });
+        if let Value::Object(fields) = &mut reply {
+            fields.retain(|_, value| !value.is_null());
+            if let Value::Object(exit) = json!(self.exit) {
+                fields.extend(exit);
+            }
+        }
+        reply
     }
 }
 
@@ -136,5 +156,7 @@ pub trait Journal: Send + Sync {
     fn begin(&self, session: &Session, record: &Record) -> Result<(), Error>;
 
     /// The call has ended, in whatever way. A call that never ran had no `begin`.
+    ///
+    /// On an error, the result of a read is withheld.
     fn end(&self, session: &Session, record: &Record) -> Result<(), Error>;
 }

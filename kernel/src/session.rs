@@ -1,18 +1,18 @@
 //! Everything that belongs to one conversation.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use serde::{Deserialize, Serialize};
 
-use crate::transcript::text_bytes;
 use crate::{Error, Message, Record, Sender};
 
-/// The ledger forgets its oldest records past this size; their receipts then stop verifying.
-const LEDGER_BYTES: usize = 4 << 20;
-
 /// One conversation. Keep it out of the agent's reach: its ledger counts as evidence.
+///
+/// A clone shares the records and the numbering of calls. So a call can be authorized on a
+/// clone, for as long as a person takes to answer, while others are committed to the original.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Session {
     /// Unique among all sessions; receipts are bound to it.
     pub id: String,
@@ -22,27 +22,38 @@ pub struct Session {
     pub turn: u64,
     /// What the model is shown.
     pub transcript: Vec<Message>,
-    /// Whether a tool has brought in text that someone else may have written.
+    /// Whether the model may have read text that someone else wrote.
     pub outside_text: bool,
-    /// What really ran, oldest first.
-    pub ledger: VecDeque<Record>,
-    /// The digest of each call approved for the session, and who approved it.
+    /// Past about this size the ledger forgets its oldest records, whose receipts stop verifying.
+    pub max_ledger_bytes: usize,
+    /// Each record with its size, in the order in which the calls ended.
+    ledger: VecDeque<(Arc<Record>, usize)>,
+    ledger_bytes: usize,
+    last_seq: Arc<AtomicU64>,
+    /// The key of each call that is approved for the session, and who approved it.
     pub(crate) approvals: BTreeMap<String, String>,
 }
 
 impl Session {
     /// An empty session. `id` should be random.
     pub fn new(id: impl Into<String>, sender: Sender) -> Self {
-        let (transcript, ledger, approvals) = Default::default();
         Self {
             id: id.into(),
             sender,
             turn: 0,
-            transcript,
+            transcript: Vec::new(),
             outside_text: false,
-            ledger,
-            approvals,
+            max_ledger_bytes: 4 << 20,
+            ledger: VecDeque::new(),
+            ledger_bytes: 0,
+            last_seq: Arc::default(),
+            approvals: BTreeMap::new(),
         }
+    }
+
+    /// What really ran, oldest first.
+    pub fn records(&self) -> impl DoubleEndedIterator<Item = &Record> {
+        self.ledger.iter().map(|(record, _)| record.as_ref())
     }
 
     /// Ends every approval that was given for the session.
@@ -51,26 +62,19 @@ impl Session {
     }
 
     pub(crate) fn next_seq(&self) -> u64 {
-        self.ledger.back().map_or(1, |last| last.seq + 1)
+        self.last_seq.fetch_add(1, Ordering::Relaxed) + 1
     }
 
-    pub(crate) fn enter(&mut self, record: Record) {
-        // Weighing the whole ledger costs more than a small call, so it is done only now and then.
-        if record.seq.is_multiple_of(256) || bytes(&record) > LEDGER_BYTES / 1024 {
-            let mut total = 0;
-            let fit = self.ledger.iter().rev().take_while(|record| {
-                total += bytes(record);
-                total <= LEDGER_BYTES
-            });
-            self.ledger.drain(..self.ledger.len() - fit.count());
+    pub(crate) fn append(&mut self, record: Record) {
+        while self.ledger_bytes > self.max_ledger_bytes
+            && let Some((_, bytes)) = self.ledger.pop_front()
+        {
+            self.ledger_bytes = self.ledger_bytes.saturating_sub(bytes);
         }
-        self.ledger.push_back(record);
+        let bytes = serde_json::to_vec(&record).map_or(0, |json| json.len());
+        self.ledger_bytes += bytes;
+        self.ledger.push_back((Arc::new(record), bytes));
     }
-}
-
-fn bytes(record: &Record) -> usize {
-    let stderr = record.exit.as_ref().map_or(0, |exit| exit.stderr.len());
-    size_of::<Record>() + record.value.len() + stderr + text_bytes(&record.args)
 }
 
 /// Keeps sessions between runs.

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::{Call, Cancel, Effect, Error, Exit, Permit, Risk};
+use crate::{Call, Cancel, Effect, Error, Exit, Image, Permit, Risk, Source};
 
 /// A tool as a model sees it.
 #[derive(Debug, Clone)]
@@ -61,8 +61,8 @@ pub struct Plan {
     pub risk: Risk,
     /// Everything that it would touch.
     pub effects: Vec<Effect>,
-    /// Whether its output may hold text that someone else wrote, and so injected instructions.
-    pub outside_text: bool,
+    /// Who will have written its output.
+    pub source: Source,
 }
 
 impl Plan {
@@ -71,14 +71,14 @@ impl Plan {
         Self {
             risk,
             effects,
-            outside_text: true,
+            source: Source::Outside,
         }
     }
 
     /// Marks a plan whose output holds only the tool's own words.
     pub fn own_words(self) -> Self {
         Self {
-            outside_text: false,
+            source: Source::Runtime,
             ..self
         }
     }
@@ -90,6 +90,8 @@ impl Plan {
 pub struct Output {
     /// The result; for a process, its standard output.
     pub value: String,
+    /// Pictures to show the model with it.
+    pub images: Vec<Image>,
     /// Set when it failed but has output worth keeping.
     pub error: Option<String>,
     /// Set when a process ran.

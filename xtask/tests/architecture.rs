@@ -74,14 +74,14 @@ fn code(package: &Package) -> String {
 }
 
 #[test]
-fn the_kernel_has_five_dependencies_and_does_no_io() {
+fn the_kernel_has_six_dependencies_and_does_no_io() {
     let kernel = packages()
         .into_iter()
         .find(|package| package.name == "tollgate-kernel")
         .unwrap();
     assert_eq!(
         dependencies(&kernel),
-        ["hmac", "serde", "serde_json", "sha2", "thiserror"]
+        ["hex", "hmac", "serde", "serde_json", "sha2", "thiserror"]
     );
     let code = code(&kernel);
     for word in [
@@ -150,7 +150,12 @@ fn async_stays_at_the_edge() {
     users.sort_unstable();
     assert_eq!(
         users,
-        ["tollgate-gateway", "tollgate-mcp", "tollgate-remote"]
+        [
+            "tollgate-executor",
+            "tollgate-gateway",
+            "tollgate-mcp",
+            "tollgate-remote"
+        ]
     );
 }
 

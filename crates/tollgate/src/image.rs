@@ -24,6 +24,7 @@ const FEATURES: &[Feature] = features! {
     "shell-policy": ["shell"], None;
     "sandbox": ["sandbox"], None;
     "receipts": ["receipts"], None;
+    "claims": [], None;
     "file": ["files"], Some("file_");
     "shell": [], Some("shell_");
     "memory": ["memory"], Some("memory_");

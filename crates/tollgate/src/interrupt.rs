@@ -9,6 +9,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGXFSZ};
 use signal_hook::iterator::Signals;
 use tollgate_kernel::{Cancel, Engine, Error, Report};
 use tollgate_stop::Switch;
+use tollgate_sync::Flag;
 
 /// How long cancelled work has to end by itself after SIGTERM, SIGHUP or SIGQUIT.
 const GRACE: Duration = Duration::from_secs(5);
@@ -22,8 +23,8 @@ pub(crate) struct Interrupt {
 
 #[derive(Default)]
 struct Flags {
-    interrupted: AtomicBool,
-    terminated: AtomicBool,
+    interrupted: Flag,
+    terminated: Flag,
 }
 
 impl Interrupt {
@@ -74,24 +75,23 @@ impl Interrupt {
 
     /// A token that only a signal cancels, for what must outlast a stop.
     pub(crate) fn signalled(&self) -> Cancel {
-        let flags = Arc::clone(&self.flags);
-        Cancel::default().or_when(move || {
-            flags.interrupted.load(Ordering::SeqCst) || flags.terminated.load(Ordering::SeqCst)
-        })
+        Cancel::default()
+            .or_when(self.flags.interrupted.clone())
+            .or_when(self.flags.terminated.clone())
     }
 
     /// Names the stop switch in the report of a turn that it cancelled.
     pub(crate) fn explain(&self, mut report: Report) -> Report {
         if let (Some(Error::Cancelled), Err(stopped)) = (&report.error, self.switch.check()) {
-            (report.answer, report.error) = (stopped.to_string(), Some(stopped));
+            report.error = Some(stopped);
         }
         report
     }
 
     /// Forgets a Ctrl-C, so that a chat can go on. Returns false if the process was told to end.
     pub(crate) fn resume(&self) -> bool {
-        self.flags.interrupted.store(false, Ordering::SeqCst);
-        !self.flags.terminated.load(Ordering::SeqCst)
+        self.flags.interrupted.clear();
+        !self.flags.terminated.is_set()
     }
 }
 
@@ -140,14 +140,14 @@ fn on_signal(signal: i32, flags: &Flags, engine: &Weak<Engine>) {
     } else {
         &flags.terminated
     };
-    let again = flag.swap(true, Ordering::SeqCst);
+    let again = flag.set();
     halt(engine);
     if signal == SIGINT && !again {
         return;
     }
     // A second Ctrl-C means now, but a running command still needs a moment to be ended.
     std::thread::sleep(if signal == SIGINT {
-        Cancel::POLL * 4
+        Duration::from_millis(200)
     } else {
         GRACE
     });
@@ -159,7 +159,7 @@ fn on_signal(signal: i32, flags: &Flags, engine: &Weak<Engine>) {
 /// setting one.
 fn halt_on_stop(switch: &Switch, engine: &Weak<Engine>) {
     while engine.strong_count() > 0 {
-        std::thread::sleep(Cancel::POLL * 2);
+        std::thread::sleep(Duration::from_millis(100));
         if switch.is_on() {
             halt(engine);
         }

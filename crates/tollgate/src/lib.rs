@@ -17,3 +17,4 @@ mod wiring;
 pub use cli::main;
 pub use config::Config;
 pub use tollgate_kernel as kernel;
+pub use tollgate_report as report;

@@ -14,8 +14,9 @@ mod common;
 mod providers {
     mod anthropic;
     mod binary;
-    mod faults;
+    mod failures;
     mod fuzz;
+    mod images;
     mod limits;
     mod mock;
     mod openai;

@@ -1,8 +1,8 @@
 //! The declared devices of one family, as tools and as their guard.
 
 use tollgate_kernel::{
-    Action, Call, Cancel, Effect, Error, Kind, Layer, Output, Permit, Plan, Request, Risk, Secrets,
-    Spec, Toolset, Verdict,
+    Action, Call, Cancel, Effect, Error, Kind, Layer, Output, Permit, Plan, Request, Risk, Spec,
+    Toolset, Verdict,
 };
 
 use crate::catalogue::bare;
@@ -32,10 +32,7 @@ pub trait Device: Send + Sync + 'static {
     }
 
     /// Carries out an order, and opens the device if it is not open yet.
-    ///
-    /// A device that hands out its input in parts must redact `secrets` where it cuts.
-    fn run(&self, order: &Self::Order, secrets: &Secrets, cancel: &Cancel)
-    -> Result<String, Error>;
+    fn run(&self, order: &Self::Order, cancel: &Cancel) -> Result<String, Error>;
 
     /// Whether it could be used on this machine. It changes nothing.
     fn probe(&self) -> Result<(), Error>;
@@ -224,9 +221,7 @@ impl<D: Device> Toolset for Family<D> {
         let (device, planned) = self.planned(effect)?;
         // An approval may have taken minutes, and other calls may have run since.
         device.judge(&planned.order)?;
-        device
-            .run(&planned.order, permit.secrets(), cancel)
-            .map(Output::new)
+        device.run(&planned.order, cancel).map(Output::new)
     }
 
     fn halt(&self) {

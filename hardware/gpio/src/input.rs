@@ -46,7 +46,7 @@ impl Input {
         let edges = || self.with_line(|line| line.edges(self.debounce));
         let (before, start) = (edges()?, Instant::now());
         while start.elapsed() < timeout {
-            cancel.sleep(LOOK)?;
+            tollgate_sync::sleep(LOOK, cancel)?;
             let now = edges()?;
             for (high, seen) in [
                 (true, now.rising != before.rising),

@@ -166,7 +166,7 @@ impl Output {
         let overtaken = move || this.orders.load(SeqCst) != order;
         let cancel = cancel.or_when(overtaken.clone());
         let finish = |more: bool| {
-            let slept = cancel.sleep(on);
+            let slept = tollgate_sync::sleep(on, &cancel);
             let mut state = lock(&self.state);
             // After a later call, the level is that call's to decide.
             if !overtaken() {
@@ -176,7 +176,7 @@ impl Output {
             if !more {
                 return slept;
             }
-            slept.and_then(|()| cancel.sleep(gap))?;
+            slept.and_then(|()| tollgate_sync::sleep(gap, &cancel))?;
             let mut state = lock(&self.state);
             cancel.check().and_then(|()| self.switch(&mut state, true))
         };
@@ -218,7 +218,10 @@ impl Output {
             return;
         }
         let safe = self.safe == Safe::On;
-        let state = take_turn(&self.state, &Cancel::default().or_after(Cancel::POLL));
+        let state = take_turn(
+            &self.state,
+            &Cancel::default().or_after(std::time::Duration::from_millis(50)),
+        );
         self.orders.fetch_add(1, SeqCst);
         match state {
             Ok(mut state) => {

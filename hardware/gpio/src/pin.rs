@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tollgate_device::Param::{Number, State};
 use tollgate_device::{Args, Catalogue, Device, MOST_WAIT, Seconds, Terms, Tool, Weight};
-use tollgate_kernel::{Cancel, Error, Kind, Secrets};
+use tollgate_kernel::{Cancel, Error, Kind};
 
 use crate::board::{Board, explain};
 use crate::input::Input;
@@ -176,7 +176,7 @@ impl Device for Pin {
         }
     }
 
-    fn run(&self, order: &Order, _: &Secrets, cancel: &Cancel) -> Result<String, Error> {
+    fn run(&self, order: &Order, cancel: &Cancel) -> Result<String, Error> {
         match (self, order) {
             (Self::Input(input), Order::Read) => input.read(),
             (Self::Input(input), Order::Wait(state, timeout)) => {

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use serde::Deserialize;
 use tollgate_device::Param::{Hex, Number, Text};
 use tollgate_device::{Args, Catalogue, Device, Node, Terms, Tool, Weight, hex, opened, take_turn};
-use tollgate_kernel::{Cancel, Error, Kind, Risk, Secrets};
+use tollgate_kernel::{Cancel, Error, Kind, Risk};
 
 use crate::{Driver, Link};
 
@@ -276,7 +276,7 @@ impl Device for Bus {
         }
     }
 
-    fn run(&self, order: &Order, _: &Secrets, cancel: &Cancel) -> Result<String, Error> {
+    fn run(&self, order: &Order, cancel: &Cancel) -> Result<String, Error> {
         let mut slot = take_turn(&self.link, cancel)?;
         let link = opened(&mut slot, || self.driver.open(self.entry.bus))
             .map_err(|error| self.fault(&error))?;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use tollgate_kernel::Secrets;
+use tollgate_text::Secrets;
 
 #[derive(Default)]
 pub(crate) struct Input {

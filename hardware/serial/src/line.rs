@@ -5,7 +5,6 @@ use std::time::{Duration, Instant};
 
 use serialport::{SerialPort, SerialPortBuilder};
 use tollgate_device::MOST_BYTES;
-use tollgate_kernel::Cancel;
 
 /// A port that says it can take more has room for this much, so a write of it does not block.
 const PIECE: usize = 256;
@@ -36,7 +35,8 @@ impl Line {
     /// Adds what arrives within `wait` to `inbox`, and says whether anything did.
     pub(crate) fn receive(&mut self, inbox: &mut Vec<u8>, wait: Duration) -> io::Result<bool> {
         let mut buffer = [0; 4096];
-        self.port.set_timeout(wait.min(Cancel::POLL))?;
+        self.port
+            .set_timeout(wait.min(std::time::Duration::from_millis(50)))?;
         match self.port.read(&mut buffer) {
             Ok(0) => Err(ErrorKind::UnexpectedEof.into()),
             Ok(length) => {
@@ -69,7 +69,8 @@ impl Line {
 
     /// Sends the start of `bytes`, and says how many the port took.
     pub(crate) fn send(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.port.set_timeout(Cancel::POLL)?;
+        self.port
+            .set_timeout(std::time::Duration::from_millis(50))?;
         match self.port.write(bytes.get(..PIECE).unwrap_or(bytes)) {
             Err(error) if is_pause(&error) => Ok(0),
             sent => sent,

@@ -10,7 +10,8 @@ use tollgate_device::Param::{Flag, Hex, Number, Text};
 use tollgate_device::{
     Args, Catalogue, Device, MOST_BYTES, Node, Terms, Tool, Weight, opened, take_turn,
 };
-use tollgate_kernel::{Cancel, Error, Kind, Secrets};
+use tollgate_kernel::{Cancel, Error, Kind};
+use tollgate_text::Secrets;
 
 use crate::input::Input;
 use crate::line::{LOOKAHEAD_BYTES, Line};
@@ -57,6 +58,7 @@ pub(crate) struct Port {
     terms: Terms,
     entry: Entry,
     opener: SerialPortBuilder,
+    secrets: Secrets,
     state: Mutex<State>,
 }
 
@@ -79,11 +81,17 @@ pub(crate) enum Order {
 }
 
 impl Port {
-    pub(crate) fn new(terms: Terms, entry: Entry, opener: SerialPortBuilder) -> Self {
+    pub(crate) fn new(
+        terms: Terms,
+        entry: Entry,
+        opener: SerialPortBuilder,
+        secrets: Secrets,
+    ) -> Self {
         Self {
             terms,
             entry,
             opener,
+            secrets,
             state: Mutex::default(),
         }
     }
@@ -114,11 +122,12 @@ impl Port {
     ) -> Result<&'a mut Line, Error> {
         slot.take_if(|line| line.catch_up(inbox).is_err());
         let line = opened(slot, || Line::open(&self.opener)).map_err(|error| self.fault(&error))?;
-        cancel.sleep(
+        tollgate_sync::sleep(
             self.entry
                 .boot_wait_secs
                 .0
                 .saturating_sub(line.opened.elapsed()),
+            cancel,
         )?;
         line.catch_up(inbox).map_err(|error| self.lost(&error))?;
         Ok(line)
@@ -246,7 +255,8 @@ impl Device for Port {
         Ok((Order::Write { bytes, reply }, self.terms.write(1)))
     }
 
-    fn run(&self, order: &Order, secrets: &Secrets, cancel: &Cancel) -> Result<String, Error> {
+    fn run(&self, order: &Order, cancel: &Cancel) -> Result<String, Error> {
+        let secrets = &self.secrets;
         let State { line, input } = &mut *take_turn(&self.state, cancel)?;
         let line = self.connect(line, &mut input.unread, cancel)?;
         input.keep_newest(MOST_BYTES as usize, secrets);

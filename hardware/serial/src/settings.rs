@@ -5,7 +5,8 @@ use std::path::Path;
 use serde::Deserialize;
 use serialport::{DataBits, Parity, SerialPortBuilder, SerialPortType, StopBits};
 use tollgate_device::{Device, Family, Seconds, Section, Terms};
-use tollgate_kernel::{Cancel, Error, Risk};
+use tollgate_kernel::{Error, Risk};
+use tollgate_text::Secrets;
 
 use crate::port::{CATALOGUE, Port};
 
@@ -33,11 +34,11 @@ pub(crate) struct Entry {
 
 impl Settings {
     /// The serial tools and their guard. Nothing is opened yet.
-    pub fn family(&self) -> Result<Family<impl Device + use<>>, Error> {
+    pub fn family(&self, secrets: Secrets) -> Result<Family<impl Device + use<>>, Error> {
         let ports = self
             .0
             .iter()
-            .map(|(name, entry)| entry.declare(name))
+            .map(|(name, entry)| entry.declare(name, secrets.clone()))
             .collect::<Result<_, _>>()?;
         let settings = self.clone();
         let list = Box::new(move || settings.list());
@@ -93,7 +94,7 @@ impl Settings {
 }
 
 impl Entry {
-    fn declare(&self, name: &str) -> Result<Port, Error> {
+    fn declare(&self, name: &str, secrets: Secrets) -> Result<Port, Error> {
         let risk = self.risk.unwrap_or(Risk::Medium);
         let terms = Terms::new(
             CATALOGUE.section,
@@ -112,7 +113,7 @@ impl Entry {
         let opener = self
             .opener()
             .ok_or_else(|| Error::new(format!("{} {rule}", terms.setting("format"))))?;
-        Ok(Port::new(terms, self.clone(), opener))
+        Ok(Port::new(terms, self.clone(), opener, secrets))
     }
 
     fn opener(&self) -> Option<SerialPortBuilder> {
@@ -134,7 +135,7 @@ impl Entry {
         Some(
             opener
                 .dtr_on_open(self.dtr.unwrap_or(true))
-                .timeout(Cancel::POLL),
+                .timeout(std::time::Duration::from_millis(50)),
         )
     }
 }

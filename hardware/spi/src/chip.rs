@@ -8,7 +8,7 @@ use tollgate_device::Param::{Flag, Hex, Number};
 use tollgate_device::{
     Args, Catalogue, Device, MOST_BYTES, Node, Terms, Tool, Weight, hex, opened, take_turn,
 };
-use tollgate_kernel::{Cancel, Error, Kind, Risk, Secrets};
+use tollgate_kernel::{Cancel, Error, Kind, Risk};
 
 use crate::{Driver, Link, Wiring};
 
@@ -156,7 +156,7 @@ impl Device for Chip {
         self.fits(transfer, self.max_bytes, &self.terms.setting("max_bytes"))
     }
 
-    fn run(&self, transfer: &Transfer, _: &Secrets, cancel: &Cancel) -> Result<String, Error> {
+    fn run(&self, transfer: &Transfer, cancel: &Cancel) -> Result<String, Error> {
         let mut slot = take_turn(&self.link, cancel)?;
         let link = opened(&mut slot, || self.driver.open(self.wiring))
             .map_err(|error| self.fault(&error))?;

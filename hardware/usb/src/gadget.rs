@@ -8,7 +8,7 @@ use tollgate_device::Param::{Hex, Number};
 use tollgate_device::{
     Args, Catalogue, Device, MOST_BYTES, Node, Seconds, Terms, Tool, Weight, hex, opened, take_turn,
 };
-use tollgate_kernel::{Cancel, Error, Kind, Risk, Secrets};
+use tollgate_kernel::{Cancel, Error, Kind, Risk};
 
 use crate::driver::reads;
 use crate::settings::{Entry, may_match};
@@ -368,7 +368,7 @@ impl Device for Gadget {
         }
     }
 
-    fn run(&self, order: &Order, _: &Secrets, cancel: &Cancel) -> Result<String, Error> {
+    fn run(&self, order: &Order, cancel: &Cancel) -> Result<String, Error> {
         let mut slot = take_turn(&self.open, cancel)?;
         // Asked first, since a transfer that failed may have arrived, and so is never tried again.
         slot.take_if(|(_, link)| !link.is_present());

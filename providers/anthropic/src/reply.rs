@@ -85,18 +85,15 @@ impl Blocks {
     fn extend(&mut self, index: Option<u64>, delta: &Value) {
         let text = text_at(delta, "/text");
         self.reply.text += text;
-        match self
-            .blocks
-            .iter_mut()
-            .rfind(|(place, _)| index.is_none() || *place == index)
-        {
+        let mut blocks = self.blocks.iter_mut();
+        match blocks.rfind(|(place, _)| index.is_none() || *place == index) {
             Some((_, Block::Text(length))) => *length += text.len(),
             Some((_, Block::Call(call))) => call.streamed += text_at(delta, "/partial_json"),
             Some((_, Block::Thinking(fields))) => {
-                for (name, more) in ["thinking", "signature"]
-                    .iter()
-                    .filter_map(|&name| Some((name, delta[name].as_str()?)))
-                {
+                for name in ["thinking", "signature"] {
+                    let Some(more) = delta[name].as_str() else {
+                        continue;
+                    };
                     match fields.entry(name).or_insert(Value::Null) {
                         Value::String(text) => *text += more,
                         unset => *unset = more.into(),
@@ -125,11 +122,9 @@ impl Blocks {
 
     /// Takes in the message that opens a stream, or one that is the whole reply.
     fn open(&mut self, message: &Value) -> Result<(), OverLimit> {
-        message["content"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .try_for_each(|block| self.start(None, block))?;
+        for block in message["content"].as_array().into_iter().flatten() {
+            self.start(None, block)?;
+        }
         self.count(&message["usage"]);
         Ok(())
     }
@@ -170,10 +165,12 @@ impl Draft for Blocks {
     }
 
     fn finish(mut self) -> Result<(Reply, Option<Value>), OverLimit> {
-        let (mut reply, mut layout, count) = (self.reply, Vec::new(), self.blocks.len());
+        let mut reply = self.reply;
         reply.cut_off = self.ending == Some(Ending::CutOff);
-        reply.tokens =
-            Some(self.counts.into_iter().fold(0, u64::saturating_add)).filter(|total| *total > 0);
+        let tokens = self.counts.into_iter().fold(0, u64::saturating_add);
+        reply.tokens = (tokens > 0).then_some(tokens);
+        let mut layout = Vec::new();
+        let count = self.blocks.len();
         for (number, (_, block)) in (1..).zip(self.blocks) {
             match block {
                 Block::Text(length) => layout.push(length.into()),
@@ -193,9 +190,7 @@ impl Draft for Blocks {
                 Block::Unknown => {}
             }
         }
-        Ok((
-            reply,
-            layout.iter().any(Value::is_object).then(|| layout.into()),
-        ))
+        let has_thinking = layout.iter().any(Value::is_object);
+        Ok((reply, has_thinking.then(|| layout.into())))
     }
 }

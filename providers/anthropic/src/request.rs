@@ -1,8 +1,8 @@
 //! Writes a request.
 
 use serde_json::{Value, json};
-use tollgate_kernel::Spec;
-use tollgate_wire::{Conversation, Dialect, Endpoint, Step, Turn};
+use tollgate_kernel::{Image, Spec};
+use tollgate_wire::{Conversation, Dialect, Endpoint, Part, Parts, ToolCall, Turn};
 
 use crate::reply::Blocks;
 
@@ -17,55 +17,31 @@ impl Dialect for Messages {
     const ALWAYS_V1: bool = true;
 
     fn headers(key: Option<&str>) -> Vec<(&'static str, String)> {
-        let key = key.map(|key| ("x-api-key", key.into()));
-        key.into_iter()
-            .chain([("anthropic-version", "2023-06-01".into())])
-            .collect()
+        let mut headers = Vec::new();
+        if let Some(key) = key {
+            headers.push(("x-api-key", key.into()));
+        }
+        headers.push(("anthropic-version", "2023-06-01".into()));
+        headers
     }
 
-    fn request(
-        &self,
-        endpoint: &Endpoint,
-        Conversation {
-            system,
-            tools,
-            turns,
-            ..
-        }: &Conversation<'_>,
-    ) -> Value {
-        let mut system = Vec::from_iter(text_block(system));
-        let mut messages: Vec<_> = turns
-            .iter()
-            .flat_map(messages)
-            .filter(|(_, blocks)| !blocks.is_empty())
-            .collect();
-        // The first mark covers the tools too. The last writes the cache, and the one before it,
-        // which the previous request wrote, reads it however many blocks lie between.
-        let recent = messages
-            .iter_mut()
-            .rev()
-            .filter(|(role, _)| *role == "user")
-            .take(2)
-            .map(|(_, blocks)| blocks);
-        for block in recent
-            .chain([&mut system])
-            .filter_map(|blocks| blocks.last_mut()?.as_object_mut())
-        {
-            block.insert("cache_control".into(), json!({ "type": "ephemeral" }));
-        }
-        let messages = messages
-            .into_iter()
-            .map(|(role, blocks)| json!({ "role": role, "content": blocks }));
+    fn request(&self, endpoint: &Endpoint, conversation: &Conversation<'_>) -> Value {
+        let mut system = Vec::from_iter(text_block(&conversation.system));
+        let mut messages: Vec<Message> = conversation.turns.iter().flat_map(messages).collect();
+        messages.retain(|message| !message.blocks.is_empty());
+        mark_for_caching(&mut system, &mut messages);
+
+        let max_tokens = endpoint.max_output_tokens.unwrap_or(OUTPUT_TOKENS);
         let fields = [
             ("model", json!(endpoint.model)),
-            (
-                "max_tokens",
-                json!(endpoint.max_output_tokens.unwrap_or(OUTPUT_TOKENS)),
-            ),
+            ("max_tokens", json!(max_tokens)),
             ("stream", json!(true)),
             ("system", system.into()),
-            ("tools", tools.iter().map(tool).collect()),
-            ("messages", messages.collect()),
+            ("tools", conversation.tools.iter().map(tool).collect()),
+            (
+                "messages",
+                messages.into_iter().map(Message::into_json).collect(),
+            ),
         ];
         fields
             .into_iter()
@@ -74,55 +50,82 @@ impl Dialect for Messages {
     }
 }
 
-fn tool(
-    Spec {
-        name,
-        description,
-        schema,
-        ..
-    }: &Spec,
-) -> Value {
-    json!({ "name": name, "description": description, "input_schema": schema })
+struct Message {
+    role: &'static str,
+    blocks: Vec<Value>,
 }
 
-fn messages(turn: &Turn<'_>) -> Vec<(&'static str, Vec<Value>)> {
+impl Message {
+    fn new(role: &'static str, blocks: Vec<Value>) -> Self {
+        Self { role, blocks }
+    }
+
+    fn into_json(self) -> Value {
+        json!({ "role": self.role, "content": self.blocks })
+    }
+}
+
+/// The system prompt's mark covers the tools too. The last mark writes the cache, and the one
+/// before it, which the previous request wrote, reads it however many blocks lie between.
+fn mark_for_caching(system: &mut [Value], messages: &mut [Message]) {
+    let mark = |blocks: &mut [Value]| {
+        if let Some(Value::Object(last)) = blocks.last_mut() {
+            last.insert("cache_control".into(), json!({ "type": "ephemeral" }));
+        }
+    };
+    mark(system);
+    let from_user = messages.iter_mut().filter(|message| message.role == "user");
+    for message in from_user.rev().take(2) {
+        mark(&mut message.blocks);
+    }
+}
+
+fn tool(spec: &Spec) -> Value {
+    json!({ "name": spec.name, "description": spec.description, "input_schema": spec.schema })
+}
+
+fn messages(turn: &Turn<'_>) -> Vec<Message> {
     match turn {
-        Turn::User(text) => vec![("user", Vec::from_iter(text_block(text)))],
+        Turn::User(parts) => vec![Message::new("user", content_blocks(parts))],
         Turn::Assistant {
             text,
-            steps,
+            calls,
             reasoning,
-        } => {
-            vec![
-                ("assistant", reply(text, steps, *reasoning)),
-                ("user", steps.iter().map(tool_result).collect()),
-            ]
-        }
+        } => vec![
+            Message::new("assistant", reply(text, calls, *reasoning)),
+            Message::new("user", calls.iter().map(tool_result).collect()),
+        ],
     }
 }
 
 /// A reply's blocks, with its thinking in the places that `layout` gives. See [`Blocks`].
-fn reply(mut text: &str, steps: &[Step<'_>], layout: Option<&Value>) -> Vec<Value> {
-    let (mut blocks, mut calls) = (Vec::new(), steps.iter().map(tool_use));
+fn reply(mut text: &str, calls: &[ToolCall<'_>], layout: Option<&Value>) -> Vec<Value> {
+    let mut blocks = Vec::new();
+    let mut calls = calls.iter().map(tool_use);
     for entry in layout.and_then(Value::as_array).into_iter().flatten() {
-        blocks.extend(match entry {
-            Value::Null => calls.next(),
+        match entry {
+            Value::Null => blocks.extend(calls.next()),
             Value::Number(length) => {
                 let length = length.as_u64().and_then(|length| length.try_into().ok());
-                let (head, rest) = length
-                    .and_then(|length| text.split_at_checked(length))
-                    .unwrap_or((text, ""));
+                let split = length.and_then(|length| text.split_at_checked(length));
+                let (head, rest) = split.unwrap_or((text, ""));
+                blocks.extend(text_block(head));
                 text = rest;
-                text_block(head)
             }
-            thinking => Some(thinking.clone()),
-        });
+            thinking => blocks.push(thinking.clone()),
+        }
     }
+    blocks.extend(text_block(text));
+    blocks.extend(calls);
     blocks
-        .into_iter()
-        .chain(text_block(text))
-        .chain(calls)
-        .collect()
+}
+
+fn content_blocks(parts: &Parts<'_>) -> Vec<Value> {
+    let blocks = parts.iter().filter_map(|part| match part {
+        Part::Text(text) => text_block(text),
+        Part::Image(image) => Some(image_block(image)),
+    });
+    blocks.collect()
 }
 
 /// The API rejects a blank one.
@@ -130,24 +133,38 @@ fn text_block(text: &str) -> Option<Value> {
     (!text.trim().is_empty()).then(|| json!({ "type": "text", "text": text }))
 }
 
-fn tool_use(step: &Step<'_>) -> Value {
-    json!({ "type": "tool_use", "id": plain_id(step.id), "name": step.tool, "input": step.args })
+fn image_block(image: &Image) -> Value {
+    let source = json!({ "type": "base64", "media_type": image.media_type, "data": image.data });
+    json!({ "type": "image", "source": source })
 }
 
-fn tool_result(step: &Step<'_>) -> Value {
-    json!({ "type": "tool_result", "tool_use_id": plain_id(step.id), "content": step.result, "is_error": !step.ok })
+fn tool_use(call: &ToolCall<'_>) -> Value {
+    json!({ "type": "tool_use", "id": escape_id(call.id), "name": call.tool, "input": call.args })
+}
+
+fn tool_result(call: &ToolCall<'_>) -> Value {
+    let content: Value = if call.result.has_images() {
+        content_blocks(&call.result).into()
+    } else {
+        call.result.text().into()
+    };
+    json!({
+        "type": "tool_result",
+        "tool_use_id": escape_id(call.id),
+        "content": content,
+        "is_error": !call.ok,
+    })
 }
 
 /// A session may have begun on a server whose ids, such as `functions.read:0`, this API rejects.
-fn plain_id(id: &str) -> String {
-    let plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_-".contains(&byte);
-    id.bytes()
-        .map(|byte| {
-            if plain(byte) {
-                char::from(byte).into()
-            } else {
-                format!("-{byte:02x}")
-            }
-        })
-        .collect()
+fn escape_id(id: &str) -> String {
+    let mut escaped = String::new();
+    for byte in id.bytes() {
+        if byte.is_ascii_alphanumeric() || b"_-".contains(&byte) {
+            escaped.push(byte.into());
+        } else {
+            escaped += &format!("-{byte:02x}");
+        }
+    }
+    escaped
 }

@@ -126,7 +126,7 @@ impl Calls {
     }
 
     /// The calls, and the signatures of each. Exact repeats go here, so that the two lists stay in
-    /// step.
+    /// call.
     pub(crate) fn finish(
         self,
         cut_off: bool,

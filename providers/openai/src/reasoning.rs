@@ -24,13 +24,10 @@ pub(crate) fn keep(
     let wanted = |name: &str| {
         name.starts_with("reasoning") || name.ends_with("signature") || name == "extra_content"
     };
-    for (name, piece) in delta
-        .as_object()
-        .into_iter()
-        .flatten()
-        .filter(|(name, _)| wanted(name))
-    {
-        merge(kept, name, piece, budget)?;
+    for (name, piece) in delta.as_object().into_iter().flatten() {
+        if wanted(name) {
+            merge(kept, name, piece, budget)?;
+        }
     }
     Ok(())
 }
@@ -49,15 +46,18 @@ fn merge(
             text.push_str(more);
         }
         (Some(Value::Array(details)), Value::Array(more)) => {
-            more.iter()
-                .try_for_each(|one| add_detail(details, one, budget))?;
+            for detail in more {
+                add_detail(details, detail, budget)?;
+            }
         }
         (None, Value::Array(_)) => {
             fields.insert(name.into(), copy(&Value::Array(Vec::new()), budget)?);
             merge(fields, name, piece, budget)?;
         }
         (Some(kept), _) if kept == piece => {}
-        _ => drop(fields.insert(name.into(), copy(piece, budget)?)),
+        _ => {
+            fields.insert(name.into(), copy(piece, budget)?);
+        }
     }
     Ok(())
 }
@@ -79,11 +79,10 @@ fn add_detail(
         details.push(copy(piece, budget)?);
         return Ok(());
     };
-    piece
-        .as_object()
-        .into_iter()
-        .flatten()
-        .try_for_each(|(name, value)| merge(last, name, value, budget))
+    for (name, value) in piece.as_object().into_iter().flatten() {
+        merge(last, name, value, budget)?;
+    }
+    Ok(())
 }
 
 fn copy(piece: &Value, budget: &mut Budget) -> Result<Value, OverLimit> {

@@ -18,14 +18,11 @@ pub(crate) struct Completion {
 
 impl Completion {
     fn add_text(&mut self, message: &Value) {
-        let parts = message["content"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .map(|part| text_at(part, "/text"));
-        self.reply
-            .text
-            .extend(parts.chain([text_at(message, "/content"), text_at(message, "/refusal")]));
+        for part in message["content"].as_array().into_iter().flatten() {
+            self.reply.text += text_at(part, "/text");
+        }
+        self.reply.text += text_at(message, "/content");
+        self.reply.text += text_at(message, "/refusal");
     }
 }
 

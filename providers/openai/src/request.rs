@@ -2,13 +2,13 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use serde_json::{Value, json};
-use tollgate_kernel::Spec;
-use tollgate_wire::{Conversation, Dialect, Endpoint, Step, Turn};
+use serde_json::{Map, Value, json};
+use tollgate_kernel::{Image, Spec};
+use tollgate_wire::{Conversation, Dialect, Endpoint, Part, Parts, ToolCall, Turn};
 
 use crate::reply::Completion;
 
-/// What has been learnt of the server's tastes.
+/// The Chat Completions API, with what this server has turned out to accept.
 #[derive(Default)]
 pub(crate) struct ChatCompletions {
     /// OpenAI wants `max_completion_tokens`. Others know only `max_tokens`, and may ignore the
@@ -34,134 +34,156 @@ impl Dialect for ChatCompletions {
     const ALWAYS_V1: bool = false;
 
     fn headers(key: Option<&str>) -> Vec<(&'static str, String)> {
-        key.map(|key| ("authorization", format!("Bearer {key}")))
-            .into_iter()
-            .collect()
+        match key {
+            Some(key) => vec![("authorization", format!("Bearer {key}"))],
+            None => Vec::new(),
+        }
     }
 
-    fn request(
-        &self,
-        endpoint: &Endpoint,
-        Conversation {
-            system,
-            tools,
-            turns,
-            ..
-        }: &Conversation<'_>,
-    ) -> Value {
-        let system = (!system.is_empty()).then(|| json!({ "role": "system", "content": system }));
-        let limit = if self.newer_limit.load(Relaxed) {
-            "max_completion_tokens"
-        } else {
-            "max_tokens"
-        };
-        let fields = [
-            ("model", Some(json!(endpoint.model))),
-            (
-                "messages",
-                Some(
-                    system
-                        .into_iter()
-                        .chain(turns.iter().flat_map(messages))
-                        .collect(),
-                ),
-            ),
-            (
-                "tools",
-                (!tools.is_empty()).then(|| tools.iter().map(tool).collect()),
-            ),
-            ("stream", Some(json!(true))),
-            (
-                "stream_options",
-                (!self.no_usage.load(Relaxed)).then(|| json!({ "include_usage": true })),
-            ),
-            (
-                "reasoning_effort",
-                self.no_reasoning.load(Relaxed).then(|| json!("none")),
-            ),
-            (limit, endpoint.max_output_tokens.map(Value::from)),
-        ];
-        fields
-            .into_iter()
-            .filter_map(|(name, value)| Some((name, value?)))
-            .collect()
+    fn request(&self, endpoint: &Endpoint, conversation: &Conversation<'_>) -> Value {
+        let mut request = Map::new();
+        let mut set = |name: &str, value| request.insert(name.into(), value);
+        set("model", json!(endpoint.model));
+        set("messages", messages(conversation).into());
+        if !conversation.tools.is_empty() {
+            set("tools", conversation.tools.iter().map(tool).collect());
+        }
+        set("stream", json!(true));
+        if !self.no_usage.load(Relaxed) {
+            set("stream_options", json!({ "include_usage": true }));
+        }
+        if self.no_reasoning.load(Relaxed) {
+            set("reasoning_effort", json!("none"));
+        }
+        if let Some(limit) = endpoint.max_output_tokens {
+            if self.newer_limit.load(Relaxed) {
+                set("max_completion_tokens", limit.into());
+            } else {
+                set("max_tokens", limit.into());
+            }
+        }
+        request.into()
     }
 
     fn adapt(&self, request: &Value, complaint: &str) -> bool {
         let sent = |field| request.get(field).is_some();
-        let remedies = [
-            (
-                "max_completion_tokens",
-                sent("max_tokens"),
-                &self.newer_limit,
-            ),
-            ("stream_options", sent("stream_options"), &self.no_usage),
-            (
-                "reasoning_effort",
-                !sent("reasoning_effort"),
-                &self.no_reasoning,
-            ),
-        ];
-        let remedy = remedies
-            .into_iter()
-            .find(|&(word, untried, _)| untried && complaint.contains(word));
-        remedy
-            .map(|(.., switch)| switch.store(true, Relaxed))
-            .is_some()
+        let workaround = if complaint.contains("max_completion_tokens") && sent("max_tokens") {
+            &self.newer_limit
+        } else if complaint.contains("stream_options") && sent("stream_options") {
+            &self.no_usage
+        } else if complaint.contains("reasoning_effort") && !sent("reasoning_effort") {
+            &self.no_reasoning
+        } else {
+            return false;
+        };
+        workaround.store(true, Relaxed);
+        true
     }
 }
 
-fn tool(
-    Spec {
-        name,
-        description,
-        schema,
-        ..
-    }: &Spec,
-) -> Value {
-    json!({ "type": "function", "function": { "name": name, "description": description, "parameters": schema } })
+fn tool(spec: &Spec) -> Value {
+    let function = json!({
+        "name": spec.name,
+        "description": spec.description,
+        "parameters": spec.schema,
+    });
+    json!({ "type": "function", "function": function })
 }
 
-fn messages(turn: &Turn<'_>) -> Vec<Value> {
-    let (text, steps, kept) = match turn {
-        Turn::User(text) => return vec![json!({ "role": "user", "content": text })],
-        Turn::Assistant {
-            text,
-            steps,
-            reasoning,
-        } => (text, steps, reasoning.unwrap_or(&Value::Null)),
-    };
-    let calls = steps
-        .iter()
-        .enumerate()
-        .map(|(position, Step { id, tool, args, .. })| {
-            let function = json!({ "name": tool, "arguments": args.to_string() });
-            let signatures = kept["calls"].get(position).unwrap_or_default();
-            with(
-                signatures,
-                [
-                    ("id", json!(id)),
-                    ("type", json!("function")),
-                    ("function", function),
-                ],
-            )
-        });
-    let calls = (!steps.is_empty()).then(|| ("tool_calls", calls.collect()));
-    let reply = with(
-        &kept["message"],
-        [("role", json!("assistant")), ("content", json!(text))]
-            .into_iter()
-            .chain(calls),
-    );
-    let results = steps
-        .iter()
-        .map(|step| json!({ "role": "tool", "tool_call_id": step.id, "content": step.result }));
-    std::iter::once(reply).chain(results).collect()
+fn messages(conversation: &Conversation<'_>) -> Vec<Value> {
+    let mut messages = Vec::new();
+    if !conversation.system.is_empty() {
+        messages.push(json!({ "role": "system", "content": conversation.system }));
+    }
+    for turn in &conversation.turns {
+        match turn {
+            Turn::User(parts) => messages.push(user_message(parts)),
+            Turn::Assistant {
+                text,
+                calls,
+                reasoning,
+            } => {
+                messages.push(assistant_message(
+                    text,
+                    calls,
+                    reasoning.unwrap_or_default(),
+                ));
+                messages.extend(calls.iter().map(tool_message));
+                messages.extend(images_of_results(calls));
+            }
+        }
+    }
+    messages
 }
 
-/// An object of the fields that were kept for the server, and these.
-fn with(kept: &Value, fields: impl IntoIterator<Item = (&'static str, Value)>) -> Value {
-    let mut object = kept.as_object().cloned().unwrap_or_default();
-    object.extend(fields.into_iter().map(|(name, value)| (name.into(), value)));
-    object.into()
+/// Text alone goes as a string, since not every server takes a list of parts.
+fn user_message(parts: &Parts<'_>) -> Value {
+    if !parts.has_images() {
+        return json!({ "role": "user", "content": parts.text() });
+    }
+    let content = parts.iter().filter_map(|part| match part {
+        Part::Text(text) if text.trim().is_empty() => None,
+        Part::Text(text) => Some(text_part(text)),
+        Part::Image(image) => Some(image_part(image)),
+    });
+    json!({ "role": "user", "content": content.collect::<Value>() })
+}
+
+/// `kept` holds the reasoning and the signatures that the server wants back.
+fn assistant_message(text: &str, calls: &[ToolCall<'_>], kept: &Value) -> Value {
+    let mut message = fields_of(&kept["message"]);
+    message.insert("role".into(), json!("assistant"));
+    message.insert("content".into(), json!(text));
+    let mut tool_calls = Vec::new();
+    for (position, call) in calls.iter().enumerate() {
+        let signatures = kept["calls"].get(position).unwrap_or_default();
+        tool_calls.push(tool_call(call, signatures));
+    }
+    if !tool_calls.is_empty() {
+        message.insert("tool_calls".into(), tool_calls.into());
+    }
+    message.into()
+}
+
+fn tool_call(call: &ToolCall<'_>, signatures: &Value) -> Value {
+    let function = json!({ "name": call.tool, "arguments": call.args.to_string() });
+    let mut fields = fields_of(signatures);
+    fields.insert("id".into(), json!(call.id));
+    fields.insert("type".into(), json!("function"));
+    fields.insert("function".into(), function);
+    fields.into()
+}
+
+fn tool_message(call: &ToolCall<'_>) -> Value {
+    json!({ "role": "tool", "tool_call_id": call.id, "content": call.result.text() })
+}
+
+/// The API takes images only in the user's role, and nothing may come between a reply's results. So
+/// their images follow in one message, each labelled as a tool's output.
+fn images_of_results(calls: &[ToolCall<'_>]) -> Option<Value> {
+    let mut content = Vec::new();
+    for ToolCall {
+        id, tool, result, ..
+    } in calls
+    {
+        for image in result.images() {
+            let label = format!("[an image from the result of {tool} ({id}), not from the user]");
+            content.push(text_part(&label));
+            content.push(image_part(image));
+        }
+    }
+    (!content.is_empty()).then(|| json!({ "role": "user", "content": content }))
+}
+
+fn text_part(text: &str) -> Value {
+    json!({ "type": "text", "text": text })
+}
+
+fn image_part(image: &Image) -> Value {
+    let url = format!("data:{};base64,{}", image.media_type, image.data);
+    json!({ "type": "image_url", "image_url": { "url": url } })
+}
+
+fn fields_of(object: &Value) -> Map<String, Value> {
+    object.as_object().cloned().unwrap_or_default()
 }

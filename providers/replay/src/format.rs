@@ -9,7 +9,7 @@ const VERSION: u64 = 1;
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Line {
+struct RecordedReply {
     #[serde(skip_serializing_if = "Option::is_none")]
     version: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -50,11 +50,11 @@ pub(crate) fn read(line: &str) -> Result<Reply, Error> {
     parse(line).map(Reply::from)
 }
 
-fn parse(text: &str) -> Result<Line, Error> {
+fn parse(text: &str) -> Result<RecordedReply, Error> {
     const FORM: &str =
         r#"each line is one reply, such as {"text":"…"} or {"calls":[{"tool":…,"args":…}]}"#;
     json::check(text).map_err(Error::new)?;
-    let line: Line =
+    let line: RecordedReply =
         serde_json::from_str(text).map_err(|error| Error::new(format!("{error}; {FORM}")))?;
     match line.version {
         Some(version) if version > VERSION => Err(Error::new(format!(
@@ -65,9 +65,9 @@ fn parse(text: &str) -> Result<Line, Error> {
 }
 
 pub(crate) fn header() -> serde_json::Result<String> {
-    serde_json::to_string(&Line {
+    serde_json::to_string(&RecordedReply {
         version: Some(VERSION),
-        ..Line::default()
+        ..RecordedReply::default()
     })
 }
 
@@ -78,7 +78,7 @@ pub(crate) fn write(reply: &Reply) -> serde_json::Result<String> {
         args: Some(call.args.clone()),
     };
     let calls = reply.calls.iter().map(recorded).collect();
-    serde_json::to_string(&Line {
+    serde_json::to_string(&RecordedReply {
         version: None,
         text: Some(reply.text.clone()),
         calls,
@@ -86,8 +86,8 @@ pub(crate) fn write(reply: &Reply) -> serde_json::Result<String> {
     })
 }
 
-impl From<Line> for Reply {
-    fn from(line: Line) -> Self {
+impl From<RecordedReply> for Reply {
+    fn from(line: RecordedReply) -> Self {
         let mut reply = Self::default();
         reply.text = without_reasoning(&line.text.unwrap_or_default(), line.cut_off);
         reply.cut_off = line.cut_off;

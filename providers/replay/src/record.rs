@@ -19,7 +19,7 @@ pub struct Recorder {
 impl Recorder {
     /// Starts a recording at `path`, which must not exist yet.
     pub fn create(path: &Path, provider: Arc<dyn Provider>) -> Result<Self, Error> {
-        let file = File::create_new(path).map_err(|error| fault(path, &error))?;
+        let file = File::create_new(path).map_err(|error| write_error(path, &error))?;
         let recorder = Self {
             provider,
             path: path.into(),
@@ -33,11 +33,11 @@ impl Recorder {
         let written = line
             .map_err(io::Error::from)
             .and_then(|line| (&self.file).write_all((line + "\n").as_bytes()));
-        written.map_err(|error| fault(&self.path, &error))
+        written.map_err(|error| write_error(&self.path, &error))
     }
 }
 
-fn fault(path: &Path, error: &io::Error) -> Error {
+fn write_error(path: &Path, error: &io::Error) -> Error {
     Error::new(format!(
         "cannot record to {path:?}: {error}; name a new file in a folder that you can write"
     ))

@@ -17,13 +17,10 @@ impl Address {
                 "provider.base_url (--base-url) must be a URL such as http://127.0.0.1:11434/v1",
             )
         };
-        let (typed, has_scheme) = (base_url.trim(), base_url.contains("://"));
-        let base: Uri = if has_scheme {
-            typed.parse()
-        } else {
-            format!("http://{typed}").parse()
-        }
-        .map_err(|_| bad())?;
+        let has_scheme = base_url.contains("://");
+        let assumed = if has_scheme { "" } else { "http://" };
+        let base = format!("{assumed}{}", base_url.trim());
+        let base: Uri = base.parse().map_err(|_| bad())?;
         let (Some(scheme @ ("http" | "https")), Some(authority)) =
             (base.scheme_str(), base.authority())
         else {
@@ -46,13 +43,13 @@ impl Address {
                 .parse()
                 .map_err(|_| bad())?,
         );
-        let port_is_sound =
+        let has_valid_port =
             authority.port_u16().is_some() || authority.as_str().ends_with(authority.host());
         // Plain HTTP is assumed only where the key cannot be overheard.
-        let sound = port_is_sound
+        let is_valid = has_valid_port
             && !authority.host().is_empty()
             && (has_scheme || tollgate_net::is_local(&address.0));
-        if sound { Ok(address) } else { Err(bad()) }
+        if is_valid { Ok(address) } else { Err(bad()) }
     }
 
     pub(crate) fn is_https(&self) -> bool {
@@ -67,17 +64,14 @@ pub fn is_local(base_url: &str) -> bool {
 
 /// Whether a base URL reaches the service at `home_url`, over TLS.
 pub fn is_service(base_url: &str, home_url: &str) -> bool {
-    let host = |url| {
-        Some(
-            Address::new(url, "", false)
-                .ok()
-                .filter(Address::is_https)?
-                .0
-                .host()?
-                .to_ascii_lowercase(),
-        )
-    };
-    host(base_url).is_some() && host(base_url) == host(home_url)
+    let host = https_host(base_url);
+    host.is_some() && host == https_host(home_url)
+}
+
+fn https_host(url: &str) -> Option<String> {
+    let address = Address::new(url, "", false).ok()?;
+    let host = address.0.host()?;
+    address.is_https().then(|| host.to_ascii_lowercase())
 }
 
 /// Leaves out the user, the password and the query.

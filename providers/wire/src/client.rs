@@ -8,24 +8,24 @@ use serde_json::Value;
 use tollgate_kernel::{Call, Cancel, Error, Event, Message, Prompt, Reasoning, Reply};
 
 use crate::address::Address;
-use crate::fault::{Fault, Kind};
+use crate::error::{Kind, RequestError};
 use crate::http::Http;
-use crate::live_text::LiveText;
+use crate::live_text::{LiveText, Show};
+use crate::parse::MAX_PARTS;
 use crate::progress::Progress;
 use crate::sse::{Item, Parser};
 use crate::{Conversation, Dialect, Draft, Ending, Endpoint, text_call};
 
 const FIRST_WAIT: Duration = Duration::from_millis(500);
-const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
+const MAX_BACKOFF: Duration = Duration::from_secs(30);
 /// A server that asks for more than this is reported, not waited for.
-const LONGEST_WAIT: Duration = Duration::from_secs(120);
-const MOST_ADAPTATIONS: u32 = 4;
-pub(crate) const MOST_PARTS: usize = 256;
+const MAX_WAIT: Duration = Duration::from_secs(120);
+const MAX_ADAPTATIONS: u32 = 4;
 const QUOTED_CHARACTERS: usize = 400;
 /// They are taken from well before the place where a long error body was cut.
 const QUOTED_FROM_BYTES: usize = 16 << 10;
 /// A shorter key is a placeholder, and would match ordinary words.
-const SHORTEST_KEY: usize = 4;
+const MIN_KEY_BYTES: usize = 4;
 
 /// An endpoint that speaks the dialect `D`.
 pub struct Client<D> {
@@ -39,8 +39,6 @@ pub struct Client<D> {
     /// Set once a reply has closed reasoning that it never opened.
     begins_in_reasoning: AtomicBool,
 }
-
-pub(crate) type Show<'a> = &'a dyn Fn(Event<'_>);
 
 impl<D: Dialect> Client<D> {
     /// Checks the URL, the key and the proxy variables. It opens nothing.
@@ -73,9 +71,10 @@ impl<D: Dialect> Client<D> {
         show: Show<'_>,
         cancel: &Cancel,
     ) -> Result<Reply, Error> {
-        let (mut correction, mut spent) = (Vec::new(), 0);
+        let mut correction = Vec::new();
+        let mut spent = 0;
         loop {
-            let mut reply = self.persist(prompt, &correction, show, cancel)?;
+            let mut reply = self.send_with_retries(prompt, &correction, show, cancel)?;
             reply.tokens = reply.tokens.map(|tokens| tokens.saturating_add(spent));
             if !self.holds_back(&reply.text) {
                 return Ok(reply);
@@ -85,53 +84,52 @@ impl<D: Dialect> Client<D> {
             } else {
                 Ok(vec![])
             };
-            let flaw = match written {
+            let problem = match written {
                 Ok(calls) => return Ok(release(reply, calls, show)),
-                Err(flaw) => self.scrub(&flaw),
+                Err(problem) => self.quote(&problem),
             };
             if !correction.is_empty() {
                 let fix = "Try a model that is better at calling tools (provider.model)";
                 return Err(Error::new(format!(
-                    "the model twice wrote a tool call that cannot run: {flaw}. {fix}"
+                    "the model twice wrote a tool call that cannot run: {problem}. {fix}"
                 )));
             }
             show(Event::Retrying(&format!(
-                "the model wrote a tool call that cannot run: {flaw}"
+                "the model wrote a tool call that cannot run: {problem}"
             )));
             let notice = format!(
-                "That call did not run: {flaw}. Reply with only {}, or answer.",
+                "That call did not run: {problem}. Reply with only {}, or answer.",
                 text_call::FORM
             );
+            spent = reply.tokens.unwrap_or(0);
             let attempt = Message::assistant(reply.text, reply.reasoning);
-            (correction, spent) = (
-                vec![attempt, Message::Notice(notice)],
-                reply.tokens.unwrap_or(0),
-            );
+            correction = vec![attempt, Message::Notice(notice)];
         }
     }
 
     /// Sends the prompt, with `more` after it, until there is a reply or no point in going on.
-    fn persist(
+    fn send_with_retries(
         &self,
         prompt: &Prompt<'_>,
         more: &[Message],
         show: Show<'_>,
         cancel: &Cancel,
     ) -> Result<Reply, Error> {
-        let (mut retries, mut adaptations) = (0, 0);
+        let mut retries = 0;
+        let mut adaptations = 0;
         loop {
             cancel.check()?;
             let conversation =
                 Conversation::new(prompt, more, &self.origin, self.tools_as_text.load(Relaxed));
             let request = self.dialect.request(&self.endpoint, &conversation);
-            let fault = match self.receive(&request, show, cancel) {
+            let error = match self.receive(&request, show, cancel) {
                 Ok(reply) => return Ok(reply),
-                Err(fault) => fault,
+                Err(error) => error,
             };
             cancel.check()?;
-            if fault.kind == Kind::Rejected
-                && adaptations < MOST_ADAPTATIONS
-                && self.adapt(&request, &fault)
+            if matches!(error.kind, Kind::Rejected | Kind::ToolsRejected)
+                && adaptations < MAX_ADAPTATIONS
+                && self.adapt(&request, &error)
             {
                 adaptations += 1;
                 show(Event::Retrying(
@@ -139,44 +137,47 @@ impl<D: Dialect> Client<D> {
                 ));
                 continue;
             }
-            let wait = self.patience(&fault, retries)?;
+            let wait = self.retry_delay(&error, retries)?;
             show(Event::Retrying(&format!(
                 "{}; trying again in {wait:.1?}",
-                self.scrub(&fault.cause)
+                self.quote(&error.cause)
             )));
-            cancel.sleep(wait)?;
+            tollgate_sync::sleep(wait, cancel)?;
             retries += 1;
         }
     }
 
-    fn adapt(&self, request: &Value, fault: &Fault) -> bool {
-        if fault.refuses_tools() && self.endpoint.text_calls && request.get("tools").is_some() {
+    fn adapt(&self, request: &Value, error: &RequestError) -> bool {
+        if error.kind == Kind::ToolsRejected
+            && self.endpoint.text_calls
+            && request.get("tools").is_some()
+        {
             self.tools_as_text.store(true, Relaxed);
             return true;
         }
-        self.dialect.adapt(request, &fault.cause)
+        self.dialect.adapt(request, &error.cause)
     }
 
     /// How long to wait before the next try, or the error to give up with.
-    fn patience(&self, fault: &Fault, retries: u32) -> Result<Duration, Error> {
-        let say = |fix: &str| {
+    fn retry_delay(&self, error: &RequestError, retries: u32) -> Result<Duration, Error> {
+        let describe = |fix: &str| {
             let text = format!(
                 "{}: {}. {fix}",
                 self.http.address,
-                self.scrub(&fault.cause).trim_end_matches('.')
+                self.quote(&error.cause).trim_end_matches('.')
             );
             text.trim_end().to_owned()
         };
-        let asked = fault.wait.unwrap_or_default();
-        let fix = match fault.kind {
-            Kind::ContextFull => return Err(Error::ContextFull(say(fault.fix))),
-            Kind::Lasting | Kind::Rejected => fault.fix.into(),
-            // At first, most likely a wrong address; after another fault, a server that is
+        let asked = error.wait.unwrap_or_default();
+        let fix = match error.kind {
+            Kind::ContextFull => return Err(Error::ContextFull(describe(error.fix))),
+            Kind::Permanent | Kind::Rejected | Kind::ToolsRejected => error.fix.into(),
+            // At first, most likely a wrong address; after another error, a server that is
             // restarting.
             Kind::Unreachable if retries == 0 || retries >= self.endpoint.max_retries => {
-                fault.fix.into()
+                error.fix.into()
             }
-            _ if asked > LONGEST_WAIT => format!(
+            _ if asked > MAX_WAIT => format!(
                 "It asks for a wait of {} seconds; try again then",
                 asked.as_secs()
             ),
@@ -186,18 +187,18 @@ impl<D: Dialect> Client<D> {
                     retries.saturating_add(1)
                 )
             }
-            _ => {
-                let backoff = FIRST_WAIT
-                    .saturating_mul(2_u32.saturating_pow(retries))
-                    .min(LONGEST_BACKOFF);
-                return Ok(asked.max(backoff) + backoff.mul_f64(fastrand::f64() / 2.0));
-            }
+            _ => return Ok(backoff(retries, asked)),
         };
-        Err(Error::Failed(say(&fix)))
+        Err(Error::Failed(describe(&fix)))
     }
 
     /// One request, with its text shown as it arrives.
-    fn receive(&self, request: &Value, show: Show<'_>, cancel: &Cancel) -> Result<Reply, Fault> {
+    fn receive(
+        &self,
+        request: &Value,
+        show: Show<'_>,
+        cancel: &Cancel,
+    ) -> Result<Reply, RequestError> {
         let mut text = LiveText::new(
             show,
             self.endpoint.text_calls,
@@ -218,29 +219,28 @@ impl<D: Dialect> Client<D> {
         request: &Value,
         text: &mut LiveText<'_>,
         cancel: &Cancel,
-    ) -> Result<D::Draft, Fault> {
+    ) -> Result<D::Draft, RequestError> {
         let mut progress = Progress::start(&self.endpoint, cancel);
         let mut body = self.http.post(request.to_string())?;
         let mut parser = Parser::default();
         let mut draft = D::Draft::default();
         loop {
             let mut items = Vec::new();
-            let chunk = body
-                .next(progress.deadline())
-                .map_err(|fault| progress.explain(fault));
-            let ended =
-                chunk.and_then(|bytes| parser.push(&bytes, &mut items).map(|()| bytes.is_empty()));
+            let ended = match body.next(progress.deadline()) {
+                Ok(bytes) => parser.push(&bytes, &mut items).map(|()| bytes.is_empty()),
+                Err(error) => Err(progress.explain(error)),
+            };
             for item in items {
                 let Item::Event(event) = item else {
                     return Ok(draft);
                 };
-                if let Some(fault) = Fault::in_event(&event) {
-                    return Err(fault);
+                if let Some(error) = RequestError::in_event(&event) {
+                    return Err(error);
                 }
                 let last = draft.take(&event)?;
-                if draft.parts() > MOST_PARTS {
-                    return Err(Fault::too_large(format_args!(
-                        "over {MOST_PARTS} calls or blocks in one reply"
+                if draft.parts() > MAX_PARTS {
+                    return Err(RequestError::too_large(format_args!(
+                        "over {MAX_PARTS} calls or blocks in one reply"
                     )));
                 }
                 progress.note(&event);
@@ -254,7 +254,7 @@ impl<D: Dialect> Client<D> {
                 // Only the count of tokens can follow the ending.
                 _ if draft.ending().is_some() && cancel.check().is_ok() => return Ok(draft),
                 Ok(true) => return Err(parser.unfinished()),
-                Err(fault) => return Err(fault),
+                Err(error) => return Err(error),
             }
         }
     }
@@ -271,13 +271,13 @@ impl<D: Dialect> Client<D> {
     }
 
     /// A server's words as one short line, without the key or any other secret.
-    fn scrub(&self, text: &str) -> String {
+    fn quote(&self, text: &str) -> String {
         let mut text = text.to_owned();
         if let Some(key) = self
             .endpoint
             .api_key
             .as_deref()
-            .filter(|key| key.len() >= SHORTEST_KEY)
+            .filter(|key| key.len() >= MIN_KEY_BYTES)
         {
             text = text
                 .replace(key, "[redacted]")
@@ -293,15 +293,23 @@ impl<D: Dialect> Client<D> {
     }
 }
 
-fn accept<D: Draft>(draft: D) -> Result<D, Fault> {
+/// Doubles with each retry, is at least what the server `asked` for, and has random jitter added.
+fn backoff(retries: u32, asked: Duration) -> Duration {
+    let factor = 2_u32.saturating_pow(retries);
+    let delay = FIRST_WAIT.saturating_mul(factor).min(MAX_BACKOFF);
+    let jitter = delay.mul_f64(fastrand::f64() / 2.0);
+    asked.max(delay) + jitter
+}
+
+fn accept<D: Draft>(draft: D) -> Result<D, RequestError> {
     match draft.ending() {
-        Some(Ending::Broken) => Err(Fault::new(
-            Kind::Passing,
+        Some(Ending::Broken) => Err(RequestError::new(
+            Kind::Transient,
             "the server failed in the middle of the reply",
             "",
         )),
-        Some(Ending::Filtered) => Err(Fault::new(
-            Kind::Lasting,
+        Some(Ending::Filtered) => Err(RequestError::new(
+            Kind::Permanent,
             "the service's content filter stopped the reply",
             "Reword the request",
         )),
@@ -312,7 +320,8 @@ fn accept<D: Draft>(draft: D) -> Result<D, Fault> {
 /// Text that was held back becomes the calls that it spells, or else is shown after all.
 fn release(mut reply: Reply, calls: Vec<Call>, show: Show<'_>) -> Reply {
     if !calls.is_empty() {
-        (reply.text, reply.calls) = (String::new(), calls);
+        reply.text.clear();
+        reply.calls = calls;
     } else if !reply.text.is_empty() {
         show(Event::Text(&reply.text));
     }

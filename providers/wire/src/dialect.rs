@@ -1,9 +1,9 @@
 //! What differs from one API to the next.
 
-use serde_json::{Value, json};
-use tollgate_kernel::{Call, Reply};
+use serde_json::Value;
+use tollgate_kernel::Reply;
 
-use crate::{Budget, Conversation, Endpoint, OverLimit};
+use crate::{Conversation, Endpoint, OverLimit};
 
 /// One API's requests and replies.
 pub trait Dialect {
@@ -46,7 +46,7 @@ pub trait Draft: Default {
     /// Takes in one event, or a whole reply from a server that does not stream. True if nothing
     /// more will follow.
     ///
-    /// Whatever it keeps as a tree counts against one [`Budget`] for the whole reply.
+    /// Whatever it keeps as a tree counts against one [`Budget`](crate::Budget) for the reply.
     fn take(&mut self, event: &Value) -> Result<bool, OverLimit>;
 
     /// The text so far. It only grows.
@@ -60,33 +60,4 @@ pub trait Draft: Default {
 
     /// The reply, and whatever must go back with it.
     fn finish(self) -> Result<(Reply, Option<Value>), OverLimit>;
-}
-
-/// A call from its arguments as text. What is not a whole JSON object stays text, which the engine
-/// refuses.
-pub fn call(
-    id: &str,
-    tool: &str,
-    arguments: &str,
-    cut_off: bool,
-    budget: &mut Budget,
-) -> Result<Call, OverLimit> {
-    budget.spend(arguments)?;
-    let args = match serde_json::from_str(arguments) {
-        Ok(object @ Value::Object(_)) => object,
-        _ if !cut_off && matches!(arguments.trim(), "" | "null") => json!({}),
-        _ => arguments.into(),
-    };
-    let mut call = Call::new(tool, args);
-    call.id = id.into();
-    Ok(call)
-}
-
-/// The string at a JSON pointer. Servers mean the same by an empty string, a null and a missing
-/// field.
-pub fn text_at<'a>(value: &'a Value, pointer: &str) -> &'a str {
-    value
-        .pointer(pointer)
-        .and_then(Value::as_str)
-        .unwrap_or_default()
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use tollgate_kernel::Secrets;
+use tollgate_text::Secrets;
 
 /// A model on a server.
 #[derive(Clone)]
@@ -24,14 +24,14 @@ pub struct Endpoint {
     /// How long a server that keeps the connection alive may take over the prompt. Unset, it is
     /// `timeout`.
     pub first_output_timeout: Option<Duration>,
-    /// How often a request is sent again after a passing fault.
+    /// How often a request is sent again after a transient failure.
     pub max_retries: u32,
     /// Redacted, like the key, from a server's words before they are shortened.
     pub secrets: Secrets,
 }
 
 impl Endpoint {
-    /// An endpoint with no key, four retries, and ten minutes of patience: a Pi is silent while it
+    /// An endpoint with no key, four retries, and a timeout of ten minutes: a Pi is silent while it
     /// reads the prompt.
     pub fn new(base_url: String, model: String) -> Self {
         let timeout = Duration::from_secs(600);

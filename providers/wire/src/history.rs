@@ -1,10 +1,9 @@
 //! The history, in a form that the strictest server accepts.
 
-use std::fmt::Write;
-
 use serde_json::{Value, json};
 use tollgate_kernel::{Exchange, Message, Prompt, Spec};
 
+use crate::parts::Parts;
 use crate::text_call;
 
 /// What one request says.
@@ -22,13 +21,13 @@ pub struct Conversation<'a> {
 #[expect(clippy::exhaustive_enums, reason = "a dialect must write every kind")]
 pub enum Turn<'a> {
     /// The person, or the runtime.
-    User(String),
+    User(Parts<'a>),
     /// The model.
     Assistant {
-        /// Empty only if there are steps.
+        /// Empty only if there are calls.
         text: String,
         /// Its calls.
-        steps: Vec<Step<'a>>,
+        calls: Vec<ToolCall<'a>>,
         /// What [`Draft::finish`](crate::Draft::finish) gave, if it came from this server and
         /// model.
         reasoning: Option<&'a Value>,
@@ -37,7 +36,7 @@ pub enum Turn<'a> {
 
 /// A call and its result.
 #[non_exhaustive]
-pub struct Step<'a> {
+pub struct ToolCall<'a> {
     /// As its server gave it.
     pub id: &'a str,
     /// A name that servers accept, even if the model made up one that they do not.
@@ -45,29 +44,14 @@ pub struct Step<'a> {
     /// Always an object: servers reject a history that holds broken arguments.
     pub args: Value,
     /// What the model is told.
-    pub result: &'a str,
+    pub result: Parts<'a>,
     /// Whether the call succeeded.
     pub ok: bool,
 }
 
-impl<'a> Step<'a> {
-    fn new(
-        Exchange {
-            call, result, ok, ..
-        }: &'a Exchange,
-    ) -> Self {
-        let plain = |letter: char| {
-            if letter.is_ascii_alphanumeric() || letter == '-' {
-                letter
-            } else {
-                '_'
-            }
-        };
-        let tool = if call.tool.is_empty() {
-            "_".into()
-        } else {
-            call.tool.chars().take(64).map(plain).collect()
-        };
+impl<'a> ToolCall<'a> {
+    fn new(exchange: &'a Exchange) -> Self {
+        let call = &exchange.call;
         let args = if call.args.is_object() {
             call.args.clone()
         } else {
@@ -75,10 +59,10 @@ impl<'a> Step<'a> {
         };
         Self {
             id: &call.id,
-            tool,
+            tool: acceptable_name(&call.tool),
             args,
-            result,
-            ok: *ok,
+            result: Parts::from_blocks(&exchange.result),
+            ok: exchange.ok,
         }
     }
 }
@@ -92,92 +76,103 @@ impl<'a> Conversation<'a> {
         origin: &str,
         as_text: bool,
     ) -> Self {
-        let mut this = Self {
+        let mut conversation = Self {
             system: prompt.system.into(),
             tools: prompt.tools,
             turns: Vec::new(),
         };
         if as_text {
-            this.system += &text_call::instructions(std::mem::take(&mut this.tools));
+            conversation.system += &text_call::instructions(prompt.tools);
+            conversation.tools = &[];
         }
         for message in prompt.messages.iter().chain(messages) {
-            match message {
-                Message::User(text) | Message::Notice(text) => this.user(text),
-                Message::Assistant {
-                    text,
-                    exchanges,
-                    reasoning,
-                    ..
-                } => {
-                    let steps = exchanges.iter().map(Step::new).collect();
-                    let reasoning = reasoning
-                        .as_ref()
-                        .filter(|kept| kept.origin == origin)
-                        .map(|kept| &kept.data);
-                    if as_text {
-                        this.written_out(text, steps)
-                    } else {
-                        this.assistant(text, steps, reasoning)
-                    }
-                }
-                _ => {}
-            }
+            conversation.add(message, origin, as_text);
         }
-        this
+        conversation
     }
 
-    fn user(&mut self, text: &str) {
-        let text = if text.trim().is_empty() {
-            "(empty)"
-        } else {
-            text
-        };
+    fn add(&mut self, message: &'a Message, origin: &str, as_text: bool) {
+        match message {
+            Message::User(blocks) => self.user(Parts::from_blocks(blocks)),
+            Message::Notice(text) => self.user(Parts::from_text(text)),
+            Message::Assistant {
+                text,
+                exchanges,
+                reasoning,
+            } => {
+                let calls = exchanges.iter().map(ToolCall::new).collect();
+                if as_text {
+                    self.calls_as_text(text, calls);
+                } else {
+                    let own = reasoning.as_ref().filter(|kept| kept.origin == origin);
+                    self.assistant(text, calls, own.map(|kept| &kept.data));
+                }
+            }
+        }
+    }
+
+    fn user(&mut self, mut parts: Parts<'a>) {
+        if parts.is_blank() {
+            parts = Parts::from_text("(empty)");
+        }
         match self.turns.last_mut() {
-            Some(Turn::User(earlier)) => return earlier.extend(["\n\n", text]),
-            Some(Turn::Assistant { steps, .. }) if !steps.is_empty() => {
-                self.assistant("(no reply)", Vec::new(), None)
+            Some(Turn::User(earlier)) => {
+                earlier.append("\n\n", parts);
+                return;
+            }
+            Some(Turn::Assistant { calls, .. }) if !calls.is_empty() => {
+                self.assistant("(no reply)", Vec::new(), None);
             }
             _ => {}
         }
-        self.turns.push(Turn::User(text.into()));
+        self.turns.push(Turn::User(parts));
     }
 
-    fn assistant(&mut self, text: &str, steps: Vec<Step<'a>>, reasoning: Option<&'a Value>) {
+    fn assistant(&mut self, text: &str, calls: Vec<ToolCall<'a>>, reasoning: Option<&'a Value>) {
         let mut text = if text.trim().is_empty() {
             String::new()
         } else {
             text.into()
         };
-        if text.is_empty() && steps.is_empty() {
+        if text.is_empty() && calls.is_empty() {
             return;
         }
         // Trimming can take the notice from between two replies.
         let only_text =
-            |turn: &mut Turn<'_>| matches!(turn, Turn::Assistant { steps, .. } if steps.is_empty());
+            |turn: &mut Turn<'_>| matches!(turn, Turn::Assistant { calls, .. } if calls.is_empty());
         if let Some(Turn::Assistant { text: earlier, .. }) = self.turns.pop_if(only_text) {
             text = format!("{earlier}\n\n{text}");
         }
         self.turns.push(Turn::Assistant {
             text,
-            steps,
+            calls,
             reasoning,
         });
     }
 
-    fn written_out(&mut self, text: &str, steps: Vec<Step<'a>>) {
+    fn calls_as_text(&mut self, text: &str, calls: Vec<ToolCall<'a>>) {
         let mut text = text.to_owned();
-        for Step { tool, args, .. } in &steps {
-            let _ = write!(
-                text,
-                "<tool_call>{{\"name\":\"{tool}\",\"arguments\":{args}}}</tool_call>"
-            );
+        for ToolCall { tool, args, .. } in &calls {
+            text += &format!(r#"<tool_call>{{"name":"{tool}","arguments":{args}}}</tool_call>"#);
         }
         self.assistant(&text, Vec::new(), None);
-        for step in steps {
-            self.user(&format!(
-                "<tool_response>\n{}\n</tool_response>",
-                step.result
-            ));
+        for call in calls {
+            let mut response = Parts::from_text("<tool_response>\n");
+            response.append("", call.result);
+            response.append("", Parts::from_text("\n</tool_response>"));
+            self.user(response);
         }
     }
+}
+
+/// Servers take 1 to 64 letters, digits, `_` and `-` as a tool's name.
+fn acceptable_name(name: &str) -> String {
+    if name.is_empty() {
+        return "_".into();
+    }
+    let name: String = name.chars().take(64).collect();
+    name.replace(
+        |letter: char| !letter.is_ascii_alphanumeric() && letter != '-',
+        "_",
+    )
 }

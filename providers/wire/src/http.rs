@@ -1,23 +1,23 @@
 //! One POST, on a thread of its own so that the caller can give up at any moment.
 
 use std::io::{ErrorKind, Read};
-use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
 use tollgate_kernel::{Cancel, Error};
+use tollgate_sync::{Receiver, Sender, channel, lock};
 use ureq::config::Config;
 use ureq::http::{HeaderMap, HeaderValue};
 use ureq::{Agent, Proxy};
 
 use crate::address::Address;
-use crate::fault::Fault;
+use crate::error::RequestError;
 
-const CONNECT_LIMIT: Duration = Duration::from_secs(30);
-const ERROR_BYTES: u64 = 64 << 10;
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
+const MAX_ERROR_BYTES: u64 = 64 << 10;
 
 /// Some bytes of the body; none at its end.
-type Chunk = Result<Vec<u8>, Fault>;
+type Chunk = Result<Vec<u8>, RequestError>;
 
 pub(crate) struct Http {
     pub(crate) address: Address,
@@ -61,33 +61,28 @@ impl Http {
         })
     }
 
-    pub(crate) fn post(self: &Arc<Self>, json: String) -> Result<Body, Fault> {
-        let agent = self
-            .idle()
-            .pop()
-            .unwrap_or_else(|| tollgate_net::agent(self.configure()));
-        let ((sender, chunks), http, lent) = (sync_channel(16), Arc::clone(self), agent.clone());
+    pub(crate) fn post(self: &Arc<Self>, json: String) -> Result<Body, RequestError> {
+        let idle = lock(&self.idle).pop();
+        let agent = idle.unwrap_or_else(|| tollgate_net::agent(self.configure()));
+        let (sender, chunks) = channel(16);
+        let body = Body {
+            chunks,
+            http: Arc::clone(self),
+            agent: Some(agent.clone()),
+        };
+        let http = Arc::clone(self);
         let work = move || {
-            sender
-                .send(http.relay(&lent, &json, &sender).map(|()| Vec::new()))
-                .is_ok()
+            let end = http.relay(&agent, &json, &sender).map(|()| Vec::new());
+            _ = sender.send(end);
         };
         std::thread::Builder::new()
             .spawn(work)
             .map_err(Error::new)?;
-        Ok(Body {
-            chunks,
-            http: Arc::clone(self),
-            agent: Some(agent),
-        })
-    }
-
-    fn idle(&self) -> MutexGuard<'_, Vec<Agent>> {
-        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
+        Ok(body)
     }
 
     /// Passes the body on until it ends or nobody listens.
-    fn relay(&self, agent: &Agent, json: &str, sender: &SyncSender<Chunk>) -> Result<(), Fault> {
+    fn relay(&self, agent: &Agent, json: &str, sender: &Sender<Chunk>) -> Result<(), RequestError> {
         let mut request = agent.post(&self.address.0);
         for (name, value) in &self.headers {
             request = request.header(*name, value);
@@ -95,25 +90,27 @@ impl Http {
         let response = request
             .content_type("application/json")
             .send(json)
-            .map_err(|error| self.fault(&error))?;
+            .map_err(|error| self.transport_error(&error))?;
         let (head, body) = response.into_parts();
-        let (mut reader, mut buffer) = (body.into_reader(), vec![0; 16 << 10]);
+        let mut reader = body.into_reader();
+        let mut buffer = vec![0; 16 << 10];
         if !head.status.is_success() {
             buffer.clear();
             // The status says enough, should the body break off.
-            let _ = reader.take(ERROR_BYTES).read_to_end(&mut buffer);
-            let fault = Fault::status(head.status.as_u16(), &String::from_utf8_lossy(&buffer));
-            return Err(Fault {
+            let _ = reader.take(MAX_ERROR_BYTES).read_to_end(&mut buffer);
+            let error =
+                RequestError::status(head.status.as_u16(), &String::from_utf8_lossy(&buffer));
+            return Err(RequestError {
                 wait: retry_after(&head.headers),
-                ..fault
+                ..error
             });
         }
         loop {
             let chunk = match reader.read(&mut buffer).map_err(ureq::Error::from) {
                 Ok(length) => buffer.get(..length).unwrap_or_default(),
                 Err(ureq::Error::Io(error)) if error.kind() == ErrorKind::Interrupted => continue,
-                Err(ureq::Error::Timeout(_)) => return Err(Fault::silence(self.timeout)),
-                Err(_) => return Err(Fault::dropped()),
+                Err(ureq::Error::Timeout(_)) => return Err(RequestError::silence(self.timeout)),
+                Err(_) => return Err(RequestError::dropped()),
             };
             if chunk.is_empty() || sender.send(Ok(chunk.to_vec())).is_err() {
                 return Ok(());
@@ -121,32 +118,27 @@ impl Http {
         }
     }
 
-    fn fault(&self, error: &ureq::Error) -> Fault {
+    fn transport_error(&self, error: &ureq::Error) -> RequestError {
         use ureq::Timeout::{Connect, Resolve};
-        let mut fault = match error {
+        let mut failure = match error {
             ureq::Error::Timeout(phase) if !matches!(phase, Connect | Resolve) => {
-                return Fault::silence(self.timeout);
+                return RequestError::silence(self.timeout);
             }
-            _ => Fault::transport(error),
+            _ => RequestError::transport(error),
         };
         if let Some(proxy) = &self.proxy {
-            fault.cause += &format!(", through the proxy {}:{}", proxy.host(), proxy.port());
+            failure.cause += &format!(", through the proxy {}:{}", proxy.host(), proxy.port());
         }
-        fault
+        failure
     }
 
     fn configure(&self) -> Config {
-        let (silence, connect) = (Some(self.timeout), Some(self.timeout.min(CONNECT_LIMIT)));
-        Agent::config_builder()
-            .http_status_as_error(false)
-            .max_redirects(0)
+        tollgate_net::config(self.proxy.clone())
             // A server that compresses a stream holds its pieces back.
             .accept_encoding("identity")
-            .proxy(self.proxy.clone())
-            .user_agent(tollgate_net::USER_AGENT)
-            .timeout_connect(connect)
-            .timeout_per_read(silence)
-            .timeout_per_write(silence)
+            .timeout_connect(Some(self.timeout.min(CONNECT_TIMEOUT)))
+            .timeout_per_read(Some(self.timeout))
+            .timeout_per_write(Some(self.timeout))
             .build()
     }
 }
@@ -155,20 +147,19 @@ fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     let text = |name: &str| Some(headers.get(name)?.to_str().ok()?.trim());
     let number = |name| {
         text(name)?
-            .parse::<f64>()
+            .parse()
             .ok()
-            .filter(|number| *number >= 0.0)
+            .filter(|number: &f64| *number >= 0.0)
     };
+    let date = |name| httpdate::parse_http_date(text(name)?).ok();
+
     let seconds = number("retry-after").or_else(|| Some(number("retry-after-ms")? / 1000.0));
-    seconds
-        .map(|seconds| Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))
-        .or_else(|| {
-            let date = |name| httpdate::parse_http_date(text(name)?).ok();
-            // By the server's own clock where it gives one: a Pi has no battery for its own.
-            date("retry-after")?
-                .duration_since(date("date").unwrap_or_else(SystemTime::now))
-                .ok()
-        })
+    if let Some(seconds) = seconds {
+        return Some(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX));
+    }
+    // By the server's own clock where it gives one: a Pi has no battery for its own.
+    let now = date("date").unwrap_or_else(SystemTime::now);
+    date("retry-after")?.duration_since(now).ok()
 }
 
 /// The body of an answer, as it arrives.
@@ -178,24 +169,25 @@ pub(crate) struct Body {
     agent: Option<Agent>,
 }
 
-impl Drop for Body {
-    fn drop(&mut self) {
-        self.http.idle().extend(self.agent.take());
+impl Body {
+    pub(crate) fn next(&mut self, cancel: &Cancel) -> Chunk {
+        // A server that never pauses must not outrun the token, so that is checked first.
+        match cancel.check().and_then(|()| self.chunks.receive(cancel)) {
+            Ok(Some(chunk)) => chunk,
+            Ok(None) => Err(RequestError::dropped()),
+            Err(error) => {
+                // Hanging up stops the model, and ends the thread that waits for it.
+                if let Some(agent) = self.agent.take() {
+                    agent.shutdown();
+                }
+                Err(error.into())
+            }
+        }
     }
 }
 
-impl Body {
-    pub(crate) fn next(&mut self, cancel: &Cancel) -> Chunk {
-        loop {
-            // Hanging up stops the model, and ends the thread that waits for it.
-            cancel
-                .check()
-                .inspect_err(|_| self.agent.take().into_iter().for_each(Agent::shutdown))?;
-            match self.chunks.recv_timeout(Cancel::POLL) {
-                Ok(chunk) => return chunk,
-                Err(RecvTimeoutError::Timeout) => {}
-                Err(RecvTimeoutError::Disconnected) => return Err(Fault::dropped()),
-            }
-        }
+impl Drop for Body {
+    fn drop(&mut self) {
+        lock(&self.http.idle).extend(self.agent.take());
     }
 }

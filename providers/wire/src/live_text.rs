@@ -3,8 +3,9 @@
 use tollgate_kernel::Event;
 use tollgate_text::ReasoningFilter;
 
-use crate::client::Show;
 use crate::text_call;
+
+pub(crate) type Show<'a> = &'a dyn Fn(Event<'_>);
 
 pub(crate) struct LiveText<'a> {
     show: Show<'a>,

@@ -7,7 +7,7 @@ use serde_json::Value;
 use tollgate_kernel::Cancel;
 
 use crate::Endpoint;
-use crate::fault::Fault;
+use crate::error::RequestError;
 
 /// The fields in which the APIs carry what a model writes.
 const OUTPUT_FIELDS: [&str; 11] = [
@@ -66,12 +66,12 @@ impl<'a> Progress<'a> {
         self.deadline = self.cancel.or_after(self.limit);
     }
 
-    /// The fault to report for a read that failed.
-    pub(crate) fn explain(&self, fault: Fault) -> Fault {
+    /// The error to report for a read that failed.
+    pub(crate) fn explain(&self, error: RequestError) -> RequestError {
         if self.deadline.check().is_err() {
-            Fault::no_progress(self.limit)
+            RequestError::no_progress(self.limit)
         } else {
-            fault
+            error
         }
     }
 }

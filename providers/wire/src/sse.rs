@@ -3,10 +3,10 @@
 use serde_json::{Deserializer, Value, json};
 use tollgate_text::json;
 
-use crate::fault::{CHECK_URL, Fault, Kind};
+use crate::error::{CHECK_URL, Kind, RequestError};
 
-const EVENT_MIB: usize = 4;
-const BODY_MIB: usize = 64;
+const MAX_EVENT_MIB: usize = 4;
+const MAX_BODY_MIB: usize = 64;
 
 #[derive(Debug, PartialEq)]
 pub(crate) enum Item {
@@ -30,24 +30,25 @@ pub(crate) struct Parser {
 impl Parser {
     /// Takes in the next bytes, or none at the end of the body, and adds what they complete to
     /// `items`.
-    pub(crate) fn push(&mut self, bytes: &[u8], items: &mut Vec<Item>) -> Result<(), Fault> {
+    pub(crate) fn push(&mut self, bytes: &[u8], items: &mut Vec<Item>) -> Result<(), RequestError> {
         self.total += bytes.len();
-        if self.total > BODY_MIB << 20 {
-            return Err(Fault::too_large(format_args!(
-                "a reply of over {BODY_MIB} MiB"
+        if self.total > MAX_BODY_MIB << 20 {
+            return Err(RequestError::too_large(format_args!(
+                "a reply of over {MAX_BODY_MIB} MiB"
             )));
         }
-        if self.line.len() + self.data.len() + self.plain.len() > EVENT_MIB << 20 {
-            return Err(Fault::too_large(format_args!(
-                "over {EVENT_MIB} MiB in one piece"
+        if self.line.len() + self.data.len() + self.plain.len() > MAX_EVENT_MIB << 20 {
+            return Err(RequestError::too_large(format_args!(
+                "over {MAX_EVENT_MIB} MiB in one piece"
             )));
         }
         for &byte in bytes {
-            match (std::mem::replace(&mut self.after_cr, byte == b'\r'), byte) {
-                (true, b'\n') => {}
-                (_, b'\r' | b'\n') => self.end_line(items)?,
+            match byte {
+                b'\n' if self.after_cr => {}
+                b'\r' | b'\n' => self.end_line(items)?,
                 _ => self.line.push(byte),
             }
+            self.after_cr = byte == b'\r';
         }
         if bytes.is_empty() {
             self.end_body(items)
@@ -56,7 +57,7 @@ impl Parser {
         }
     }
 
-    fn end_line(&mut self, items: &mut Vec<Item>) -> Result<(), Fault> {
+    fn end_line(&mut self, items: &mut Vec<Item>) -> Result<(), RequestError> {
         let bytes = std::mem::take(&mut self.line);
         let line = String::from_utf8_lossy(&bytes);
         let line = tollgate_text::without_bom(&line);
@@ -79,17 +80,18 @@ impl Parser {
     }
 
     /// Data that cannot be read may have been part of a call, so the reply is void.
-    fn end_event(&mut self, items: &mut Vec<Item>) -> Result<(), Fault> {
+    fn end_event(&mut self, items: &mut Vec<Item>) -> Result<(), RequestError> {
         json::check(&self.data)?;
         for event in Deserializer::from_str(&std::mem::take(&mut self.data)).into_iter() {
-            let garbled = |_| Fault::new(Kind::Passing, "the stream held a broken event", "");
+            let garbled =
+                |_| RequestError::new(Kind::Transient, "the stream held a broken event", "");
             items.push(Item::Event(event.map_err(garbled)?));
             self.streams = true;
         }
         Ok(())
     }
 
-    fn end_body(&mut self, items: &mut Vec<Item>) -> Result<(), Fault> {
+    fn end_body(&mut self, items: &mut Vec<Item>) -> Result<(), RequestError> {
         self.end_line(items)?;
         self.end_event(items)?;
         if self.streams {
@@ -98,24 +100,24 @@ impl Parser {
         json::check(&self.plain)?;
         match serde_json::from_str(&self.plain) {
             Ok(reply) => items.push(Item::Event(reply)),
-            Err(error) if error.is_eof() => return Err(Fault::dropped()),
-            Err(_) => return Err(self.foreign()),
+            Err(error) if error.is_eof() => return Err(RequestError::dropped()),
+            Err(_) => return Err(self.not_a_reply()),
         }
         Ok(())
     }
 
     /// Why the body ended with no whole reply.
-    pub(crate) fn unfinished(&self) -> Fault {
+    pub(crate) fn unfinished(&self) -> RequestError {
         if self.streams {
-            Fault::dropped()
+            RequestError::dropped()
         } else {
-            self.foreign()
+            self.not_a_reply()
         }
     }
 
-    fn foreign(&self) -> Fault {
-        Fault::new(
-            Kind::Lasting,
+    fn not_a_reply(&self) -> RequestError {
+        RequestError::new(
+            Kind::Permanent,
             format!("the answer is not a model's reply: {}", self.plain),
             CHECK_URL,
         )
@@ -128,7 +130,8 @@ mod tests {
 
     #[test]
     fn line_ends_and_chunk_borders_do_not_matter() {
-        let stream = "\u{feff}data: {\"a\":\ndata:\"é🦀\"}\n\n: ping\nevent: x\nid: 1\ndata: 1\ndata: 2\n\ndata: [DONE]";
+        let stream = "\u{feff}data: {\"a\":\ndata:\"é🦀\"}\n\n\
+            : ping\nevent: x\nid: 1\ndata: 1\ndata: 2\n\ndata: [DONE]";
         let events = [
             Item::Event(json!({"a": "é🦀"})),
             Item::Event(json!(1)),

@@ -5,7 +5,7 @@ use serde_json::{Deserializer, Value, json};
 use tollgate_kernel::{Call, Spec};
 use tollgate_text::json::{self, Budget};
 
-use crate::client::MOST_PARTS;
+use crate::parse::{self, MAX_PARTS};
 
 const OPEN: &str = "<tool_call>";
 const CLOSE: &str = "</tool_call>";
@@ -14,11 +14,15 @@ const ARGUMENTS: [&str; 2] = ["arguments", "parameters"];
 
 /// What to add to the system prompt when the server takes no tools.
 pub(crate) fn instructions(tools: &[Spec]) -> String {
-    let line = |tool: &Spec| json!({ "name": tool.name, "description": tool.description, "parameters": tool.schema });
-    let list: String = tools
-        .iter()
-        .map(|tool| format!("{}\n", line(tool)))
-        .collect();
+    let mut list = String::new();
+    for tool in tools {
+        let entry = json!({
+            "name": tool.name,
+            "description": tool.description,
+            "parameters": tool.schema,
+        });
+        list += &format!("{entry}\n");
+    }
     format!("\n\nYour tools:\n{list}To call one, reply with only:\n{FORM}")
 }
 
@@ -44,8 +48,8 @@ pub(crate) fn parse(text: &str, tools: &[Spec]) -> Result<Vec<Call>, String> {
     } else {
         bare(text)?
     };
-    if values.len() > MOST_PARTS {
-        return Err(format!("there are over {MOST_PARTS} calls in one reply"));
+    if values.len() > MAX_PARTS {
+        return Err(format!("there are over {MAX_PARTS} calls in one reply"));
     }
     // Arguments that are written as a string are parsed again.
     let mut budget = Budget::default();
@@ -124,7 +128,7 @@ fn call(value: &Value, tools: &[Spec], budget: &mut Budget) -> Result<Call, Stri
     }
     let written =
         arguments(value).map(|args| args.as_str().map_or_else(|| args.to_string(), String::from));
-    let call = crate::call("", name, &written.unwrap_or_default(), false, budget)
+    let call = parse::call("", name, &written.unwrap_or_default(), false, budget)
         .map_err(|limit| limit.to_string())?;
     if call.args.is_object() {
         Ok(call)

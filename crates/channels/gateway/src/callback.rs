@@ -7,8 +7,8 @@ use axum::http::Uri;
 use serde_json::json;
 use tollgate_inbox::{Failure, Key, Outlet, Reply, Sent};
 
-use crate::Settings;
-use crate::events::owner_and_conversation;
+use crate::settings::Settings;
+use crate::webhook::owner_and_conversation;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -29,15 +29,10 @@ impl Callbacks {
         let urls: BTreeMap<_, _> = all
             .filter_map(|(owner, url)| Some((owner, url.clone()?.0)))
             .collect();
-        let config = ureq::Agent::config_builder()
+        let config = tollgate_net::config(None)
             .timeout_global(Some(TIMEOUT))
-            .http_status_as_error(false);
-        let config = config
-            .max_redirects(0)
-            .proxy(None)
             .input_buffer_size(16 << 10)
             .output_buffer_size(16 << 10);
-        let config = config.user_agent(tollgate_net::USER_AGENT);
         (!urls.is_empty()).then(|| Self {
             urls,
             http: tollgate_net::agent(config.build()),
@@ -60,7 +55,12 @@ impl Outlet for Callbacks {
             .urls
             .get(sender)
             .ok_or_else(|| Failure::Never("its callback_url was removed".into()))?;
-        let body = json!({ "id": key.id(), "conversation": conversation, "sender": sender, "reply": reply });
+        let body = json!({
+            "id": key.id(),
+            "conversation": conversation,
+            "sender": sender,
+            "reply": reply,
+        });
         let request = self
             .http
             .post(url)

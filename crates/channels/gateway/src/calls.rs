@@ -5,20 +5,20 @@ use std::sync::Mutex;
 
 use serde_json::{Value, json};
 use tokio::sync::watch;
-use tollgate_kernel::{Error, Journal, Record, Session};
+use tollgate_kernel::{Error, Journal, Outcome, Record, Session};
 use tollgate_text::visible_line;
 
-use crate::locked;
+use tollgate_sync::lock;
 
-const KEPT: usize = 100;
+const MAX_ENTRIES: usize = 100;
 
 /// The latest calls of this process, newest first. The audit log is the lasting account.
 pub(crate) struct Calls {
-    list: Mutex<VecDeque<Line>>,
+    list: Mutex<VecDeque<CallEntry>>,
     changes: watch::Sender<u64>,
 }
 
-struct Line {
+struct CallEntry {
     call: (String, u64),
     sender: String,
     shown: Value,
@@ -34,10 +34,10 @@ impl Calls {
 
     /// The calls of one sender, or of all.
     pub(crate) fn of(&self, sender: Option<&str>) -> Vec<Value> {
-        let list = locked(&self.list);
+        let list = lock(&self.list);
         list.iter()
-            .filter(|line| sender.is_none_or(|only| line.sender == only))
-            .map(|line| line.shown.clone())
+            .filter(|entry| sender.is_none_or(|only| entry.sender == only))
+            .map(|entry| entry.shown.clone())
             .collect()
     }
 
@@ -46,17 +46,17 @@ impl Calls {
         let shown = json!({
             "time": record.time,
             "sender": sender,
-            "title": visible_line(&record.title()),
+            "title": visible_line(&tollgate_report::title(record)),
             "status": status,
             "layer": record.layer,
-            "error": record.error.as_ref().map(|error| visible_line(&format!("{error:.400}"))),
+            "error": record.error().map(|error| visible_line(&format!("{error:.400}"))),
             "approved_by": record.approved_by,
             "receipt": record.receipt,
         });
-        let mut list = locked(&self.list);
-        list.retain(|line| line.call != call);
-        list.truncate(KEPT - 1);
-        list.push_front(Line {
+        let mut list = lock(&self.list);
+        list.retain(|entry| entry.call != call);
+        list.truncate(MAX_ENTRIES - 1);
+        list.push_front(CallEntry {
             call,
             sender,
             shown,
@@ -72,7 +72,16 @@ impl Journal for Calls {
     }
 
     fn end(&self, session: &Session, record: &Record) -> Result<(), Error> {
-        self.enter(session, record, json!(record.status));
+        self.enter(session, record, json!(status(record)));
         Ok(())
+    }
+}
+
+/// The console's word for how a call ended.
+fn status(record: &Record) -> &'static str {
+    match record.outcome {
+        Outcome::Succeeded => "ok",
+        Outcome::Blocked(_) | Outcome::Unapproved { .. } => "blocked",
+        _ => "failed",
     }
 }

@@ -11,7 +11,8 @@ use std::sync::{Arc, Mutex};
 use rustix::process::{Resource, getrlimit};
 use tokio::sync::Notify;
 
-use crate::{Fault, locked};
+use crate::error::ApiError;
+use tollgate_sync::lock;
 
 /// The connections that may be open beyond `max_connections`.
 const RESERVE: usize = 64;
@@ -125,7 +126,7 @@ impl Connections {
 
     /// Enters a connection that has just been accepted.
     pub(crate) fn open(self: &Arc<Self>) -> Arc<Connection> {
-        let mut table = locked(&self.table);
+        let mut table = lock(&self.table);
         if table.entries.len() >= self.max_open {
             table.shed_oldest_unadmitted();
         }
@@ -156,8 +157,8 @@ pub(crate) struct Connection {
 
 impl Connection {
     /// Counts it against the limit for a request, in place of one with a lower priority if need be.
-    pub(crate) fn admit(&self, has_credential: bool) -> Result<(), Fault> {
-        let mut table = locked(&self.all.table);
+    pub(crate) fn admit(&self, has_credential: bool) -> Result<(), ApiError> {
+        let mut table = lock(&self.all.table);
         let others = table.admitted().filter(|&(_, id)| id != self.id);
         if others.count() >= self.all.max_admitted {
             let may_shed = if has_credential {
@@ -185,7 +186,7 @@ impl Connection {
 
     /// Notes what it is doing, if it has been admitted.
     pub(crate) fn enter(&self, phase: Phase) {
-        let mut table = locked(&self.all.table);
+        let mut table = lock(&self.all.table);
         if let Some(admission) = table
             .entries
             .get_mut(&self.id)
@@ -201,8 +202,8 @@ impl Connection {
     }
 
     /// What a caller is told for whom there is no room.
-    pub(crate) fn refusal(&self) -> Fault {
-        Fault::too_many(
+    pub(crate) fn refusal(&self) -> ApiError {
+        ApiError::too_many(
             format!(
                 "{} connections are open (gateway.max_connections)",
                 self.all.max_admitted
@@ -214,6 +215,6 @@ impl Connection {
 
 impl Drop for Connection {
     fn drop(&mut self) {
-        locked(&self.all.table).entries.remove(&self.id);
+        lock(&self.all.table).entries.remove(&self.id);
     }
 }

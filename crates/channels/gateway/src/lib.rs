@@ -1,32 +1,30 @@
 //! The HTTP channel of `tollgate serve`: chat completions, webhooks, approvals and the web console.
 
+mod app;
 mod auth;
-mod body;
 mod callback;
 mod calls;
-mod chat;
 mod connections;
-mod console;
-mod controls;
-mod events;
-mod fault;
-mod health;
+mod error;
 mod routes;
+mod senders;
 mod server;
 mod settings;
+mod stores;
+mod threads;
+mod webhook;
 
 use std::io::{self, ErrorKind};
 use std::net::{SocketAddr, TcpListener};
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
 pub use auth::Keys;
-use fault::Fault;
+
 pub use settings::Settings;
 use tokio::sync::watch;
-use tollgate_inbox::{Entry, Inbox, Key, Service};
-use tollgate_kernel::{Error, Journal};
+use tollgate_inbox::{Inbox, Service};
+use tollgate_kernel::{Cancel, Error, Journal};
 use tollgate_store::Database;
 
 /// Why a gateway did not start.
@@ -97,52 +95,37 @@ impl Gateway {
 
     /// Makes it a channel of `service`.
     pub fn join(self, service: &mut Service) {
-        let Self {
-            settings,
-            listener,
-            keys,
-            auth,
-            calls,
-            changes,
-            stores,
-        } = self;
-        if let Some(callbacks) = callback::Callbacks::new(&settings) {
-            service.outlet(events::CHANNEL, Arc::new(callbacks));
+        if let Some(callbacks) = callback::Callbacks::new(&self.settings) {
+            service.outlet(webhook::CHANNEL, Arc::new(callbacks));
         }
         service.add_console();
-        let announce = changes.clone();
-        service.on_change(move || announce.send_modify(|count| *count += 1));
-        service.task(move |inbox, shutdown| {
-            inbox.log(&format!(
-                "The gateway and its console are at {}",
-                settings.describe(&keys)
-            ));
-            for (name, _) in settings.token_sources() {
-                if let Some(Err(refusal)) = name.map(|name| inbox.admit(&auth::bearer(Some(name))))
-                {
-                    inbox.log(&format!(
-                        "A token of gateway.tokens will be refused: {refusal}"
-                    ));
-                }
+        let changes = self.changes.clone();
+        service.on_change(move || changes.send_modify(|count| *count += 1));
+        service.task(move |inbox, shutdown| self.serve(inbox, shutdown));
+    }
+
+    fn serve(self, inbox: &Arc<Inbox>, shutdown: &Cancel) -> Result<(), Error> {
+        let description = self.settings.describe(&self.keys);
+        inbox.log(&format!("The gateway and its console are at {description}"));
+        for name in self.settings.tokens.keys() {
+            if let Err(refusal) = inbox.admit(&senders::bearer(Some(name))) {
+                inbox.warn(&format!(
+                    "A token of gateway.tokens will be refused: {refusal}"
+                ));
             }
-            let (inbox, threads, boot) = (
-                Arc::clone(inbox),
-                Default::default(),
-                tollgate_inbox::random_id()?,
-            );
-            let stores = Arc::new(health::Stores::new(stores));
-            let app = App {
-                inbox,
-                settings,
-                auth: Arc::new(auth),
-                calls,
-                changes,
-                threads,
-                stores,
-                boot,
-            };
-            server::run(listener, Arc::new(app), shutdown)
-        });
+        }
+        let app = app::App {
+            inbox: Arc::clone(inbox),
+            settings: self.settings,
+            auth: Arc::new(self.auth),
+            calls: self.calls,
+            changes: self.changes,
+            threads: threads::Threads::default(),
+            stores: Arc::new(stores::Stores::new(self.stores)),
+            boot: tollgate_inbox::random_id()?,
+            jobs: app::Jobs::default(),
+        };
+        server::run(self.listener, Arc::new(app), shutdown)
     }
 }
 
@@ -160,66 +143,11 @@ fn cannot_listen(address: SocketAddr, error: &io::Error) -> StartError {
             "try again once an interface has that address, or change gateway.bind"
         }
         _ => {
-            "change gateway.bind, or set gateway.enabled = false if only chats and schedules are wanted"
+            "change gateway.bind, or set gateway.enabled = false if only chats and schedules are \
+            wanted"
         }
     };
     StartError::Listen(Error::new(format!(
         "cannot listen on {address}: {error}; {fix}"
     )))
-}
-
-/// What the handlers share.
-struct App {
-    inbox: Arc<Inbox>,
-    settings: Settings,
-    auth: Arc<auth::Auth>,
-    calls: Arc<calls::Calls>,
-    /// Counts everything that someone may be waiting for.
-    changes: watch::Sender<u64>,
-    threads: chat::Threads,
-    stores: Arc<health::Stores>,
-    /// Differs from run to run, as the count starts again.
-    boot: String,
-}
-
-impl App {
-    /// Uses the inbox off the runtime's one thread, since it waits for the disk.
-    async fn with<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&Inbox) -> Result<T, Fault> + Send + 'static,
-    ) -> Result<T, Fault> {
-        let inbox = Arc::clone(&self.inbox);
-        tokio::task::spawn_blocking(move || work(&inbox))
-            .await
-            .map_err(Error::new)?
-    }
-
-    /// An event, once its turn has ended or `most` has passed.
-    async fn wait_for(&self, key: &Key, most: Duration) -> Result<Entry, Fault> {
-        let (mut changes, deadline) =
-            (self.changes.subscribe(), tokio::time::Instant::now() + most);
-        loop {
-            let key = key.clone();
-            let entry = self
-                .with(move |inbox| Ok(inbox.queue().entry(&key)?))
-                .await?;
-            let entry = entry.ok_or_else(|| {
-                Fault::not_found("there is no such event; finished ones are kept for a week")
-            })?;
-            let over = entry.reply.is_some() || tokio::time::Instant::now() >= deadline;
-            if over
-                || tokio::time::timeout_at(deadline, changes.changed())
-                    .await
-                    .is_err()
-            {
-                return Ok(entry);
-            }
-        }
-    }
-}
-
-fn locked<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex
-        .lock()
-        .unwrap_or_else(std::sync::PoisonError::into_inner)
 }

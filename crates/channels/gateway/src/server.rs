@@ -1,4 +1,4 @@
-//! Accepts connections and serves them, on one thread.
+//! Accepts connections and serves them, on the process's one async thread.
 
 use std::net::IpAddr;
 use std::pin::Pin;
@@ -15,54 +15,63 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use tokio::io::{AsyncWriteExt, copy, sink};
 use tokio::net::{TcpListener, TcpStream};
+use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 use tollgate_kernel::{Cancel, Error};
 
+use crate::app::App;
 use crate::connections::{Connection, Connections, Phase};
-use crate::{App, Fault, routes};
+use crate::error::ApiError;
+use crate::routes;
 
 /// The time that a connection has to send a request's head, and so also how long an idle one is
 /// kept.
-const HEAD_TIME: Duration = Duration::from_secs(15);
-const HEAD_BYTES: usize = 32 << 10;
+const HEAD_TIMEOUT: Duration = Duration::from_secs(15);
+const MAX_HEAD_BYTES: usize = 32 << 10;
 const LINGER: Duration = Duration::from_secs(1);
-/// Two for the inbox, and one for `/health`.
-const BLOCKING_THREADS: usize = 3;
+/// After shutdown, so that those who wait for a turn are told that it was cancelled.
+const GRACE: Duration = Duration::from_millis(200);
+const ACCEPT_RETRY_DELAY: Duration = Duration::from_millis(50);
 
+/// Serves until shutdown. No connection outlasts this call.
 pub(crate) fn run(
     listener: std::net::TcpListener,
     app: Arc<App>,
     shutdown: &Cancel,
 ) -> Result<(), Error> {
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .max_blocking_threads(BLOCKING_THREADS)
-        .build();
-    runtime.map_err(Error::new)?.block_on(async {
-        let accepting = tokio::spawn(accept(
-            TcpListener::from_std(listener).map_err(Error::new)?,
-            app,
-        ));
-        while shutdown.check().is_ok() {
-            sleep(Cancel::POLL * 4).await;
-        }
-        accepting.abort();
-        // Those who wait for a turn are told that it was cancelled.
-        sleep(Cancel::POLL * 4).await;
-        Ok(())
-    })
+    let serving = serve_until(listener, app, shutdown.clone());
+    let task = tollgate_executor::handle()?.spawn(serving);
+    tollgate_executor::block_on(task)?.map_err(Error::new)?
 }
 
-async fn accept(listener: TcpListener, app: Arc<App>) {
+async fn serve_until(
+    listener: std::net::TcpListener,
+    app: Arc<App>,
+    shutdown: Cancel,
+) -> Result<(), Error> {
+    let listener = TcpListener::from_std(listener).map_err(Error::new)?;
+    let mut tasks = JoinSet::new();
+    tokio::select! {
+        () = accept(listener, app, &mut tasks) => {}
+        _ = tollgate_executor::cancelled(&shutdown) => {}
+    }
+    sleep(GRACE).await;
+    tasks.shutdown().await;
+    Ok(())
+}
+
+async fn accept(listener: TcpListener, app: Arc<App>, tasks: &mut JoinSet<()>) {
     let connections = Connections::new(app.settings.max_connections.get() as usize);
     let router = routes::router(app);
     loop {
         let Ok((stream, peer)) = listener.accept().await else {
             // Out of descriptors, most likely.
-            sleep(Cancel::POLL).await;
+            sleep(ACCEPT_RETRY_DELAY).await;
             continue;
         };
-        tokio::spawn(serve(
+        // A task that has ended stays in the set until it is collected.
+        while tasks.try_join_next().is_some() {}
+        tasks.spawn(serve(
             stream,
             peer.ip().to_canonical(),
             connections.open(),
@@ -95,8 +104,8 @@ async fn serve(mut stream: TcpStream, peer: IpAddr, connection: Arc<Connection>,
     });
     let mut http = hyper::server::conn::http1::Builder::new();
     http.timer(TokioTimer::new())
-        .header_read_timeout(HEAD_TIME)
-        .max_buf_size(HEAD_BYTES);
+        .header_read_timeout(HEAD_TIMEOUT)
+        .max_buf_size(MAX_HEAD_BYTES);
     let serving = async {
         _ = http
             .serve_connection(TokioIo::new(&mut stream), service)
@@ -110,16 +119,19 @@ async fn serve(mut stream: TcpStream, peer: IpAddr, connection: Arc<Connection>,
     }
     // After an earlier answer, a client could take the refusal for part of it.
     if !has_answered.load(Ordering::Relaxed) {
-        turn_away(&stream, &connection.refusal());
+        refuse(&stream, &connection.refusal());
     }
 }
 
 /// This waits for nothing, since the descriptor is needed.
-fn turn_away(stream: &TcpStream, refusal: &Fault) {
+fn refuse(stream: &TcpStream, refusal: &ApiError) {
     let body = refusal.body().to_string();
-    let head = "HTTP/1.1 429 Too Many Requests\r\nretry-after: 1\r\nconnection: close\r\ncontent-type: application/json";
-    _ = stream
-        .try_write(format!("{head}\r\ncontent-length: {}\r\n\r\n{body}", body.len()).as_bytes());
+    let response = format!(
+        "HTTP/1.1 429 Too Many Requests\r\nretry-after: 1\r\nconnection: close\r\n\
+        content-type: application/json\r\ncontent-length: {}\r\n\r\n{body}",
+        body.len()
+    );
+    _ = stream.try_write(response.as_bytes());
 }
 
 /// Closing on unread bytes sends a reset, which could overtake a refusal.

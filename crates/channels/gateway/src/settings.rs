@@ -8,7 +8,7 @@ use axum::http::Uri;
 use serde::{Deserialize, Deserializer};
 use tollgate_kernel::{Error, Sender};
 
-use crate::auth::{ANONYMOUS, bearer, reachable};
+use crate::senders::{ANONYMOUS, bearer};
 
 /// The `[gateway]` section.
 #[derive(Debug, Clone, Deserialize)]
@@ -71,14 +71,14 @@ impl TryFrom<String> for Url {
 
 fn address<'de, D: Deserializer<'de>>(source: D) -> Result<SocketAddr, D::Error> {
     let text = String::deserialize(source)?;
-    let fault = |_| {
+    let error = |_| {
         format!(
             "bind is {text:?}, but must be an IP address and a port, such as \"127.0.0.1:8787\""
         )
     };
     text.replacen("localhost:", "127.0.0.1:", 1)
         .parse()
-        .map_err(fault)
+        .map_err(error)
         .map_err(serde::de::Error::custom)
 }
 
@@ -105,72 +105,39 @@ impl Default for Settings {
 impl Settings {
     /// Refuses settings that leave the gateway open, or that cannot mean what they say.
     pub fn check(&self) -> Result<(), Error> {
-        let is_name = |name: &str| {
-            let plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_".contains(&byte);
-            (1..=64).contains(&name.len())
-                && name.bytes().all(plain)
-                && !["operator", ANONYMOUS].contains(&name)
-        };
-        let is_origin = |origin: &str| {
-            origin
-                .split_once("://")
-                .is_some_and(|(_, host)| !host.contains(['/', '*']))
-        };
-        let fault = if self.auth == Mode::None
-            && reachable(self.bind)
-            && !self.danger_no_auth_on_network
-        {
-            format!(
-                "gateway.bind = \"{}\" is open to the network, and gateway.auth = \"none\"; use a token or a password, \
-                or set gateway.danger_no_auth_on_network = true",
+        if self.auth == Mode::None && reachable(self.bind) && !self.danger_no_auth_on_network {
+            return Err(Error::new(format!(
+                "gateway.bind = \"{}\" is open to the network, and gateway.auth = \"none\"; \
+                use a token or a password, or set gateway.danger_no_auth_on_network = true",
                 self.bind
-            )
-        } else if let Some(name) = self.tokens.keys().find(|name| !is_name(name)) {
-            format!(
-                "{name:?} cannot name a token (gateway.tokens); use letters, digits, - and _, but not \"operator\" or {ANONYMOUS:?}"
-            )
-        } else if let Some(host) = self
+            )));
+        }
+        if let Some(name) = self.tokens.keys().find(|name| !is_token_name(name)) {
+            return Err(Error::new(format!(
+                "{name:?} cannot name a token (gateway.tokens); \
+                use letters, digits, - and _, but not \"operator\" or {ANONYMOUS:?}"
+            )));
+        }
+        if let Some(host) = self
             .allowed_hosts
             .iter()
             .find(|host| host.contains([':', '/', '*']))
         {
-            format!("{host:?} in gateway.allowed_hosts must be a bare name, such as \"pi.local\"")
-        } else if let Some(origin) = self
+            return Err(Error::new(format!(
+                "{host:?} in gateway.allowed_hosts must be a bare name, such as \"pi.local\""
+            )));
+        }
+        if let Some(origin) = self
             .allowed_origins
             .iter()
             .find(|origin| !is_origin(origin))
         {
-            format!(
-                "{origin:?} in gateway.allowed_origins must be a scheme and a host, such as \"https://chat.example\""
-            )
-        } else {
-            return Ok(());
-        };
-        Err(Error::new(fault))
-    }
-
-    /// Where it listens and who may use it, on one line.
-    pub fn describe(&self, keys: &crate::Keys) -> String {
-        let token = match &self.token_env {
-            Some(variable) => format!("the operator's token is in ${variable}"),
-            None => format!(
-                "the operator's token is in {}",
-                keys.token_file(None).display()
-            ),
-        };
-        let auth = match self.auth {
-            Mode::Token => token,
-            Mode::Password => "the operator needs the password".into(),
-            Mode::None => format!(
-                "no auth, so any local program can give tasks; to approve or resume, {token}"
-            ),
-        };
-        let warning = if reachable(self.bind) {
-            "; open to the network, and not encrypted"
-        } else {
-            ""
-        };
-        format!("http://{} ({auth}{warning})", self.bind)
+            return Err(Error::new(format!(
+                "{origin:?} in gateway.allowed_origins must be a scheme and a host, \
+                such as \"https://chat.example\""
+            )));
+        }
+        Ok(())
     }
 
     /// The prompt of this sender's token, if it has one.
@@ -190,4 +157,22 @@ impl Settings {
             .map(|(name, token)| (Some(name.as_str()), token.token_env.as_deref()));
         [(None, self.token_env.as_deref())].into_iter().chain(named)
     }
+}
+
+/// Whether another machine can connect.
+pub(crate) fn reachable(bind: SocketAddr) -> bool {
+    !bind.ip().to_canonical().is_loopback()
+}
+
+fn is_token_name(name: &str) -> bool {
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_".contains(&byte);
+    (1..=64).contains(&name.len())
+        && name.bytes().all(is_plain)
+        && !["operator", ANONYMOUS].contains(&name)
+}
+
+fn is_origin(origin: &str) -> bool {
+    origin
+        .split_once("://")
+        .is_some_and(|(_, host)| !host.contains(['/', '*']))
 }

@@ -1,161 +1,114 @@
-//! Runs calls on worker threads, and passes their questions back to the protocol's thread.
+//! The blocking side of the server: the engine, and the one session that all calls share.
 
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use tokio::runtime::Handle;
-use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
-use tokio::sync::{Semaphore, oneshot};
+use serde::Deserialize;
+use serde_json::Value;
+use tokio::sync::mpsc::UnboundedSender;
+use tokio::sync::oneshot;
+use tollgate_executor::{block_on, cancelled};
 use tollgate_kernel::{Answer, Approver, Call, Cancel, Engine, Error, Question, Record};
+use tollgate_kernel::{Session, Spec};
+use tollgate_sync::{Flag, lock};
 
-use crate::ledger::{Ledger, approval_key};
-use crate::{Server, ended, lock};
+use crate::present;
 
-/// The most requests that may be running, or waiting for an answer, at one time.
-pub(crate) const MOST_CALLS: u32 = 64;
-
+/// Every method may block, so none may be called on the async thread.
 pub(crate) struct Calls {
     pub(crate) engine: Arc<Engine>,
-    pub(crate) ledger: Mutex<Ledger>,
+    pub(crate) session: Mutex<Session>,
     pub(crate) cancel: Cancel,
-    approval_timeout: Duration,
-    approver: Option<Arc<dyn Approver>>,
-    workers: Arc<Semaphore>,
-    ending: Arc<AtomicBool>,
+    pub(crate) approval_timeout: Duration,
+    pub(crate) approver: Option<Arc<dyn Approver>>,
 }
 
-/// What a running call does next.
+/// What a running call tells the protocol's side.
 pub(crate) enum Step {
     Ask(Question, oneshot::Sender<Answer>),
     Done(Box<Record>),
 }
 
-/// A call in progress. Dropping it cancels the call.
-pub(crate) struct Running {
-    pub(crate) call: Arc<Call>,
-    pub(crate) steps: UnboundedReceiver<Step>,
-}
-
 impl Calls {
-    pub(crate) fn new(server: Server, cancel: &Cancel) -> Self {
-        let ending = Arc::<AtomicBool>::default();
-        let ended = Arc::clone(&ending);
-        Self {
-            engine: server.engine,
-            ledger: Mutex::new(Ledger::new(server.session)),
-            cancel: cancel.or_when(move || ended.load(Ordering::SeqCst)),
-            approval_timeout: server.approval_timeout,
-            approver: server.approver,
-            workers: Arc::new(Semaphore::new(MOST_CALLS as usize)),
-            ending,
-        }
-    }
-
-    /// Does `work` on a worker thread.
-    pub(crate) fn spawn<T: Send + 'static>(
-        self: &Arc<Self>,
-        work: impl FnOnce(&Self) -> T + Send + 'static,
-    ) -> Result<tokio::task::JoinHandle<T>, Error> {
-        let busy = |_| {
-            Error::new(format!(
-                "nothing ran: {MOST_CALLS} calls are in progress, which is the limit"
-            ))
-        };
-        let (slot, calls) = (
-            Arc::clone(&self.workers)
-                .try_acquire_owned()
-                .map_err(busy)?,
-            Arc::clone(self),
-        );
-        Ok(tokio::task::spawn_blocking(move || {
-            let outcome = work(&calls);
-            // In this order, so that no worker holds the engine, and its open audit log, after
-            // `end_all`.
-            drop(calls);
-            drop(slot);
-            outcome
-        }))
-    }
-
-    pub(crate) fn start(self: &Arc<Self>, call: Call) -> Result<Running, Error> {
-        let (call, (sender, steps)) = (Arc::new(call), unbounded_channel());
-        let running = Running {
-            call: Arc::clone(&call),
+    /// Runs a call to its end, unless it is `abandoned`. The session is locked only to copy it and
+    /// to commit, so neither a question nor a slow tool holds up another call.
+    pub(crate) fn run(&self, call: &Call, steps: &UnboundedSender<Step>, abandoned: Flag) {
+        let cancel = self.cancel.or_when(abandoned);
+        let host = HostApprover {
             steps,
+            timeout: self.approval_timeout,
         };
-        self.spawn(move |calls| {
-            let listener = sender.clone();
-            let cancel = calls.cancel.or_when(move || listener.is_closed());
-            let mut session = lock(&calls.ledger).branch(&call);
-            let asker = Asker {
-                calls,
-                call: &call,
-                steps: &sender,
-            };
-            let record = calls.engine.call(&mut session, &call, &asker, &cancel);
-            lock(&calls.ledger).enter(&record);
-            _ = sender.send(Step::Done(record.into()));
-        })?;
-        Ok(running)
+        let approver = self.approver.as_deref().unwrap_or(&host);
+        let authorized = self
+            .engine
+            .authorize(&self.snapshot(), call, approver, &cancel);
+        let finished = match authorized {
+            Ok(authorized) => self.engine.execute(authorized, &cancel),
+            Err(refused) => refused,
+        };
+        let record = self.engine.commit(&mut lock(&self.session), finished);
+        _ = steps.send(Step::Done(record.into()));
+    }
+
+    /// The engine's tools, and the server's own.
+    pub(crate) fn specs(&self) -> Vec<Spec> {
+        let mut specs = self.engine.specs(&self.cancel);
+        specs.retain(|spec| spec.name != present::VERIFY_CLAIM);
+        if self.engine.signer.is_some() {
+            specs.push(present::verify_claim());
+        }
+        specs
     }
 
     /// What the host would be asked about `call`. Nothing runs.
     pub(crate) fn questions(&self, call: &Call) -> Vec<String> {
-        let session = lock(&self.ledger).view(call);
-        let decision = self.engine.check(&session, call, &self.cancel).ok();
-        let decision =
-            decision.filter(|decision| decision.block().is_none() && self.approver.is_none());
-        let questions = decision.iter().flat_map(|decision| decision.questions());
-        questions
-            .map(|(_, reason)| self.engine.secrets.redact(reason.into()))
+        let Ok(decision) = self.engine.check(&self.snapshot(), call, &self.cancel) else {
+            return Vec::new();
+        };
+        if decision.blocker().is_some() || self.approver.is_some() {
+            return Vec::new();
+        }
+        let reasons = decision.reasons.iter();
+        reasons
+            .map(|reason| self.engine.redactor.redact(&reason.message))
             .collect()
     }
 
-    /// Cancels every call, and waits until they have ended.
-    pub(crate) async fn end_all(&self) {
-        self.ending.store(true, Ordering::SeqCst);
-        // A node's guard waits without a cancel token; this is what wakes it.
-        self.engine.halt();
-        _ = self.workers.acquire_many(MOST_CALLS).await;
-        self.workers.close();
+    /// Answers a call of `verify_claim`.
+    pub(crate) fn verify(&self, call: &Call) -> Result<bool, Error> {
+        #[derive(Deserialize)]
+        struct Claim {
+            tool: String,
+            args: Value,
+            value: String,
+        }
+        let Claim { tool, args, value } = call.parse()?;
+        Ok(self.engine.verify(&self.snapshot(), &tool, &args, &value))
+    }
+
+    fn snapshot(&self) -> Session {
+        lock(&self.session).clone()
     }
 }
 
-/// The approver of one call.
-struct Asker<'a> {
-    calls: &'a Calls,
-    call: &'a Call,
+/// Puts one call's questions to the host.
+struct HostApprover<'a> {
     steps: &'a UnboundedSender<Step>,
+    timeout: Duration,
 }
 
-impl Approver for Asker<'_> {
+impl Approver for HostApprover<'_> {
     fn ask(&self, question: &Question, cancel: &Cancel) -> Answer {
-        let key = approval_key(self.call, question);
-        if let Some(by) = lock(&self.calls.ledger).approvals.get(&key) {
-            return Answer::Once(by.clone());
-        }
-        let answer = match &self.calls.approver {
-            Some(approver) => approver.ask(question, cancel),
-            None => self.ask_host(question, &cancel.or_after(self.calls.approval_timeout)),
-        };
-        if let Answer::ForSession(by) = &answer {
-            lock(&self.calls.ledger).approvals.insert(key, by.clone());
-        }
-        answer
-    }
-}
-
-impl Asker<'_> {
-    fn ask_host(&self, question: &Question, cancel: &Cancel) -> Answer {
+        let cancel = cancel.or_after(self.timeout);
         let (sender, answer) = oneshot::channel();
         _ = self.steps.send(Step::Ask(question.clone(), sender));
-        Handle::current().block_on(async {
+        let answered = block_on(async {
             tokio::select! {
                 biased;
-                () = ended(cancel) => Answer::TimedOut,
+                _ = cancelled(&cancel) => Answer::TimedOut,
                 answer = answer => answer.unwrap_or(Answer::Nobody),
             }
-        })
+        });
+        answered.unwrap_or(Answer::Nobody)
     }
 }

@@ -6,20 +6,21 @@ use tollgate_kernel::{Answer, Question};
 use tollgate_text::{visible, visible_line};
 
 /// Nobody reads more than this in a dialog, and a part of a call must not stand for the whole.
-const MOST_BYTES: usize = 64 << 10;
+const MAX_PREVIEW_BYTES: usize = 64 << 10;
 
 /// The form, or why the question cannot be shown.
 pub(crate) fn request(question: &Question) -> Result<ElicitRequest, String> {
-    if question.preview.len() > MOST_BYTES {
+    if question.preview.len() > MAX_PREVIEW_BYTES {
         return Err(format!(
             "The call is too long to show for approval; the limit is {} KiB.",
-            MOST_BYTES >> 10
+            MAX_PREVIEW_BYTES >> 10
         ));
     }
     let choice = json!({
         "type": "string",
         "title": "Allow?",
-        "description": "once: this time. session: this exact call, until the host restarts. no: do not run it.",
+        "description": "once: this time. session: this exact call, until the host restarts. \
+            no: do not run it.",
         "enum": ["once", "session", "no"],
     });
     let schema =
@@ -33,17 +34,15 @@ pub(crate) fn request(question: &Question) -> Result<ElicitRequest, String> {
 /// The indent keeps outside text literal in a host that renders Markdown. The bar keeps it apart
 /// from our own.
 fn message(question: &Question) -> String {
-    let preview = visible(question.preview.trim_end_matches('\n'));
-    let preview = preview.split('\n').map(|line| format!("    │ {line}\n"));
-    let reasons = question
-        .reasons
-        .iter()
-        .map(|(layer, reason)| format!("    layer {layer}: {}\n", visible_line(reason)));
-    format!(
-        "{} needs approval\n\n{}",
-        visible_line(&question.tool),
-        preview.chain(reasons).collect::<String>()
-    )
+    let mut message = format!("{} needs approval\n\n", visible_line(&question.tool));
+    for line in visible(question.preview.trim_end_matches('\n')).split('\n') {
+        message += &format!("    │ {line}\n");
+    }
+    for reason in &question.reasons {
+        let text = visible_line(&reason.message);
+        message += &format!("    layer {}: {text}\n", reason.layer);
+    }
+    message
 }
 
 /// Only a choice that someone made is a yes: some hosts accept an empty form by themselves.

@@ -5,7 +5,7 @@
 //! way the call waits on its worker.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ClientResult, CustomRequest,
@@ -18,9 +18,11 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 use tollgate_kernel::{Answer, Call, Error, Question};
+use tollgate_sync::lock;
 
-use crate::calls::{Calls, MOST_CALLS, Running, Step};
-use crate::{form, lock, present};
+use crate::calls::{Calls, Step};
+use crate::workers::{MAX_CALLS, Running, Workers};
+use crate::{form, present};
 
 /// The extension by which a Tollgate client learns a call's questions beforehand, to ask them along
 /// with its own.
@@ -29,15 +31,17 @@ const QUESTIONS: &str = "tollgate/questions";
 const APPROVED: &str = "tollgate/approved";
 const RELAYED: &str = "the calling tollgate's approver";
 
-const INSTRUCTIONS: &str = "Every call passes Tollgate's policy. An error that starts with LAYER n BLOCK is the \
-    operator's decision: report it, and do not work around it. A successful result ends with its receipt.";
-const NO_FORMS: &str = "This MCP host cannot show Tollgate's questions. The operator can change the setting named \
-    above, or send questions elsewhere with autonomy.approver_channel.";
+const INSTRUCTIONS: &str = "Every call passes Tollgate's policy. An error that starts with \
+    LAYER n BLOCK is the operator's decision: report it, and do not work around it. A successful \
+    result ends with its receipt.";
+const NO_FORMS: &str = "This MCP host cannot show Tollgate's questions. The operator can change \
+    the setting named above, or send questions elsewhere with autonomy.approver_channel.";
 
 type Context = RequestContext<RoleServer>;
 
 pub(crate) struct Handler {
-    calls: Arc<Calls>,
+    workers: Workers,
+    session_id: String,
     waiting: Mutex<Waiting>,
 }
 
@@ -63,18 +67,9 @@ impl ServerHandler for Handler {
         _: Option<PaginatedRequestParams>,
         _: Context,
     ) -> Result<ListToolsResult, ErrorData> {
-        let mut specs = self.work(|calls| calls.engine.specs(&calls.cancel)).await?;
-        specs.retain(|spec| spec.name != present::VERIFY_CLAIM);
-        specs.extend(
-            self.calls
-                .engine
-                .signer
-                .is_some()
-                .then(present::verify_claim),
-        );
-        Ok(ListToolsResult::with_all_items(
-            specs.into_iter().map(present::tool).collect(),
-        ))
+        let specs = self.workers.run(Calls::specs).await.map_err(internal)?;
+        let tools = specs.into_iter().map(present::tool).collect();
+        Ok(ListToolsResult::with_all_items(tools))
     }
 
     async fn call_tool(
@@ -105,28 +100,19 @@ impl ServerHandler for Handler {
         let params = CallToolRequestParams::deserialize(request.params.unwrap_or_default());
         let params = params.map_err(|error| ErrorData::invalid_params(error.to_string(), None))?;
         let call = Call::new(params.name, params.arguments.unwrap_or_default().into());
-        Ok(CustomResult::new(
-            json!({ "questions": self.work(move |calls| calls.questions(&call)).await? }),
-        ))
+        let questions = self.workers.run(move |calls| calls.questions(&call));
+        let questions = questions.await.map_err(internal)?;
+        Ok(CustomResult::new(json!({ "questions": questions })))
     }
 }
 
 impl Handler {
-    pub(crate) fn new(calls: Arc<Calls>) -> Self {
+    pub(crate) fn new(workers: Workers, session_id: String) -> Self {
         Self {
-            calls,
+            workers,
+            session_id,
             waiting: Mutex::default(),
         }
-    }
-
-    async fn work<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&Calls) -> T + Send + 'static,
-    ) -> Result<T, ErrorData> {
-        let outcome = async { self.calls.spawn(work)?.await.map_err(Error::new) };
-        outcome
-            .await
-            .map_err(|error| ErrorData::internal_error(error.to_string(), None))
     }
 
     async fn call(
@@ -136,7 +122,8 @@ impl Handler {
     ) -> Result<CallToolResponse, Error> {
         let call = Call::new(request.name, request.arguments.unwrap_or_default().into());
         if call.tool == present::VERIFY_CLAIM {
-            return self.verify(&call).map(Into::into);
+            let verified = self.workers.run(move |calls| calls.verify(&call)).await??;
+            return Ok(CallToolResult::structured(json!({ "verified": verified })).into());
         }
         let mut running = match request.request_state {
             Some(state) => self.resume(
@@ -144,7 +131,7 @@ impl Handler {
                 &state,
                 request.input_responses.unwrap_or_default().get("approval"),
             )?,
-            None => self.calls.start(call)?,
+            None => self.workers.start(call)?,
         };
         let mut note = None;
         loop {
@@ -157,17 +144,14 @@ impl Handler {
                 Step::Done(record) => return Ok(present::result(&record, note).into()),
                 Step::Ask(question, answers) => (question, answers),
             };
+            if is_approved(&question, context) {
+                _ = answers.send(Answer::Once(RELAYED.into()));
+                continue;
+            }
             match form_for(&question, context) {
-                _ if is_approved(&question, context) => {
-                    _ = answers.send(Answer::Once(RELAYED.into()))
-                }
                 // Dropping `answers` tells the call that there is nobody to ask.
                 Err(why) => note = Some(why),
-                Ok(form)
-                    if context
-                        .protocol_version()
-                        .is_some_and(|version| !version.has_initialize()) =>
-                {
+                Ok(form) if takes_questions_as_results(context) => {
                     return Ok(self.suspend(running, answers, form).into());
                 }
                 // A task of its own, which outlives a cancelled call and so can take the form back.
@@ -188,10 +172,10 @@ impl Handler {
         waiting.calls.insert(number, (running, answers));
         // A host need not come back. Forgetting the oldest cancels it, and keeps workers free for
         // other calls.
-        if waiting.calls.len() > MOST_CALLS as usize / 2 {
+        if waiting.calls.len() > MAX_CALLS as usize / 2 {
             waiting.calls.pop_first();
         }
-        let state = format!("{}:{number}", lock(&self.calls.ledger).session.id);
+        let state = format!("{}:{number}", self.session_id);
         InputRequiredResult::new(
             Some([("approval".into(), InputRequest::Elicitation(form))].into()),
             Some(state),
@@ -201,7 +185,7 @@ impl Handler {
     /// Hands the answer to the call that asked. It serves once, and only for the very call that was
     /// shown.
     fn resume(&self, call: &Call, state: &str, response: Option<&Value>) -> Result<Running, Error> {
-        let ours = format!("{}:", lock(&self.calls.ledger).session.id);
+        let ours = format!("{}:", self.session_id);
         let number = state
             .strip_prefix(&ours)
             .and_then(|number| number.parse().ok());
@@ -216,28 +200,24 @@ impl Handler {
         _ = answers.send(result.as_ref().map_or(Answer::Denied, form::answer));
         Ok(running)
     }
-
-    fn verify(&self, call: &Call) -> Result<CallToolResult, Error> {
-        #[derive(Deserialize)]
-        struct Claim {
-            tool: String,
-            args: Value,
-            value: String,
-        }
-        let Claim { tool, args, value } = call.parse()?;
-        let verified =
-            self.calls
-                .engine
-                .verify(&lock(&self.calls.ledger).session, &tool, &args, &value);
-        Ok(CallToolResult::structured(json!({ "verified": verified })))
-    }
 }
 
+fn internal(error: Error) -> ErrorData {
+    ErrorData::internal_error(error.to_string(), None)
+}
+
+fn takes_questions_as_results(context: &Context) -> bool {
+    let version = context.protocol_version();
+    version.is_some_and(|version| !version.has_initialize())
+}
+
+/// Whether a calling Tollgate's operator said yes. The extension carries the very words that they
+/// were shown, so a question that has changed since is not covered.
 fn is_approved(question: &Question, context: &Context) -> bool {
     let reasons: Value = question
         .reasons
         .iter()
-        .map(|(_, reason)| reason.as_str())
+        .map(|reason| reason.message.as_str())
         .collect();
     context.meta.get(APPROVED) == Some(&reasons)
 }
@@ -267,6 +247,8 @@ async fn elicit(host: Peer<RoleServer>, form: ElicitRequest, mut answers: onesho
                 _ = answers.send(form::answer(&result));
             }
         }
-        () = answers.closed() => drop(request.cancel(Some("the call is no longer waiting".into())).await),
+        () = answers.closed() => {
+            _ = request.cancel(Some("the call is no longer waiting".into())).await;
+        }
     }
 }

@@ -6,27 +6,32 @@
 mod calls;
 mod form;
 mod handler;
-mod ledger;
 mod present;
 mod transport;
+mod workers;
 
 use std::io;
 use std::pin::Pin;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
 use tokio::io::{AsyncRead, AsyncReadExt, ReadBuf};
+use tollgate_executor::{block_on, cancelled};
 use tollgate_kernel::{Approver, Cancel, Engine, Error, Session};
+use tollgate_sync::Flag;
 
 use crate::calls::Calls;
 use crate::handler::Handler;
 use crate::transport::Bounded;
+use crate::workers::Workers;
 
 /// How long running calls have to finish once the host has closed standard input.
 const GRACE: Duration = Duration::from_secs(2);
+/// The oldest receipts stop verifying past this size.
+const MAX_LEDGER_BYTES: usize = 16 << 20;
 
 /// An MCP server for one host.
 #[non_exhaustive]
@@ -57,61 +62,64 @@ impl Server {
     ///
     /// No call is still running when it returns.
     pub fn serve_stdio(self, life: &Cancel, each_call: &Cancel) -> Result<(), Error> {
-        let runtime = tokio::runtime::Builder::new_current_thread()
-            .enable_time()
-            .build()
-            .map_err(Error::new)?;
-        let closed = Arc::new(OnceLock::<Instant>::new());
-        let input = tokio::io::stdin().chain(NoteEnd(Arc::clone(&closed)));
-        let life = life.or_when(move || closed.get().is_some_and(|since| since.elapsed() > GRACE));
-        let calls = Arc::new(Calls::new(self, each_call));
-        let serve = async {
-            match Handler::new(Arc::clone(&calls))
-                .serve(Bounded::new(input))
-                .await
-            {
-                Ok(service) => service.waiting().await.map(drop).map_err(Error::new),
-                Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-                Err(error) => Err(Error::new(format!("the MCP handshake failed: {error}"))),
-            }
-        };
-        let outcome = runtime.block_on(async {
-            let outcome = tokio::select! {
-                outcome = serve => outcome,
-                () = ended(&life) => Ok(()),
-            };
-            calls.end_all().await;
-            outcome
-        });
-        // A read of standard input cannot be interrupted, so it is not waited for.
-        runtime.shutdown_background();
+        let session_id = self.session.id.clone();
+        let ending = Flag::default();
+        let calls = Arc::new(self.into_calls(each_call.or_when(ending.clone())));
+        let workers = Workers::new(&calls);
+        let outcome = block_on(serve(Handler::new(workers.clone(), session_id), life))?;
+
+        ending.set();
+        calls.engine.halt();
+        block_on(workers.close())?;
         outcome
     }
-}
 
-async fn ended(cancel: &Cancel) {
-    while cancel.check().is_ok() {
-        tokio::time::sleep(Cancel::POLL).await;
+    fn into_calls(self, cancel: Cancel) -> Calls {
+        let mut session = self.session;
+        session.max_ledger_bytes = MAX_LEDGER_BYTES;
+        // The host's model reads much that never passes through here.
+        session.outside_text = true;
+        Calls {
+            engine: self.engine,
+            session: Mutex::new(session),
+            cancel,
+            approval_timeout: self.approval_timeout,
+            approver: self.approver,
+        }
     }
 }
 
-/// An empty reader that notes when it was reached.
-struct NoteEnd(Arc<OnceLock<Instant>>);
+async fn serve(handler: Handler, life: &Cancel) -> Result<(), Error> {
+    let input_closed = Flag::default();
+    let input = tokio::io::stdin().chain(EndOfInput(input_closed.clone()));
+    let protocol = async {
+        match handler.serve(Bounded::new(input)).await {
+            Ok(service) => service.waiting().await.map(drop).map_err(Error::new),
+            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+            Err(error) => Err(Error::new(format!("the MCP handshake failed: {error}"))),
+        }
+    };
+    let grace_is_over = async {
+        cancelled(&Cancel::default().or_when(input_closed)).await;
+        tokio::time::sleep(GRACE).await;
+    };
+    tokio::select! {
+        outcome = protocol => outcome,
+        _ = cancelled(life) => Ok(()),
+        () = grace_is_over => Ok(()),
+    }
+}
 
-impl AsyncRead for NoteEnd {
+/// An empty reader that sets a flag when it is reached.
+struct EndOfInput(Flag);
+
+impl AsyncRead for EndOfInput {
     fn poll_read(
         self: Pin<&mut Self>,
         _: &mut Context<'_>,
         _: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
-        self.0.get_or_init(Instant::now);
+        self.0.set();
         Poll::Ready(Ok(()))
     }
-}
-
-/// Nothing here leaves shared state half changed, so a poisoned lock is still good.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex
-        .lock()
-        .unwrap_or_else(std::sync::PoisonError::into_inner)
 }

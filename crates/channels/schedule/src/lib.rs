@@ -1,11 +1,13 @@
 //! Tollgate's schedules: prompts that the operator wrote, which become ordinary events at set
 //! times.
 
-mod diary;
+mod history;
+mod last;
 mod scheduler;
 mod settings;
 mod timetable;
 
-pub use diary::database;
-pub use scheduler::{Last, Scheduler, Status, Trial};
+pub use history::database;
+pub use last::Last;
+pub use scheduler::{Scheduler, Status, Trial};
 pub use settings::Settings;

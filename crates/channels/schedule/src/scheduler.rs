@@ -6,16 +6,16 @@ use std::time::Duration;
 
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
-use tollgate_inbox::{Entry, Event, Inbox, Queue, Refusal, Reply, Route, Service, State};
-use tollgate_kernel::Error;
+use tollgate_inbox::{Event, Inbox, Queue, Refusal, Reply, Route, Service};
+use tollgate_kernel::{Cancel, Error};
 
-use crate::Settings;
-use crate::diary::Diary;
-use crate::settings::Schedule;
+use crate::history::History;
+use crate::last::Last;
+use crate::settings::{Schedule, Settings};
 use crate::timetable::Timetable;
 
 /// The wall clock is read afresh each time, so a jump is seen within this.
-const TICK: Duration = Duration::from_millis(500);
+const TICK: Duration = Duration::from_secs(1);
 /// The start of 2025. A clock that shows less has not been set since the machine started.
 const EARLIEST: i64 = 1_735_689_600;
 
@@ -23,7 +23,7 @@ const EARLIEST: i64 = 1_735_689_600;
 pub struct Scheduler {
     jobs: Vec<Job>,
     state: PathBuf,
-    diary: Diary,
+    history: History,
     clock: Box<dyn Fn() -> Timestamp + Send + Sync>,
 }
 
@@ -48,20 +48,6 @@ pub struct Status {
     pub next: Option<ZonedDateTime>,
     /// Its last result.
     pub last: Option<Last>,
-}
-
-/// What came of a run.
-#[derive(Debug, Clone)]
-#[non_exhaustive]
-pub struct Last {
-    /// When it started, in seconds since 1970.
-    pub time: i64,
-    /// One word, such as `delivered` or `failed`.
-    pub outcome: String,
-    /// The answer, or why there is none.
-    pub text: String,
-    /// The runtime's own account of what ran, and of any claim that no receipt supports.
-    pub footer: Vec<String>,
 }
 
 /// A run outside the timetable. While it lasts, no other run of its schedule starts.
@@ -96,7 +82,7 @@ impl Scheduler {
         Ok(Self {
             jobs,
             state: state.into(),
-            diary: Diary::new(state),
+            history: History::new(state),
             clock: Box::new(clock),
         })
     }
@@ -105,32 +91,37 @@ impl Scheduler {
     /// added.
     pub fn join(self, service: &mut Service) -> Result<(), Error> {
         for Job { schedule, .. } in &self.jobs {
-            if let Some(chat) = schedule
-                .chat()
-                .filter(|chat| !service.has_outlet(chat.channel()))
-            {
-                let (name, channel) = (&schedule.name, chat.channel());
+            let Some(chat) = schedule.chat() else {
+                continue;
+            };
+            if !service.has_outlet(chat.channel()) {
                 return Err(Error::new(format!(
-                    "the schedule {name:?} reports on {channel:?}, which is not switched on (schedule.chat)"
+                    "the schedule {:?} reports on {:?}, which is not switched on (schedule.chat)",
+                    schedule.name,
+                    chat.channel()
                 )));
             }
-            if let Some(chat) = schedule.chat() {
-                service.report_chat(chat);
-            }
+            service.report_chat(chat);
         }
-        service.task(move |inbox, shutdown| {
-            let mut trouble = None;
-            loop {
-                let fault = self.tick(inbox).err();
-                fault
-                    .as_ref()
-                    .filter(|_| fault != trouble)
-                    .inspect(|error| inbox.log(&format!("schedules: {error}")));
-                trouble = fault;
-                shutdown.sleep(TICK)?;
-            }
-        });
+        service.task(move |inbox, shutdown| self.run(inbox, shutdown));
         Ok(())
+    }
+
+    /// Ticks at the start of each second. An error is logged once, until it changes.
+    fn run(&self, inbox: &Inbox, shutdown: &Cancel) -> Result<(), Error> {
+        let mut last_error = None;
+        loop {
+            let error = self.tick(inbox).err();
+            if let Some(error) = &error
+                && last_error.as_ref() != Some(error)
+            {
+                inbox.warn(&format!("schedules: {error}"));
+            }
+            last_error = error;
+            let into_second = (self.clock)().subsec_nanosecond().unsigned_abs();
+            let wait = TICK.saturating_sub(Duration::from_nanos(into_second.into()));
+            tollgate_sync::sleep(wait, shutdown)?;
+        }
     }
 
     /// Submits each run that is due. What cannot be submitted now stays due.
@@ -141,93 +132,99 @@ impl Scheduler {
                 "the clock is not set, so nothing runs until it is",
             ));
         }
-        self.jobs
-            .iter()
-            .map(|job| self.advance(job, now, inbox))
-            .fold(Ok(()), Result::and)
+        // One schedule's failure does not hold up the others.
+        let mut outcome = Ok(());
+        for job in &self.jobs {
+            let advanced = self.advance(job, now, inbox);
+            outcome = outcome.and(advanced);
+        }
+        outcome
     }
 
-    fn advance(
-        &self,
-        Job {
+    fn advance(&self, job: &Job, now: i64, inbox: &Inbox) -> Result<(), Error> {
+        let Job {
             schedule,
             timetable,
             when,
-        }: &Job,
-        now: i64,
-        inbox: &Inbox,
-    ) -> Result<(), Error> {
+        } = job;
         let name = &schedule.name;
         // A mark in the future was made by a clock that has since been set back. To wait for it
         // could take years.
-        let Some(since) = self.diary.since(name, when)?.filter(|since| *since <= now) else {
-            return self.diary.mark(name, when, now);
+        let Some(since) = self
+            .history
+            .since(name, when)?
+            .filter(|since| *since <= now)
+        else {
+            return self.history.set_since(name, when, now);
         };
         let Some(due) = timetable.due(since, now) else {
             return Ok(());
         };
-        if !self.diary.has_run(name, due)? {
+        if !self.history.has_run(name, due)? {
             let Some(_lock) = self.lock(name)? else {
                 return Ok(());
             };
             match inbox.submit(&schedule.event(due)) {
-                Ok(_) => self.diary.enter(name, due)?,
+                Ok(_) => self.history.record_run(name, due)?,
                 Err(Refusal::Denied(error)) => {
-                    inbox.log(&format!(
+                    inbox.warn(&format!(
                         "the schedule {name:?} did not run: {error} (schedule.sender)"
                     ));
-                    let (outcome, text) = ("refused".into(), error.to_string());
-                    self.diary.note(
-                        name,
-                        &Last {
-                            time: now,
-                            outcome,
-                            text,
-                            footer: Vec::new(),
-                        },
-                    )?;
+                    let last = Last {
+                        time: now,
+                        outcome: "refused".into(),
+                        text: error.to_string(),
+                        footer: Vec::new(),
+                    };
+                    self.history.save_result(name, &last)?;
                 }
                 Err(Refusal::Failed(error)) => return Err(error),
                 // Its last run has not ended, the queue is full, or everything is stopped.
                 Err(_) => return Ok(()),
             }
         }
-        self.diary.mark(name, when, now)
+        self.history.set_since(name, when, now)
     }
 
     /// How each schedule stands.
     pub fn list(&self) -> Result<Vec<Status>, Error> {
-        let (queue, now) = (Queue::new(&self.state), self.now());
-        let status = |Job {
-                          schedule,
-                          timetable,
-                          when,
-                      }: &Job| {
-            let name = &schedule.name;
-            let since = self
-                .diary
-                .since(name, when)?
-                .map_or(now, |since| since.min(now));
-            let mut next = timetable.due(since, now).or_else(|| timetable.after(now));
-            while let Some(time) = next
-                && self.diary.has_run(name, time)?
-            {
-                next = timetable.after(time.max(now));
-            }
-            let last = self
-                .diary
-                .noted(name)?
-                .or(queue.last(&schedule.conversation())?.map(Last::from));
-            let next = next.and_then(|time| timetable.local(time));
-            Ok(Status {
-                name: name.clone(),
-                when: when.clone(),
-                chat: schedule.chat(),
-                next,
-                last,
-            })
-        };
-        self.jobs.iter().map(status).collect()
+        let queue = Queue::new(&self.state);
+        let now = self.now();
+        self.jobs
+            .iter()
+            .map(|job| self.status(job, &queue, now))
+            .collect()
+    }
+
+    fn status(&self, job: &Job, queue: &Queue, now: i64) -> Result<Status, Error> {
+        let Job {
+            schedule,
+            timetable,
+            when,
+        } = job;
+        let name = &schedule.name;
+        let since = self
+            .history
+            .since(name, when)?
+            .map_or(now, |since| since.min(now));
+        let mut next = timetable.due(since, now).or_else(|| timetable.after(now));
+        while let Some(time) = next
+            && self.history.has_run(name, time)?
+        {
+            next = timetable.after(time.max(now));
+        }
+        let last = self
+            .history
+            .saved_result(name)?
+            .or(queue.last(&schedule.conversation())?.map(Last::from));
+        let next = next.and_then(|time| timetable.local(time));
+        Ok(Status {
+            name: name.clone(),
+            when: when.clone(),
+            chat: schedule.chat(),
+            next,
+            last,
+        })
     }
 
     /// Starts a run of the schedule `name` now, for the caller to carry out. It does not move the
@@ -245,13 +242,14 @@ impl Scheduler {
             )));
         };
         // This also makes the state folder.
-        self.diary.noted(name)?;
+        self.history.saved_result(name)?;
         let busy = || {
             Error::new(format!(
                 "the schedule {name:?} is running now, and its runs never overlap"
             ))
         };
-        let (lock, time) = (self.lock(name)?.ok_or_else(busy)?, self.now());
+        let lock = self.lock(name)?.ok_or_else(busy)?;
+        let time = self.now();
         let unfinished = Queue::new(&self.state)
             .last(&schedule.conversation())?
             .is_some_and(|run| run.reply.is_none());
@@ -269,17 +267,14 @@ impl Scheduler {
 
     /// Keeps a trial's reply as the last result.
     pub fn end_trial(&self, trial: Trial, reply: &Reply) -> Result<(), Error> {
-        let outcome = if reply.failed { "failed" } else { "tried" }.into();
-        let (text, footer) = (reply.answer.clone(), reply.footer.clone());
-        self.diary.note(
-            &trial.name,
-            &Last {
-                time: trial.time,
-                outcome,
-                text,
-                footer,
-            },
-        )
+        let outcome = if reply.failed { "failed" } else { "tried" };
+        let last = Last {
+            time: trial.time,
+            outcome: outcome.into(),
+            text: reply.answer.clone(),
+            footer: reply.footer.clone(),
+        };
+        self.history.save_result(&trial.name, &last)
     }
 
     /// The right to start a run, unless another process has it.
@@ -297,11 +292,17 @@ impl Scheduler {
 
 impl Job {
     fn new(schedule: &Schedule) -> Result<Self, Error> {
-        let fault = |cause: String| Error::new(format!("the schedule {:?} {cause}", schedule.name));
-        let zone =
-            schedule.timezone.as_deref().map_or_else(|| Ok(TimeZone::system()), TimeZone::get).map_err(|_| {
-                fault("needs a time zone such as \"Europe/Berlin\", with tzdata installed (schedule.timezone)".into())
-            })?;
+        let problem =
+            |cause: String| Error::new(format!("the schedule {:?} {cause}", schedule.name));
+        let zone = match &schedule.timezone {
+            Some(name) => TimeZone::get(name),
+            None => Ok(TimeZone::system()),
+        };
+        let Ok(zone) = zone else {
+            let cause = "needs a time zone such as \"Europe/Berlin\", \
+                with tzdata installed (schedule.timezone)";
+            return Err(problem(cause.into()));
+        };
         let when = format!(
             "{} ({})",
             schedule.cron.written,
@@ -313,37 +314,11 @@ impl Job {
         };
         timetable
             .after(EARLIEST)
-            .ok_or_else(|| fault(format!("would never run at {when} (schedule.cron)")))?;
+            .ok_or_else(|| problem(format!("would never run at {when} (schedule.cron)")))?;
         Ok(Self {
             schedule: schedule.clone(),
             timetable,
             when,
         })
-    }
-}
-
-impl From<Entry> for Last {
-    fn from(
-        Entry {
-            time, state, reply, ..
-        }: Entry,
-    ) -> Self {
-        let Reply {
-            answer,
-            footer,
-            failed,
-            ..
-        } = reply.unwrap_or_default();
-        let outcome = match state {
-            _ if failed => "failed".into(),
-            State::Kept => "silent".into(),
-            state => format!("{state:?}").to_lowercase(),
-        };
-        Self {
-            time: time / 1000,
-            outcome,
-            text: answer,
-            footer,
-        }
     }
 }

@@ -10,7 +10,7 @@ use crate::timetable::Expression;
 
 const CHANNEL: &str = "schedule";
 /// The channel of a chat that is given as a bare id.
-const USUAL_CHANNEL: &str = "telegram";
+const DEFAULT_CHANNEL: &str = "telegram";
 const SILENCE: &str = "NOTHING_TO_REPORT";
 
 /// The `[[schedule]]` sections.
@@ -35,20 +35,22 @@ impl TryFrom<Vec<Schedule>> for Settings {
         {
             let is_plain = |c: char| c.is_alphanumeric() || c == '-' || c == '_';
             let is_numeric = |id: &str| id.split('/').all(|number| number.parse::<i64>().is_ok());
-            let fault = if name.is_empty() || name.len() > 64 || !name.chars().all(is_plain) {
+            let is_bad_chat = |chat: &Id| {
+                let (channel, id) = chat.on(DEFAULT_CHANNEL);
+                channel == DEFAULT_CHANNEL && !is_numeric(id)
+            };
+            let problem = if name.is_empty() || name.len() > 64 || !name.chars().all(is_plain) {
                 "needs a name of up to 64 letters, digits, - and _ (schedule.name)"
             } else if schedules.iter().filter(|other| other.name == *name).count() > 1 {
                 "shares its name with another (schedule.name)"
             } else if prompt.trim().is_empty() {
                 "has an empty prompt (schedule.prompt)"
-            } else if chat.as_ref().is_some_and(|chat| {
-                chat.on(USUAL_CHANNEL).0 == USUAL_CHANNEL && !is_numeric(chat.on("").1)
-            }) {
+            } else if chat.as_ref().is_some_and(is_bad_chat) {
                 "needs its chat as a numeric id, such as \"telegram:4242\" (schedule.chat)"
             } else {
                 continue;
             };
-            return Err(format!("the schedule {name:?} {fault}"));
+            return Err(format!("the schedule {name:?} {problem}"));
         }
         Ok(Self(schedules))
     }
@@ -103,7 +105,7 @@ impl Schedule {
     pub(crate) fn chat(&self) -> Option<Route> {
         self.chat
             .as_ref()
-            .map(|chat| chat.on(USUAL_CHANNEL))
+            .map(|chat| chat.on(DEFAULT_CHANNEL))
             .map(|(channel, chat)| Route::new(channel, chat))
     }
 
@@ -134,7 +136,9 @@ impl Schedule {
             sender,
             &self.prompt,
         );
-        (event.conversation, event.fresh, event.exclusive) = (conversation, true, true);
+        event.conversation = conversation;
+        event.fresh = true;
+        event.exclusive = true;
         event.never_stale = true;
         event.max_steps = Some(self.max_steps.map_or(10, NonZeroU32::get));
         event.max_tokens = Some(self.max_tokens.map_or(100_000, NonZeroU64::get));

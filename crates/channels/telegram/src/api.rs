@@ -14,7 +14,7 @@ use ureq::{Agent, Proxy};
 
 /// How long Telegram may hold a poll open.
 pub(crate) const POLL_SECS: u64 = 25;
-const PATIENCE: Duration = Duration::from_secs(15);
+const TIMEOUT: Duration = Duration::from_secs(15);
 
 pub(crate) struct Api {
     base: Uri,
@@ -35,21 +35,20 @@ struct Envelope {
 }
 
 /// Why a call failed.
-pub(crate) struct Fault {
+pub(crate) struct ApiError {
     /// The API's own code, if it was the API that answered.
     pub(crate) code: Option<u16>,
     pub(crate) retry_after: Option<Duration>,
     pub(crate) reason: String,
 }
 
-impl From<Fault> for Failure {
-    fn from(
-        Fault {
+impl From<ApiError> for Failure {
+    fn from(error: ApiError) -> Self {
+        let ApiError {
             code,
             retry_after,
             reason,
-        }: Fault,
-    ) -> Self {
+        } = error;
         match (retry_after, code) {
             (Some(wait), _) => Self::After(wait, reason),
             (None, Some(400 | 403)) => Self::Never(reason),
@@ -67,7 +66,8 @@ impl Api {
             .all(|c| c.is_ascii_alphanumeric() || ":_-".contains(c))
         {
             return Err(Error::new(
-                "the bot's token should look like 123456:ABC-xyz; copy it again (telegram.token_env)",
+                "the bot's token should look like 123456:ABC-xyz; copy it again \
+                (telegram.token_env)",
             ));
         }
         let base = url
@@ -101,14 +101,18 @@ impl Api {
         self.base.host().unwrap_or_default()
     }
 
-    pub(crate) fn call(&self, method: &str, body: &Value) -> Result<Value, Fault> {
+    pub(crate) fn call(&self, method: &str, body: &Value) -> Result<Value, ApiError> {
         let result = self.call_unparsed(method, body)?;
         json::parse(result.get())
-            .map_err(|error| self.fault(None, &format!("cannot read Telegram's answer: {error}")))
+            .map_err(|error| self.error(None, &format!("cannot read Telegram's answer: {error}")))
     }
 
     /// The result as text, for a list whose items are each held to the limits on JSON.
-    pub(crate) fn call_unparsed(&self, method: &str, body: &Value) -> Result<Box<RawValue>, Fault> {
+    pub(crate) fn call_unparsed(
+        &self,
+        method: &str,
+        body: &Value,
+    ) -> Result<Box<RawValue>, ApiError> {
         let url = format!(
             "{}/bot{}/{method}",
             self.base.to_string().trim_end_matches('/'),
@@ -121,11 +125,11 @@ impl Api {
             .post(url)
             .config();
         let request = request
-            .timeout_global(Some(held + PATIENCE))
+            .timeout_global(Some(held + TIMEOUT))
             .build()
             .content_type("application/json");
         let unreachable = |error: ureq::Error| {
-            self.fault(None, &format!("cannot reach {}: {error}", self.host()))
+            self.error(None, &format!("cannot reach {}: {error}", self.host()))
         };
         let mut response = request.send(body.to_string()).map_err(unreachable)?;
         let (status, bytes) = (
@@ -135,14 +139,14 @@ impl Api {
         match serde_json::from_slice::<Envelope>(&bytes) {
             Ok(answer) if answer.ok => Ok(answer.result.unwrap_or_default()),
             Ok(answer) => Err(self.refusal(answer.error_code.unwrap_or(status), &answer)),
-            Err(_) => Err(self.fault(
+            Err(_) => Err(self.error(
                 None,
                 &format!("HTTP {status} is not the Bot API's answer (telegram.api_url)"),
             )),
         }
     }
 
-    fn refusal(&self, code: u16, answer: &Envelope) -> Fault {
+    fn refusal(&self, code: u16, answer: &Envelope) -> ApiError {
         let parameters: Option<Value> = answer
             .parameters
             .as_ref()
@@ -160,18 +164,18 @@ impl Api {
             .and_then(Value::as_u64)
             .map(|secs| secs.min(86_400));
         let said = self.without_token(&answer.description);
-        let fault = self.fault(
+        let error = self.error(
             Some(code),
             &format!("Telegram answered {code}, {said:.200}{fix}"),
         );
-        Fault {
+        ApiError {
             retry_after: retry_after.map(Duration::from_secs),
-            ..fault
+            ..error
         }
     }
 
-    fn fault(&self, code: Option<u16>, reason: &str) -> Fault {
-        Fault {
+    fn error(&self, code: Option<u16>, reason: &str) -> ApiError {
+        ApiError {
             code,
             retry_after: None,
             reason: tollgate_text::visible_line(&self.without_token(reason)),
@@ -187,14 +191,6 @@ impl Api {
     }
 
     fn new_agent(&self) -> Agent {
-        let config = Agent::config_builder()
-            .http_status_as_error(false)
-            .max_redirects(0);
-        tollgate_net::agent(
-            config
-                .proxy(self.proxy.clone())
-                .user_agent(tollgate_net::USER_AGENT)
-                .build(),
-        )
+        tollgate_net::agent(tollgate_net::config(self.proxy.clone()).build())
     }
 }

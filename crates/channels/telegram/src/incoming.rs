@@ -3,18 +3,19 @@
 use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant, SystemTime};
 
-use serde_json::json;
+use serde_json::{Value, json};
 use tollgate_inbox::{Event, Inbox, Key, Refusal};
 use tollgate_kernel::{Error, Sender};
 
 use crate::outgoing::BUTTONS;
+use crate::outgoing::Telegram;
+use crate::pairing::Pairings;
 use crate::update::{Message, Update, User};
-use crate::{Pairings, Telegram};
 
 const HELP: &str = "Write what you want done.\n/new starts a new conversation.\n\
 /stop ends running calls and blocks new ones";
 /// Strangers cannot fill the log: it names this many in an hour, each once.
-const MOST_LOGGED: usize = 20;
+const MAX_LOGGED: usize = 20;
 
 pub(crate) struct Incoming<'a> {
     bot: &'a Telegram,
@@ -25,22 +26,21 @@ pub(crate) struct Incoming<'a> {
     logged_since: Instant,
     /// The notice of each command that was obeyed, by update. Until it is acknowledged, an update
     /// keeps coming.
-    obeyed: HashMap<i64, String>,
+    command_results: HashMap<i64, String>,
     pressed: HashSet<i64>,
 }
 
 impl<'a> Incoming<'a> {
     pub(crate) fn new(bot: &'a Telegram, inbox: &'a Inbox, pairings: Option<&'a Pairings>) -> Self {
-        let (username, logged, obeyed, pressed) = Default::default();
         Self {
             bot,
             inbox,
             pairings,
-            username,
-            logged,
+            username: None,
+            logged: HashSet::new(),
             logged_since: Instant::now(),
-            obeyed,
-            pressed,
+            command_results: HashMap::new(),
+            pressed: HashSet::new(),
         }
     }
 
@@ -55,8 +55,10 @@ impl<'a> Incoming<'a> {
         if self.inbox.queue().entry(&key)?.is_some() {
             return Ok(());
         }
-        self.respond(update.update_id, message, event)?
-            .map_or(Ok(()), |notice| self.inbox.notify(&key, &notice))
+        match self.respond(update.update_id, message, event)? {
+            Some(notice) => self.inbox.notify(&key, &notice),
+            None => Ok(()),
+        }
     }
 
     /// Obeys a press or `/stop` in an update that has to wait to be stored.
@@ -74,7 +76,7 @@ impl<'a> Incoming<'a> {
 
     /// Every update so far is stored, so none has to be remembered here.
     pub(crate) fn caught_up(&mut self) {
-        self.obeyed.clear();
+        self.command_results.clear();
         self.pressed.clear();
     }
 
@@ -86,10 +88,10 @@ impl<'a> Incoming<'a> {
             .filter(|message| !message.is_service())?;
         let user = message.author()?;
         let sender = message.sender(user);
-        self.inbox
-            .admit(&sender)
-            .map_err(|refusal| self.turn_away(message, user, &refusal))
-            .ok()?;
+        if let Err(refusal) = self.inbox.admit(&sender) {
+            self.refuse_stranger(message, user, &refusal);
+            return None;
+        }
         let key = Key::new(
             message.route(),
             format!("{}:{}", self.bot.api.bot_id(), update.update_id),
@@ -107,7 +109,7 @@ impl<'a> Incoming<'a> {
         message: &Message,
         mut event: Event,
     ) -> Result<Option<String>, Error> {
-        if let Some(notice) = self.obeyed.get(&update) {
+        if let Some(notice) = self.command_results.get(&update) {
             return Ok(Some(notice.clone()));
         }
         if event.text.is_empty() {
@@ -120,12 +122,12 @@ impl<'a> Incoming<'a> {
             if bot.is_some_and(|bot| self.is_another(bot)) {
                 return Ok(None);
             }
-            if let Some(outcome) = self.obey(&command, &event) {
+            if let Some(outcome) = self.run_command(&command, &event) {
                 if let Ok(notice) = &outcome {
                     // A later `/stop` that was obeyed out of turn must not be undone by this.
-                    self.obeyed
+                    self.command_results
                         .retain(|&other, _| command != "resume" || other < update);
-                    self.obeyed.insert(update, notice.clone());
+                    self.command_results.insert(update, notice.clone());
                 }
                 return Ok(Some(
                     outcome.unwrap_or_else(|error| format!("Not done: {error}")),
@@ -133,7 +135,8 @@ impl<'a> Incoming<'a> {
             }
         }
         if let Some(text) = message.with_outside_text(&event.text) {
-            (event.text, event.outside_text) = (text, true);
+            event.text = text;
+            event.outside_text = true;
         }
         match self.inbox.submit(&event) {
             Ok(_) => Ok(None),
@@ -143,7 +146,7 @@ impl<'a> Incoming<'a> {
     }
 
     /// Any other word after a slash, such as a path, is ordinary text.
-    fn obey(&self, command: &str, event: &Event) -> Option<Result<String, Error>> {
+    fn run_command(&self, command: &str, event: &Event) -> Option<Result<String, Error>> {
         let Event {
             sender,
             conversation,
@@ -156,7 +159,7 @@ impl<'a> Incoming<'a> {
         Some(match command {
             "start" | "help" => Ok(format!("{HELP}, {}.", until())),
             "new" => self
-                .start_anew(conversation, sender)
+                .reset_conversation(conversation, sender)
                 .map(|()| "Started a new conversation.".into()),
             "stop" => self
                 .inbox
@@ -172,7 +175,7 @@ impl<'a> Incoming<'a> {
     }
 
     /// A turn that is under way would store the old conversation again.
-    fn start_anew(&self, conversation: &str, sender: &Sender) -> Result<(), Error> {
+    fn reset_conversation(&self, conversation: &str, sender: &Sender) -> Result<(), Error> {
         if self
             .inbox
             .queue()
@@ -189,18 +192,11 @@ impl<'a> Incoming<'a> {
 
     /// Whether `bot` is known to be some other bot in the group.
     fn is_another(&mut self, bot: &str) -> bool {
-        let ask = || {
-            Some(
-                self.bot
-                    .api
-                    .call("getMe", &json!({}))
-                    .ok()?
-                    .get("username")?
-                    .as_str()?
-                    .to_owned(),
-            )
-        };
-        self.username = self.username.take().or_else(ask);
+        if self.username.is_none()
+            && let Ok(me) = self.bot.api.call("getMe", &json!({}))
+        {
+            self.username = me.get("username").and_then(Value::as_str).map(String::from);
+        }
         self.username
             .as_ref()
             .is_some_and(|own| !own.eq_ignore_ascii_case(bot))
@@ -208,13 +204,13 @@ impl<'a> Incoming<'a> {
 
     /// A stranger's press gets no answer at all.
     fn press(&mut self, update: &Update) {
-        let Some(press) = update
-            .callback_query
-            .as_ref()
-            .filter(|_| self.pressed.insert(update.update_id))
-        else {
+        let Some(press) = &update.callback_query else {
             return;
         };
+        let is_new = self.pressed.insert(update.update_id);
+        if !is_new {
+            return;
+        }
         let Some(sender) = press
             .sender()
             .filter(|sender| self.inbox.admit(sender).is_ok())
@@ -222,30 +218,29 @@ impl<'a> Incoming<'a> {
             return;
         };
         let (word, question) = press.data.split_once(':').unwrap_or_default();
-        let answer = |&(.., choice): &(_, _, _)| self.inbox.answer(question, &sender, choice).err();
-        let declined = BUTTONS
-            .iter()
-            .find(|button| button.1 == word)
-            .and_then(answer);
-        let text = declined
-            .map(|declined| format!("{:.100}", declined.to_string()))
-            .unwrap_or_default();
-        self.bot.aside(
+        let mut text = String::new();
+        if let Some((_, _, choice)) = BUTTONS.into_iter().find(|(_, known, _)| *known == word)
+            && let Err(declined) = self.inbox.answer(question, &sender, choice)
+        {
+            text = format!("{:.100}", declined.to_string());
+        }
+        self.bot.call_in_background(
             "answerCallbackQuery",
             json!({ "callback_query_id": press.id, "text": text }),
         );
     }
 
-    /// Nothing that a stranger sends is kept, and no fault here holds up anyone else's messages.
-    fn turn_away(&mut self, message: &Message, user: &User, refusal: &Error) {
+    /// Nothing that a stranger sends is kept, and no error here holds up anyone else's messages.
+    fn refuse_stranger(&mut self, message: &Message, user: &User, refusal: &Error) {
         let offer = self
             .offer_code(message, user)
             .unwrap_or_else(|error| format!("; no pairing code: {error}"));
         if self.logged_since.elapsed() > Duration::from_secs(3600) {
-            (self.logged, self.logged_since) = (HashSet::new(), Instant::now());
+            self.logged.clear();
+            self.logged_since = Instant::now();
         }
-        if self.logged.len() < MOST_LOGGED && self.logged.insert(message.sender(user)) {
-            self.inbox.log(&format!("telegram: {refusal}{offer}"));
+        if self.logged.len() < MAX_LOGGED && self.logged.insert(message.sender(user)) {
+            self.inbox.warn(&format!("telegram: {refusal}{offer}"));
         }
     }
 
@@ -256,8 +251,8 @@ impl<'a> Incoming<'a> {
         };
         let code = pairings.request(user.id, &user.name(), SystemTime::now())?;
         let text = format!(
-            "This bot does not know you (id {}). Its operator can let you in, within an hour, with:\n\
-            tollgate pair {code}\nThen write again.",
+            "This bot does not know you (id {}). Its operator can let you in, within an hour, \
+            with:\ntollgate pair {code}\nThen write again.",
             user.id
         );
         // The key is the code's, so however often a stranger writes, it is sent once.

@@ -5,9 +5,9 @@ mod content;
 mod incoming;
 mod markup;
 mod outgoing;
-mod pace;
 mod pairing;
 mod poll;
+mod rate_limit;
 mod split;
 mod update;
 

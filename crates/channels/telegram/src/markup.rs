@@ -41,11 +41,13 @@ impl Style {
                 bold,
                 italic,
                 struck,
-            } => [(bold, "b"), (italic, "i"), (struck, "s")]
-                .into_iter()
-                .filter(|it| *it.0)
-                .map(|it| it.1)
-                .collect(),
+            } => {
+                let styles = [(*bold, "b"), (*italic, "i"), (*struck, "s")];
+                styles
+                    .into_iter()
+                    .filter_map(|(is_on, name)| is_on.then_some(name))
+                    .collect()
+            }
             Self::Code => vec!["code"],
             Self::Block(language) if language.is_empty() => vec!["pre"],
             Self::Block(language) => {
@@ -144,7 +146,7 @@ enum Open {
 }
 
 /// Deeper elements add no style or indent, which bounds the work for each word.
-const DEEPEST: usize = 32;
+const MAX_DEPTH: usize = 32;
 
 struct Writer<'a> {
     text: &'a mut Text,
@@ -259,7 +261,11 @@ impl Writer<'_> {
     fn item(&mut self) -> Open {
         let indent = "  ".repeat(self.lists().saturating_sub(1));
         let marker = match self.open.last_mut() {
-            Some(Open::List(Some(next))) => format!("{}.", std::mem::replace(next, *next + 1)),
+            Some(Open::List(Some(next))) => {
+                let marker = format!("{next}.");
+                *next += 1;
+                marker
+            }
             _ => "•".into(),
         };
         self.text.break_lines(1);
@@ -271,7 +277,7 @@ impl Writer<'_> {
     fn lists(&self) -> usize {
         self.open
             .iter()
-            .take(DEEPEST)
+            .take(MAX_DEPTH)
             .filter(|open| matches!(open, Open::List(_)))
             .count()
     }
@@ -283,7 +289,7 @@ impl Writer<'_> {
     }
 
     fn words(&mut self, words: &str) {
-        let any = |wanted: fn(&Open) -> bool| self.open.iter().take(DEEPEST).any(wanted);
+        let any = |wanted: fn(&Open) -> bool| self.open.iter().take(MAX_DEPTH).any(wanted);
         let style = match self.open.last() {
             Some(Open::Block(language)) => Style::Block(language.clone()),
             _ => Style::Prose {
@@ -305,7 +311,8 @@ impl Writer<'_> {
                 .get(self.written..next.start)
                 .unwrap_or_default()
                 .trim();
-            (self.written, self.at_marker) = (next.end, false);
+            self.written = next.end;
+            self.at_marker = false;
             if !skipped.is_empty() {
                 self.block();
                 self.words(skipped);

@@ -1,7 +1,7 @@
 //! Replies and questions, on their way to a chat.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Instant;
 
 use serde_json::{Value, json};
@@ -10,9 +10,9 @@ use tollgate_kernel::Error;
 use tollgate_text::visible_line;
 
 use crate::Settings;
-use crate::api::{Api, Fault};
+use crate::api::{Api, ApiError};
 use crate::markup::{Style, Text};
-use crate::pace::Pace;
+use crate::rate_limit::RateLimiter;
 use crate::split::Part;
 
 /// The first line of the runtime's account of a turn.
@@ -24,24 +24,24 @@ pub(crate) const BUTTONS: [(&str, &str, Choice); 3] = [
     ("Deny", "deny", Choice::Deny),
 ];
 /// Nobody reads more than this on a phone before pressing "Allow".
-const MOST_QUESTION_PARTS: usize = 3;
-const MOST_ASIDES: usize = 16;
+const MAX_QUESTION_PARTS: usize = 3;
+const MAX_BACKGROUND_CALLS: usize = 16;
 
 /// The bot.
 pub struct Telegram {
     pub(crate) api: Arc<Api>,
-    pace: Mutex<Pace>,
-    asides: Arc<AtomicUsize>,
+    limiter: Mutex<RateLimiter>,
+    background_calls: Arc<AtomicUsize>,
 }
 
 /// A chat, or one topic of a forum. A route spells it `chat` or `chat/topic`.
 #[derive(Clone, Copy)]
-struct Place {
+struct Destination {
     chat: i64,
     topic: Option<i64>,
 }
 
-impl Place {
+impl Destination {
     fn parse(route: &str) -> Result<Self, Failure> {
         let (chat, topic) = route
             .split_once('/')
@@ -74,8 +74,8 @@ impl Telegram {
         let api = Arc::new(Api::new(settings.api_url.as_deref(), token)?);
         Ok(Self {
             api,
-            pace: Mutex::default(),
-            asides: Arc::default(),
+            limiter: Mutex::default(),
+            background_calls: Arc::default(),
         })
     }
 
@@ -85,26 +85,26 @@ impl Telegram {
     }
 
     /// Makes a call that nothing waits for and that may be lost, such as "typing".
-    pub(crate) fn aside(&self, method: &'static str, body: Value) {
-        let (api, running) = (Arc::clone(&self.api), Arc::clone(&self.asides));
+    pub(crate) fn call_in_background(&self, method: &'static str, body: Value) {
+        let (api, running) = (Arc::clone(&self.api), Arc::clone(&self.background_calls));
         let call = move || {
             _ = api.call(method, &body);
             running.fetch_sub(1, Ordering::Relaxed);
         };
-        if self.asides.fetch_add(1, Ordering::Relaxed) >= MOST_ASIDES
-            || std::thread::Builder::new().spawn(call).is_err()
-        {
-            self.asides.fetch_sub(1, Ordering::Relaxed);
+        let has_room = self.background_calls.fetch_add(1, Ordering::Relaxed) < MAX_BACKGROUND_CALLS;
+        let has_started = has_room && std::thread::Builder::new().spawn(call).is_ok();
+        if !has_started {
+            self.background_calls.fetch_sub(1, Ordering::Relaxed);
         }
     }
 
-    fn pace(&self) -> MutexGuard<'_, Pace> {
-        self.pace.lock().unwrap_or_else(PoisonError::into_inner)
+    fn limiter(&self) -> MutexGuard<'_, RateLimiter> {
+        tollgate_sync::lock(&self.limiter)
     }
 
     /// Sends one message, as plain text if its markup is refused, and returns it as Telegram stored
     /// it.
-    fn send(&self, place: Place, part: &Part, buttons: &Value) -> Result<Value, Failure> {
+    fn send(&self, place: Destination, part: &Part, buttons: &Value) -> Result<Value, Failure> {
         let body = |text: &str, mode: Option<&str>| {
             // To show a preview, Telegram would fetch the address, and with it whatever a model had
             // put there.
@@ -116,37 +116,38 @@ impl Telegram {
                 ("reply_markup", buttons.clone()),
             ])
         };
-        match self.paced(place.chat, &body(&part.html, Some("HTML"))) {
-            Err(Fault {
+        match self.send_within_limits(place.chat, &body(&part.html, Some("HTML"))) {
+            Err(ApiError {
                 code: Some(400), ..
-            }) => Ok(self.paced(place.chat, &body(&part.plain, None))?),
+            }) => Ok(self.send_within_limits(place.chat, &body(&part.plain, None))?),
             sent => Ok(sent?),
         }
     }
 
-    fn paced(&self, chat: i64, message: &Value) -> Result<Value, Fault> {
+    fn send_within_limits(&self, chat: i64, message: &Value) -> Result<Value, ApiError> {
         loop {
-            let (mut pace, now) = (self.pace(), Instant::now());
-            if let retry_after @ Some(_) = pace.held(chat, now) {
-                return Err(Fault {
+            let mut limiter = self.limiter();
+            let now = Instant::now();
+            if let retry_after @ Some(_) = limiter.held(chat, now) {
+                return Err(ApiError {
                     code: Some(429),
                     retry_after,
                     reason: "Telegram asked for a pause".into(),
                 });
             }
-            let Err(wait) = pace.take(chat, now) else {
+            let Err(wait) = limiter.take(chat, now) else {
                 break;
             };
-            drop(pace);
+            drop(limiter);
             std::thread::sleep(wait);
         }
         let sent = self.api.call("sendMessage", message);
-        if let Err(Fault {
+        if let Err(ApiError {
             retry_after: Some(wait),
             ..
         }) = sent
         {
-            self.pace().hold(chat, wait, Instant::now());
+            self.limiter().hold(chat, wait, Instant::now());
         }
         sent
     }
@@ -174,7 +175,8 @@ fn reply_text(reply: &Reply) -> Text {
 }
 
 fn question_text(question: &Pending) -> Text {
-    let (mut text, whose) = (Text::default(), question.sender.identity());
+    let mut text = Text::default();
+    let whose = question.sender.identity();
     let reasons = question
         .reasons
         .iter()
@@ -194,7 +196,7 @@ impl Outlet for Telegram {
     fn deliver(&self, key: &Key, reply: &Reply, part: usize) -> Result<Sent, Failure> {
         let parts = reply_text(reply).split();
         if let Some(part) = parts.get(part) {
-            self.send(Place::parse(key.route().chat())?, part, &Value::Null)?;
+            self.send(Destination::parse(key.route().chat())?, part, &Value::Null)?;
         }
         Ok(if part + 1 < parts.len() {
             Sent::More
@@ -208,27 +210,29 @@ impl Outlet for Telegram {
     }
 
     fn ask(&self, chat: &str, question: &Pending) -> Result<String, Failure> {
-        let (place, parts) = (Place::parse(chat)?, question_text(question).split());
+        let place = Destination::parse(chat)?;
+        let parts = question_text(question).split();
         let Some((last, earlier)) = parts
             .split_last()
-            .filter(|_| parts.len() <= MOST_QUESTION_PARTS)
+            .filter(|_| parts.len() <= MAX_QUESTION_PARTS)
         else {
             let reason = format!(
-                "a call is too long to show in {MOST_QUESTION_PARTS} messages, so it cannot be approved here"
+                "a call is too long to show in {MAX_QUESTION_PARTS} messages, so it cannot be \
+                approved here"
             );
             let notice = reply_text(&Reply::notice(format!("{}: {reason}.", question.tool)));
-            notice
-                .split()
-                .first()
-                .map(|part| self.send(place, part, &Value::Null))
-                .transpose()?;
+            if let Some(part) = notice.split().first() {
+                self.send(place, part, &Value::Null)?;
+            }
             return Err(Failure::Never(reason));
         };
         for part in earlier {
             self.send(place, part, &Value::Null)?;
         }
-        let row = BUTTONS
-            .map(|(label, word, _)| json!({ "text": label, "callback_data": format!("{word}:{}", question.id) }));
+        let row = BUTTONS.map(|(label, word, _)| {
+            let data = format!("{word}:{}", question.id);
+            json!({ "text": label, "callback_data": data })
+        });
         let message = self.send(place, last, &json!({ "inline_keyboard": [row] }))?;
         Ok(message
             .get("message_id")
@@ -238,11 +242,12 @@ impl Outlet for Telegram {
 
     /// The outcome takes the buttons' place, which costs no further message.
     fn settle(&self, chat: &str, message: &str, outcome: &str) {
-        if let (Ok(Place { chat, .. }), Ok(message)) = (Place::parse(chat), message.parse::<i64>())
+        if let (Ok(Destination { chat, .. }), Ok(message)) =
+            (Destination::parse(chat), message.parse::<i64>())
         {
             let label =
                 json!({ "inline_keyboard": [[{ "text": outcome, "callback_data": "settled" }]] });
-            self.aside(
+            self.call_in_background(
                 "editMessageReplyMarkup",
                 json!({ "chat_id": chat, "message_id": message, "reply_markup": label }),
             );
@@ -250,10 +255,10 @@ impl Outlet for Telegram {
     }
 
     fn working(&self, chat: &str) {
-        if let Ok(place) = Place::parse(chat)
-            && self.pace().held(place.chat, Instant::now()).is_none()
+        if let Ok(place) = Destination::parse(chat)
+            && self.limiter().held(place.chat, Instant::now()).is_none()
         {
-            self.aside("sendChatAction", place.body([("action", "typing".into())]));
+            self.call_in_background("sendChatAction", place.body([("action", "typing".into())]));
         }
     }
 }

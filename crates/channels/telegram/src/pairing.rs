@@ -10,12 +10,12 @@ use tollgate_store::Database;
 use crate::CHANNEL;
 
 const LIFETIME_SECS: i64 = 3600;
-const MOST_PENDING: i64 = 10;
+const MAX_PENDING: i64 = 10;
 
 /// A row with a code is a request. A row without one is a paired user.
-const SCHEMA: &[&str] = &[
-    "CREATE TABLE people (id INTEGER PRIMARY KEY, name TEXT NOT NULL, code TEXT UNIQUE, time INTEGER NOT NULL) STRICT",
-];
+const SCHEMA: &[&str] = &["CREATE TABLE people (
+    id INTEGER PRIMARY KEY, name TEXT NOT NULL, code TEXT UNIQUE, time INTEGER NOT NULL
+) STRICT"];
 
 /// The pairings of a state folder. Every process that shares it sees a change at once.
 pub struct Pairings(Database);
@@ -75,7 +75,8 @@ impl Pairings {
         })?;
         found.ok_or_else(|| {
             Error::new(format!(
-                "no open request has the code {code:?}; a code lasts an hour, and `tollgate pair` lists them"
+                "no open request has the code {code:?}; a code lasts an hour, and `tollgate pair` \
+                lists them"
             ))
         })
     }
@@ -97,9 +98,10 @@ impl Pairings {
     /// again does not renew it.
     pub(crate) fn request(&self, id: i64, name: &str, now: SystemTime) -> Result<String, Error> {
         let fresh = format!("{:.8}", tollgate_inbox::random_id()?.to_uppercase());
-        let insert = "INSERT OR IGNORE INTO people SELECT ?, ?, ?, ? WHERE (SELECT count(code) FROM people) < ?";
+        let insert = "INSERT OR IGNORE INTO people SELECT ?, ?, ?, ?
+            WHERE (SELECT count(code) FROM people) < ?";
         let code = self.change(now, |db, now| {
-            db.execute(insert, params![id, name, fresh, now, MOST_PENDING])?;
+            db.execute(insert, params![id, name, fresh, now, MAX_PENDING])?;
             db.query_row(
                 "SELECT code FROM people WHERE id = ? AND code NOT NULL",
                 [id],
@@ -107,7 +109,7 @@ impl Pairings {
             )
             .optional()
         })?;
-        code.ok_or_else(|| Error::new(format!("{MOST_PENDING} requests are waiting already")))
+        code.ok_or_else(|| Error::new(format!("{MAX_PENDING} requests are waiting already")))
     }
 
     /// Does `work` in one transaction, once the expired requests are gone.

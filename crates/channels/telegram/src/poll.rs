@@ -2,7 +2,7 @@
 //! until they are stored.
 
 use std::sync::Arc;
-use std::sync::mpsc::{RecvTimeoutError, channel};
+
 use std::time::Duration;
 
 use serde::Deserialize;
@@ -10,19 +10,21 @@ use serde_json::json;
 use serde_json::value::RawValue;
 use tollgate_inbox::Inbox;
 use tollgate_kernel::{Cancel, Error};
+use tollgate_sync::{in_background, sleep};
 use tollgate_text::json;
 
-use crate::api::{Api, Fault, POLL_SECS};
+use crate::api::{Api, ApiError, POLL_SECS};
 use crate::incoming::Incoming;
+use crate::outgoing::Telegram;
+use crate::pairing::Pairings;
 use crate::update::Update;
-use crate::{Pairings, Telegram};
 
 /// In case the server answers an empty poll at once.
-const REST: Duration = Duration::from_millis(200);
-const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
-/// While the fault is the inbox's and not Telegram's, a `/stop` waits no longer than this to be
+const MIN_POLL_GAP: Duration = Duration::from_millis(200);
+const MAX_BACKOFF: Duration = Duration::from_secs(30);
+/// While the error is the inbox's and not Telegram's, a `/stop` waits no longer than this to be
 /// seen.
-const LONGEST_HOLD: Duration = Duration::from_secs(1);
+const MAX_STORE_BACKOFF: Duration = Duration::from_secs(1);
 
 /// What can be read of any update, however large or odd.
 #[derive(Deserialize)]
@@ -30,7 +32,7 @@ struct Numbered {
     update_id: i64,
 }
 
-/// Outlasts every fault: a Pi often starts before its network, and the other channels must go on.
+/// Outlasts every error: a Pi often starts before its network, and the other channels must go on.
 pub(crate) fn run(
     bot: &Telegram,
     inbox: &Inbox,
@@ -40,36 +42,37 @@ pub(crate) fn run(
     let mut incoming = Incoming::new(bot, inbox, pairings);
     // It is not stored, since the inbox drops duplicates.
     let mut offset = None;
-    let (mut backoff, mut trouble) = (REST, None);
+    let mut backoff = MIN_POLL_GAP;
+    let mut last_error = None;
     loop {
         let polled = fetch(&bot.api, offset, shutdown)?;
         let longest = if polled.is_ok() {
-            LONGEST_HOLD
+            MAX_STORE_BACKOFF
         } else {
-            LONGEST_BACKOFF
+            MAX_BACKOFF
         };
         match polled.and_then(|updates| take(&mut incoming, inbox, &updates, &mut offset)) {
             Ok(()) => {
-                trouble
-                    .take()
-                    .inspect(|_| inbox.log("telegram: working again"));
-                backoff = REST;
-                shutdown.sleep(if offset.is_none() {
-                    REST
-                } else {
-                    Duration::ZERO
-                })?;
+                if last_error.is_some() {
+                    inbox.log("telegram: working again");
+                }
+                last_error = None;
+                backoff = MIN_POLL_GAP;
+                if offset.is_none() {
+                    sleep(MIN_POLL_GAP, shutdown)?;
+                }
             }
-            Err(Fault {
+            Err(ApiError {
                 reason,
                 retry_after,
                 ..
             }) => {
-                if trouble.as_ref() != Some(&reason) {
-                    inbox.log(&format!("telegram: {reason}; trying again"));
+                if last_error.as_ref() != Some(&reason) {
+                    inbox.warn(&format!("telegram: {reason}; trying again"));
                 }
-                (backoff, trouble) = ((backoff * 2).min(longest), Some(reason));
-                shutdown.sleep(retry_after.unwrap_or_default().max(backoff))?;
+                backoff = (backoff * 2).min(longest);
+                last_error = Some(reason);
+                sleep(retry_after.unwrap_or_default().max(backoff), shutdown)?;
             }
         }
     }
@@ -81,7 +84,7 @@ fn take(
     inbox: &Inbox,
     updates: &RawValue,
     offset: &mut Option<i64>,
-) -> Result<(), Fault> {
+) -> Result<(), ApiError> {
     // After a quiet week Telegram picks the next id at random, and an old offset could discard that
     // update.
     *offset = None;
@@ -96,7 +99,7 @@ fn take(
                 }
             }
             Err(json::Error::OverLimit(limit)) => {
-                inbox.log(&format!("telegram: an update was skipped: {limit}"))
+                inbox.warn(&format!("telegram: an update was skipped: {limit}"))
             }
             Err(json::Error::Invalid(_)) => {}
         }
@@ -107,7 +110,7 @@ fn take(
                 .or(*offset);
         }
     }
-    stored.map_err(|error| Fault {
+    stored.map_err(|error| ApiError {
         code: None,
         retry_after: None,
         reason: error.to_string(),
@@ -121,25 +124,19 @@ fn fetch(
     api: &Arc<Api>,
     offset: Option<i64>,
     shutdown: &Cancel,
-) -> Result<Result<Box<RawValue>, Fault>, Error> {
+) -> Result<Result<Box<RawValue>, ApiError>, Error> {
     let wanted = ["message", "callback_query"];
     let body =
         json!({ "offset": offset.unwrap_or(0), "timeout": POLL_SECS, "allowed_updates": wanted });
-    let ((sender, receiver), api) = (channel(), Arc::clone(api));
-    _ = std::thread::Builder::new()
-        .spawn(move || sender.send(api.call_unparsed("getUpdates", &body)).is_ok());
-    loop {
-        shutdown.check()?;
-        match receiver.recv_timeout(Cancel::POLL) {
-            Ok(polled) => return Ok(polled),
-            Err(RecvTimeoutError::Timeout) => {}
-            Err(RecvTimeoutError::Disconnected) => {
-                return Ok(Err(Fault {
-                    code: None,
-                    retry_after: None,
-                    reason: "cannot start a thread".into(),
-                }));
-            }
-        }
-    }
+    let api = Arc::clone(api);
+    shutdown.check()?;
+    let polled = in_background(shutdown, move || api.call_unparsed("getUpdates", &body));
+    shutdown.check()?;
+    Ok(polled.unwrap_or_else(|_| {
+        Err(ApiError {
+            code: None,
+            retry_after: None,
+            reason: "cannot start a thread".into(),
+        })
+    }))
 }

@@ -4,9 +4,9 @@ use crate::markup::{Style, Text};
 
 /// Telegram's limit, in UTF-16 units. It leaves out the markup; counting that too errs on the safe
 /// side.
-const MOST_UNITS: usize = 4096;
+const MAX_UNITS: usize = 4096;
 /// Telegram drops the styles past the hundredth of a message.
-const MOST_TAGS: usize = 100;
+const MAX_TAGS: usize = 100;
 
 /// One message, with balanced markup and without.
 #[derive(Debug, Default)]
@@ -40,12 +40,12 @@ impl Part {
     fn fill<'a>(&mut self, style: &Style, run: &'a str) -> &'a str {
         let (open, close) = style.tags();
         let (markup, tags) = (open.len() + close.len(), open.matches('<').count());
-        let room = if self.tags + tags > MOST_TAGS {
+        let room = if self.tags + tags > MAX_TAGS {
             0
         } else {
-            MOST_UNITS.saturating_sub(self.units + markup)
+            MAX_UNITS.saturating_sub(self.units + markup)
         };
-        let (taken, rest) = run.split_at(cut(run, room, self.units > MOST_UNITS / 2));
+        let (taken, rest) = run.split_at(cut(run, room, self.units > MAX_UNITS / 2));
         if !taken.is_empty() {
             let escaped: String = taken
                 .chars()
@@ -188,10 +188,10 @@ mod tests {
             }
             let parts = parts(&format!("{markdown}\n\nend"));
             for Part { html, .. } in &parts {
-                assert!(html.encode_utf16().count() <= MOST_UNITS);
+                assert!(html.encode_utf16().count() <= MAX_UNITS);
                 let closed = html.matches("</").count();
                 assert!(
-                    closed <= MOST_TAGS && html.matches('<').count() == 2 * closed,
+                    closed <= MAX_TAGS && html.matches('<').count() == 2 * closed,
                     "{html}"
                 );
             }

@@ -1,5 +1,7 @@
 //! Layer 1: who may talk to the agent, and where.
 
+mod rules;
+
 use std::sync::Arc;
 
 use serde::Deserialize;
@@ -25,13 +27,6 @@ type IsPaired = dyn Fn(&Sender) -> Result<bool, Error> + Send + Sync;
 enum Id {
     Number(i64),
     Text(String),
-}
-
-fn lists(list: &[Id], channel: &str, id: &str) -> bool {
-    list.iter().any(|entry| match entry {
-        Id::Number(number) => number.to_string() == id,
-        Id::Text(text) => text == id || text.split_once(':') == Some((channel, id)),
-    })
 }
 
 impl Access {
@@ -65,31 +60,37 @@ impl Layer for Access {
             return Ok(());
         };
         let chat = sender.chat.as_ref().unwrap_or(user);
-        let user_listed = lists(&self.allowed_users, &sender.channel, user);
-        let chat_listed = lists(&self.allowed_chats, &sender.channel, chat);
+        let user_listed = is_listed(&self.allowed_users, &sender.channel, user);
+        let chat_listed = is_listed(&self.allowed_chats, &sender.channel, chat);
         // With no chats listed, a listed user may still talk in private, where nobody else reads
         // the answer.
         if user_listed && (chat_listed || (self.allowed_chats.is_empty() && chat == user)) {
             return Ok(());
         }
-        let paired = self
-            .paired
-            .as_ref()
-            .map_or(Ok(false), |is_paired| is_paired(sender))?;
+        let paired = match &self.paired {
+            Some(is_paired) => is_paired(sender)?,
+            None => false,
+        };
         if paired && (chat_listed || chat == user) {
             return Ok(());
         }
-        Err(Error::new(if user_listed || paired {
-            format!("the chat {chat:?} is not in access.allowed_chats")
-        } else {
-            format!("the sender {user:?} is not in access.allowed_users")
-        }))
+        if user_listed || paired {
+            return Err(rules::unlisted_chat(chat).into());
+        }
+        Err(rules::unlisted_user(user).into())
     }
 
-    /// It has all its say in `admit`, which the engine asks first.
+    /// Everything is decided in `admit`, which the engine asks first.
     fn judge(&self, _: &Request<'_>) -> Result<Verdict, Error> {
         Ok(Verdict::Pass)
     }
+}
+
+fn is_listed(list: &[Id], channel: &str, id: &str) -> bool {
+    list.iter().any(|entry| match entry {
+        Id::Number(number) => number.to_string() == id,
+        Id::Text(text) => text == id || text.split_once(':') == Some((channel, id)),
+    })
 }
 
 #[cfg(test)]
@@ -98,12 +99,28 @@ mod tests {
 
     use super::*;
 
-    fn admit(settings: Value, channel: &str, user: &str, chat: Option<&str>) -> Result<(), String> {
+    fn admit(settings: Value, channel: &str, user: &str, chat: Option<&str>) -> Result<(), Error> {
         let sender = Sender::remote(channel, user, chat.map(String::from));
-        Access::deserialize(settings)
-            .unwrap()
-            .admit(&sender)
-            .map_err(|error| error.to_string())
+        Access::deserialize(settings).unwrap().admit(&sender)
+    }
+
+    fn rule(result: Result<(), Error>) -> String {
+        match result {
+            Err(Error::Forbidden(reason)) => reason.rule,
+            other => panic!("{other:?}"),
+        }
+    }
+
+    #[test]
+    fn a_refusal_names_the_id_and_the_setting() {
+        assert_eq!(
+            rules::unlisted_user("alice").message,
+            "the sender \"alice\" is not in access.allowed_users"
+        );
+        assert_eq!(
+            rules::unlisted_chat("-100").message,
+            "the chat \"-100\" is not in access.allowed_chats"
+        );
     }
 
     #[test]
@@ -114,10 +131,9 @@ mod tests {
                 .is_ok()
         );
         for user in ["alice", "operator", ""] {
-            assert!(
-                admit(json!({}), "terminal", user, None)
-                    .unwrap_err()
-                    .contains("access.allowed_users")
+            assert_eq!(
+                rule(admit(json!({}), "terminal", user, None)),
+                "access.unlisted_user"
             );
         }
     }
@@ -147,9 +163,8 @@ mod tests {
             "telegram",
             "1",
             Some("-100"),
-        )
-        .unwrap_err();
-        assert_eq!(refusal, "the chat \"-100\" is not in access.allowed_chats");
+        );
+        assert_eq!(rule(refusal), "access.unlisted_chat");
         let settings = json!({ "allowed_users": [1], "allowed_chats": [-100] });
         assert!(admit(settings.clone(), "telegram", "1", Some("-100")).is_ok());
         assert!(admit(settings.clone(), "telegram", "2", Some("-100")).is_err());

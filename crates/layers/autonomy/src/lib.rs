@@ -1,10 +1,12 @@
 //! Layer 2: how much the agent may do without asking.
 
+mod rules;
+
 use std::num::NonZeroU64;
 use std::time::Duration;
 
 use serde::Deserialize;
-use tollgate_kernel::{Error, Kind, Layer, Request, Risk, Verdict};
+use tollgate_kernel::{Effect, Error, Kind, Layer, Reason, Request, Risk, Verdict};
 
 /// The `[autonomy]` section, which is also the layer.
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -51,39 +53,20 @@ impl Autonomy {
         Duration::from_secs(self.approval_timeout_secs.map_or(300, NonZeroU64::get))
     }
 
-    fn supervise(&self, request: &Request<'_>) -> Verdict {
+    fn judge_supervised(&self, request: &Request<'_>) -> Option<Reason> {
         let tool = &request.call.tool;
-        let high = if request.known {
-            "is high risk"
-        } else {
-            "is not a known tool, so it counts as high risk"
-        };
-        let medium = |rule: &str| {
-            format!("this {tool} call is medium risk (autonomy.medium_risk = \"{rule}\")")
-        };
-        let high = |rule: &str| format!("{tool:?} {high} (autonomy.high_risk = \"{rule}\")");
-        match (request.risk, self.medium_risk, self.high_risk) {
-            (Risk::Low, ..) | (Risk::Medium, MediumRisk::Allow, _) => Verdict::Pass,
-            (Risk::Medium, MediumRisk::Ask, _) => Verdict::Ask(medium("ask")),
-            (Risk::Medium, MediumRisk::Block, _) => Verdict::Block(medium("block")),
-            (.., HighRisk::Ask) => Verdict::Ask(high("ask")),
-            (.., HighRisk::Block) => Verdict::Block(high("block")),
+        let blocks_high = matches!(self.high_risk, HighRisk::Block);
+        match request.risk {
+            Risk::Low => None,
+            Risk::Medium => match self.medium_risk {
+                MediumRisk::Allow => None,
+                MediumRisk::Ask => Some(rules::medium_risk(tool, false)),
+                MediumRisk::Block => Some(rules::medium_risk(tool, true)),
+            },
+            _ if request.known => Some(rules::high_risk(tool, blocks_high)),
+            _ => Some(rules::unknown_tool(tool, blocks_high)),
         }
     }
-}
-
-fn only_read(request: &Request<'_>) -> Verdict {
-    let fault = if request.effects_of(Kind::PROCESS).next().is_some() {
-        "starts a program"
-    } else if request.risk > Risk::Low || request.effects.iter().any(|effect| effect.changes()) {
-        "may do more than read"
-    } else {
-        return Verdict::Pass;
-    };
-    Verdict::Block(format!(
-        "{:?} {fault} (autonomy.level = \"readonly\")",
-        request.call.tool
-    ))
 }
 
 impl Layer for Autonomy {
@@ -92,10 +75,20 @@ impl Layer for Autonomy {
     }
 
     fn judge(&self, request: &Request<'_>) -> Result<Verdict, Error> {
-        Ok(match self.level {
-            Level::Readonly => only_read(request),
-            Level::Supervised => self.supervise(request),
-            Level::Full => Verdict::Pass,
-        })
+        let objection = match self.level {
+            Level::Readonly => judge_readonly(request),
+            Level::Supervised => self.judge_supervised(request),
+            Level::Full => None,
+        };
+        Ok(objection.into_iter().collect())
     }
+}
+
+fn judge_readonly(request: &Request<'_>) -> Option<Reason> {
+    let tool = &request.call.tool;
+    if request.effects_of(Kind::PROCESS).next().is_some() {
+        return Some(rules::readonly_process(tool));
+    }
+    let may_change = request.risk > Risk::Low || request.effects.iter().any(Effect::changes);
+    may_change.then(|| rules::readonly_change(tool))
 }

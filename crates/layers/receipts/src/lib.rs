@@ -1,18 +1,15 @@
-//! Tollgate's layer 6: what a model says is checked against what the ledger shows.
+//! Tollgate's layer 6: a call may cite only receipts that its session issued.
 //!
-//! Before a call, [`Receipts`] blocks it if it cites a receipt that this session never issued.
-//! After the last call, it reviews the answer. Receipts are checked exactly; prose is checked by
-//! rules of thumb.
+//! This gate is exact. The crate `tollgate-claims` checks the prose of an answer, by heuristics.
 #![forbid(unsafe_code)]
 
-mod ledger;
 mod rules;
-mod text;
 
+use std::num::NonZeroU64;
 use std::path::PathBuf;
 
 use serde::Deserialize;
-use tollgate_kernel::{Error, Kind, Layer, Request, Review, Reviewer, Session, Verdict};
+use tollgate_kernel::{Error, Kind, Layer, Request, Session, Verdict};
 
 /// The `[receipts]` section.
 #[derive(Debug, Clone, Deserialize)]
@@ -26,7 +23,7 @@ pub struct Settings {
     /// Where the audit log goes, if not in the state folder.
     pub audit_log: Option<PathBuf>,
     /// The space that the audit log and its earlier files may take.
-    pub audit_max_bytes: Option<std::num::NonZeroU64>,
+    pub audit_max_bytes: Option<NonZeroU64>,
 }
 
 impl Default for Settings {
@@ -40,7 +37,7 @@ impl Default for Settings {
     }
 }
 
-/// The gate on `cites`, and the claim check.
+/// The gate on `cites`.
 #[derive(Debug, Default)]
 pub struct Receipts(());
 
@@ -54,12 +51,17 @@ impl Layer for Receipts {
     }
 
     fn judge(&self, request: &Request<'_>) -> Result<Verdict, Error> {
-        Ok(rules::citation::gate(request))
+        for citation in request.effects_of(Kind::CITATION) {
+            if !has_issued(request.session, &citation.target) {
+                return Err(rules::unknown_receipt(&citation.target).into());
+            }
+        }
+        Ok(Verdict::Pass)
     }
 }
 
-impl Reviewer for Receipts {
-    fn review(&self, answer: &str, session: &Session) -> Review {
-        rules::review(answer, session)
-    }
+/// A call mostly cites a recent receipt, so the search starts from the newest record.
+fn has_issued(session: &Session, receipt: &str) -> bool {
+    let mut newest_first = session.records().rev();
+    newest_first.any(|record| record.receipt.as_deref() == Some(receipt))
 }

@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
-use tollgate_kernel::{Error, Output, Verdict};
+use tollgate_kernel::{Error, Output, Reason};
 
 use crate::host::{Host, Mode};
 use crate::run::{Job, Pipes, Spawn};
@@ -22,7 +22,7 @@ impl Backends {
         Err(refusal())
     }
 
-    pub(crate) fn judge(&self, _: &Host, _: Mode) -> Result<Verdict, Error> {
+    pub(crate) fn judge(&self, _: &Host, _: Mode) -> Result<Option<Reason>, Error> {
         Err(refusal())
     }
 
@@ -32,9 +32,7 @@ impl Backends {
 }
 
 fn refusal() -> Error {
-    Error::new(
-        "commands can be confined only on Linux; to run them unconfined, set sandbox.backend = \"none\"",
-    )
+    crate::rules::unsupported_system().into()
 }
 
 /// Runs the process, ends its process group, and returns its status as a shell reports it.

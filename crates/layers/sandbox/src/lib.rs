@@ -10,6 +10,7 @@ mod host;
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "elsewhere.rs")]
 mod os;
+mod rules;
 mod run;
 mod scratch;
 mod secrecy;
@@ -22,10 +23,11 @@ use std::sync::Arc;
 use tollgate_git::Guard;
 pub use tollgate_git::serve_as_watchdog;
 use tollgate_kernel::{
-    Cancel, Effect, Error, Kind, Launcher, Layer, Output, Permit, Process, Request, Verdict,
+    Cancel, Effect, Error, Kind, Launcher, Layer, Output, Permit, Process, Reason, Request, Verdict,
 };
 use tollgate_paths::Rules;
 use tollgate_secrets::Scanner;
+use tollgate_text::Secrets;
 
 use crate::host::{Host, Mode};
 use crate::run::Job;
@@ -39,16 +41,20 @@ pub struct Sandbox {
     host: Host,
     backends: os::Backends,
     git: Guard,
+    secrets: Secrets,
 }
 
 impl Sandbox {
     /// A sandbox around the workspace of `rules`. No backend is tried until one is needed.
-    pub fn new(settings: &Settings, rules: Arc<Rules>) -> Result<Self, Error> {
+    ///
+    /// `secrets` are redacted from a command's output before that is shortened.
+    pub fn new(settings: &Settings, rules: Arc<Rules>, secrets: Secrets) -> Result<Self, Error> {
         let host = Host::new(settings, rules)?;
         Ok(Self {
             git: git::guard(&host),
             host,
             backends: os::Backends::default(),
+            secrets,
         })
     }
 
@@ -80,11 +86,11 @@ impl Sandbox {
         process.confined && self.host.settings.backend != Choice::None
     }
 
-    fn judge_process(&self, effect: &Effect) -> Result<Verdict, Error> {
+    fn judge_process(&self, effect: &Effect) -> Result<Option<Reason>, Error> {
         if self.confines(process_of(effect)?) {
             self.backends.judge(&self.host, Mode::of(effect))
         } else {
-            Ok(Verdict::Pass)
+            Ok(None)
         }
     }
 
@@ -115,12 +121,8 @@ impl Sandbox {
 }
 
 fn process_of(effect: &Effect) -> Result<&Process, Error> {
-    effect.detail().ok_or_else(|| {
-        Error::new(format!(
-            "the process {:?} does not say what to run",
-            effect.target
-        ))
-    })
+    let process = effect.detail();
+    process.ok_or_else(|| rules::process_undefined(&effect.target).into())
 }
 
 impl Layer for Sandbox {
@@ -133,23 +135,18 @@ impl Layer for Sandbox {
     }
 
     fn judge(&self, request: &Request<'_>) -> Result<Verdict, Error> {
-        let verdicts = request
-            .effects_of(Kind::PROCESS)
-            .map(|effect| self.judge_process(effect));
-        let mut verdicts = verdicts.collect::<Result<Vec<_>, _>>()?;
-        verdicts.extend(
-            request
-                .effects_of(Kind::PROCESS)
-                .map(|effect| secrecy::judge(&self.host, request, effect)),
-        );
-        verdicts.push(secrecy::judge_history(&self.host, request, |process| {
-            self.query(&process, request.cancel)
-        }));
-        if self.host.settings.backend != Choice::None {
-            verdicts
-                .push(git::Declared::by(request.effects, &self.host.rules, &self.git).verdict());
+        let mut reasons = Vec::new();
+        for effect in request.effects_of(Kind::PROCESS) {
+            reasons.extend(self.judge_process(effect)?);
+            reasons.extend(secrecy::judge(&self.host, request, effect));
         }
-        Ok(Verdict::strictest(verdicts))
+        let query = |process| self.query(&process, request.cancel);
+        reasons.extend(secrecy::judge_history(&self.host, request, query));
+        if self.host.settings.backend != Choice::None {
+            let declared = git::Declared::by(request.effects, &self.host.rules, &self.git);
+            reasons.extend(declared.question());
+        }
+        Ok(Verdict::Because(reasons))
     }
 }
 
@@ -174,7 +171,7 @@ impl Launcher for Sandbox {
             process,
             mode,
             cancel,
-            secrecy: Some(Secrecy::new(&self.host, permit.secrets(), mode)),
+            secrecy: Some(Secrecy::new(&self.host, &self.secrets, mode)),
         };
         if !self.confines(process) {
             return self.run_unconfined(&job);

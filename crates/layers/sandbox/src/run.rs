@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use tollgate_kernel::{Cancel, Error, Exit, Output, Process};
+use tollgate_kernel::{Cancel, Error, Exit, Output, Process, Redactor};
 use tollgate_text::Clip;
 
 use crate::environment::{self, Environment};
@@ -127,7 +127,7 @@ impl Job<'_> {
             .map(Secrecy::after_run)
             .unwrap_or_default();
         let [stdout, stderr] =
-            streams.map(|stream| secrets.redact(stream.clip.finish(advice, &secrets)));
+            streams.map(|stream| secrets.redact(&stream.clip.finish(advice, &secrets)));
         Ok(Finished {
             stdout,
             stderr,
@@ -175,7 +175,8 @@ struct Stream {
 fn read_some(streams: &mut [Stream]) -> io::Result<bool> {
     let open = streams.iter().filter_map(|stream| stream.pipe.as_ref());
     let mut waiting: Vec<PollFd<'_>> = open.map(|pipe| PollFd::new(pipe, PollFlags::IN)).collect();
-    let patience = Timespec::try_from(Cancel::POLL).map_err(io::Error::other)?;
+    let patience =
+        Timespec::try_from(std::time::Duration::from_millis(50)).map_err(io::Error::other)?;
     rustix::io::retry_on_intr(|| poll(&mut waiting, Some(&patience)))?;
     let ready: Vec<bool> = waiting
         .iter()

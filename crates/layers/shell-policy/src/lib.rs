@@ -9,12 +9,12 @@ use std::sync::Arc;
 use entry::{Entry, Fit};
 pub use settings::Settings;
 use settings::Unlisted;
-use tollgate_kernel::{Error, Kind, Layer, Request, Verdict};
+use tollgate_kernel::{Error, Kind, Layer, Reason, Request, Verdict};
 use tollgate_paths::Rules;
-use tollgate_shell_syntax::{COMMAND, Command, Line, excerpt, is_everyday};
+use tollgate_shell_syntax::{Analysis, COMMAND, Command, excerpt, is_everyday};
 
 /// More would bury the question.
-const MOST_REASONS: usize = 5;
+const MAX_REASONS: usize = 5;
 const UNLISTED: &str = "is not in shell.allowed_commands";
 
 /// The layer.
@@ -49,9 +49,9 @@ impl ShellPolicy {
         })
     }
 
-    fn judge_line(&self, line: &Line) -> Result<Verdict, Error> {
+    fn judge_line(&self, line: &Analysis) -> Result<Vec<Reason>, Error> {
         if let Some(refusal) = &line.refusal {
-            return Ok(Verdict::Block(format!(
+            return Err(Error::new(format!(
                 "{refusal}; no setting lifts this, so split it or put it in a file"
             )));
         }
@@ -66,7 +66,7 @@ impl ShellPolicy {
             } else {
                 ""
             };
-            return Ok(Verdict::Block(format!(
+            return Err(Error::new(format!(
                 "\"{entry}\" is a forbidden command (shell.forbidden_commands){fix}"
             )));
         }
@@ -79,7 +79,7 @@ impl ShellPolicy {
             .cloned()
             .chain(line.commands.iter().filter_map(|it| self.objection(it)))
         {
-            if reasons.len() < MOST_REASONS && !reasons.contains(&reason) {
+            if reasons.len() < MAX_REASONS && !reasons.contains(&reason) {
                 reasons.push(reason);
             }
         }
@@ -93,11 +93,19 @@ impl ShellPolicy {
             )
         };
         let commands = match self.settings.unlisted_commands {
-            Unlisted::Ask if !reasons.is_empty() => Verdict::Ask(because("ask")),
-            Unlisted::Block if !reasons.is_empty() => Verdict::Block(because("block")),
-            _ => Verdict::Pass,
+            Unlisted::Ask if !reasons.is_empty() => Some(Reason::ask(
+                "shell.unlisted",
+                reasons.join("; "),
+                because("ask"),
+            )),
+            Unlisted::Block if !reasons.is_empty() => Some(Reason::block(
+                "shell.unlisted",
+                reasons.join("; "),
+                because("block"),
+            )),
+            _ => None,
         };
-        Ok(Verdict::strictest([commands, paths]))
+        Ok(commands.into_iter().chain(paths).collect())
     }
 
     fn forbids(&self, command: &Command, fit: Fit) -> Option<&Entry> {
@@ -151,8 +159,8 @@ impl Layer for ShellPolicy {
                     .ok_or_else(|| Error::new("the command line came without its analysis"))?,
             )
         });
-        Ok(Verdict::strictest(
-            verdicts.collect::<Result<Vec<Verdict>, Error>>()?,
+        Ok(Verdict::Because(
+            verdicts.collect::<Result<Vec<_>, Error>>()?.concat(),
         ))
     }
 }

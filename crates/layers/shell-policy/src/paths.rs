@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use tollgate_kernel::{Action, Error, Verdict};
+use tollgate_kernel::{Action, Error, Reason};
 use tollgate_paths::{Rules, judge_change};
-use tollgate_shell_syntax::{Certainty, Line, Named};
+use tollgate_shell_syntax::{Analysis, Certainty, Named};
 
 /// Build tools are given these, as in `-I/usr/include`, and the sandbox lets every command read
 /// them.
@@ -13,8 +13,8 @@ const SYSTEM: [&str; 5] = ["/usr", "/bin", "/sbin", "/lib", "/lib64"];
 const LONGEST_PATH: usize = 2048;
 
 /// Fails at the first path that the rules refuse.
-pub(crate) fn judge(line: &Line, rules: &Rules) -> Result<Verdict, Error> {
-    let (mut seen, mut verdict) = (HashSet::new(), Verdict::Pass);
+pub(crate) fn judge(line: &Analysis, rules: &Rules) -> Result<Option<Reason>, Error> {
+    let (mut seen, mut verdict) = (HashSet::new(), None);
     for named in &line.paths {
         if seen.insert((
             &named.folder,
@@ -27,7 +27,7 @@ pub(crate) fn judge(line: &Line, rules: &Rules) -> Result<Verdict, Error> {
                 Err(refusal) if !is_excused(&path, named, rules) => {
                     return Err(advised(refusal, named));
                 }
-                Ok(resolved) if named.action != Action::Read && verdict == Verdict::Pass => {
+                Ok(resolved) if named.action != Action::Read && verdict == None => {
                     verdict = judge_change(&named.path, &resolved);
                 }
                 _ => {}
@@ -52,7 +52,7 @@ fn advised(refusal: Error, named: &Named) -> Error {
 
 /// A line that only reads cannot make a folder, so its `cd` to a missing one fails and leaves it
 /// further up.
-fn folder(named: &Named, line: &Line, rules: &Rules) -> Result<PathBuf, Error> {
+fn folder(named: &Named, line: &Analysis, rules: &Rules) -> Result<PathBuf, Error> {
     let mut folder = rules.expand(&named.folder)?;
     while line.only_reads() && folder.file_name().is_some() && !rules.root().join(&folder).is_dir()
     {

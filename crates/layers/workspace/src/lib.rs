@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 use tollgate_git::{Finder, Scope};
-use tollgate_kernel::{Effect, Error, Kind, Layer, Request, Verdict};
+use tollgate_kernel::{Error, Kind, Layer, Request, Verdict};
 use tollgate_paths::{PATH, Rules};
 
 const FORBIDDEN: &[&str] = &[
@@ -78,7 +78,8 @@ impl Settings {
             if !FORBIDDEN.iter().any(is_lifted) {
                 let defaults = FORBIDDEN.join(", ");
                 return Err(Error::new(format!(
-                    "cannot lift {lifted:?} (workspace.lift_forbidden): it is not one of the defaults, which are {defaults}"
+                    "cannot lift {lifted:?} (workspace.lift_forbidden): it is not one of the \
+                     defaults, which are {defaults}"
                 )));
             }
             in_force.retain(|default| !is_lifted(default));
@@ -101,15 +102,6 @@ impl Workspace {
             rules,
         }
     }
-
-    fn judge_path(&self, effect: &Effect) -> Result<Verdict, Error> {
-        let resolved = self.rules.check_effect(effect)?;
-        Ok(if effect.changes() {
-            self.git.files().judge(&effect.target, &resolved)
-        } else {
-            Verdict::Pass
-        })
-    }
 }
 
 impl Layer for Workspace {
@@ -122,10 +114,13 @@ impl Layer for Workspace {
     }
 
     fn judge(&self, request: &Request<'_>) -> Result<Verdict, Error> {
-        let verdicts: Result<Vec<Verdict>, Error> = request
-            .effects_of(PATH)
-            .map(|path| self.judge_path(path))
-            .collect();
-        Ok(Verdict::strictest(verdicts?))
+        let mut reasons = Vec::new();
+        for effect in request.effects_of(PATH) {
+            let resolved = self.rules.check_effect(effect)?;
+            if effect.changes() {
+                reasons.extend(self.git.files().judge(&effect.target, &resolved));
+            }
+        }
+        Ok(Verdict::Because(reasons))
     }
 }

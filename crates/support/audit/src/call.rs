@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tollgate_kernel::{self as kernel, Action, Process, Record, Session, digest};
-use tollgate_text::Clip;
+use tollgate_kernel::{Action, Effect, Outcome, Process, Record, Session, digest};
+use tollgate_text::{Clip, Secrets};
 
 /// Twice the longest command line that Linux can start, so that whatever ran is there in full.
 const MOST_ARGS_BYTES: usize = 256 << 10;
@@ -157,29 +157,28 @@ impl Call {
 
     /// `begun` says whether the call got as far as running.
     pub(crate) fn new(process: &str, session: &Session, record: &Record, begun: bool) -> Self {
-        let (status, passed) = match record.status {
-            kernel::Status::Ok => (Status::Ok, true),
-            kernel::Status::Blocked => (Status::Blocked, false),
-            _ => (Status::Failed, begun),
+        let status = match record.outcome {
+            Outcome::Pending => Status::Running,
+            Outcome::Succeeded => Status::Ok,
+            Outcome::Blocked(_) | Outcome::Unapproved { .. } => Status::Blocked,
+            _ => Status::Failed,
         };
+        let passed = begun || status == Status::Ok;
         let verdict = match status {
             Status::Blocked => Some(Verdict::Block),
-            _ => passed.then_some(if record.approved_by.is_some() {
-                Verdict::Ask
-            } else {
-                Verdict::Allow
-            }),
+            _ if !passed => None,
+            _ if record.approved_by.is_some() => Some(Verdict::Ask),
+            _ => Some(Verdict::Allow),
         };
-        let unconfined = record
-            .effects
-            .iter()
-            .filter_map(|effect| effect.detail())
-            .any(|it: &Process| !it.confined);
-        let sandbox = record.exit.as_ref().map(|exit| clip(&exit.sandbox));
-        let touch = |effect: &kernel::Effect| Touch {
-            kind: clip(&effect.kind.name),
-            action: effect.action,
-            target: clip(&effect.target),
+        let ran = passed && status != Status::Blocked;
+        let sandbox = match &record.exit {
+            Some(exit) => Some(clip(&exit.sandbox)),
+            None if ran && record.effects.iter().any(is_unconfined) => Some("none".into()),
+            None => None,
+        };
+        let error = match status {
+            Status::Running => None,
+            _ => record.error(),
         };
         let args = canonical(&record.args);
         Self {
@@ -197,19 +196,35 @@ impl Call {
                 .effects
                 .iter()
                 .take(MOST_EFFECTS)
-                .map(touch)
+                .map(Touch::new)
                 .collect(),
             verdict,
             layer: record.layer,
             approved_by: record.approved_by.as_deref().map(clip),
             status,
-            sandbox: sandbox.or_else(|| (unconfined && passed).then(|| "none".into())),
+            sandbox,
             exit_code: record.exit.as_ref().map(|exit| exit.exit_code),
-            digest: Some(record.digest.clone()).filter(|digest| !digest.is_empty()),
-            error: record.error.as_deref().map(clip),
+            digest: record.has_output().then(|| digest(&record.value)),
+            error: error.as_deref().map(clip),
             receipt: record.receipt.clone(),
         }
     }
+}
+
+impl Touch {
+    fn new(effect: &Effect) -> Self {
+        Self {
+            kind: clip(&effect.kind.name),
+            action: effect.action,
+            target: clip(&effect.target),
+        }
+    }
+}
+
+fn is_unconfined(effect: &Effect) -> bool {
+    effect
+        .detail::<Process>()
+        .is_some_and(|process| !process.confined)
 }
 
 /// Compact JSON with sorted keys.
@@ -260,8 +275,5 @@ fn clip(text: &str) -> String {
     let mut clip = Clip::new(MOST_TEXT_BYTES);
     clip.push(text.as_bytes());
     // The engine has redacted the record already.
-    clip.finish(
-        "too long for the audit log",
-        &tollgate_kernel::Secrets::default(),
-    )
+    clip.finish("too long for the audit log", &Secrets::default())
 }

@@ -8,12 +8,12 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use serde_json::json;
-use tollgate_kernel::{Error, Journal, Record, Session, digest};
+use tollgate_kernel::{Error, Journal, Outcome, Record, Session, digest};
 
 use crate::archive::{self, MAX_FILES, Rotation};
 use crate::file::{self, Lock, Tail};
 use crate::line::{BEGIN, CHECKPOINT, CONTROL, END, Head, Line, MOST_BYTES, RECOVERY, ROTATION};
-use crate::{Call, Control, Key, Status, process};
+use crate::{Call, Control, Key, process};
 
 /// A checkpoint follows a change. Among calls that change nothing, it follows this many records or
 /// this much time.
@@ -240,10 +240,7 @@ impl Log {
 
 impl Journal for Log {
     fn begin(&self, session: &Session, record: &Record) -> Result<(), Error> {
-        let call = Call {
-            status: Status::Running,
-            ..self.describe(session, record, true)
-        };
+        let call = self.describe(session, record, true);
         self.write(Some((BEGIN, &call)), false, !record.only_reads())?;
         self.state()
             .running
@@ -257,12 +254,13 @@ impl Journal for Log {
             .running
             .remove(&(session.id.clone(), record.seq));
         let changed = begun && !record.only_reads();
-        self.write(
-            Some((END, &self.describe(session, record, begun))),
-            changed,
-            changed,
-        )
-        .map(drop)
+        let call = self.describe(session, record, begun);
+        let written = self.write(Some((END, &call)), changed, changed);
+        match &record.outcome {
+            // The call's error already says that the log cannot be written.
+            Outcome::Blocked(reason) if reason.rule == "journal.unavailable" => Ok(()),
+            _ => written.map(drop),
+        }
     }
 }
 

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use tollgate_kernel::Verdict;
-use tollgate_paths::judge_change;
+use tollgate_kernel::Reason;
+use tollgate_paths::{git_protected, judge_change};
 
 use crate::disk::Disk;
 use crate::layout;
@@ -45,15 +45,13 @@ impl Finder {
 
 impl ProtectedFiles {
     /// Asks about a change to `resolved` if that could change what git runs.
-    pub fn judge(&self, named: &str, resolved: &Path) -> Verdict {
+    pub fn judge(&self, named: &str, resolved: &Path) -> Option<Reason> {
         let is_hook = self
             .hooks_folders
             .iter()
             .any(|folder| resolved.starts_with(folder));
         if is_hook || self.files.contains(resolved) || completes_a_repository(resolved) {
-            return Verdict::Ask(format!(
-                "{named:?} decides what git runs outside the sandbox, so a change to it always needs approval"
-            ));
+            return Some(git_protected(named));
         }
         judge_change(named, resolved)
     }

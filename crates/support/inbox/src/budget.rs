@@ -38,10 +38,8 @@ impl Provider for Budget {
             return Err(spent(self.daily_tokens));
         }
         let reply = self.provider.complete(prompt, show, cancel)?;
-        self.queue.spend(
-            &today(),
-            reply.tokens.unwrap_or_else(|| estimate(prompt, &reply)),
-        )?;
+        let tokens = reply.tokens.unwrap_or_else(|| estimate(prompt, &reply));
+        self.queue.spend(&today(), tokens)?;
         Ok(reply)
     }
 }

@@ -1,7 +1,7 @@
 //! A message that has arrived, and the key that it is bound to.
 
 use serde::{Deserialize, Serialize};
-use tollgate_kernel::{Agent, Message, Report, Sender};
+use tollgate_kernel::{Agent, Block, Message, Report, Sender, Source};
 
 use crate::Reply;
 
@@ -60,6 +60,30 @@ impl Key {
     }
 }
 
+/// One message of the history that a client claims. This is its stored form, which does not follow
+/// changes to the kernel's [`Message`].
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[expect(clippy::exhaustive_enums, reason = "channels build it")]
+pub enum HistoryMessage {
+    /// What the user is said to have written.
+    User(String),
+    /// What the model is said to have answered.
+    Assistant {
+        /// The answer, without its footer.
+        text: String,
+    },
+}
+
+impl From<&HistoryMessage> for Message {
+    fn from(message: &HistoryMessage) -> Self {
+        match message {
+            HistoryMessage::User(text) => Self::User(vec![Block::text(text, Source::Outside)]),
+            HistoryMessage::Assistant { text } => Self::assistant(text, None),
+        }
+    }
+}
+
 /// A request for one turn. Its key cannot be replaced:
 ///
 /// ```compile_fail,E0616
@@ -100,7 +124,7 @@ pub struct Event {
     pub outside_text: bool,
     /// Starts the transcript, if that is empty. Nothing vouches for it, so it counts as outside
     /// text.
-    pub history: Vec<Message>,
+    pub history: Vec<HistoryMessage>,
     /// Follows the system prompt, for this turn.
     pub instructions: Option<String>,
     /// When its sender sent it, in milliseconds since 1970. By default, when it arrived.
@@ -143,6 +167,16 @@ impl Event {
         &self.key
     }
 
+    /// The prompt, as the message that opens its turn.
+    pub(crate) fn message(&self) -> Vec<Block> {
+        let source = if self.outside_text {
+            Source::Outside
+        } else {
+            Source::User
+        };
+        vec![Block::text(&self.text, source)]
+    }
+
     /// `agent`, with this event's limits and instructions.
     pub fn agent(&self, mut agent: Agent) -> Agent {
         agent.limits.max_steps = self.max_steps.unwrap_or(agent.limits.max_steps);
@@ -172,8 +206,8 @@ impl Event {
             .as_ref()
             .is_some_and(|word| bare(word) == bare(&report.answer))
             && report.error.is_none()
-            && report.unverified.is_empty()
-            && report.notes.is_empty()
+            && report.review.unverified.is_empty()
+            && tollgate_report::notes(report).is_empty()
             && !report.calls.is_empty()
             && report
                 .calls

@@ -7,13 +7,19 @@ use std::time::Duration;
 use tollgate_kernel::{Agent, Cancel, Error, Sender};
 use tollgate_sessions::Sessions;
 use tollgate_stop::Switch;
+use tollgate_sync::{Notifier, sleep};
 
 use crate::approvals::{Leases, Routing};
-use crate::bell::Bell;
 use crate::stops::Recorder;
+use crate::wakeup::Wakeup;
+use tollgate_sync::lock;
+
 use crate::{
-    Accepted, Event, Key, Outlet, Queue, Refusal, Reply, Route, Settings, StaleGuard, locked, now,
+    Accepted, Event, HistoryMessage, Key, Outlet, Queue, Refusal, Reply, Route, Settings,
+    StaleGuard, now,
 };
+
+const RETRY_DELAY: Duration = Duration::from_secs(5);
 
 /// The running service, as its channels see it.
 pub struct Inbox {
@@ -30,18 +36,19 @@ pub struct Inbox {
     pub(crate) stale_guard: StaleGuard,
     /// When the service started, in milliseconds since 1970.
     pub(crate) started: i64,
-    pub(crate) exits: BTreeMap<String, Exit>,
+    pub(crate) outboxes: BTreeMap<String, Outbox>,
     /// Wakes a worker.
-    pub(crate) work: Bell,
+    pub(crate) work: Wakeup,
     pub(crate) abandoned: Arc<Mutex<HashSet<Key>>>,
+    /// Notified when `abandoned` grows.
+    pub(crate) on_abandon: Notifier,
     pub(crate) listeners: Vec<Box<dyn Fn() + Send + Sync>>,
-    pub(crate) log: Box<dyn Fn(&str) + Send + Sync>,
 }
 
-/// An outlet, and the bell of its couriers.
-pub(crate) struct Exit {
+/// An outlet, and what wakes the threads that send through it.
+pub(crate) struct Outbox {
     pub(crate) outlet: Arc<dyn Outlet>,
-    pub(crate) bell: Bell,
+    pub(crate) wakeup: Wakeup,
 }
 
 impl Inbox {
@@ -59,57 +66,38 @@ impl Inbox {
                 .map(|_| Accepted::Duplicate)
                 .ok_or(Refusal::Stopped(stopped));
         }
-        let mut event = event.clone();
-        event.text = self.agent.engine.secrets.redact(event.text);
-        event.instructions = event
-            .instructions
-            .map(|text| self.agent.engine.secrets.redact(text));
-        for message in &mut event.history {
-            if let tollgate_kernel::Message::User(text)
-            | tollgate_kernel::Message::Assistant { text, .. } = message
-            {
-                *text = self.agent.engine.secrets.redact(std::mem::take(text));
-            }
-        }
-        let secrets = &self.agent.engine.secrets;
+        let event = self.redacted(event);
+        let redactor = &*self.agent.engine.redactor;
         let is_part = event.sent.is_some()
             && self
                 .queue
-                .join(&event, secrets, now())
+                .join(&event, redactor, now())
                 .map_err(Refusal::Failed)?;
         let accepted = if is_part {
             Accepted::New
         } else {
             self.queue.push(&event, self.settings.max_queued(), now())?
         };
-        self.work.ring();
+        self.work.notify_one();
         self.changed();
         Ok(accepted)
     }
 
     /// Delivers the runtime's own words, once for each key, with no turn.
     pub fn notify(&self, key: &Key, text: &str) -> Result<(), Error> {
-        let exit = self.exit(key);
+        let outbox = self.outbox(key);
         self.queue
-            .push_reply(key, &Reply::notice(text), exit.is_some(), now())?;
-        exit.inspect(|exit| exit.bell.ring());
+            .push_reply(key, &Reply::notice(text), outbox.is_some(), now())?;
+        if let Some(outbox) = outbox {
+            outbox.wakeup.notify_one();
+        }
         Ok(())
     }
 
-    /// Cancels an event's turn, whether or not it has started.
-    pub fn abandon(&self, key: &Key) -> Result<(), Error> {
-        let mut abandoned = locked(&self.abandoned);
-        abandoned.insert(key.clone());
-        for key in abandoned.clone() {
-            if self
-                .queue
-                .entry(&key)?
-                .is_none_or(|entry| entry.reply.is_some())
-            {
-                abandoned.remove(&key);
-            }
-        }
-        Ok(())
+    /// Cancels an event's turn, whether or not it has started. It does not touch the disk.
+    pub fn abandon(&self, key: &Key) {
+        lock(&self.abandoned).insert(key.clone());
+        self.on_abandon.notify();
     }
 
     /// Gives a conversation a new session from its next turn on: no history, ledger or approvals.
@@ -121,13 +109,13 @@ impl Inbox {
     /// Fails unless this is the operator, or a listed approver whom layer 1 admits.
     pub fn check_approver(&self, sender: &Sender) -> Result<(), Error> {
         self.admit(sender)?;
-        match self.settings.is_approver(sender) {
-            true => Ok(()),
-            false => Err(Error::new(format!(
-                "{:?} is not in serve.approvers",
-                sender.identity()
-            ))),
+        if self.settings.is_approver(sender) {
+            return Ok(());
         }
+        let identity = sender.identity();
+        Err(Error::new(format!(
+            "{identity:?} is not in serve.approvers"
+        )))
     }
 
     /// The stored events and cursors.
@@ -135,47 +123,81 @@ impl Inbox {
         &self.queue
     }
 
-    /// Tells the operator something.
+    /// Tells the operator something, as a `tracing` event with the secrets redacted.
     pub fn log(&self, text: &str) {
-        (self.log)(&self.agent.engine.secrets.redact(text.into()));
+        tracing::info!("{}", self.agent.engine.redactor.redact(text));
     }
 
-    /// The way out for the reply with this key, if it is to be sent.
-    pub(crate) fn exit(&self, key: &Key) -> Option<&Exit> {
-        self.exits
+    /// The same for something that went wrong.
+    pub fn warn(&self, text: &str) {
+        tracing::warn!("{}", self.agent.engine.redactor.redact(text));
+    }
+
+    fn redacted(&self, event: &Event) -> Event {
+        let redactor = &self.agent.engine.redactor;
+        let mut event = event.clone();
+        event.text = redactor.redact(&event.text);
+        event.instructions = event.instructions.map(|text| redactor.redact(&text));
+        for message in &mut event.history {
+            let (HistoryMessage::User(text) | HistoryMessage::Assistant { text }) = message;
+            *text = redactor.redact(text);
+        }
+        event
+    }
+
+    /// The outbox for the reply with this key, if it is to be sent.
+    pub(crate) fn outbox(&self, key: &Key) -> Option<&Outbox> {
+        self.outboxes
             .get(key.route().channel())
-            .filter(|exit| exit.outlet.reaches(key))
+            .filter(|outbox| outbox.outlet.reaches(key))
     }
 
     pub(crate) fn prune(&self) -> Result<(), Error> {
-        self.queue
-            .prune(now())?
-            .iter()
-            .try_for_each(|conversation| self.sessions.forget(conversation))
+        for conversation in self.queue.prune(now())? {
+            self.sessions.forget(&conversation)?;
+        }
+        // An abandoned turn that has ended need not be remembered.
+        let abandoned = lock(&self.abandoned).clone();
+        for key in abandoned {
+            if self
+                .queue
+                .entry(&key)?
+                .is_none_or(|entry| entry.reply.is_some())
+            {
+                lock(&self.abandoned).remove(&key);
+            }
+        }
+        Ok(())
     }
 
     pub(crate) fn changed(&self) {
-        self.listeners.iter().for_each(|listener| listener());
+        for listener in &self.listeners {
+            listener();
+        }
     }
 
     pub(crate) fn or_abandoned(&self, key: &Key, cancel: &Cancel) -> Cancel {
-        let (abandoned, key) = (Arc::clone(&self.abandoned), key.clone());
-        cancel.or_when(move || locked(&abandoned).contains(&key))
+        let abandoned = Arc::clone(&self.abandoned);
+        let key = key.clone();
+        cancel.or_when(
+            self.on_abandon
+                .when(move || lock(&abandoned).contains(&key)),
+        )
     }
 
     /// Tries a step until it works, so that a full disk delays replies and loses none. Fails only
     /// at shutdown.
-    pub(crate) fn insist<T>(
+    pub(crate) fn retry<T>(
         &self,
         shutdown: &Cancel,
         step: impl Fn() -> Result<T, Error>,
     ) -> Result<T, Error> {
         loop {
             match step() {
-                Err(Error::Failed(error)) => self.log(&format!("{error}; trying again")),
+                Err(Error::Failed(error)) => self.warn(&format!("{error}; trying again")),
                 done => return done,
             }
-            shutdown.sleep(Duration::from_secs(5))?;
+            sleep(RETRY_DELAY, shutdown)?;
         }
     }
 }

@@ -5,29 +5,31 @@
 //! replies.
 
 mod approvals;
-mod bell;
 mod budget;
-mod courier;
 mod event;
 mod inbox;
-mod lock;
+mod lock_file;
+mod log;
+mod outbox;
 mod outlet;
 mod queue;
 mod reply;
+mod rules;
 mod service;
 mod settings;
 mod stale;
 mod stops;
+mod wakeup;
 mod worker;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 pub use approvals::{CONSOLE, Choice, Declined, Pending, Routed, questions_database};
-pub use courier::send_now;
-pub use event::{Event, Key, Route};
+pub use event::{Event, HistoryMessage, Key, Route};
 pub use inbox::Inbox;
-pub use lock::is_serving;
+pub use lock_file::is_serving;
+pub use log::install_log;
+pub use outbox::send_now;
 pub use outlet::{Failure, Outlet, Sent};
 pub use queue::{Accepted, Entry, Queue, Refusal, State};
 pub use reply::Reply;
@@ -63,10 +65,6 @@ fn local_time(millis: i64) -> String {
 
 fn millis(duration: Duration) -> i64 {
     duration.as_millis().try_into().unwrap_or(i64::MAX)
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// A value that is kept in a column as JSON.

@@ -4,6 +4,10 @@ use std::time::Duration;
 
 use crate::{Key, Pending, Reply};
 
+const FIRST_BACKOFF: Duration = Duration::from_millis(250);
+const MAX_BACKOFF: Duration = Duration::from_secs(300);
+const MAX_STATED_WAIT: Duration = Duration::from_secs(24 * 3600);
+
 /// How much of a reply is left after one part.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
@@ -29,13 +33,12 @@ pub enum Failure {
 impl Failure {
     /// How long to wait when `earlier` tries in a row have failed before this one.
     pub(crate) fn wait(&self, earlier: u32) -> Option<Duration> {
-        let backoff =
-            (Duration::from_millis(250) * (1 << earlier.min(11))).min(Duration::from_secs(300));
+        let backoff = FIRST_BACKOFF
+            .saturating_mul(2_u32.saturating_pow(earlier))
+            .min(MAX_BACKOFF);
         match self {
             Self::Again(_) => Some(backoff),
-            Self::After(stated, _) => {
-                Some((*stated).clamp(backoff, Duration::from_secs(24 * 3600)))
-            }
+            Self::After(stated, _) => Some((*stated).clamp(backoff, MAX_STATED_WAIT)),
             Self::Never(_) => None,
         }
     }
@@ -47,7 +50,7 @@ impl Failure {
     }
 }
 
-/// The way out through one channel.
+/// Sends replies and questions through one channel.
 pub trait Outlet: Send + Sync {
     /// Sends part number `part` of `reply`, counted from 0, to the key's route.
     ///

@@ -54,11 +54,16 @@ impl From<&Report> for Reply {
         };
         Self {
             heading: None,
-            answer: report.answer.clone(),
-            footer: report.footer(),
+            answer: tollgate_report::answer(report),
+            footer: tollgate_report::footer(report),
             failed: report.error.is_some(),
             calls: report.calls.iter().map(without_output).collect(),
-            unverified: report.unverified.iter().map(|claim| json!(claim)).collect(),
+            unverified: report
+                .review
+                .unverified
+                .iter()
+                .map(|claim| json!(claim))
+                .collect(),
             tokens: report.tokens,
         }
     }

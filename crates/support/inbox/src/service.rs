@@ -1,22 +1,25 @@
 //! Puts the service together, and runs its threads.
 
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, mpsc};
-use std::time::{Duration, Instant};
+
+use std::sync::Arc;
+use std::time::Duration;
 
 use tollgate_kernel::{Agent, Approver, Cancel, Error};
 use tollgate_sessions::Sessions;
 use tollgate_stop::{Change, Switch};
+use tollgate_sync::{Flag, Notifier, Receiver, channel, sleep};
 
 use crate::approvals::{self, Leases, Routing};
-use crate::bell::Bell;
 use crate::budget::Budget;
-use crate::inbox::Exit;
-use crate::{Inbox, Outlet, Queue, Route, Settings, StaleGuard, courier, lock, now, stops, worker};
+use crate::inbox::Outbox;
+use crate::wakeup::Wakeup;
+use crate::{
+    Inbox, Outlet, Queue, Route, Settings, StaleGuard, lock_file, now, outbox, stops, worker,
+};
 
 /// So that one slow chat does not hold up the rest.
-const COURIERS: usize = 2;
+const THREADS_PER_OUTBOX: usize = 2;
 const PRUNE_EVERY: Duration = Duration::from_secs(60);
 /// How long the threads have to end. One that is still in a request to a server is left behind.
 const GRACE: Duration = Duration::from_secs(2);
@@ -32,12 +35,9 @@ pub struct Service {
 
 impl Service {
     /// A service with no channels, which keeps everything in the folder `state`.
-    pub fn new(
-        state: &Path,
-        settings: Settings,
-        mut agent: Agent,
-        log: impl Fn(&str) + Send + Sync + 'static,
-    ) -> Self {
+    ///
+    /// It logs through `tracing`: see [`install_log`](crate::install_log).
+    pub fn new(state: &Path, settings: Settings, mut agent: Agent) -> Self {
         let queue = Arc::new(Queue::new(state));
         if let Some(daily_tokens) = settings.daily_tokens() {
             agent.provider = Arc::new(Budget {
@@ -58,11 +58,11 @@ impl Service {
             leases: Leases::default(),
             stale_guard: StaleGuard::default(),
             started: now(),
-            exits: Default::default(),
-            work: Bell::default(),
+            outboxes: Default::default(),
+            work: Wakeup::default(),
             abandoned: Arc::default(),
             listeners: Vec::new(),
-            log: Box::new(log),
+            on_abandon: Notifier::default(),
         };
         Self {
             state: state.into(),
@@ -73,18 +73,18 @@ impl Service {
 
     /// Delivers the replies whose route has this channel.
     pub fn outlet(&mut self, channel: &str, outlet: Arc<dyn Outlet>) {
-        self.inbox.exits.insert(
+        self.inbox.outboxes.insert(
             channel.into(),
-            Exit {
+            Outbox {
                 outlet,
-                bell: Bell::default(),
+                wakeup: Wakeup::default(),
             },
         );
     }
 
     /// Whether replies can be delivered on this channel.
     pub fn has_outlet(&self, channel: &str) -> bool {
-        self.inbox.exits.contains_key(channel)
+        self.inbox.outboxes.contains_key(channel)
     }
 
     /// Runs `task` on a thread of its own, with a token that says when to end. Its error ends the
@@ -106,7 +106,7 @@ impl Service {
         self.inbox.switch = switch;
     }
 
-    /// Gives each stop and resume to `recorder`, which must bear being given the same one twice.
+    /// Gives each stop and resume to `recorder`, which must accept the same one twice.
     pub fn record_stops(
         &mut self,
         recorder: impl Fn(&Change) -> Result<(), Error> + Send + Sync + 'static,
@@ -154,84 +154,91 @@ impl Service {
     /// Serves until `cancel` says so or a task fails. Running turns are then cancelled; queued ones
     /// stay stored.
     pub fn run(self, cancel: &Cancel) -> Result<(), Error> {
-        let _lock = lock::take(&self.state)?;
+        let _lock = lock_file::take(&self.state)?;
         let (inbox, tasks) = self.with_own_tasks();
         inbox.routing.recover()?;
-        let cut_short = inbox.queue.recover(|key| inbox.exit(key).is_some())?;
+        let cut_short = inbox.queue.recover(|key| inbox.outbox(key).is_some())?;
         if cut_short > 0 {
             inbox.log(&format!(
                 "turns that were interrupted, and are reported but not run again: {cut_short}"
             ));
         }
-        let ending = Arc::new(AtomicBool::new(false));
-        let shutdown = cancel.or_when({
-            let ending = Arc::clone(&ending);
-            move || ending.load(Ordering::SeqCst)
-        });
-        let (report, reports) = mpsc::channel();
-        for task in tasks {
-            let (inbox, shutdown, ended) = (Arc::clone(&inbox), shutdown.clone(), report.clone());
-            let thread = std::thread::Builder::new().spawn(move || {
-                let result = task(&inbox, &shutdown);
-                drop(inbox);
-                ended.send(result)
-            });
-            _ = thread.map_err(|error| {
-                report.send(Err(Error::new(format!("cannot start a thread: {error}"))))
-            });
-        }
-        drop(report);
+        let ending = Flag::default();
+        let results = spawn_all(tasks, &inbox, &cancel.or_when(ending.clone()));
+        let outcome = first_failure(&results, cancel);
 
-        let (mut outcome, mut prune_at) = (Ok(()), Instant::now());
-        while outcome.is_ok() && cancel.check().is_ok() {
-            if Instant::now() >= prune_at {
-                inbox
-                    .prune()
-                    .unwrap_or_else(|error| inbox.log(&error.to_string()));
-                prune_at = Instant::now() + PRUNE_EVERY;
-            }
-            outcome = reports.recv_timeout(Cancel::POLL * 2).unwrap_or(Ok(()));
+        ending.set();
+        inbox.work.close();
+        for outbox in inbox.outboxes.values() {
+            outbox.wakeup.close();
         }
-        ending.store(true, Ordering::SeqCst);
-        inbox
-            .exits
-            .values()
-            .map(|exit| &exit.bell)
-            .chain([&inbox.work])
-            .for_each(Bell::close);
-        let deadline = Instant::now() + GRACE;
-        while reports
-            .recv_timeout(deadline.saturating_duration_since(Instant::now()))
-            .is_ok()
-        {}
+        let grace = Cancel::default().or_after(GRACE);
+        while let Ok(Some(_)) = results.receive(&grace) {}
         if cancel.check().is_err() {
-            Ok(())
-        } else {
-            outcome
+            return Ok(());
         }
+        outcome
     }
 
     fn with_own_tasks(mut self) -> (Arc<Inbox>, Vec<Task>) {
         for _ in 0..self.inbox.settings.workers() {
             self.task(|inbox, shutdown| worker::run(inbox, shutdown));
         }
-        for channel in Vec::from_iter(
-            self.inbox
-                .exits
-                .keys()
-                .flat_map(|channel| vec![channel.clone(); COURIERS]),
-        ) {
-            self.task(move |inbox, shutdown| {
-                inbox
-                    .exits
-                    .get(&channel)
-                    .map_or(Ok(()), |exit| courier::run(inbox, &channel, exit, shutdown))
-            });
+        let channels: Vec<String> = self.inbox.outboxes.keys().cloned().collect();
+        for channel in channels {
+            for _ in 0..THREADS_PER_OUTBOX {
+                let channel = channel.clone();
+                self.task(move |inbox, shutdown| match inbox.outboxes.get(&channel) {
+                    Some(outbox) => outbox::run(inbox, &channel, outbox, shutdown),
+                    None => Ok(()),
+                });
+            }
         }
-        self.task(|inbox, shutdown| approvals::post(inbox, shutdown));
+        self.task(|inbox, shutdown| approvals::show_questions(inbox, shutdown));
         // Read before any channel starts, so that a stop among the first messages counts as new.
         let earlier = self.inbox.switch.history();
         self.task(|inbox, shutdown| stops::watch(inbox, earlier, shutdown));
+        self.task(|inbox, shutdown| prune_regularly(inbox, shutdown));
         (Arc::new(self.inbox), self.tasks)
+    }
+}
+
+/// Starts a thread for each task. The receiver gets each one's result.
+fn spawn_all(
+    tasks: Vec<Task>,
+    inbox: &Arc<Inbox>,
+    shutdown: &Cancel,
+) -> Receiver<Result<(), Error>> {
+    let (results, receiver) = channel(tasks.len());
+    for task in tasks {
+        let inbox = Arc::clone(inbox);
+        let shutdown = shutdown.clone();
+        let ended = results.clone();
+        let thread = std::thread::Builder::new().spawn(move || {
+            let result = task(&inbox, &shutdown);
+            drop(inbox);
+            _ = ended.send(result);
+        });
+        if let Err(error) = thread {
+            _ = results.send(Err(Error::new(format!("cannot start a thread: {error}"))));
+        }
+    }
+    receiver
+}
+
+/// Waits until a task fails or `cancel` says so.
+fn first_failure(results: &Receiver<Result<(), Error>>, cancel: &Cancel) -> Result<(), Error> {
+    while let Some(result) = results.receive(cancel)? {
+        result?;
+    }
+    Ok(())
+}
+
+fn prune_regularly(inbox: &Inbox, shutdown: &Cancel) -> Result<(), Error> {
+    loop {
+        if let Err(error) = inbox.prune() {
+            inbox.warn(&error.to_string());
+        }
+        sleep(PRUNE_EVERY, shutdown)?;
     }
 }

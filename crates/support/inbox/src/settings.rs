@@ -75,7 +75,7 @@ impl Settings {
 
     /// Fails unless every question can go to `channel`.
     pub fn check_channel(&self, channel: &str, switched_on: bool) -> Result<(), Error> {
-        let fault = if !switched_on {
+        let problem = if !switched_on {
             "is not switched on".into()
         } else if channel != CONSOLE && self.approvers_on(channel).is_empty() {
             format!("has no approver; add \"{channel}:ID\" to serve.approvers")
@@ -83,7 +83,7 @@ impl Settings {
             return Ok(());
         };
         Err(Error::new(format!(
-            "autonomy.approver_channel is {channel:?}, which {fault}"
+            "autonomy.approver_channel is {channel:?}, which {problem}"
         )))
     }
 

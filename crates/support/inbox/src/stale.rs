@@ -6,7 +6,9 @@ use std::sync::{Arc, Mutex};
 
 use tollgate_kernel::{Effect, Error, Kind, Layer, Process, Request, Risk, Session, Verdict};
 
-use crate::{Event, local_time, locked, now};
+use tollgate_sync::lock;
+
+use crate::{Event, now, rules};
 
 /// A message is stale if the service first saw it this long after it was sent.
 const MAX_DELAY_MILLIS: i64 = 10 * 60 * 1000;
@@ -46,7 +48,7 @@ impl Event {
 
 impl StaleGuard {
     pub(crate) fn begin(&self, session: &Session, sent: i64) -> StaleTurn<'_> {
-        locked(&self.turns).insert(session.id.clone(), sent);
+        lock(&self.turns).insert(session.id.clone(), sent);
         StaleTurn {
             guard: self,
             session: session.id.clone(),
@@ -56,7 +58,7 @@ impl StaleGuard {
 
 impl Drop for StaleTurn<'_> {
     fn drop(&mut self) {
-        locked(&self.guard.turns).remove(&self.session);
+        lock(&self.guard.turns).remove(&self.session);
     }
 }
 
@@ -66,14 +68,9 @@ impl Layer for StaleGuard {
     }
 
     fn judge(&self, request: &Request<'_>) -> Result<Verdict, Error> {
-        let sent = locked(&self.turns).get(&request.session.id).copied();
-        Ok(match sent {
-            Some(sent) if !only_reads(request) => Verdict::Ask(format!(
-                "the message is stale: it was sent on {}, while tollgate was not listening, and may no longer be meant",
-                local_time(sent)
-            )),
-            _ => Verdict::Pass,
-        })
+        let sent = lock(&self.turns).get(&request.session.id).copied();
+        let sent = sent.filter(|_| !only_reads(request));
+        Ok(sent.map(rules::stale).into_iter().collect())
     }
 }
 

@@ -1,14 +1,13 @@
 //! The stop switch under `serve`: who may move it, and who hears of it.
 
 use std::collections::HashSet;
-use std::time::Duration;
 
-use tollgate_kernel::{Cancel, Error, Sender};
+use tollgate_kernel::{Cancel, CancelSource, Error, Sender};
 use tollgate_stop::Change;
 
+use crate::wakeup::Watch;
 use crate::{Inbox, Key, Route};
 
-const POLL_INTERVAL: Duration = Duration::from_millis(200);
 /// Holds the ids of the changes that have been announced, so that a restart neither repeats nor
 /// misses one.
 const CURSOR: &str = "stops";
@@ -41,8 +40,10 @@ impl Inbox {
     }
 
     fn record(&self, change: &Change) {
-        if let Some(Err(error)) = self.stop_recorder.as_ref().map(|record| record(change)) {
-            self.log(&format!(
+        if let Some(recorder) = &self.stop_recorder
+            && let Err(error) = recorder(change)
+        {
+            self.warn(&format!(
                 "the {} is not in the audit log: {error}",
                 change.verb()
             ));
@@ -65,7 +66,11 @@ impl Inbox {
     /// The approvers' private chats. With none, the chats that would miss a schedule's reports.
     fn stop_audience(&self) -> Vec<Route> {
         let mut routes = Vec::new();
-        for (channel, _) in self.exits.iter().filter(|(_, exit)| exit.outlet.asks()) {
+        for (channel, _) in self
+            .outboxes
+            .iter()
+            .filter(|(_, outbox)| outbox.outlet.asks())
+        {
             for user in self.settings.approvers_on(channel) {
                 if self
                     .admit(&Sender::remote(channel, &user, Some(user.clone())))
@@ -85,8 +90,10 @@ impl Inbox {
 
 /// Logs, records and announces each stop and resume, by whichever route or process it was made.
 pub(crate) fn watch(inbox: &Inbox, earlier: Vec<Change>, shutdown: &Cancel) -> Result<(), Error> {
-    let mut announced = inbox.insist(shutdown, || announced_before(inbox, &earlier))?;
+    let mut announced = inbox.retry(shutdown, || announced_before(inbox, &earlier))?;
     let mut logged = ids(&earlier);
+    let watch = Watch::new(shutdown, |waker| inbox.switch.subscribe(waker));
+    let mut was_on = inbox.switch.is_on();
     loop {
         let history = inbox.switch.history();
         for change in history.iter().filter(|change| !logged.contains(&change.id)) {
@@ -95,6 +102,12 @@ pub(crate) fn watch(inbox: &Inbox, earlier: Vec<Change>, shutdown: &Cancel) -> R
             inbox.changed();
         }
         logged = ids(&history);
+        // A stop whose file is removed by hand ends with no entry in the history.
+        let is_on = inbox.switch.is_on();
+        if is_on != was_on {
+            inbox.changed();
+        }
+        was_on = is_on;
 
         if announced != logged {
             // A stop that is only repeated is no news, and would let anyone flood the approvers.
@@ -102,13 +115,14 @@ pub(crate) fn watch(inbox: &Inbox, earlier: Vec<Change>, shutdown: &Cancel) -> R
                 .iter()
                 .filter(|change| !change.repeated && !announced.contains(&change.id))
             {
-                inbox.insist(shutdown, || inbox.announce(change))?;
+                inbox.retry(shutdown, || inbox.announce(change))?;
             }
             announced = logged.clone();
             let cursor = Vec::from_iter(announced.iter().map(String::as_str)).join(" ");
-            inbox.insist(shutdown, || inbox.queue.set_cursor(CURSOR, &cursor))?;
+            inbox.retry(shutdown, || inbox.queue.set_cursor(CURSOR, &cursor))?;
         }
-        shutdown.sleep(POLL_INTERVAL)?;
+        watch.wait(None);
+        shutdown.check()?;
     }
 }
 
@@ -133,7 +147,8 @@ fn describe(change: &Change) -> String {
     if change.stopped {
         format!(
             "Tollgate was stopped by {by} on {when} ({channel}). \
-            No message or schedule runs until an approver resumes, or the operator runs `tollgate resume`."
+            No message or schedule runs until an approver resumes, \
+            or the operator runs `tollgate resume`."
         )
     } else {
         format!("Tollgate was resumed by {by} on {when} ({channel}).")

@@ -1,13 +1,15 @@
 //! The service with a chat channel, in one process.
 #![allow(clippy::unwrap_used, clippy::indexing_slicing, reason = "tests")]
 
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use tollgate_context::{Guidance, Trimming};
 use tollgate_inbox::*;
 use tollgate_kernel::{self as kernel, Agent, Cancel, Engine, Error, Prompt, Provider, Sender};
+use tollgate_sync::Flag;
+use tollgate_text::Secrets;
 
 /// Answers with the number of messages that it was shown, for 100 tokens.
 struct Counter;
@@ -38,28 +40,30 @@ impl Outlet for Chat {
 
 /// Runs `test` against a service. Its second argument gives the next message that is delivered.
 fn serve(settings: Value, test: impl FnOnce(&Inbox, &dyn Fn() -> String)) {
-    let (folder, agent) = (
-        tempfile::tempdir().unwrap(),
-        Agent::new(Arc::new(Engine::new(|| 0)), Arc::new(Counter), ""),
+    let folder = tempfile::tempdir().unwrap();
+    let engine = Arc::new(Engine::new(|| 0, Arc::new(Secrets::default())));
+    let context = Arc::new(Trimming::new(Secrets::default()));
+    let agent = Agent::new(
+        engine,
+        Arc::new(Counter),
+        context,
+        Arc::new(Guidance::default()),
     );
     let mut service = Service::new(
         folder.path(),
         serde_json::from_value(settings).unwrap(),
         agent,
-        |_| {},
     );
     let ((deliver, delivered), (lend, lent)) = (mpsc::channel(), mpsc::channel());
     service.outlet("chat", Arc::new(Chat(deliver)));
     service.task(move |inbox, _| lend.send(Arc::clone(inbox)).map_err(Error::new));
-    let done = Arc::new(AtomicBool::new(false));
-    let flag = Arc::clone(&done);
-    let running = std::thread::spawn(move || {
-        service.run(&Cancel::default().or_when(move || flag.load(Ordering::SeqCst)))
-    });
+    let done = Flag::default();
+    let cancel = Cancel::default().or_when(done.clone());
+    let running = std::thread::spawn(move || service.run(&cancel));
     test(&lent.recv().unwrap(), &|| {
         delivered.recv_timeout(Duration::from_secs(60)).unwrap()
     });
-    done.store(true, Ordering::SeqCst);
+    done.set();
     assert_eq!(running.join().unwrap(), Ok(()));
 }
 
@@ -113,7 +117,8 @@ fn each_chat_is_told_once_that_the_budget_is_spent() {
             let mut told = [(); 4].map(|()| next());
             told.sort();
             inbox.notify(event("a", "end").key(), "end").unwrap();
-            let spent = "Paused: today's 150 tokens are spent (serve.daily_tokens); there are more at midnight.";
+            let spent = "Paused: today's 150 tokens are spent (serve.daily_tokens); there are \
+                more at midnight.";
             let expected = (
                 [
                     "a: 1".into(),

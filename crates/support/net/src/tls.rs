@@ -12,6 +12,7 @@ use ureq::unversioned::transport::{
     TransportAdapter,
 };
 
+use crate::host::host;
 use crate::trust::Trust;
 
 #[derive(Debug, Default)]
@@ -32,7 +33,7 @@ impl<Plain: Transport> Connector<Plain> for TlsConnector {
             return Ok(Some(Either::A(plain)));
         }
         let config = self.config.get_or_init(client_config).clone()?;
-        let name = ServerName::try_from(crate::host(details.uri))
+        let name = ServerName::try_from(host(details.uri))
             .map_err(|_| Error::Tls("not a valid host name"))?;
         let mut socket = TransportAdapter::new(plain.boxed(), Arc::clone(&details.current_time));
         socket.set_timeout(details.timeout);

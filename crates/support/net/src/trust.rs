@@ -51,8 +51,8 @@ impl ServerCertVerifier for Trust {
             .web
             .verify_server_cert(certificate, chain, host, ocsp, now)
         {
-            Err(Error::InvalidCertificate(flaw))
-                if is_excusable(&flaw) && self.roots.contains(certificate) =>
+            Err(Error::InvalidCertificate(error))
+                if is_excusable(&error) && self.roots.contains(certificate) =>
             {
                 check_host(certificate, host).map(|()| ServerCertVerified::assertion())
             }
@@ -87,8 +87,8 @@ impl ServerCertVerifier for Trust {
 
 /// webpki looks for each of these only after the dates, so a certificate that has expired is never
 /// excused.
-fn is_excusable(flaw: &CertificateError) -> bool {
-    match flaw {
+fn is_excusable(error: &CertificateError) -> bool {
+    match error {
         CertificateError::UnknownIssuer | CertificateError::NotValidForNameContext { .. } => true,
         CertificateError::Other(other) => matches!(
             other.0.downcast_ref(),

@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
-use tollgate_kernel::Verdict;
+use tollgate_kernel::Reason;
+
+use crate::rules;
 
 const PROTECTED: [&str; 5] = [
     "hooks",
@@ -13,14 +15,8 @@ const PROTECTED: [&str; 5] = [
 ];
 
 /// Asks about a change to a repository's hooks or config, or to what points git to another one.
-pub fn judge_change(named: &str, resolved: &Path) -> Verdict {
+pub fn judge_change(named: &str, resolved: &Path) -> Option<Reason> {
     let mut inside_git = resolved.iter().skip_while(|name| *name != ".git");
-    if resolved.ends_with(".git")
-        || inside_git.any(|name| PROTECTED.iter().any(|protected| name == *protected))
-    {
-        let reason =
-            "decides what git runs outside the sandbox, so a change to it always needs approval";
-        return Verdict::Ask(format!("{named:?} {reason}"));
-    }
-    Verdict::Pass
+    let is_protected = inside_git.any(|name| PROTECTED.iter().any(|protected| name == *protected));
+    (is_protected || resolved.ends_with(".git")).then(|| rules::git_protected(named))
 }

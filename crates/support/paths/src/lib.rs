@@ -5,10 +5,12 @@
 mod effect;
 mod git;
 mod index;
+mod policy;
 mod resolve;
 mod rules;
 
 pub use effect::{PATH, path_effect};
 pub use git::judge_change;
 pub use index::{Found, Index, MAX_FOLDERS, Stamp};
-pub use rules::Rules;
+pub use policy::Rules;
+pub use rules::git_protected;

@@ -4,9 +4,11 @@ use std::path::{Component, Path, PathBuf};
 
 use tollgate_kernel::Error;
 
+use crate::rules;
+
 /// Linux's own limits.
-const MOST_LINKS: usize = 40;
-const MOST_BYTES: usize = 4096;
+const MAX_LINKS: usize = 40;
+const MAX_BYTES: usize = 4096;
 
 /// Where a path leads.
 pub(crate) struct Resolved {
@@ -19,16 +21,11 @@ pub(crate) struct Resolved {
 /// Resolves an absolute path. Without `follow_last`, a link at its end stands for itself.
 pub(crate) fn resolve(path: &Path, follow_last: bool) -> Result<Resolved, Error> {
     let bytes = path.as_os_str().as_encoded_bytes();
-    if bytes.len() > MOST_BYTES {
-        return Err(Error::new(format!(
-            "a path may have {MOST_BYTES} bytes, and this one has {}",
-            bytes.len()
-        )));
+    if bytes.len() > MAX_BYTES {
+        return Err(rules::too_long(bytes.len(), MAX_BYTES).into());
     }
     if bytes.contains(&0) {
-        return Err(Error::new(format!(
-            "the path {path:?} holds a NUL character"
-        )));
+        return Err(rules::holds_nul(path).into());
     }
     let mut resolved = Resolved {
         path: PathBuf::new(),
@@ -36,11 +33,12 @@ pub(crate) fn resolve(path: &Path, follow_last: bool) -> Result<Resolved, Error>
     };
     resolved
         .walk(path, follow_last)
-        .ok_or_else(|| Error::new(format!("{path:?} leads through a loop of links")))?;
+        .ok_or_else(|| rules::link_loop(path))?;
     Ok(resolved)
 }
 
 impl Resolved {
+    /// Returns `None` for a loop of links.
     fn walk(&mut self, path: &Path, follow_last: bool) -> Option<()> {
         let mut components = path.components().peekable();
         while let Some(component) = components.next() {
@@ -55,7 +53,9 @@ impl Resolved {
                         && let Ok(target) = self.path.read_link()
                     {
                         self.links.push(self.path.clone());
-                        (self.links.len() <= MOST_LINKS).then_some(())?;
+                        if self.links.len() > MAX_LINKS {
+                            return None;
+                        }
                         self.path.pop();
                         self.walk(&target, true)?;
                     }

@@ -1,244 +1,93 @@
-//! Which paths a tool may touch.
+//! The rules about paths: their ids and their wording.
+//!
+//! The `path` in each is the one that the caller wrote. Its `target` is where it leads, if a link
+//! takes it elsewhere.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use tollgate_kernel::{Action, Error};
+use tollgate_kernel::Reason;
 
-use crate::resolve::{Resolved, resolve};
-
-/// The workspace, and what is forbidden in it and beyond it.
-#[derive(Debug, Clone)]
-pub struct Rules {
-    root: PathBuf,
-    home: Option<PathBuf>,
-    workspace_only: bool,
-    forbidden: Vec<Forbidden>,
-    anchors: Vec<PathBuf>,
-    controls: Vec<PathBuf>,
-    /// Folders outside the workspace that are open all the same, and whether for writing too.
-    granted: Vec<(PathBuf, bool)>,
+/// The path is under an entry of the forbidden paths, or passes through a link that is.
+pub(crate) fn forbidden(path: &Path, target: Option<&Path>, entry: &str) -> Reason {
+    let shown = shown(path, target);
+    let message =
+        format!("{shown} is under the forbidden path {entry:?} (workspace.forbidden_paths)");
+    Reason::block("path.forbidden", path.to_string_lossy(), message)
+        .with_setting("workspace.forbidden_paths")
 }
 
-#[derive(Debug, Clone)]
-struct Forbidden {
-    path: PathBuf,
-    reason: String,
+/// The path belongs to Tollgate's own config, keys or state.
+pub(crate) fn control(path: &Path, target: Option<&Path>) -> Reason {
+    let message = format!(
+        "{} belongs to tollgate's own config, keys or state, which no setting opens to a tool",
+        shown(path, target)
+    );
+    Reason::block("path.control", path.to_string_lossy(), message)
 }
 
-impl Rules {
-    /// Rules for the folder `root`, which must exist. With `workspace_only`, all else is refused.
-    pub fn new(root: &Path, home: Option<PathBuf>, workspace_only: bool) -> Result<Self, Error> {
-        let fault = |cause: String| {
-            Error::new(format!(
-                "cannot use {root:?} as the workspace: {cause} (workspace.root)"
-            ))
-        };
-        let root = root
-            .canonicalize()
-            .map_err(|error| fault(error.to_string()))?;
-        if !root.is_dir() {
-            return Err(fault("it is not a folder".into()));
-        }
-        let (forbidden, anchors, controls, granted) = Default::default();
-        Ok(Self {
-            root,
-            home,
-            workspace_only,
-            forbidden,
-            anchors,
-            controls,
-            granted,
-        })
-    }
+/// The path is in a process's folder under `/proc`.
+pub(crate) fn process_memory(path: &Path, target: Option<&Path>) -> Reason {
+    let message = format!(
+        "{} shows a process's memory and environment, which no setting opens to a tool",
+        shown(path, target)
+    );
+    Reason::block("path.process_memory", path.to_string_lossy(), message)
+}
 
-    /// Forbids an entry of `workspace.forbidden_paths`. A relative one starts at the workspace.
-    pub fn forbid(&mut self, entry: &str) -> Result<(), Error> {
-        // With no home folder, there is nothing under `~` to protect.
-        let Ok(path) = self.expand(entry) else {
-            return Ok(());
-        };
-        // A pattern would protect nothing, and nobody would notice.
-        if entry.contains(['*', '?']) && self.root.join(&path).symlink_metadata().is_err() {
-            let fix = "name each file or folder exactly (workspace.forbidden_paths)";
-            return Err(Error::new(format!(
-                "{entry:?} looks like a pattern, and patterns are not matched; {fix}"
-            )));
-        }
-        self.hide(
-            &path,
-            format!("is under the forbidden path {entry:?} (workspace.forbidden_paths)"),
-        )
-        .map(drop)
-    }
+/// The path is outside the workspace, and nothing grants it.
+pub(crate) fn outside_workspace(path: &Path, target: Option<&Path>, root: &Path) -> Reason {
+    let shown = shown(path, target);
+    let message = format!("{shown} is outside the workspace {root:?} (workspace.workspace_only)");
+    Reason::block("path.outside_workspace", path.to_string_lossy(), message)
+        .with_setting("workspace.workspace_only")
+}
 
-    /// Forbids one of the runtime's own controls, such as its config or a key. It need not exist
-    /// yet.
-    pub fn protect(&mut self, path: &Path) -> Result<(), Error> {
-        let path = std::path::absolute(path).map_err(Error::new)?;
-        let reason =
-            "belongs to tollgate's own config, keys or state, which no setting opens to a tool";
-        let hidden = self.hide(&path, reason.into())?;
-        self.controls.extend(hidden);
-        Ok(())
-    }
+/// The call would delete a folder or a link on the way to a forbidden path.
+pub(crate) fn leads_to_forbidden(path: &Path, target: Option<&Path>) -> Reason {
+    let message = format!(
+        "{} is on the way to a forbidden path, so it must stay (workspace.forbidden_paths)",
+        shown(path, target)
+    );
+    Reason::block("path.leads_to_forbidden", path.to_string_lossy(), message)
+        .with_setting("workspace.forbidden_paths")
+}
 
-    /// Opens a path outside the workspace. Forbidden paths under it stay forbidden.
-    pub fn grant(&mut self, path: &Path, writable: bool) -> Result<(), Error> {
-        self.granted.push((self.resolve(path)?, writable));
-        Ok(())
-    }
+/// The call would change a hook, a git config, or a file that leads git to one.
+pub fn git_protected(path: &str) -> Reason {
+    let message = format!(
+        "{path:?} decides what git runs outside the sandbox, so a change to it always needs \
+         approval"
+    );
+    Reason::ask("path.git_protected", path, message)
+}
 
-    /// Forbids a path, and returns the links on the way to it and where it leads.
-    fn hide(&mut self, path: &Path, reason: String) -> Result<Vec<PathBuf>, Error> {
-        let path = self.root.join(path);
-        let Resolved {
-            path: end,
-            mut links,
-        } = resolve(&path, true)?;
-        // A forbidden link is forbidden both where it lies and where it leads.
-        let start = if links.is_empty() {
-            None
-        } else {
-            Some(resolve(&path, false)?.path)
-        };
-        for path in start.into_iter().chain([end.clone()]) {
-            if !self.forbidden.iter().any(|known| known.path == path) {
-                self.forbidden.push(Forbidden {
-                    path,
-                    reason: reason.clone(),
-                });
-            }
-        }
-        self.anchors.extend(links.clone());
-        links.push(end);
-        Ok(links)
-    }
+/// The path starts with `~`, and there is no home folder.
+pub(crate) fn no_home(path: &str) -> Reason {
+    let message = format!("{path:?} starts with ~, but HOME is not set");
+    Reason::block("path.no_home", path, message)
+}
 
-    /// The workspace, resolved.
-    pub fn root(&self) -> &Path {
-        &self.root
-    }
+/// The path is longer than Linux allows.
+pub(crate) fn too_long(bytes: usize, max_bytes: usize) -> Reason {
+    let message = format!("a path may have {max_bytes} bytes, and this one has {bytes}");
+    Reason::block("path.too_long", "", message)
+}
 
-    /// The user's home folder, if there is one.
-    pub fn home(&self) -> Option<&Path> {
-        self.home.as_deref()
-    }
+/// The path holds a NUL character.
+pub(crate) fn holds_nul(path: &Path) -> Reason {
+    let message = format!("the path {path:?} holds a NUL character");
+    Reason::block("path.nul", path.to_string_lossy(), message)
+}
 
-    /// Whether everything outside the workspace is refused.
-    pub fn workspace_only(&self) -> bool {
-        self.workspace_only
-    }
+/// The path passes through more links than Linux follows.
+pub(crate) fn link_loop(path: &Path) -> Reason {
+    let message = format!("{path:?} leads through a loop of links");
+    Reason::block("path.link_loop", path.to_string_lossy(), message)
+}
 
-    /// Every forbidden path and control, resolved. Some may not exist, and some may be links.
-    pub fn forbidden(&self) -> impl Iterator<Item = &Path> {
-        self.forbidden
-            .iter()
-            .map(|forbidden| forbidden.path.as_path())
-    }
-
-    /// The links on the way to a forbidden path. Whoever replaces one chooses what that path means.
-    pub fn anchors(&self) -> impl Iterator<Item = &Path> {
-        self.anchors.iter().map(PathBuf::as_path)
-    }
-
-    /// The runtime's own controls, resolved, and the links on the way to them. No approval opens
-    /// these.
-    pub fn controls(&self) -> impl Iterator<Item = &Path> {
-        self.controls.iter().map(PathBuf::as_path)
-    }
-
-    /// Replaces a leading `~` by the home folder.
-    pub fn expand(&self, path: &str) -> Result<PathBuf, Error> {
-        let Ok(rest) = Path::new(path).strip_prefix("~") else {
-            return Ok(path.into());
-        };
-        let home = self
-            .home()
-            .ok_or_else(|| Error::new(format!("{path:?} starts with ~, but HOME is not set")))?;
-        Ok(home.join(rest))
-    }
-
-    /// Where a path leads, without judging it. A relative one starts at the workspace.
-    pub fn resolve(&self, path: &Path) -> Result<PathBuf, Error> {
-        Ok(resolve(&self.root.join(path), true)?.path)
-    }
-
-    /// Judges a path, in which `~` is already [expanded](Self::expand), and returns it resolved.
-    ///
-    /// A relative one starts at the workspace. To delete a link is to delete the link itself.
-    pub fn check(&self, path: &Path, action: Action) -> Result<PathBuf, Error> {
-        let resolved = resolve(&self.root.join(path), action != Action::Delete)?;
-        let refuse = |reason: &str| {
-            let plain = resolved.links.is_empty() || path == resolved.path;
-            let detour = if plain {
-                String::new()
-            } else {
-                format!(", which leads to {:?},", resolved.path)
-            };
-            Err(Error::new(format!("{path:?}{detour} {reason}")))
-        };
-        if let Some(reason) = self.why_forbidden(&resolved.path) {
-            return refuse(reason);
-        }
-        if let Some(reason) = resolved
-            .links
-            .iter()
-            .find_map(|link| self.why_forbidden(link))
-        {
-            return refuse(reason);
-        }
-        if self.workspace_only && !self.is_open(&resolved.path, action) {
-            return refuse(&format!(
-                "is outside the workspace {:?} (workspace.workspace_only)",
-                self.root
-            ));
-        }
-        let mut guarded = self.forbidden().chain(self.anchors());
-        if action == Action::Delete
-            && guarded.any(|path| path.starts_with(&resolved.path) && path.exists())
-        {
-            return refuse(
-                "is on the way to a forbidden path, so it must stay (workspace.forbidden_paths)",
-            );
-        }
-        Ok(resolved.path)
-    }
-
-    /// Whether a resolved path is forbidden. It touches no file, so a search can ask for each
-    /// entry.
-    pub fn forbids(&self, resolved: &Path) -> bool {
-        self.why_forbidden(resolved).is_some()
-    }
-
-    /// Whether a resolved folder that is not forbidden itself may hold something that is.
-    pub fn forbids_under(&self, folder: &Path) -> bool {
-        self.forbidden()
-            .chain([Path::new("/proc")])
-            .any(|forbidden| forbidden.starts_with(folder))
-    }
-
-    fn why_forbidden(&self, resolved: &Path) -> Option<&str> {
-        let process = resolved
-            .strip_prefix("/proc")
-            .ok()
-            .and_then(|rest| rest.iter().next()?.to_str());
-        if process.is_some_and(|name| name.parse::<u32>().is_ok()) {
-            return Some(
-                "shows a process's memory and environment, which no setting opens to a tool",
-            );
-        }
-        let forbidden = self
-            .forbidden
-            .iter()
-            .find(|forbidden| resolved.starts_with(&forbidden.path))?;
-        Some(&forbidden.reason)
-    }
-
-    fn is_open(&self, resolved: &Path, action: Action) -> bool {
-        let mut granted = self
-            .granted
-            .iter()
-            .filter(|(_, writable)| *writable || action == Action::Read);
-        resolved.starts_with(&self.root) || granted.any(|(path, _)| resolved.starts_with(path))
+fn shown(path: &Path, target: Option<&Path>) -> String {
+    match target {
+        Some(target) => format!("{path:?}, which leads to {target:?},"),
+        None => format!("{path:?}"),
     }
 }

@@ -6,13 +6,13 @@ use std::io::{self, Read};
 use std::ops::Range;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use rustix::fs::{Mode, OFlags};
 use tollgate_git::ExternalRepository;
-use tollgate_kernel::{Detector, Secrets};
 use tollgate_paths::{Index, Rules, Stamp};
+use tollgate_text::{Detector, Secrets};
 
 use crate::format::{Format, is_key_name, may_hold_key};
 use crate::matcher::{Extent, Matcher, SEED_BYTES};
@@ -224,7 +224,7 @@ impl Scanner {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        tollgate_sync::lock(&self.state)
     }
 }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use memchr::memmem;
-use tollgate_kernel::Secrets;
+use tollgate_text::Secrets;
 
 use crate::format::Format;
 use crate::private_key::private_keys;

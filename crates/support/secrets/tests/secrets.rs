@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 use base64::Engine as _;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE};
-use tollgate_kernel::Secrets;
+use tollgate_kernel::Redactor;
 use tollgate_paths::Rules;
 use tollgate_secrets::{Scanner, mask, secret_spans};
+use tollgate_text::Secrets;
 
 const KEY: &str = "sk-live-7Hq2Zx9Lm4Vb8Nc1Rt6Yw3Pd5Kf0Gs2Ja4";
 const LINE: &str = "MC4CAQAwBQYDK2VwBCIEIH7q2Zx9Lm4Vb8Nc1Rt6Yw3Pd5Kf0Gs2Ja4Xe7Uo1Ti9";
@@ -190,7 +191,7 @@ fn a_value_is_recognised_as_written_in_base64_and_in_hex() {
                 .collect::<Vec<_>>()
                 .join(&b'\n');
             let left = secrets
-                .redact(String::from_utf8(wrapped).unwrap())
+                .redact(&String::from_utf8(wrapped).unwrap())
                 .replace(Secrets::MARK, "")
                 .replace('\n', "");
             assert!(left.len() <= 2 * padding + 6, "{spelling} left {left}");
@@ -204,14 +205,14 @@ fn a_part_of_a_value_is_found_only_on_request() {
         scanned(&[(".env", format!("API_KEY={KEY}\n").as_bytes())]);
     let shortened = format!("{KEY:.30}… on port 3000");
     assert_eq!(
-        secrets.redact(shortened.clone()),
+        secrets.redact(&shortened),
         shortened,
         "a right guess must look like a wrong one"
     );
     secrets.watch(scanner.parts());
-    assert_eq!(secrets.redact(shortened), "[redacted]… on port 3000");
+    assert_eq!(secrets.redact(&shortened), "[redacted]… on port 3000");
     assert_eq!(
-        secrets.redact("keys start with sk-live-".into()),
+        secrets.redact("keys start with sk-live-"),
         "keys start with sk-live-"
     );
 }
@@ -222,13 +223,13 @@ fn a_weak_password_is_redacted_after_its_name_and_spares_ordinary_text() {
         ".env",
         b"DB_PASSWORD=postgres\nPIN=1234\nMAIL_PASS=swordfish\n",
     )]);
-    let redacted = secrets.redact("{'DB_PASSWORD': 'postgres'} PIN=1234 swordfish".into());
+    let redacted = secrets.redact("{'DB_PASSWORD': 'postgres'} PIN=1234 swordfish");
     assert_eq!(
         redacted,
         "{'DB_PASSWORD': '[redacted]'} PIN=[redacted] [redacted]"
     );
     let ordinary = "image: postgres, 1234 lines about swordfishing";
-    assert_eq!(secrets.redact(ordinary.into()), ordinary);
+    assert_eq!(secrets.redact(ordinary), ordinary);
 }
 
 #[test]
@@ -243,7 +244,7 @@ fn a_diff_of_a_secret_file_hides_values_that_are_gone() {
         .replace("old", "[redacted]")
         .replace("new", "[redacted]")
         + &diff("a.txt");
-    assert_eq!(secrets.redact(diff(".env") + &diff("a.txt")), expected);
+    assert_eq!(secrets.redact(&(diff(".env") + &diff("a.txt"))), expected);
 }
 
 #[test]
@@ -281,7 +282,7 @@ fn a_scan_follows_changes_and_links_and_forgets_no_value() {
         ["a/deploy", "b/same.md", "plain.txt"].map(Path::new)
     );
     assert_eq!(
-        secrets.redact(format!("{KEY} swordfish")),
+        secrets.redact(&format!("{KEY} swordfish")),
         "[redacted] [redacted]"
     );
 }

@@ -14,13 +14,13 @@ pub use parse::excerpt;
 pub use programs::is_everyday;
 use tollgate_kernel::{Action, Kind};
 
-/// Running the command line that is the effect's target. The detail is a [`Line`].
+/// Running the command line that is the effect's target. The detail is an [`Analysis`].
 pub const COMMAND: Kind = Kind::new("command", 4);
 
 /// All that a command line would do, as far as its text says.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
-pub struct Line {
+pub struct Analysis {
     /// Every command, with those inside wrappers, substitutions and scripts.
     pub commands: Vec<Command>,
     /// The paths that it names, less the harmless devices.
@@ -70,7 +70,7 @@ pub enum Certainty {
     Start,
 }
 
-impl Line {
+impl Analysis {
     /// Analyses a command line. What cannot be analysed ends up in `doubts` or `refusal`.
     pub fn parse(text: &str) -> Self {
         walk::line(text)

@@ -11,13 +11,13 @@ use crate::{Change, make_folder};
 
 /// What the file holds. It stops everything whatever it holds.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Flag {
+pub(crate) struct StopFile {
     pub(crate) change: Change,
     /// Every folder that has such a file.
     pub(crate) folders: BTreeSet<PathBuf>,
 }
 
-impl Flag {
+impl StopFile {
     /// Any other text in the file is taken as the name of whoever made it.
     pub(crate) fn read(folder: &Path) -> io::Result<Self> {
         let text = fs::read_to_string(path(folder))?;

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
@@ -62,8 +62,12 @@ impl Change {
     }
 }
 
+pub(crate) fn path(folder: &Path) -> PathBuf {
+    folder.join(NAME)
+}
+
 pub(crate) fn read(folder: &Path) -> Vec<Change> {
-    let bytes = fs::read(folder.join(NAME)).unwrap_or_default();
+    let bytes = fs::read(path(folder)).unwrap_or_default();
     serde_json::from_slice(&bytes).unwrap_or_default()
 }
 
@@ -75,7 +79,7 @@ pub(crate) fn append(folder: &Path, change: &Change) -> io::Result<()> {
     changes.drain(..changes.len().saturating_sub(MAX_CHANGES));
     let draft = folder.join(format!("{NAME}.{}", change.id));
     let written = fs::write(&draft, serde_json::to_vec(&changes)?)
-        .and_then(|()| fs::rename(&draft, folder.join(NAME)));
+        .and_then(|()| fs::rename(&draft, path(folder)));
     written.inspect_err(|_| _ = fs::remove_file(&draft))
 }
 

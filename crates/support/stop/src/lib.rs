@@ -7,17 +7,21 @@
 mod flag;
 mod history;
 mod registry;
+mod rules;
+pub mod watch;
 
 use std::collections::BTreeSet;
 use std::fs::DirBuilder;
 use std::io;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::task::Waker;
 
-use flag::Flag;
+use flag::StopFile;
 pub use history::Change;
 pub use registry::{Process, Registration};
-use tollgate_kernel::{Cancel, Error, Layer, Request, Sender, Verdict};
+use tollgate_kernel::{Cancel, CancelSource, Error, Layer, Request, Sender, Verdict};
 
 /// The switch. As a layer, it blocks every call while it is on.
 #[derive(Debug, Clone)]
@@ -48,7 +52,7 @@ impl Switch {
             repeated: self.unreached().is_empty(),
             ..Change::now(true, by)
         };
-        let flag = Flag {
+        let flag = StopFile {
             change: change.clone(),
             folders: self.stopped_folders(),
         };
@@ -74,17 +78,13 @@ impl Switch {
             return Ok(None);
         }
         for folder in self.stopped_folders() {
-            match std::fs::remove_file(flag::path(&folder)) {
-                Err(error)
-                    if flag::exists(&folder)
-                        || (folder == self.state && flag::may_exist(&folder)) =>
-                {
-                    return Err(Error::new(format!(
-                        "cannot remove {:?}: {error}",
-                        flag::path(&folder)
-                    )));
+            let file = flag::path(&folder);
+            if let Err(error) = std::fs::remove_file(&file) {
+                let still_stops =
+                    flag::exists(&folder) || (folder == self.state && flag::may_exist(&folder));
+                if still_stops {
+                    return Err(Error::new(format!("cannot remove {file:?}: {error}")));
                 }
-                _ => {}
             }
         }
         let change = Change::now(false, by);
@@ -101,7 +101,7 @@ impl Switch {
     /// The stop that is in force.
     pub fn current(&self) -> Option<Change> {
         self.folders()
-            .find_map(|folder| Flag::read(folder).ok())
+            .find_map(|folder| StopFile::read(folder).ok())
             .map(|flag| flag.change)
     }
 
@@ -123,21 +123,16 @@ impl Switch {
         if !self.is_on() {
             return Ok(());
         }
-        Err(Error::new(match self.current() {
-            Some(Change { by, .. }) => {
-                format!("tollgate was stopped by {by:?}; the operator can run `tollgate resume`")
-            }
-            None => format!(
-                "tollgate counts as stopped, since {:?} cannot be read",
-                flag::path(&self.state)
-            ),
-        }))
+        let reason = match self.current() {
+            Some(change) => rules::stopped(&change.by),
+            None => rules::unreadable(&flag::path(&self.state)),
+        };
+        Err(reason.into())
     }
 
     /// `cancel`, also cancelled while the switch is on.
     pub fn or_cancel(&self, cancel: &Cancel) -> Cancel {
-        let switch = self.clone();
-        cancel.or_when(move || switch.is_on())
+        cancel.or_when(self.clone())
     }
 
     /// Lists this process for [`running`](Self::running), until the result is dropped.
@@ -178,7 +173,7 @@ impl Switch {
     fn stopped_folders(&self) -> BTreeSet<PathBuf> {
         let earlier = self
             .folders()
-            .filter_map(|folder| Flag::read(folder).ok())
+            .filter_map(|folder| StopFile::read(folder).ok())
             .flat_map(|flag| flag.folders);
         self.folders().map(PathBuf::from).chain(earlier).collect()
     }
@@ -187,7 +182,24 @@ impl Switch {
         for folder in self.folders() {
             // The switch has moved already, and a full disk must not make that look like a failure.
             _ = history::append(folder, change);
+            watch::notify(&flag::path(folder));
         }
+    }
+}
+
+/// Its subscribers are woken by each stop and resume, whichever process makes it.
+impl CancelSource for Switch {
+    fn is_cancelled(&self) -> bool {
+        self.is_on()
+    }
+
+    fn subscribe(&self, waker: &Arc<Waker>) -> bool {
+        let mut sees_everything = true;
+        for folder in self.folders() {
+            sees_everything &= watch::subscribe(&flag::path(folder), waker);
+            sees_everything &= watch::subscribe(&history::path(folder), waker);
+        }
+        sees_everything
     }
 }
 

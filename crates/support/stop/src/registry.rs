@@ -91,18 +91,15 @@ fn enter(folder: &Path, process: &Process) -> io::Result<(PathBuf, File)> {
 
 /// Removes the files of processes that were killed, and returns the others.
 fn sweep(folder: &Path) -> Vec<File> {
-    let paths = folder
-        .join(FOLDER)
-        .read_dir()
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.path());
+    let Ok(entries) = folder.join(FOLDER).read_dir() else {
+        return Vec::new();
+    };
     let mut alive = Vec::new();
-    for path in paths.filter(|path| {
-        path.extension()
-            .is_some_and(|extension| extension == EXTENSION)
-    }) {
+    for entry in entries.flatten() {
+        let path = entry.path();
+        if path.extension() != Some(EXTENSION.as_ref()) {
+            continue;
+        }
         let Ok(file) = File::open(&path) else {
             continue;
         };

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::io;
 
-use tollgate_kernel::Secrets;
+use crate::Secrets;
 
 /// A sink that keeps the head and the tail of what is written to it, in constant memory.
 #[derive(Debug)]

@@ -1,16 +1,31 @@
 //! Handling for text that comes from users, models and tools.
 
 mod clip;
+mod coerce;
 pub mod json;
 mod markdown;
 mod reasoning;
+mod secrets;
 mod visible;
 
+use tollgate_kernel::{Block, Content};
+
 pub use clip::Clip;
+pub use coerce::coerce_arguments;
 pub use reasoning::{ReasoningFilter, without_reasoning};
+pub use secrets::{Detector, Secrets};
 pub use visible::{visible, visible_line};
 
 /// `text` without the byte-order mark that some editors put first.
 pub fn without_bom(text: &str) -> &str {
     text.strip_prefix('\u{feff}').unwrap_or(text)
+}
+
+/// The text of a message or a result, with a line break between its blocks.
+pub fn text_of(blocks: &[Block]) -> String {
+    let texts = blocks.iter().filter_map(|block| match &block.content {
+        Content::Text(text) => Some(text.as_str()),
+        Content::Image(_) => None,
+    });
+    texts.collect::<Vec<_>>().join("\n")
 }

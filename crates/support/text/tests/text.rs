@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use tollgate_kernel::Secrets;
+use tollgate_text::Secrets;
 use tollgate_text::{Clip, visible, visible_line};
 
 #[test]

@@ -120,7 +120,7 @@ fn examine(config: &Config) -> Result<Vec<Finding>, Error> {
         #[cfg(feature = "sandbox")]
         Finding::of(
             "sandbox",
-            tollgate_sandbox::Sandbox::new(&config.sections.sandbox, config.rules()?.into())?
+            tollgate_sandbox::Sandbox::new(&config.sections.sandbox, config.rules()?.into(), Default::default())?
                 .diagnose(),
         ),
         #[cfg(feature = "audit")]
@@ -155,7 +155,7 @@ fn examine(config: &Config) -> Result<Vec<Finding>, Error> {
 }
 
 fn model(config: &Config) -> Result<String, Error> {
-    config.provider(&tollgate_kernel::Secrets::default())?;
+    config.provider(&tollgate_text::Secrets::default())?;
     let settings = &config.sections.provider;
     let kind = format!("{:?}", config.provider_kind()?).to_ascii_lowercase();
     let facts: Vec<String> = [Some(kind), settings.model.clone()]

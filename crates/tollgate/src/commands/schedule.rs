@@ -196,13 +196,8 @@ fn try_now(config: &Config, name: &str, options: &Options) -> Outcome {
             terminal::note("There is nothing to report, so the chat is not told.")
         }
         Some(outlet) if report.error != Some(Error::Cancelled) => {
-            send_now(
-                &*outlet,
-                event.key(),
-                &reply,
-                &interrupt.cancel(),
-                terminal::note,
-            )?;
+            tollgate_inbox::install_log(terminal::note);
+            send_now(&*outlet, event.key(), &reply, &interrupt.cancel())?;
         }
         _ => {}
     }

@@ -25,6 +25,7 @@ pub struct Config {
         allow(dead_code, reason = "only the audit log asks")
     )]
     pub(crate) purpose: Purpose,
+    pub(crate) redactor: std::sync::OnceLock<tollgate_text::Secrets>,
 }
 
 /// What the settings were read for, which decides whether the audit log is on by default.
@@ -104,6 +105,7 @@ impl Config {
                 file: None,
                 workspace: None,
                 purpose: Purpose::Run,
+                redactor: Default::default(),
             });
         };
         let text = read_text(&file, "the config")?;
@@ -113,6 +115,7 @@ impl Config {
             file: Some(std::path::absolute(file).map_err(Error::new)?),
             workspace: None,
             purpose: Purpose::Run,
+            redactor: Default::default(),
         })
     }
 
@@ -126,6 +129,7 @@ impl Config {
             file: None,
             workspace: None,
             purpose: Purpose::Embed,
+            redactor: Default::default(),
         })
     }
 

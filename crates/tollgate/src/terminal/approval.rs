@@ -53,8 +53,15 @@ fn show(question: &Question) {
         };
         text = text.add(DIM, "\n  │ ").add(style, line);
     }
-    for (layer, reason) in &question.reasons {
-        text = text.add(DIM, &format!("\n  layer {layer}: {}", visible_line(reason)));
+    for reason in &question.reasons {
+        text = text.add(
+            DIM,
+            &format!(
+                "\n  layer {}: {}",
+                reason.layer,
+                visible_line(&reason.message)
+            ),
+        );
     }
     text.add(PLAIN, "\n").say();
 }

@@ -1,7 +1,7 @@
 //! Shows a turn as it happens.
 
 use std::io::{IsTerminal, stdout};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
 use tollgate_kernel::{Answer, Approver, Cancel, Channel, Error, Event, Question, Report};
@@ -39,10 +39,10 @@ impl Terminal {
     pub(crate) fn finish(&self, report: &Report) -> Result<(), Error> {
         drop(self.clear());
         if self.json {
-            return super::print_json(&report.reply());
+            return super::print_json(&tollgate_report::to_json(report));
         }
         if report.error.is_some() {
-            super::complain(&report.answer);
+            super::complain(&tollgate_report::answer(report));
         } else if !self.streams {
             super::print(&report.answer)?;
         }
@@ -59,7 +59,7 @@ impl Terminal {
     }
 
     fn screen(&self) -> MutexGuard<'_, Screen> {
-        let mut screen = self.screen.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut screen = tollgate_sync::lock(&self.screen);
         screen.spinner = None;
         screen
     }

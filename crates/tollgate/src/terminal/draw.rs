@@ -1,9 +1,10 @@
 //! Draws decisions, calls and reports for people.
 
-use tollgate_kernel::{Decision, Record, Report, Status, Verdict};
+use anstyle::Style;
+use tollgate_kernel::{Decision, Outcome, Record, Report};
 use tollgate_text::visible_line;
 
-use super::{BAD, DIM, GOOD, PLAIN, Styled, WARN, styled};
+use super::output::{BAD, DIM, GOOD, PLAIN, Styled, WARN, styled};
 
 const LAYERS: [&str; 6] = [
     "access",
@@ -16,70 +17,42 @@ const LAYERS: [&str; 6] = [
 
 /// A call's way through the six layers.
 pub(crate) fn decision(tool: &str, decision: &Decision) -> Styled {
-    let target = decision
-        .plan
-        .effects
-        .first()
-        .map_or("", |effect| &effect.target);
+    let effects = &decision.plan.effects;
+    let target = effects.first().map_or("", |effect| &effect.target);
     let risk = format!("{:?}", decision.plan.risk).to_ascii_lowercase();
     let title = visible_line(format!("{tool} {target:.200}").trim_end());
     let mut text = styled(PLAIN.bold(), &title).add(DIM, &format!("  ({risk} risk)\n"));
-    let blocked_at = decision.block().map(|(layer, _)| layer);
-    for (number, name) in (1..).zip(LAYERS) {
-        // A device, a host or a node has its own guard at layer 3.
-        let guarded = decision
-            .plan
-            .effects
-            .iter()
-            .find(|effect| effect.kind.layer == 3 && effect.kind.name != "path");
-        let name = guarded
-            .filter(|_| number == 3)
-            .map_or(name, |effect| &effect.kind.name);
-        let verdict = decision
-            .rulings
-            .iter()
-            .find(|ruling| ruling.layer == number)
-            .map(|ruling| &ruling.verdict);
-        let (style, mark, said) = match verdict {
-            Some(Verdict::Pass) => (GOOD, '✓', "pass".into()),
-            Some(Verdict::Ask(reason)) => (WARN, '?', format!("ask: {reason}")),
-            Some(Verdict::Block(reason)) => (BAD, '✗', format!("block: {reason}")),
-            _ if blocked_at.is_some_and(|layer| layer < number) => (DIM, '·', "not reached".into()),
-            _ => (DIM, '·', "not in this build".into()),
-        };
-        text = text.add(
-            style,
-            &format!("  {mark} {number} {name:<12} {}\n", visible_line(&said)),
-        );
+    for (number, usual_name) in (1..).zip(LAYERS) {
+        let name = guard_name(decision, number).unwrap_or(usual_name);
+        let (style, mark, verdict) = verdict_of(decision, number);
+        let verdict = visible_line(&verdict);
+        text = text.add(style, &format!("  {mark} {number} {name:<12} {verdict}\n"));
     }
-    match blocked_at {
-        Some(layer) => text.add(BAD.bold(), &format!("blocked at layer {layer}\n")),
-        None if decision.questions().is_empty() => text.add(GOOD.bold(), "allowed\n"),
+    match decision.block() {
+        Some((layer, _)) => text.add(BAD.bold(), &format!("blocked at layer {layer}\n")),
+        None if decision.reasons.is_empty() => text.add(GOOD.bold(), "allowed\n"),
         None => text.add(WARN.bold(), "needs approval\n"),
     }
 }
 
 /// One call that has ended: its receipt, or where and why it stopped.
 pub(crate) fn call(record: &Record) -> Styled {
-    let (style, mark) = match record.status {
-        Status::Ok => (GOOD, "✓ "),
-        Status::Blocked => (BAD, "✗ "),
+    let (style, mark) = match record.outcome {
+        Outcome::Succeeded => (GOOD, "✓ "),
+        Outcome::Blocked(_) | Outcome::Unapproved { .. } => (BAD, "✗ "),
         _ => (WARN, "! "),
     };
-    let sandbox = record
-        .exit
-        .as_ref()
-        .map(|exit| format!("sandbox: {}", exit.sandbox));
-    let facts: Vec<String> = [sandbox, record.receipt.clone()]
-        .into_iter()
-        .flatten()
-        .collect();
-    let mut text = styled(style, mark).add(PLAIN, &record.title());
+    let mut facts = Vec::new();
+    if let Some(exit) = &record.exit {
+        facts.push(format!("sandbox: {}", exit.sandbox));
+    }
+    facts.extend(record.receipt.clone());
+    let mut text = styled(style, mark).add(PLAIN, &tollgate_report::title(record));
     if !facts.is_empty() {
         text = text.add(DIM, &format!("  [{}]", facts.join(", ")));
     }
-    if let Some(error) = &record.error {
-        text = text.add(style, &format!("\n    {}", visible_line(error)));
+    if let Some(error) = record.error() {
+        text = text.add(style, &format!("\n    {}", visible_line(&error)));
     }
     text.add(PLAIN, "\n")
 }
@@ -88,17 +61,41 @@ pub(crate) fn call(record: &Record) -> Styled {
 /// what it is.
 pub(crate) fn footer(report: &Report) -> Styled {
     let mut text = styled(DIM, "\n── checked by tollgate ──\n");
-    for (index, line) in report.footer().iter().enumerate() {
-        text = text
-            .add(
-                if index < report.unverified.len() {
-                    BAD.bold()
-                } else {
-                    DIM
-                },
-                line,
-            )
-            .add(PLAIN, "\n");
+    for (index, line) in tollgate_report::footer(report).iter().enumerate() {
+        let is_unverified = index < report.review.unverified.len();
+        let style = if is_unverified { BAD.bold() } else { DIM };
+        text = text.add(style, line).add(PLAIN, "\n");
     }
     text
+}
+
+/// A device, a host or a node has its own guard at layer 3.
+fn guard_name(decision: &Decision, layer: u8) -> Option<&str> {
+    if layer != 3 {
+        return None;
+    }
+    let mut kinds = decision.plan.effects.iter().map(|effect| &effect.kind);
+    let kind = kinds.find(|kind| kind.layer == layer && kind.name != "path")?;
+    Some(&kind.name)
+}
+
+/// What one layer said, with a style and a mark to match.
+fn verdict_of(decision: &Decision, layer: u8) -> (Style, char, String) {
+    match decision.block() {
+        Some((at, message)) if at == layer => return (BAD, '✗', format!("block: {message}")),
+        Some((at, _)) if at < layer => return (DIM, '·', "not reached".into()),
+        _ => {}
+    }
+    let questions = decision
+        .reasons
+        .iter()
+        .filter(|reason| reason.layer == layer);
+    let questions: Vec<&str> = questions.map(|reason| &*reason.message).collect();
+    if !questions.is_empty() {
+        (WARN, '?', format!("ask: {}", questions.join("; ")))
+    } else if decision.layers.contains(&layer) {
+        (GOOD, '✓', "pass".into())
+    } else {
+        (DIM, '·', "not in this build".into())
+    }
 }

@@ -1,13 +1,13 @@
 //! The chat's prompt, with line editing and history.
 
-use std::sync::mpsc::{RecvTimeoutError, channel};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use rustix::stdio::stdin;
 use rustix::termios::{OptionalActions, tcgetattr, tcsetattr};
 use rustyline::error::ReadlineError;
 use rustyline::{Behavior, Config, DefaultEditor};
 use tollgate_kernel::{Cancel, Error};
+use tollgate_sync::{in_background, lock};
 
 const PASTE_MODE_OFF: &[u8] = b"\x1b[?2004l\n";
 
@@ -19,46 +19,27 @@ impl Editor {
             .auto_add_history(true)
             .behavior(Behavior::PreferTerm)
             .build();
-        Ok(Self(Arc::new(
-            DefaultEditor::with_config(config)
-                .map_err(Error::new)?
-                .into(),
-        )))
+        let editor = DefaultEditor::with_config(config).map_err(Error::new)?;
+        Ok(Self(Arc::new(Mutex::new(editor))))
     }
 
     /// The next message; empty after Ctrl-C, and `None` at the end or after a signal.
-    pub(crate) fn read(&mut self, cancel: Cancel) -> Result<Option<String>, Error> {
-        let (editor, (sender, line), mode) = (
-            Arc::clone(&self.0),
-            channel(),
-            tcgetattr(stdin()).map_err(Error::new)?,
-        );
+    pub(crate) fn read(&mut self, cancel: &Cancel) -> Result<Option<String>, Error> {
+        let mode = tcgetattr(stdin()).map_err(Error::new)?;
+        let editor = Arc::clone(&self.0);
         // rustyline cannot be told to give up, so it waits on a thread that can be left behind.
-        let read = move || {
-            sender.send(
-                editor
-                    .lock()
-                    .unwrap_or_else(PoisonError::into_inner)
-                    .readline("> "),
-            )
-        };
-        std::thread::Builder::new()
-            .spawn(read)
-            .map_err(Error::new)?;
-        while cancel.check().is_ok() {
-            match line.recv_timeout(Cancel::POLL) {
-                Ok(Ok(line)) => return Ok(Some(line)),
-                Ok(Err(ReadlineError::Interrupted)) => return Ok(Some(String::new())),
-                Ok(Err(ReadlineError::Eof)) | Err(RecvTimeoutError::Disconnected) => {
-                    return Ok(None);
-                }
-                Ok(Err(error)) => return Err(Error::new(error)),
-                Err(RecvTimeoutError::Timeout) => {}
+        match in_background(cancel, move || lock(&editor).readline("> ")) {
+            Ok(Ok(line)) => Ok(Some(line)),
+            Ok(Err(ReadlineError::Interrupted)) => Ok(Some(String::new())),
+            Ok(Err(ReadlineError::Eof)) => Ok(None),
+            Ok(Err(error)) => Err(Error::new(error)),
+            Err(Error::Cancelled) => {
+                // The terminal may be gone, and then needs no tidying.
+                _ = tcsetattr(stdin(), OptionalActions::Now, &mode);
+                _ = rustix::io::write(stdin(), PASTE_MODE_OFF);
+                Ok(None)
             }
+            Err(error) => Err(error),
         }
-        // The terminal may be gone, and then needs no tidying.
-        _ = tcsetattr(stdin(), OptionalActions::Now, &mode)
-            .and_then(|()| rustix::io::write(stdin(), PASTE_MODE_OFF));
-        Ok(None)
     }
 }

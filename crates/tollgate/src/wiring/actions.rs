@@ -45,7 +45,7 @@ impl Config {
     /// Lines for `doctor`; none if nothing is configured.
     pub(crate) fn describe_actions(&self) -> Result<Vec<String>, Error> {
         let rules = Arc::new(self.rules()?);
-        let sandbox = Sandbox::new(&self.sections.sandbox, Arc::clone(&rules))?;
+        let sandbox = Sandbox::new(&self.sections.sandbox, Arc::clone(&rules), self.redactor())?;
         self.actions(Arc::new(sandbox), &rules)?.describe()
     }
 

@@ -18,7 +18,7 @@ impl Config {
     /// The loop around `engine`, with the configured provider, limits and claim check. It stores no
     /// session.
     pub fn agent(&self, engine: Arc<Engine>) -> Result<Agent, Error> {
-        let provider = self.provider(&engine.secrets)?;
+        let provider = self.provider(&self.redactor())?;
         self.agent_with(engine, provider)
     }
 
@@ -28,12 +28,15 @@ impl Config {
         engine: Arc<Engine>,
         provider: Arc<dyn Provider>,
     ) -> Result<Agent, Error> {
-        let system = engine.secrets.redact(self.system_prompt()?);
-        let mut agent = Agent::new(engine, provider, system);
+        let system = engine.redactor.redact(&self.system_prompt()?);
+        let context = Arc::new(tollgate_context::Trimming::new(self.redactor()));
+        let feedback = Arc::new(tollgate_context::Guidance::default());
+        let mut agent = Agent::new(engine, provider, context, feedback);
+        agent.system = system;
         agent.limits = self.sections.agent.limits();
-        #[cfg(feature = "receipts")]
+        #[cfg(feature = "claims")]
         if self.sections.receipts.enabled {
-            agent.reviewer = Some(Arc::new(tollgate_receipts::Receipts::default()));
+            agent.reviewer = Some(Arc::new(tollgate_claims::ClaimCheck::default()));
         }
         Ok(agent)
     }

@@ -17,11 +17,9 @@ impl Config {
             #[cfg(feature = "serve")]
             Some(channel) if channel != "terminal" => {
                 let state = crate::config::places::state()?;
+                tollgate_inbox::install_log(crate::terminal::note);
                 Some(Arc::new(tollgate_inbox::Routed::new(
-                    &state,
-                    channel,
-                    timeout,
-                    crate::terminal::note,
+                    &state, channel, timeout,
                 )))
             }
             Some(_) => Some(Arc::new(Terminal::new(false, timeout))),

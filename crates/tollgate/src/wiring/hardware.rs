@@ -9,12 +9,12 @@ use crate::Config;
 /// Runs `$work` for each family that is compiled in. They differ in type, so a loop cannot.
 macro_rules! each_family {
     ($config:expr, |$family:ident| $work:block) => {
-        each_family!($config, $family, $work, "gpio": gpio, "spi": spi, "i2c": i2c, "serial": serial, "usb": usb)
+        each_family!($config, $family, $work, "gpio": gpio, "spi": spi, "i2c": i2c, "serial": serial($config.redactor()), "usb": usb)
     };
-    ($config:expr, $family:ident, $work:block, $($feature:literal: $section:ident),*) => {{$(
+    ($config:expr, $family:ident, $work:block, $($feature:literal: $section:ident $(($secrets:expr))?),*) => {{$(
         #[cfg(feature = $feature)]
         {
-            let $family = Arc::new($config.sections.$section.family()?);
+            let $family = Arc::new($config.sections.$section.family($($secrets)?)?);
             $work
         }
     )*}};

@@ -48,7 +48,23 @@ use crate::{Config, image};
 impl Config {
     /// The cascade with every layer and tool that is compiled in. More can be pushed onto it.
     pub fn engine(&self) -> Result<Engine, Error> {
-        let mut engine = Engine::new(now);
+        let mut secrets = tollgate_text::Secrets::new(self.secrets());
+        #[cfg(feature = "workspace")]
+        let rules = Arc::new(self.rules()?);
+        #[cfg(feature = "workspace")]
+        let scanner = Arc::new(tollgate_secrets::Scanner::new(Arc::clone(&rules)));
+        #[cfg(feature = "workspace")]
+        {
+            scanner.add(self.secrets());
+            secrets.watch(scanner.clone());
+        }
+        #[cfg(feature = "audit")]
+        if let Some(key) = self.recording_key()? {
+            secrets.add(key.secrets());
+        }
+        _ = self.redactor.set(secrets.clone());
+        let mut engine = Engine::new(now, Arc::new(secrets));
+        engine.coerce = tollgate_text::coerce_arguments;
         engine.layers.push(Arc::new(image::AbsentTools));
         engine.layers.push(Arc::new(switch()?));
         #[cfg(feature = "access")]
@@ -56,7 +72,7 @@ impl Config {
         #[cfg(feature = "autonomy")]
         engine.layers.push(Arc::new(self.sections.autonomy.clone()));
         #[cfg(feature = "workspace")]
-        self.add_files_and_shell(&mut engine)?;
+        self.add_files_and_shell(&mut engine, rules, scanner)?;
         #[cfg(feature = "memory")]
         {
             let memory = Arc::new(self.memory()?);
@@ -82,14 +98,16 @@ impl Config {
         Ok(engine)
     }
 
+    fn redactor(&self) -> tollgate_text::Secrets {
+        self.redactor.get().cloned().unwrap_or_default()
+    }
+
     /// Layer 6, the signer and the audit log.
     fn add_receipts(&self, engine: &mut Engine) -> Result<(), Error> {
         engine.signer = Some(Signer::new(&state::random()?));
-        engine.secrets.add(self.secrets());
         #[cfg(feature = "audit")]
         if let Some(key) = self.recording_key()? {
             engine.signer = Some(key.signer());
-            engine.secrets.add(key.secrets());
             engine.journals.push(Arc::new(self.log(&key)?));
         }
         #[cfg(feature = "receipts")]

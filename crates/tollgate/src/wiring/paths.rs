@@ -9,11 +9,12 @@ use crate::Config;
 use crate::config::places;
 
 impl Config {
-    pub(super) fn add_files_and_shell(&self, engine: &mut Engine) -> Result<(), Error> {
-        let rules = Arc::new(self.rules()?);
-        let scanner = Arc::new(tollgate_secrets::Scanner::new(Arc::clone(&rules)));
-        scanner.add(self.secrets());
-        engine.secrets.watch(scanner.clone());
+    pub(super) fn add_files_and_shell(
+        &self,
+        engine: &mut Engine,
+        rules: Arc<Rules>,
+        scanner: Arc<tollgate_secrets::Scanner>,
+    ) -> Result<(), Error> {
         engine
             .layers
             .push(Arc::new(tollgate_workspace::Workspace::new(Arc::clone(
@@ -21,8 +22,7 @@ impl Config {
             ))));
         #[cfg(feature = "file")]
         {
-            let mut secrets = engine.secrets.clone();
-            secrets.add(self.secrets());
+            let secrets = self.redactor();
             let tools = tollgate_file::FileTools::new(
                 &self.sections.files,
                 rules.clone(),
@@ -86,7 +86,7 @@ impl Config {
 
     #[cfg(feature = "sandbox")]
     fn sandbox(&self, rules: Arc<Rules>) -> Result<tollgate_sandbox::Sandbox, Error> {
-        let mut sandbox = tollgate_sandbox::Sandbox::new(&self.sections.sandbox, rules)?;
+        let mut sandbox = tollgate_sandbox::Sandbox::new(&self.sections.sandbox, rules, self.redactor())?;
         if let Ok(state) = places::state() {
             sandbox.keep_state_in(&state);
         }

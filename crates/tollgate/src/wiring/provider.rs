@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use tollgate_kernel::{Error, Provider, Secrets};
+use tollgate_kernel::{Error, Provider};
 use tollgate_replay::Replay;
+use tollgate_text::Secrets;
 
 use super::secret_in;
 use crate::Config;

@@ -3,14 +3,15 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use tollgate_kernel::{Engine, Error, Secrets};
+use tollgate_kernel::{Engine, Error};
 use tollgate_remote::Nodes;
+use tollgate_text::Secrets;
 
 use crate::Config;
 
 impl Config {
     pub(super) fn add_nodes(&self, engine: &mut Engine) -> Result<(), Error> {
-        let nodes = Arc::new(self.nodes(&engine.secrets)?);
+        let nodes = Arc::new(self.nodes(&self.redactor())?);
         if !nodes.is_empty() {
             #[cfg(feature = "workspace")]
             {

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use tollgate_inbox::{Service, StaleGuard};
 use tollgate_kernel::{Engine, Error};
-use tollgate_text::visible_line;
 
 use crate::config::places;
 use crate::{Config, terminal};
@@ -29,9 +28,8 @@ impl Config {
             self.sections.serve.clone(),
             self.agent(Arc::clone(&engine))?,
         );
-        let mut service = Service::new(&places::state()?, settings, agent, |line| {
-            terminal::note(&visible_line(line))
-        });
+        tollgate_inbox::install_log(terminal::note);
+        let mut service = Service::new(&places::state()?, settings, agent);
         service.stale_guard(stale_guard);
         service.stop_switch(super::switch()?);
         #[cfg(feature = "audit")]

@@ -24,6 +24,7 @@ impl Config {
         Ok(tollgate_memory::Memory::new(
             &self.sections.memory,
             crate::config::places::state()?.join("memory.db"),
+            self.redactor(),
         ))
     }
 

@@ -160,7 +160,8 @@ fn a_question_with_no_channel_to_show_it_is_refused_at_once() {
         );
     }
     alone.configure(
-        "autonomy.approver_channel = 'Telegramm'\nprovider = { base_url = 'http://127.0.0.1:1', model = 'm' }",
+        "autonomy.approver_channel = 'Telegramm'\nprovider = { base_url = 'http://127.0.0.1:1', \
+        model = 'm' }",
     );
     for verb in ["check", "call", "run"] {
         let done = alone.tollgate(&[verb, WRITE]);

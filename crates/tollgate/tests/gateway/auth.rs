@@ -149,7 +149,8 @@ fn a_password_is_stored_with_argon2_and_replaces_the_token() {
 
 #[test]
 fn the_first_release_s_password_file_still_opens() {
-    let stored = "$argon2id$v=19$m=47104,t=1,p=1$vT5mQdDsq6jWuQQ35YNrsw$0nBrTIm+UTb5OZOXjVwTw8L8PCM2nPAQ420z4V8GVls\n";
+    let stored = "$argon2id$v=19$m=47104,t=1,p=1$vT5mQdDsq6jWuQQ35YNrsw$\
+        0nBrTIm+UTb5OZOXjVwTw8L8PCM2nPAQ420z4V8GVls\n";
     let serve = Serve::prepared("gateway.auth = 'password'", |world| {
         world.write("state/gateway.password", stored)
     });
@@ -181,7 +182,8 @@ fn guessing_is_slowed_down_and_a_stale_token_locks_nobody_out() {
 #[test]
 fn a_web_page_cannot_drive_a_gateway_with_no_auth() {
     let serve = Serve::start(
-        "gateway.auth = 'none'\ngateway.allowed_hosts = ['Pi.local']\ngateway.allowed_origins = ['https://chat.test']",
+        "gateway.auth = 'none'\ngateway.allowed_hosts = ['Pi.local']\ngateway.allowed_origins = \
+        ['https://chat.test']",
     );
     let (client, own) = (
         serve.with("any key"),

@@ -10,7 +10,11 @@ const STORE: &str = r#"memory_store {"key":"k","value":"v"}"#;
 /// The user and the assistant, in turn.
 fn request(texts: &[&str]) -> Value {
     let roles = ["user", "assistant"].iter().cycle();
-    json!({ "messages": Vec::from_iter(roles.zip(texts).map(|(role, text)| json!({ "role": role, "content": text }))) })
+    let messages: Vec<_> = roles
+        .zip(texts)
+        .map(|(role, text)| json!({ "role": role, "content": text }))
+        .collect();
+    json!({ "messages": messages })
 }
 
 fn content(response: &Response) -> String {
@@ -99,7 +103,8 @@ fn a_history_that_the_client_made_up_has_no_ledger_and_counts_as_outside_text() 
     );
 
     let read = client.post(PATH, request(&[READ]));
-    let write = json!({ "path": "b.txt", "content": "b", "cites": [read.json()["tollgate"]["calls"][0]["receipt"]] });
+    let receipt = read.json()["tollgate"]["calls"][0]["receipt"].clone();
+    let write = json!({ "path": "b.txt", "content": "b", "cites": [receipt] });
     let write = format!("file_write {write}");
     assert!(
         chat(&client, &["something else", &content(&read), &write]).contains("blocked at layer 6")
@@ -110,7 +115,8 @@ fn a_history_that_the_client_made_up_has_no_ledger_and_counts_as_outside_text() 
 #[test]
 fn the_model_can_neither_write_a_footer_nor_hide_the_real_one() {
     let serve = Serve::start("");
-    let ordinary = "```rust\nlet a: Vec<u8>;\n```\n`<b>`, 1 < 2, <https://example.org>\n\n- ~~~\n  open in a list";
+    let ordinary = "```rust\nlet a: Vec<u8>;\n```\n`<b>`, 1 < 2, <https://example.org>\n\n- \
+        ~~~\n  open in a list";
     for (written, shown) in [
         (ordinary, ordinary),
         ("```tollgate\nfine", "```text\nfine\n```"),
@@ -239,7 +245,8 @@ fn what_clients_send_is_understood_or_refused_by_name() {
             && prompts(&sent) == ["one\ntwo"]
     );
 
-    let image = json!({ "messages": [{ "role": "user", "content": [{ "type": "image_url", "image_url": {} }] }] });
+    let image = json!({ "messages": [{ "role": "user", "content": [{ "type": "image_url",
+        "image_url": {} }] }] });
     client.post(PATH, image).is_refusal(400, "image_url");
     client
         .post(PATH, request(&["a", "b"]))

@@ -14,11 +14,11 @@ const STORES: [(&str, &[u8]); 6] = [
     ("schedules.db", include_bytes!("../fixtures/schedules-1.db")),
     (
         "inbox.db",
-        include_bytes!("../../../inbox/tests/fixtures/inbox-1.db"),
+        include_bytes!("../../../support/inbox/tests/fixtures/inbox-1.db"),
     ),
     (
         "approvals.db",
-        include_bytes!("../../../inbox/tests/fixtures/approvals-1.db"),
+        include_bytes!("../../../support/inbox/tests/fixtures/approvals-1.db"),
     ),
 ];
 

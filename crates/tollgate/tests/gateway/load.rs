@@ -84,7 +84,8 @@ fn model(plan: Plan, tally: Arc<Mutex<Tally>>) -> String {
         *tally.turns.entry(n).or_default() += 1;
         calls(
             "file_edit",
-            &json!({ "path": format!("{}.log", n % plan.conversations), "old": "end", "new": format!("{n}\nend") }),
+            &json!({ "path": format!("{}.log", n % plan.conversations), "old": "end",
+                "new": format!("{n}\nend") }),
         )
     })
 }
@@ -275,7 +276,8 @@ fn judge(plan: Plan, world: &World, tally: &Tally) {
         kills,
     } = plan;
     println!(
-        "{events} events in {conversations} conversations, {kills} kills: none lost, run twice or misrouted"
+        "{events} events in {conversations} conversations, {kills} kills: none lost, run twice or \
+        misrouted"
     );
     println!(
         "deliveries: {} failed, {} repeated after a kill",

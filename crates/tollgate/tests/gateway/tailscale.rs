@@ -67,7 +67,8 @@ fn the_bare_name_works_with_allow_tailscale_and_no_other_site_does() {
 #[test]
 fn with_no_auth_a_tailscale_user_is_a_sender_whose_headers_are_no_credential() {
     let serve = Serve::start(
-        "gateway.auth = 'none'\ngateway.allow_tailscale = true\naccess.allowed_users = ['tailscale:ann@example.org']
+        "gateway.auth = 'none'\ngateway.allow_tailscale = true\naccess.allowed_users = \
+        ['tailscale:ann@example.org']
         serve.approvers = ['tailscale:ann@example.org']",
     );
     for scheme in ["https", "http"] {

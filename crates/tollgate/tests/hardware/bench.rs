@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 use tollgate::kernel::{Call, Cancel, Engine, Layer, Nobody, Record, Sender, Session, Toolset};
+use tollgate_text::Secrets;
 
 pub(crate) struct Bench(pub(crate) Engine);
 
@@ -14,7 +15,8 @@ fn session() -> Session {
 
 impl Bench {
     pub(crate) fn new(family: impl Toolset + Layer + 'static) -> Self {
-        let (family, mut engine) = (Arc::new(family), Engine::new(|| 0));
+        let family = Arc::new(family);
+        let mut engine = Engine::new(|| 0, Arc::new(Secrets::default()));
         engine.layers.push(family.clone());
         engine.toolsets.push(family);
         Self(engine)
@@ -38,7 +40,7 @@ impl Bench {
         holds(
             &self
                 .call(tool, args, &Cancel::default())
-                .error
+                .error()
                 .unwrap_or_default(),
             words,
         );

@@ -266,7 +266,7 @@ fn a_cancel_a_halt_or_a_write_ends_pulses() {
                 _ => drop(bench.ok("gpio_write", state("off"))),
             }
             holds(
-                &pulses.join().unwrap().error.unwrap(),
+                &pulses.join().unwrap().error().unwrap(),
                 &["cut short at pulse 1 of 2"],
             );
         });
@@ -322,7 +322,7 @@ fn an_input_has_its_pull_and_a_wait_sees_a_press_that_is_already_over() {
     assert_eq!(
         bench
             .call("gpio_wait", long.clone(), &soon())
-            .error
+            .error()
             .unwrap(),
         "cancelled"
     );

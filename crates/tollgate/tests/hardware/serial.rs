@@ -10,6 +10,7 @@ use rustix::fs::{Mode, OFlags};
 use rustix::pty;
 use serde_json::{Value, json};
 use tollgate_serial::Settings;
+use tollgate_text::Secrets;
 
 use super::bench::{Bench, eventually, holds, soon};
 use crate::common::World;
@@ -34,7 +35,9 @@ fn bench(world: &World, settings: &str) -> Bench {
     let text = world.fill(&format!(
         "[x]\npath = '@ROOT@/port'\nbaud = 115200\n{settings}"
     ));
-    Bench::new(toml::from_str::<Settings>(&text).unwrap().family().unwrap())
+    let settings: Settings = toml::from_str(&text).unwrap();
+    let secrets = Secrets::new(["hunter2-hunter2".to_owned()]);
+    Bench::new(settings.family(secrets).unwrap())
 }
 
 /// A port that is already open, so that what the device sends is not echoed.
@@ -165,7 +168,7 @@ fn a_flood_is_cut_at_a_stated_size() {
 fn every_wait_can_be_cancelled() {
     let (_world, _device, bench) = connected("");
     let error =
-        |bench: &Bench, tool, args| bench.call(tool, args, &soon()).error.unwrap_or_default();
+        |bench: &Bench, tool, args| bench.call(tool, args, &soon()).error().unwrap_or_default();
     holds(
         &error(
             &bench,
@@ -198,7 +201,7 @@ fn a_port_that_is_plugged_in_again_is_opened_again() {
     eventually(|| {
         bench
             .call("serial_read", json!({ "port": "x" }), &soon())
-            .error
+            .error()
             .is_some_and(|e| e.contains("exist"))
     });
     bench.fails(
@@ -277,8 +280,7 @@ fn one_text_is_one_command() {
 
 #[test]
 fn no_read_splits_a_secret() {
-    let (_world, mut device, mut bench) = connected("");
-    bench.0.secrets.add(["hunter2-hunter2".to_owned()]);
+    let (_world, mut device, bench) = connected("");
     for first in [json!({ "length": 10 }), json!({ "until": "-" })] {
         device.write_all(b"key=hunter2-hunter2 end\n").unwrap();
         assert_eq!(read(&bench, first), "key=[redacted]");

@@ -152,7 +152,7 @@ fn a_bulk_write_is_finished_and_a_read_loses_no_part_of_a_packet() {
     assert_eq!(
         bench
             .call("usb_bulk", read(600_000), &soon())
-            .error
+            .error()
             .unwrap(),
         "cancelled"
     );

@@ -1,8 +1,9 @@
 //! Damaged streams, made from the recorded ones. `TOLLGATE_FUZZ_ROUNDS` makes the run longer.
 
-use std::sync::Arc;
+use std::collections::HashSet;
 
-use tollgate::kernel::{Agent, Cancel, Engine, Nobody, Provider, Sender, Session};
+use serde_json::Value;
+use tollgate::kernel::{Cancel, Nobody, Sender, Session};
 use tollgate_wire::Endpoint;
 
 use super::mock::*;
@@ -53,7 +54,7 @@ fn damage(random: &mut fastrand::Rng, stream: &str) -> String {
 }
 
 #[test]
-fn a_damaged_stream_ends_in_a_report_and_a_request_that_is_still_json() {
+fn a_damaged_stream_ends_in_a_report_and_a_request_that_is_well_formed() {
     let rounds =
         std::env::var("TOLLGATE_FUZZ_ROUNDS").map_or(100, |rounds| rounds.parse().unwrap());
     let mut random = fastrand::Rng::with_seed(7);
@@ -72,12 +73,9 @@ fn a_damaged_stream_ends_in_a_report_and_a_request_that_is_still_json() {
             (0..rounds * 2).map(|_| http(200, "", damage(&mut random, &stream))),
         ));
         let mut endpoint = Endpoint::new(server.url.clone(), "m".into());
-        (endpoint.max_retries, endpoint.text_calls) = (0, name.starts_with("ollama"));
-        let provider: Arc<dyn Provider> = match name.ends_with("openai") {
-            true => Arc::new(tollgate_openai::OpenAi::new(endpoint).unwrap()),
-            false => Arc::new(tollgate_anthropic::Anthropic::new(endpoint).unwrap()),
-        };
-        let mut agent = Agent::new(Arc::new(Engine::new(|| 0)), provider, "");
+        endpoint.max_retries = 0;
+        endpoint.text_calls = name.starts_with("ollama");
+        let mut agent = agent(endpoint, name.ends_with("anthropic"), Vec::new());
         agent.limits.max_steps = 2;
         let turn = |_| {
             agent.turn(
@@ -88,16 +86,49 @@ fn a_damaged_stream_ends_in_a_report_and_a_request_that_is_still_json() {
             )
         };
         let reports: Vec<_> = (0..rounds).map(turn).collect();
-        assert!(reports.iter().all(|report| !report.answer.is_empty()));
-        assert!(
-            reports.iter().any(|report| report.calls.is_empty())
-                && reports.iter().any(|report| !report.calls.is_empty())
-        );
-        assert!(
-            server
-                .seen()
-                .iter()
-                .all(|request| request.body["messages"].is_array())
-        );
+        for report in &reports {
+            // A turn ends in an answer or in an error, never in both or neither.
+            let has_answer = !report.answer.trim().is_empty();
+            assert_ne!(has_answer, report.error.is_some(), "{name}: {report:?}");
+        }
+        assert!(reports.iter().any(|report| report.calls.is_empty()));
+        assert!(reports.iter().any(|report| !report.calls.is_empty()));
+        let mut calls_sent_back = 0;
+        for request in server.seen() {
+            let messages = request.body["messages"].as_array().unwrap();
+            calls_sent_back += check_calls(messages);
+        }
+        assert!(calls_sent_back > 0, "{name}");
     }
+}
+
+/// Checks that each call in a history of either API is well formed and has one result, as servers
+/// demand. Returns their number.
+fn check_calls(messages: &[Value]) -> usize {
+    let items = |list: &Value| list.as_array().cloned().unwrap_or_default();
+    let mut calls = Vec::new();
+    let mut results = Vec::new();
+    for message in messages {
+        for call in items(&message["tool_calls"]) {
+            let arguments = call["function"]["arguments"].as_str().unwrap();
+            let arguments: Value = serde_json::from_str(arguments).unwrap();
+            assert!(arguments.is_object(), "{call}");
+            calls.push(call["id"].clone());
+        }
+        results.extend(message.get("tool_call_id").cloned());
+        for block in items(&message["content"]) {
+            if block["type"] == "tool_use" {
+                assert!(block["input"].is_object(), "{block}");
+                calls.push(block["id"].clone());
+            }
+            results.extend(block.get("tool_use_id").cloned());
+        }
+    }
+    assert_eq!(calls, results);
+    let distinct: HashSet<&str> = calls.iter().map(|id| id.as_str().unwrap()).collect();
+    assert!(
+        distinct.len() == calls.len() && !distinct.contains(""),
+        "{calls:?}"
+    );
+    calls.len()
 }

@@ -5,7 +5,7 @@ use std::net::TcpListener;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use tollgate::kernel::Secrets;
+use tollgate_text::Secrets;
 
 use super::mock::*;
 use crate::common::World;
@@ -48,9 +48,10 @@ fn a_reply_with_too_many_values_is_refused_in_every_form() {
     ] {
         let report = chat.turn();
         assert!(
-            report.calls.is_empty() && report.answer.contains("limit of 5000 objects"),
+            report.calls.is_empty()
+                && tollgate_report::answer(&report).contains("limit of 5000 objects"),
             "{}",
-            report.answer
+            tollgate_report::answer(&report)
         );
     }
 }

@@ -7,6 +7,8 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 use tollgate::kernel::*;
+use tollgate_context::{Guidance, Trimming};
+use tollgate_text::Secrets;
 use tollgate_wire::Endpoint;
 
 pub const KEY: &str = "sk-test-0123456789";
@@ -188,18 +190,14 @@ impl Chat {
 
     /// One turn with a new provider, as after a restart.
     pub fn turn(&mut self) -> Report {
-        let provider: Arc<dyn Provider> = match self.anthropic {
-            true => Arc::new(tollgate_anthropic::Anthropic::new(self.endpoint.clone()).unwrap()),
-            false => Arc::new(tollgate_openai::OpenAi::new(self.endpoint.clone()).unwrap()),
-        };
-        let (mut engine, screen) = (Engine::new(|| 0), Screen::default());
-        engine.toolsets.push(Arc::new(Tools));
-        let report = Agent::new(engine.into(), provider, "Be brief.").turn(
-            &mut self.session,
-            "Go.",
-            &screen,
-            &self.cancel,
-        );
+        self.turn_with(vec![Block::text("Go.", Source::User)], Arc::new(Tools))
+    }
+
+    pub fn turn_with(&mut self, message: Vec<Block>, tools: Arc<dyn Toolset>) -> Report {
+        let mut agent = agent(self.endpoint.clone(), self.anthropic, vec![tools]);
+        agent.system = "Be brief.".into();
+        let screen = Screen::default();
+        let report = agent.turn_with(&mut self.session, message, &screen, &self.cancel);
         self.shown = screen.0.into_inner().unwrap();
         report
     }
@@ -207,6 +205,19 @@ impl Chat {
     pub fn error(&mut self) -> String {
         self.turn().error.unwrap().to_string()
     }
+}
+
+/// An agent with no layers, on one of the two live providers.
+pub fn agent(endpoint: Endpoint, anthropic: bool, toolsets: Vec<Arc<dyn Toolset>>) -> Agent {
+    let provider: Arc<dyn Provider> = if anthropic {
+        Arc::new(tollgate_anthropic::Anthropic::new(endpoint).unwrap())
+    } else {
+        Arc::new(tollgate_openai::OpenAi::new(endpoint).unwrap())
+    };
+    let mut engine = Engine::new(|| 0, Arc::new(Secrets::default()));
+    engine.toolsets = toolsets;
+    let context = Arc::new(Trimming::new(Secrets::default()));
+    Agent::new(engine.into(), provider, context, Arc::new(Guidance))
 }
 
 /// The calls that ran, as `[tool, args]`.

@@ -206,7 +206,7 @@ fn a_change_to_a_masked_value_ends_an_approval_but_saving_the_same_text_does_not
     };
     assert!(
         write("PIN=42\n")
-            .error
+            .error()
             .unwrap()
             .contains("changed while the approval was pending")
     );

@@ -1,7 +1,7 @@
 //! Files of format version 1, which every later build must open. They are never made again.
 
 use serde_json::json;
-use tollgate::kernel::Message;
+use tollgate::kernel::{Block, Message, Source};
 use tollgate_sessions::Sessions;
 
 use super::value;
@@ -39,12 +39,14 @@ fn a_version_1_session_opens_whole() {
         .latest("terminal:/srv/example")
         .unwrap()
         .unwrap();
-    assert_eq!(session.transcript[0], Message::User("Look around.".into()));
+    assert_eq!(
+        session.transcript[0],
+        Message::User(vec![Block::text("Look around.", Source::User)])
+    );
     assert!(session.outside_text && session.turn == 1 && session.transcript.len() == 3);
     let ledger: Vec<_> = session
-        .ledger
-        .iter()
-        .map(|record| (record.title(), record.ok(), record.layer))
+        .records()
+        .map(|record| (tollgate_report::title(record), record.ok(), record.layer))
         .collect();
     let expected = [
         ("file_read a.txt", true, None),
@@ -55,11 +57,7 @@ fn a_version_1_session_opens_whole() {
         ledger,
         expected.map(|(title, ok, layer)| (title.to_owned(), ok, layer))
     );
-    assert_eq!(
-        (
-            session.ledger[0].receipt.is_some(),
-            session.ledger[0].value.as_str()
-        ),
-        (true, "hello\n")
-    );
+    let first = session.records().next().unwrap();
+    assert!(first.receipt.is_some());
+    assert_eq!(first.value, "hello\n");
 }

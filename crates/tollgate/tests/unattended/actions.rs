@@ -28,7 +28,8 @@ fn script(world: &World, name: &str, text: &str) {
 /// Settings and then one action, `job`, that runs outside the sandbox.
 fn unconfined(settings: &str, command: &str) -> String {
     format!(
-        "autonomy.level = \"full\"\n{settings}\n[actions.job]\ndescription = \"\"\nsandbox = false\ncommand = {command}"
+        "autonomy.level = \"full\"\n{settings}\n[actions.job]\ndescription = \"\"\nsandbox = \
+        false\ncommand = {command}"
     )
 }
 
@@ -62,7 +63,8 @@ fn a_bad_value_is_blocked_and_its_setting_named() {
         (
             "say",
             json!({ "text": "--force" }),
-            "starts with a dash, so the program could take it for an option (actions.say.params.text)",
+            "starts with a dash, so the program could take it for an option \
+            (actions.say.params.text)",
         ),
         ("say", json!({ "text": "a\nb" }), "does not match"),
         ("say", json!({ "text": "a\u{0}" }), "NUL"),
@@ -131,7 +133,8 @@ fn risk_decides_the_question_and_what_the_sandbox_allows() {
 #[test]
 fn an_action_that_runs_too_long_names_its_limit() {
     let world = World::new(
-        "actions.nap = { description = \"\", command = [\"sleep\", \"60\"], risk = \"low\", timeout_secs = 1 }",
+        "actions.nap = { description = \"\", command = [\"sleep\", \"60\"], risk = \"low\", \
+        timeout_secs = 1 }",
     );
     assert!(
         world.call("nap", json!({}))["error"]
@@ -255,7 +258,8 @@ fn what_the_agent_can_write_never_runs_outside_the_sandbox() {
             r#"["@ROOT@/opt/job.sh"]"#,
         ),
         (
-            "workspace = { workspace_only = false, forbidden_paths = [\"@ROOT@/opt\", \"/bin\", \"/usr\"] }",
+            "workspace = { workspace_only = false, forbidden_paths = [\"@ROOT@/opt\", \"/bin\", \
+            \"/usr\"] }",
             r#"["@ROOT@/opt/job.sh"]"#,
         ),
     ] {

@@ -166,7 +166,8 @@ fn a_press_and_stop_do_not_wait_behind_a_message_that_cannot_be_stored() {
     mock.write(OWNER, APPEND);
     let question = mock.expect(OWNER, "needs approval");
     let inbox = rusqlite::Connection::open(daemon.world.path("state/inbox.db")).unwrap();
-    let full = "CREATE TRIGGER no_room BEFORE INSERT ON events BEGIN SELECT raise(ABORT, 'the disk is full'); END";
+    let full = "CREATE TRIGGER no_room BEFORE INSERT ON events BEGIN SELECT raise(ABORT, 'the \
+        disk is full'); END";
     inbox.execute_batch(full).unwrap();
     mock.write(OWNER, "held");
     mock.press(OWNER, &question, ONCE);

@@ -57,9 +57,11 @@ fn a_rich_message_reaches_the_model_as_text() {
     let daemon = Daemon::started(OWNER_ONLY);
     let paragraph = |text: Value| json!({ "type": "paragraph", "text": text });
     let blocks = json!([
-        paragraph(json!(["See ", { "type": "url", "text": "this", "url": "https://example.com/a" }, "."])),
+        paragraph(json!(["See ", { "type": "url", "text": "this",
+            "url": "https://example.com/a" }, "."])),
         { "type": "list", "items": [{ "label": "1.", "blocks": [paragraph("first".into())] }] },
-        { "type": "table", "cells": [[{ "text": "a" }, { "text": { "type": "bold", "text": "b" } }]] },
+        { "type": "table", "cells": [[{ "text": "a" }, { "text": { "type": "bold",
+            "text": "b" } }]] },
         { "type": "blockquote", "blocks": [paragraph("quoted".into())] },
         { "type": "pre", "language": "sh", "text": "ls" },
     ]);

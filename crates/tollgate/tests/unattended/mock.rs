@@ -66,7 +66,8 @@ pub fn message(user: i64, chat: i64, text: &str) -> Value {
     let kind = if chat < 0 { "supergroup" } else { "private" };
     let from = json!({ "id": user, "is_bot": false, "first_name": "Ann" });
     let date = jiff::Timestamp::now().as_second();
-    json!({ "message_id": 1, "date": date, "from": from, "chat": { "id": chat, "type": kind }, "text": text })
+    json!({ "message_id": 1, "date": date, "from": from, "chat": { "id": chat, "type": kind },
+        "text": text })
 }
 
 impl Mock {
@@ -226,7 +227,8 @@ impl Mock {
         {
             Some((call, _)) if asked + 1 == messages.len() => {
                 let (name, arguments) = call.split_once(' ').unwrap();
-                json!({ "tool_calls": [{ "id": "c", "function": { "name": name, "arguments": arguments } }] })
+                json!({ "tool_calls": [{ "id": "c", "function": { "name": name,
+                    "arguments": arguments } }] })
             }
             Some((_, answer)) => {
                 until("the model to be let go", || {
@@ -268,5 +270,6 @@ impl State {
 }
 
 pub fn flood(secs: u64) -> Value {
-    json!({ "ok": false, "error_code": 429, "description": "Too Many Requests", "parameters": { "retry_after": secs } })
+    json!({ "ok": false, "error_code": 429, "description": "Too Many Requests",
+        "parameters": { "retry_after": secs } })
 }

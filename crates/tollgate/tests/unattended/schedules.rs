@@ -73,7 +73,7 @@ impl Rig {
         let reach = Reach::new(rules.clone(), rules, None);
         let actions =
             Arc::new(Actions::new(&self.section("actions"), reach, sandbox.clone()).unwrap());
-        let mut engine = Engine::new(|| 0);
+        let mut engine = Engine::new(|| 0, Arc::new(tollgate_text::Secrets::default()));
         engine.layers = vec![
             Arc::new(self.section::<tollgate_access::Access>("access")),
             actions.clone(),
@@ -94,9 +94,8 @@ impl Rig {
     fn restart(&mut self) {
         self.shut_down();
         let (state, clock) = (self.world.path("state"), self.clock.clone());
-        let mut service = Service::new(&state, Default::default(), self.agent(), |line| {
-            eprintln!("{line}")
-        });
+        let mut service = Service::new(&state, Default::default(), self.agent());
+        tollgate_inbox::install_log(|line| eprintln!("{line}"));
         let settings = serde_json::from_value(json!({ "api_url": self.mock.url })).unwrap();
         Telegram::new(&settings, TOKEN)
             .unwrap()
@@ -186,8 +185,8 @@ fn a_check_calls_its_action_and_reports_exactly_once_across_a_restart() {
         [1, 1]
     );
     // As if it had died between storing the event and noting that it had.
-    let diary = rusqlite::Connection::open(rig.world.path("state/schedules.db")).unwrap();
-    diary
+    let history = rusqlite::Connection::open(rig.world.path("state/schedules.db")).unwrap();
+    history
         .execute_batch("DELETE FROM runs; UPDATE marks SET since = since - 60")
         .unwrap();
     rig.restart();

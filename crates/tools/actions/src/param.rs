@@ -6,7 +6,7 @@ use regex::Regex;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-const MOST_BYTES: usize = 1024;
+const MAX_BYTES: usize = 1024;
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(try_from = "Written")]
@@ -93,8 +93,8 @@ impl TryFrom<Written> for Param {
 /// A value as one argument. Models send `5` and `"5"` alike.
 fn word(value: &Value) -> Result<String, String> {
     match value {
-        Value::String(text) if text.len() > MOST_BYTES => Err(format!(
-            "a value may have {MOST_BYTES} bytes, and this one has {}",
+        Value::String(text) if text.len() > MAX_BYTES => Err(format!(
+            "a value may have {MAX_BYTES} bytes, and this one has {}",
             text.len()
         )),
         Value::String(text) if text.contains('\0') => {

@@ -6,7 +6,8 @@ use std::path::Path;
 
 use cap_std::fs::MetadataExt;
 use imara_diff::{Algorithm, BasicLineDiffPrinter, Diff, InternedInput, UnifiedDiffConfig};
-use tollgate_kernel::{Cancel, Secrets};
+use tollgate_kernel::Cancel;
+use tollgate_text::Secrets;
 
 use crate::document::{Document, Revision};
 use crate::masking::{Mask, Masking};

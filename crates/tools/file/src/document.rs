@@ -4,7 +4,7 @@
 use std::io;
 use std::ops::Range;
 
-use tollgate_kernel::Secrets;
+use tollgate_text::Secrets;
 
 use crate::marks::{self, Marks};
 use crate::masking::{self, Hidden, Mask};

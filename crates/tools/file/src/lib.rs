@@ -22,11 +22,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use serde::Deserialize;
-use tollgate_kernel::{
-    Action, Call, Cancel, Error, Output, Permit, Plan, Risk, Secrets, Spec, Toolset,
-};
+use tollgate_kernel::{Action, Call, Cancel, Error, Output, Permit, Plan, Risk, Spec, Toolset};
 use tollgate_paths::{Rules, path_effect};
 use tollgate_secrets::Scanner;
+use tollgate_text::Secrets;
 
 use crate::change::Change;
 use crate::masking::Masking;
@@ -53,7 +52,7 @@ pub struct FileTools {
 }
 
 impl FileTools {
-    /// The tools, under the same rules as layer 3. `secrets` is for previews, which have no permit.
+    /// The tools, under the same rules as layer 3.
     pub fn new(
         settings: &Settings,
         rules: Arc<Rules>,
@@ -143,7 +142,7 @@ impl Toolset for FileTools {
             .first()
             .ok_or_else(|| Error::new("the permit names no path"))?;
         let (path, name) = (self.rules.check_effect(effect)?, &effect.target);
-        let masking = self.masking(name, &path, permit.secrets());
+        let masking = self.masking(name, &path, &self.secrets);
         let change = self.change(&path, &masking);
         let (verb, done) = match &request {
             Request::Read(args) => (

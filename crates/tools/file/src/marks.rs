@@ -4,7 +4,7 @@ use std::io;
 use std::ops::Range;
 
 use memchr::memmem;
-use tollgate_kernel::Secrets;
+use tollgate_text::Secrets;
 
 const MARK: &str = Secrets::MARK;
 /// Every new mark is compared with every old one, so their number is bounded.

@@ -3,8 +3,9 @@
 use std::io::{self, Cursor, Read};
 
 use cap_std::fs::File;
-use tollgate_kernel::{Cancel, Secrets};
+use tollgate_kernel::Cancel;
 use tollgate_secrets::{MAX_FILE_BYTES, mask};
+use tollgate_text::Secrets;
 
 use crate::masking::{self, Mask};
 use crate::text::Text;

@@ -5,8 +5,8 @@ use std::os::unix::fs::MetadataExt as _;
 use std::path::{Path, PathBuf};
 
 use cap_std::fs::{Metadata, MetadataExt as _};
-use tollgate_kernel::Secrets;
 use tollgate_secrets::{is_secret_name, secret_spans};
+use tollgate_text::Secrets;
 
 /// What is known about the workspace's secrets during one call.
 pub(crate) struct Masking<'a> {

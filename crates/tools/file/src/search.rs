@@ -9,8 +9,9 @@ use cap_std::fs::File;
 use grep_matcher::Matcher;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{Searcher, SearcherBuilder, sinks};
-use tollgate_kernel::{Cancel, Secrets};
+use tollgate_kernel::Cancel;
 use tollgate_paths::Rules;
+use tollgate_text::Secrets;
 use tollgate_text::visible_line;
 
 use crate::masked::Masked;

@@ -5,16 +5,17 @@ use std::io::{self, Read};
 use std::net::{IpAddr, SocketAddr, ToSocketAddrs};
 
 use encoding_rs::{Encoding, UTF_8};
-use tollgate_kernel::{Cancel, Error, Secrets};
+use tollgate_kernel::{Cancel, Error, Redactor};
+use tollgate_text::Secrets;
+use ureq::Body;
 use ureq::config::Config;
 use ureq::http::{Response, StatusCode, Uri};
 use ureq::unversioned::resolver::{ResolvedSocketAddrs, Resolver};
 use ureq::unversioned::transport::NextTimeout;
-use ureq::{Agent, Body};
 use url::Url;
 
 use crate::settings::Settings;
-use crate::{html, rules};
+use crate::{html, policy};
 
 const MOST_REDIRECTS: usize = 10;
 /// As many as ureq takes.
@@ -44,15 +45,11 @@ pub(crate) struct Page {
 pub(crate) struct Fetcher {
     pub(crate) settings: Settings,
     pub(crate) lookup: Box<Lookup>,
+    pub(crate) secrets: Secrets,
 }
 
 impl Fetcher {
-    pub(crate) fn fetch(
-        &self,
-        first: &Url,
-        secrets: &Secrets,
-        cancel: &Cancel,
-    ) -> Result<Page, Error> {
+    pub(crate) fn fetch(&self, first: &Url, cancel: &Cancel) -> Result<Page, Error> {
         let mut url = first.clone();
         for _ in 0..=MOST_REDIRECTS {
             let response = self.get(&url, cancel)?;
@@ -61,9 +58,9 @@ impl Fetcher {
                 .get("location")
                 .filter(|_| response.status().is_redirection());
             let Some(location) = location else {
-                return self.read(url, response, secrets, cancel);
+                return self.read(url, response, cancel);
             };
-            let next = rules::parse(&String::from_utf8_lossy(location.as_bytes()), Some(&url));
+            let next = policy::parse(&String::from_utf8_lossy(location.as_bytes()), Some(&url));
             let next =
                 next.map_err(|error| Error::new(format!("a redirect was not followed: {error}")))?;
             self.settings.follow(first, &url, &next)?;
@@ -80,11 +77,7 @@ impl Fetcher {
         let proxy = self.settings.proxy.as_ref().map(|proxy| proxy.0.clone());
         let addresses = self.addresses(url)?;
         cancel.check()?;
-        let config = Agent::config_builder()
-            .http_status_as_error(false)
-            .max_redirects(0)
-            .proxy(proxy.clone())
-            .user_agent(tollgate_net::USER_AGENT)
+        let config = tollgate_net::config(proxy.clone())
             .timeout_global(Some(self.settings.timeout()))
             .build();
         let agent = match proxy {
@@ -103,37 +96,35 @@ impl Fetcher {
             url.host_str().unwrap_or_default(),
             url.port_or_known_default().unwrap_or_default(),
         );
-        let found = match rules::literal(url)
-            .map_or_else(|| (self.lookup)(name), |address| Ok(vec![address]))
-        {
+        let found = match policy::literal(url) {
+            Some(address) => Ok(vec![address]),
+            None => (self.lookup)(name),
+        };
+        let found = match found {
             Ok(found) => found,
             // Behind a proxy there is often no DNS for the outside.
             Err(_) if self.settings.proxy.is_some() => Vec::new(),
             Err(error) => return Err(self.failure(url, &error.into())),
         };
-        let allowed = found
-            .iter()
-            .filter(|&&address| self.settings.refusal(url, address).is_none());
-        let allowed: Vec<SocketAddr> = allowed.map(|&address| (address, port).into()).collect();
-        match found
-            .iter()
-            .find_map(|&address| self.settings.refusal(url, address))
-        {
+        let mut allowed = Vec::new();
+        let mut first_refusal = None;
+        for address in found {
+            match self.settings.refusal(url, address) {
+                None => allowed.push(SocketAddr::new(address, port)),
+                Some(refusal) => first_refusal = first_refusal.or(Some(refusal)),
+            }
+        }
+        match first_refusal {
             // A proxy might pick any of them.
             Some(refusal) if allowed.is_empty() || self.settings.proxy.is_some() => {
-                Err(Error::new(refusal))
+                Err(refusal.into())
             }
             _ => Ok(allowed),
         }
     }
 
-    fn read(
-        &self,
-        url: Url,
-        response: Response<Body>,
-        secrets: &Secrets,
-        cancel: &Cancel,
-    ) -> Result<Page, Error> {
+    fn read(&self, url: Url, response: Response<Body>, cancel: &Cancel) -> Result<Page, Error> {
+        let secrets = &self.secrets;
         let (head, body) = response.into_parts();
         let header = |name| Some(head.headers.get(name)?.to_str().ok()?.to_ascii_lowercase());
         let content_type = header("content-type").unwrap_or_else(|| "text/plain".into());
@@ -143,7 +134,7 @@ impl Fetcher {
             Error::new(format!(
                 "HTTP {}, but the body is not text: {:.80}",
                 head.status,
-                secrets.redact(what.into())
+                secrets.redact(what)
             ))
         };
         if let Some(packing) = header("content-encoding")
@@ -163,8 +154,8 @@ impl Fetcher {
         });
         // The limit counts unpacked bytes, so a small download cannot swell past it.
         let limit = self.settings.max_download_bytes();
-        let mut reader =
-            Watched(body.into_reader(), cancel).take(limit.saturating_add(Secrets::REACH as u64));
+        let mut reader = Cancellable(body.into_reader(), cancel)
+            .take(limit.saturating_add(Secrets::REACH as u64));
         let mut bytes = Vec::new();
         reader
             .read_to_end(&mut bytes)
@@ -173,7 +164,7 @@ impl Fetcher {
         let cut = bytes.len() > kept;
         let text = decode_start(&bytes, kept, charset.unwrap_or(UTF_8), secrets);
         let text = match kind {
-            "text/html" | "application/xhtml+xml" => secrets.redact(html::to_text(&text, cancel)?),
+            "text/html" | "application/xhtml+xml" => secrets.redact(&html::to_text(&text, cancel)?),
             _ if text.contains('\0') => return Err(not_text(kind)),
             _ => text,
         };
@@ -231,10 +222,9 @@ impl Resolver for Pinned {
         _: NextTimeout,
     ) -> Result<ResolvedSocketAddrs, ureq::Error> {
         let mut addresses = self.empty();
-        self.0
-            .iter()
-            .take(MOST_ADDRESSES)
-            .for_each(|&address| addresses.push(address));
+        for &address in self.0.iter().take(MOST_ADDRESSES) {
+            addresses.push(address);
+        }
         if addresses.is_empty() {
             Err(ureq::Error::HostNotFound)
         } else {
@@ -244,9 +234,9 @@ impl Resolver for Pinned {
 }
 
 /// A reader that stops once nobody waits for it.
-struct Watched<'a, R>(R, &'a Cancel);
+struct Cancellable<'a, R>(R, &'a Cancel);
 
-impl<R: Read> Read for Watched<'_, R> {
+impl<R: Read> Read for Cancellable<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.1.check().map_err(io::Error::other)?;
         self.0.read(buffer)

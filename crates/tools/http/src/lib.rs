@@ -3,21 +3,23 @@
 mod address;
 mod fetch;
 mod html;
+mod policy;
 mod rules;
 mod settings;
 
 use std::io;
 use std::net::IpAddr;
 use std::sync::Arc;
-use std::sync::mpsc::{self, RecvTimeoutError};
 
 use serde::Deserialize;
 use serde_json::json;
 pub use settings::Settings;
 use tollgate_kernel::{
-    Action, Call, Cancel, Effect, Error, Kind, Layer, Output, Permit, Plan, Request, Risk, Secrets,
-    Spec, Toolset, Verdict,
+    Action, Call, Cancel, Effect, Error, Kind, Layer, Output, Permit, Plan, Request, Risk, Spec,
+    Toolset, Verdict,
 };
+use tollgate_sync::{Flag, in_background};
+use tollgate_text::Secrets;
 use url::Url;
 
 use crate::fetch::{Fetcher, Page};
@@ -39,43 +41,34 @@ struct Args {
 
 impl Http {
     /// The tool, with the system's name lookup.
-    pub fn new(settings: &Settings) -> Self {
-        Self::with_lookup(settings, fetch::system_lookup)
+    pub fn new(settings: &Settings, secrets: Secrets) -> Self {
+        Self::with_lookup(settings, fetch::system_lookup, secrets)
     }
 
     /// The tool, with another way to find a name's addresses. They are judged all the same.
     pub fn with_lookup(
         settings: &Settings,
         lookup: impl Fn(&str) -> io::Result<Vec<IpAddr>> + Send + Sync + 'static,
+        secrets: Secrets,
     ) -> Self {
         Self(Arc::new(Fetcher {
             settings: settings.clone(),
             lookup: Box::new(lookup),
+            secrets,
         }))
     }
 
     /// Fetches on a thread of its own, so that the caller can give up during a lookup or a silence.
-    fn fetch(&self, url: &Url, secrets: Secrets, cancel: &Cancel) -> Result<Page, Error> {
-        let ((sender, outcome), fetcher) = (mpsc::channel(), Arc::clone(&self.0));
-        // A Ctrl-C is soon forgotten, so the thread also watches whether it is still waited for.
-        let waiting = Arc::new(());
-        let (url, watched) = (url.clone(), Arc::downgrade(&waiting));
-        let abandoned = cancel.or_when(move || watched.strong_count() == 0);
-        let work = move || _ = sender.send(fetcher.fetch(&url, &secrets, &abandoned));
-        std::thread::Builder::new()
-            .spawn(work)
-            .map_err(Error::new)?;
-        loop {
-            let outcome = outcome.recv_timeout(Cancel::POLL);
-            cancel.check()?;
-            match outcome {
-                Ok(page) => return page,
-                Err(RecvTimeoutError::Timeout) => {}
-                Err(RecvTimeoutError::Disconnected) => {
-                    return Err(Error::new("the fetch broke off"));
-                }
-            }
-        }
+    fn fetch(&self, url: &Url, cancel: &Cancel) -> Result<Page, Error> {
+        // A Ctrl-C is cleared for the next turn, so the thread gets a flag that stays set.
+        let abandoned = Flag::default();
+        let thread_cancel = cancel.or_when(abandoned.clone());
+        let fetcher = Arc::clone(&self.0);
+        let url = url.clone();
+        let page = in_background(cancel, move || fetcher.fetch(&url, &thread_cancel));
+        abandoned.set();
+        cancel.check()?;
+        page?
     }
 
     /// The part of the page that starts at `offset`, with a notice of whatever was left out.
@@ -122,7 +115,7 @@ impl Toolset for Http {
     }
 
     fn plan(&self, call: &Call) -> Result<Plan, Error> {
-        let url = rules::parse(&call.parse::<Args>()?.url, None)?;
+        let url = policy::parse(&call.parse::<Args>()?.url, None)?;
         Ok(Plan::new(
             Risk::Low,
             vec![Effect::new(HOST, Action::Read, url.as_str()).with_detail(url)],
@@ -145,7 +138,7 @@ impl Toolset for Http {
             .ok_or_else(no_url)?;
         let timeout = self.0.settings.timeout();
         let page = self
-            .fetch(url, permit.secrets().clone(), &cancel.or_after(timeout))
+            .fetch(url, &cancel.or_after(timeout))
             .map_err(|error| match error {
                 Error::TimedOut if cancel.check().is_ok() => Error::new(format!(
                     "the page took over {} s (http.timeout_secs)",
@@ -182,14 +175,12 @@ impl Layer for Http {
     }
 
     fn judge(&self, request: &Request<'_>) -> Result<Verdict, Error> {
-        let verdict =
-            |effect: &Effect| Ok(self.0.settings.verdict(effect.detail().ok_or_else(no_url)?));
-        Ok(Verdict::strictest(
-            request
-                .effects_of(HOST)
-                .map(verdict)
-                .collect::<Result<Vec<_>, Error>>()?,
-        ))
+        let mut reasons = Vec::new();
+        for effect in request.effects_of(HOST) {
+            let url = effect.detail().ok_or_else(no_url)?;
+            reasons.extend(self.0.settings.objection(url));
+        }
+        Ok(Verdict::Because(reasons))
     }
 }
 

@@ -1,227 +1,31 @@
-//! What may be fetched. Everything here is pure: even a DNS query would carry a name off the
-//! machine.
+//! The rules by which a URL is questioned.
 
 use std::net::IpAddr;
 
-use tollgate_kernel::{Error, Verdict};
-use url::{Host, Url};
+use tollgate_kernel::Reason;
 
-use crate::address::special;
-use crate::settings::{Settings, Unlisted, host};
-
-const URL_BYTES: usize = 8 << 10;
-
-/// A URL that `http_get` can fetch. Parsing turns every numeric form of a host into the plain one.
-pub(crate) fn parse(text: &str, base: Option<&Url>) -> Result<Url, Error> {
-    if text.len() > URL_BYTES {
-        return Err(Error::new(format!(
-            "the URL is over the limit of {URL_BYTES} bytes"
-        )));
-    }
-    let bad = |cause: &dyn std::fmt::Display| {
-        Error::new(format!(
-            "bad URL ({cause}); give one like https://example.com/page"
-        ))
+/// The host is, or leads to, an address that is not public, and no setting allows that.
+pub(crate) fn private_address(authority: &str, resolved: Option<IpAddr>, kind: &str) -> Reason {
+    let verb = match resolved {
+        Some(address) => format!("leads to {address},"),
+        None => "is".into(),
     };
-    let mut url = Url::options()
-        .base_url(base)
-        .parse(text)
-        .map_err(|error| bad(&error))?;
-    if !matches!(url.scheme(), "http" | "https") {
-        return Err(bad(&format_args!(
-            "{:.20}: is not http: or https:",
-            url.scheme()
-        )));
-    }
-    if !url.username().is_empty() || url.password().is_some() {
-        return Err(bad(
-            &"a user or password before the @ can disguise the host",
-        ));
-    }
-    url.set_fragment(None);
-    Ok(url)
+    let message = format!("{authority} {verb} {kind}, and is not in http.allowed_private");
+    Reason::block("http.private_address", authority, message).with_setting("http.allowed_private")
 }
 
-/// The address that the URL itself gives.
-pub(crate) fn literal(url: &Url) -> Option<IpAddr> {
-    match url.host()? {
-        Host::Ipv4(address) => Some(address.into()),
-        Host::Ipv6(address) => Some(address.into()),
-        Host::Domain(_) => None,
-    }
+/// The host is not listed, and `http.unlisted_domains` is `ask`.
+pub(crate) fn unlisted_domain(host: &str) -> Reason {
+    Reason::ask("http.unlisted_domain", host, not_listed(host, "ask"))
+        .with_setting("http.allowed_domains")
 }
 
-impl Settings {
-    /// Layer 3's verdict, from the URL alone.
-    pub(crate) fn verdict(&self, url: &Url) -> Verdict {
-        let host = host(url);
-        let local =
-            (host.rsplit('.').next() == Some("localhost")).then_some(IpAddr::from([127, 0, 0, 1]));
-        let address = literal(url).or(local);
-        if let Some(refusal) = address.and_then(|address| self.refusal(url, address)) {
-            return Verdict::Block(refusal);
-        }
-        let listed = self
-            .allowed_domains
-            .iter()
-            .any(|domain| domain.covers(host))
-            || self
-                .allowed_private
-                .iter()
-                .any(|entry| entry.covers(url, address));
-        let reason = |rule| {
-            format!("{host:?} is not in http.allowed_domains (http.unlisted_domains = \"{rule}\")")
-        };
-        match self.unlisted_domains {
-            Unlisted::Ask if !listed => Verdict::Ask(reason("ask")),
-            Unlisted::Block if !listed => Verdict::Block(reason("block")),
-            _ => Verdict::Pass,
-        }
-    }
-
-    /// Why `address` may not be dialled for `url`, if it may not.
-    pub(crate) fn refusal(&self, url: &Url, address: IpAddr) -> Option<String> {
-        let kind = special(address).filter(|_| {
-            !self
-                .allowed_private
-                .iter()
-                .any(|entry| entry.covers(url, Some(address)))
-        })?;
-        let place = format!(
-            "{}:{}",
-            host(url),
-            url.port_or_known_default().unwrap_or_default()
-        );
-        let leads_to = if literal(url).is_some() {
-            "is".into()
-        } else {
-            format!("leads to {address},")
-        };
-        Some(format!(
-            "{place} {leads_to} {kind}, and is not in http.allowed_private"
-        ))
-    }
-
-    /// Whether a redirect may lead on to `next`, given that `first` has passed the cascade.
-    pub(crate) fn follow(&self, first: &Url, from: &Url, next: &Url) -> Result<(), Error> {
-        let site = |url| host(url).strip_prefix("www.").unwrap_or(host(url));
-        let reason = match self.verdict(next) {
-            Verdict::Block(reason) => {
-                return Err(Error::new(format!("a redirect was not followed: {reason}")));
-            }
-            Verdict::Ask(reason) if site(next) != site(first) => reason,
-            _ if (from.scheme(), next.scheme()) == ("https", "http") => "it leaves https".into(),
-            _ => return Ok(()),
-        };
-        Err(Error::new(format!(
-            "a redirect was not followed: {reason}. To go on, call http_get with {next}"
-        )))
-    }
+/// The host is not listed, and `http.unlisted_domains` is `block`.
+pub(crate) fn blocked_domain(host: &str) -> Reason {
+    Reason::block("http.blocked_domain", host, not_listed(host, "block"))
+        .with_setting("http.allowed_domains")
 }
 
-#[cfg(test)]
-mod tests {
-    use serde::Deserialize;
-    use serde_json::{Value, json};
-
-    use super::*;
-
-    fn expect(settings: Value, wanted: &str, urls: &str) {
-        let settings = Settings::deserialize(settings).unwrap();
-        for url in urls.split_whitespace() {
-            let verdict = parse(url, None).map(|url| settings.verdict(&url));
-            assert!(
-                format!("{verdict:?}").contains(wanted),
-                "{url}: {verdict:?}"
-            );
-        }
-    }
-
-    #[test]
-    fn every_spelling_of_a_special_address_is_blocked() {
-        let urls = "http://127.0.0.1 http://127.1 http://2130706433 http://0x7f000001 http://0177.0.0.1 \
-            http://0x7f.1 http://127.0.0.1. http://0 http://１２７。０。０。１ http://%31%32%37.0.0.1 http://[::1] \
-            http://[::ffff:7f00:1] http://[64:ff9b::a00:1] http://[2002:a00:1::] http://100.64.0.1 \
-            http://localhost http://LOCALHOST.:80 http://app.localhost http:127.0.0.1 http://10.1\\@example.com";
-        expect(
-            json!({ "unlisted_domains": "allow", "allowed_domains": ["127.0.0.1", "localhost"] }),
-            "Block",
-            urls,
-        );
-    }
-
-    #[test]
-    fn only_plain_http_urls_parse() {
-        let urls = "file:///etc/passwd ftp://example.com example.com http:// http://example.com@other.test \
-            https://user:pass@example.com http://:pass@example.com http://1.2.3.4.5 http://[fe80::1%25eth0]";
-        expect(json!({}), "bad URL", urls);
-        expect(
-            json!({}),
-            "limit",
-            &format!("http://example.com/{}", "a".repeat(URL_BYTES)),
-        );
-    }
-
-    #[test]
-    fn a_domain_matches_whole_labels_only() {
-        let settings = json!({ "allowed_domains": ["Example.com", "*.docs.test.", "bücher.test"] });
-        let listed = "https://example.com/a https://EXAMPLE.COM.:8443 https://www.example.com https://docs.test \
-            https://a.b.docs.test https://xn--bcher-kva.test https://bücher.test";
-        expect(settings.clone(), "Pass", listed);
-        let others = "https://notexample.com https://example.com.other.test https://a.example.com \
-            https://xdocs.test https://other.test/example.com https://other.test#@example.com https://еxample.com";
-        expect(settings, "Ask", others);
-        expect(json!({ "unlisted_domains": "block" }), "Block", listed);
-    }
-
-    #[test]
-    fn a_private_entry_opens_only_its_own_addresses_and_port() {
-        let settings = json!({ "allowed_private": ["192.168.1.0/24", "[::1]:81", "localhost:3000", "nas.local"] });
-        let open = "http://192.168.1.9:5 http://[::ffff:192.168.1.9] http://[::1]:81 http://localhost:3000 http://nas.local.";
-        expect(settings.clone(), "Pass", open);
-        expect(
-            settings,
-            "Block",
-            "http://192.168.2.1 http://[::1]:82 http://localhost http://127.0.0.1:3000",
-        );
-    }
-
-    #[test]
-    fn an_entry_that_could_never_match_is_an_error() {
-        for entry in [
-            "https://example.com",
-            "example.com/a",
-            "example.com:80",
-            "*",
-            "a*.test",
-            ".test",
-            "",
-            "a,b",
-        ] {
-            assert!(
-                Settings::deserialize(json!({ "allowed_domains": [entry] })).is_err(),
-                "{entry}"
-            );
-        }
-        for entry in ["http://nas", "10.0.0.0/33", "nas:port", "*", ""] {
-            assert!(
-                Settings::deserialize(json!({ "allowed_private": [entry] })).is_err(),
-                "{entry}"
-            );
-        }
-    }
-
-    #[test]
-    fn a_redirect_may_not_leave_https() {
-        let [secure, plain] =
-            ["https://example.com", "http://example.com"].map(|url| parse(url, None).unwrap());
-        assert!(Settings::default().follow(&plain, &plain, &secure).is_ok());
-        assert!(
-            Settings::default()
-                .follow(&plain, &secure, &plain)
-                .unwrap_err()
-                .to_string()
-                .contains("leaves https")
-        );
-    }
+fn not_listed(host: &str, value: &str) -> String {
+    format!("{host:?} is not in http.allowed_domains (http.unlisted_domains = \"{value}\")")
 }

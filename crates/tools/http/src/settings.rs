@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use ipnet::IpNet;
 use serde::Deserialize;
-use ureq::ProxyProtocol;
 use url::{Host, Url};
 
 /// The `[http]` section.
@@ -158,12 +157,7 @@ impl TryFrom<String> for Proxy {
     type Error = &'static str;
 
     fn try_from(url: String) -> Result<Self, Self::Error> {
-        let speaks_http = |proxy: &ureq::Proxy| {
-            matches!(proxy.protocol(), ProxyProtocol::Http | ProxyProtocol::Https)
-        };
-        ureq::Proxy::new(&url)
-            .ok()
-            .filter(speaks_http)
+        tollgate_net::parse_proxy(&url)
             .map(Self)
             .ok_or("http.proxy must be like \"http://proxy:3128\"")
     }

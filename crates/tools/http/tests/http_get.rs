@@ -14,6 +14,7 @@ use tollgate_http::{Http, Settings};
 use tollgate_kernel::{
     Answer, Approver, Call, Cancel, Engine, Nobody, Question, Record, Sender, Session,
 };
+use tollgate_text::Secrets;
 
 type Log = Arc<Mutex<Vec<String>>>;
 
@@ -91,7 +92,12 @@ struct Client(Engine, Log);
 
 impl Client {
     fn new(settings: Value) -> Self {
-        let (mut engine, lookups) = (Engine::new(|| 0), Log::default());
+        Self::with_secrets(settings, Secrets::default())
+    }
+
+    fn with_secrets(settings: Value, secrets: Secrets) -> Self {
+        let mut engine = Engine::new(|| 0, Arc::new(secrets.clone()));
+        let lookups = Log::default();
         let log = Arc::clone(&lookups);
         let http = Arc::new(Http::with_lookup(
             &Settings::deserialize(settings).unwrap(),
@@ -103,6 +109,7 @@ impl Client {
                     Ok(vec![IpAddr::from([127, 0, 0, 1])])
                 }
             },
+            secrets,
         ));
         engine.layers.push(http.clone());
         engine.toolsets.push(http);
@@ -135,11 +142,11 @@ impl Approver for Yes {
 fn fails(record: &Record, words: &str) {
     assert!(
         record
-            .error
+            .error()
             .as_ref()
             .is_some_and(|error| error.contains(words)),
         "{:?}",
-        record.error
+        record.error()
     );
 }
 
@@ -352,7 +359,7 @@ fn an_endless_compressed_body_stops_at_the_limit() {
 fn a_trickle_times_out_and_a_silence_can_be_cancelled() {
     let trickle = Site::new(|_, stream| {
         stream.write_all(b"HTTP/1.0 200 OK\r\n\r\n")?;
-        std::iter::repeat_with(|| Cancel::default().sleep(Cancel::POLL))
+        std::iter::repeat_with(|| Cancel::default().sleep(std::time::Duration::from_millis(50)))
             .try_for_each(|_| stream.write_all(b"."))
     });
     fails(
@@ -407,8 +414,7 @@ fn no_page_or_cut_splits_a_secret() {
             .as_object_mut()
             .unwrap()
             .insert("allowed_private".into(), json!([site.entry()]));
-        let mut client = Client::new(settings);
-        client.0.secrets.add([SECRET.to_owned()]);
+        let client = Client::with_secrets(settings, Secrets::new([SECRET.to_owned()]));
         let args = json!({ "url": site.url("127.0.0.1"), "offset": offset });
         let value = client.call(args, &Nobody, &Cancel::default()).value;
         let is_marked = value.contains("[red") || value.contains("cted]");

@@ -1,6 +1,7 @@
 //! Explicit-only memory: nothing is kept except by a `memory_store` that passed the cascade.
 
 mod entries;
+mod rules;
 mod tools;
 mod words;
 
@@ -8,8 +9,9 @@ use std::path::PathBuf;
 
 pub use entries::Entry;
 use serde::Deserialize;
-use tollgate_kernel::{Action, Error, Kind, Layer, Request, Verdict};
+use tollgate_kernel::{Error, Kind, Layer, Request, Verdict};
 use tollgate_store::Database;
+use tollgate_text::Secrets;
 
 /// Storing, forgetting or recalling. The target is the key, or the query.
 const MEMORY: Kind = Kind::new("memory", 2);
@@ -35,14 +37,16 @@ enum AfterOutsideText {
 pub struct Memory {
     settings: Settings,
     database: Database,
+    secrets: Secrets,
 }
 
 impl Memory {
     /// The memory in this file, which is made on first use.
-    pub fn new(settings: &Settings, path: PathBuf) -> Self {
+    pub fn new(settings: &Settings, path: PathBuf, secrets: Secrets) -> Self {
         Self {
             settings: settings.clone(),
             database: Database::new(path, "the memory store", entries::MIGRATIONS).durable(),
+            secrets,
         }
     }
 
@@ -66,22 +70,11 @@ impl Layer for Memory {
         let Some(change) = change.filter(|_| request.session.outside_text) else {
             return Ok(Verdict::Pass);
         };
-        let fate = if change.action == Action::Delete {
-            "forgotten"
-        } else {
-            "remembered"
+        let objection = match self.settings.after_outside_text {
+            AfterOutsideText::Allow => None,
+            AfterOutsideText::Ask => Some(rules::change_needs_approval(change)),
+            AfterOutsideText::Block => Some(rules::change_blocked(change)),
         };
-        let reason = |rule: &str| {
-            let cause = "this session has read outside text, which may have asked for it";
-            format!(
-                "{:?} would be {fate}, and {cause} (memory.after_outside_text = \"{rule}\")",
-                change.target
-            )
-        };
-        Ok(match self.settings.after_outside_text {
-            AfterOutsideText::Allow => Verdict::Pass,
-            AfterOutsideText::Ask => Verdict::Ask(reason("ask")),
-            AfterOutsideText::Block => Verdict::Block(reason("block")),
-        })
+        Ok(objection.into_iter().collect())
     }
 }

@@ -5,7 +5,7 @@ use std::time::UNIX_EPOCH;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tollgate_kernel::{
-    Action, Call, Cancel, Effect, Error, Output, Permit, Plan, Risk, Spec, Toolset,
+    Action, Call, Cancel, Effect, Error, Output, Permit, Plan, Redactor, Risk, Spec, Toolset,
 };
 
 use crate::{Entry, MEMORY, Memory};
@@ -134,8 +134,7 @@ impl Toolset for Memory {
                 let found = self.recall(&sender, &call.parse::<Recall>()?.query, MOST_RECALLED)?;
                 // Indented, so that a value's lines cannot pass for other entries. That would split
                 // a secret of several lines, so it is redacted first.
-                let indented =
-                    |value: &str| permit.secrets().redact(value.into()).replace('\n', "\n  ");
+                let indented = |value: &str| self.secrets.redact(value).replace('\n', "\n  ");
                 let lines = found
                     .iter()
                     .map(|entry| format!("{}: {}\n", entry.key, indented(&entry.value)));

@@ -21,10 +21,10 @@ pub use policy::{Policy, Refusal};
 use serde_json::Value;
 pub use settings::Settings;
 use tollgate_kernel::{
-    Action, Call, Cancel, Effect, Error, Kind, Layer, Output, Permit, Plan, Request, Risk, Secrets,
-    Spec, Toolset, Verdict,
+    Action, Call, Cancel, Effect, Error, Kind, Layer, Output, Permit, Plan, Redactor, Request,
+    Risk, Spec, Toolset, Verdict,
 };
-use tollgate_text::visible_line;
+use tollgate_text::{Secrets, visible_line};
 
 use crate::node::Node;
 

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex};
 
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ClientCapabilities, ClientConfig,
@@ -15,9 +14,8 @@ use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::{Peer, RoleClient, ServiceError};
 use serde_json::json;
 use tokio::net::unix::pipe;
-use tokio::runtime::Handle;
-use tollgate_kernel::{Cancel, Error, Secrets};
-use tollgate_text::visible_line;
+use tollgate_kernel::{Cancel, Error, Redactor};
+use tollgate_text::{Secrets, visible_line};
 
 use crate::incoming::{self, MAX_BYTES};
 use crate::listing::MAX_TOOLS;
@@ -26,7 +24,7 @@ use crate::offer::shorten;
 use crate::process::Process;
 use crate::settings::NodeSettings;
 
-const MOST_PAGES: usize = 1000;
+const MAX_PAGES: usize = 1000;
 
 /// The extension by which a Tollgate node tells what it would ask about a call.
 const QUESTIONS: &str = "tollgate/questions";
@@ -123,7 +121,7 @@ impl Link {
         let mut names = BTreeSet::new();
         let mut cursor: Option<String> = None;
         let mut bytes = 0;
-        for _ in 0..MOST_PAGES {
+        for _ in 0..MAX_PAGES {
             // A cursor is opaque, so an empty one is followed. But some servers mark their last
             // page with it, and then refuse it or start again.
             let may_have_ended = cursor.as_deref() == Some("");
@@ -148,7 +146,7 @@ impl Link {
             }
         }
         Err(Error::new(format!(
-            "its tool list is over the limit of {MAX_TOOLS} tools, {MOST_PAGES} pages or {} MiB",
+            "its tool list is over the limit of {MAX_TOOLS} tools, {MAX_PAGES} pages or {} MiB",
             MAX_BYTES >> 20
         )))
     }
@@ -266,7 +264,7 @@ impl Drop for Link {
 
 /// A node's words, fit for an error message.
 fn quote(words: &impl ToString, secrets: &Secrets) -> String {
-    visible_line(&shorten(&secrets.redact(words.to_string()), 1000))
+    visible_line(&shorten(&secrets.redact(&words.to_string()), 1000))
 }
 
 /// Runs `work` on the runtime, and drops it if `cancel` says so first.
@@ -275,30 +273,9 @@ fn wait<T: Send + 'static>(
     work: impl Future<Output = T> + Send + 'static,
 ) -> Result<T, Error> {
     cancel.check()?;
-    let (sender, outcome) = mpsc::channel();
-    let task = runtime()?.spawn(async move { _ = sender.send(work.await) });
-    loop {
-        match outcome.recv_timeout(Cancel::POLL) {
-            Ok(outcome) => return Ok(outcome),
-            Err(RecvTimeoutError::Timeout) => cancel.check().inspect_err(|_| task.abort())?,
-            Err(RecvTimeoutError::Disconnected) => {
-                return Err(Error::new("the MCP client broke off"));
-            }
-        }
-    }
-}
-
-/// The one thread that serves all nodes, started with the first of them.
-fn runtime() -> Result<&'static Handle, Error> {
-    static RUNTIME: OnceLock<std::io::Result<Handle>> = OnceLock::new();
-    let start = || {
-        let runtime = tokio::runtime::Builder::new_current_thread()
-            .enable_all()
-            .build()?;
-        let handle = runtime.handle().clone();
-        std::thread::Builder::new()
-            .spawn(move || runtime.block_on(std::future::pending::<()>()))?;
-        Ok(handle)
-    };
-    RUNTIME.get_or_init(start).as_ref().map_err(Error::new)
+    // Not `block_on`, which would panic in a library user's own async code.
+    let (sender, outcome) = tollgate_sync::channel(1);
+    let task = tollgate_executor::handle()?.spawn(async move { _ = sender.send(work.await) });
+    let outcome = outcome.receive(cancel).inspect_err(|_| task.abort())?;
+    outcome.ok_or_else(|| Error::new("the MCP client broke off"))
 }

@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
 use std::time::{Duration, Instant};
 
 use rmcp::model::{CallToolRequestParams, RequestMetaObject, Tool};
-use tollgate_kernel::{Call, Cancel, Error, Output, Secrets, Spec};
-use tollgate_text::Clip;
+use tollgate_kernel::{Call, Cancel, Error, Output, Redactor, Spec};
+use tollgate_text::{Clip, Secrets};
 
 use crate::link::Link;
 use crate::process::{self, Process};
@@ -194,7 +194,7 @@ impl Node {
             .filter_map(|block| Some(block.as_text()?.text.as_str()))
             .collect();
         let mut clip = Clip::new(self.settings.max_output_bytes());
-        clip.push(self.secrets.redact(text).as_bytes());
+        clip.push(self.secrets.redact(&text).as_bytes());
         let mut text = clip.finish(
             &format!("ask for less, or raise nodes.{name}.max_output_bytes"),
             &self.secrets,
@@ -254,7 +254,9 @@ impl Node {
             match self.outage.try_lock() {
                 Ok(turn) => return Ok(turn),
                 Err(TryLockError::Poisoned(turn)) => return Ok(turn.into_inner()),
-                Err(TryLockError::WouldBlock) => cancel.sleep(Duration::from_millis(2))?,
+                Err(TryLockError::WouldBlock) => {
+                    tollgate_sync::sleep(Duration::from_millis(2), cancel)?
+                }
             }
         }
     }

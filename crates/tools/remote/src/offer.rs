@@ -1,8 +1,8 @@
 //! What a model is shown of a node's tools.
 
 use rmcp::model::Tool;
-use tollgate_kernel::{Risk, Secrets, Spec, digest};
-use tollgate_text::visible;
+use tollgate_kernel::{Redactor, Risk, Spec, digest};
+use tollgate_text::{Secrets, visible};
 
 use crate::{listing, schema};
 
@@ -27,7 +27,7 @@ pub(crate) fn name(node: &str, command: &str) -> String {
 
 /// The hints come from `risk`, which is the operator's word. The node's own are not trusted.
 pub(crate) fn spec(node: &str, tool: &Tool, risk: Risk, secrets: &Secrets) -> Spec {
-    let description = secrets.redact(tool.description.as_deref().unwrap_or_default().into());
+    let description = secrets.redact(tool.description.as_deref().unwrap_or_default());
     let description = shorten(&visible(&description), DESCRIPTION_CHARS);
     let (schema, _) = schema::mend(listing::schema(tool));
     let spec = Spec::new(name(node, &tool.name), description, schema);

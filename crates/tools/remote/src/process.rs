@@ -9,7 +9,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::thread;
 use std::time::Duration;
 
-use tollgate_kernel::{Cancel, Error, Secrets};
+use tollgate_kernel::{Cancel, Error};
+use tollgate_text::Secrets;
 
 use crate::lock;
 use crate::settings::NodeSettings;
@@ -40,7 +41,7 @@ const INHERITED: &[&str] = &[
 /// Counts the Tollgates above a node. Without it, a config that names itself would start processes
 /// for ever.
 const DEPTH: &str = "TOLLGATE_NODE_DEPTH";
-const MOST_DEPTH: u32 = 3;
+const MAX_DEPTH: u32 = 3;
 
 /// Leads the node's process group, and ends the group when its input closes. The system closes that
 /// input however Tollgate ends, even by SIGKILL, and the group takes in what a launcher such as npx
@@ -174,9 +175,9 @@ fn command(settings: &NodeSettings, folder: &Path) -> io::Result<Command> {
         .ok()
         .and_then(|depth| depth.parse().ok())
         .unwrap_or(0);
-    if depth >= MOST_DEPTH {
+    if depth >= MAX_DEPTH {
         return Err(io::Error::other(format!(
-            "nodes are nested {MOST_DEPTH} deep; does a config start itself?"
+            "nodes are nested {MAX_DEPTH} deep; does a config start itself?"
         )));
     }
     let (program, arguments) = settings

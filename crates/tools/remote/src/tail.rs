@@ -1,7 +1,6 @@
 //! The end of what a node printed, for an error message.
 
-use tollgate_kernel::Secrets;
-use tollgate_text::visible_line;
+use tollgate_text::{Secrets, visible_line};
 
 const SHOWN_BYTES: usize = 512;
 

@@ -1,7 +1,8 @@
 //! A call's arguments as a person reads them under an answer and in the audit log.
 
 use serde_json::Value;
-use tollgate_kernel::Secrets;
+use tollgate_kernel::Redactor;
+use tollgate_text::Secrets;
 
 use crate::offer::shorten;
 

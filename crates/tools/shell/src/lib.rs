@@ -9,7 +9,7 @@ use tollgate_kernel::{
     Action, Call, Cancel, Effect, Error, Kind, Launcher, Output, Permit, Plan, Process, Risk, Spec,
     Toolset,
 };
-use tollgate_shell_syntax::{COMMAND, Line};
+use tollgate_shell_syntax::{Analysis, COMMAND};
 
 const NAME: &str = "shell_exec";
 
@@ -46,7 +46,7 @@ impl Toolset for ShellTool {
 
     fn plan(&self, call: &Call) -> Result<Plan, Error> {
         let Args { command } = call.parse()?;
-        let line = Line::parse(&command);
+        let line = Analysis::parse(&command);
         let (risk, action) = if line.only_reads() {
             (Risk::Low, Action::Read)
         } else {

@@ -5,8 +5,9 @@ use std::net::IpAddr;
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderValue, StatusCode};
 
+use crate::error::ApiError;
 use crate::settings::Mode;
-use crate::{Fault, Settings};
+use crate::settings::Settings;
 
 /// Only Tailscale can say where a name under this leads.
 const TAILNET_SUFFIX: &str = ".ts.net";
@@ -20,7 +21,7 @@ pub(crate) struct Caller<'a> {
 
 impl Caller<'_> {
     /// Refuses a name that a web page could have pointed at this machine, as in DNS rebinding.
-    pub(crate) fn check_host(&self) -> Result<(), Fault> {
+    pub(crate) fn check_host(&self) -> Result<(), ApiError> {
         let name = self.host_name().unwrap_or_default();
         let is_listed = self
             .settings
@@ -41,7 +42,7 @@ impl Caller<'_> {
         } else {
             ""
         };
-        Err(Fault::forbidden(format!(
+        Err(ApiError::forbidden(format!(
             "the host name {name:?} is not in gateway.allowed_hosts{hint}"
         )))
     }
@@ -67,7 +68,7 @@ impl Caller<'_> {
 
     /// Refuses a page from another site. Returns the origin if it is a listed one, which needs CORS
     /// headers.
-    pub(crate) fn check_origin(&self) -> Result<Option<HeaderValue>, Fault> {
+    pub(crate) fn check_origin(&self) -> Result<Option<HeaderValue>, ApiError> {
         let Some(value) = self.headers.get("origin") else {
             return Ok(None);
         };
@@ -89,7 +90,7 @@ impl Caller<'_> {
         if site.is_some_and(|site| own.any(|own| own.eq_ignore_ascii_case(site))) {
             return Ok(None);
         }
-        Err(Fault::new(
+        Err(ApiError::new(
             StatusCode::FORBIDDEN,
             format!("the origin {origin:?} is not in gateway.allowed_origins"),
         ))

@@ -11,12 +11,12 @@ use argon2::{Argon2, Params};
 use tollgate_inbox::random_id;
 use tollgate_kernel::Error;
 
-use crate::Settings;
+use crate::settings::{Mode, Settings, reachable};
 
-const SHORTEST: usize = 8;
+const MIN_CREDENTIAL_CHARS: usize = 8;
 /// Argon2id's memory in KiB, for one pass. Past 32 MiB, glibc always gives a block back to the
 /// system.
-const MEMORY: u32 = 46 * 1024;
+const ARGON2_MEMORY_KIB: u32 = 46 * 1024;
 
 /// The gateway's credentials in a state folder.
 pub struct Keys(PathBuf);
@@ -34,15 +34,16 @@ impl Keys {
 
     /// Stores the hash of the operator's password, in place of any before it.
     pub fn set_password(&self, password: &str) -> Result<(), Error> {
-        if password.chars().count() < SHORTEST
+        if password.chars().count() < MIN_CREDENTIAL_CHARS
             || password.trim() != password
             || password.contains(char::is_control)
         {
             return Err(Error::new(format!(
-                "a password needs {SHORTEST} characters or more, on one line, with no space at either end"
+                "a password needs {MIN_CREDENTIAL_CHARS} characters or more, on one line, with no \
+                space at either end"
             )));
         }
-        let argon2 = Argon2::from(Params::new(MEMORY, 1, 1, None).map_err(Error::new)?);
+        let argon2 = Argon2::from(Params::new(ARGON2_MEMORY_KIB, 1, 1, None).map_err(Error::new)?);
         let hash: PasswordHash = argon2
             .hash_password(password.as_bytes())
             .map_err(Error::new)?;
@@ -65,8 +66,8 @@ impl Keys {
 
     /// Whether a token belongs in a file that has yet to be made.
     pub(super) fn is_missing(&self, name: Option<&str>, variable: Option<&str>) -> bool {
-        let about = self.token_file(name).symlink_metadata();
-        variable.is_none() && about.is_err_and(|error| error.kind() == ErrorKind::NotFound)
+        let metadata = self.token_file(name).symlink_metadata();
+        variable.is_none() && metadata.is_err_and(|error| error.kind() == ErrorKind::NotFound)
     }
 
     /// A token from its variable, or else from its file, which is made if it is missing.
@@ -86,9 +87,11 @@ impl Keys {
         let token = self
             .read(name, variable)
             .map_err(|e| Error::new(format!("cannot read the token in {place}: {e}")))?;
-        if token.len() < SHORTEST || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
+        if token.len() < MIN_CREDENTIAL_CHARS || !token.bytes().all(|byte| byte.is_ascii_graphic())
+        {
             return Err(Error::new(format!(
-                "the token in {place} must be one word of {SHORTEST} or more ASCII characters"
+                "the token in {place} must be one word of {MIN_CREDENTIAL_CHARS} or more ASCII \
+                characters"
             )));
         }
         if variable.is_none()
@@ -153,4 +156,30 @@ fn read_line(file: &Path) -> io::Result<String> {
     Ok(tollgate_text::without_bom(&fs::read_to_string(file)?)
         .trim()
         .into())
+}
+
+impl Settings {
+    /// Where it listens and who may use it, on one line.
+    pub fn describe(&self, keys: &Keys) -> String {
+        let token = match &self.token_env {
+            Some(variable) => format!("the operator's token is in ${variable}"),
+            None => format!(
+                "the operator's token is in {}",
+                keys.token_file(None).display()
+            ),
+        };
+        let auth = match self.auth {
+            Mode::Token => token,
+            Mode::Password => "the operator needs the password".into(),
+            Mode::None => format!(
+                "no auth, so any local program can give tasks; to approve or resume, {token}"
+            ),
+        };
+        let warning = if reachable(self.bind) {
+            "; open to the network, and not encrypted"
+        } else {
+            ""
+        };
+        format!("http://{} ({auth}{warning})", self.bind)
+    }
 }

@@ -6,7 +6,7 @@ mod keys;
 mod tests;
 mod throttle;
 
-use std::net::{IpAddr, SocketAddr};
+use std::net::IpAddr;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Instant;
 
@@ -20,26 +20,14 @@ use subtle::ConstantTimeEq;
 use throttle::Throttle;
 use tollgate_kernel::{Error, Sender, digest};
 
+use crate::error::ApiError;
+use crate::senders::{ANONYMOUS, CHANNEL, bearer};
 use crate::settings::Mode;
-use crate::{Fault, Settings, locked};
+use crate::settings::Settings;
+use tollgate_sync::lock;
 
-const CHANNEL: &str = "gateway";
-/// With no auth, whoever is not on this machine.
-pub(crate) const ANONYMOUS: &str = "anonymous";
 /// A right credential of this many bytes gets in even while its address is slowed down.
-const UNGUESSABLE: usize = 32;
-
-/// Whether another machine can connect.
-pub(crate) fn reachable(bind: SocketAddr) -> bool {
-    !bind.ip().to_canonical().is_loopback()
-}
-
-/// Who holds the token of this name.
-pub(crate) fn bearer(name: Option<&str>) -> Sender {
-    name.map_or(Sender::operator(CHANNEL), |name| {
-        Sender::remote(CHANNEL, name, None)
-    })
-}
+const UNGUESSABLE_BYTES: usize = 32;
 
 /// What shows that a request is from its sender.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -54,13 +42,13 @@ pub(crate) enum Proof {
 impl Proof {
     /// Guards what lets a call run that otherwise would not: an answer to a question, and the end
     /// of a stop.
-    pub(crate) fn require_credential(self) -> Result<(), Fault> {
+    pub(crate) fn require_credential(self) -> Result<(), ApiError> {
         let refusal = "approving and resuming need a token even with gateway.auth = \"none\"; \
             send it as `Authorization: Bearer TOKEN` (`tollgate doctor` says where it is)";
         if self == Self::Credential {
             Ok(())
         } else {
-            Err(Fault::forbidden(refusal))
+            Err(ApiError::forbidden(refusal))
         }
     }
 }
@@ -110,12 +98,11 @@ impl Auth {
 
     fn load(settings: &Settings, keys: &Keys, make_missing: bool) -> Result<Self, Error> {
         let mut tokens: Vec<(String, Sender)> = Vec::new();
-        let used = settings
-            .token_sources()
-            .filter(|(name, _)| name.is_some() || settings.auth != Mode::Password);
-        for (name, variable) in
-            used.filter(|&(name, variable)| make_missing || !keys.is_missing(name, variable))
-        {
+        for (name, variable) in settings.token_sources() {
+            let is_replaced_by_password = name.is_none() && settings.auth == Mode::Password;
+            if is_replaced_by_password || (!make_missing && keys.is_missing(name, variable)) {
+                continue;
+            }
             let bearer = bearer(name);
             let token = digest(keys.token(name, variable)?);
             if let Some((_, other)) = tokens.iter().find(|(known, _)| *known == token) {
@@ -142,7 +129,7 @@ impl Auth {
     pub(crate) async fn identify(
         self: &Arc<Self>,
         caller: &Caller<'_>,
-    ) -> Result<(Sender, Proof), Fault> {
+    ) -> Result<(Sender, Proof), ApiError> {
         let Settings {
             auth: mode,
             allow_tailscale,
@@ -150,32 +137,32 @@ impl Auth {
         } = *caller.settings;
         let bearer = match caller.bearer() {
             None => None,
-            // Chat clients insist on sending some key, even where none is needed.
+            // Chat clients always send some key, even where none is needed.
             Some(credential) if mode == Mode::None => {
                 self.check(caller.address(), credential).await.ok()
             }
             Some(credential) => Some(self.check(caller.address(), credential).await?),
         };
-        let (local_direct, user) = (caller.is_local_direct(), caller.tailscale_user());
-        let (has_user, has_proxy_headers, has_credential) =
-            (user.is_some(), caller.has_proxy_headers(), bearer.is_some());
-        if !authorize(&Facts {
+        let local_direct = caller.is_local_direct();
+        let user = caller.tailscale_user();
+        let facts = Facts {
             mode,
             allow_tailscale,
             local_direct,
-            has_user,
-            has_proxy_headers,
-            has_credential,
-        }) {
+            has_user: user.is_some(),
+            has_proxy_headers: caller.has_proxy_headers(),
+            has_credential: bearer.is_some(),
+        };
+        if !authorize(&facts) {
             let needed = match mode {
                 Mode::Token => "send the token, as `Authorization: Bearer TOKEN`",
                 Mode::Password => "send the password, as `Authorization: Bearer PASSWORD`",
                 Mode::None => {
-                    "come through `tailscale serve` as a user, not by Funnel or from a tagged device, \
-                    and from an address in gateway.trusted_proxies"
+                    "come through `tailscale serve` as a user, not by Funnel or from a tagged \
+                    device, and from an address in gateway.trusted_proxies"
                 }
             };
-            return Err(Fault::new(
+            return Err(ApiError::new(
                 StatusCode::UNAUTHORIZED,
                 format!("{needed} (gateway.auth)"),
             ));
@@ -191,13 +178,17 @@ impl Auth {
         Ok((sender, Proof::Address))
     }
 
-    async fn check(self: &Arc<Self>, address: IpAddr, credential: &[u8]) -> Result<Sender, Fault> {
+    async fn check(
+        self: &Arc<Self>,
+        address: IpAddr,
+        credential: &[u8],
+    ) -> Result<Sender, ApiError> {
         let given = digest(credential);
         let bearer = self.bearer_of(&given);
         // All local programs share one address, so any of them could otherwise keep the operator
         // from `/v1/stop`.
-        if bearer.is_none() || credential.len() < UNGUESSABLE {
-            locked(&self.throttle).check(address, &given, Instant::now())?;
+        if bearer.is_none() || credential.len() < UNGUESSABLE_BYTES {
+            lock(&self.throttle).check(address, &given, Instant::now())?;
         }
         if let Some(bearer) = bearer {
             return Ok(bearer);
@@ -205,15 +196,13 @@ impl Auth {
         if self.password.is_none() || self.verified.get().is_some() {
             return Err(self.refuse(address, given));
         }
-        let (turn, auth, credential) = (
-            self.hashing.clone().lock_owned().await,
-            self.clone(),
-            credential.to_vec(),
-        );
+        let guard = self.hashing.clone().lock_owned().await;
+        let auth = Arc::clone(self);
+        let credential = credential.to_vec();
         // This goes on if the caller hangs up, so the guess is counted all the same.
         let verify = move || {
-            let _turn = turn;
-            locked(&auth.throttle).check(address, &given, Instant::now())?;
+            let _guard = guard;
+            lock(&auth.throttle).check(address, &given, Instant::now())?;
             let right = |hash| Argon2::default().verify_password(&credential, hash).is_ok();
             if auth.verified.get().is_none() && auth.password.as_ref().is_some_and(right) {
                 _ = auth.verified.set(given.clone());
@@ -221,9 +210,7 @@ impl Auth {
             auth.bearer_of(&given)
                 .ok_or_else(|| auth.refuse(address, given))
         };
-        tokio::task::spawn_blocking(verify)
-            .await
-            .map_err(Error::new)?
+        tollgate_executor::unblock(verify).await?
     }
 
     fn bearer_of(&self, given: &str) -> Option<Sender> {
@@ -235,8 +222,8 @@ impl Auth {
             .map(|(_, bearer)| bearer.clone())
     }
 
-    fn refuse(&self, address: IpAddr, given: String) -> Fault {
-        locked(&self.throttle).fail(address, given, Instant::now());
-        Fault::wrong_credential()
+    fn refuse(&self, address: IpAddr, given: String) -> ApiError {
+        lock(&self.throttle).fail(address, given, Instant::now());
+        ApiError::wrong_credential()
     }
 }

@@ -5,7 +5,10 @@ use axum::http::HeaderMap;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use std::net::SocketAddr;
+
 use super::*;
+use crate::settings::reachable;
 
 const PROXY: [(&str, &str); 2] = [
     ("x-forwarded-for", "100.64.0.7"),

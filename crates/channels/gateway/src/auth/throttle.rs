@@ -4,13 +4,13 @@ use std::collections::HashMap;
 use std::net::{IpAddr, Ipv6Addr};
 use std::time::{Duration, Instant};
 
-use crate::Fault;
+use crate::error::ApiError;
 
 const FREE_TRIES: u32 = 5;
-const LONGEST_WAIT: Duration = Duration::from_secs(60);
+const MAX_WAIT: Duration = Duration::from_secs(60);
 const FORGET_AFTER: Duration = Duration::from_secs(15 * 60);
 /// Past this many addresses, all further ones share one record.
-const ADDRESSES: usize = 256;
+const MAX_ADDRESSES: usize = 256;
 
 /// The recent failures of each address. A success clears nothing, or one token's bearer could guess
 /// at another.
@@ -32,7 +32,7 @@ impl Throttle {
         address: IpAddr,
         digest: &str,
         now: Instant,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), ApiError> {
         self.0
             .retain(|_, failures| now - failures.at < FORGET_AFTER);
         let Some(failures) = self.0.get_mut(&self.record_for(address)) else {
@@ -43,9 +43,9 @@ impl Throttle {
         if failures.last == digest {
             failures.repeats = failures.repeats.saturating_add(1);
             return Err(if failures.repeats < FREE_TRIES {
-                Fault::wrong_credential()
+                ApiError::wrong_credential()
             } else {
-                slow_down(LONGEST_WAIT)
+                slow_down(MAX_WAIT)
             });
         }
         let wait = failures
@@ -54,7 +54,7 @@ impl Throttle {
             .map(|over| Duration::from_secs(1 << over.min(6)));
         let left = wait
             .unwrap_or_default()
-            .min(LONGEST_WAIT)
+            .min(MAX_WAIT)
             .saturating_sub(now - failures.at);
         if left.is_zero() {
             Ok(())
@@ -87,13 +87,13 @@ impl Throttle {
             IpAddr::V4(_) => address,
         };
         Some(address)
-            .filter(|&address| self.0.len() < ADDRESSES || self.0.contains_key(&Some(address)))
+            .filter(|&address| self.0.len() < MAX_ADDRESSES || self.0.contains_key(&Some(address)))
     }
 }
 
-fn slow_down(wait: Duration) -> Fault {
+fn slow_down(wait: Duration) -> ApiError {
     let seconds = wait.as_millis().div_ceil(1000);
-    Fault::too_many(
+    ApiError::too_many(
         format!("too many wrong credentials came from this address; wait {seconds} s"),
         seconds,
     )
@@ -131,7 +131,8 @@ mod tests {
     #[test]
     fn changing_address_fills_no_memory_and_buys_few_guesses() {
         assert!(
-            guesses_in_an_hour(|tick| [0x2001, 0xdb8, tick, 0, 0, 0, 0, 1].into()) < 5 * ADDRESSES
+            guesses_in_an_hour(|tick| [0x2001, 0xdb8, tick, 0, 0, 0, 0, 1].into())
+                < 5 * MAX_ADDRESSES
         );
     }
 }

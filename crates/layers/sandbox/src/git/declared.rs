@@ -7,9 +7,11 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use tollgate_git::{Approvals, Guard, ProtectedFiles, is_harmless};
-use tollgate_kernel::{Action, Effect, Verdict};
+use tollgate_kernel::{Action, Effect, Reason};
 use tollgate_paths::{Rules, judge_change};
-use tollgate_shell_syntax::{Certainty, Command, Line, Named};
+use tollgate_shell_syntax::{Analysis, Certainty, Command, Named};
+
+use crate::rules;
 
 /// Programs that fill a folder which they are given. `mkdir .git/hooks` announces no hook.
 const FILL_FOLDERS: [&str; 7] = ["chmod", "cp", "install", "ln", "mv", "rsync", "tar"];
@@ -18,8 +20,10 @@ const TAKE_A_VALUE: [&str; 4] = ["--type", "--default", "--comment", "--value"];
 
 #[derive(Default)]
 pub(crate) struct Declared {
-    /// The paths and keys, as the question names them.
-    names: BTreeSet<String>,
+    /// The settings that the line changes.
+    keys: BTreeSet<String>,
+    /// The paths that it changes, as the question names them.
+    paths: BTreeSet<PathBuf>,
     pub(crate) approvals: Approvals,
 }
 
@@ -29,7 +33,7 @@ impl Declared {
         for line in effects
             .iter()
             .filter(|effect| effect.changes())
-            .filter_map(Effect::detail::<Line>)
+            .filter_map(Effect::detail::<Analysis>)
         {
             declared.add_settings(line);
             if line.paths.iter().any(|named| named.action != Action::Read) {
@@ -39,22 +43,16 @@ impl Declared {
         declared
     }
 
-    pub(crate) fn verdict(&self) -> Verdict {
-        if self.names.is_empty() {
-            return Verdict::Pass;
+    pub(crate) fn question(&self) -> Option<Reason> {
+        if self.keys.is_empty() && self.paths.is_empty() {
+            return None;
         }
-        let names = self
-            .names
-            .iter()
-            .map(String::as_str)
-            .collect::<Vec<_>>()
-            .join(", ");
-        Verdict::Ask(format!(
-            "a yes lets this line change what git runs outside the sandbox, through {names}"
-        ))
+        let keys: Vec<&str> = self.keys.iter().map(String::as_str).collect();
+        let paths: Vec<&Path> = self.paths.iter().map(PathBuf::as_path).collect();
+        Some(rules::git_change(&keys, &paths))
     }
 
-    fn add_settings(&mut self, line: &Line) {
+    fn add_settings(&mut self, line: &Analysis) {
         for (key, value) in line
             .commands
             .iter()
@@ -65,12 +63,12 @@ impl Declared {
             // names a program.
             if !is_harmless(key, value.unwrap_or("ext::program")) {
                 self.approvals.allow_setting(key, value);
-                self.names.insert(format!("the setting {key:?}"));
+                self.keys.insert(key.into());
             }
         }
     }
 
-    fn add_paths(&mut self, line: &Line, rules: &Rules, protected: &ProtectedFiles) {
+    fn add_paths(&mut self, line: &Analysis, rules: &Rules, protected: &ProtectedFiles) {
         let runs_git_config = line
             .commands
             .iter()
@@ -86,13 +84,11 @@ impl Declared {
                 continue;
             }
             for path in locate(named, rules) {
-                if protected.judge(&named.path, &path) == Verdict::Pass {
+                if protected.judge(&named.path, &path).is_none() {
                     continue;
                 }
-                self.names.insert(format!(
-                    "{:?}",
-                    path.strip_prefix(rules.root()).unwrap_or(&path)
-                ));
+                let name = path.strip_prefix(rules.root()).unwrap_or(&path);
+                self.paths.insert(name.into());
                 self.approvals.allow_removal(&path);
                 if is_filled(named, line) && !path.ends_with(".git") {
                     self.approvals.allow_folder(&path);
@@ -112,7 +108,7 @@ fn locate(named: &Named, rules: &Rules) -> Vec<PathBuf> {
     let written = rules.root().join(folder).join(path);
     // Another command could plant a link between the question and the launch, so a link must not
     // hide what is meant.
-    let is_openly_gits = judge_change(&named.path, &written) != Verdict::Pass;
+    let is_openly_gits = judge_change(&named.path, &written).is_some();
     if !is_openly_gits && written.ancestors().skip(1).any(Path::is_symlink) {
         return Vec::new();
     }
@@ -123,7 +119,7 @@ fn locate(named: &Named, rules: &Rules) -> Vec<PathBuf> {
 }
 
 /// Whether the line says that it puts files in this folder, without naming each.
-fn is_filled(named: &Named, line: &Line) -> bool {
+fn is_filled(named: &Named, line: &Analysis) -> bool {
     let fillers = line
         .commands
         .iter()

@@ -13,7 +13,7 @@ use crate::run::Job;
 
 const NAME: &str = ".gitconfig";
 const EXCLUDES: &str = ".gitconfig-excludes";
-const MOST_FILES: usize = 32;
+const MAX_FILES: usize = 32;
 
 /// Not among them are `credential`, `http`, `url`, `remote`, `sendemail` and whatever other
 /// programs keep there.
@@ -133,7 +133,7 @@ impl GitConfig {
     /// counts.
     fn copy(&mut self, host: &Host, file: &Path) -> String {
         self.sources.push(file.to_owned());
-        let listing = (self.sources.len() <= MOST_FILES && file.is_file())
+        let listing = (self.sources.len() <= MAX_FILES && file.is_file())
             .then(|| list(host, file))
             .flatten();
         // A file that a command can change must not choose what else is opened.

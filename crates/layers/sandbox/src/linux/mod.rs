@@ -22,7 +22,7 @@ use std::path::Path;
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use tollgate_kernel::{Cancel, Error, Output, Process, Verdict};
+use tollgate_kernel::{Cancel, Error, Output, Process, Reason};
 
 use self::bubblewrap::Bubblewrap;
 use self::git::GitConfig;
@@ -32,6 +32,7 @@ use self::survey::{Survey, Surveys};
 use self::view::{Access, View};
 use crate::environment::Environment;
 use crate::host::{Host, Mode};
+use crate::rules;
 use crate::run::{Finished, Job};
 use crate::secrecy::StandIn;
 use crate::settings::Choice;
@@ -45,7 +46,7 @@ pub(crate) struct Backends {
 struct Chosen {
     backend: Backend,
     /// Why each better one was passed over.
-    faults: Vec<String>,
+    failures: Vec<String>,
 }
 
 enum Backend {
@@ -56,7 +57,7 @@ enum Backend {
 impl Backends {
     pub(crate) fn diagnose(&self, host: &Host) -> Result<Vec<String>, Error> {
         check_workspace(host)?;
-        let Chosen { backend, faults } = self.choose(host)?;
+        let Chosen { backend, failures } = self.choose(host)?;
         let mut lines = match backend {
             Backend::Bubblewrap(bubblewrap) => bubblewrap.describe(),
             Backend::Landlock(landlock) => landlock.describe(),
@@ -66,29 +67,30 @@ impl Backends {
             true => "a command that may write has the whole network, this machine's ports too (sandbox.network)".into(),
             false => "no command has the network (sandbox.network)".into(),
         });
-        lines.extend(
-            backend
-                .question(host)
-                .map(|question| format!("a command that may write is asked about: {question}")),
-        );
-        lines.extend(faults.iter().cloned());
+        lines.extend(backend.question(host).map(|question| {
+            format!(
+                "a command that may write is asked about: {}",
+                question.message
+            )
+        }));
+        lines.extend(failures.iter().cloned());
         Ok(lines)
     }
 
-    pub(crate) fn judge(&self, host: &Host, mode: Mode) -> Result<Verdict, Error> {
+    pub(crate) fn judge(&self, host: &Host, mode: Mode) -> Result<Option<Reason>, Error> {
         check_workspace(host)?;
         let exposed = mode == Mode::Writer && exposed(host).next().is_some();
         // The trial can wait if some backend is all but sure to work, and it does not matter which.
         let sure = || host.settings.backend != Choice::Bubblewrap && Landlock::find().is_ok();
         if !exposed && seccomp::ARCHITECTURE.is_some() && (self.chosen.get().is_some() || sure()) {
-            return Ok(Verdict::Pass);
+            return Ok(None);
         }
         let question = self
             .choose(host)?
             .backend
             .question(host)
             .filter(|_| exposed);
-        Ok(question.map_or(Verdict::Pass, Verdict::Ask))
+        Ok(question)
     }
 
     pub(crate) fn run(&self, host: &Host, job: &Job<'_>) -> Result<Output, Error> {
@@ -122,7 +124,7 @@ impl Backends {
         if let Some(chosen) = self.chosen.get() {
             return Ok(chosen);
         }
-        let mut faults = Vec::new();
+        let mut failures = Vec::new();
         for (choice, name) in [
             (Choice::Bubblewrap, "bubblewrap"),
             (Choice::Landlock, "Landlock"),
@@ -130,17 +132,13 @@ impl Backends {
             if [choice, Choice::Auto].contains(&host.settings.backend) {
                 match Backend::try_out(host, choice) {
                     Ok(backend) => {
-                        return Ok(self.chosen.get_or_init(|| Chosen { backend, faults }));
+                        return Ok(self.chosen.get_or_init(|| Chosen { backend, failures }));
                     }
-                    Err(error) => faults.push(format!("{name} cannot be used: {error}")),
+                    Err(error) => failures.push(format!("{name} cannot be used: {error}")),
                 }
             }
         }
-        let fix = "Mend that, or set sandbox.backend = \"none\" to run commands unconfined";
-        Err(Error::new(format!(
-            "no sandbox works here, so no command runs. {}. {fix}",
-            faults.join("; ")
-        )))
+        Err(rules::no_backend(&failures).into())
     }
 }
 
@@ -193,19 +191,13 @@ impl Backend {
 
     /// What a person must know before a writer runs, if this backend cannot keep it from a
     /// forbidden path.
-    fn question(&self, host: &Host) -> Option<String> {
+    fn question(&self, host: &Host) -> Option<Reason> {
         if let Some(link) = exposed(host).find(|path| path.is_symlink()) {
-            return Some(format!(
-                "the link {link:?} leads to a forbidden path or to tollgate's own files, and the command could \
-                 replace it; name the real path instead (workspace.forbidden_paths)"
-            ));
+            return Some(rules::replaceable_link(link));
         }
         let Self::Landlock(_) = self else { return None };
         let missing = exposed(host).find(|path| landlock::can_be_created(host, path))?;
-        Some(format!(
-            "Landlock cannot keep this command from creating {missing:?} (workspace.forbidden_paths); bubblewrap \
-             can (sandbox.backend)"
-        ))
+        Some(rules::creatable_path(missing))
     }
 }
 
@@ -246,15 +238,11 @@ fn exposed(host: &Host) -> impl Iterator<Item = &Path> {
 fn check_workspace(host: &Host) -> Result<(), Error> {
     let root = host.rules.root();
     if host.rules.forbids(root) {
-        return Err(Error::new(format!(
-            "the workspace {root:?} is itself forbidden (workspace.forbidden_paths)"
-        )));
+        return Err(rules::workspace_forbidden(root).into());
     }
-    if host.writable.holds(Path::new("/usr/bin")) {
-        let reason = "the workspace or sandbox.write_paths holds the system's programs, so no sandbox could last";
-        return Err(Error::new(format!(
-            "{reason}; choose a smaller folder (workspace.root)"
-        )));
+    let programs = Path::new("/usr/bin");
+    if host.writable.holds(programs) {
+        return Err(rules::system_writable(programs).into());
     }
     Ok(())
 }

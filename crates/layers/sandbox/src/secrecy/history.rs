@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tollgate_kernel::{Effect, Process};
 use tollgate_secrets::is_secret_name;
-use tollgate_shell_syntax::{Command, Line};
+use tollgate_shell_syntax::{Analysis, Command};
 
 use super::by_work_tree;
 use crate::host::Host;
@@ -52,7 +52,7 @@ pub(super) fn exposed_file(
     line: &Effect,
     run: impl Fn(Process) -> Option<String>,
 ) -> Option<PathBuf> {
-    let commands = &line.detail::<Line>()?.commands;
+    let commands = &line.detail::<Analysis>()?.commands;
     let printing: Vec<&Command> = commands
         .iter()
         .filter(|command| prints_content(command))

@@ -7,12 +7,13 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use tollgate_kernel::{Effect, Process, Request, Secrets, Verdict};
-use tollgate_paths::MAX_FOLDERS;
+use tollgate_kernel::{Effect, Process, Reason, Request};
 use tollgate_secrets::Scan;
 use tollgate_shell_syntax::COMMAND;
+use tollgate_text::Secrets;
 
 use crate::host::{Host, Mode};
+use crate::rules;
 
 /// What a reader finds in place of a file.
 #[cfg_attr(
@@ -132,32 +133,22 @@ pub(crate) fn judge_history(
     host: &Host,
     request: &Request<'_>,
     run: impl Fn(Process) -> Option<String>,
-) -> Verdict {
+) -> Option<Reason> {
     let mut readers = request.effects_of(COMMAND).filter(|line| !line.changes());
-    let Some(file) = readers.find_map(|line| history::exposed_file(host, line, &run)) else {
-        return Verdict::Pass;
-    };
+    let file = readers.find_map(|line| history::exposed_file(host, line, &run))?;
     let name = file.strip_prefix(host.rules.root()).unwrap_or(&file);
-    Verdict::Ask(format!(
-        "git has stored the secret file {name:?}, and this command could print its values in a form that is not \
-         redacted; git diff, log and show on their own need no approval"
-    ))
+    Some(rules::secret_in_history(name))
 }
 
-pub(crate) fn judge(host: &Host, request: &Request<'_>, effect: &Effect) -> Verdict {
+pub(crate) fn judge(host: &Host, request: &Request<'_>, effect: &Effect) -> Option<Reason> {
     match Mode::of(effect) {
-        Mode::Reader if host.scanner.is_truncated() => Verdict::Ask(format!(
-            "the workspace has over {MAX_FOLDERS} folders, too many to search for secret files, so this command may \
-             read one; choose a smaller folder (workspace.root)"
-        )),
-        Mode::Writer if holds_mark(effect) && has_redacted(host, request) => {
-            Verdict::Block(format!(
-                "the command holds {}, which stands for a secret, and could write it over the real value; change the \
-             other lines with file_edit, which keeps that value",
-                Secrets::MARK
-            ))
+        Mode::Reader if host.scanner.is_truncated() => {
+            Some(rules::workspace_unsearched(host.rules.root()))
         }
-        _ => Verdict::Pass,
+        Mode::Writer if holds_mark(effect) && has_redacted(host, request) => {
+            Some(rules::redaction_mark(&effect.target))
+        }
+        _ => None,
     }
 }
 
@@ -171,8 +162,7 @@ fn holds_mark(effect: &Effect) -> bool {
 fn has_redacted(host: &Host, request: &Request<'_>) -> bool {
     let was_shown = request
         .session
-        .ledger
-        .iter()
+        .records()
         .any(|record| record.value.contains(Secrets::MARK));
     was_shown || !host.scanner.scan().files.is_empty()
 }

@@ -9,7 +9,9 @@ use std::sync::Mutex;
 use tollgate_kernel::{Error, Session};
 use tollgate_stop::Change;
 
-use crate::{Inbox, Queue, locked, now, random_id};
+use tollgate_sync::lock;
+
+use crate::{Inbox, Queue, now, random_id};
 
 const LIFETIME_MILLIS: i64 = 8 * 3600 * 1000;
 
@@ -54,7 +56,7 @@ impl Inbox {
             stops: self.switch.history(),
             people: BTreeMap::new(),
         };
-        let mut leases = locked(&self.leases.0);
+        let mut leases = lock(&self.leases.0);
         // This session's own stays even if it has run out, or its old approvals would live on under
         // a new one.
         leases.retain(|id, lease| id == session || lease.is_current(now()));
@@ -67,10 +69,10 @@ impl Inbox {
 
     /// Takes away a session's approvals, unless its lease still holds.
     pub(crate) fn expire_approvals(&self, session: &mut Session) {
-        let lease = locked(&self.leases.0).get(&session.id).cloned();
+        let lease = lock(&self.leases.0).get(&session.id).cloned();
         if !lease.is_some_and(|lease| self.holds(&lease)) {
             session.forget_approvals();
-            locked(&self.leases.0).remove(&session.id);
+            lock(&self.leases.0).remove(&session.id);
         }
     }
 

@@ -1,29 +1,29 @@
 //! Where a question goes, and who may answer it.
 
-mod board;
+mod display;
 mod lease;
-mod post;
+mod store;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use board::Pending;
-use board::{Address, Board, Outcome};
+pub(crate) use display::show_questions;
 pub(crate) use lease::Leases;
-pub(crate) use post::post;
 use serde::Deserialize;
+pub use store::Pending;
+use store::{Address, Outcome, QuestionStore};
 use tollgate_kernel::{Answer, Approver, Cancel, Error, Question, Sender};
 
-use crate::{Inbox, Route, lock};
+use crate::{Inbox, Route, lock_file};
 
 /// The name of the web console as a channel for questions.
 pub const CONSOLE: &str = "console";
 
 /// The file that holds the open questions of the folder `state`, to be checked.
 pub fn questions_database(state: &Path) -> tollgate_store::Database {
-    Board::new(state).0
+    QuestionStore::new(state).0
 }
 
 /// A person's answer.
@@ -64,22 +64,20 @@ impl fmt::Display for Declined {
 /// The approver of a process that has its questions put by a running `tollgate serve`.
 pub struct Routed {
     state: PathBuf,
-    board: Board,
+    store: QuestionStore,
     channel: String,
     timeout: Duration,
-    log: fn(&str),
 }
 
 impl Routed {
-    /// Asks on `channel`, through the service that uses the folder `state`. `log` is told what is
-    /// going on.
-    pub fn new(state: &Path, channel: &str, timeout: Duration, log: fn(&str)) -> Self {
+    /// Asks on `channel`, through the service that uses the folder `state`. It logs what it waits
+    /// for.
+    pub fn new(state: &Path, channel: &str, timeout: Duration) -> Self {
         Self {
             state: state.into(),
-            board: Board::new(state),
+            store: QuestionStore::new(state),
             channel: channel.into(),
             timeout,
-            log,
         }
     }
 }
@@ -87,31 +85,29 @@ impl Routed {
 impl Approver for Routed {
     fn ask(&self, question: &Question, cancel: &Cancel) -> Answer {
         let channel = self.channel.clone();
-        if !lock::is_serving(&self.state) {
-            (self.log)(&format!(
+        if !lock_file::is_serving(&self.state) {
+            tracing::warn!(
                 "Asking on {channel} (autonomy.approver_channel) needs a running `tollgate serve`."
-            ));
+            );
             return Answer::Nobody;
         }
-        (self.log)(&format!("Waiting for approval on {channel}."));
-        let answer = self.board.ask(
-            question,
-            Address {
-                channel,
-                chat: None,
-            },
-            self.timeout,
-            cancel,
-        );
-        answer
-            .inspect_err(|error| (self.log)(&error.to_string()))
-            .unwrap_or(Answer::Nobody)
+        tracing::info!("Waiting for approval on {channel}.");
+        let address = Address {
+            channel,
+            chat: None,
+        };
+        self.store
+            .ask(question, address, self.timeout, cancel)
+            .unwrap_or_else(|error| {
+                tracing::warn!("{error}");
+                Answer::Nobody
+            })
     }
 }
 
 /// How the service's own questions are put.
 pub(crate) struct Routing {
-    board: Board,
+    store: QuestionStore,
     pub(crate) console: bool,
     pub(crate) channel: Option<String>,
     pub(crate) approver: Option<Arc<dyn Approver>>,
@@ -122,7 +118,7 @@ impl Routing {
     pub(crate) fn new(state: &Path) -> Self {
         let timeout = Duration::from_secs(300);
         Self {
-            board: Board::new(state),
+            store: QuestionStore::new(state),
             console: false,
             channel: None,
             approver: None,
@@ -133,14 +129,14 @@ impl Routing {
     /// Drops the questions of a service that was killed. Those of other processes, which still
     /// wait, come back.
     pub(crate) fn recover(&self) -> Result<(), Error> {
-        self.board.call_roll()
+        self.store.expire_heartbeats()
     }
 }
 
 impl Inbox {
     /// The open questions that `person` may answer on `channel`.
     pub fn pending(&self, channel: &str, person: &Sender) -> Result<Vec<Pending>, Error> {
-        let mut open = self.routing.board.open()?;
+        let mut open = self.routing.store.open()?;
         open.retain(|question| self.may_answer(question, channel, person).is_ok());
         Ok(open)
     }
@@ -159,7 +155,7 @@ impl Inbox {
         choice: Choice,
     ) -> Result<(), Declined> {
         self.admit(person).map_err(Declined::NotApprover)?;
-        let open = self.routing.board.open().map_err(Declined::Failed)?;
+        let open = self.routing.store.open().map_err(Declined::Failed)?;
         let question = open
             .iter()
             .find(|question| question.id == id)
@@ -173,10 +169,14 @@ impl Inbox {
         };
         let counted = self
             .routing
-            .board
+            .store
             .end(id, &outcome(person.identity()))
             .map_err(Declined::Failed)?;
-        counted.then(|| self.changed()).ok_or(Declined::Gone)
+        if !counted {
+            return Err(Declined::Gone);
+        }
+        self.changed();
+        Ok(())
     }
 
     fn may_answer(&self, question: &Pending, channel: &str, person: &Sender) -> Result<(), Error> {
@@ -202,7 +202,7 @@ impl Inbox {
     /// Puts the question of a turn whose reply goes to `origin`.
     pub(crate) fn ask(&self, origin: &Route, question: &Question, cancel: &Cancel) -> Answer {
         let Routing {
-            board,
+            store,
             channel,
             approver,
             timeout,
@@ -221,18 +221,18 @@ impl Inbox {
                 chat: Some(origin.chat().into()),
             },
         };
-        let answer = board.ask(question, address, *timeout, cancel);
+        let answer = store.ask(question, address, *timeout, cancel);
         answer
-            .inspect_err(|error| self.log(&error.to_string()))
+            .inspect_err(|error| self.warn(&error.to_string()))
             .unwrap_or(Answer::Nobody)
     }
 
     /// Fails unless someone can be asked on `channel`.
     pub(crate) fn check_channel(&self, channel: &str) -> Result<(), Error> {
         let asks = self
-            .exits
+            .outboxes
             .get(channel)
-            .is_some_and(|exit| exit.outlet.asks());
+            .is_some_and(|outbox| outbox.outlet.asks());
         self.settings.check_channel(
             channel,
             asks || (channel == CONSOLE && self.routing.console),

@@ -12,10 +12,10 @@ use crate::{Failure, Json, Key, Reply, Sent, millis};
 /// others.
 const GIVE_UP_MILLIS: i64 = 24 * 3600 * 1000;
 /// But not at its first few tries, since the delay may have been ours.
-const FEWEST_TRIES: u32 = 10;
+const MIN_TRIES: u32 = 10;
 
 /// The next part of one reply, taken for sending.
-pub(crate) struct Parcel {
+pub(crate) struct Outgoing {
     pub(crate) key: Key,
     pub(crate) reply: Reply,
     pub(crate) part: u32,
@@ -26,22 +26,24 @@ pub(crate) struct Parcel {
 /// The replies of channel `?1` that no other reply on their route comes before.
 const FIRST_IN_LINE: &str = "FROM events e WHERE seq IN (
         SELECT min(seq) FROM events WHERE state = 'ready' AND channel = ?1 GROUP BY chat
-    ) AND NOT EXISTS (SELECT 1 FROM events WHERE state = 'sending' AND channel = ?1 AND chat = e.chat)";
+    ) AND NOT EXISTS (
+        SELECT 1 FROM events WHERE state = 'sending' AND channel = ?1 AND chat = e.chat
+    )";
 
 impl Queue {
     /// Takes the oldest reply that is due.
-    pub(crate) fn take(&self, channel: &str, now: i64) -> Result<Option<Parcel>, Error> {
+    pub(crate) fn take(&self, channel: &str, now: i64) -> Result<Option<Outgoing>, Error> {
         let sql = format!(
             "UPDATE events SET state = 'sending'
             WHERE seq = (SELECT min(seq) {FIRST_IN_LINE} AND due <= ?2) RETURNING *"
         );
         self.0.with(|db| {
             let db = db.transaction()?;
-            let parcel = db
+            let outgoing = db
                 .prepare_cached(&sql)?
-                .query_row(params![channel, now], parcel)
+                .query_row(params![channel, now], outgoing)
                 .optional()?;
-            db.commit().map(|()| parcel)
+            db.commit().map(|()| outgoing)
         })
     }
 
@@ -58,26 +60,34 @@ impl Queue {
     /// Records what came of one try. Returns false if the reply was given up.
     pub(crate) fn record(
         &self,
-        parcel: &Parcel,
+        outgoing: &Outgoing,
         result: &Result<Sent, Failure>,
         now: i64,
     ) -> Result<bool, Error> {
-        let Parcel { part, failures, .. } = *parcel;
-        let too_late = failures >= FEWEST_TRIES && now - parcel.time > GIVE_UP_MILLIS;
-        let (state, part, failures, due) =
-            match result.as_ref().map_err(|failure| failure.wait(failures)) {
-                Ok(Sent::More) => ("ready", part + 1, 0, 0),
-                Ok(Sent::All) => ("delivered", part + 1, 0, 0),
-                Err(Some(wait)) if !too_late => (
-                    "ready",
-                    part,
-                    failures + 1,
-                    now.saturating_add(millis(wait)),
-                ),
-                Err(_) => ("undeliverable", part, failures + 1, 0),
-            };
-        let [channel, chat, id] = columns(&parcel.key);
-        let sql = "UPDATE events SET state = ?, part = ?, failures = ?, due = ? WHERE channel = ? AND chat = ? AND id = ?";
+        let mut part = outgoing.part;
+        let mut failures = outgoing.failures;
+        let too_late = failures >= MIN_TRIES && now - outgoing.time > GIVE_UP_MILLIS;
+        let mut state = "ready";
+        let mut due = 0;
+        match result {
+            Ok(sent) => {
+                part += 1;
+                failures = 0;
+                if *sent == Sent::All {
+                    state = "delivered";
+                }
+            }
+            Err(failure) => {
+                match failure.wait(failures) {
+                    Some(wait) if !too_late => due = now.saturating_add(millis(wait)),
+                    _ => state = "undeliverable",
+                }
+                failures += 1;
+            }
+        }
+        let [channel, chat, id] = columns(&outgoing.key);
+        let sql = "UPDATE events SET state = ?, part = ?, failures = ?, due = ?
+            WHERE channel = ? AND chat = ? AND id = ?";
         self.0.with(|db| {
             db.prepare_cached(sql)?
                 .execute(params![state, part, failures, due, channel, chat, id])
@@ -86,9 +96,9 @@ impl Queue {
     }
 }
 
-pub(super) fn parcel(row: &Row<'_>) -> rusqlite::Result<Parcel> {
+pub(super) fn outgoing(row: &Row<'_>) -> rusqlite::Result<Outgoing> {
     let Json(reply) = row.get("reply")?;
-    Ok(Parcel {
+    Ok(Outgoing {
         key: key(row)?,
         reply,
         part: row.get("part")?,

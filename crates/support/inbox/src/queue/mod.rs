@@ -103,11 +103,11 @@ impl Queue {
     }
 
     /// The newest events of a conversation, newest first.
-    pub fn recent(&self, conversation: &str, most: u32) -> Result<Vec<Entry>, Error> {
+    pub fn recent(&self, conversation: &str, limit: u32) -> Result<Vec<Entry>, Error> {
         let sql = "SELECT * FROM events WHERE conversation = ? ORDER BY seq DESC LIMIT ?";
         self.0.with(|db| {
             db.prepare_cached(sql)?
-                .query_map(params![conversation, most], entry)?
+                .query_map(params![conversation, limit], entry)?
                 .collect()
         })
     }
@@ -149,7 +149,9 @@ impl Queue {
     pub(crate) fn prune(&self, now: i64) -> Result<BTreeSet<String>, Error> {
         let sql = "DELETE FROM events WHERE state IN ('delivered', 'undeliverable', 'kept')
             AND (time < ? OR seq <= (SELECT max(seq) FROM events) - ?)
-            AND NOT (exclusive AND seq = (SELECT max(seq) FROM events e WHERE e.conversation = events.conversation))
+            AND NOT (exclusive AND seq = (
+                SELECT max(seq) FROM events e WHERE e.conversation = events.conversation
+            ))
             RETURNING iif(disposable, conversation, NULL)";
         self.0.with(|db| {
             let mut delete = db.prepare(sql)?;

@@ -141,14 +141,14 @@ impl Model for Delivery {
         self.load(world);
         steps.extend([Step::Start, Step::Take, Step::Crash]);
         steps.extend(self.select("running", key).into_iter().map(Step::Finish));
-        for parcel in self.select("sending", delivery::parcel) {
+        for outgoing in self.select("sending", delivery::outgoing) {
             let failures = [
                 Failure::Again(String::new()),
                 Failure::After(Duration::MAX, String::new()),
                 Failure::Never(String::new()),
             ];
             // The first event's reply has two parts.
-            let success = if parcel.part == 0 && parcel.key.id() == "e1" {
+            let success = if outgoing.part == 0 && outgoing.key.id() == "e1" {
                 Sent::More
             } else {
                 Sent::All
@@ -158,7 +158,7 @@ impl Model for Delivery {
                     .map(Err)
                     .into_iter()
                     .chain([Ok(success)])
-                    .map(|result| Step::Record(parcel.key.clone(), result)),
+                    .map(|result| Step::Record(outgoing.key.clone(), result)),
             );
         }
     }
@@ -183,26 +183,26 @@ impl Model for Delivery {
                     .unwrap();
             }
             Step::Take => {
-                let parcel = queue.take("chat", 0).unwrap()?;
-                let owner = Self::owner(&parcel.reply);
-                next.disorder |= next.parts.contains(&(owner.clone(), parcel.part))
+                let outgoing = queue.take("chat", 0).unwrap()?;
+                let owner = Self::owner(&outgoing.reply);
+                next.disorder |= next.parts.contains(&(owner.clone(), outgoing.part))
                     || (owner == "e3" && !self.has_ended("e1"));
                 next.tries.insert((
                     owner,
-                    parcel.key.route().chat().into(),
-                    parcel.key.id().into(),
+                    outgoing.key.route().chat().into(),
+                    outgoing.key.id().into(),
                 ));
             }
             Step::Record(key, result) => {
-                let parcel = self
-                    .select("sending", delivery::parcel)
+                let outgoing = self
+                    .select("sending", delivery::outgoing)
                     .into_iter()
-                    .find(|parcel| parcel.key == *key)?;
-                queue.record(&parcel, result, 0).unwrap();
+                    .find(|outgoing| outgoing.key == *key)?;
+                queue.record(&outgoing, result, 0).unwrap();
                 next.parts.extend(
                     result
                         .is_ok()
-                        .then(|| (Self::owner(&parcel.reply), parcel.part)),
+                        .then(|| (Self::owner(&outgoing.reply), outgoing.part)),
                 );
             }
             Step::Crash => _ = queue.recover(|_| true).unwrap(),

@@ -5,7 +5,7 @@
 use std::time::Duration;
 
 use rusqlite::{OptionalExtension, TransactionBehavior, params};
-use tollgate_kernel::{Error, Secrets};
+use tollgate_kernel::{Error, Redactor};
 
 use super::{Queue, columns};
 use crate::{Event, Json, Reply};
@@ -34,11 +34,17 @@ pub(super) fn held(now: i64) -> [i64; 2] {
 
 impl Queue {
     /// Adds `part` to the sender's last event, if that waits for more. Returns whether it did.
-    pub(crate) fn join(&self, part: &Event, secrets: &Secrets, now: i64) -> Result<bool, Error> {
+    pub(crate) fn join(
+        &self,
+        part: &Event,
+        secrets: &dyn Redactor,
+        now: i64,
+    ) -> Result<bool, Error> {
         let last = "SELECT seq, event FROM events WHERE state = 'queued' AND due != 0
             AND seq = (SELECT max(seq) FROM events WHERE conversation = ? AND sender = ?)";
         // The part's own row makes it known as a duplicate if it comes again.
-        let note = "INSERT OR IGNORE INTO events (channel, chat, id, time, state, reply) VALUES (?, ?, ?, ?, 'kept', ?)";
+        let note = "INSERT OR IGNORE INTO events (channel, chat, id, time, state, reply)
+            VALUES (?, ?, ?, ?, 'kept', ?)";
         let extend =
             "UPDATE events SET event = ?, text = substr(?, 1, 4000), due = ? WHERE seq = ?";
         let [channel, chat, id] = columns(part.key());
@@ -81,7 +87,7 @@ impl Queue {
     }
 }
 
-fn joined(mut whole: Event, part: &Event, secrets: &Secrets) -> Option<Event> {
+fn joined(mut whole: Event, part: &Event, secrets: &dyn Redactor) -> Option<Event> {
     let separator = whole.continues_with.take()?;
     if whole.sent?.abs_diff(part.sent?) > MAX_GAP_MILLIS
         || whole.text.len() + part.text.len() > MAX_JOINED_BYTES
@@ -89,7 +95,7 @@ fn joined(mut whole: Event, part: &Event, secrets: &Secrets) -> Option<Event> {
         return None;
     }
     // The cut may have gone through a secret.
-    whole.text = secrets.redact(format!("{}{separator}{}", whole.text, part.text));
+    whole.text = secrets.redact(&format!("{}{separator}{}", whole.text, part.text));
     whole.outside_text |= part.outside_text;
     whole.continues_with = part.continues_with.clone();
     whole.sent = part.sent;
@@ -99,6 +105,7 @@ fn joined(mut whole: Event, part: &Event, secrets: &Secrets) -> Option<Event> {
 #[cfg(test)]
 mod tests {
     use tollgate_kernel::Sender;
+    use tollgate_text::Secrets;
 
     use super::*;
     use crate::{Accepted, Key, Route};

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use tollgate_kernel::Sender;
+use tollgate_kernel::{Block, Message, Sender, Source};
 
 use super::*;
 use crate::{Event, Failure};
@@ -62,11 +62,9 @@ fn old_events_go_but_not_unfinished_ones_or_a_schedule_s_last() {
         event("person", "1"),
         event("late", "1"),
     ];
-    (
-        events[0].exclusive,
-        events[1].exclusive,
-        events[2].disposable,
-    ) = (true, true, true);
+    events[0].exclusive = true;
+    events[1].exclusive = true;
+    events[2].disposable = true;
     for event in &events {
         queue.push(event, 9, 0).unwrap();
         queue
@@ -140,7 +138,7 @@ fn an_inbox_of_version_1_is_taken_up_where_it_was_left() {
         queue.take("chat", 0).unwrap().unwrap().reply.footer,
         ["outcome unknown: file_write"]
     );
-    let delivery::Parcel { reply, part, .. } = queue.take("chat", 0).unwrap().unwrap();
+    let delivery::Outgoing { reply, part, .. } = queue.take("chat", 0).unwrap().unwrap();
     assert_eq!(
         (reply.heading.unwrap().as_str(), reply.answer.as_str(), part),
         ("Scheduled: disk", "Full.", 1)
@@ -157,4 +155,19 @@ fn an_inbox_of_version_1_is_taken_up_where_it_was_left() {
         queue.start(9).unwrap().unwrap().key(),
         event("a", "2").key()
     );
+}
+
+/// The file is of a service that was killed with one chat client's turn running and one queued.
+#[test]
+fn events_of_version_1_keep_the_history_that_their_client_sent() {
+    let (queue, folder) = queue();
+    let fixture = include_bytes!("../../tests/fixtures/inbox-1-history.db");
+    std::fs::write(folder.path().join("inbox.db"), fixture).unwrap();
+    assert_eq!(queue.recover(|_| false), Ok(1));
+    let event = queue.start(9).unwrap().unwrap();
+    assert_eq!(event.key().id(), "second");
+    assert_eq!(event.instructions.as_deref(), Some("Be brief."));
+    let transcript: Vec<Message> = event.history.iter().map(Message::from).collect();
+    let greeting = Message::User(vec![Block::text("Hello.", Source::Outside)]);
+    assert_eq!(transcript, [greeting, Message::assistant("Hi.", None)]);
 }

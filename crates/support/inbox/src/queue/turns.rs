@@ -2,11 +2,14 @@
 
 use std::fmt;
 
-use rusqlite::{OptionalExtension, TransactionBehavior, params};
+use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
 use tollgate_kernel::Error;
 
 use super::{Queue, columns, parts};
 use crate::{Event, Json, Key, Reply};
+
+const INTERRUPTED: &str = "This turn was interrupted by a restart, and was not run again. \
+    Check what it did before you repeat it.";
 
 /// An event that may be acknowledged.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -47,38 +50,19 @@ impl fmt::Display for Refusal {
 }
 
 impl Queue {
-    pub(crate) fn push(&self, event: &Event, most: u32, now: i64) -> Result<Accepted, Refusal> {
-        let ([channel, chat, id], sender) = (columns(event.key()), event.sender.identity());
+    pub(crate) fn push(&self, event: &Event, limit: u32, now: i64) -> Result<Accepted, Refusal> {
         let pushed = self.0.with(|db| {
             let db = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
             let known = "SELECT 1 FROM events WHERE channel = ? AND chat = ? AND id = ?";
-            if db.prepare_cached(known)?.exists([channel, chat, id])? {
+            if db.prepare_cached(known)?.exists(columns(event.key()))? {
                 return Ok(Ok(Accepted::Duplicate));
             }
-            let unfinished = "SELECT 1 FROM events WHERE state IN ('queued', 'running') AND conversation = ?";
-            if event.exclusive && db.prepare_cached(unfinished)?.exists([&event.conversation])? {
-                return Ok(Err(Refusal::Overlap));
+            if let Some(refusal) = refusal(&db, event, limit)? {
+                return Ok(Err(refusal));
             }
-            // By channel, so that replies which cannot leave by one do not shut the sender out of
-            // the others.
-            let waiting =
-                "SELECT count(*) FROM events WHERE state IN ('queued', 'ready') AND sender = ? AND channel = ?";
-            if db.prepare_cached(waiting)?.query_row([&sender, channel], |row| row.get::<_, u32>(0))? >= most {
-                let full = format!(
-                    "{sender} already has {most} messages or replies waiting on {channel} (serve.max_queued); \
-                    try again later"
-                );
-                return Ok(Err(Refusal::Full(Error::new(full))));
-            }
-            let insert = "INSERT INTO events
-                (channel, chat, id, conversation, sender, exclusive, disposable, time, text, state, event, due)
-                VALUES (?, ?, ?, ?, ?, ?, ?, ?, substr(?, 1, 4000), 'queued', ?, ?)";
-            let Event { conversation, exclusive, disposable, text, .. } = event;
-            let due = parts::due(event, now);
-            let values =
-                params![channel, chat, id, conversation, sender, exclusive, disposable, now, text, Json(event), due];
-            db.prepare_cached(insert)?.execute(values)?;
-            db.commit().map(|()| Ok(Accepted::New))
+            insert(&db, event, now)?;
+            db.commit()?;
+            Ok(Ok(Accepted::New))
         });
         pushed.map_err(Refusal::Failed)?
     }
@@ -106,15 +90,19 @@ impl Queue {
     /// Once `shared` turns are running, a sender who has one of them waits. The operator counts
     /// once on each channel.
     pub(crate) fn start(&self, shared: u8) -> Result<Option<Event>, Error> {
-        let sql =
-            "WITH running AS MATERIALIZED (SELECT conversation, sender, channel FROM events WHERE state = 'running')
+        let sql = "WITH running AS MATERIALIZED (
+                SELECT conversation, sender, channel FROM events WHERE state = 'running'
+            )
             UPDATE events SET state = 'running', due = 0 WHERE seq = (
                 SELECT seq FROM events e
-                WHERE seq IN (SELECT min(seq) FROM events WHERE state = 'queued' GROUP BY conversation)
+                WHERE seq IN (
+                    SELECT min(seq) FROM events WHERE state = 'queued' GROUP BY conversation
+                )
                 AND due NOT BETWEEN ? AND ?
                 AND conversation NOT IN (SELECT conversation FROM running)
                 AND ((SELECT count(*) FROM running) < ? OR NOT EXISTS (
-                    SELECT 1 FROM running WHERE sender = e.sender AND (sender != 'operator' OR channel = e.channel)
+                    SELECT 1 FROM running
+                    WHERE sender = e.sender AND (sender != 'operator' OR channel = e.channel)
                 )) ORDER BY seq LIMIT 1
             ) RETURNING event";
         let [held_from, held_to] = parts::held(crate::now());
@@ -144,10 +132,11 @@ impl Queue {
         conversation: &str,
         forget: impl Fn() -> Result<(), Error>,
     ) -> Result<(), Error> {
-        if self.0.with(|db| {
-            db.prepare_cached("SELECT 1 FROM resets WHERE conversation = ?")?
-                .exists([conversation])
-        })? {
+        let sql = "SELECT 1 FROM resets WHERE conversation = ?";
+        let is_due = self
+            .0
+            .with(|db| db.prepare_cached(sql)?.exists([conversation]))?;
+        if is_due {
             forget()?;
             self.0.with(|db| {
                 db.execute("DELETE FROM resets WHERE conversation = ?", [conversation])
@@ -169,7 +158,8 @@ impl Queue {
 
     pub(crate) fn finish(&self, key: &Key, reply: &Reply, send: bool) -> Result<(), Error> {
         let [channel, chat, id] = columns(key);
-        let sql = "UPDATE events SET state = iif(?, 'ready', 'kept'), reply = ?, event = NULL, progress = NULL
+        let sql = "UPDATE events
+            SET state = iif(?, 'ready', 'kept'), reply = ?, event = NULL, progress = NULL
             WHERE channel = ? AND chat = ? AND id = ? AND state IN ('queued', 'running')";
         self.0.with(|db| {
             db.prepare_cached(sql)?
@@ -207,4 +197,48 @@ impl Queue {
     }
 }
 
-const INTERRUPTED: &str = "This turn was interrupted by a restart, and was not run again. Check what it did before you repeat it.";
+/// Why a new event cannot be stored now, if it cannot.
+fn refusal(db: &Connection, event: &Event, limit: u32) -> rusqlite::Result<Option<Refusal>> {
+    let sql = "SELECT 1 FROM events WHERE state IN ('queued', 'running') AND conversation = ?";
+    if event.exclusive && db.prepare_cached(sql)?.exists([&event.conversation])? {
+        return Ok(Some(Refusal::Overlap));
+    }
+    // By channel, so that replies which cannot leave by one do not shut the sender out of the
+    // others.
+    let sql = "SELECT count(*) FROM events
+        WHERE state IN ('queued', 'ready') AND sender = ? AND channel = ?";
+    let sender = event.sender.identity();
+    let channel = event.key().route().channel();
+    let waiting: u32 = db
+        .prepare_cached(sql)?
+        .query_row([&sender, channel], |row| row.get(0))?;
+    if waiting < limit {
+        return Ok(None);
+    }
+    Ok(Some(Refusal::Full(Error::new(format!(
+        "{sender} already has {limit} messages or replies waiting on {channel} \
+        (serve.max_queued); try again later"
+    )))))
+}
+
+fn insert(db: &Connection, event: &Event, now: i64) -> rusqlite::Result<()> {
+    let sql = "INSERT INTO events (
+            channel, chat, id, conversation, sender, exclusive, disposable, time, text, state,
+            event, due
+        ) VALUES (?, ?, ?, ?, ?, ?, ?, ?, substr(?, 1, 4000), 'queued', ?, ?)";
+    let [channel, chat, id] = columns(event.key());
+    db.prepare_cached(sql)?.execute(params![
+        channel,
+        chat,
+        id,
+        event.conversation,
+        event.sender.identity(),
+        event.exclusive,
+        event.disposable,
+        now,
+        event.text,
+        Json(event),
+        parts::due(event, now)
+    ])?;
+    Ok(())
+}

@@ -12,19 +12,19 @@ use std::cell::Cell;
 
 use crate::tree::{Node, Word};
 
-pub(crate) const MOST_BYTES: usize = 100 << 10;
-const MOST_DEPTH: usize = 64;
-const MOST_REREAD: usize = 1 << 20;
+pub(crate) const MAX_BYTES: usize = 100 << 10;
+const MAX_DEPTH: usize = 64;
+const MAX_REREAD: usize = 1 << 20;
 
 /// Why parsing stopped.
-pub(crate) enum Fault {
+pub(crate) enum ParseError {
     /// Bash would not take it, or might read it in another way.
     Syntax(String),
     /// It is over a limit.
     Limit(String),
 }
 
-pub(crate) type Parsed<T> = Result<T, Fault>;
+pub(crate) type Parsed<T> = Result<T, ParseError>;
 
 /// Counts the text that is read a second time, so that no line takes more than linear time.
 #[derive(Default)]
@@ -33,10 +33,10 @@ pub(crate) struct Budget(Cell<usize>);
 impl Budget {
     pub(crate) fn spend(&self, bytes: usize) -> Parsed<()> {
         self.0.set(self.0.get().saturating_add(bytes));
-        if self.0.get() > MOST_REREAD {
-            return Err(Fault::Limit(format!(
+        if self.0.get() > MAX_REREAD {
+            return Err(ParseError::Limit(format!(
                 "expands to over the limit of {} MiB",
-                MOST_REREAD >> 20
+                MAX_REREAD >> 20
             )));
         }
         Ok(())
@@ -45,9 +45,9 @@ impl Budget {
 
 /// The depth one level further in.
 pub(crate) fn deeper(depth: usize) -> Parsed<usize> {
-    if depth >= MOST_DEPTH {
-        return Err(Fault::Limit(format!(
-            "is nested deeper than the limit of {MOST_DEPTH}"
+    if depth >= MAX_DEPTH {
+        return Err(ParseError::Limit(format!(
+            "is nested deeper than the limit of {MAX_DEPTH}"
         )));
     }
     Ok(depth + 1)
@@ -258,11 +258,11 @@ impl<'a> Parser<'a> {
         } else {
             format!(" before {:?}", excerpt(self.rest))
         };
-        Err(Fault::Syntax(format!("{token} is missing{place}")))
+        Err(ParseError::Syntax(format!("{token} is missing{place}")))
     }
 
     fn unexpected<T>(&self) -> Parsed<T> {
-        Err(Fault::Syntax(match self.rest {
+        Err(ParseError::Syntax(match self.rest {
             "" => "it ends too early".into(),
             rest => format!("{:?} is out of place", excerpt(rest)),
         }))

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-use super::{Fault, Parsed, Parser};
+use super::{ParseError, Parsed, Parser};
 use crate::tree::{Redirect, Target, Word, in_name};
 
 /// Each comes before those that it starts with.
@@ -73,7 +73,7 @@ impl Parser<'_> {
         self.upsets_count("a here-document inside an expansion or index");
         let word = self.word()?;
         if word.expands {
-            return Err(Fault::Syntax(format!(
+            return Err(ParseError::Syntax(format!(
                 "the delimiter {:?} is not a plain word",
                 word.source
             )));
@@ -116,7 +116,7 @@ impl Parser<'_> {
             }
             // Some versions of bash end the document and the substitution there, and some read on.
             if self.in_substitution && line.starts_with(&pending.delimiter) && line.contains(')') {
-                return Err(Fault::Syntax(format!(
+                return Err(ParseError::Syntax(format!(
                     "{:?} needs a line of its own",
                     pending.delimiter
                 )));

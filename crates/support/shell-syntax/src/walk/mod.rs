@@ -10,16 +10,16 @@ use std::collections::HashSet;
 
 use paths::Place;
 
-use crate::Line;
+use crate::Analysis;
 use crate::arg::Arg;
-use crate::parse::{Budget, Fault, MOST_BYTES, Parsed, Parser, deeper};
+use crate::parse::{Budget, MAX_BYTES, ParseError, Parsed, Parser, deeper};
 use crate::programs::{Class, Program, Role};
 use crate::tree::{HOLE, Node, Redirect, Simple, Target, Word, in_name};
 
 const NOT_FOR_SH: &str = "means one thing to bash and another to sh, so use bash -c";
 
 struct Walk<'a> {
-    line: Line,
+    line: Analysis,
     budget: &'a Budget,
     /// How many constructs and wrappers the current command is inside.
     depth: usize,
@@ -45,10 +45,10 @@ enum Input {
     Text(Arg),
 }
 
-pub(crate) fn line(text: &str) -> Line {
+pub(crate) fn line(text: &str) -> Analysis {
     let budget = &Budget::default();
     let mut walk = Walk {
-        line: Line::default(),
+        line: Analysis::default(),
         budget,
         depth: 0,
         place: Place::workspace(),
@@ -60,20 +60,20 @@ pub(crate) fn line(text: &str) -> Line {
         lurking: variables::Lurking::default(),
         private: private::Private::default(),
     };
-    let walked = if text.len() > MOST_BYTES {
-        Err(Fault::Limit(format!(
+    let walked = if text.len() > MAX_BYTES {
+        Err(ParseError::Limit(format!(
             "has {} bytes, over the limit of {} KiB",
             text.len(),
-            MOST_BYTES >> 10
+            MAX_BYTES >> 10
         )))
     } else if text.contains(HOLE) {
-        Err(Fault::Limit(
+        Err(ParseError::Limit(
             "holds a NUL character, which bash cannot be given".into(),
         ))
     } else {
         walk.script(text).and_then(|()| walk.wake_lurking())
     };
-    if let Err(Fault::Limit(limit) | Fault::Syntax(limit)) = walked {
+    if let Err(ParseError::Limit(limit) | ParseError::Syntax(limit)) = walked {
         (walk.line.refusal, walk.line.unparsed) = (Some(format!("the command line {limit}")), true);
     }
     walk.line.changes |= walk.private.is_in_doubt();
@@ -86,7 +86,7 @@ impl Walk<'_> {
         self.budget.spend(text.len())?;
         let (mut parser, mut nodes) = (Parser::new(text, self.depth, self.budget), Vec::new());
         match parser.script(&mut nodes) {
-            Err(Fault::Syntax(fault)) => {
+            Err(ParseError::Syntax(fault)) => {
                 self.line.unparsed |= self.depth == 0;
                 let what = if self.depth == 0 {
                     "the command line"

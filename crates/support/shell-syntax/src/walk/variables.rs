@@ -3,7 +3,7 @@
 use super::Walk;
 use super::private::starts_private;
 use crate::arg::Arg;
-use crate::parse::{Fault, Parsed, Parser, excerpt};
+use crate::parse::{ParseError, Parsed, Parser, excerpt};
 use crate::tree::{HOLE, in_name};
 
 /// These choose a program or its libraries, or change what a path in the line means.
@@ -129,7 +129,7 @@ impl Walk<'_> {
             );
             match Parser::new(&text, 0, self.budget).document() {
                 Ok(word) => self.nodes(&word.inner)?,
-                Err(Fault::Syntax(_)) => {}
+                Err(ParseError::Syntax(_)) => {}
                 Err(limit) => return Err(limit),
             }
         }

@@ -11,7 +11,7 @@ mod oracle;
 
 use fastrand::Rng;
 use oracle::Oracle;
-use tollgate_shell_syntax::{Certainty, Line};
+use tollgate_shell_syntax::{Analysis, Certainty};
 
 fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |value| value.parse().unwrap())
@@ -24,7 +24,7 @@ fn compare(cases: u64, mut make: impl FnMut(&mut Rng) -> String) -> f64 {
     let (mut telling, mut missed) = (0, String::new());
     for _ in 0..cases {
         let text = make(&mut rng);
-        let line = Line::parse(&text);
+        let line = Analysis::parse(&text);
         if line.doubts.is_empty() && line.refusal.is_none() {
             let started = oracle.started(&text);
             telling += u32::from(!started.is_empty());
@@ -73,7 +73,7 @@ fn no_damaged_line_crashes_the_walk_or_only_reads_without_being_parsed() {
     let mut rng = Rng::with_seed(setting("SHELL_SEED", 1));
     for _ in 0..setting("SHELL_CASES", 500) * 10 {
         let text = generate::garbled(&mut rng);
-        let line = Line::parse(&text);
+        let line = Analysis::parse(&text);
         assert!(line.parsed() || !line.only_reads(), "{text:?}");
     }
 }

@@ -176,7 +176,7 @@ fn claim(text: Option<String>, source: &Source, config: &Config, json: bool) -> 
         claim.args = config
             .engine()
             .map_err(Fault::Usage)?
-            .secrets
+            .redactor
             .redact_json(&claim.args);
     }
     let found = {

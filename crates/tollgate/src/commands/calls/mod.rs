@@ -147,21 +147,18 @@ fn each_line(
 }
 
 fn verdict(decision: &Decision) -> Value {
-    let questions = decision.questions();
-    let reasons = questions
+    let messages: Vec<&str> = decision
+        .reasons
         .iter()
-        .map(|&(_, reason)| reason)
-        .collect::<Vec<_>>()
-        .join("; ");
-    #[cfg_attr(
-        not(feature = "shell-policy"),
-        expect(unused_mut, reason = "only a command line adds to it")
-    )]
-    let mut reply = match (decision.block(), questions.first()) {
-        (Some((layer, reason)), _) => {
-            json!({ "verdict": "block", "layer": layer, "reason": reason })
+        .map(|reason| &*reason.message)
+        .collect();
+    let mut reply = match (decision.blocker(), decision.reasons.first()) {
+        (Some(reason), _) => {
+            json!({ "verdict": "block", "layer": reason.layer, "reason": reason.message, "rule": reason.rule, "setting": reason.setting })
         }
-        (None, Some((layer, _))) => json!({ "verdict": "ask", "layer": layer, "reason": reasons }),
+        (None, Some(reason)) => {
+            json!({ "verdict": "ask", "layer": reason.layer, "reason": messages.join("; "), "rule": reason.rule, "setting": reason.setting })
+        }
         (None, None) => json!({ "verdict": "allow", "reason": "every layer passes" }),
     };
     #[cfg(feature = "shell-policy")]
@@ -170,7 +167,7 @@ fn verdict(decision: &Decision) -> Value {
         .effects
         .iter()
         .filter_map(|effect| effect.detail())
-        .any(|line| !tollgate_shell_syntax::Line::parsed(line))
+        .any(|line| !tollgate_shell_syntax::Analysis::parsed(line))
         && let Some(fields) = reply.as_object_mut()
     {
         fields.insert("parsed".into(), false.into());

@@ -1,0 +1,66 @@
+//! Finds the session that a client's history belongs to.
+//!
+//! A client sends the whole history each time, and may have changed it. Only a history that is
+//! exactly what this gateway last gave the same sender goes on in its session, with that session's
+//! ledger and approvals.
+
+use std::collections::VecDeque;
+use std::sync::Mutex;
+
+use serde_json::json;
+use tollgate_inbox::HistoryMessage;
+use tollgate_kernel::{Sender, digest};
+
+use tollgate_sync::lock;
+
+const MAX_ENTRIES: usize = 1024;
+
+/// The fingerprint of each recent history, with its conversation unless that has gone on or is in
+/// doubt.
+#[derive(Default)]
+pub(crate) struct Threads(Mutex<VecDeque<(String, Option<String>)>>);
+
+/// What is known of a history by its digest alone.
+#[derive(Clone)]
+pub(crate) struct Fingerprint(String);
+
+impl Fingerprint {
+    pub(crate) fn of(
+        sender: &Sender,
+        instructions: Option<&str>,
+        history: &[HistoryMessage],
+    ) -> Self {
+        let mut fingerprint = Self(json!([sender.identity(), instructions]).to_string());
+        for message in history {
+            fingerprint = fingerprint.then(message);
+        }
+        fingerprint
+    }
+
+    pub(crate) fn then(&self, message: &HistoryMessage) -> Self {
+        Self(digest(json!([self.0, message]).to_string()))
+    }
+}
+
+impl Threads {
+    /// A session goes on in one direction only, so a second branch from the same history does not
+    /// find it.
+    pub(crate) fn take(&self, fingerprint: &Fingerprint) -> Option<String> {
+        lock(&self.0)
+            .iter_mut()
+            .find(|(known, _)| *known == fingerprint.0)?
+            .1
+            .take()
+    }
+
+    /// Chats that have read the same cannot be told apart, so then none goes on from there.
+    pub(crate) fn keep(&self, fingerprint: Fingerprint, conversation: String) {
+        let mut threads = lock(&self.0);
+        let twin = threads
+            .iter()
+            .position(|(known, _)| *known == fingerprint.0)
+            .and_then(|place| threads.remove(place));
+        threads.truncate(MAX_ENTRIES - 1);
+        threads.push_front((fingerprint.0, twin.is_none().then_some(conversation)));
+    }
+}

@@ -1,0 +1,100 @@
+//! How the runtime reports a call or a turn to a person. Every channel uses these words.
+#![forbid(unsafe_code)]
+
+use serde_json::{Value, json};
+use tollgate_kernel::{Outcome, Record, Report};
+
+const MAX_TITLE_CHARS: usize = 100;
+
+/// The model's answer, or else why there is none.
+pub fn answer(report: &Report) -> String {
+    match &report.error {
+        Some(error) => format!("The turn stopped without an answer: {error}"),
+        None => report.answer.clone(),
+    }
+}
+
+/// The lines that go under every answer: unverified claims, notes, and what ran, failed or was
+/// blocked.
+pub fn footer(report: &Report) -> Vec<String> {
+    let mut lines = Vec::new();
+    for claim in &report.review.unverified {
+        lines.push(one_line(&format!(
+            "UNVERIFIED: \"{}\" ({})",
+            claim.claim, claim.reason
+        )));
+    }
+    lines.extend(notes(report).into_iter().map(String::from));
+    lines.extend(report.calls.iter().map(call_line));
+    if report.calls.is_empty() {
+        lines.push("No tool ran in this turn.".into());
+    }
+    lines
+}
+
+/// What else the runtime has to say about the answer.
+pub fn notes(report: &Report) -> Vec<&'static str> {
+    let mut notes = Vec::new();
+    if report.review.promise {
+        notes.push(
+            "The model announced an action and stopped. It did not run, and nothing is pending.",
+        );
+    }
+    if report.cut_off {
+        notes.push("The answer was cut off at the model's output limit.");
+    }
+    notes
+}
+
+/// The footer's line for one call.
+pub fn call_line(record: &Record) -> String {
+    let title = title(record);
+    let line = match (&record.outcome, record.layer, &record.receipt) {
+        (Outcome::Pending, ..) => format!("outcome unknown: {title}"),
+        (Outcome::Succeeded, _, Some(receipt)) => format!("ran: {title} [{receipt}]"),
+        (Outcome::Succeeded, _, None) => format!("ran: {title}"),
+        (_, Some(layer), _) => format!("blocked at layer {layer}: {title}"),
+        (_, None, _) => format!(
+            "failed: {title} ({:.200})",
+            record.error().unwrap_or_default()
+        ),
+    };
+    one_line(&line)
+}
+
+/// The tool and its first target, such as `file_read a.txt`, on one short line.
+pub fn title(record: &Record) -> String {
+    let title = one_line(&format!(
+        "{} {}",
+        record.tool,
+        record.target().unwrap_or_default()
+    ));
+    if title.chars().count() <= MAX_TITLE_CHARS {
+        return title;
+    }
+    title
+        .chars()
+        .take(MAX_TITLE_CHARS - 1)
+        .chain(['…'])
+        .collect()
+}
+
+/// The object that `tollgate run --json` prints.
+pub fn to_json(report: &Report) -> Value {
+    let calls: Vec<Value> = report.calls.iter().map(Record::reply).collect();
+    let mut object = json!({
+        "answer": answer(report),
+        "calls": calls,
+        "unverified": report.review.unverified,
+        "notes": notes(report),
+    });
+    if let (Some(error), Value::Object(fields)) = (&report.error, &mut object) {
+        fields.insert("error".into(), error.to_string().into());
+    }
+    object
+}
+
+/// With no line break in them, a model's words cannot pose as a line of ours.
+fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}

@@ -1,0 +1,96 @@
+//! Small models often send `"2"` for `2`. Where a schema leaves one meaning, that one is taken.
+
+use serde_json::Value;
+use tollgate_kernel::{Call, Cancel, Toolset};
+
+/// Parsed JSON takes many times its size in memory, so longer text stays text.
+const MAX_QUOTED_BYTES: usize = 16 << 10;
+
+/// Gives a call's arguments the types that its tool's schema asks for.
+pub fn coerce_arguments(call: &mut Call, toolset: &dyn Toolset, cancel: &Cancel) {
+    if call.args.is_object()
+        && has_quoted(&call.args)
+        && let Some(schema) = toolset.schema(&call.tool, cancel)
+    {
+        coerce(&mut call.args, &schema);
+    }
+}
+
+/// Whether some string in `value` could stand for something else. Most calls have none, and need no
+/// schema.
+fn has_quoted(value: &Value) -> bool {
+    match value {
+        Value::String(text) => unquote(text).is_some(),
+        Value::Array(items) => items.iter().any(has_quoted),
+        Value::Object(fields) => fields.values().any(has_quoted),
+        _ => false,
+    }
+}
+
+/// Replaces each string that `schema` does not allow by the value that it spells, if that is
+/// allowed.
+fn coerce(value: &mut Value, schema: &Value) {
+    if !allows(schema, value)
+        && let Some(meant) = value.as_str().and_then(unquote)
+        && allows(schema, &meant)
+    {
+        *value = meant;
+    }
+    // What lies inside has one meaning only if one of the schema's forms fits.
+    let mut fitting = forms(schema).into_iter().filter(|form| allows(form, value));
+    let (Some(form), None) = (fitting.next(), fitting.next()) else {
+        return;
+    };
+    if let (Value::Array(items), Some(schema)) = (&mut *value, form.get("items")) {
+        items.iter_mut().for_each(|item| coerce(item, schema));
+    }
+    for (name, field) in value.as_object_mut().into_iter().flatten() {
+        if let Some(schema) = form
+            .get("properties")
+            .and_then(|properties| properties.get(name))
+        {
+            coerce(field, schema);
+        }
+    }
+}
+
+fn unquote(text: &str) -> Option<Value> {
+    match text.trim() {
+        "True" | "TRUE" => Some(true.into()),
+        "False" | "FALSE" => Some(false.into()),
+        json if json.len() <= MAX_QUOTED_BYTES => serde_json::from_str(json).ok(),
+        _ => None,
+    }
+}
+
+fn forms(schema: &Value) -> Vec<&Value> {
+    let choices = schema
+        .get("anyOf")
+        .or(schema.get("oneOf"))
+        .and_then(Value::as_array);
+    match choices {
+        Some(choices) if schema.get("type").is_none() => choices.iter().collect(),
+        _ => vec![schema],
+    }
+}
+
+fn allows(schema: &Value, value: &Value) -> bool {
+    let is_type = |name: &Value| match value {
+        Value::Null => name == "null",
+        Value::Bool(_) => name == "boolean",
+        Value::Number(number) => name == "number" || name == "integer" && !number.is_f64(),
+        Value::String(_) => name == "string",
+        Value::Array(_) => name == "array",
+        Value::Object(_) => name == "object",
+    };
+    forms(schema)
+        .into_iter()
+        .any(|form| match form.get("type") {
+            Some(Value::Array(names)) => names.iter().any(is_type),
+            Some(name) => is_type(name),
+            None => form
+                .get("enum")
+                .and_then(Value::as_array)
+                .is_none_or(|values| values.contains(value)),
+        })
+}

@@ -1,0 +1,224 @@
+//! What may be fetched. Everything here is pure: even a DNS query would carry a name off the
+//! machine.
+
+use std::net::{IpAddr, Ipv4Addr};
+
+use tollgate_kernel::{Error, Reason};
+use url::{Host, Url};
+
+use crate::address::special;
+use crate::rules;
+use crate::settings::{Settings, Unlisted, host};
+
+const URL_BYTES: usize = 8 << 10;
+
+/// A URL that `http_get` can fetch. Parsing turns every numeric form of a host into the plain one.
+pub(crate) fn parse(text: &str, base: Option<&Url>) -> Result<Url, Error> {
+    if text.len() > URL_BYTES {
+        return Err(Error::new(format!(
+            "the URL is over the limit of {URL_BYTES} bytes"
+        )));
+    }
+    let bad = |cause: &dyn std::fmt::Display| {
+        Error::new(format!(
+            "bad URL ({cause}); give one like https://example.com/page"
+        ))
+    };
+    let mut url = Url::options()
+        .base_url(base)
+        .parse(text)
+        .map_err(|error| bad(&error))?;
+    if !matches!(url.scheme(), "http" | "https") {
+        return Err(bad(&format_args!(
+            "{:.20}: is not http: or https:",
+            url.scheme()
+        )));
+    }
+    if !url.username().is_empty() || url.password().is_some() {
+        return Err(bad(
+            &"a user or password before the @ can disguise the host",
+        ));
+    }
+    url.set_fragment(None);
+    Ok(url)
+}
+
+/// The address that the URL itself gives.
+pub(crate) fn literal(url: &Url) -> Option<IpAddr> {
+    match url.host()? {
+        Host::Ipv4(address) => Some(address.into()),
+        Host::Ipv6(address) => Some(address.into()),
+        Host::Domain(_) => None,
+    }
+}
+
+impl Settings {
+    /// Layer 3's objection, from the URL alone.
+    pub(crate) fn objection(&self, url: &Url) -> Option<Reason> {
+        let host = host(url);
+        let is_localhost = host.rsplit('.').next() == Some("localhost");
+        let address = literal(url).or(is_localhost.then_some(Ipv4Addr::LOCALHOST.into()));
+        if let Some(refusal) = address.and_then(|address| self.refusal(url, address)) {
+            return Some(refusal);
+        }
+        let is_listed = self
+            .allowed_domains
+            .iter()
+            .any(|domain| domain.covers(host));
+        if is_listed || self.allows_private(url, address) {
+            return None;
+        }
+        match self.unlisted_domains {
+            Unlisted::Allow => None,
+            Unlisted::Ask => Some(rules::unlisted_domain(host)),
+            Unlisted::Block => Some(rules::blocked_domain(host)),
+        }
+    }
+
+    /// Why `address` may not be dialled for `url`, if it may not.
+    pub(crate) fn refusal(&self, url: &Url, address: IpAddr) -> Option<Reason> {
+        let kind = special(address)?;
+        if self.allows_private(url, Some(address)) {
+            return None;
+        }
+        let port = url.port_or_known_default().unwrap_or_default();
+        let authority = format!("{}:{port}", host(url));
+        let resolved = literal(url).is_none().then_some(address);
+        Some(rules::private_address(&authority, resolved, kind))
+    }
+
+    /// Whether a redirect may lead on to `next`, given that `first` has passed the cascade.
+    pub(crate) fn follow(&self, first: &Url, from: &Url, next: &Url) -> Result<(), Error> {
+        let site = |url| host(url).strip_prefix("www.").unwrap_or(host(url));
+        let leaves_https = from.scheme() == "https" && next.scheme() == "http";
+        let cause = match self.objection(next) {
+            Some(reason) if reason.blocks => {
+                let message = format!("a redirect was not followed: {}", reason.message);
+                return Err(Error::new(message));
+            }
+            Some(reason) if site(next) != site(first) => reason.message,
+            _ if leaves_https => "it leaves https".into(),
+            _ => return Ok(()),
+        };
+        Err(Error::new(format!(
+            "a redirect was not followed: {cause}. To go on, call http_get with {next}"
+        )))
+    }
+
+    fn allows_private(&self, url: &Url, address: Option<IpAddr>) -> bool {
+        self.allowed_private
+            .iter()
+            .any(|entry| entry.covers(url, address))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde::Deserialize;
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn expect(settings: Value, wanted: &str, urls: &str) {
+        let settings = Settings::deserialize(settings).unwrap();
+        for url in urls.split_whitespace() {
+            match parse(url, None).map(|url| settings.objection(&url)) {
+                Ok(Some(reason)) => assert_eq!(reason.rule, wanted, "{url}"),
+                Ok(None) => assert_eq!("pass", wanted, "{url}"),
+                Err(error) => assert!(error.to_string().contains(wanted), "{url}: {error}"),
+            }
+        }
+    }
+
+    #[test]
+    fn every_spelling_of_a_special_address_is_blocked() {
+        let urls = "http://127.0.0.1 http://127.1 http://2130706433 http://0x7f000001 http://0177.0.0.1 \
+            http://0x7f.1 http://127.0.0.1. http://0 http://１２７。０。０。１ http://%31%32%37.0.0.1 http://[::1] \
+            http://[::ffff:7f00:1] http://[64:ff9b::a00:1] http://[2002:a00:1::] http://100.64.0.1 \
+            http://localhost http://LOCALHOST.:80 http://app.localhost http:127.0.0.1 http://10.1\\@example.com";
+        expect(
+            json!({ "unlisted_domains": "allow", "allowed_domains": ["127.0.0.1", "localhost"] }),
+            "http.private_address",
+            urls,
+        );
+    }
+
+    #[test]
+    fn only_plain_http_urls_parse() {
+        let urls = "file:///etc/passwd ftp://example.com example.com http:// http://example.com@other.test \
+            https://user:pass@example.com http://:pass@example.com http://1.2.3.4.5 http://[fe80::1%25eth0]";
+        expect(json!({}), "bad URL", urls);
+        expect(
+            json!({}),
+            "limit",
+            &format!("http://example.com/{}", "a".repeat(URL_BYTES)),
+        );
+    }
+
+    #[test]
+    fn a_domain_matches_whole_labels_only() {
+        let settings = json!({ "allowed_domains": ["Example.com", "*.docs.test.", "bücher.test"] });
+        let listed = "https://example.com/a https://EXAMPLE.COM.:8443 https://www.example.com https://docs.test \
+            https://a.b.docs.test https://xn--bcher-kva.test https://bücher.test";
+        expect(settings.clone(), "pass", listed);
+        let others = "https://notexample.com https://example.com.other.test https://a.example.com \
+            https://xdocs.test https://other.test/example.com https://other.test#@example.com https://еxample.com";
+        expect(settings, "http.unlisted_domain", others);
+        expect(
+            json!({ "unlisted_domains": "block" }),
+            "http.blocked_domain",
+            listed,
+        );
+    }
+
+    #[test]
+    fn a_private_entry_opens_only_its_own_addresses_and_port() {
+        let settings = json!({ "allowed_private": ["192.168.1.0/24", "[::1]:81", "localhost:3000", "nas.local"] });
+        let open = "http://192.168.1.9:5 http://[::ffff:192.168.1.9] http://[::1]:81 http://localhost:3000 http://nas.local.";
+        expect(settings.clone(), "pass", open);
+        expect(
+            settings,
+            "http.private_address",
+            "http://192.168.2.1 http://[::1]:82 http://localhost http://127.0.0.1:3000",
+        );
+    }
+
+    #[test]
+    fn an_entry_that_could_never_match_is_an_error() {
+        for entry in [
+            "https://example.com",
+            "example.com/a",
+            "example.com:80",
+            "*",
+            "a*.test",
+            ".test",
+            "",
+            "a,b",
+        ] {
+            assert!(
+                Settings::deserialize(json!({ "allowed_domains": [entry] })).is_err(),
+                "{entry}"
+            );
+        }
+        for entry in ["http://nas", "10.0.0.0/33", "nas:port", "*", ""] {
+            assert!(
+                Settings::deserialize(json!({ "allowed_private": [entry] })).is_err(),
+                "{entry}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_redirect_may_not_leave_https() {
+        let [secure, plain] =
+            ["https://example.com", "http://example.com"].map(|url| parse(url, None).unwrap());
+        assert!(Settings::default().follow(&plain, &plain, &secure).is_ok());
+        assert!(
+            Settings::default()
+                .follow(&plain, &secure, &plain)
+                .unwrap_err()
+                .to_string()
+                .contains("leaves https")
+        );
+    }
+}

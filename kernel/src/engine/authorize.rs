@@ -1,0 +1,148 @@
+//! The first step of a call: plan it, judge it, and ask if a layer wants that.
+
+use std::collections::BTreeMap;
+
+use super::Finished;
+use super::approve::Approval;
+use crate::{
+    Approver, Call, Cancel, Decision, Engine, Error, Outcome, Plan, Reason, Record, Sender,
+    Session, Source,
+};
+
+/// A call that has passed the cascade. Only [`Engine::authorize`] makes one.
+#[must_use = "the journals have been told that it runs"]
+pub struct Authorized {
+    pub(super) attempt: Box<Attempt>,
+    pub(super) plan: Plan,
+}
+
+/// A call on its way through the engine.
+pub(crate) struct Attempt {
+    pub(crate) record: Record,
+    pub(super) session_id: String,
+    pub(super) sender: Sender,
+    /// As the layers and the tool see it, with no secret redacted.
+    pub(super) call: Call,
+    plan: Result<Plan, Error>,
+    /// The last yes that a person gave to it.
+    pub(super) approval: Option<Approval>,
+    /// The approvals that the session is to keep, by key.
+    pub(super) session_approvals: BTreeMap<String, String>,
+}
+
+impl Engine {
+    /// Takes a call through the cascade. One that may not run is finished, and only needs
+    /// committing.
+    pub fn authorize(
+        &self,
+        session: &Session,
+        call: &Call,
+        approver: &dyn Approver,
+        cancel: &Cancel,
+    ) -> Result<Authorized, Finished> {
+        let attempt = self.receive(session, call, cancel);
+        self.decide(session, attempt, approver, cancel)
+    }
+
+    /// Plans a call, and opens its record.
+    pub(crate) fn receive(&self, session: &Session, call: &Call, cancel: &Cancel) -> Box<Attempt> {
+        self.redactor.update();
+        let call = self.normalize(session, call, cancel);
+        let plan = self.plan(session, &call);
+        let effects = plan.iter().flat_map(|plan| &plan.effects);
+        let seq = session.next_seq();
+        let record = Record {
+            id: if call.id.is_empty() {
+                seq.to_string()
+            } else {
+                self.redactor.redact(&call.id)
+            },
+            seq,
+            turn: session.turn,
+            time: (self.clock)(),
+            tool: self.redactor.redact(&call.tool),
+            args: self.redactor.redact_json(&call.args),
+            effects: effects
+                .map(|effect| effect.for_record(&*self.redactor))
+                .collect(),
+            approved_by: None,
+            outcome: Outcome::Pending,
+            layer: None,
+            value: String::new(),
+            images: Vec::new(),
+            source: Source::Runtime,
+            exit: None,
+            receipt: None,
+            journal_error: None,
+        };
+        Box::new(Attempt {
+            record,
+            session_id: session.id.clone(),
+            sender: session.sender.clone(),
+            call,
+            plan,
+            approval: None,
+            session_approvals: BTreeMap::new(),
+        })
+    }
+
+    pub(crate) fn decide(
+        &self,
+        session: &Session,
+        mut attempt: Box<Attempt>,
+        approver: &dyn Approver,
+        cancel: &Cancel,
+    ) -> Result<Authorized, Finished> {
+        match self.cascade(session, &mut attempt, approver, cancel) {
+            Ok(plan) => Ok(Authorized { attempt, plan }),
+            Err(outcome) => {
+                attempt.record.outcome = outcome;
+                Err(Finished {
+                    attempt,
+                    output: None,
+                })
+            }
+        }
+    }
+
+    /// Every call that runs has come to the end of this function.
+    fn cascade(
+        &self,
+        session: &Session,
+        attempt: &mut Attempt,
+        approver: &dyn Approver,
+        cancel: &Cancel,
+    ) -> Result<Plan, Outcome> {
+        let plan = attempt.plan.clone()?;
+        let mut decision = self.judge(session, &attempt.call, plan, cancel);
+        refuse_if_blocked(&decision)?;
+        self.toolset(&attempt.call)?;
+        while attempt.has_open_question(&decision) {
+            self.get_approval(session, attempt, decision.reasons, approver, cancel)?;
+            cancel.check()?;
+            // Meanwhile the sender may have been turned away, or a new question arisen.
+            decision = self.judge(session, &attempt.call, decision.plan, cancel);
+            refuse_if_blocked(&decision)?;
+        }
+        cancel.check()?;
+        self.begin_journals(session, &attempt.record)?;
+        Ok(decision.plan)
+    }
+
+    fn begin_journals(&self, session: &Session, record: &Record) -> Result<(), Outcome> {
+        for journal in &self.journals {
+            if let Err(error) = journal.begin(session, record) {
+                let reason = Reason::block("journal.unavailable", &record.tool, error.to_string());
+                return Err(Outcome::Blocked(Reason { layer: 6, ..reason }));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn refuse_if_blocked(decision: &Decision) -> Result<(), Outcome> {
+    match decision.blocker() {
+        Some(reason) => Err(Outcome::Blocked(reason.clone())),
+        None => Ok(()),
+    }
+}

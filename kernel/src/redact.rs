@@ -1,0 +1,55 @@
+//! Keeps secrets out of results, records and prompts.
+
+use serde_json::Value;
+
+use crate::{Error, Outcome, Reason};
+
+/// Knows the values that must never be logged or sent to a model.
+pub trait Redactor: Send + Sync {
+    /// Looks for secrets that have appeared since the last time. Called before each turn and call.
+    fn update(&self);
+
+    /// `text` with each secret replaced by a mark.
+    fn redact(&self, text: &str) -> String;
+
+    /// The same for every string and key in a JSON value.
+    fn redact_json(&self, value: &Value) -> Value {
+        match value {
+            Value::String(text) => self.redact(text).into(),
+            Value::Array(items) => items.iter().map(|item| self.redact_json(item)).collect(),
+            Value::Object(fields) => fields
+                .iter()
+                .map(|(key, field)| (self.redact(key), self.redact_json(field)))
+                .collect(),
+            _ => value.clone(),
+        }
+    }
+}
+
+impl dyn Redactor {
+    pub(crate) fn redact_outcome(&self, outcome: &mut Outcome) {
+        match outcome {
+            Outcome::Pending | Outcome::Succeeded => {}
+            Outcome::Failed(error) => *error = self.redact(error),
+            Outcome::Error(error) => self.redact_error(error),
+            Outcome::Blocked(reason) => self.redact_reasons(std::slice::from_mut(reason)),
+            Outcome::Unapproved { reasons, .. } => self.redact_reasons(reasons),
+        }
+    }
+
+    pub(crate) fn redact_reasons(&self, reasons: &mut [Reason]) {
+        for reason in reasons {
+            reason.subject = self.redact(&reason.subject);
+            reason.message = self.redact(&reason.message);
+        }
+    }
+
+    /// An error that holds a secret keeps only its message.
+    pub(crate) fn redact_error(&self, error: &mut Error) {
+        let message = error.to_string();
+        let redacted = self.redact(&message);
+        if redacted != message {
+            *error = Error::Failed(redacted);
+        }
+    }
+}
