@@ -42,7 +42,8 @@ impl Calls {
     }
 
     fn enter(&self, session: &Session, record: &Record, status: Value) {
-        let (call, sender) = ((session.id.clone(), record.seq), session.sender.identity());
+        let call = (session.id.clone(), record.seq);
+        let sender = session.sender.identity();
         let shown = json!({
             "time": record.time,
             "sender": sender,

@@ -30,7 +30,8 @@ impl Stores {
 
     pub(crate) async fn refresh(self: &Arc<Self>, inbox: &Arc<Inbox>) {
         let guard = Arc::clone(&self.checking).lock_owned().await;
-        let (stores, inbox) = (Arc::clone(self), Arc::clone(inbox));
+        let stores = Arc::clone(self);
+        let inbox = Arc::clone(inbox);
         let check = move || {
             stores.check(&inbox);
             drop(guard);

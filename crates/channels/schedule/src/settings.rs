@@ -130,7 +130,8 @@ impl Schedule {
         let route = self
             .chat()
             .unwrap_or_else(|| Route::new(CHANNEL, &self.name));
-        let (sender, conversation) = (self.sender(&route), self.conversation());
+        let sender = self.sender(&route);
+        let conversation = self.conversation();
         let mut event = Event::new(
             Key::new(route, format!("{conversation}@{time}")),
             sender,

@@ -93,7 +93,8 @@ mod tests {
             zone,
         };
         let start = start.parse::<Timestamp>().unwrap().as_second();
-        let (mut since, mut times) = (start, Vec::new());
+        let mut since = start;
+        let mut times = Vec::new();
         for now in (start + 7..start + 6 * 3600).step_by(60) {
             if let Some(due) = table.due(since, now) {
                 assert_eq!(

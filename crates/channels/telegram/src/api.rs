@@ -23,7 +23,7 @@ pub(crate) struct Api {
     agent: OnceLock<Agent>,
 }
 
-/// Every answer's wrapping.
+/// The envelope around every answer.
 #[derive(Deserialize)]
 struct Envelope {
     ok: bool,
@@ -132,10 +132,8 @@ impl Api {
             self.error(None, &format!("cannot reach {}: {error}", self.host()))
         };
         let mut response = request.send(body.to_string()).map_err(unreachable)?;
-        let (status, bytes) = (
-            response.status().as_u16(),
-            response.body_mut().read_to_vec().map_err(unreachable)?,
-        );
+        let status = response.status().as_u16();
+        let bytes = response.body_mut().read_to_vec().map_err(unreachable)?;
         match serde_json::from_slice::<Envelope>(&bytes) {
             Ok(answer) if answer.ok => Ok(answer.result.unwrap_or_default()),
             Ok(answer) => Err(self.refusal(answer.error_code.unwrap_or(status), &answer)),

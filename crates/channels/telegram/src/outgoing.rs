@@ -86,7 +86,8 @@ impl Telegram {
 
     /// Makes a call that nothing waits for and that may be lost, such as "typing".
     pub(crate) fn call_in_background(&self, method: &'static str, body: Value) {
-        let (api, running) = (Arc::clone(&self.api), Arc::clone(&self.background_calls));
+        let api = Arc::clone(&self.api);
+        let running = Arc::clone(&self.background_calls);
         let call = move || {
             _ = api.call(method, &body);
             running.fetch_sub(1, Ordering::Relaxed);

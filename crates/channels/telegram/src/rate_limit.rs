@@ -55,8 +55,10 @@ mod tests {
 
     /// How many messages go out in `secs` seconds, to chats that `chat` picks by the count so far.
     fn sent_within(secs: u64, chat: impl Fn(i64) -> i64) -> i64 {
-        let (mut limiter, start) = (RateLimiter::default(), Instant::now());
-        let (mut now, mut sent) = (start, 0);
+        let mut limiter = RateLimiter::default();
+        let start = Instant::now();
+        let mut now = start;
+        let mut sent = 0;
         while now < start + Duration::from_secs(secs) {
             match limiter.take(chat(sent), now) {
                 Ok(()) => sent += 1,

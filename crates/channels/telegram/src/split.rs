@@ -20,7 +20,8 @@ pub(crate) struct Part {
 impl Text {
     /// The messages, in order. A cut falls at the end of a line if it can, else after a word.
     pub(crate) fn split(&self) -> Vec<Part> {
-        let (mut parts, mut part) = (Vec::new(), Part::default());
+        let mut parts = Vec::new();
+        let mut part = Part::default();
         for (style, run) in &self.0 {
             let mut rest = part.fill(style, run);
             while !rest.is_empty() {
@@ -39,7 +40,8 @@ impl Part {
     /// Takes as much of `run` as it should, and returns the rest. An empty part always takes some.
     fn fill<'a>(&mut self, style: &Style, run: &'a str) -> &'a str {
         let (open, close) = style.tags();
-        let (markup, tags) = (open.len() + close.len(), open.matches('<').count());
+        let markup = open.len() + close.len();
+        let tags = open.matches('<').count();
         let room = if self.tags + tags > MAX_TAGS {
             0
         } else {

@@ -143,7 +143,8 @@ fn ids(changes: &[Change]) -> HashSet<String> {
 
 fn describe(change: &Change) -> String {
     let when = crate::local_time(change.time.try_into().unwrap_or(i64::MAX));
-    let (by, channel) = (&change.by, &change.channel);
+    let by = &change.by;
+    let channel = &change.channel;
     if change.stopped {
         format!(
             "Tollgate was stopped by {by} on {when} ({channel}). \

@@ -22,7 +22,8 @@ impl Provider for Counter {
         _: &Cancel,
     ) -> Result<kernel::Reply, Error> {
         let mut reply = kernel::Reply::default();
-        (reply.text, reply.tokens) = (prompt.messages.len().to_string(), Some(100));
+        reply.text = prompt.messages.len().to_string();
+        reply.tokens = Some(100);
         Ok(reply)
     }
 }
@@ -54,7 +55,8 @@ fn serve(settings: Value, test: impl FnOnce(&Inbox, &dyn Fn() -> String)) {
         serde_json::from_value(settings).unwrap(),
         agent,
     );
-    let ((deliver, delivered), (lend, lent)) = (mpsc::channel(), mpsc::channel());
+    let (deliver, delivered) = mpsc::channel();
+    let (lend, lent) = mpsc::channel();
     service.outlet("chat", Arc::new(Chat(deliver)));
     service.task(move |inbox, _| lend.send(Arc::clone(inbox)).map_err(Error::new));
     let done = Flag::default();

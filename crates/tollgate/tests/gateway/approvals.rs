@@ -17,7 +17,8 @@ fn only_a_listed_approver_can_answer_and_only_once() {
     let serve = Serve::start(&format!(
         "serve = {{ workers = 1, approvers = ['gateway:bob'] }}\n{GUESTS}"
     ));
-    let (ann, bob) = (serve.guest("ann"), serve.guest("bob"));
+    let ann = serve.guest("ann");
+    let bob = serve.guest("bob");
     ann.submit("home", "1", APPEND);
     let question = bob.question();
     assert!(
@@ -53,7 +54,8 @@ fn only_a_listed_approver_can_answer_and_only_once() {
 #[test]
 fn one_senders_open_questions_leave_workers_for_others() {
     let serve = Serve::start(GUESTS);
-    let (operator, ann) = (serve.operator(), serve.guest("ann"));
+    let operator = serve.operator();
+    let ann = serve.guest("ann");
     (0..8).for_each(|number| _ = ann.submit(&number.to_string(), "1", APPEND));
     ann.post("/console/say", json!({ "id": 1, "text": APPEND }));
     operator.submit("waits", "1", APPEND);

@@ -185,10 +185,8 @@ fn a_web_page_cannot_drive_a_gateway_with_no_auth() {
         "gateway.auth = 'none'\ngateway.allowed_hosts = ['Pi.local']\ngateway.allowed_origins = \
         ['https://chat.test']",
     );
-    let (client, own) = (
-        serve.with("any key"),
-        format!("http://{}", serve.daemon.address),
-    );
+    let client = serve.with("any key");
+    let own = format!("http://{}", serve.daemon.address);
     for host in [
         "rebound.test",
         "localhost.rebound.test:80",

@@ -173,7 +173,8 @@ fn a_secret_in_any_message_is_neither_stored_nor_sent() {
 fn a_stream_is_kept_alive_and_holds_no_text_until_the_turn_has_ended() {
     use std::io::{BufRead, BufReader};
     let serve = Serve::start("");
-    let (client, mut body) = (serve.operator(), request(&[APPEND]));
+    let client = serve.operator();
+    let mut body = request(&[APPEND]);
     (body["stream"], body["stream_options"]) = (json!(true), json!({ "include_usage": true }));
     let mut lines = BufReader::new(client.open(&format!("POST {PATH}"), &body.to_string()))
         .lines()
@@ -220,10 +221,8 @@ fn hanging_up_cancels_the_turn_and_a_key_makes_a_request_safe_to_repeat() {
 #[test]
 fn what_clients_send_is_understood_or_refused_by_name() {
     let serve = Serve::start("");
-    let (client, parts) = (
-        serve.operator(),
-        json!([{ "type": "text", "text": "one" }, { "type": "text", "text": "two" }]),
-    );
+    let client = serve.operator();
+    let parts = json!([{ "type": "text", "text": "one" }, { "type": "text", "text": "two" }]);
     let messages = json!([
         { "role": "developer", "content": "Be brief." },
         { "role": "assistant", "content": "How can I help?" },

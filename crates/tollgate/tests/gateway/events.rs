@@ -10,7 +10,8 @@ use crate::common::World;
 
 #[test]
 fn each_reply_goes_to_its_own_sender_though_a_delivery_fails() {
-    let (seen, failed) = (Seen::default(), AtomicBool::new(false));
+    let seen = Seen::default();
+    let failed = AtomicBool::new(false);
     let log = seen.clone();
     let hook = listen(move |path, body| {
         if path == "/ann" && !failed.swap(true, Ordering::SeqCst) {
@@ -169,7 +170,8 @@ fn sigterm_ends_the_running_turn_and_keeps_the_queue() {
 #[test]
 fn a_stuck_conversation_holds_up_no_other_and_its_queue_has_a_limit() {
     let serve = Serve::start(&format!("serve.max_queued = 2\n{GUESTS}"));
-    let (ann, bob) = (serve.guest("ann"), serve.guest("bob"));
+    let ann = serve.guest("ann");
+    let bob = serve.guest("bob");
     ann.submit("home", "1", "hang");
     serve.wait_for_model(1);
     assert_eq!(
@@ -262,7 +264,8 @@ fn a_token_with_a_prompt_takes_any_payload_and_opens_no_other_route() {
 #[test]
 fn stop_ends_running_turns_and_spends_none_until_the_operator_resumes() {
     let serve = Serve::start(GUESTS);
-    let (operator, ann) = (serve.operator(), serve.guest("ann"));
+    let operator = serve.operator();
+    let ann = serve.guest("ann");
     operator.submit("home", "1", "hang");
     operator.submit("home", "2", "queued");
     serve.wait_for_model(1);

@@ -72,7 +72,8 @@ fn model(plan: Plan, tally: Arc<Mutex<Tally>>) -> String {
             .iter()
             .map(|prompt| prompt.parse().unwrap())
             .collect();
-        let (n, mut tally) = (*history.last().unwrap(), tally.lock().unwrap());
+        let n = *history.last().unwrap();
+        let mut tally = tally.lock().unwrap();
         tally.mixed += usize::from(
             history
                 .iter()
@@ -94,7 +95,8 @@ fn model(plan: Plan, tally: Arc<Mutex<Tally>>) -> String {
 fn receiver(plan: Plan, tally: Arc<Mutex<Tally>>) -> String {
     let dice = Mutex::new(fastrand::Rng::with_seed(7));
     listen(move |path, mut body| {
-        let (roll, mut tally) = (dice.lock().unwrap().u8(..10), tally.lock().unwrap());
+        let roll = dice.lock().unwrap().u8(..10);
+        let mut tally = tally.lock().unwrap();
         if roll < 2 {
             tally.failed += 1;
             return if roll == 0 {
@@ -182,7 +184,8 @@ fn under_load_and_crashes_nothing_is_lost_repeated_or_misrouted() {
         format!("{tokens}access.allowed_users = {SENDERS:?}\nautonomy.medium_risk = 'allow'");
     let world = world(&model(plan, tally.clone()), &config);
     (0..plan.conversations).for_each(|file| world.write(&format!("ws/{file}.log"), "end"));
-    let (daemon, began) = (RwLock::new(start(&world)), Instant::now());
+    let daemon = RwLock::new(start(&world));
+    let began = Instant::now();
     std::thread::sleep(Duration::from_millis(300));
     println!("idle: {}", resident(&daemon));
 

@@ -9,13 +9,15 @@ use serde_json::{Value, json};
 /// Serves on loopback, and returns its URL. `answer` gets the path and the body, and gives the raw
 /// response.
 pub(super) fn listen(answer: impl Fn(&str, Value) -> String + Send + Sync + 'static) -> String {
-    let (listener, answer) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(answer));
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let answer = Arc::new(answer);
     let url = format!("http://{}", listener.local_addr().unwrap());
     std::thread::spawn(move || {
         for stream in listener.incoming().flatten() {
             let answer = answer.clone();
             std::thread::spawn(move || {
-                let (mut reader, mut head) = (BufReader::new(&stream), String::new());
+                let mut reader = BufReader::new(&stream);
+                let mut head = String::new();
                 while reader.read_line(&mut head).ok()? > 2 {}
                 let length = head
                     .lines()

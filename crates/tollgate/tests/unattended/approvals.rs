@@ -160,9 +160,8 @@ fn stop_does_not_wait_behind_a_question() {
 #[test]
 fn a_press_and_stop_do_not_wait_behind_a_message_that_cannot_be_stored() {
     let daemon = Daemon::started(&format!("{OWNER_ONLY}serve.approvers = ['telegram:4242']"));
-    let (mock, stopped) = (&daemon.mock, || {
-        daemon.world.check("file_list", json!({}))["verdict"] == "block"
-    });
+    let mock = &daemon.mock;
+    let stopped = || daemon.world.check("file_list", json!({}))["verdict"] == "block";
     mock.write(OWNER, APPEND);
     let question = mock.expect(OWNER, "needs approval");
     let inbox = rusqlite::Connection::open(daemon.world.path("state/inbox.db")).unwrap();

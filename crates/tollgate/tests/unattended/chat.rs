@@ -13,7 +13,8 @@ const UNASKED: &str = "access.allowed_users = [4242]\nautonomy.medium_risk = \"a
 #[test]
 fn each_gets_its_own_answer_though_a_delivery_fails() {
     let mut daemon = Daemon::new("access.allowed_users = [101, 202]\ngateway.token_env = \"GATE\"");
-    let (mock, mut failed) = (daemon.mock.clone(), false);
+    let mock = daemon.mock.clone();
+    let mut failed = false;
     mock.sabotage(move |method, body| {
         let first = method == "sendMessage"
             && body["chat_id"] == 101
@@ -110,7 +111,9 @@ fn a_long_reply_arrives_whole_in_order_and_once() {
             .map(|number| format!("{word} {number} 😀 <&>\n"))
             .collect::<String>()
     };
-    let (prose, code, end) = (lines("a", 120), lines("b", 450), lines("c", 250));
+    let prose = lines("a", 120);
+    let code = lines("b", 450);
+    let end = lines("c", 250);
     let mut sends = 0;
     daemon.mock.sabotage(move |method, _| {
         sends += usize::from(method == "sendMessage");
@@ -136,10 +139,8 @@ fn a_long_reply_arrives_whole_in_order_and_once() {
 
 #[test]
 fn markup_is_escaped_and_falls_back_to_plain_text() {
-    let (daemon, text) = (
-        Daemon::started(OWNER_ONLY),
-        "🔧 **see run_all.sh** if a<b & c",
-    );
+    let daemon = Daemon::started(OWNER_ONLY);
+    let text = "🔧 **see run_all.sh** if a<b & c";
     daemon.mock.write(OWNER, text);
     let footer = "<blockquote>checked by tollgate\nNo tool ran in this turn.</blockquote>";
     let html = daemon.mock.expect(OWNER, "run_all").body["text"].clone();
@@ -162,7 +163,8 @@ fn markup_is_escaped_and_falls_back_to_plain_text() {
 #[test]
 fn a_flood_wait_is_honoured_and_holds_up_no_other_chat() {
     let daemon = Daemon::started("access.allowed_users = [101, 202, 303]");
-    let (mock, (told, when)) = (&daemon.mock, std::sync::mpsc::channel());
+    let mock = &daemon.mock;
+    let (told, when) = std::sync::mpsc::channel();
     let mut first = true;
     mock.sabotage(
         move |method, body| match (method, body["chat_id"].as_i64()) {
@@ -203,11 +205,9 @@ fn the_owner_is_admitted_by_id_however_it_is_written() {
 fn in_a_group_only_listed_members_are_heard() {
     let daemon =
         Daemon::started("access = { allowed_users = [4242, 1087968824], allowed_chats = [-100] }");
-    let (mock, mut anonymous, mut topic) = (
-        &daemon.mock,
-        message(1087968824, -100, "no"),
-        message(OWNER, -100, "yes"),
-    );
+    let mock = &daemon.mock;
+    let mut anonymous = message(1087968824, -100, "no");
+    let mut topic = message(OWNER, -100, "yes");
     anonymous["sender_chat"] = json!({ "id": -100 });
     (topic["message_thread_id"], topic["is_topic_message"]) = (9.into(), true.into());
     let others = [
@@ -247,11 +247,9 @@ fn what_is_not_a_new_text_costs_no_turn_and_blocks_nothing() {
 #[test]
 fn forwarded_and_quoted_words_are_outside_text() {
     let daemon = Daemon::started(UNASKED);
-    let (mock, mut forwarded, mut reply) = (
-        &daemon.mock,
-        message(OWNER, OWNER, "/stop"),
-        message(OWNER, OWNER, "why?"),
-    );
+    let mock = &daemon.mock;
+    let mut forwarded = message(OWNER, OWNER, "/stop");
+    let mut reply = message(OWNER, OWNER, "why?");
     forwarded["forward_origin"] = json!({ "type": "hidden_user" });
     reply["reply_to_message"] = message(
         1234,
@@ -326,9 +324,8 @@ fn new_forgets_the_conversation() {
 fn anyone_admitted_may_stop_and_only_an_approver_may_resume() {
     let daemon =
         Daemon::started("access.allowed_users = [4242, 7]\nserve.approvers = [\"telegram:4242\"]");
-    let (mock, stopped) = (&daemon.mock, || {
-        daemon.world.check("file_list", json!({}))["verdict"] == "block"
-    });
+    let mock = &daemon.mock;
+    let stopped = || daemon.world.check("file_list", json!({}))["verdict"] == "block";
     ["/stop", "hello", "/resume"]
         .into_iter()
         .for_each(|text| mock.write(7, text));

@@ -96,7 +96,8 @@ impl Daemon {
 impl Drop for Daemon {
     fn drop(&mut self) {
         self.kill();
-        let (log, state) = (self.log(), self.mock.state());
+        let log = self.log();
+        let state = self.mock.state();
         if std::thread::panicking() {
             return eprintln!("{log}\n{:#?}", state.messages);
         }

@@ -9,7 +9,8 @@ use crate::common::finish;
 
 fn home_server() -> Daemon {
     let daemon = Daemon::new("");
-    let (world, url) = (&daemon.world, &daemon.mock.url);
+    let world = &daemon.world;
+    let url = &daemon.mock.url;
     let example = include_str!("../../../../docs/examples/home-server/config.toml");
     let example = example
         .replace("http://127.0.0.1:11434", url)

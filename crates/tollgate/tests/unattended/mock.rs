@@ -108,10 +108,8 @@ impl Mock {
 
     pub fn press(&self, user: i64, question: &Message, button: usize) {
         let data = &question.body["reply_markup"]["inline_keyboard"][0][button]["callback_data"];
-        let (from, message) = (
-            json!({ "id": user, "is_bot": false }),
-            message(1234, question.chat, &question.text),
-        );
+        let from = json!({ "id": user, "is_bot": false });
+        let message = message(1234, question.chat, &question.text);
         self.update(
             "callback_query",
             json!({ "id": user.to_string(), "from": from, "message": message, "data": data }),
@@ -150,7 +148,8 @@ impl Mock {
     }
 
     fn serve(&self, mut stream: TcpStream) -> Option<()> {
-        let (mut reader, mut head) = (BufReader::new(&stream), String::new());
+        let mut reader = BufReader::new(&stream);
+        let mut head = String::new();
         while reader.read_line(&mut head).ok()? > 2 {}
         let length = head
             .lines()

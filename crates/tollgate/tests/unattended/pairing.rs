@@ -8,7 +8,8 @@ use crate::common::World;
 #[test]
 fn a_stranger_is_paired_and_revoked_while_the_bot_runs() {
     let daemon = Daemon::started("");
-    let (mock, world) = (&daemon.mock, &daemon.world);
+    let mock = &daemon.mock;
+    let world = &daemon.world;
     daemon.expect_log("access.allowed_users is empty, so it admits nobody");
     ["/start", "hello", "/stop", APPEND]
         .into_iter()

@@ -31,7 +31,9 @@ pub fn shown(body: &Value) -> Result<String, String> {
 
 /// Known tags only, balanced, nothing styled in or around code, and every `<`, `>` and `&` escaped.
 fn without_markup(html: &str) -> Option<String> {
-    let (mut text, mut open, mut rest) = (String::new(), Vec::new(), html);
+    let mut text = String::new();
+    let mut open = Vec::new();
+    let mut rest = html;
     while let Some(at) = rest.find(['<', '>', '&']) {
         let (before, from) = rest.split_at(at);
         text += before;

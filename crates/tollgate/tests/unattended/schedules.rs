@@ -49,7 +49,8 @@ struct Running {
 
 impl Rig {
     fn new(config: &str) -> Self {
-        let (config, clock) = (toml::from_str(config).unwrap(), Arc::default());
+        let config = toml::from_str(config).unwrap();
+        let clock = Arc::default();
         let mut rig = Self {
             world: World::new(""),
             mock: Mock::new(),
@@ -93,14 +94,16 @@ impl Rig {
 
     fn restart(&mut self) {
         self.shut_down();
-        let (state, clock) = (self.world.path("state"), self.clock.clone());
+        let state = self.world.path("state");
+        let clock = self.clock.clone();
         let mut service = Service::new(&state, Default::default(), self.agent());
         tollgate_inbox::install_log(|line| eprintln!("{line}"));
         let settings = serde_json::from_value(json!({ "api_url": self.mock.url })).unwrap();
         Telegram::new(&settings, TOKEN)
             .unwrap()
             .join(&mut service, None);
-        let ((lend, lent), ending) = (mpsc::channel(), Arc::new(AtomicBool::new(false)));
+        let (lend, lent) = mpsc::channel();
+        let ending = Arc::new(AtomicBool::new(false));
         service.task(move |inbox, _| {
             lend.send(inbox.clone())
                 .map_err(tollgate::kernel::Error::new)

@@ -106,7 +106,8 @@ impl Auth {
             let bearer = bearer(name);
             let token = digest(keys.token(name, variable)?);
             if let Some((_, other)) = tokens.iter().find(|(known, _)| *known == token) {
-                let (one, other) = (bearer.identity(), other.identity());
+                let one = bearer.identity();
+                let other = other.identity();
                 return Err(Error::new(format!(
                     "{one} and {other} have the same token; give each its own"
                 )));

@@ -1,11 +1,11 @@
 //! `truth-table.csv` is the whole truth table of the TLA+ model of gateway auth, as TLC computed
 //! it.
 
+use std::net::SocketAddr;
+
 use axum::http::HeaderMap;
 use serde::Deserialize;
 use serde_json::{Value, json};
-
-use std::net::SocketAddr;
 
 use super::*;
 use crate::settings::reachable;
@@ -57,13 +57,13 @@ fn rows() -> Vec<(SocketAddr, Facts, bool)> {
 /// Who a request is from, where `secret` is the operator's credential.
 fn identify(settings: &Settings, peer: &str, headers: &[(&str, &str)]) -> Option<String> {
     let tokens = vec![(digest("secret"), Sender::operator(CHANNEL))];
-    let (password, verified, hashing, throttle) = Default::default();
+
     let auth = Arc::new(Auth {
         tokens,
-        password,
-        verified,
-        hashing,
-        throttle,
+        password: None,
+        verified: OnceLock::new(),
+        hashing: Arc::default(),
+        throttle: Mutex::default(),
     });
     let all = [("host", "localhost:8787")].iter().chain(headers);
     let headers: HeaderMap = all
@@ -112,7 +112,8 @@ fn real_headers_give_the_same_rows() {
         .filter(|(_, row)| possible(&row.1))
     {
         let mut settings = settings(json!({ "trusted_proxies": ["192.0.2.1"] }));
-        (settings.auth, settings.allow_tailscale) = (facts.mode, facts.allow_tailscale);
+        settings.auth = facts.mode;
+        settings.allow_tailscale = facts.allow_tailscale;
         let mut headers = vec![(
             "authorization",
             if facts.has_credential {

@@ -105,12 +105,11 @@ mod tests {
 
     /// How many guesses are looked at in an hour, at ten tries a second.
     fn guesses_in_an_hour(address: impl Fn(u16) -> IpAddr) -> usize {
-        let (mut throttle, start) = (Throttle::default(), Instant::now());
+        let mut throttle = Throttle::default();
+        let start = Instant::now();
         let looked_at = (0..36_000).filter(|&tick| {
-            let (now, guess) = (
-                start + Duration::from_millis(100) * u32::from(tick),
-                tick.to_string(),
-            );
+            let now = start + Duration::from_millis(100) * u32::from(tick);
+            let guess = tick.to_string();
             throttle
                 .check(address(tick), &guess, now)
                 .map(|()| throttle.fail(address(tick), guess, now))

@@ -165,7 +165,8 @@ impl Model for Delivery {
 
     fn next_state(&self, world: &World, step: Step) -> Option<World> {
         self.load(world);
-        let (mut next, queue) = (world.clone(), &self.queue);
+        let mut next = world.clone();
+        let queue = &self.queue;
         match &step {
             Step::Start => next
                 .started

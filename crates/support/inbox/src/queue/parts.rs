@@ -137,7 +137,8 @@ mod tests {
     #[test]
     fn a_part_joins_once_and_only_if_it_was_sent_right_after() {
         let folder = tempfile::tempdir().unwrap();
-        let (queue, secrets) = (Queue::new(folder.path()), Secrets::default());
+        let queue = Queue::new(folder.path());
+        let secrets = Secrets::default();
         queue.push(&part("a", 0, true), 9, 1000).unwrap();
         assert_eq!(
             queue.join(&part("late", 60_000, false), &secrets, 1200),

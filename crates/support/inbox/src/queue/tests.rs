@@ -26,7 +26,8 @@ fn a_failing_reply_backs_off_honours_a_stated_wait_and_is_given_up_after_a_day()
     queue
         .push_reply(event("a", "1").key(), &Reply::notice("hello"), true, 0)
         .unwrap();
-    let (mut now, mut waits) = (0, Vec::new());
+    let mut now = 0;
+    let mut waits = Vec::new();
     let mut failure = Failure::After(Duration::from_secs(30), String::new());
     while queue
         .record(
@@ -39,7 +40,8 @@ fn a_failing_reply_backs_off_honours_a_stated_wait_and_is_given_up_after_a_day()
         let wait = crate::millis(queue.next_due("chat", now).unwrap().unwrap());
         assert!(queue.take("chat", now + wait - 1).unwrap().is_none());
         waits.push(wait);
-        (now, failure) = (now + wait, Failure::Again(String::new()));
+        now = now + wait;
+        failure = Failure::Again(String::new());
     }
     assert_eq!(
         (&waits[..4], waits.last()),
@@ -88,7 +90,8 @@ fn old_events_go_but_not_unfinished_ones_or_a_schedule_s_last() {
 fn an_exclusive_event_never_overlaps_and_an_attended_one_does_not_outlive_a_restart() {
     let (queue, _folder) = queue();
     let [mut first, mut second] = [event("a", "1"), event("a", "2")];
-    (first.attended, second.exclusive) = (true, true);
+    first.attended = true;
+    second.exclusive = true;
     queue.push(&first, 9, 0).unwrap();
     assert_eq!(queue.push(&second, 9, 0), Err(Refusal::Overlap));
     assert_eq!(queue.recover(|_| false), Ok(1));

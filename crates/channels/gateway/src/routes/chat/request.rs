@@ -92,7 +92,8 @@ impl Request {
                 "n must be 1, since each answer would run its own tool calls",
             ));
         }
-        let (mut instructions, mut history) = (Vec::new(), Vec::new());
+        let mut instructions = Vec::new();
+        let mut history = Vec::new();
         for RequestMessage { role, content } in self.messages {
             let text = content.map_or(Ok(String::new()), Content::text)?;
             match role {
