@@ -120,8 +120,12 @@ fn examine(config: &Config) -> Result<Vec<Finding>, Error> {
         #[cfg(feature = "sandbox")]
         Finding::of(
             "sandbox",
-            tollgate_sandbox::Sandbox::new(&config.sections.sandbox, config.rules()?.into(), Default::default())?
-                .diagnose(),
+            tollgate_sandbox::Sandbox::new(
+                &config.sections.sandbox,
+                config.rules()?.into(),
+                Default::default(),
+            )?
+            .diagnose(),
         ),
         #[cfg(feature = "audit")]
         audit_log(config)?,

@@ -86,7 +86,8 @@ impl Config {
 
     #[cfg(feature = "sandbox")]
     fn sandbox(&self, rules: Arc<Rules>) -> Result<tollgate_sandbox::Sandbox, Error> {
-        let mut sandbox = tollgate_sandbox::Sandbox::new(&self.sections.sandbox, rules, self.redactor())?;
+        let mut sandbox =
+            tollgate_sandbox::Sandbox::new(&self.sections.sandbox, rules, self.redactor())?;
         if let Ok(state) = places::state() {
             sandbox.keep_state_in(&state);
         }

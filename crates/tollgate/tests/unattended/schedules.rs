@@ -69,7 +69,12 @@ impl Rig {
     fn agent(&self) -> Agent {
         let rules = Rules::new(&self.world.path("ws"), None, true).unwrap();
         let sandbox = Arc::new(
-            tollgate_sandbox::Sandbox::new(&Default::default(), rules.clone().into()).unwrap(),
+            tollgate_sandbox::Sandbox::new(
+                &Default::default(),
+                rules.clone().into(),
+                Default::default(),
+            )
+            .unwrap(),
         );
         let reach = Reach::new(rules.clone(), rules, None);
         let actions =
