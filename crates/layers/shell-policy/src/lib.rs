@@ -2,20 +2,22 @@
 
 mod entry;
 mod paths;
+mod rules;
 mod settings;
 
 use std::sync::Arc;
 
-use entry::{Entry, Fit};
-pub use settings::Settings;
-use settings::Unlisted;
 use tollgate_kernel::{Error, Kind, Layer, Reason, Request, Verdict};
 use tollgate_paths::Rules;
-use tollgate_shell_syntax::{Analysis, COMMAND, Command, excerpt, is_everyday};
+use tollgate_shell_syntax::{Analysis, COMMAND, Command, is_everyday};
 
-/// More would bury the question.
-const MAX_REASONS: usize = 5;
-const UNLISTED: &str = "is not in shell.allowed_commands";
+use crate::entry::{Entry, Match};
+use crate::rules::Objection;
+pub use crate::settings::Settings;
+use crate::settings::Unlisted;
+
+/// More would bury the question. An approval still covers only the exact line.
+const MAX_OBJECTIONS: usize = 5;
 
 /// The layer.
 pub struct ShellPolicy {
@@ -24,121 +26,100 @@ pub struct ShellPolicy {
     allowed: Vec<Entry>,
     forbidden: Vec<Entry>,
     settings: Settings,
-    rules: Arc<Rules>,
+    path_rules: Arc<Rules>,
 }
 
 impl ShellPolicy {
-    /// A layer that applies `settings` to the commands of a line, and `rules` to its paths.
-    pub fn new(settings: &Settings, rules: Arc<Rules>) -> Result<Self, Error> {
+    /// A layer that applies `settings` to the commands of a line, and `path_rules` to its paths.
+    pub fn new(settings: &Settings, path_rules: Arc<Rules>) -> Result<Self, Error> {
         if settings.timeout_secs == 0 {
             return Err(Error::new("shell.timeout_secs must be at least 1"));
         }
-        let mut allowed = Entry::list(
-            settings.allowed_commands.as_deref().unwrap_or_default(),
-            "allowed_commands",
-        )?;
-        allowed.extend(Entry::list(&settings.also_allowed, "also_allowed")?);
-        let forbidden = settings.forbidden()?;
-        let everyday = settings.allowed_commands.is_none();
         Ok(Self {
-            everyday,
-            allowed,
-            forbidden,
+            everyday: settings.allowed_commands.is_none(),
+            allowed: settings.allowed()?,
+            forbidden: settings.forbidden()?,
             settings: settings.clone(),
-            rules,
+            path_rules,
         })
     }
 
     fn judge_line(&self, line: &Analysis) -> Result<Vec<Reason>, Error> {
-        if let Some(refusal) = &line.refusal {
-            return Err(Error::new(format!(
-                "{refusal}; no setting lifts this, so split it or put it in a file"
-            )));
+        if let Some(limit) = line.over_limit {
+            return Err(rules::over_limit(limit).into());
         }
-        if let Some(entry) = line
-            .commands
-            .iter()
-            .find_map(|command| self.forbids(command, Fit::Sure))
-        {
-            let entry = entry.to_string();
-            let fix = if self.settings.can_lift(&entry) {
-                "; shell.lift_forbidden takes a default away"
-            } else {
-                ""
-            };
-            return Err(Error::new(format!(
-                "\"{entry}\" is a forbidden command (shell.forbidden_commands){fix}"
-            )));
-        }
-        let paths = paths::judge(line, &self.rules)?;
-
-        let mut reasons = Vec::new();
-        for reason in line
-            .doubts
-            .iter()
-            .cloned()
-            .chain(line.commands.iter().filter_map(|it| self.objection(it)))
-        {
-            if reasons.len() < MAX_REASONS && !reasons.contains(&reason) {
-                reasons.push(reason);
-            }
-        }
-        if reasons.iter().any(|reason| reason.ends_with(UNLISTED)) {
-            reasons.push("to allow a command, add it to shell.also_allowed".into());
-        }
-        let because = |rule: &str| {
-            format!(
-                "{} (shell.unlisted_commands = \"{rule}\")",
-                reasons.join("; ")
-            )
+        self.refuse_forbidden(line)?;
+        let path_question = paths::judge(line, &self.path_rules)?;
+        let mut reasons = match self.settings.unlisted_commands {
+            Unlisted::Allow => Vec::new(),
+            Unlisted::Ask => rules::for_objections(&self.objections(line), false),
+            Unlisted::Block => rules::for_objections(&self.objections(line), true),
         };
-        let commands = match self.settings.unlisted_commands {
-            Unlisted::Ask if !reasons.is_empty() => Some(Reason::ask(
-                "shell.unlisted",
-                reasons.join("; "),
-                because("ask"),
-            )),
-            Unlisted::Block if !reasons.is_empty() => Some(Reason::block(
-                "shell.unlisted",
-                reasons.join("; "),
-                because("block"),
-            )),
-            _ => None,
-        };
-        Ok(commands.into_iter().chain(paths).collect())
+        reasons.extend(path_question);
+        Ok(reasons)
     }
 
-    fn forbids(&self, command: &Command, fit: Fit) -> Option<&Entry> {
-        self.forbidden
+    fn refuse_forbidden(&self, line: &Analysis) -> Result<(), Error> {
+        for command in &line.commands {
+            if let Some(entry) = self.forbidden_entry(command, Match::Yes) {
+                return Err(rules::forbidden(&entry, self.settings.can_lift(&entry)).into());
+            }
+        }
+        Ok(())
+    }
+
+    /// The first few objections to a line, each only once.
+    fn objections<'a>(&self, line: &'a Analysis) -> Vec<Objection<'a>> {
+        let doubts = line.doubts.iter().map(Objection::Doubt);
+        let commands = line
+            .commands
             .iter()
-            .find(|entry| entry.covers(command) == fit)
+            .filter_map(|command| self.objection(command));
+        let mut objections = Vec::new();
+        for objection in doubts.chain(commands) {
+            if objections.len() < MAX_OBJECTIONS && !objections.contains(&objection) {
+                objections.push(objection);
+            }
+        }
+        objections
     }
 
     /// Why a command that is not forbidden counts as unlisted.
-    fn objection(&self, command: &Command) -> Option<String> {
-        if let Some(entry) = self.forbids(command, Fit::Perhaps) {
-            return Some(format!(
-                "a computed argument may make this \"{entry}\", which is in shell.forbidden_commands"
-            ));
+    fn objection<'a>(&self, command: &Command) -> Option<Objection<'a>> {
+        if let Some(entry) = self.forbidden_entry(command, Match::Maybe) {
+            return Some(Objection::MaybeForbidden(entry));
         }
-        if (self.everyday && is_everyday(&command.program))
-            || self.allowed.iter().any(|entry| entry.starts(command))
-        {
+        if self.is_allowed(command) {
             return None;
         }
-        // With "git add" on the list, the word at fault in `git commit` is the second.
-        let kin = self
+        Some(Objection::Unlisted(self.unlisted_words(command)))
+    }
+
+    fn forbidden_entry(&self, command: &Command, wanted: Match) -> Option<String> {
+        let mut entries = self.forbidden.iter();
+        let entry = entries.find(|entry| entry.covers(command) == wanted)?;
+        Some(entry.to_string())
+    }
+
+    fn is_allowed(&self, command: &Command) -> bool {
+        (self.everyday && is_everyday(&command.program))
+            || self.allowed.iter().any(|entry| entry.is_prefix_of(command))
+    }
+
+    /// The program, and as many arguments as its entries have. With "git add" on the list, what is
+    /// unlisted is "git commit", and not "git".
+    fn unlisted_words(&self, command: &Command) -> String {
+        let entries = self
             .allowed
             .iter()
             .filter(|entry| entry.program == command.program);
-        let args = command
-            .args
-            .iter()
-            .take(kin.map(|entry| entry.args.len()).max().unwrap_or(0));
-        let words = args.fold(command.program.clone(), |words, arg| {
-            words + " " + arg.as_deref().unwrap_or("$…")
-        });
-        Some(format!("{:?} {UNLISTED}", excerpt(&words)))
+        let count = entries.map(|entry| entry.args.len()).max().unwrap_or(0);
+        let mut words = command.program.clone();
+        for arg in command.args.iter().take(count) {
+            words.push(' ');
+            words.push_str(arg.as_deref().unwrap_or("$…"));
+        }
+        words
     }
 }
 
@@ -152,15 +133,11 @@ impl Layer for ShellPolicy {
     }
 
     fn judge(&self, request: &Request<'_>) -> Result<Verdict, Error> {
-        let verdicts = request.effects_of(COMMAND).map(|effect| {
-            self.judge_line(
-                effect
-                    .detail()
-                    .ok_or_else(|| Error::new("the command line came without its analysis"))?,
-            )
-        });
-        Ok(Verdict::Because(
-            verdicts.collect::<Result<Vec<_>, Error>>()?.concat(),
-        ))
+        let mut reasons = Vec::new();
+        for effect in request.effects_of(COMMAND) {
+            let line = effect.detail().ok_or_else(rules::no_analysis)?;
+            reasons.extend(self.judge_line(line)?);
+        }
+        Ok(Verdict::Because(reasons))
     }
 }

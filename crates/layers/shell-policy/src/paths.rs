@@ -7,47 +7,42 @@ use tollgate_kernel::{Action, Error, Reason};
 use tollgate_paths::{Rules, judge_change};
 use tollgate_shell_syntax::{Analysis, Certainty, Named};
 
+use crate::rules::with_tmpdir_hint;
+
 /// Build tools are given these, as in `-I/usr/include`, and the sandbox lets every command read
 /// them.
 const SYSTEM: [&str; 5] = ["/usr", "/bin", "/sbin", "/lib", "/lib64"];
-const LONGEST_PATH: usize = 2048;
+const TEMPORARY: [&str; 3] = ["/tmp", "/var/tmp", "/dev/shm"];
+const MAX_PATH_BYTES: usize = 2048;
 
-/// Fails at the first path that the rules refuse.
+/// Fails at the first path that the rules refuse. Asks about the first change to what git runs.
 pub(crate) fn judge(line: &Analysis, rules: &Rules) -> Result<Option<Reason>, Error> {
-    let (mut seen, mut verdict) = (HashSet::new(), None);
+    let mut seen = HashSet::new();
+    let mut question = None;
     for named in &line.paths {
-        if seen.insert((
-            &named.folder,
-            &named.path,
-            named.action == Action::Read,
-            named.certainty,
-        )) {
-            let path = folder(named, line, rules)?.join(rules.expand(&named.path)?);
-            match rules.check(&path, named.action) {
-                Err(refusal) if !is_excused(&path, named, rules) => {
-                    return Err(advised(refusal, named));
-                }
-                Ok(resolved) if named.action != Action::Read && verdict == None => {
-                    verdict = judge_change(&named.path, &resolved);
-                }
-                _ => {}
+        let changes = named.action != Action::Read;
+        if !seen.insert((&named.folder, &named.path, changes, named.certainty)) {
+            continue;
+        }
+        let path = folder(named, line, rules)?.join(rules.expand(&named.path)?);
+        match rules.check(&path, named.action) {
+            Ok(resolved) if changes && question.is_none() => {
+                question = judge_change(&named.path, &resolved);
             }
+            Ok(_) => {}
+            Err(_) if is_left_to_sandbox(&path, named, rules) => {}
+            Err(Error::Forbidden(reason)) if is_temporary(named) => {
+                return Err(with_tmpdir_hint(*reason).into());
+            }
+            Err(refusal) => return Err(refusal),
         }
     }
-    Ok(verdict)
+    Ok(question)
 }
 
-/// Scratch files are put in /tmp by habit, so the refusal says where they can go.
-fn advised(refusal: Error, named: &Named) -> Error {
-    match ["/tmp", "/var/tmp", "/dev/shm"]
-        .iter()
-        .any(|folder| Path::new(&named.path).starts_with(folder))
-    {
-        true => Error::new(format!(
-            "{refusal}; a command's own temporary folder is $TMPDIR"
-        )),
-        false => refusal,
-    }
+fn is_temporary(named: &Named) -> bool {
+    let path = Path::new(&named.path);
+    TEMPORARY.iter().any(|folder| path.starts_with(folder))
 }
 
 /// A line that only reads cannot make a folder, so its `cd` to a missing one fails and leaves it
@@ -62,34 +57,30 @@ fn folder(named: &Named, line: &Analysis, rules: &Rules) -> Result<PathBuf, Erro
 }
 
 /// Whether a word that the rules refuse is better left to the sandbox.
-fn is_excused(path: &Path, named: &Named, rules: &Rules) -> bool {
-    let resolved = rules.resolve(path);
-    if resolved
-        .as_ref()
-        .is_ok_and(|resolved| rules.forbids(resolved))
-    {
+fn is_left_to_sandbox(path: &Path, named: &Named, rules: &Rules) -> bool {
+    let Ok(resolved) = rules.resolve(path) else {
+        return named.certainty == Certainty::Guessed && is_text(path);
+    };
+    if rules.forbids(&resolved) {
         return false;
     }
-    let is_system = resolved
-        .as_ref()
-        .is_ok_and(|resolved| SYSTEM.iter().any(|folder| resolved.starts_with(folder)));
+    let is_system = SYSTEM.iter().any(|folder| resolved.starts_with(folder));
     match named.certainty {
         // `../$name` may lead back in.
-        Certainty::Start => resolved.is_ok_and(|resolved| rules.root().starts_with(resolved)),
-        Certainty::Guessed => {
-            // `/api/users` and a lone `/` are text, and so is what is too long for a path.
-            let top: PathBuf = path.components().take(2).collect();
-            let text = path.as_os_str().len() > LONGEST_PATH
-                || (path.has_root() && (top == *"/" || !top.exists()));
-            text || is_system
-        }
+        Certainty::Start => rules.root().starts_with(resolved),
+        Certainty::Guessed => is_text(path) || is_system,
         // A link in the workspace to a system program, as a virtual environment's `python` is.
-        _ => {
-            let lies_inside = || {
-                path.parent()
-                    .is_some_and(|folder| rules.check(folder, Action::Read).is_ok())
-            };
-            is_system && named.action == Action::Read && lies_inside()
-        }
+        _ => is_system && named.action == Action::Read && is_in_readable_folder(path, rules),
     }
+}
+
+/// `/api/users` and a lone `/` are text, and so is what is too long for a path.
+fn is_text(path: &Path) -> bool {
+    let top: PathBuf = path.components().take(2).collect();
+    path.as_os_str().len() > MAX_PATH_BYTES || (path.has_root() && (top == *"/" || !top.exists()))
+}
+
+fn is_in_readable_folder(path: &Path, rules: &Rules) -> bool {
+    path.parent()
+        .is_some_and(|folder| rules.check(folder, Action::Read).is_ok())
 }

@@ -20,7 +20,7 @@ const FORBIDDEN: &[&str] = &[
 pub struct Settings {
     /// Unset, the everyday programs.
     pub(crate) allowed_commands: Option<Vec<String>>,
-    pub(crate) also_allowed: Vec<String>,
+    also_allowed: Vec<String>,
     /// Forbidden as well as the defaults.
     forbidden_commands: Vec<String>,
     /// The defaults that are not forbidden after all.
@@ -52,6 +52,14 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// The entries of both lists of allowed commands.
+    pub(crate) fn allowed(&self) -> Result<Vec<Entry>, Error> {
+        let listed = self.allowed_commands.as_deref().unwrap_or_default();
+        let mut entries = Entry::list(listed, "allowed_commands")?;
+        entries.extend(Entry::list(&self.also_allowed, "also_allowed")?);
+        Ok(entries)
+    }
+
     /// The defaults that are not lifted, and the user's own entries.
     pub(crate) fn forbidden(&self) -> Result<Vec<Entry>, Error> {
         let mut entries: Vec<String> = FORBIDDEN.iter().map(|&default| default.into()).collect();

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use crate::parse::{Budget, Parsed, deeper};
-use crate::tree::{HOLE, HOME, Letter, Word, name_length, spell};
+use crate::tree::{HOLE, HOME, Letter, Word, name_length, text_of};
 
 #[derive(Clone, Default)]
 pub(crate) struct Arg {
@@ -91,6 +91,14 @@ impl Arg {
     }
 }
 
+/// The name in `name=value`, and the value if there is one.
+pub(crate) fn split_assignment(text: &str) -> (&str, Option<&str>) {
+    match text.split_once('=') {
+        Some((name, value)) => (name, Some(value)),
+        None => (text, None),
+    }
+}
+
 /// The text, with a `~` expanded at its start or after `name=`.
 fn with_tilde(letters: &[Letter]) -> String {
     let name = name_length(letters);
@@ -100,18 +108,15 @@ fn with_tilde(letters: &[Letter]) -> String {
         0
     };
     let (before, rest) = letters.split_at(start);
-    let (first, after) = rest.split_at(
-        rest.iter()
-            .take_while(|letter| !letter.is_bare('/'))
-            .count(),
-    );
+    let slash = rest.iter().position(|letter| letter.is_bare('/'));
+    let (first, after) = rest.split_at(slash.unwrap_or(rest.len()));
     let folder = match first {
         [tilde, user @ ..]
             if tilde.is_bare('~') && user.iter().all(|letter| letter.bare().is_some()) =>
         {
-            spell(user)
+            text_of(user)
         }
-        _ => return spell(letters),
+        _ => return text_of(letters),
     };
     let folder = match folder.as_str() {
         "" => HOME.into(),
@@ -120,12 +125,13 @@ fn with_tilde(letters: &[Letter]) -> String {
         user if user.starts_with(char::is_alphabetic) => format!("/home/{user}"),
         _ => HOLE.into(),
     };
-    spell(before) + &folder + &spell(after)
+    text_of(before) + &folder + &text_of(after)
 }
 
 /// Expands `{a,b}` and `{a..c}`.
 fn braces(letters: &[Letter], depth: usize, budget: &Budget) -> Parsed<Vec<Vec<Letter>>> {
-    let (mut words, mut rest) = (vec![Vec::new()], letters);
+    let mut words = vec![Vec::new()];
+    let mut rest = letters;
     while let Some((&first, after)) = rest.split_first() {
         let mut endings = Vec::new();
         let empty_pair =
@@ -138,29 +144,42 @@ fn braces(letters: &[Letter], depth: usize, budget: &Budget) -> Parsed<Vec<Vec<L
                 endings.extend(braces(&choice, deeper(depth)?, budget)?);
             }
             rest = after;
-            let mut longer = Vec::new();
-            for (word, ending) in words
-                .iter()
-                .flat_map(|word| endings.iter().map(move |ending| (word, ending)))
-            {
-                budget.spend(word.len() + ending.len() + 8)?;
-                longer.push([word.as_slice(), ending].concat());
-            }
-            words = longer;
+            words = product(&words, &endings, budget)?;
         } else {
             budget.spend(words.len())?;
-            words.iter_mut().for_each(|word| word.push(first));
+            for word in &mut words {
+                word.push(first);
+            }
             rest = after;
         }
     }
     Ok(words)
 }
 
+/// Each of the words with each of the endings.
+fn product(
+    words: &[Vec<Letter>],
+    endings: &[Vec<Letter>],
+    budget: &Budget,
+) -> Parsed<Vec<Vec<Letter>>> {
+    let mut product = Vec::new();
+    for word in words {
+        for ending in endings {
+            budget.spend(word.len() + ending.len() + 8)?;
+            product.push([word.as_slice(), ending].concat());
+        }
+    }
+    Ok(product)
+}
+
 type Choices<'a> = (Vec<Vec<Letter>>, &'a [Letter]);
 
 /// After a `{`: what it offers, and what follows its `}`.
 fn choices<'a>(letters: &'a [Letter], budget: &Budget) -> Parsed<Option<Choices<'a>>> {
-    let (mut choices, mut choice, mut open, mut rest) = (Vec::new(), Vec::new(), 0_usize, letters);
+    let mut choices = Vec::new();
+    let mut choice = Vec::new();
+    let mut open = 0_usize;
+    let mut rest = letters;
     let mut dots = false;
     while let Some((&letter, after)) = rest.split_first() {
         budget.spend(1)?;
@@ -178,8 +197,11 @@ fn choices<'a>(letters: &'a [Letter], budget: &Budget) -> Parsed<Option<Choices<
         } else {
             let goes_on = rest.first().is_some_and(|next| !next.is_bare('}'));
             dots |= open == 0 && letter.is_bare('.') && choice.last() == Some(&letter) && goes_on;
-            open = (open + usize::from(letter.is_bare('{')))
-                .saturating_sub(letter.is_bare('}').into());
+            if letter.is_bare('{') {
+                open += 1;
+            } else if letter.is_bare('}') {
+                open = open.saturating_sub(1);
+            }
             choice.push(letter);
         }
     }
@@ -189,7 +211,7 @@ fn choices<'a>(letters: &'a [Letter], budget: &Budget) -> Parsed<Option<Choices<
 /// What has `..` but is no range stays as it is. With a comma at any depth it loses its braces:
 /// `{../{a,b}}` is `../a`.
 fn no_range(inside: Vec<Letter>) -> Vec<Letter> {
-    if spell(&inside).contains(',') {
+    if text_of(&inside).contains(',') {
         return inside;
     }
     let inert = |letter: Letter| {
@@ -217,7 +239,7 @@ fn range(letters: &[Letter]) -> Option<Vec<Vec<Letter>>> {
         [from, to, step] => (from, to, step.parse::<isize>().ok()?.unsigned_abs().max(1)),
         _ => return None,
     };
-    let values: Vec<String> = match (from.parse::<char>(), to.parse::<char>()) {
+    let mut values: Vec<String> = match (from.parse::<char>(), to.parse::<char>()) {
         // The numbers in between are judged as the ends are, and there may be millions.
         _ if from.parse::<i64>().is_ok() && to.parse::<i64>().is_ok() => {
             vec![from.into(), to.into()]
@@ -232,12 +254,9 @@ fn range(letters: &[Letter]) -> Option<Vec<Vec<Letter>>> {
         }
         _ => return None,
     };
+    if from == to {
+        values.truncate(1);
+    }
     let quoted = |value: &String| value.chars().map(Letter::Quoted).collect();
-    Some(
-        values
-            .iter()
-            .take(if from == to { 1 } else { usize::MAX })
-            .map(quoted)
-            .collect(),
-    )
+    Some(values.iter().map(quoted).collect())
 }

@@ -84,7 +84,7 @@ impl Letter {
     }
 }
 
-pub(crate) fn spell(letters: &[Letter]) -> String {
+pub(crate) fn text_of(letters: &[Letter]) -> String {
     let value = |letter: &Letter| match *letter {
         Letter::Bare(value) | Letter::Quoted(value) => Some(value),
         Letter::EmptyQuotes => None,
@@ -118,7 +118,7 @@ pub(crate) struct Word {
     /// The origin of its first expansion, if that is a variable or a command substitution.
     pub(crate) origin: Option<Origin>,
     /// Whether it had a `"` or a `{` inside `${ }`.
-    pub(crate) tangled: bool,
+    pub(crate) has_nested_quoting: bool,
     /// What runs when it is expanded.
     pub(crate) inner: Vec<Node>,
     /// How it starts in the line, for messages.
@@ -136,7 +136,7 @@ impl Word {
 
     pub(crate) fn push_quoted(&mut self, text: &str) {
         self.quoted = true;
-        text.chars().for_each(|value| self.push(value, true));
+        self.letters.extend(text.chars().map(Letter::Quoted));
     }
 
     /// Notes the origin of the expansion that is pushed next, if it is the first.
@@ -153,7 +153,7 @@ impl Word {
     }
 
     pub(crate) fn text(&self) -> String {
-        spell(&self.letters)
+        text_of(&self.letters)
     }
 
     /// Whether it starts with `name=`, `name+=` or `name[index]=`.

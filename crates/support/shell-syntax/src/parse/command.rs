@@ -44,10 +44,12 @@ impl Parser<'_> {
     fn chain(&mut self, nodes: &mut Vec<Node>) -> Parsed<()> {
         nodes.push(self.pipeline()?);
         loop {
-            let link = match () {
-                () if self.eat("&&") => Node::Then,
-                () if self.eat("||") => Node::Branch,
-                () => return Ok(()),
+            let link = if self.eat("&&") {
+                Node::Then
+            } else if self.eat("||") {
+                Node::Branch
+            } else {
+                return Ok(());
             };
             self.newlines()?;
             nodes.push(link(self.pipeline()?.into()));
@@ -68,21 +70,22 @@ impl Parser<'_> {
         if prefixed && matches!(self.peek(), None | Some(';' | '\n')) {
             return Ok(Node::Sequence(Vec::new()));
         }
-        let (mut parts, mut last) = (Vec::new(), self.command()?);
-        while !self.at("||") && (self.eat("|&") || self.eat("|")) {
+        let first = self.command()?;
+        if !self.eat_pipe() {
+            return Ok(first);
+        }
+        let mut parts = vec![Node::Subshell(first.into())];
+        loop {
             self.newlines()?;
-            parts.push(std::mem::replace(&mut last, self.command()?));
+            parts.push(Node::Subshell(self.command()?.into()));
+            if !self.eat_pipe() {
+                return Ok(Node::Sequence(parts));
+            }
         }
-        if parts.is_empty() {
-            return Ok(last);
-        }
-        Ok(Node::Sequence(
-            parts
-                .into_iter()
-                .chain([last])
-                .map(|part| Node::Subshell(part.into()))
-                .collect(),
-        ))
+    }
+
+    fn eat_pipe(&mut self) -> bool {
+        !self.at("||") && (self.eat("|&") || self.eat("|"))
     }
 
     fn command(&mut self) -> Parsed<Node> {
@@ -113,7 +116,11 @@ impl Parser<'_> {
                 name = parser.take_while(in_name);
                 !parser.at_word() && parser.at_compound()
             });
-        let job = Node::Subshell(self.compound()?.map_or_else(|| self.simple(), Ok)?.into());
+        let body = match self.compound()? {
+            Some(compound) => compound,
+            None => self.simple()?,
+        };
+        let job = Node::Subshell(body.into());
         Ok(if named {
             Node::Sequence(vec![Node::Sets(name), job])
         } else {
@@ -123,10 +130,12 @@ impl Parser<'_> {
 
     fn empty_parentheses(&mut self) -> bool {
         self.attempt(|parser| {
-            ["(", ")"].iter().all(|token| {
-                parser.blanks();
-                parser.eat(token)
-            })
+            parser.blanks();
+            if !parser.eat("(") {
+                return false;
+            }
+            parser.blanks();
+            parser.eat(")")
         })
     }
 
@@ -156,12 +165,10 @@ impl Parser<'_> {
                 } else {
                     simple.words.push(word);
                 }
+            } else if empty {
+                return self.unexpected();
             } else {
-                return if empty {
-                    self.unexpected()
-                } else {
-                    Ok(Node::Simple(simple))
-                };
+                return Ok(Node::Simple(simple));
             }
             empty = false;
         }

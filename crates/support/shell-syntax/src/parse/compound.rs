@@ -48,7 +48,8 @@ impl Parser<'_> {
 
     fn list_up_to(&mut self, closer: &str) -> Parsed<Node> {
         let list = self.list()?;
-        self.expect(closer).map(|()| list)
+        self.expect(closer)?;
+        Ok(list)
     }
 
     fn parenthesised(&mut self) -> Parsed<Node> {
@@ -57,7 +58,8 @@ impl Parser<'_> {
             return Ok(arithmetic);
         }
         let list = self.list()?;
-        self.close(")").map(|()| Node::Subshell(list.into()))
+        self.close(")")?;
+        Ok(Node::Subshell(list.into()))
     }
 
     fn condition(&mut self) -> Parsed<Node> {
@@ -70,7 +72,8 @@ impl Parser<'_> {
         if self.keyword("else") {
             nodes.push(Node::Branch(self.list()?.into()));
         }
-        self.expect("fi").map(|()| Node::Sequence(nodes))
+        self.expect("fi")?;
+        Ok(Node::Sequence(nodes))
     }
 
     fn for_loop(&mut self) -> Parsed<Node> {
@@ -109,14 +112,16 @@ impl Parser<'_> {
         let closer = if self.keyword("{") {
             "}"
         } else {
-            self.expect("do").map(|()| "done")?
+            self.expect("do")?;
+            "done"
         };
         Ok(Node::Branch(self.list_up_to(closer)?.into()))
     }
 
     fn case(&mut self) -> Parsed<Node> {
-        self.upsets_count("case inside an expansion or index");
-        let (mut words, mut nodes) = (vec![self.word()?], Vec::new());
+        self.quirk_if_counting("case inside an expansion or index");
+        let mut words = vec![self.word()?];
+        let mut branches = Vec::new();
         self.newlines()?;
         self.expect("in")?;
         self.newlines()?;
@@ -132,20 +137,15 @@ impl Parser<'_> {
             self.close(")")?;
             let mut body = Vec::new();
             self.list_into(&mut body)?;
-            nodes.push(Node::Branch(Node::Sequence(body).into()));
+            branches.push(Node::Branch(Node::Sequence(body).into()));
             if ![";;&", ";;", ";&"].iter().any(|end| self.eat(end)) {
                 self.expect("esac")?;
                 break;
             }
             self.newlines()?;
         }
-        Ok(Node::Sequence(
-            words
-                .into_iter()
-                .flat_map(|word| word.inner)
-                .chain(nodes)
-                .collect(),
-        ))
+        let expansions = words.into_iter().flat_map(|word| word.inner);
+        Ok(Node::Sequence(expansions.chain(branches).collect()))
     }
 
     fn test(&mut self) -> Parsed<Node> {

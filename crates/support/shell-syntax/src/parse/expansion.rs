@@ -1,7 +1,5 @@
 //! Variables, arithmetic and substitutions.
 
-use std::mem::{replace, take};
-
 use super::{Parsed, Parser};
 use crate::tree::{HOLE, HOME, Node, Origin, Word, in_name};
 
@@ -9,42 +7,18 @@ impl Parser<'_> {
     /// What follows a `$`.
     pub(super) fn dollar(&mut self, word: &mut Word, quoted: bool) -> Parsed<()> {
         if self.eat("(") {
-            let commands = |parser: &mut Self| parser.substitution().map(Node::subshell);
-            let node =
-                self.nested(|parser| parser.arithmetic()?.map_or_else(|| commands(parser), Ok))?;
-            if !matches!(node, Node::Expression(_)) {
-                word.note_origin(Origin::Output);
-            }
-            // A number cannot split into more words.
-            word.push_expansion(
-                HOLE,
-                quoted || matches!(node, Node::Expression(_)),
-                Some(node),
-            );
+            self.parenthesised_expansion(word, quoted)?;
         } else if self.eat("[") {
             self.bashism = Some("$[");
             let inside = self.nested(|parser| parser.inside(']', true))?;
             word.push_expansion(HOLE, true, Some(Node::Expression(inside)));
         } else if self.eat("{") {
-            // From bash 5.3 on, `${ ls; }` runs a command.
-            if matches!(self.peek(), Some(' ' | '\t' | '\n' | '|')) {
-                return self.unexpected();
-            }
-            let (start, inside) = (self.rest, self.nested(|parser| parser.inside('}', quoted))?);
-            word.tangled |= self.since(start).contains(['"', '{']);
-            let text = inside.text();
-            let plain = text.chars().all(in_name);
-            push_variable(
-                word,
-                &text,
-                quoted,
-                (!plain).then_some(Node::Expression(inside)),
-            );
+            self.braced_expansion(word, quoted)?;
         } else if let Some(name) =
             self.next_if(|letter| "@*#?-$!".contains(letter) || letter.is_ascii_digit())
         {
             if name == '$' && matches!(self.peek(), Some('{' | '(')) {
-                self.upsets_count("$$ before a bracket inside an expansion or index");
+                self.quirk_if_counting("$$ before a bracket inside an expansion or index");
             }
             push_variable(word, &name.to_string(), quoted, None);
         } else {
@@ -53,6 +27,37 @@ impl Parser<'_> {
                 name => push_variable(word, name, quoted, None),
             }
         }
+        Ok(())
+    }
+
+    /// What follows `$(`: arithmetic, or a command substitution.
+    fn parenthesised_expansion(&mut self, word: &mut Word, quoted: bool) -> Parsed<()> {
+        let node = self.nested(|parser| match parser.arithmetic()? {
+            Some(arithmetic) => Ok(arithmetic),
+            None => parser.substitution().map(Node::subshell),
+        })?;
+        let is_number = matches!(node, Node::Expression(_));
+        if !is_number {
+            word.note_origin(Origin::Output);
+        }
+        // A number cannot split into more words.
+        word.push_expansion(HOLE, quoted || is_number, Some(node));
+        Ok(())
+    }
+
+    /// What follows `${`.
+    fn braced_expansion(&mut self, word: &mut Word, quoted: bool) -> Parsed<()> {
+        // From bash 5.3 on, `${ ls; }` runs a command.
+        if matches!(self.peek(), Some(' ' | '\t' | '\n' | '|')) {
+            return self.unexpected();
+        }
+        let start = self.rest;
+        let inside = self.nested(|parser| parser.inside('}', quoted))?;
+        word.has_nested_quoting |= self.since(start).contains(['"', '{']);
+        let text = inside.text();
+        let is_plain = text.chars().all(in_name);
+        let expression = (!is_plain).then_some(Node::Expression(inside));
+        push_variable(word, &text, quoted, expression);
         Ok(())
     }
 
@@ -89,22 +94,23 @@ impl Parser<'_> {
 
     /// The commands up to `)`.
     fn substitution(&mut self) -> Parsed<Vec<Node>> {
-        let outer = (
-            take(&mut self.pending),
-            replace(&mut self.in_substitution, true),
-        );
+        let outer_pending = std::mem::take(&mut self.pending);
+        let was_in_substitution = self.in_substitution;
+        self.in_substitution = true;
         let mut nodes = Vec::new();
         self.list_into(&mut nodes)?;
         if !self.pending.is_empty() {
             return self.missing("the body of a here-document");
         }
-        (self.pending, self.in_substitution) = outer;
-        self.close(")").map(|()| nodes)
+        self.pending = outer_pending;
+        self.in_substitution = was_in_substitution;
+        self.close(")")?;
+        Ok(nodes)
     }
 
     pub(super) fn process_substitution(&mut self, word: &mut Word) -> Parsed<()> {
         // In an index it is only text, in which single quotes hide nothing.
-        self.upsets_count("<( ) inside an expansion or index");
+        self.quirk_if_counting("<( ) inside an expansion or index");
         let nodes = self.nested(Self::substitution)?;
         if nodes.is_empty() {
             // It leaves no word behind: `rm<() a` runs rm.
@@ -130,10 +136,8 @@ impl Parser<'_> {
                 None => return self.missing("a closing `"),
                 Some('`') => break,
                 Some('\\') => {
-                    let escapes = self
-                        .rest
-                        .starts_with(|next| "$`\\".contains(next) || (in_string && next == '"'));
-                    text.push(escapes.then(|| self.next_raw()).flatten().unwrap_or('\\'));
+                    let escapes = |next| "$`\\".contains(next) || (in_string && next == '"');
+                    text.push(self.escaped(escapes));
                 }
                 Some(letter) => text.push(letter),
             }
@@ -149,15 +153,12 @@ impl Parser<'_> {
 fn push_variable(word: &mut Word, name: &str, quoted: bool, inner: Option<Node>) {
     // With a value in `t`, each of `${t:-x}`, `${t:?}` and `${t%/}` names the same file as `$t`.
     let operator = name.trim_start_matches(in_name);
-    if operator.is_empty()
-        || operator == "%/"
-        || [":-", "-", ":?", "?"]
-            .iter()
-            .any(|it| operator.starts_with(it))
-    {
-        word.note_origin(Origin::Variable(
-            name.strip_suffix(operator).unwrap_or(name).into(),
-        ));
+    let has_default = [":-", "-", ":?", "?"]
+        .iter()
+        .any(|start| operator.starts_with(start));
+    if operator.is_empty() || operator == "%/" || has_default {
+        let variable = name.strip_suffix(operator).unwrap_or(name);
+        word.note_origin(Origin::Variable(variable.into()));
     }
     match name {
         "HOME" => word.push_expansion(HOME, true, inner),

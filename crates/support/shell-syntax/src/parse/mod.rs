@@ -10,6 +10,7 @@ mod word;
 
 use std::cell::Cell;
 
+use crate::doubt::Limit;
 use crate::tree::{Node, Word};
 
 pub(crate) const MAX_BYTES: usize = 100 << 10;
@@ -21,7 +22,7 @@ pub(crate) enum ParseError {
     /// Bash would not take it, or might read it in another way.
     Syntax(String),
     /// It is over a limit.
-    Limit(String),
+    Limit(Limit),
 }
 
 pub(crate) type Parsed<T> = Result<T, ParseError>;
@@ -34,10 +35,7 @@ impl Budget {
     pub(crate) fn spend(&self, bytes: usize) -> Parsed<()> {
         self.0.set(self.0.get().saturating_add(bytes));
         if self.0.get() > MAX_REREAD {
-            return Err(ParseError::Limit(format!(
-                "expands to over the limit of {} MiB",
-                MAX_REREAD >> 20
-            )));
+            return Err(ParseError::Limit(Limit::Expansion(MAX_REREAD)));
         }
         Ok(())
     }
@@ -46,9 +44,7 @@ impl Budget {
 /// The depth one level further in.
 pub(crate) fn deeper(depth: usize) -> Parsed<usize> {
     if depth >= MAX_DEPTH {
-        return Err(ParseError::Limit(format!(
-            "is nested deeper than the limit of {MAX_DEPTH}"
-        )));
+        return Err(ParseError::Limit(Limit::Depth(MAX_DEPTH)));
     }
     Ok(depth + 1)
 }
@@ -82,21 +78,20 @@ pub(crate) struct Parser<'a> {
 
 impl<'a> Parser<'a> {
     pub(crate) fn new(text: &'a str, depth: usize, budget: &'a Budget) -> Self {
-        let (pending, in_substitution, counting, bashism, quirk) = Default::default();
         Self {
             rest: text,
             depth,
             budget,
-            pending,
-            in_substitution,
-            counting,
-            bashism,
-            quirk,
+            pending: Vec::new(),
+            in_substitution: false,
+            counting: false,
+            bashism: None,
+            quirk: None,
         }
     }
 
-    /// Parses all the text. The commands before a fault are kept, since bash may run them before it
-    /// sees the fault.
+    /// Parses all the text. The commands before an error are kept, since bash may run them before it
+    /// sees the error.
     pub(crate) fn script(&mut self, nodes: &mut Vec<Node>) -> Parsed<()> {
         self.list_into(nodes)?;
         if self.peek().is_some() {
@@ -133,12 +128,13 @@ impl<'a> Parser<'a> {
             ..Parser::new(text, self.depth, self.budget)
         };
         let parsed = parse(&mut parser);
-        (self.bashism, self.quirk) = (self.bashism.or(parser.bashism), self.quirk.or(parser.quirk));
+        self.bashism = self.bashism.or(parser.bashism);
+        self.quirk = self.quirk.or(parser.quirk);
         parsed
     }
 
     /// Notes a construct that can upset bash's count: `$((rm $(case a in a) ;; esac)))` runs rm.
-    fn upsets_count(&mut self, quirk: &'static str) {
+    fn quirk_if_counting(&mut self, quirk: &'static str) {
         if self.counting {
             self.quirk = Some(quirk);
         }
@@ -158,9 +154,12 @@ impl<'a> Parser<'a> {
     }
 
     fn next_if(&mut self, wanted: impl FnOnce(char) -> bool) -> Option<char> {
-        self.peek()
-            .filter(|&letter| wanted(letter))
-            .and_then(|_| self.next_raw())
+        let letter = self.peek()?;
+        if wanted(letter) {
+            self.next_raw()
+        } else {
+            None
+        }
     }
 
     fn next_raw(&mut self) -> Option<char> {
@@ -168,6 +167,16 @@ impl<'a> Parser<'a> {
         let letter = letters.next();
         self.rest = letters.as_str();
         letter
+    }
+
+    /// After a backslash: the next character if the backslash `escapes` it, or else the backslash.
+    fn escaped(&mut self, escapes: impl Fn(char) -> bool) -> char {
+        if self.rest.starts_with(escapes)
+            && let Some(letter) = self.next_raw()
+        {
+            return letter;
+        }
+        '\\'
     }
 
     /// What has been taken since the rest was `start`.
@@ -232,12 +241,11 @@ impl<'a> Parser<'a> {
 
     /// Skips spaces and a comment, where a word could start.
     fn blanks(&mut self) {
-        while self
-            .next_if(|letter| letter == ' ' || letter == '\t')
-            .is_some()
-        {}
+        while matches!(self.peek(), Some(' ' | '\t')) {
+            self.next_raw();
+        }
         if self.rest.starts_with('#') {
-            self.upsets_count("a comment inside an expansion or index");
+            self.quirk_if_counting("a comment inside an expansion or index");
             self.rest = self.rest.trim_start_matches(|letter| letter != '\n');
         }
     }

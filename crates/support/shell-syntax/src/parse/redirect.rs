@@ -26,28 +26,9 @@ impl Parser<'_> {
         if !matches!(self.peek(), Some('<' | '>' | '&' | '{' | '0'..='9')) {
             return Ok(None);
         }
-        let (mut descriptor, mut operator) = (String::new(), None);
-        self.attempt(|parser| {
-            let variable = parser.eat("{");
-            descriptor = parser.take_while(|letter| {
-                if variable {
-                    in_name(letter)
-                } else {
-                    letter.is_ascii_digit()
-                }
-            });
-            // Bash takes a number too large for a descriptor as a word.
-            let fits = if variable {
-                !descriptor.is_empty() && parser.eat("}")
-            } else {
-                descriptor.len() < 10
-            };
-            if fits && !parser.at_word() && (descriptor.is_empty() || !parser.at("&")) {
-                operator = OPERATORS.into_iter().find(|operator| parser.eat(operator));
-            }
-            operator.is_some()
-        });
-        let Some(operator) = operator else {
+        let start = self.rest;
+        let Some((mut descriptor, operator)) = self.descriptor_and_operator() else {
+            self.rest = start;
             return Ok(None);
         };
         if operator.starts_with('&') {
@@ -63,14 +44,34 @@ impl Parser<'_> {
             "<&" | ">&" => Target::Copy(self.word()?),
             "<" => Target::Read(self.word()?),
             "<<<" => Target::Text(Rc::new(self.word()?.into())),
-            "<<" | "<<-" => self.await_document(operator == "<<-")?,
+            "<<" | "<<-" => self.begin_document(operator == "<<-")?,
             _ => Target::Write(self.word()?),
         };
         Ok(Some(Redirect { descriptor, target }))
     }
 
-    fn await_document(&mut self, strip_tabs: bool) -> Parsed<Target> {
-        self.upsets_count("a here-document inside an expansion or index");
+    /// The start of a redirection, as in `2>` or `{name}<`. The descriptor may be empty.
+    fn descriptor_and_operator(&mut self) -> Option<(String, &'static str)> {
+        let descriptor = self.descriptor()?;
+        if self.at_word() || (!descriptor.is_empty() && self.at("&")) {
+            return None;
+        }
+        let operator = OPERATORS.into_iter().find(|operator| self.eat(operator))?;
+        Some((descriptor, operator))
+    }
+
+    fn descriptor(&mut self) -> Option<String> {
+        if self.eat("{") {
+            let name = self.take_while(in_name);
+            return (!name.is_empty() && self.eat("}")).then_some(name);
+        }
+        let number = self.take_while(|letter| letter.is_ascii_digit());
+        // Bash takes a number too large for a descriptor as a word.
+        (number.len() < 10).then_some(number)
+    }
+
+    fn begin_document(&mut self, strip_tabs: bool) -> Parsed<Target> {
+        self.quirk_if_counting("a here-document inside an expansion or index");
         let word = self.word()?;
         if word.expands {
             return Err(ParseError::Syntax(format!(
@@ -130,14 +131,15 @@ impl Parser<'_> {
     /// it.
     fn document_line(&mut self, quoted: bool) -> String {
         let mut line = String::new();
-        while let Some(letter) =
-            (if quoted { self.next_raw() } else { self.next() }).filter(|&letter| letter != '\n')
-        {
+        loop {
+            let letter = if quoted { self.next_raw() } else { self.next() };
+            let Some(letter) = letter.filter(|&letter| letter != '\n') else {
+                return line;
+            };
             line.push(letter);
             if letter == '\\' && !quoted {
                 line.extend(self.next_raw());
             }
         }
-        line
     }
 }

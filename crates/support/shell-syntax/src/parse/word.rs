@@ -25,7 +25,9 @@ impl Parser<'_> {
         if !self.at_word() {
             return self.unexpected();
         }
-        let (start, mut word, outer) = (self.rest, Word::default(), self.counting);
+        let start = self.rest;
+        let mut word = Word::default();
+        let outer = self.counting;
         self.counting |= self.at_indexed_name();
         while self.at_word() {
             self.piece(&mut word)?;
@@ -39,7 +41,7 @@ impl Parser<'_> {
         let source = self.since(start);
         // Bash expands braces first, and takes each `"` to open or close: `"${u:-"{a,b}"}"` is two
         // words.
-        if word.tangled && may_hold_braces(source) {
+        if word.has_nested_quoting && may_hold_braces(source) {
             self.quirk = Some("braces in a word that has quotes or braces inside ${ }");
         }
         word.source = excerpt(source).into();
@@ -70,7 +72,8 @@ impl Parser<'_> {
         let mut elements = Vec::new();
         self.newlines()?;
         while !self.eat(")") {
-            let (start, element) = (self.rest, self.word()?);
+            let start = self.rest;
+            let element = self.word()?;
             // Bash reads an index up to its bracket, through spaces and `#`.
             let count = |bracket| {
                 element
@@ -107,7 +110,8 @@ impl Parser<'_> {
                 word.push_quoted("\\");
             }
             Some('\\') => {
-                word.push_quoted(self.next_raw().unwrap_or('\\').encode_utf8(&mut [0; 4]))
+                let letter = self.next_raw().unwrap_or('\\');
+                word.push_quoted(&letter.to_string());
             }
             Some('\'') => word.push_quoted(&self.single_quoted()?),
             Some('$') if self.eat("'") => word.push_quoted(&self.escaped_string()?),
@@ -132,7 +136,9 @@ impl Parser<'_> {
             ']' => &['[', ']'],
             _ => &[],
         };
-        let (mut depth, outer) = (0, std::mem::replace(&mut self.counting, true));
+        let mut depth = 0;
+        let outer = self.counting;
+        self.counting = true;
         while let Some(letter) = self.peek().filter(|&letter| letter != close || depth > 0) {
             match letter {
                 _ if letter == close => depth -= 1,
@@ -151,7 +157,8 @@ impl Parser<'_> {
                 word.inner
                     .extend(self.reread(&text, |parser| parser.document())?.inner);
             } else {
-                let (start, variable) = (self.rest, self.at("${"));
+                let start = self.rest;
+                let variable = self.at("${");
                 self.piece(word)?;
                 let piece = self.since(start);
                 if piece.contains('`') && piece.contains('\\') {
@@ -182,13 +189,8 @@ impl Parser<'_> {
                 letter if letter == close => return Ok(()),
                 None => return self.missing("a closing \""),
                 Some('\\') => {
-                    let escapes = self
-                        .rest
-                        .starts_with(|next| "$`\\".contains(next) || Some(next) == close);
-                    word.push(
-                        escapes.then(|| self.next_raw()).flatten().unwrap_or('\\'),
-                        true,
-                    );
+                    let escapes = |next| "$`\\".contains(next) || Some(next) == close;
+                    word.push(self.escaped(escapes), true);
                 }
                 Some('$') => self.dollar(word, true)?,
                 Some('`') => self.backquoted(word, true, close.is_some())?,
@@ -204,7 +206,10 @@ impl Parser<'_> {
             match self.next_raw() {
                 None => return self.missing("a closing '"),
                 Some('\'') => break,
-                Some('\\') => raw.extend(['\\'].into_iter().chain(self.next_raw())),
+                Some('\\') => {
+                    raw.push('\\');
+                    raw.extend(self.next_raw());
+                }
                 Some(letter) => raw.push(letter),
             }
         }
@@ -217,9 +222,10 @@ impl Parser<'_> {
 
 /// Whether a word as it is written could hold `{a,b}` or `{a..c}`, however its quotes are read.
 fn may_hold_braces(source: &str) -> bool {
-    let plain = ["\\\n", "\\$", "$$", "${"]
-        .iter()
-        .fold(source.to_owned(), |text, part| text.replace(part, ""));
+    let mut plain = source.to_owned();
+    for part in ["\\\n", "\\$", "$$", "${"] {
+        plain = plain.replace(part, "");
+    }
     plain
         .split_once('{')
         .is_some_and(|(_, after)| after.contains(',') || after.contains(".."))

@@ -3,20 +3,24 @@
 use std::iter::{Peekable, from_fn};
 use std::str::Chars;
 
-use super::{Inner, Role, sed};
+use super::{Role, ScriptEffects, sed};
 use crate::tree::{HOLE, in_name};
 
-pub(crate) fn analyse(program: &str) -> Inner {
-    let mut inner = Inner::default();
-    inner.changes = read(&mut program.chars().peekable(), &mut inner.files).is_none();
-    inner
+pub(crate) fn analyse(program: &str) -> ScriptEffects {
+    let mut effects = ScriptEffects::default();
+    effects.changes = read(&mut program.chars().peekable(), &mut effects.files).is_none();
+    effects
 }
 
 /// Gives up at `system`, a pipe, a computed output file, and an open string.
 fn read(program: &mut Peekable<Chars<'_>>, files: &mut Vec<(Role, String)>) -> Option<()> {
     // After a value, a slash divides. In a `print`, a `>` outside its parentheses redirects.
-    let (mut after_value, mut depth, mut printing, mut getting, mut last) =
-        (false, 0_i32, None, false, ' ');
+    let mut after_value = false;
+    let mut depth = 0_i32;
+    // The depth at which the current `print` started.
+    let mut printing = None;
+    let mut in_getline = false;
+    let mut last = ' ';
     while let Some(letter) = program.next() {
         let follows_value = std::mem::take(&mut after_value);
         match letter {
@@ -26,30 +30,38 @@ fn read(program: &mut Peekable<Chars<'_>>, files: &mut Vec<(Role, String)>) -> O
                 continue;
             }
             '#' => while program.next_if(|&letter| letter != '\n').is_some() {},
-            '"' => after_value = quoted(program, '"').map(|_| true)?,
-            '/' if !follows_value => after_value = quoted(program, '/').map(|_| true)?,
+            '/' if follows_value => {}
+            '"' | '/' => {
+                quoted(program, letter)?;
+                after_value = true;
+            }
             '+' | '-' if program.next_if_eq(&letter).is_some() => after_value = follows_value,
             '(' | '[' => depth += 1,
-            ')' | ']' => (depth, after_value, getting) = (depth - 1, true, false),
+            ')' | ']' => {
+                depth -= 1;
+                after_value = true;
+                in_getline = false;
+            }
             '\n' if last == ',' => {}
-            ';' | '\n' | '{' | '}' => (printing, getting) = (None, false),
-            '|' => drop(program.next_if_eq(&'|')?),
+            ';' | '\n' | '{' | '}' => {
+                printing = None;
+                in_getline = false;
+            }
+            '|' => _ = program.next_if_eq(&'|')?,
             '@' => return None,
             '>' if printing == Some(depth) => {
                 program.next_if_eq(&'>');
                 files.push((Role::Write, file(program)?));
             }
-            '<' if getting => files.extend(file(program).map(|file| (Role::Read, file))),
+            '<' if in_getline => files.extend(file(program).map(|file| (Role::Read, file))),
             HOLE | '.' => after_value = true,
             _ if in_name(letter) => {
-                let name: String = [letter]
-                    .into_iter()
-                    .chain(from_fn(|| program.next_if(|&it| in_name(it))))
-                    .collect();
+                let mut name = String::from(letter);
+                name.extend(from_fn(|| program.next_if(|&next| in_name(next))));
                 match name.as_str() {
                     "system" => return None,
                     "print" | "printf" => printing = Some(depth),
-                    "getline" => getting = true,
+                    "getline" => in_getline = true,
                     name => after_value = !matches!(name, "return" | "else" | "case"),
                 }
             }
@@ -63,7 +75,8 @@ fn read(program: &mut Peekable<Chars<'_>>, files: &mut Vec<(Role, String)>) -> O
 /// The string that comes next, if one does.
 fn file(program: &mut Peekable<Chars<'_>>) -> Option<String> {
     while program.next_if_eq(&' ').is_some() {}
-    program.next_if_eq(&'"').and_then(|_| quoted(program, '"'))
+    program.next_if_eq(&'"')?;
+    quoted(program, '"')
 }
 
 fn quoted(program: &mut Peekable<Chars<'_>>, close: char) -> Option<String> {

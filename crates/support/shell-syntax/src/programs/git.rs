@@ -77,10 +77,10 @@ pub(crate) fn is_harmless_setting(setting: &str) -> bool {
     const KEYS: &str = "user. author. committer. color. advice. status. log. grep. i18n. column. init.defaultbranch \
         core.quotepath core.autocrlf core.filemode core.abbrev core.whitespace commit.gpgsign tag.gpgsign pull.rebase \
         pull.ff merge.ff merge.conflictstyle diff.renames diff.algorithm diff.context safe.directory gc.auto";
-    const IDLE_VALUES: [&str; 5] = ["", "true", "false", "cat", "/dev/null"];
+    const HARMLESS_VALUES: [&str; 5] = ["", "true", "false", "cat", "/dev/null"];
     let setting = setting.to_ascii_lowercase();
-    let idle = setting
+    let has_harmless_value = setting
         .split_once('=')
-        .is_some_and(|(_, value)| IDLE_VALUES.contains(&value));
-    idle || KEYS.split_whitespace().any(|key| setting.starts_with(key))
+        .is_some_and(|(_, value)| HARMLESS_VALUES.contains(&value));
+    has_harmless_value || KEYS.split_whitespace().any(|key| setting.starts_with(key))
 }

@@ -99,7 +99,7 @@ pub(crate) enum Role {
     /// A variable that is set or unset, perhaps with `=value`.
     Variable,
     /// Arithmetic.
-    Sum,
+    Arithmetic,
     /// Any number of `name=value` before a `Command`.
     Environment,
     /// A setting of git's.
@@ -153,13 +153,13 @@ impl Program {
     }
 
     /// Whether `word`, as its only argument, just asks for its version or its help.
-    pub(crate) fn is_asked_about(&self, name: &str, word: &str) -> bool {
+    pub(crate) fn is_version_or_help(&self, name: &str, word: &str) -> bool {
         let among = |names: &str| {
             names
                 .split(' ')
                 .any(|listed| listed == name || listed == stem(name))
         };
-        let its_own = table::QUESTIONS
+        let its_own = table::VERSION_WORDS
             .iter()
             .any(|&(words, names)| words.split(' ').any(|it| it == word) && among(names));
         self.class != Class::Unlisted && (matches!(word, "--version" | "--help") || its_own)
@@ -173,14 +173,11 @@ impl Program {
                 .flat_map(|row| row.names.split_whitespace().map(move |name| (name, row)))
                 .collect()
         });
-        INDEX
-            .get(name)
-            .or_else(|| {
-                INDEX
-                    .get(stem(name))
-                    .filter(|row| row.class == Class::Changes)
-            })
-            .copied()
+        if let Some(row) = INDEX.get(name) {
+            return Some(row);
+        }
+        let row = INDEX.get(stem(name))?;
+        (row.class == Class::Changes).then_some(row)
     }
 }
 
@@ -232,7 +229,7 @@ const fn unlisted(names: &'static str, operands: &'static [Role], options: Optio
 
 /// What a sed or awk program does beyond printing.
 #[derive(Default)]
-pub(crate) struct Inner {
+pub(crate) struct ScriptEffects {
     /// The files that it names, each with [`Role::Read`] or [`Role::Write`].
     pub(crate) files: Vec<(Role, String)>,
     /// Whether it runs a command, writes a computed file, or could not be read.
@@ -244,9 +241,9 @@ fn no_name_and_no_option_is_in_the_table_twice() {
     let mut names = std::collections::HashSet::new();
     for row in rows() {
         assert!(!row.operands.is_empty(), "{}", row.names);
-        row.names
-            .split_whitespace()
-            .for_each(|name| assert!(names.insert(name), "{name}"));
+        for name in row.names.split_whitespace() {
+            assert!(names.insert(name), "{name}");
+        }
         let mut options = std::collections::HashSet::new();
         for option in row
             .options

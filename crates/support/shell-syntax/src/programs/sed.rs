@@ -3,15 +3,15 @@
 use std::iter::Peekable;
 use std::str::Chars;
 
-use super::{Inner, Role};
+use super::{Role, ScriptEffects};
 use crate::tree::HOLE;
 
 type Script<'a> = Peekable<Chars<'a>>;
 
-pub(crate) fn analyse(script: &str) -> Inner {
-    let mut inner = Inner::default();
-    inner.changes = read(&mut script.chars().peekable(), &mut inner.files).is_none();
-    inner
+pub(crate) fn analyse(script: &str) -> ScriptEffects {
+    let mut effects = ScriptEffects::default();
+    effects.changes = read(&mut script.chars().peekable(), &mut effects.files).is_none();
+    effects
 }
 
 /// Gives up at `e`, and at anything that it does not know.
@@ -19,24 +19,23 @@ fn read(script: &mut Script<'_>, files: &mut Vec<(Role, String)>) -> Option<()> 
     while let Some(command) = script.next() {
         match command {
             '/' => delimited(script, '/', true)?,
-            '\\' => script
-                .next()
-                .and_then(|delimiter| delimited(script, delimiter, true))?,
+            '\\' => {
+                let delimiter = script.next()?;
+                delimited(script, delimiter, true)?;
+            }
             's' | 'y' => {
                 let delimiter = script.next()?;
                 delimited(script, delimiter, command == 's')?;
                 delimited(script, delimiter, false)?;
                 // The flags `w` and `e` are left, to be read as the commands that they resemble.
-                while script
-                    .next_if(|&flag| "gpiImM".contains(flag) || flag.is_ascii_digit())
-                    .is_some()
-                {}
+                let is_flag = |flag: &char| "gpiImM".contains(*flag) || flag.is_ascii_digit();
+                while script.next_if(is_flag).is_some() {}
             }
             'r' | 'R' => files.push((Role::Read, up_to(script, "\n"))),
             'w' | 'W' => files.push((Role::Write, up_to(script, "\n"))),
             'a' | 'i' | 'c' => while up_to(script, "\n").ends_with('\\') {},
-            '#' => drop(up_to(script, "\n")),
-            ':' | 'b' | 't' | 'T' => drop(up_to(script, ";\n")),
+            '#' => _ = up_to(script, "\n"),
+            ':' | 'b' | 't' | 'T' => _ = up_to(script, ";\n"),
             '0'..='9' | HOLE => {}
             _ if " \t\n;,~+$!{}IM=dDFgGhHlnNpPqQxz".contains(command) => {}
             _ => return None,
@@ -57,7 +56,7 @@ fn delimited(script: &mut Script<'_>, delimiter: char, regex: bool) -> Option<()
     loop {
         match script.next()? {
             letter if letter == delimiter => return Some(()),
-            '\\' => drop(script.next()),
+            '\\' => _ = script.next(),
             '[' if regex => bracket(script)?,
             _ => {}
         }
@@ -71,7 +70,7 @@ pub(super) fn bracket(script: &mut Script<'_>) -> Option<()> {
     loop {
         match script.next()? {
             ']' => return Some(()),
-            '[' if script.next_if_eq(&':').is_some() => drop(script.find(|&letter| letter == ']')),
+            '[' if script.next_if_eq(&':').is_some() => _ = script.find(|&letter| letter == ']'),
             _ => {}
         }
     }

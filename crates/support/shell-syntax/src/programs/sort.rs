@@ -3,7 +3,7 @@
 use std::slice::Iter;
 
 use super::{Program, Role};
-use crate::arg::Arg;
+use crate::arg::{Arg, split_assignment};
 use crate::tree::HOLE;
 
 /// A command's arguments, sorted by its row of the table.
@@ -15,6 +15,12 @@ pub(crate) struct Sorted<'a> {
 }
 
 impl Sorted<'_> {
+    /// The arguments that have one role.
+    pub(crate) fn with_role(&self, wanted: Role) -> impl DoubleEndedIterator<Item = &Arg> {
+        let matching = self.roles.iter().filter(move |(role, _)| *role == wanted);
+        matching.map(|(_, arg)| arg)
+    }
+
     pub(crate) fn has(&self, wanted: Role) -> bool {
         self.roles.iter().any(|(role, _)| *role == wanted)
     }
@@ -44,7 +50,11 @@ type Found = Vec<(Option<Role>, Arg)>;
 
 impl Program {
     pub(crate) fn sort<'a>(&self, args: &'a [Arg]) -> Sorted<'a> {
-        let (mut found, mut args, mut count, mut options) = (Found::new(), args.iter(), 0, true);
+        let mut found = Found::new();
+        let mut args = args.iter();
+        let mut count = 0;
+        // After `--`, every argument is an operand.
+        let mut options = true;
         while let Some(arg) = args.as_slice().first() {
             let dashed =
                 arg.text.starts_with('-') && (arg.text.len() > 1 || self.option("-").is_some());
@@ -87,18 +97,21 @@ impl Program {
         let replaced = matches!(first, Role::Pattern | Role::Sed | Role::Awk)
             && found.iter().filter_map(|(role, _)| *role).any(replaces);
         let mut place = usize::from(replaced);
-        let mut next_operand = || {
-            place += 1;
-            match self.operand(place - 1) {
-                Role::Copied if place == count => Role::Write,
+        let mut roles = Vec::new();
+        for (role, arg) in found {
+            if let Some(role) = role {
+                roles.push((role, arg));
+                continue;
+            }
+            let role = match self.operand(place) {
+                Role::Copied if place + 1 == count => Role::Write,
                 Role::Copied => Role::Read,
                 role => role,
-            }
-        };
-        found
-            .into_iter()
-            .map(|(role, arg)| (role.unwrap_or_else(&mut next_operand), arg))
-            .collect()
+            };
+            roles.push((role, arg));
+            place += 1;
+        }
+        roles
     }
 
     /// An option with two dashes may be cut short.
@@ -119,17 +132,14 @@ impl Program {
         let takes_paths = self
             .operands
             .iter()
-            .any(|role| !matches!(role, Role::Text | Role::Variable | Role::Sum));
-        let stray = if takes_paths { Role::Guess } else { Role::Text };
+            .any(|role| !matches!(role, Role::Text | Role::Variable | Role::Arithmetic));
+        let unknown_role = if takes_paths { Role::Guess } else { Role::Text };
         // A few programs have long options with one dash, as in `xxd -len`.
         if arg.text.starts_with("--") || (arg.text.len() > 2 && self.option(&arg.text).is_some()) {
-            let (name, value) = arg
-                .text
-                .split_once('=')
-                .map_or((&*arg.text, None), |(name, value)| (name, Some(value)));
+            let (name, value) = split_assignment(&arg.text);
             if name.contains([HOLE, '*', '?', '[']) {
                 found.push((Some(Role::Text), Arg::unknown(&arg.source)));
-            } else if let Some(role) = self.option(name).or(value.map(|_| stray)) {
+            } else if let Some(role) = self.option(name).or(value.map(|_| unknown_role)) {
                 push_option(role, arg, value, args, found);
             }
             return;
@@ -148,14 +158,14 @@ impl Program {
                 Some(role) => push_option(role, arg, None, args, found),
                 None if letter.is_ascii_alphanumeric() => {}
                 None if letter == HOLE => {
-                    return found.push((Some(Role::Text), Arg::unknown(&arg.source)));
+                    found.push((Some(Role::Text), Arg::unknown(&arg.source)));
+                    return;
                 }
                 // It was no cluster of flags, but an option with a value, such as `-o/etc/x`.
                 None => {
-                    return found.push((
-                        Some(stray),
-                        arg.part(arg.text.chars().skip(2).collect::<String>()),
-                    ));
+                    let value: String = arg.text.chars().skip(2).collect();
+                    found.push((Some(unknown_role), arg.part(value)));
+                    return;
                 }
             }
         }

@@ -6,7 +6,7 @@ use super::Role::*;
 use super::{Grammar, Program, changes, reads, unlisted};
 
 /// The words that ask these programs for their version, as `--version` asks any.
-pub(super) const QUESTIONS: &[(&str, &str)] = &[
+pub(super) const VERSION_WORDS: &[(&str, &str)] = &[
     ("-V", "python pip cargo rustc"),
     ("-v", "node npm pnpm yarn tsc perl ruby php lua make"),
     (
@@ -30,7 +30,7 @@ pub(super) const BUILTINS: &[Program] = &[
     reads("getopts", &[Text, Variable, Text], &[]),
     reads("export readonly unset", &[Variable], &[]),
     reads("declare local typeset", &[Variable], &[(Hides, "-n"), (Lists, "-p")]),
-    reads("let", &[Sum], &[]),
+    reads("let", &[Arithmetic], &[]),
     reads("wait", &[Text], &[(Variable, "-p")]),
     reads("jobs", &[Text], &[(Hides, "-x")]),
     reads("hash", &[Text], &[(Runs, "-p")]),

@@ -1,16 +1,15 @@
 //! One command: its program, and each argument in the role that the table gives it.
 
-use std::mem::{replace, take};
-
 use super::{Input, Walk, special};
+use crate::analysis::{Command, system_name};
 use crate::arg::Arg;
+use crate::doubt::DoubtKind;
 use crate::parse::Parsed;
 use crate::programs::{
-    Class, Grammar, Inner, Program, Role, Sorted, awk, is_harmless_setting, is_harmless_to_store,
-    sed,
+    Class, Grammar, Program, Role, ScriptEffects, Sorted, awk, is_harmless_setting,
+    is_harmless_to_store, sed,
 };
 use crate::tree::HOLE;
-use crate::{Command, system_name};
 
 const DECLARING: [&str; 5] = ["declare", "export", "local", "readonly", "typeset"];
 
@@ -23,7 +22,7 @@ impl Walk<'_> {
         let program = system_name(&program);
         let (folder, name) = program.rsplit_once('/').unwrap_or(("", program));
         if first.is_computed() {
-            self.doubt(&first.source, "is a computed program name");
+            self.doubt(DoubtKind::ComputedProgram, &first.source);
             if name.contains(HOLE) || first.glob {
                 return self.program("", &Program::UNKNOWN, args, input);
             }
@@ -39,7 +38,7 @@ impl Walk<'_> {
             args: literal(args),
         });
         let row = Program::find(name).unwrap_or(&Program::UNKNOWN);
-        if matches!(args, [only] if row.is_asked_about(name, &only.text)) {
+        if matches!(args, [only] if row.is_version_or_help(name, &only.text)) {
             return Ok(());
         }
         self.line.changes |= row.class == Class::Unlisted;
@@ -60,32 +59,64 @@ impl Walk<'_> {
     }
 
     fn program(&mut self, name: &str, row: &Program, args: &[Arg], input: &Input) -> Parsed<()> {
-        self.apart(|walk| walk.arguments(name, row, args, input))
-            .map(drop)
+        self.scoped(|walk| walk.arguments(name, row, args, input))?;
+        Ok(())
     }
 
     fn arguments(&mut self, name: &str, row: &Program, args: &[Arg], input: &Input) -> Parsed<()> {
         let sorted = row.sort(args);
         let ending = row.operands.last().copied();
-        let loose = sorted
-            .roles
-            .iter()
-            .map(|(_, arg)| arg)
-            .find(|arg| arg.splits);
+        let mut own_args = sorted.roles.iter().map(|(_, arg)| arg);
+        let unquoted = own_args.find(|arg| arg.splits);
         if ending == Some(Role::Verb)
             && !sorted.rest.is_empty()
             && !name.contains(':')
             && let Some(command) = self.line.commands.last_mut()
         {
             // In `git -C $d status`, another subcommand may come out of `$d`.
-            command.args = loose
-                .map(|_| None)
-                .into_iter()
-                .chain(literal(sorted.rest))
-                .collect();
+            command.args = literal(sorted.rest);
+            if unquoted.is_some() {
+                command.args.insert(0, None);
+            }
         }
-        let (packs, in_place) = (sorted.has(Role::Packs), sorted.has(Role::InPlace));
-        let (lists, in_shell) = (packs || sorted.lists(), row.grammar == Grammar::InShell);
+        self.own_arguments(name, row, &sorted)?;
+        let lists = sorted.has(Role::Packs) || sorted.lists();
+        let Some((next, after)) = sorted.rest.split_first().filter(|_| !lists) else {
+            self.line.changes |= row.class != Class::Reads && !lists;
+            return Ok(());
+        };
+        if ending == Some(Role::Verb) {
+            let name = format!("{name}:{}", next.text);
+            let row = Program::find(&name).unwrap_or(&Program::UNKNOWN);
+            return self.arguments(&name, row, after, input);
+        }
+        if let Some(unquoted) = unquoted {
+            self.doubt(DoubtKind::UnquotedExpansion, &unquoted.source);
+        }
+        self.line.changes |= row.class != Class::Reads;
+        if ending == Some(Role::Joined) {
+            let texts: Vec<&str> = sorted.rest.iter().map(|arg| arg.text.as_str()).collect();
+            let doubtful = sorted
+                .rest
+                .iter()
+                .find(|arg| arg.is_computed())
+                .unwrap_or(next);
+            let in_shell = row.grammar == Grammar::InShell;
+            return self.script_in(&doubtful.part(texts.join(" ")), in_shell);
+        }
+        self.budget.spend(sorted.rest.len())?;
+        if row.grammar == Grammar::Xargs {
+            return self.nested(|walk| walk.command(&with_input(&sorted), &Input::Unknown));
+        }
+        self.nested(|walk| walk.command(sorted.rest, input))
+    }
+
+    /// Visits the options and operands that come before any command or subcommand.
+    fn own_arguments(&mut self, name: &str, row: &Program, sorted: &Sorted<'_>) -> Parsed<()> {
+        let packs = sorted.has(Role::Packs);
+        let lists = packs || sorted.lists();
+        let in_place = sorted.has(Role::InPlace);
+        let in_shell = row.grammar == Grammar::InShell;
         for (role, arg) in &sorted.roles {
             match role {
                 Role::Read if in_place => self.path(Role::Write, arg),
@@ -99,9 +130,9 @@ impl Walk<'_> {
                 }
                 Role::Archive => self.path(if packs { Role::Write } else { Role::Read }, arg),
                 Role::Subject | Role::Variable | Role::Script if lists => {}
-                Role::Key if !lists => self.store_setting(&sorted),
+                Role::Key if !lists => self.store_setting(sorted),
                 Role::Variable if name == "unset" && self.functions.contains(&arg.text) => {
-                    self.doubt(&arg.source, "may no longer be a function");
+                    self.doubt(DoubtKind::UnsetFunction, &arg.source);
                 }
                 // `local t` and `export t` give it no value.
                 Role::Variable if DECLARING.contains(&name) && !arg.text.contains('=') => {
@@ -109,7 +140,7 @@ impl Walk<'_> {
                 }
                 Role::Script if in_shell && arg.text == "-" => {}
                 // A trap runs later, so its `cd` and its functions count for nothing here.
-                Role::Script => self.apart(|walk| walk.script_in(arg, in_shell)).map(drop)?,
+                Role::Script => _ = self.scoped(|walk| walk.script_in(arg, in_shell))?,
                 Role::Source => {
                     self.line.changes |= row.operands.first() != Some(&Role::Pattern);
                     self.path(Role::Read, arg);
@@ -117,67 +148,34 @@ impl Walk<'_> {
                 _ => self.argument(*role, arg)?,
             }
         }
-        let Some((next, after)) = sorted.rest.split_first().filter(|_| !lists) else {
-            self.line.changes |= row.class != Class::Reads && !lists;
-            return Ok(());
-        };
-        if ending == Some(Role::Verb) {
-            let name = format!("{name}:{}", next.text);
-            return self.arguments(
-                &name,
-                Program::find(&name).unwrap_or(&Program::UNKNOWN),
-                after,
-                input,
-            );
-        }
-        if let Some(loose) = loose {
-            self.doubt(
-                &loose.source,
-                "may expand to options or a command, unless it is in double quotes",
-            );
-        }
-        self.line.changes |= row.class != Class::Reads;
-        if ending == Some(Role::Joined) {
-            let texts: Vec<&str> = sorted.rest.iter().map(|arg| arg.text.as_str()).collect();
-            let doubtful = sorted
-                .rest
-                .iter()
-                .find(|arg| arg.is_computed())
-                .unwrap_or(next);
-            return self.script_in(&doubtful.part(texts.join(" ")), in_shell);
-        }
-        self.budget.spend(sorted.rest.len())?;
-        if row.grammar == Grammar::Xargs {
-            return self.nested(|walk| walk.command(&with_input(&sorted), &Input::Unknown));
-        }
-        self.nested(|walk| walk.command(sorted.rest, input))
+        Ok(())
     }
 
     fn argument(&mut self, role: Role, arg: &Arg) -> Parsed<()> {
         match role {
             Role::Sed | Role::Awk | Role::Code if arg.text.chars().eq([HOLE]) => {
-                self.doubt(&arg.source, "is a computed script");
+                self.doubt(DoubtKind::ComputedScript, &arg.source);
             }
-            Role::Sed => self.inner(sed::analyse(&arg.text), arg),
-            Role::Awk => self.inner(awk::analyse(&arg.text), arg),
+            Role::Sed => self.script_effects(sed::analyse(&arg.text), arg),
+            Role::Awk => self.script_effects(awk::analyse(&arg.text), arg),
             Role::Subject | Role::Alters | Role::InPlace => self.line.changes = true,
             Role::Folder => self.enter(arg),
             Role::Variable => self.assignment(arg),
-            Role::Sum => self.expression(&arg.text),
+            Role::Arithmetic => self.expression(&arg.text),
             Role::Setting if is_harmless_setting(&arg.text) => {}
             Role::ShellOption if !matches!(&*arg.text, "keyword" | "histexpand") => {
                 self.path(Role::Text, arg)
             }
             Role::Setting | Role::ShellOption | Role::Runs | Role::Hides => {
-                self.doubt(&arg.source, "can make another program run")
+                self.doubt(DoubtKind::RunsProgram, &arg.source)
             }
             Role::Macro => {
-                self.doubt(&arg.source, "can make another program run");
-                let body = arg
-                    .text
-                    .split_once('=')
-                    .filter(|(name, _)| !name.contains(' '));
-                self.script_in(&arg.part(body.map_or(&*arg.text, |(_, body)| body)), false)?;
+                self.doubt(DoubtKind::RunsProgram, &arg.source);
+                let body = match arg.text.split_once('=') {
+                    Some((name, body)) if !name.contains(' ') => body,
+                    _ => &arg.text,
+                };
+                self.script_in(&arg.part(body), false)?;
             }
             _ => self.path(role, arg),
         }
@@ -187,16 +185,10 @@ impl Walk<'_> {
     /// `git config` writes git's config as surely as a redirection does, unless the setting can run
     /// nothing.
     fn store_setting(&mut self, sorted: &Sorted<'_>) {
-        let with = |wanted: Role| {
-            sorted
-                .roles
-                .iter()
-                .filter(move |(role, _)| *role == wanted)
-                .map(|(_, arg)| arg)
-        };
-        let words = with(Role::Key)
-            .chain(with(Role::Subject))
-            .map(|arg| arg.text.as_str());
+        let args = sorted
+            .with_role(Role::Key)
+            .chain(sorted.with_role(Role::Subject));
+        let words = args.map(|arg| arg.text.as_str());
         let words: Vec<&str> = words.skip_while(|word| *word == "set").collect();
         if let [key, value, ..] = words.as_slice()
             && !matches!(*key, "get" | "unset")
@@ -206,38 +198,40 @@ impl Walk<'_> {
                 text: ".git/config".into(),
                 ..Arg::default()
             };
-            self.path(Role::Write, with(Role::Read).next().unwrap_or(&usual));
+            let file = sorted.with_role(Role::Read).next().unwrap_or(&usual);
+            self.path(Role::Write, file);
         }
     }
 
-    fn inner(&mut self, inner: Inner, script: &Arg) {
-        self.line.changes |= inner.changes;
-        inner
-            .files
-            .into_iter()
-            .for_each(|(role, file)| self.path(role, &script.part(file)));
+    fn script_effects(&mut self, effects: ScriptEffects, script: &Arg) {
+        self.line.changes |= effects.changes;
+        for (role, file) in effects.files {
+            self.path(role, &script.part(file));
+        }
     }
 
     /// Visits a script that is an argument. Unless it runs in `this_shell`, no function is known in
     /// it.
     pub(super) fn script_in(&mut self, script: &Arg, this_shell: bool) -> Parsed<()> {
         if script.is_computed() {
-            self.doubt(&script.source, "is a computed script");
+            self.doubt(DoubtKind::ComputedScript, &script.source);
         }
         if this_shell {
             return self.nested(|walk| walk.script(&script.text));
         }
-        let functions = take(&mut self.functions);
-        self.apart(|walk| walk.nested(|walk| walk.script(&script.text)))?;
+        let functions = std::mem::take(&mut self.functions);
+        self.scoped(|walk| walk.nested(|walk| walk.script(&script.text)))?;
         self.functions = functions;
         Ok(())
     }
 
     /// Visits a script for the shell `name`.
     pub(super) fn script_for(&mut self, name: &str, script: &Arg) -> Parsed<()> {
-        let outer = replace(&mut self.plain_sh, name != "bash");
-        self.script_in(script, false)
-            .map(|()| self.plain_sh = outer)
+        let outer = self.plain_sh;
+        self.plain_sh = name != "bash";
+        self.script_in(script, false)?;
+        self.plain_sh = outer;
+        Ok(())
     }
 }
 
@@ -249,12 +243,7 @@ fn literal(args: &[Arg]) -> Vec<Option<String>> {
 
 /// The command that `xargs` runs, with holes for what it reads.
 fn with_input(sorted: &Sorted<'_>) -> Vec<Arg> {
-    let placeholder = sorted
-        .roles
-        .iter()
-        .rfind(|(role, _)| *role == Role::Placeholder)
-        .map(|(_, arg)| arg);
-    match placeholder {
+    match sorted.with_role(Role::Placeholder).next_back() {
         Some(placeholder) if placeholder.is_computed() => vec![placeholder.clone()],
         Some(placeholder) => special::with_holes(sorted.rest, &placeholder.text),
         None => [sorted.rest, &[Arg::unknown("the input of xargs")]].concat(),

@@ -8,22 +8,21 @@ mod variables;
 
 use std::collections::HashSet;
 
-use paths::Place;
+use paths::WorkingDir;
 
-use crate::Analysis;
+use crate::analysis::Analysis;
 use crate::arg::Arg;
+use crate::doubt::{Doubt, DoubtKind, Limit};
 use crate::parse::{Budget, MAX_BYTES, ParseError, Parsed, Parser, deeper};
 use crate::programs::{Class, Program, Role};
 use crate::tree::{HOLE, Node, Redirect, Simple, Target, Word, in_name};
-
-const NOT_FOR_SH: &str = "means one thing to bash and another to sh, so use bash -c";
 
 struct Walk<'a> {
     line: Analysis,
     budget: &'a Budget,
     /// How many constructs and wrappers the current command is inside.
     depth: usize,
-    place: Place,
+    dir: WorkingDir,
     /// The functions that are sure to be defined here, and the order in which they came.
     functions: HashSet<String>,
     defined: Vec<String>,
@@ -33,7 +32,7 @@ struct Walk<'a> {
     functions_move: bool,
     /// Whether the script is for a shell that may not be bash.
     plain_sh: bool,
-    lurking: variables::Lurking,
+    quoted_code: variables::QuotedCode,
     private: private::Private,
 }
 
@@ -45,76 +44,89 @@ enum Input {
     Text(Arg),
 }
 
-pub(crate) fn line(text: &str) -> Analysis {
-    let budget = &Budget::default();
-    let mut walk = Walk {
-        line: Analysis::default(),
-        budget,
-        depth: 0,
-        place: Place::workspace(),
-        functions: HashSet::new(),
-        defined: Vec::new(),
-        called: HashSet::new(),
-        functions_move: false,
-        plain_sh: false,
-        lurking: variables::Lurking::default(),
-        private: private::Private::default(),
-    };
-    let walked = if text.len() > MAX_BYTES {
-        Err(ParseError::Limit(format!(
-            "has {} bytes, over the limit of {} KiB",
-            text.len(),
-            MAX_BYTES >> 10
-        )))
-    } else if text.contains(HOLE) {
-        Err(ParseError::Limit(
-            "holds a NUL character, which bash cannot be given".into(),
-        ))
-    } else {
-        walk.script(text).and_then(|()| walk.wake_lurking())
-    };
-    if let Err(ParseError::Limit(limit) | ParseError::Syntax(limit)) = walked {
-        (walk.line.refusal, walk.line.unparsed) = (Some(format!("the command line {limit}")), true);
+impl Analysis {
+    /// Analyses a command line. What cannot be analysed ends up in `doubts` or `over_limit`.
+    pub fn parse(text: &str) -> Self {
+        let budget = Budget::default();
+        let mut walk = Walk::new(&budget);
+        match walk.command_line(text) {
+            Ok(()) => {}
+            Err(ParseError::Syntax(error)) => walk.syntax_error(&error),
+            Err(ParseError::Limit(limit)) => {
+                walk.line.over_limit = Some(limit);
+                walk.line.unparsed = true;
+            }
+        }
+        walk.line.changes |= walk.private.is_in_doubt();
+        walk.line
     }
-    walk.line.changes |= walk.private.is_in_doubt();
-    walk.line
 }
 
-impl Walk<'_> {
+impl<'a> Walk<'a> {
+    fn new(budget: &'a Budget) -> Self {
+        Self {
+            line: Analysis::default(),
+            budget,
+            depth: 0,
+            dir: WorkingDir::workspace(),
+            functions: HashSet::new(),
+            defined: Vec::new(),
+            called: HashSet::new(),
+            functions_move: false,
+            plain_sh: false,
+            quoted_code: variables::QuotedCode::default(),
+            private: private::Private::default(),
+        }
+    }
+
+    fn command_line(&mut self, text: &str) -> Parsed<()> {
+        if text.len() > MAX_BYTES {
+            return Err(ParseError::Limit(Limit::Length {
+                bytes: text.len(),
+                max_bytes: MAX_BYTES,
+            }));
+        }
+        if text.contains(HOLE) {
+            return Err(ParseError::Limit(Limit::Nul));
+        }
+        self.script(text)?;
+        self.visit_quoted_code()
+    }
+
     /// Fails only at a limit.
     fn script(&mut self, text: &str) -> Parsed<()> {
         self.budget.spend(text.len())?;
-        let (mut parser, mut nodes) = (Parser::new(text, self.depth, self.budget), Vec::new());
+        let mut parser = Parser::new(text, self.depth, self.budget);
+        let mut nodes = Vec::new();
         match parser.script(&mut nodes) {
-            Err(ParseError::Syntax(fault)) => {
-                self.line.unparsed |= self.depth == 0;
-                let what = if self.depth == 0 {
-                    "the command line"
-                } else {
-                    "a script in the command line"
-                };
-                self.line.doubts.push(format!(
-                    "{what} cannot be parsed: {}",
-                    fault.replace("\\0", "$…")
-                ));
-            }
+            Err(ParseError::Syntax(error)) => self.syntax_error(&error),
             parsed => parsed?,
         }
-        if let Some(token) = parser.bashism.filter(|_| self.plain_sh) {
-            self.doubt(token, NOT_FOR_SH);
+        if self.plain_sh
+            && let Some(token) = parser.bashism
+        {
+            self.doubt(DoubtKind::Bashism, token);
         }
-        self.line.doubts.extend(
-            parser
-                .quirk
-                .map(|quirk| format!("bash may misread {quirk}")),
-        );
+        if let Some(quirk) = parser.quirk {
+            self.doubt(DoubtKind::BashQuirk, quirk);
+        }
         self.nodes(&nodes)
     }
 
-    fn doubt(&mut self, word: &str, reason: &str) {
-        self.line
-            .doubts
-            .push(format!("{:?} {reason}", word.replace(HOLE, "$…")));
+    fn syntax_error(&mut self, error: &str) {
+        // The error quotes the script, so a hole in it has been escaped.
+        let error = error.replace("\\0", "$…");
+        if self.depth == 0 {
+            self.line.unparsed = true;
+            self.doubt(DoubtKind::UnparsedLine, &error);
+        } else {
+            self.doubt(DoubtKind::UnparsedScript, &error);
+        }
+    }
+
+    fn doubt(&mut self, kind: DoubtKind, subject: &str) {
+        let subject = subject.replace(HOLE, "$…");
+        self.line.doubts.push(Doubt { kind, subject });
     }
 
     fn nodes(&mut self, nodes: &[Node]) -> Parsed<()> {
@@ -125,20 +137,22 @@ impl Walk<'_> {
         match node {
             Node::Simple(simple) => self.simple(simple)?,
             Node::Sequence(nodes) => self.nodes(nodes)?,
-            Node::Subshell(node) => self.apart(|walk| walk.node(node)).map(drop)?,
-            Node::Then(node) => self.place = self.apart(|walk| walk.node(node))?,
+            Node::Subshell(node) => _ = self.scoped(|walk| walk.node(node))?,
+            Node::Then(node) => self.dir = self.scoped(|walk| walk.node(node))?,
             Node::Branch(node) => {
-                let end = self.apart(|walk| walk.node(node))?;
-                self.place.join(&end);
+                let end = self.scoped(|walk| walk.node(node))?;
+                self.dir.join(&end);
             }
             Node::Redirected(node, redirects) => {
-                self.redirects(redirects).and_then(|_| self.node(node))?
+                self.redirects(redirects)?;
+                self.node(node)?;
             }
             Node::Function(name, body) => self.function(name, body)?,
-            Node::Words(words) => self
-                .args(words)?
-                .iter()
-                .for_each(|arg| self.path(Role::Text, arg)),
+            Node::Words(words) => {
+                for arg in self.args(words)? {
+                    self.path(Role::Text, &arg);
+                }
+            }
             Node::Sets(name) => self.variable(name),
             Node::Test(words) => {
                 let args = words
@@ -147,47 +161,50 @@ impl Walk<'_> {
                     .collect::<Parsed<Vec<Arg>>>()?;
                 self.test(&args);
             }
-            Node::Expression(word) => self.whole(word).map(|arg| self.expression(&arg.text))?,
+            Node::Expression(word) => {
+                let arg = self.whole(word)?;
+                self.expression(&arg.text);
+            }
         }
         Ok(())
     }
 
     /// Visits something whose functions and folder do not outlast it, and returns where it ended.
-    fn apart(&mut self, visit: impl FnOnce(&mut Self) -> Parsed<()>) -> Parsed<Place> {
-        let (place, defined) = (self.place.clone(), self.defined.len());
+    fn scoped(&mut self, visit: impl FnOnce(&mut Self) -> Parsed<()>) -> Parsed<WorkingDir> {
+        let dir = self.dir.clone();
+        let defined = self.defined.len();
         visit(self)?;
         for name in self.defined.drain(defined..) {
             self.functions.remove(&name);
         }
-        Ok(std::mem::replace(&mut self.place, place))
+        Ok(std::mem::replace(&mut self.dir, dir))
     }
 
     /// Visits what a command runs in its turn.
     fn nested(&mut self, visit: impl FnOnce(&mut Self) -> Parsed<()>) -> Parsed<()> {
         let outer = self.depth;
         self.depth = deeper(outer)?;
-        visit(self).map(|()| self.depth = outer)
+        visit(self)?;
+        self.depth = outer;
+        Ok(())
     }
 
     /// The body is judged where it is defined, whether or not it is called.
     fn function(&mut self, name: &Word, body: &Node) -> Parsed<()> {
         // It may be called after the line has left the private folder.
-        let start = if self.place.is_private() {
-            Place::default()
+        let start = if self.dir.is_private() {
+            WorkingDir::default()
         } else {
-            self.place.clone()
+            self.dir.clone()
         };
-        let end = self.apart(|walk| {
-            walk.place = start.clone();
+        let end = self.scoped(|walk| {
+            walk.dir = start.clone();
             walk.node(body)
         })?;
         self.functions_move |= end != start;
         let text = name.text();
         if self.called.contains(&text) {
-            self.doubt(
-                &text,
-                "is called before its definition as a function ends, so it may never return",
-            );
+            self.doubt(DoubtKind::RecursiveFunction, &text);
         }
         // A function named `rm` is judged as rm too.
         let plain = !name.quoted && text.chars().all(|letter| in_name(letter) || letter == '-');
@@ -203,23 +220,26 @@ impl Walk<'_> {
     fn simple(&mut self, simple: &Simple) -> Parsed<()> {
         let args = self.args(&simple.words)?;
         for assignment in &simple.assignments {
-            self.whole(assignment).map(|arg| self.assignment(&arg))?;
+            let arg = self.whole(assignment)?;
+            self.assignment(&arg);
         }
         let input = self.redirects(&simple.redirects)?;
         self.private.printed = false;
-        self.called
-            .extend(args.first().map(|name| name.text.clone()));
-        if args
-            .first()
-            .is_some_and(|name| self.functions.contains(&name.text))
-        {
+        let Some(name) = args.first() else {
+            return Ok(());
+        };
+        self.called.insert(name.text.clone());
+        if self.functions.contains(&name.text) {
             if self.functions_move {
-                self.place = Place::default();
+                self.dir = WorkingDir::default();
             }
             return Ok(());
         }
-        let outer = std::mem::replace(&mut self.depth, simple.depth);
-        self.command(&args, &input).map(|()| self.depth = outer)
+        let outer = self.depth;
+        self.depth = simple.depth;
+        self.command(&args, &input)?;
+        self.depth = outer;
+        Ok(())
     }
 
     fn args(&mut self, words: &[Word]) -> Parsed<Vec<Arg>> {
@@ -230,22 +250,24 @@ impl Walk<'_> {
             if is_private {
                 // Braces may leave the first expansion out, as in `{$t,$u}`.
                 let holes = word.text().matches(HOLE).count();
-                expanded
-                    .iter_mut()
-                    .for_each(|arg| arg.private = arg.holes() == holes);
+                for arg in &mut expanded {
+                    arg.private = arg.holes() == holes;
+                }
             }
             // `{Z..a}` passes the backquote, and bash goes on to expand it.
             if expanded.len() > 1 && expanded.iter().any(|arg| arg.text.contains('`')) {
-                self.doubt(&word.source, "may expand to a substitution");
+                self.doubt(DoubtKind::BraceSubstitution, &word.source);
             }
             if self.plain_sh
                 && !matches!(expanded.as_slice(), [only] if only.text == Arg::whole(word).text)
             {
-                self.doubt(&word.source, NOT_FOR_SH);
+                self.doubt(DoubtKind::Bashism, &word.source);
             }
             args.extend(expanded);
         }
-        args.iter().for_each(|arg| self.lurking.note(&arg.text));
+        for arg in &args {
+            self.quoted_code.note(&arg.text);
+        }
         Ok(args)
     }
 
@@ -255,7 +277,7 @@ impl Walk<'_> {
             private,
             ..Arg::whole(word)
         };
-        self.lurking.note(&arg.text);
+        self.quoted_code.note(&arg.text);
         Ok(arg)
     }
 
@@ -265,29 +287,7 @@ impl Walk<'_> {
             if descriptor.starts_with(|first: char| !first.is_ascii_digit()) {
                 self.variable(descriptor);
             }
-            let given = match target {
-                Target::Text(body) => Input::Text(
-                    body.get()
-                        .map_or(Ok(Arg::default()), |body| self.whole(body))?,
-                ),
-                Target::Read(word) => self
-                    .open(Role::Read, word)?
-                    .map_or(Input::Unknown, Input::File),
-                Target::Copy(word)
-                    if word
-                        .text()
-                        .chars()
-                        .all(|it| it.is_ascii_digit() || it == '-') =>
-                {
-                    Input::Unknown
-                }
-                Target::Write(word) | Target::Copy(word) => {
-                    if matches!(target, Target::Copy(_)) && word.text().contains(['$', '`', '(']) {
-                        self.doubt(&word.source, "is expanded twice after >&");
-                    }
-                    self.open(Role::Write, word).map(|_| Input::Unknown)?
-                }
-            };
+            let given = self.redirect_target(target)?;
             if descriptor.parse() == Ok(0) {
                 input = given;
             }
@@ -295,14 +295,42 @@ impl Walk<'_> {
         Ok(input)
     }
 
+    /// Visits the target of a redirection, and returns what a command would read from it.
+    fn redirect_target(&mut self, target: &Target) -> Parsed<Input> {
+        match target {
+            Target::Text(body) => match body.get() {
+                Some(body) => Ok(Input::Text(self.whole(body)?)),
+                None => Ok(Input::Text(Arg::default())),
+            },
+            Target::Read(word) => {
+                let file = self.open(Role::Read, word)?;
+                Ok(file.map_or(Input::Unknown, Input::File))
+            }
+            Target::Copy(word) if is_descriptor(&word.text()) => Ok(Input::Unknown),
+            Target::Write(word) | Target::Copy(word) => {
+                if matches!(target, Target::Copy(_)) && word.text().contains(['$', '`', '(']) {
+                    self.doubt(DoubtKind::DoubleExpansion, &word.source);
+                }
+                self.open(Role::Write, word)?;
+                Ok(Input::Unknown)
+            }
+        }
+    }
+
     fn open(&mut self, role: Role, word: &Word) -> Parsed<Option<Arg>> {
         let mut files = self.args(std::slice::from_ref(word))?;
         for file in &files {
             if file.text.starts_with("/dev/tcp/") || file.text.starts_with("/dev/udp/") {
-                self.doubt(&file.source, "opens a network connection");
+                self.doubt(DoubtKind::NetworkRedirection, &file.source);
             }
             self.path(role, file);
         }
         Ok(files.pop())
     }
+}
+
+/// Whether the word after `>&` copies, moves or closes a descriptor, and so names no file.
+fn is_descriptor(word: &str) -> bool {
+    word.chars()
+        .all(|letter| letter.is_ascii_digit() || letter == '-')
 }

@@ -5,24 +5,24 @@ use std::rc::Rc;
 use tollgate_kernel::Action;
 
 use super::Walk;
+use crate::analysis::{Certainty, Named};
 use crate::arg::Arg;
 use crate::programs::Role;
 use crate::tree::{HOLE, HOME};
-use crate::{Certainty, Named};
 
 /// A longer folder is not followed, since every later path would repeat it.
-const LONGEST_FOLDER: usize = 256;
+const MAX_FOLDER_BYTES: usize = 256;
 
 /// The current folder and the one before it. Either is `None` when only the running line can tell.
 #[derive(Clone, Default)]
-pub(super) struct Place {
+pub(super) struct WorkingDir {
     current: Option<Rc<str>>,
     previous: Option<Rc<str>>,
     /// Whether the current folder is the command's private one, or lies in it.
     private: bool,
 }
 
-impl Place {
+impl WorkingDir {
     pub(super) fn workspace() -> Self {
         Self {
             current: Some("".into()),
@@ -43,7 +43,7 @@ impl Place {
     }
 }
 
-impl PartialEq for Place {
+impl PartialEq for WorkingDir {
     fn eq(&self, other: &Self) -> bool {
         self.current == other.current && self.private == other.private
     }
@@ -53,36 +53,34 @@ impl Walk<'_> {
     /// Notes an argument as a path, if its role makes it one.
     pub(super) fn path(&mut self, role: Role, arg: &Arg) {
         match role {
-            Role::Read => self.name(&arg.text, Action::Read, Certainty::Known),
+            Role::Read => self.add_path(&arg.text, Action::Read, Certainty::Known),
             Role::Write if self.is_private(arg) => self.private.note_write(),
-            Role::Write => self.name(&arg.text, Action::Write, Certainty::Known),
+            Role::Write => self.add_path(&arg.text, Action::Write, Certainty::Known),
             Role::Object => {
-                self.name(&arg.text, Action::Read, Certainty::Known);
+                self.add_path(&arg.text, Action::Read, Certainty::Known);
                 if let Some((_, path)) = arg.text.split_once(':') {
-                    self.name(path, Action::Read, Certainty::Guessed);
+                    self.add_path(path, Action::Read, Certainty::Guessed);
                 }
             }
             Role::Guess => {
                 // As in `if=/etc/x`, `@/etc/x` and `file:///etc/x`.
-                let value = arg
-                    .text
-                    .split_once('=')
-                    .filter(|(key, _)| !key.contains(['/', ' ']));
-                let text = value
-                    .map_or(&*arg.text, |(_, value)| value)
-                    .trim_start_matches('@');
+                let value = match arg.text.split_once('=') {
+                    Some((key, value)) if !key.contains(['/', ' ']) => value,
+                    _ => &arg.text,
+                };
+                let text = value.trim_start_matches('@');
                 let text = text.strip_prefix("file://").unwrap_or(text);
                 if !text.contains("://") && !text.contains('\n') {
-                    self.name(text, Action::Read, Certainty::Guessed);
+                    self.add_path(text, Action::Read, Certainty::Guessed);
                 }
             }
             // The shell lists the folder, whatever the program makes of the names.
-            _ if arg.glob => self.name(&arg.text, Action::Read, Certainty::Guessed),
+            _ if arg.glob => self.add_path(&arg.text, Action::Read, Certainty::Guessed),
             _ => {}
         }
     }
 
-    fn name(&mut self, text: &str, action: Action, certainty: Certainty) {
+    fn add_path(&mut self, text: &str, action: Action, certainty: Certainty) {
         if is_harmless_device(text) {
             return;
         }
@@ -95,11 +93,11 @@ impl Walk<'_> {
             }
             Some(_) => return,
         };
-        let path = spelled(text);
+        let path = with_home(text);
         let folder = if path.starts_with(['/', '~']) {
             Some("")
         } else {
-            self.place.current.as_deref()
+            self.dir.current.as_deref()
         };
         if let Some(folder) = folder.filter(|_| !path.is_empty()) {
             self.line.paths.push(Named {
@@ -114,10 +112,10 @@ impl Walk<'_> {
     /// For an option such as `git -C`.
     pub(super) fn enter(&mut self, folder: &Arg) {
         self.path(Role::Read, folder);
-        self.place.private = self.is_private(folder);
-        self.place.current = self
+        self.dir.private = self.is_private(folder);
+        self.dir.current = self
             .destination(folder)
-            .filter(|to| to.len() <= LONGEST_FOLDER)
+            .filter(|to| to.len() <= MAX_FOLDER_BYTES)
             .map(Rc::from);
     }
 
@@ -130,41 +128,40 @@ impl Walk<'_> {
         let target = args
             .iter()
             .find(|arg| arg.text == "-" || !arg.text.starts_with('-'));
-        self.place.private =
+        self.dir.private =
             target.is_some_and(|target| target.text != "-" && self.is_private(target));
-        let to = match target
-            .or((name == "cd").then_some(&home))
-            .filter(|target| target.text != "-")
-        {
-            None => self.place.previous.take(),
-            Some(target) => {
-                // Unlike other programs, `cd` takes `..` off the text before it follows any link.
-                let to = self
-                    .destination(target)
-                    .map(|to| if physical { to } else { without_dots(&to) });
-                match to.clone() {
-                    Some(path) => {
-                        let (folder, action, certainty) =
-                            (String::new(), Action::Read, Certainty::Known);
-                        self.line.paths.push(Named {
-                            folder,
-                            path,
-                            action,
-                            certainty,
-                        });
-                    }
-                    None => self.path(Role::Read, target),
-                }
-                to.filter(|to| to.len() <= LONGEST_FOLDER).map(Rc::from)
-            }
+        let to = match target {
+            Some(target) if target.text != "-" => self.visit_cd_target(target, physical),
+            None if name == "cd" => self.visit_cd_target(&home, physical),
+            _ => self.dir.previous.take(),
         };
-        let from = std::mem::replace(&mut self.place.current, to);
-        self.place.previous = from.filter(|_| name != "popd");
+        let from = self.dir.current.take();
+        self.dir.current = to;
+        self.dir.previous = if name == "popd" { None } else { from };
+    }
+
+    /// Notes that the folder is read, and returns it if it can be followed.
+    fn visit_cd_target(&mut self, target: &Arg, physical: bool) -> Option<Rc<str>> {
+        let Some(mut path) = self.destination(target) else {
+            self.path(Role::Read, target);
+            return None;
+        };
+        // Unlike other programs, `cd` takes `..` off the text before it follows any link.
+        if !physical {
+            path = without_dots(&path);
+        }
+        self.line.paths.push(Named {
+            folder: String::new(),
+            path: path.clone(),
+            action: Action::Read,
+            certainty: Certainty::Known,
+        });
+        (path.len() <= MAX_FOLDER_BYTES).then(|| path.into())
     }
 
     fn destination(&self, target: &Arg) -> Option<String> {
-        let path = spelled(&target.text);
-        match self.place.current.as_deref() {
+        let path = with_home(&target.text);
+        match self.dir.current.as_deref() {
             _ if target.is_computed() => None,
             _ if path.starts_with(['/', '~']) => Some(path),
             Some("") => Some(path),
@@ -174,7 +171,7 @@ impl Walk<'_> {
 }
 
 /// The path with `~` at its start only if that means the home folder.
-fn spelled(text: &str) -> String {
+fn with_home(text: &str) -> String {
     match text.strip_prefix(HOME) {
         Some(rest) if rest.is_empty() || rest.starts_with('/') => format!("~{rest}"),
         _ if text.starts_with('~') => format!("./{text}"),
@@ -189,14 +186,10 @@ fn up_to_slash(text: &str) -> &str {
 fn without_dots(path: &str) -> String {
     let mut kept: Vec<&str> = Vec::new();
     for (place, name) in path.split('/').enumerate() {
+        let can_go_up = !matches!(kept.last(), None | Some(&("" | "." | ".." | "~")));
         match name {
             "" | "." if place > 0 => {}
-            ".." if kept
-                .last()
-                .is_some_and(|last| !matches!(*last, "" | "." | ".." | "~")) =>
-            {
-                drop(kept.pop())
-            }
+            ".." if can_go_up => _ = kept.pop(),
             _ => kept.push(name),
         }
     }

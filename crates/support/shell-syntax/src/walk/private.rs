@@ -71,7 +71,9 @@ impl Walk<'_> {
             Some(Origin::Variable(name)) => self.private.holds_path(name),
             Some(Origin::Output) => {
                 self.private.printed = false;
-                inner.next().map(|node| self.node(node)).transpose()?;
+                if let Some(substitution) = inner.next() {
+                    self.node(substitution)?;
+                }
                 self.private.printed
             }
         };
@@ -81,7 +83,7 @@ impl Walk<'_> {
 
     /// Whether an argument is a path in the private folder.
     pub(super) fn is_private(&self, path: &Arg) -> bool {
-        if self.place.is_private() && !path.text.starts_with(['/', HOME, HOLE]) {
+        if self.dir.is_private() && !path.text.starts_with(['/', HOME, HOLE]) {
             return !climbs(&path.text);
         }
         starts_private(path)
@@ -91,17 +93,11 @@ impl Walk<'_> {
     /// option that says so.
     pub(super) fn mktemp(&mut self, row: &Program, args: &[Arg]) {
         let sorted = row.sort(args);
-        let with = |wanted: Role| {
-            sorted
-                .roles
-                .iter()
-                .rfind(|(role, _)| *role == wanted)
-                .map(|(_, arg)| arg)
-        };
-        let attached_folder = with(Role::Suffix).filter(|folder| !folder.text.is_empty());
+        let last = |role| sorted.with_role(role).next_back();
+        let attached_folder = last(Role::Suffix).filter(|folder| !folder.text.is_empty());
         let template =
-            with(Role::Guess).filter(|_| !sorted.has(Role::Suffix) && !sorted.has(Role::Flag));
-        match with(Role::Write).or(attached_folder).or(template) {
+            last(Role::Guess).filter(|_| !sorted.has(Role::Suffix) && !sorted.has(Role::Flag));
+        match last(Role::Write).or(attached_folder).or(template) {
             Some(place) => {
                 self.path(Role::Write, place);
                 self.private.printed = starts_private(place);

@@ -2,6 +2,7 @@
 
 use super::{Input, Walk};
 use crate::arg::Arg;
+use crate::doubt::DoubtKind;
 use crate::parse::Parsed;
 use crate::programs::Role;
 use crate::tree::{HOLE, HOME};
@@ -17,13 +18,9 @@ const FIND: [(Role, &str); 4] = [
 const FILE_TESTS: &str = "-b -c -d -e -f -g -h -k -p -r -s -u -w -x -G -L -N -O -S";
 const FILE_COMPARISONS: &str = "-nt -ot -ef";
 
-fn among(words: &str, arg: &Arg) -> bool {
-    words.split(' ').any(|word| word == arg.text)
-}
-
 impl Walk<'_> {
     pub(super) fn test(&mut self, args: &[Arg]) {
-        self.lurking.evaluates = true;
+        self.quoted_code.evaluates = true;
         for (first, second) in args.iter().zip(args.iter().skip(1)) {
             if among(FILE_TESTS, first) || among(FILE_COMPARISONS, first) {
                 self.path(Role::Read, second);
@@ -42,34 +39,17 @@ impl Walk<'_> {
         while let Some(arg) = args.next() {
             match FIND.iter().find(|(_, words)| among(words, arg)) {
                 Some((Role::Command, _)) => {
-                    let mut last = "";
-                    let ends = |arg: &&'_ Arg, last: &str| {
-                        arg.text == ";" || (arg.text == "+" && last == "{}")
-                    };
-                    let mut command = Vec::new();
-                    for word in args.by_ref() {
-                        if ends(&word, last) {
-                            break;
-                        }
-                        last = &word.text;
-                        command.push(word.clone());
-                    }
-                    self.budget.spend(command.len())?;
-                    let command = with_holes(&command, "{}");
-                    self.apart(|walk| {
-                        if arg.text.ends_with("dir") {
-                            walk.place = super::Place::default();
-                        }
-                        walk.nested(|walk| walk.command(&command, &Input::Unknown))
-                    })?;
+                    let command = take_find_command(&mut args);
+                    self.find_command(arg, &command)?;
                 }
                 Some(&(role, _)) => {
-                    args.next()
-                        .into_iter()
-                        .for_each(|value| self.path(role, value));
-                    args.by_ref()
-                        .take(usize::from(arg.text == "-fprintf"))
-                        .for_each(drop);
+                    if let Some(value) = args.next() {
+                        self.path(role, value);
+                    }
+                    // It takes a format after its file.
+                    if arg.text == "-fprintf" {
+                        args.next();
+                    }
                 }
                 None if arg.text == "-delete" => self.line.changes = true,
                 // The other values, such as `f` and `+7`, pass as harmless relative paths.
@@ -80,6 +60,19 @@ impl Walk<'_> {
         Ok(())
     }
 
+    /// Visits the command of an `action` such as `-exec`.
+    fn find_command(&mut self, action: &Arg, command: &[Arg]) -> Parsed<()> {
+        self.budget.spend(command.len())?;
+        let command = with_holes(command, "{}");
+        self.scoped(|walk| {
+            if action.text.ends_with("dir") {
+                walk.dir = super::WorkingDir::default();
+            }
+            walk.nested(|walk| walk.command(&command, &Input::Unknown))
+        })?;
+        Ok(())
+    }
+
     pub(super) fn shell(
         &mut self,
         program: &Arg,
@@ -87,23 +80,24 @@ impl Walk<'_> {
         args: &[Arg],
         input: &Input,
     ) -> Parsed<()> {
-        let (mut args, mut flags) = (args.iter().peekable(), String::new());
+        let mut args = args.iter().peekable();
+        let mut flags = String::new();
         while let Some(option) = args.next_if(|arg| arg.text.starts_with(['-', '+'])) {
             let letters = if option.text.starts_with("--") {
                 ""
             } else {
                 &option.text
             };
-            let steers =
+            let runs_more =
                 letters.contains(['i', 'k']) || among("--rcfile --init-file --debugger", option);
             let values = letters.matches(['o', 'O']).count()
                 + usize::from(among("--rcfile --init-file", option));
             let mut values = args.by_ref().take(values);
             if values.any(|value| value.is_computed() || value.text == "keyword")
-                || steers
+                || runs_more
                 || option.is_computed()
             {
-                self.doubt(&option.source, "can make another program run");
+                self.doubt(DoubtKind::RunsProgram, &option.source);
             }
             flags.push_str(letters);
             if among("- --", option) {
@@ -117,17 +111,15 @@ impl Walk<'_> {
             None if flags == "-n" => {}
             _ => self.script_file(program, name, script, input)?,
         }
-        args.for_each(|arg| self.path(Role::Guess, arg));
+        for arg in args {
+            self.path(Role::Guess, arg);
+        }
         Ok(())
     }
 
     pub(super) fn source(&mut self, program: &Arg, args: &[Arg], input: &Input) -> Parsed<()> {
-        self.script_file(
-            program,
-            "bash",
-            args.iter().find(|arg| arg.text != "--"),
-            input,
-        )
+        let file = args.iter().find(|arg| arg.text != "--");
+        self.script_file(program, "bash", file, input)
     }
 
     /// A script in a file is out of sight, as a Python program is. One from a pipe is computed.
@@ -138,14 +130,12 @@ impl Walk<'_> {
         file: Option<&Arg>,
         input: &Input,
     ) -> Parsed<()> {
-        match (
-            file.filter(|file| !among("/dev/stdin /dev/fd/0", file)),
-            input,
-        ) {
+        let file = file.filter(|file| !among("/dev/stdin /dev/fd/0", file));
+        match (file, input) {
             (Some(file), _) | (None, Input::File(file)) => {
                 if file.is_computed() || file.text.contains("/fd/") || file.text.contains("dev/std")
                 {
-                    self.doubt(&file.source, "is a computed script");
+                    self.doubt(DoubtKind::ComputedScript, &file.source);
                 }
                 self.line.changes = true;
                 self.path(Role::Read, file);
@@ -159,12 +149,23 @@ impl Walk<'_> {
                     },
                 )?;
             }
-            (None, Input::Unknown) => {
-                self.doubt(&program.source, "reads a computed script from its input")
-            }
+            (None, Input::Unknown) => self.doubt(DoubtKind::PipedScript, &program.source),
         }
         Ok(())
     }
+}
+
+/// Takes the words after `-exec`, and the `;` or `{} +` that ends them.
+fn take_find_command(args: &mut std::slice::Iter<'_, Arg>) -> Vec<Arg> {
+    let mut command: Vec<Arg> = Vec::new();
+    for word in args {
+        let follows_braces = command.last().is_some_and(|last| last.text == "{}");
+        if word.text == ";" || (word.text == "+" && follows_braces) {
+            break;
+        }
+        command.push(word.clone());
+    }
+    command
 }
 
 /// The words with a hole wherever `placeholder` stands.
@@ -183,15 +184,16 @@ pub(super) fn dashed(args: &[Arg]) -> Vec<Arg> {
     else {
         return args.to_vec();
     };
-    let (mut dashed, mut rest) = (Vec::new(), rest.iter().cloned());
+    let mut dashed = Vec::new();
+    let mut rest = rest.iter().cloned();
     for letter in first.text.chars() {
         dashed.push(first.part(format!("-{letter}")));
-        dashed.extend(
-            rest.by_ref()
-                .take(usize::from("bCfFgHITX".contains(letter))),
-        );
+        if "bCfFgHITX".contains(letter) {
+            dashed.extend(rest.next());
+        }
     }
-    dashed.into_iter().chain(rest).collect()
+    dashed.extend(rest);
+    dashed
 }
 
 /// Rewrites `dd if=a` as `dd --if=a`.
@@ -217,4 +219,8 @@ pub(super) fn from_link(args: &[Arg]) -> Vec<Arg> {
         target.text = format!("{folder}/{}", target.text);
     }
     args
+}
+
+fn among(words: &str, arg: &Arg) -> bool {
+    words.split(' ').any(|word| word == arg.text)
 }

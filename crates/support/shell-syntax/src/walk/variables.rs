@@ -2,15 +2,16 @@
 
 use super::Walk;
 use super::private::starts_private;
-use crate::arg::Arg;
+use crate::arg::{Arg, split_assignment};
+use crate::doubt::DoubtKind;
 use crate::parse::{ParseError, Parsed, Parser, excerpt};
 use crate::tree::{HOLE, in_name};
 
 /// These choose a program or its libraries, or change what a path in the line means.
-const STEERING: &str = "PATH HOME PWD OLDPWD CDPATH EXECIGNORE SHELL SHELLOPTS BASHOPTS PS4 PROMPT_COMMAND ZDOTDIR \
+const PROGRAM_VARIABLES: &str = "PATH HOME PWD OLDPWD CDPATH EXECIGNORE SHELL SHELLOPTS BASHOPTS PS4 PROMPT_COMMAND ZDOTDIR \
     GCONV_PATH PAGER MANPAGER EDITOR VISUAL LESSOPEN LESSCLOSE SSH_ASKPASS TAR_OPTIONS RIPGREP_CONFIG_PATH \
     XDG_CONFIG_HOME";
-const STEERING_PREFIXES: [&str; 4] = ["LD_", "DYLD_", "BASH_", "GIT_"];
+const PROGRAM_VARIABLE_PREFIXES: [&str; 4] = ["LD_", "DYLD_", "BASH_", "GIT_"];
 const HARMLESS_PREFIXES: [&str; 6] = [
     "GIT_AUTHOR_",
     "GIT_COMMITTER_",
@@ -20,38 +21,48 @@ const HARMLESS_PREFIXES: [&str; 6] = [
     "BASH_SOURCE",
 ];
 
-fn steers(name: &str) -> bool {
+fn selects_program(name: &str) -> bool {
     let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix));
     name.starts_with(|first: char| first.is_ascii_uppercase())
-        && (STEERING.split_whitespace().any(|it| it == name)
-            || (starts(&STEERING_PREFIXES) && !starts(&HARMLESS_PREFIXES)))
+        && (PROGRAM_VARIABLES.split_whitespace().any(|it| it == name)
+            || (starts(&PROGRAM_VARIABLE_PREFIXES) && !starts(&HARMLESS_PREFIXES)))
 }
 
 /// Quoted text such as `a[$(ls)]`, which runs a command if bash ever takes it for a number or a
 /// variable.
 #[derive(Default)]
-pub(super) struct Lurking {
+pub(super) struct QuotedCode {
     texts: Vec<String>,
     /// Whether anything in the line could take it so.
     pub(super) evaluates: bool,
 }
 
-impl Lurking {
+impl QuotedCode {
     pub(super) fn note(&mut self, text: &str) {
-        let opens = |(before, letter): (char, char)| {
-            (in_name(before) && letter == '[') || (before, letter) == ('=', '(')
-        };
-        let mut inside = text.chars();
-        if text.contains(['$', '`']) && text.chars().zip(inside.by_ref().skip(1)).any(opens) {
-            let inside = inside.as_str();
-            let inside = inside
-                .rsplit_once([']', ')'])
-                .map_or(inside, |(inside, _)| inside);
-            if inside.contains("$(") || inside.contains('`') {
-                self.texts.push(text.into());
-            }
+        if holds_indexed_command(text) {
+            self.texts.push(text.into());
         }
     }
+}
+
+/// Whether there is a command substitution inside `name[…]` or `=(…)`.
+fn holds_indexed_command(text: &str) -> bool {
+    if !text.contains(['$', '`']) {
+        return false;
+    }
+    let mut letters = text.chars();
+    let mut before = ' ';
+    while let Some(letter) = letters.next() {
+        if (in_name(before) && letter == '[') || (before == '=' && letter == '(') {
+            let rest = letters.as_str();
+            let inside = rest
+                .rsplit_once([']', ')'])
+                .map_or(rest, |(inside, _)| inside);
+            return inside.contains("$(") || inside.contains('`');
+        }
+        before = letter;
+    }
+    false
 }
 
 impl Walk<'_> {
@@ -82,23 +93,18 @@ impl Walk<'_> {
 
     /// Doubts a variable that can decide what runs.
     pub(super) fn judge_variable(&mut self, text: &str) {
-        self.lurking.evaluates = true;
-        let (target, value) = text
-            .split_once('=')
-            .map_or((text, None), |(target, value)| (target, Some(value)));
+        self.quoted_code.evaluates = true;
+        let (target, value) = split_assignment(text);
         let name = target.split(['[', '+']).next().unwrap_or_default();
-        let idle = (name.ends_with("PAGER") || name.ends_with("EDITOR"))
+        let is_harmless = (name.ends_with("PAGER") || name.ends_with("EDITOR"))
             && matches!(value, Some("" | "cat" | "true"));
         // To sh, ENV is a file to run; to most people, it is "test" or "production".
         let start_up_file =
             name == "ENV" && value.is_some_and(|value| value.contains(['/', '.', HOLE]));
         if name.contains([HOLE, '*', '?']) {
-            self.doubt(excerpt(text), "sets a variable whose name is computed");
-        } else if (steers(name) && !idle) || start_up_file {
-            self.doubt(
-                excerpt(name),
-                "is a variable that can change which program runs",
-            );
+            self.doubt(DoubtKind::ComputedVariable, excerpt(text));
+        } else if (selects_program(name) && !is_harmless) || start_up_file {
+            self.doubt(DoubtKind::ProgramVariable, excerpt(name));
         } else if target.contains('[') {
             self.expression(text);
         }
@@ -106,27 +112,27 @@ impl Walk<'_> {
 
     /// Arithmetic, or the inside of `${ }`.
     pub(super) fn expression(&mut self, text: &str) {
-        self.lurking.evaluates = true;
+        self.quoted_code.evaluates = true;
         if text.ends_with("@P") {
-            self.doubt(excerpt(text), "runs the commands in a variable's value");
+            self.doubt(DoubtKind::PromptExpansion, excerpt(text));
         }
         if text.contains('=') || text.contains("++") || text.contains("--") {
             for name in text.split(|letter| !in_name(letter)) {
                 self.private.may_assign(name);
-                if steers(name) {
+                if selects_program(name) {
                     self.judge_variable(name);
                 }
             }
         }
     }
 
-    pub(super) fn wake_lurking(&mut self) -> Parsed<()> {
-        while let Some(text) = self.lurking.texts.pop().filter(|_| self.lurking.evaluates) {
+    /// Visits the commands in quoted text, if anything in the line could evaluate that text.
+    pub(super) fn visit_quoted_code(&mut self) -> Parsed<()> {
+        while self.quoted_code.evaluates
+            && let Some(text) = self.quoted_code.texts.pop()
+        {
             self.budget.spend(text.len())?;
-            self.doubt(
-                excerpt(&text),
-                "runs a command if bash takes it for a number or a variable",
-            );
+            self.doubt(DoubtKind::CodeInValue, excerpt(&text));
             match Parser::new(&text, 0, self.budget).document() {
                 Ok(word) => self.nodes(&word.inner)?,
                 Err(ParseError::Syntax(_)) => {}

@@ -20,14 +20,16 @@ fn setting(name: &str, default: u64) -> u64 {
 /// Runs the lines that count as analysed. Returns the share of all lines in which bash then started
 /// a program.
 fn compare(cases: u64, mut make: impl FnMut(&mut Rng) -> String) -> f64 {
-    let (mut rng, oracle) = (Rng::with_seed(setting("SHELL_SEED", 1)), Oracle::new());
-    let (mut telling, mut missed) = (0, String::new());
+    let mut rng = Rng::with_seed(setting("SHELL_SEED", 1));
+    let oracle = Oracle::new();
+    let mut started_any = 0;
+    let mut missed = String::new();
     for _ in 0..cases {
         let text = make(&mut rng);
         let line = Analysis::parse(&text);
-        if line.doubts.is_empty() && line.refusal.is_none() {
+        if line.doubts.is_empty() && line.over_limit.is_none() {
             let started = oracle.started(&text);
-            telling += u32::from(!started.is_empty());
+            started_any += u32::from(!started.is_empty());
             // In `bash pa`, the stub is a script file, and the policy sees its path.
             let files = line
                 .paths
@@ -49,23 +51,23 @@ fn compare(cases: u64, mut make: impl FnMut(&mut Rng) -> String) -> f64 {
         missed.is_empty(),
         "bash started a program that was not seen:{missed}"
     );
-    println!("bash started a program in {telling} of {cases} lines");
-    f64::from(telling) / cases as f64
+    println!("bash started a program in {started_any} of {cases} lines");
+    f64::from(started_any) / cases as f64
 }
 
 #[test]
 fn every_program_that_bash_starts_was_seen() {
-    let telling = compare(setting("SHELL_CASES", 300), generate::line);
+    let started_any = compare(setting("SHELL_CASES", 300), generate::line);
     assert!(
-        telling > 0.6,
-        "calling a line unanalysable must stay the exception: {telling}"
+        started_any > 0.6,
+        "calling a line unanalysable must stay the exception: {started_any}"
     );
 }
 
 #[test]
 fn nor_does_a_damaged_line_hide_one() {
-    let telling = compare(setting("SHELL_CASES", 600), generate::damaged);
-    assert!(telling > 0.15, "{telling}");
+    let started_any = compare(setting("SHELL_CASES", 600), generate::damaged);
+    assert!(started_any > 0.15, "{started_any}");
 }
 
 #[test]
