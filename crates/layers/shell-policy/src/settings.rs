@@ -68,7 +68,8 @@ impl Settings {
             if !FORBIDDEN.contains(&lifted.as_str()) {
                 let defaults = FORBIDDEN.join(", ");
                 return Err(Error::new(format!(
-                    "cannot lift {lifted:?} (shell.lift_forbidden): it is not one of the defaults, which are {defaults}"
+                    "cannot lift {lifted:?} (shell.lift_forbidden): it is not one of the \
+                     defaults, which are {defaults}"
                 )));
             }
             entries.retain(|default| *default != lifted);

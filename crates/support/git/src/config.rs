@@ -56,7 +56,7 @@ impl Setting {
     }
 
     /// The setting under a header of its own, to be added at the end of a file.
-    pub(crate) fn spelled(&self) -> Vec<u8> {
+    pub(crate) fn to_bytes(&self) -> Vec<u8> {
         let mut bytes = format!("\n[{}", self.section).into_bytes();
         if let Some(subsection) = &self.subsection {
             bytes.push(b' ');
@@ -158,7 +158,9 @@ impl Parser<'_> {
 
     fn subsection(&mut self) -> Option<Vec<u8>> {
         self.skip_blanks();
-        (self.next() == b'"').then_some(())?;
+        if self.next() != b'"' {
+            return None;
+        }
         let mut subsection = Vec::new();
         loop {
             let byte = match self.next() {

@@ -79,19 +79,17 @@ pub fn linked_gitfiles(folder: &Path) -> Vec<PathBuf> {
     let Some(own) = folder.ancestors().find_map(git_folder) else {
         return Vec::new();
     };
-    let entries = common_folder(&own)
-        .unwrap_or(own)
-        .join("worktrees")
-        .read_dir()
-        .into_iter()
-        .flatten()
-        .flatten();
+    let common = common_folder(&own).unwrap_or(own);
+    let Ok(entries) = common.join("worktrees").read_dir() else {
+        return Vec::new();
+    };
     let confirmed_gitfile = |own: PathBuf| {
         let gitfile = backlink(&own)?.canonicalize().ok()?;
         // A command can write the backlink, so it counts only if the work tree agrees.
         (git_folder(gitfile.parent()?)? == own && gitfile.ends_with(".git")).then_some(gitfile)
     };
     entries
+        .flatten()
         .map(|entry| entry.path())
         .filter_map(confirmed_gitfile)
         .collect()
@@ -99,7 +97,8 @@ pub fn linked_gitfiles(folder: &Path) -> Vec<PathBuf> {
 
 /// The `.git` file that the git folder of a linked work tree names.
 fn backlink(own: &Path) -> Option<PathBuf> {
-    Some(own.join(layout::path_in(&read_file(&own.join("gitdir")).ok()?)))
+    let bytes = read_file(&own.join("gitdir")).ok()?;
+    Some(own.join(layout::path_in(&bytes)))
 }
 
 fn git_folder(work_tree: &Path) -> Option<PathBuf> {
@@ -107,16 +106,14 @@ fn git_folder(work_tree: &Path) -> Option<PathBuf> {
     if dot_git.is_dir() {
         return Some(dot_git);
     }
-    work_tree
-        .join(layout::gitfile_target(&read_file(&dot_git).ok()?)?)
-        .canonicalize()
-        .ok()
+    let bytes = read_file(&dot_git).ok()?;
+    let target = layout::gitfile_target(&bytes)?;
+    work_tree.join(target).canonicalize().ok()
 }
 
 fn common_folder(own: &Path) -> Option<PathBuf> {
-    own.join(layout::path_in(&read_file(&own.join("commondir")).ok()?))
-        .canonicalize()
-        .ok()
+    let bytes = read_file(&own.join("commondir")).ok()?;
+    own.join(layout::path_in(&bytes)).canonicalize().ok()
 }
 
 /// A writer can change `own`, so the common folder counts only if it is where git always puts it.

@@ -1,7 +1,7 @@
 //! Takes a snapshot of the protected files before a command, and reviews them after it.
 
 use std::fs::File;
-use std::io::{self, ErrorKind};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -11,8 +11,7 @@ use tollgate_kernel::Error;
 use crate::approval::Approvals;
 use crate::disk::Disk;
 use crate::protected::{Finder, ProtectedFiles};
-use crate::report::Report;
-use crate::review::review;
+use crate::recovery::{is_unreachable, recover, revert, share};
 use crate::scope::Scope;
 use crate::search::Search;
 use crate::snapshot::Snapshot;
@@ -105,13 +104,13 @@ impl Guard {
             snapshot,
             approvals,
         };
-        let (entry, _lock) = store.add(&record)?;
+        let (entry, lock) = store.add(&record)?;
         let earlier_summary = store.take_unreported(scope);
         Ok(Watch {
             search,
             folder: folder.to_owned(),
             entry,
-            _lock,
+            _lock: lock,
             record,
             earlier_summary,
         })
@@ -123,7 +122,9 @@ impl Watch<'_> {
     /// ended.
     pub fn finish(mut self) -> Option<String> {
         if is_unreachable(&self.record.scope) {
-            return Some("git's hooks cannot be checked until the folders above the workspace can be entered".into());
+            let message = "git's hooks cannot be checked until the folders above the workspace \
+                           can be entered";
+            return Some(message.into());
         }
         let Ok((store, mut others)) = open_with_entries(&self.folder) else {
             return revert(&mut self.record, &[], self.search, &self.folder);
@@ -145,81 +146,4 @@ fn open_with_entries(folder: &Path) -> io::Result<(Store, Vec<Entry>)> {
     let store = Store::open(folder)?;
     let entries = store.entries()?;
     Ok((store, entries))
-}
-
-/// Reviews the commands whose runtime was killed, and forgets them.
-pub(crate) fn recover(store: &Store) -> io::Result<()> {
-    review_abandoned(store)?
-        .iter()
-        .try_for_each(|entry| store.remove(entry))
-}
-
-/// Reviews the commands whose runtime was killed, and returns their entries, which stay for another
-/// review.
-pub(crate) fn review_abandoned(store: &Store) -> io::Result<Vec<PathBuf>> {
-    let mut entries = store.entries()?;
-    let mut reviewed = Vec::new();
-    for index in 0..entries.len() {
-        let mut entry = entries.remove(index);
-        if entry.is_abandoned && !is_unreachable(&entry.record.scope) {
-            let search = Search::new(&entry.record.scope);
-            if let Some(summary) = revert(&mut entry.record, &entries, &search, store.folder()) {
-                store.add_unreported(&entry.record.scope, &summary)?;
-            }
-            store.save(&entry.path, &entry.record)?;
-            share(store, &entry.record, &mut entries)?;
-            reviewed.push(entry.path.clone());
-        }
-        entries.insert(index, entry);
-    }
-    Ok(reviewed)
-}
-
-/// Reverts what was approved neither for this command nor for one of the `others`, and renews the
-/// snapshot.
-fn revert(
-    record: &mut Record,
-    others: &[Entry],
-    search: &Search,
-    store_folder: &Path,
-) -> Option<String> {
-    let mut approvals = record.approvals.clone();
-    for other in others
-        .iter()
-        .filter(|other| other.record.scope.overlaps(&record.scope))
-    {
-        approvals.extend(other.record.approvals.clone());
-    }
-    let mut report = Report::new(record.scope.root(), &store::backups_folder(store_folder));
-    record.snapshot = review(
-        &Disk::new(&record.scope),
-        search,
-        &record.snapshot,
-        &approvals,
-        &mut report,
-    );
-    report.summary()
-}
-
-/// Tells the `others` what a review let stay, so that they do not revert it later.
-fn share(store: &Store, reviewed: &Record, others: &mut [Entry]) -> io::Result<()> {
-    for Entry { path, record, .. } in others
-        .iter_mut()
-        .filter(|other| other.record.scope.overlaps(&reviewed.scope))
-    {
-        record
-            .snapshot
-            .copy_overlap(&reviewed.snapshot, [&record.scope, &reviewed.scope]);
-        store.save(path, record)?;
-    }
-    Ok(())
-}
-
-/// Under Landlock, a command can change the modes of the folders above the workspace. Its record
-/// then stays.
-fn is_unreachable(scope: &Scope) -> bool {
-    scope
-        .root()
-        .symlink_metadata()
-        .is_err_and(|error| error.kind() == ErrorKind::PermissionDenied)
 }

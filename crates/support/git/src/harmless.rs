@@ -5,43 +5,49 @@
 
 /// Keys that are harmless with any value. `*` stands for a subsection, or for any name.
 const ANY_VALUE: &str = "
-    add.ignoreerrors advice.* am.keepcr am.threeway apply.ignorewhitespace apply.whitespace author.* blame.*
-    branch.autosetupmerge branch.autosetuprebase branch.sort branch.*.description branch.*.merge branch.*.rebase
-    branch.*.gh-merge-base branch.*.vscode-merge-base checkout.defaultremote checkout.guess checkout.workers
-    clean.requireforce color.* color.*.* column.* commit.cleanup commit.gpgsign commit.status commit.template
-    commit.verbose committer.*
-    core.abbrev core.attributesfile core.autocrlf core.bare core.bigfilethreshold core.checkstat core.commentchar
-    core.commitgraph core.compression core.eol core.excludesfile core.filemode core.fscache core.fsync
-    core.ignorecase core.logallrefupdates core.longpaths core.multipackindex core.precomposeunicode core.preloadindex
-    core.quotepath core.repositoryformatversion core.safecrlf core.sharedrepository core.sparsecheckout
-    core.sparsecheckoutcone core.splitindex core.symlinks core.trustctime core.untrackedcache core.whitespace
-    credential.username credential.usehttppath credential.*.username credential.*.usehttppath
-    diff.algorithm diff.colormoved diff.colormovedws diff.context diff.ignoresubmodules diff.indentheuristic
-    diff.interhunkcontext diff.mnemonicprefix diff.noprefix diff.relative diff.renamelimit diff.renames diff.submodule
-    diff.wserrorhighlight diff.*.binary diff.*.wordregex diff.*.xfuncname
-    extensions.objectformat extensions.preciousobjects extensions.refstorage extensions.relativeworktrees
-    extensions.worktreeconfig feature.* fetch.all fetch.fsckobjects fetch.parallel fetch.prune fetch.prunetags
-    fetch.recursesubmodules fetch.writecommitgraph format.numbered format.pretty format.signoff format.subjectprefix
-    gc.auto gc.autodetach gc.autopacklimit gc.pruneexpire gc.reflogexpire gc.reflogexpireunreachable grep.*
-    gui.encoding http.lowspeedlimit http.lowspeedtime http.postbuffer http.version i18n.* index.* init.defaultbranch
-    lfs.repositoryformatversion lfs.*.access lfs.*.locksverify log.* maintenance.auto maintenance.strategy
-    merge.autostash merge.conflictstyle merge.directoryrenames merge.ff merge.log merge.renamelimit merge.renames
-    merge.renormalize merge.stat merge.verbosity merge.*.name snapshot.displayref snapshot.rewriteref pack.* pretty.*
-    protocol.version pull.autostash pull.ff pull.rebase push.autosetupremote push.default push.followtags
-    push.recursesubmodules push.useforceifincludes rebase.abbreviatecommands rebase.autosquash rebase.autostash
-    rebase.forkpoint rebase.missingcommitscheck rebase.rebasemerges rebase.stat rebase.updaterefs
-    receive.denycurrentbranch receive.denydeletes receive.denynonfastforwards receive.fsckobjects
-    remote.*.fetch remote.*.followremotehead remote.*.gh-resolved remote.*.mirror remote.*.partialclonefilter
-    remote.*.promisor remote.*.prune remote.*.prunetags remote.*.push remote.*.skipdefaultupdate remote.*.skipfetchall
-    remote.*.tagopt rerere.* safe.directory sparse.* stash.* status.* submodule.active submodule.fetchjobs
-    submodule.recurse submodule.*.active submodule.*.branch submodule.*.fetchrecursesubmodules submodule.*.ignore
-    submodule.*.shallow tag.gpgsign tag.sort transfer.fsckobjects uploadpack.allowanysha1inwant uploadpack.allowfilter
-    user.* versionsort.* worktree.guessremote worktree.userelativepaths";
+    add.ignoreerrors advice.* am.keepcr am.threeway apply.ignorewhitespace apply.whitespace
+    author.* blame.* branch.autosetupmerge branch.autosetuprebase branch.sort branch.*.description
+    branch.*.merge branch.*.rebase branch.*.gh-merge-base branch.*.vscode-merge-base
+    checkout.defaultremote checkout.guess checkout.workers clean.requireforce color.* color.*.*
+    column.* commit.cleanup commit.gpgsign commit.status commit.template commit.verbose
+    committer.* core.abbrev core.attributesfile core.autocrlf core.bare core.bigfilethreshold
+    core.checkstat core.commentchar core.commitgraph core.compression core.eol core.excludesfile
+    core.filemode core.fscache core.fsync core.ignorecase core.logallrefupdates core.longpaths
+    core.multipackindex core.precomposeunicode core.preloadindex core.quotepath
+    core.repositoryformatversion core.safecrlf core.sharedrepository core.sparsecheckout
+    core.sparsecheckoutcone core.splitindex core.symlinks core.trustctime core.untrackedcache
+    core.whitespace credential.username credential.usehttppath credential.*.username
+    credential.*.usehttppath diff.algorithm diff.colormoved diff.colormovedws diff.context
+    diff.ignoresubmodules diff.indentheuristic diff.interhunkcontext diff.mnemonicprefix
+    diff.noprefix diff.relative diff.renamelimit diff.renames diff.submodule diff.wserrorhighlight
+    diff.*.binary diff.*.wordregex diff.*.xfuncname extensions.objectformat
+    extensions.preciousobjects extensions.refstorage extensions.relativeworktrees
+    extensions.worktreeconfig feature.* fetch.all fetch.fsckobjects fetch.parallel fetch.prune
+    fetch.prunetags fetch.recursesubmodules fetch.writecommitgraph format.numbered format.pretty
+    format.signoff format.subjectprefix gc.auto gc.autodetach gc.autopacklimit gc.pruneexpire
+    gc.reflogexpire gc.reflogexpireunreachable grep.* gui.encoding http.lowspeedlimit
+    http.lowspeedtime http.postbuffer http.version i18n.* index.* init.defaultbranch
+    lfs.repositoryformatversion lfs.*.access lfs.*.locksverify log.* maintenance.auto
+    maintenance.strategy merge.autostash merge.conflictstyle merge.directoryrenames merge.ff
+    merge.log merge.renamelimit merge.renames merge.renormalize merge.stat merge.verbosity
+    merge.*.name snapshot.displayref snapshot.rewriteref pack.* pretty.* protocol.version
+    pull.autostash pull.ff pull.rebase push.autosetupremote push.default push.followtags
+    push.recursesubmodules push.useforceifincludes rebase.abbreviatecommands rebase.autosquash
+    rebase.autostash rebase.forkpoint rebase.missingcommitscheck rebase.rebasemerges rebase.stat
+    rebase.updaterefs receive.denycurrentbranch receive.denydeletes receive.denynonfastforwards
+    receive.fsckobjects remote.*.fetch remote.*.followremotehead remote.*.gh-resolved
+    remote.*.mirror remote.*.partialclonefilter remote.*.promisor remote.*.prune
+    remote.*.prunetags remote.*.push remote.*.skipdefaultupdate remote.*.skipfetchall
+    remote.*.tagopt rerere.* safe.directory sparse.* stash.* status.* submodule.active
+    submodule.fetchjobs submodule.recurse submodule.*.active submodule.*.branch
+    submodule.*.fetchrecursesubmodules submodule.*.ignore submodule.*.shallow tag.gpgsign tag.sort
+    transfer.fsckobjects uploadpack.allowanysha1inwant uploadpack.allowfilter user.* versionsort.*
+    worktree.guessremote worktree.userelativepaths";
 
 /// Keys whose value is an address, or the name of a remote, which may be an address too.
 const ADDRESSES: &str = "
-    branch.*.pushremote branch.*.remote extensions.partialclone remote.pushdefault remote.*.pushurl remote.*.url
-    submodule.*.url";
+    branch.*.pushremote branch.*.remote extensions.partialclone remote.pushdefault
+    remote.*.pushurl remote.*.url submodule.*.url";
 
 /// Keys that name a program, unless their value switches it off.
 const SWITCHES: &str =
@@ -49,8 +55,8 @@ const SWITCHES: &str =
 
 /// Subcommands for which an alias may stand. None takes a command as an argument.
 const ALIASED: &str = "
-    add blame branch checkout cherry-pick commit describe diff log ls-files reflog restore rev-parse shortlog show
-    stash status switch tag";
+    add blame branch checkout cherry-pick commit describe diff log ls-files reflog restore
+    rev-parse shortlog show stash status switch tag";
 
 const SCHEMES: [&str; 6] = ["file", "git", "git+ssh", "http", "https", "ssh"];
 const STRATEGIES: [&str; 6] = ["octopus", "ort", "ours", "recursive", "resolve", "subtree"];

@@ -8,10 +8,11 @@ use std::path::Path;
 pub(crate) const REQUIRED_ENTRIES: [&str; 4] = ["HEAD", "commondir", "objects", "refs"];
 
 const HOOKS: &str = "
-    applypatch-msg commit-msg fsmonitor-watchman p4-changelist p4-post-changelist p4-pre-submit p4-prepare-changelist
-    post-applypatch post-checkout post-commit post-index-change post-merge post-receive post-rewrite post-update
-    pre-applypatch pre-auto-gc pre-commit pre-merge-commit pre-push pre-rebase pre-receive prepare-commit-msg
-    proc-receive push-to-checkout reference-transaction sendemail-validate update";
+    applypatch-msg commit-msg fsmonitor-watchman p4-changelist p4-post-changelist p4-pre-submit
+    p4-prepare-changelist post-applypatch post-checkout post-commit post-index-change post-merge
+    post-receive post-rewrite post-update pre-applypatch pre-auto-gc pre-commit pre-merge-commit
+    pre-push pre-rebase pre-receive prepare-commit-msg proc-receive push-to-checkout
+    reference-transaction sendemail-validate update";
 
 /// The names by which git looks for a hook.
 pub(crate) fn hook_names() -> impl Iterator<Item = &'static str> {

@@ -13,6 +13,7 @@ mod guard;
 mod harmless;
 mod layout;
 mod protected;
+mod recovery;
 mod report;
 mod review;
 mod scope;

@@ -63,16 +63,10 @@ impl Report {
     }
 
     fn remove_oldest_copies(&self) {
-        let entries = self
-            .copies
-            .parent()
-            .and_then(|folder| folder.read_dir().ok());
-        let folders: BTreeSet<PathBuf> = entries
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|entry| entry.path())
-            .collect();
+        let Some(Ok(entries)) = self.copies.parent().map(Path::read_dir) else {
+            return;
+        };
+        let folders: BTreeSet<PathBuf> = entries.flatten().map(|entry| entry.path()).collect();
         for folder in folders.iter().rev().skip(MAX_KEPT_REVIEWS - 1) {
             // One that stays only takes up space.
             _ = fs::remove_dir_all(folder);
@@ -102,7 +96,8 @@ impl Report {
                 listed(&self.changes)
             ));
             parts.push("the command's other changes stay".into());
-            parts.push("to ask for approval, write the file with file_write, or run `git config KEY VALUE`".into());
+            let fix = "write the file with file_write, or run `git config KEY VALUE`";
+            parts.push(format!("to ask for approval, {fix}"));
         }
         if self.kept_bytes > 0 {
             parts.push(format!(

@@ -47,26 +47,24 @@ impl Snapshot {
     pub(crate) fn copy_overlap(&mut self, other: &Self, scopes: [&Scope; 2]) {
         let is_shared = |path: &Path| scopes.iter().all(|scope| scope.holds(path));
         self.files.retain(|path, _| !is_shared(path));
-        self.files.extend(
-            other
-                .files
-                .clone()
-                .into_iter()
-                .filter(|(path, _)| is_shared(path)),
-        );
+        for (path, node) in &other.files {
+            if is_shared(path) {
+                self.files.insert(path.clone(), node.clone());
+            }
+        }
         self.places
             .retain(|_, place| !is_shared(place.path.as_ref()));
-        self.places.extend(
-            other
-                .places
-                .clone()
-                .into_iter()
-                .filter(|(_, place)| is_shared(place.path.as_ref())),
-        );
+        for (identity, place) in &other.places {
+            if is_shared(place.path.as_ref()) {
+                self.places.insert(*identity, place.clone());
+            }
+        }
     }
 
     pub(crate) fn add_file(&mut self, path: &Path, node: Option<Node>) {
-        self.files.extend(node.map(|node| (path.to_owned(), node)));
+        if let Some(node) = node {
+            self.files.insert(path.to_owned(), node);
+        }
     }
 
     pub(crate) fn add_place(&mut self, path: &Path, is_git_folder: bool) {
@@ -74,8 +72,9 @@ impl Snapshot {
             path: path.into(),
             is_git_folder,
         };
-        self.places
-            .extend(Identity::of(path).map(|identity| (identity, place)));
+        if let Some(identity) = Identity::of(path) {
+            self.places.insert(identity, place);
+        }
     }
 
     /// Where a folder lay, if it was a work tree or a git folder.
@@ -139,9 +138,9 @@ impl Visitor for Recorder<'_> {
     }
 
     fn enter(&mut self, work_tree: Option<&Path>) {
-        work_tree
-            .into_iter()
-            .for_each(|folder| self.snapshot.add_place(folder, false));
+        if let Some(folder) = work_tree {
+            self.snapshot.add_place(folder, false);
+        }
     }
 
     fn enter_git_folder(&mut self, folder: &Path) {

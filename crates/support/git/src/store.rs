@@ -107,8 +107,11 @@ impl Store {
                 bytes => bytes?,
             };
             let record = serde_json::from_slice(&bytes).map_err(|_| {
-                let fix = "check the hooks and config of the workspace that was in use, then remove that folder";
-                io::Error::other(format!("the record of an earlier command in {path:?} is damaged; {fix}"))
+                let fix = "check the hooks and config of the workspace that was in use, then \
+                           remove that folder";
+                io::Error::other(format!(
+                    "the record of an earlier command in {path:?} is damaged; {fix}"
+                ))
             })?;
             let is_abandoned = File::open(&path)?.try_lock().is_ok();
             entries.push(Entry {

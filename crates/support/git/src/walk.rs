@@ -124,22 +124,16 @@ impl Walk<'_> {
         self.config(&folder.join("config.worktree"), 0, &mut configured);
 
         // A hook starts in the work tree, or in the git folder when something is pushed to it.
-        let mut starts: Vec<PathBuf> = [folder]
-            .into_iter()
-            .chain(work_tree)
-            .map(Path::to_owned)
-            .collect();
-        starts.extend(
-            configured
-                .work_trees
-                .iter()
-                .filter_map(|path| self.follow(&folder.join(path))),
-        );
+        let mut starts = vec![folder.to_owned()];
+        starts.extend(work_tree.map(Path::to_owned));
+        for path in &configured.work_trees {
+            starts.extend(self.follow(&folder.join(path)));
+        }
         self.hooks(&common.join("hooks"));
         for hooks_path in &configured.hooks_paths {
-            starts
-                .iter()
-                .for_each(|start| self.configured_hooks(start, hooks_path));
+            for start in &starts {
+                self.configured_hooks(start, hooks_path);
+            }
         }
     }
 
@@ -153,22 +147,18 @@ impl Walk<'_> {
     /// The user's own config and hooks may be in scope too, even where there is no repository.
     fn user_files(&mut self) {
         self.visitor.enter(None);
-        for hooks_path in self
-            .user_configs()
-            .hooks_paths
-            .iter()
-            .filter(|path| path.is_absolute())
-        {
-            self.configured_hooks(Path::new("/"), hooks_path);
+        for hooks_path in self.user_configs().hooks_paths {
+            if hooks_path.is_absolute() {
+                self.configured_hooks(Path::new("/"), &hooks_path);
+            }
         }
     }
 
     fn user_configs(&mut self) -> Configured {
         let mut configured = Configured::default();
-        self.disk
-            .scope
-            .user_configs()
-            .for_each(|file| self.config(file, 0, &mut configured));
+        for file in self.disk.scope.user_configs() {
+            self.config(file, 0, &mut configured);
+        }
         configured
     }
 
@@ -194,12 +184,11 @@ impl Walk<'_> {
 
     fn configured_hooks(&mut self, start: &Path, hooks_path: &Path) {
         let folder = start.join(hooks_path);
-        if hooks_path.ends_with(".husky/_") {
+        if hooks_path.ends_with(".husky/_")
+            && let Some(scripts) = folder.parent()
+        {
             // Husky's stubs run the scripts in the folder above them.
-            folder
-                .parent()
-                .into_iter()
-                .for_each(|scripts| self.hooks(scripts));
+            self.hooks(scripts);
         }
         self.hooks(&folder);
     }
@@ -218,7 +207,9 @@ impl Walk<'_> {
             self.visitor.visit_hooks_folder(&folder);
             self.all_hooks_in(folder);
         } else {
-            layout::hook_names().for_each(|name| _ = self.file(&folder.join(name), Role::Hook));
+            for name in layout::hook_names() {
+                self.file(&folder.join(name), Role::Hook);
+            }
         }
     }
 
@@ -277,7 +268,9 @@ pub(crate) fn resolve(path: &Path, on_link: &mut dyn FnMut(&Path)) -> Option<Pat
         }
         if let Ok(target) = reached.read_link() {
             links += 1;
-            (links <= MAX_LINKS).then_some(())?;
+            if links > MAX_LINKS {
+                return None;
+            }
             reached.pop();
             rest = target.join(rest);
         }

@@ -4,12 +4,14 @@ use std::io;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, ExitCode, Stdio};
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError};
 use std::thread::sleep;
 use std::time::Duration;
 
-use crate::guard::{recover, review_abandoned};
+use tollgate_sync::lock;
+
+use crate::recovery::{recover, review_abandoned};
 use crate::store::{self, Store};
 
 const FLAG: &str = "--git-watchdog";
@@ -29,9 +31,14 @@ static IS_AVAILABLE: AtomicBool = AtomicBool::new(false);
 pub fn serve_as_watchdog() -> Option<ExitCode> {
     IS_AVAILABLE.store(true, Ordering::Relaxed);
     let mut args = std::env::args_os().skip(1);
-    args.next().filter(|flag| flag == FLAG)?;
+    if args.next()? != FLAG {
+        return None;
+    }
     let folder = args.next()?;
-    Some(serve(folder.as_ref()).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS))
+    match serve(folder.as_ref()) {
+        Ok(()) => Some(ExitCode::SUCCESS),
+        Err(_) => Some(ExitCode::FAILURE),
+    }
 }
 
 fn serve(folder: &Path) -> io::Result<()> {
@@ -54,7 +61,7 @@ pub(crate) struct Watchdog(Mutex<Option<Child>>);
 impl Watchdog {
     /// Sees that the process is running.
     pub(crate) fn start(&self, folder: &Path) -> io::Result<()> {
-        let mut child = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut child = lock(&self.0);
         let is_running = child
             .as_mut()
             .is_some_and(|child| matches!(child.try_wait(), Ok(None)));
@@ -83,7 +90,7 @@ impl Watchdog {
 impl Drop for Watchdog {
     /// No command is being watched any more, since each borrows the guard.
     fn drop(&mut self) {
-        if let Some(child) = self.0.get_mut().unwrap_or_else(PoisonError::into_inner) {
+        if let Some(child) = &mut *lock(&self.0) {
             _ = child.kill();
             _ = child.wait();
         }

@@ -26,8 +26,9 @@ impl Rules {
     /// The tool gets the same answer as the layer before it, even if a link has changed in between.
     pub fn check_effect(&self, effect: &Effect) -> Result<PathBuf, Error> {
         let check = || self.check(&self.expand(&effect.target)?, effect.action);
-        effect
-            .detail()
-            .map_or_else(check, |Judged(judged)| judged.get_or_init(check).clone())
+        match effect.detail() {
+            Some(Judged(judged)) => judged.get_or_init(check).clone(),
+            None => check(),
+        }
     }
 }

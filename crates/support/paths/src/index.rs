@@ -6,7 +6,7 @@ use std::fs::Metadata;
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 /// A walk gives up past this many folders, which bounds its time and memory.
@@ -78,7 +78,7 @@ impl Index {
     }
 
     fn walk(&self, max_folders: usize, prepare: &dyn Fn(&Path, &Metadata)) -> Found {
-        let mut listings = self.listings.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut listings = tollgate_sync::lock(&self.listings);
         let mut earlier = std::mem::take(&mut *listings);
         let mut found = Found::default();
         let mut pending = VecDeque::from([self.root.clone()]);
@@ -142,10 +142,8 @@ impl Stamp {
     /// `None` if the file has changed so lately that another change could get the same time.
     pub fn of(metadata: &Metadata) -> Option<Self> {
         let nanoseconds = u32::try_from(metadata.ctime_nsec()).ok()?;
-        let changed = UNIX_EPOCH.checked_add(Duration::new(
-            metadata.ctime().try_into().ok()?,
-            nanoseconds,
-        ))?;
+        let seconds = u64::try_from(metadata.ctime()).ok()?;
+        let changed = UNIX_EPOCH.checked_add(Duration::new(seconds, nanoseconds))?;
         // Some file systems count in whole seconds, or in twos.
         let tick = Duration::from_millis(if nanoseconds == 0 { 2_100 } else { 30 });
         (changed.elapsed().ok()? > tick).then_some(Self {

@@ -6,6 +6,7 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use tollgate_kernel::Action::{self, Delete, Read, Write};
+use tollgate_kernel::Error;
 use tollgate_paths::Rules;
 
 struct World {
@@ -61,20 +62,19 @@ fn world(workspace_only: bool) -> World {
 }
 
 impl World {
-    fn check(&self, path: &str, action: Action) -> Result<PathBuf, String> {
+    fn check(&self, path: &str, action: Action) -> Result<PathBuf, Error> {
         let resolved = self
             .rules
-            .check(&self.rules.expand(path).unwrap(), action)
-            .map_err(|e| e.to_string())?;
+            .check(&self.rules.expand(path).unwrap(), action)?;
         Ok(resolved.strip_prefix(&self.root).unwrap().into())
     }
 
-    fn refuses(&self, paths: &[&str], action: Action, reason: &str) {
+    fn refuses(&self, paths: &[&str], action: Action, rule: &str) {
         for path in paths {
+            let result = self.check(path, action);
             assert!(
-                self.check(path, action)
-                    .is_err_and(|error| error.contains(reason)),
-                "{path}"
+                matches!(&result, Err(Error::Forbidden(reason)) if reason.rule == rule),
+                "{path}: {result:?}"
             );
         }
     }
@@ -109,7 +109,7 @@ fn paths_that_lead_out_are_refused() {
         "absent/../deep/a",
         "~",
     ];
-    world(true).refuses(&paths, Write, "workspace.workspace_only");
+    world(true).refuses(&paths, Write, "path.outside_workspace");
 }
 
 #[test]
@@ -122,13 +122,13 @@ fn a_forbidden_path_is_refused_by_every_name() {
         "vault/a",
         "vault/out/a",
     ];
-    world(false).refuses(&paths, Read, "workspace.forbidden_paths");
+    world(false).refuses(&paths, Read, "path.forbidden");
     world(false).refuses(
         &["settings/config.toml", "current/config.toml"],
         Read,
-        "tollgate's own",
+        "path.control",
     );
-    world(false).refuses(&["/proc/self/environ"], Read, "memory and environment");
+    world(false).refuses(&["/proc/self/environ"], Read, "path.process_memory");
     assert!(world(false).check("../ws-backup/a", Read).is_ok());
 }
 
@@ -138,11 +138,7 @@ fn deleting_a_link_is_about_the_link_unless_a_control_lies_behind_it() {
         world(true).check("deep", Delete).unwrap(),
         Path::new("ws/deep")
     );
-    world(true).refuses(
-        &["current", "settings"],
-        Delete,
-        "on the way to a forbidden path",
-    );
+    world(true).refuses(&["current", "settings"], Delete, "path.leads_to_forbidden");
 }
 
 #[test]
@@ -150,13 +146,34 @@ fn a_grant_opens_only_what_it_says() {
     let mut world = world(true);
     world.rules.grant(&world.root.clone(), false).unwrap();
     assert!(world.check("deep/a", Read).is_ok());
-    world.refuses(&["deep/a"], Write, "outside the workspace");
-    world.refuses(&["~/.ssh/id"], Read, "forbidden");
+    world.refuses(&["deep/a"], Write, "path.outside_workspace");
+    world.refuses(&["~/.ssh/id"], Read, "path.forbidden");
 }
 
 #[test]
 fn impossible_paths_say_why() {
-    world(true).refuses(&["loop/a"], Read, "loop of links");
-    world(true).refuses(&["a\0b"], Read, "NUL");
-    world(true).refuses(&[&"a/".repeat(3000)], Read, "4096 bytes");
+    world(true).refuses(&["loop/a"], Read, "path.link_loop");
+    world(true).refuses(&["a\0b"], Read, "path.nul");
+    world(true).refuses(&[&"a/".repeat(3000)], Read, "path.too_long");
+}
+
+#[test]
+fn a_refusal_names_its_cause_and_where_a_link_leads() {
+    let world = world(true);
+    let long = "a/".repeat(3000);
+    for (path, action, words) in [
+        ("..", Write, "is outside the workspace"),
+        ("..", Write, "workspace.workspace_only"),
+        ("deep/a", Read, "\"deep/a\", which leads to"),
+        (".env", Read, "\".env\" (workspace.forbidden_paths)"),
+        ("settings/config.toml", Read, "tollgate's own"),
+        ("/proc/self/environ", Read, "memory and environment"),
+        ("settings", Delete, "on the way to a forbidden path"),
+        ("loop/a", Read, "loop of links"),
+        ("a\0b", Read, "NUL"),
+        (&long, Read, "4096 bytes"),
+    ] {
+        let message = world.check(path, action).unwrap_err().to_string();
+        assert!(message.contains(words), "{message}");
+    }
 }

@@ -6,6 +6,7 @@
 mod declaration;
 mod param;
 mod reach;
+mod rules;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -54,8 +55,8 @@ impl Actions {
                 declared.program = reach.find(declaration.program());
                 let words = declared.with_program(declaration.command.clone());
                 reach
-                    .spares(&words)
-                    .map_err(|reason| within_reach(name, &reason))?;
+                    .check_command(&words)
+                    .map_err(|file| rules::writable_program(name, &file))?;
             }
             actions.insert(name.clone(), declared);
         }
@@ -70,30 +71,10 @@ impl Actions {
     ///
     /// Fails, with the same lines, if a program is missing.
     pub fn describe(&self) -> Result<Vec<String>, Error> {
-        let line = |(name, declared): (&String, &Declared)| {
-            let Declaration {
-                risk,
-                sandbox,
-                command,
-                ..
-            } = &declared.declaration;
-            let risk = format!("{risk:?}").to_lowercase();
-            let place = if *sandbox {
-                "in the sandbox"
-            } else {
-                UNCONFINED
-            };
-            let absent = if declared.is_absent() {
-                " (the program was not found)"
-            } else {
-                ""
-            };
-            format!(
-                "{name}: {risk} risk, {place}: {}{absent}",
-                quoted(&declared.with_program(command.clone()))
-            )
-        };
-        let lines: Vec<String> = self.actions.iter().map(line).collect();
+        let mut lines = Vec::new();
+        for (name, declared) in &self.actions {
+            lines.push(declared.describe(name));
+        }
         if self.actions.values().any(Declared::is_absent) {
             Err(Error::new(lines.join("\n")))
         } else {
@@ -109,6 +90,22 @@ impl Actions {
 }
 
 impl Declared {
+    fn describe(&self, name: &str) -> String {
+        let declaration = &self.declaration;
+        let risk = format!("{:?}", declaration.risk).to_lowercase();
+        let place = if declaration.sandbox {
+            "in the sandbox"
+        } else {
+            UNCONFINED
+        };
+        let command = quoted(&self.with_program(declaration.command.clone()));
+        let mut line = format!("{name}: {risk} risk, {place}: {command}");
+        if self.is_absent() {
+            line += " (the program was not found)";
+        }
+        line
+    }
+
     fn is_absent(&self) -> bool {
         !self.declaration.sandbox && self.program.is_none()
     }
@@ -151,33 +148,6 @@ fn action_at(risk: Risk) -> Action {
     }
 }
 
-fn within_reach(name: &str, reason: &str) -> Error {
-    Error::new(format!(
-        "{reason}, so it may not run outside the sandbox (actions.{name}.sandbox)"
-    ))
-}
-
-/// The words on one line, with quotes wherever a reader could mistake where one ends.
-fn quoted(words: &[String]) -> String {
-    let plain = |word: &str| {
-        !word.is_empty()
-            && word
-                .chars()
-                .all(|c| c.is_alphanumeric() || "-_./=:,@%+{}".contains(c))
-    };
-    words
-        .iter()
-        .map(|word| {
-            if plain(word) {
-                word.clone()
-            } else {
-                format!("{word:?}")
-            }
-        })
-        .collect::<Vec<_>>()
-        .join(" ")
-}
-
 impl Toolset for Actions {
     fn specs(&self, _: &Cancel) -> Vec<Spec> {
         self.actions
@@ -194,29 +164,25 @@ impl Toolset for Actions {
     fn plan(&self, call: &Call) -> Result<Plan, Error> {
         let declared = self.declared(&call.tool)?;
         let risk = declared.declaration.risk;
-        let process = declared
-            .argv(call)
-            .ok()
-            .map(|argv| declared.process(&call.tool, argv));
-        let declaration = Effect::new(ACTION, action_at(risk), format!("actions.{}", call.tool));
-        Ok(Plan::new(
-            risk,
-            process.into_iter().chain([declaration]).collect(),
-        ))
+        let mut effects = Vec::new();
+        if let Ok(argv) = declared.argv(call) {
+            effects.push(declared.process(&call.tool, argv));
+        }
+        let section = format!("actions.{}", call.tool);
+        effects.push(Effect::new(ACTION, action_at(risk), section));
+        Ok(Plan::new(risk, effects))
     }
 
     fn preview(&self, call: &Call) -> Option<String> {
         let declared = self.actions.get(&call.tool)?;
         let line = quoted(&declared.argv(call).ok()?);
-        let warning = format!(
-            "{line}\nThis runs {UNCONFINED} (actions.{}.sandbox = false).",
-            call.tool
-        );
-        Some(if declared.declaration.sandbox {
-            line
-        } else {
-            warning
-        })
+        if declared.declaration.sandbox {
+            return Some(line);
+        }
+        let name = &call.tool;
+        Some(format!(
+            "{line}\nThis runs {UNCONFINED} (actions.{name}.sandbox = false)."
+        ))
     }
 
     fn run(&self, permit: Permit<'_>, cancel: &Cancel) -> Result<Output, Error> {
@@ -234,24 +200,38 @@ impl Layer for Actions {
     }
 
     fn judge(&self, request: &Request<'_>) -> Result<Verdict, Error> {
-        if request.effects_of(ACTION).next().is_some() {
-            let name = &request.call.tool;
-            let declared = self.declared(name)?;
-            let argv = declared.argv(request.call)?;
-            if declared.is_absent() {
-                let program = declared.declaration.program();
-                let fix = "install it or name its full path, then start tollgate again";
-                return Err(Error::new(format!(
-                    "the program {program:?} was not found; {fix} (actions.{name}.command)"
-                )));
-            }
-            // Links may have changed since start-up, and a value may name a script.
-            if !declared.declaration.sandbox {
-                self.reach
-                    .spares(&argv)
-                    .map_err(|reason| within_reach(name, &reason))?;
-            }
+        if request.effects_of(ACTION).next().is_none() {
+            return Ok(Verdict::Pass);
+        }
+        let name = &request.call.tool;
+        let declared = self.declared(name)?;
+        let argv = declared.argv(request.call)?;
+        if declared.is_absent() {
+            let program = declared.declaration.program();
+            return Err(rules::program_missing(name, program).into());
+        }
+        // Links may have changed since start-up, and a value may name a script.
+        if !declared.declaration.sandbox {
+            self.reach
+                .check_command(&argv)
+                .map_err(|file| rules::writable_program(name, &file))?;
         }
         Ok(Verdict::Pass)
     }
+}
+
+/// The words on one line, with quotes wherever a reader could mistake where one ends.
+///
+/// This is for a person, not for a shell. Shell quoting would leave control characters as they are.
+fn quoted(words: &[String]) -> String {
+    let is_plain = |letter: char| letter.is_alphanumeric() || "-_./=:,@%+{}".contains(letter);
+    let mut shown = Vec::new();
+    for word in words {
+        if !word.is_empty() && word.chars().all(is_plain) {
+            shown.push(word.clone());
+        } else {
+            shown.push(format!("{word:?}"));
+        }
+    }
+    shown.join(" ")
 }

@@ -6,6 +6,8 @@ use regex::Regex;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::rules::BadValue;
+
 const MAX_BYTES: usize = 1024;
 
 #[derive(Debug, Clone, Deserialize)]
@@ -38,71 +40,31 @@ struct Written {
 impl TryFrom<Written> for Param {
     type Error = String;
 
-    fn try_from(
-        Written {
-            choices,
-            min,
-            max,
-            pattern,
-            description,
-            default,
-        }: Written,
-    ) -> Result<Self, String> {
-        let admits = match (choices, min, max, pattern) {
-            (Some(choices), None, None, None) if choices.is_empty() => {
-                return Err("choices is empty".into());
-            }
-            (Some(choices), None, None, None) => {
-                Admits::Choices(choices.iter().map(word).collect::<Result<_, _>>()?)
-            }
+    fn try_from(written: Written) -> Result<Self, String> {
+        let admits = match (written.choices, written.min, written.max, written.pattern) {
+            (Some(choices), None, None, None) => Admits::choices(&choices)?,
             (None, Some(min), Some(max), None) if min > max => {
                 return Err(format!("min {min} is above max {max}"));
             }
             (None, Some(min), Some(max), None) => Admits::Range(min..=max),
-            (None, None, None, Some(written)) => {
-                // By itself first: `a)|(b` is valid only inside the anchors, which it would then
-                // escape.
-                let whole =
-                    Regex::new(&written).and_then(|_| Regex::new(&format!(r"\A(?:{written})\z")));
-                Admits::Pattern {
-                    whole: whole.map_err(|error| format!("the pattern is not valid: {error}"))?,
-                    written,
-                }
-            }
+            (None, None, None, Some(pattern)) => Admits::pattern(pattern)
+                .map_err(|error| format!("the pattern is not valid: {error}"))?,
             _ => {
-                return Err(
-                    "a parameter needs exactly one of: choices, both min and max, or pattern"
-                        .into(),
-                );
+                let kinds = "choices, both min and max, or pattern";
+                return Err(format!("a parameter needs exactly one of: {kinds}"));
             }
         };
         let param = Self {
             admits,
-            description,
-            default,
+            description: written.description,
+            default: written.default,
         };
-        if !param.is_required() {
-            param
-                .check(None)
-                .map_err(|cause| format!("the default {cause}"))?;
+        if !param.is_required()
+            && let Err(problem) = param.check(None)
+        {
+            return Err(format!("the default {problem}"));
         }
         Ok(param)
-    }
-}
-
-/// A value as one argument. Models send `5` and `"5"` alike.
-fn word(value: &Value) -> Result<String, String> {
-    match value {
-        Value::String(text) if text.len() > MAX_BYTES => Err(format!(
-            "a value may have {MAX_BYTES} bytes, and this one has {}",
-            text.len()
-        )),
-        Value::String(text) if text.contains('\0') => {
-            Err(format!("{text:?} holds a NUL character"))
-        }
-        Value::String(text) => Ok(text.clone()),
-        Value::Number(number) => Ok(number.to_string()),
-        _ => Err("a value must be one string or number".into()),
     }
 }
 
@@ -112,59 +74,96 @@ impl Param {
     }
 
     /// The argument for `value`, or why it is refused.
-    pub(crate) fn check(&self, value: Option<&Value>) -> Result<String, String> {
-        let value = value
-            .filter(|value| !value.is_null())
-            .or(self.default.as_ref());
-        let word = word(value.ok_or("a value is missing")?)?;
-        match &self.admits {
-            Admits::Choices(choices) if choices.contains(&word) => Ok(word),
-            Admits::Choices(choices) => Err(format!("{word:?} is not one of {choices:?}")),
-            // JSON Schema counts `5.0` as whole. The number is written out anew, since a program
-            // may read `010` as octal.
-            Admits::Range(range) => match word.strip_suffix(".0").unwrap_or(&word).parse::<i64>() {
-                Ok(number) if range.contains(&number) => Ok(number.to_string()),
-                _ => Err(format!(
-                    "{word:?} is not a whole number from {} to {}",
-                    range.start(),
-                    range.end()
-                )),
-            },
-            Admits::Pattern { .. } if word.starts_with('-') => Err(format!(
-                "{word:?} starts with a dash, so the program could take it for an option"
-            )),
-            Admits::Pattern { whole, .. } if whole.is_match(&word) => Ok(word),
-            Admits::Pattern { written, .. } => {
-                Err(format!("{word:?} does not match the pattern {written}"))
-            }
-        }
+    pub(crate) fn check(&self, value: Option<&Value>) -> Result<String, BadValue> {
+        let value = match value {
+            None | Some(Value::Null) => self.default.as_ref().ok_or(BadValue::Missing)?,
+            Some(value) => value,
+        };
+        self.admits.check(word(value)?)
     }
 
     pub(crate) fn schema(&self) -> Value {
-        // A pattern goes in the description: servers that turn a schema into a grammar fail on much
-        // of its syntax.
-        let (mut schema, hint) = match &self.admits {
-            Admits::Choices(choices) => (json!({ "type": "string", "enum": choices }), None),
-            Admits::Range(range) => (
-                json!({ "type": "integer", "minimum": range.start(), "maximum": range.end() }),
-                None,
-            ),
-            Admits::Pattern { written, .. } => (
-                json!({ "type": "string" }),
-                Some(format!("must match {written}")),
-            ),
+        let mut notes = Vec::new();
+        notes.extend(self.description.clone());
+        let mut schema = match &self.admits {
+            Admits::Choices(choices) => json!({ "type": "string", "enum": choices }),
+            Admits::Range(range) => {
+                json!({ "type": "integer", "minimum": range.start(), "maximum": range.end() })
+            }
+            // A pattern goes in the description: servers that turn a schema into a grammar fail on
+            // much of its syntax.
+            Admits::Pattern { written, .. } => {
+                notes.push(format!("must match {written}"));
+                json!({ "type": "string" })
+            }
         };
-        let default = self
-            .default
-            .as_ref()
-            .map(|default| format!("default {default}"));
-        let notes: Vec<String> = [self.description.clone(), hint, default]
-            .into_iter()
-            .flatten()
-            .collect();
-        if let Some(fields) = schema.as_object_mut().filter(|_| !notes.is_empty()) {
+        if let Some(default) = &self.default {
+            notes.push(format!("default {default}"));
+        }
+        if !notes.is_empty()
+            && let Some(fields) = schema.as_object_mut()
+        {
             fields.insert("description".into(), notes.join("; ").into());
         }
         schema
+    }
+}
+
+impl Admits {
+    fn choices(values: &[Value]) -> Result<Self, String> {
+        if values.is_empty() {
+            return Err("choices is empty".into());
+        }
+        let words: Result<Vec<String>, BadValue> = values.iter().map(word).collect();
+        words
+            .map(Self::Choices)
+            .map_err(|problem| problem.to_string())
+    }
+
+    fn pattern(written: String) -> Result<Self, regex::Error> {
+        // By itself first: `a)|(b` is valid only inside the anchors, which it would then escape.
+        Regex::new(&written)?;
+        let whole = Regex::new(&format!(r"\A(?:{written})\z"))?;
+        Ok(Self::Pattern { written, whole })
+    }
+
+    fn check(&self, word: String) -> Result<String, BadValue> {
+        match self {
+            Self::Choices(choices) if choices.contains(&word) => Ok(word),
+            Self::Choices(choices) => Err(BadValue::NotAChoice {
+                word,
+                choices: choices.clone(),
+            }),
+            // JSON Schema counts `5.0` as whole. The number is written out anew, since a program
+            // may read `010` as octal.
+            Self::Range(range) => match word.strip_suffix(".0").unwrap_or(&word).parse::<i64>() {
+                Ok(number) if range.contains(&number) => Ok(number.to_string()),
+                _ => Err(BadValue::OutOfRange {
+                    word,
+                    min: *range.start(),
+                    max: *range.end(),
+                }),
+            },
+            Self::Pattern { .. } if word.starts_with('-') => Err(BadValue::LikeAnOption(word)),
+            Self::Pattern { whole, .. } if whole.is_match(&word) => Ok(word),
+            Self::Pattern { written, .. } => Err(BadValue::NoMatch {
+                word,
+                pattern: written.clone(),
+            }),
+        }
+    }
+}
+
+/// A value as one argument. Models send `5` and `"5"` alike.
+fn word(value: &Value) -> Result<String, BadValue> {
+    match value {
+        Value::String(text) if text.len() > MAX_BYTES => Err(BadValue::TooLong {
+            bytes: text.len(),
+            max_bytes: MAX_BYTES,
+        }),
+        Value::String(text) if text.contains('\0') => Err(BadValue::Nul(text.clone())),
+        Value::String(text) => Ok(text.clone()),
+        Value::Number(number) => Ok(number.to_string()),
+        _ => Err(BadValue::WrongType),
     }
 }

@@ -6,14 +6,17 @@ use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use tollgate_kernel::Action;
+use tollgate_kernel::{Action, Error};
 use tollgate_paths::Rules;
 
+use crate::rules::{Cause, UnsafeFile};
+
 /// Programs that run what their arguments name: interpreters, and wrappers of another command.
-const RUNNERS: &str = "sh bash dash ash zsh ksh mksh csh tcsh fish pwsh busybox python pypy uv uvx perl ruby php lua \
-    luajit node nodejs deno bun npm npx tclsh expect Rscript julia java dotnet go cargo awk gawk mawk nawk sed make gmake \
-    just ansible-playbook docker-compose run-parts env sudo doas su runuser pkexec setpriv nice ionice chrt taskset nohup \
-    setsid stdbuf timeout time flock xargs watch chroot nsenter unshare systemd-run";
+const RUNNERS: &str = "sh bash dash ash zsh ksh mksh csh tcsh fish pwsh busybox python pypy uv \
+    uvx perl ruby php lua luajit node nodejs deno bun npm npx tclsh expect Rscript julia java \
+    dotnet go cargo awk gawk mawk nawk sed make gmake just ansible-playbook docker-compose \
+    run-parts env sudo doas su runuser pkexec setpriv nice ionice chrt taskset nohup setsid \
+    stdbuf timeout time flock xargs watch chroot nsenter unshare systemd-run";
 
 /// Where the agent can write.
 pub struct Reach {
@@ -51,20 +54,20 @@ impl Reach {
         let found: Vec<PathBuf> = candidates.filter(runs).collect();
         found
             .iter()
-            .find(|file| self.spares_path(file).is_ok())
+            .find(|file| self.check_path(file).is_ok())
             .or(found.first())
             .cloned()
     }
 
     /// Fails, with the reason, if the agent can change the program or anything that the program is
     /// told to run.
-    pub(crate) fn spares(&self, argv: &[String]) -> Result<(), String> {
+    pub(crate) fn check_command(&self, argv: &[String]) -> Result<(), UnsafeFile> {
         let Some((program, arguments)) = argv.split_first() else {
             return Ok(());
         };
         let program = Path::new(program);
         if program.is_absolute() {
-            self.spares_script(program)?;
+            self.check_script(program)?;
         }
         let resolved = self.rules.resolve(program).unwrap_or_default();
         // On Alpine every program leads to busybox, which acts by the name that it is called by.
@@ -75,7 +78,7 @@ impl Reach {
         // is held to the rule.
         let mut follows_runner = true;
         for word in arguments {
-            paths_in(word).try_for_each(|path| self.spares_script(&self.as_seen(path)))?;
+            paths_in(word).try_for_each(|path| self.check_script(&self.absolute(path)))?;
             // Whoever wrote `sh job.sh` meant the workspace's, and should hear why that cannot be.
             let nearby = self.rules.root().join(word);
             if follows_runner
@@ -83,7 +86,7 @@ impl Reach {
                 && word.contains(['.', '/'])
                 && nearby.is_file()
             {
-                self.spares_path(&nearby)?;
+                self.check_path(&nearby)?;
             }
             follows_runner =
                 is_runner(Path::new(word)) || (follows_runner && word.starts_with('-'));
@@ -92,13 +95,13 @@ impl Reach {
     }
 
     /// Outside the sandbox, a program starts in `/`.
-    fn as_seen(&self, path: &str) -> PathBuf {
+    fn absolute(&self, path: &str) -> PathBuf {
         Path::new("/").join(self.rules.expand(path).unwrap_or_default())
     }
 
     /// Judges a file, and the interpreter on its `#!` line.
-    fn spares_script(&self, file: &Path) -> Result<(), String> {
-        self.spares_path(file)?;
+    fn check_script(&self, file: &Path) -> Result<(), UnsafeFile> {
+        self.check_path(file)?;
         let mut head = Vec::new();
         if file.is_file() {
             // What cannot be read here cannot be read by an interpreter either.
@@ -109,24 +112,40 @@ impl Reach {
             .strip_prefix("#!")
             .and_then(|rest| rest.lines().next())
             .unwrap_or_default();
-        paths_in(line).try_for_each(|interpreter| self.spares_path(&self.as_seen(interpreter)))
+        paths_in(line).try_for_each(|interpreter| self.check_path(&self.absolute(interpreter)))
     }
 
     /// Judges where a path leads, and each link on the way there.
-    fn spares_path(&self, path: &Path) -> Result<(), String> {
-        let resolve = |path: &Path| self.rules.resolve(path).map_err(|error| error.to_string());
-        let refuse = |place: &Path, setting: &str| {
-            let detour = if place == path {
-                String::new()
-            } else {
-                format!(", by way of {place:?},")
-            };
-            Err(format!(
-                "{path:?}{detour} lies where the agent can write: {setting}"
-            ))
+    fn check_path(&self, path: &Path) -> Result<(), UnsafeFile> {
+        let refuse = |cause| {
+            Err(UnsafeFile {
+                path: path.to_owned(),
+                cause,
+            })
         };
+        let places = match self.places_on_the_way(path) {
+            Ok(places) => places,
+            Err(error) => return refuse(Cause::Unresolved(error)),
+        };
+        for place in places {
+            if place.starts_with("/proc") && place.ends_with("cwd") {
+                return refuse(Cause::ProcessFolder(place));
+            }
+            // To judge a deletion is to judge a link where it lies, not where it leads.
+            if self.writable.check(&place, Action::Delete).is_ok() {
+                return refuse(Cause::Writable(place));
+            }
+            if !self.rules.workspace_only() && !self.rules.forbids(&place) {
+                return refuse(Cause::NotForbidden(place));
+            }
+        }
+        Ok(())
+    }
+
+    /// Where a path leads, and then where each link on the way lies.
+    fn places_on_the_way(&self, path: &Path) -> Result<Vec<PathBuf>, Error> {
         // This fails on a loop of links, so the walk below ends.
-        let mut places = vec![resolve(path)?];
+        let mut places = vec![self.rules.resolve(path)?];
         let mut pending = vec![path.to_owned()];
         while let Some(way) = pending.pop() {
             for step in way.ancestors().map(|step| step.components().as_path()) {
@@ -135,29 +154,14 @@ impl Reach {
                 else {
                     continue;
                 };
-                let folder = resolve(folder)?;
+                let folder = self.rules.resolve(folder)?;
                 if !places.contains(&folder.join(name)) {
                     places.push(folder.join(name));
                     pending.push(folder.join(target));
                 }
             }
         }
-        for place in &places {
-            if place.starts_with("/proc") && place.ends_with("cwd") {
-                return refuse(place, "a process's current folder may be anywhere");
-            }
-            // To judge a deletion is to judge a link where it lies, not where it leads.
-            if self.writable.check(place, Action::Delete).is_ok() {
-                return refuse(place, "in the workspace or sandbox.write_paths");
-            }
-            if !self.rules.workspace_only() && !self.rules.forbids(place) {
-                return refuse(
-                    place,
-                    "with workspace_only = false, anywhere but under workspace.forbidden_paths",
-                );
-            }
-        }
-        Ok(())
+        Ok(places)
     }
 }
 

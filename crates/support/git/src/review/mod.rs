@@ -75,9 +75,9 @@ impl Visitor for Review<'_> {
             work_tree: work_tree.map(Path::to_owned),
             ..Repository::default()
         };
-        work_tree
-            .into_iter()
-            .for_each(|folder| self.accepted.add_place(folder, false));
+        if let Some(folder) = work_tree {
+            self.accepted.add_place(folder, false);
+        }
     }
 
     fn enter_git_folder(&mut self, folder: &Path) {
@@ -92,8 +92,14 @@ impl<'a> Review<'a> {
     fn review_file(&mut self, path: &Path, role: Role) -> Option<Node> {
         let earlier = self.snapshot.earlier(path);
         let Some(now) = self.disk.read(path) else {
-            let needed = earlier.filter(|_| role == Role::Commondir)?;
-            return self.restore(path, needed).then(|| needed.clone());
+            // Without its `commondir`, a linked work tree would have hooks and config of its own.
+            if role == Role::Commondir
+                && let Some(earlier) = earlier
+                && self.restore(path, earlier)
+            {
+                return Some(earlier.clone());
+            }
+            return None;
         };
         if earlier == Some(&now) || earlier.is_none() && self.is_approved_by_redirection(path) {
             return Some(now);
@@ -176,7 +182,9 @@ impl<'a> Review<'a> {
             };
             for (recorded, node) in snapshot.files_under(&origin.join("hooks")) {
                 let path = folder.join(recorded.strip_prefix(origin).unwrap_or(recorded));
-                restored |= self.disk.read(&path).is_none() && self.restore(&path, node);
+                if self.disk.read(&path).is_none() {
+                    restored |= self.restore(&path, node);
+                }
             }
         }
         restored

@@ -114,8 +114,14 @@ impl Change<'_> {
         // `chmod -R` may pass over a hook, so long as it changes neither whether it runs nor who
         // can rewrite it.
         const RIGHTS_THAT_MATTER: u32 = 0o102;
-        let same_rights = |earlier: u32| earlier & RIGHTS_THAT_MATTER == mode & RIGHTS_THAT_MATTER;
-        matches!(self.earlier, Some(Node::File { bytes: old, mode }) if old == bytes && same_rights(*mode))
+        let Some(Node::File {
+            bytes: earlier_bytes,
+            mode: earlier_mode,
+        }) = self.earlier
+        else {
+            return false;
+        };
+        earlier_bytes == bytes && earlier_mode & RIGHTS_THAT_MATTER == mode & RIGHTS_THAT_MATTER
     }
 
     fn earlier_bytes(&self) -> Option<&[u8]> {
@@ -176,12 +182,12 @@ impl Change<'_> {
         }
     }
 
+    fn earlier_settings(&self) -> Vec<Setting> {
+        config::settings(self.earlier_bytes().unwrap_or_default())
+    }
+
     fn added_settings(&self) -> Vec<Setting> {
-        let earlier: BTreeSet<Setting> = self
-            .earlier_bytes()
-            .into_iter()
-            .flat_map(config::settings)
-            .collect();
+        let earlier: BTreeSet<Setting> = self.earlier_settings().into_iter().collect();
         let now = self.now.bytes().into_iter().flat_map(config::settings);
         now.filter(|setting| !earlier.contains(setting)).collect()
     }
@@ -209,18 +215,14 @@ impl Change<'_> {
         let refused_keys: BTreeSet<String> =
             refused.iter().map(|entry| entry.setting.key()).collect();
         let mut kept: BTreeSet<Setting> = kept.into_iter().map(|entry| entry.setting).collect();
-        let earlier: Vec<Setting> = self
-            .earlier_bytes()
-            .into_iter()
-            .flat_map(config::settings)
-            .collect();
+        let earlier = self.earlier_settings();
         let mut text = without_entries(bytes, &refused);
         for overwritten in earlier
             .iter()
             .filter(|setting| refused_keys.contains(&setting.key()))
         {
             if kept.insert(overwritten.clone()) {
-                text.extend(overwritten.spelled());
+                text.extend(overwritten.to_bytes());
             }
         }
         let nothing_else_changed = kept == earlier.into_iter().collect();
@@ -257,8 +259,10 @@ impl Change<'_> {
 
 /// Renaming a branch or a remote carries its settings along, so they are compared without its name.
 fn without_owner(mut setting: Setting) -> Setting {
-    if matches!(setting.section.as_str(), "branch" | "remote") {
-        setting.subsection.iter_mut().for_each(Vec::clear);
+    if matches!(setting.section.as_str(), "branch" | "remote")
+        && let Some(owner) = &mut setting.subsection
+    {
+        owner.clear();
     }
     setting
 }

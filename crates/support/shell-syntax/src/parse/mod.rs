@@ -90,8 +90,8 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// Parses all the text. The commands before an error are kept, since bash may run them before it
-    /// sees the error.
+    /// Parses all the text. The commands before an error are kept, since bash may run them before
+    /// it sees the error.
     pub(crate) fn script(&mut self, nodes: &mut Vec<Node>) -> Parsed<()> {
         self.list_into(nodes)?;
         if self.peek().is_some() {

@@ -13,7 +13,8 @@ const FIND: [(Role, &str); 4] = [
     (Role::Command, "-exec -execdir -ok -okdir"),
     (Role::Write, "-fprint -fprint0 -fprintf -fls"),
     (Role::Read, "-newer -anewer -cnewer -samefile -files0-from"),
-    (Role::Text, "-name -iname -path -ipath -wholename -iwholename -regex -iregex -lname -ilname -printf -perm -D"),
+    (Role::Text, "-name -iname -path -ipath -wholename -iwholename -regex -iregex -lname -ilname \
+                  -printf -perm -D"),
 ];
 const FILE_TESTS: &str = "-b -c -d -e -f -g -h -k -p -r -s -u -w -x -G -L -N -O -S";
 const FILE_COMPARISONS: &str = "-nt -ot -ef";

@@ -7,19 +7,22 @@ pub(crate) const STUBS: [&str; 8] = ["pa", "pb", "pc", "pd", "pe", "pf", "pg", "
 /// λ. Here σ is a line in single quotes, and δ is the body of a here-document.
 #[rustfmt::skip]
 const LINES: &[&str] = &[
-    "κ", "κ", "κ", "λ; λ", "λ\nλ", "κ && λ", "! κ || λ", "κ | κ", "κ |& κ", "κ & λ", "( λ )", "{ λ; }", "κ # κ\nλ",
-    "time λ", "coproc κ; wait", "if λ; then λ; else λ; fi", "for v in ω ω; do λ; done", "while λ; do break; done",
-    "for ((i = 0; i < 1; i++)); do λ; break; done", "case ω in ω) λ;; (*) λ;; esac", "f() { κ; }; f", "[[ ω == ω ]]",
-    "[[ ω =~ (ω|b) ]]", "(( ω ))", "v=ω", "v=(ω ω)", "v[ω]=1", "export v=ω", "bash -c σ", "sh -ec σ", "eval σ", "trap σ EXIT",
-    "bash <<< σ", "{ κ <<E\nδ\nE\n}", "{ κ <<'E'; κ\nδ\nE\n}", "{ κ <<-E <<F\n\tδ\n\tE\nδ\nF\n}", "{ bash <<'G'\nκ\nG\n}",
-    "echo a | xargs -n 1 ν", "echo a | xargs -I % ν %", "find . -maxdepth 0 -exec ν {} \\;", "ν 2>&1 >out", "<<< ω κ",
+    "κ", "κ", "κ", "λ; λ", "λ\nλ", "κ && λ", "! κ || λ", "κ | κ", "κ |& κ", "κ & λ", "( λ )",
+    "{ λ; }", "κ # κ\nλ", "time λ", "coproc κ; wait", "if λ; then λ; else λ; fi",
+    "for v in ω ω; do λ; done", "while λ; do break; done",
+    "for ((i = 0; i < 1; i++)); do λ; break; done", "case ω in ω) λ;; (*) λ;; esac",
+    "f() { κ; }; f", "[[ ω == ω ]]", "[[ ω =~ (ω|b) ]]", "(( ω ))", "v=ω", "v=(ω ω)", "v[ω]=1",
+    "export v=ω", "bash -c σ", "sh -ec σ", "eval σ", "trap σ EXIT", "bash <<< σ",
+    "{ κ <<E\nδ\nE\n}", "{ κ <<'E'; κ\nδ\nE\n}", "{ κ <<-E <<F\n\tδ\n\tE\nδ\nF\n}",
+    "{ bash <<'G'\nκ\nG\n}", "echo a | xargs -n 1 ν", "echo a | xargs -I % ν %",
+    "find . -maxdepth 0 -exec ν {} \\;", "ν 2>&1 >out", "<<< ω κ",
 ];
 
 /// κ
 #[rustfmt::skip]
 const COMMANDS: &[&str] = &[
-    "ν", "ν", "ν ω", "ν ω", "ν ω ω", "echo ω", "v=ω ν", "env -u v w=1 ν", "nice -n 1 ν", "timeout -k 9 9 ν", "command ν",
-    "command env nice ν ω", ">&-ν", "env -u β ν ν",
+    "ν", "ν", "ν ω", "ν ω", "ν ω ω", "echo ω", "v=ω ν", "env -u v w=1 ν", "nice -n 1 ν",
+    "timeout -k 9 9 ν", "command ν", "command env nice ν ω", ">&-ν", "env -u β ν ν",
 ];
 
 /// β. How many arguments it turns into decides which word is the program.
@@ -56,9 +59,9 @@ const NAMES: &[&str] = &[
 /// ω
 #[rustfmt::skip]
 const WORDS: &[&str] = &[
-    "a", "1", "$v", "'a; pα'", "\"a | pα\"", "\\;", "a#b", "ωω", "$(λ )", "$( λ\n)", "\"$( λ )\"", "`ν`", "\"`ν \\`ν\\``\"", "<(κ)",
-    "${u:-ω}", "\"${u:-ω}\"", "${v#ω}", "${u:-'$(ν)'}", "$((1 + ω))", "$[ω]", "${v[ω]}", "{a,ω}", "$'\\''", "'\"'", "\"'\"",
-    "'v[$(pα)]'",
+    "a", "1", "$v", "'a; pα'", "\"a | pα\"", "\\;", "a#b", "ωω", "$(λ )", "$( λ\n)", "\"$( λ )\"",
+    "`ν`", "\"`ν \\`ν\\``\"", "<(κ)", "${u:-ω}", "\"${u:-ω}\"", "${v#ω}", "${u:-'$(ν)'}",
+    "$((1 + ω))", "$[ω]", "${v[ω]}", "{a,ω}", "$'\\''", "'\"'", "\"'\"", "'v[$(pα)]'",
 ];
 
 /// δ
@@ -77,8 +80,9 @@ const BODIES: &[&str] = &[
 
 #[rustfmt::skip]
 const DAMAGE: &[&str] = &[
-    "'", "\"", "`", "\\", "\\\n", "\n", " ", "\t", "\r", "#", " #", ";", "&", "|", "(", ")", "{", "}", "[", "]", "$", "$(", "${",
-    "<", ">", "<<", "=", ",", "!", "-", "''", "E", " pa ", "\npb\n", "$(pc)", "é", "@(a)", "=(a)",
+    "'", "\"", "`", "\\", "\\\n", "\n", " ", "\t", "\r", "#", " #", ";", "&", "|", "(", ")", "{",
+    "}", "[", "]", "$", "$(", "${", "<", ">", "<<", "=", ",", "!", "-", "''", "E", " pa ", "\npb\n",
+    "$(pc)", "é", "@(a)", "=(a)",
 ];
 
 fn grow(rng: &mut Rng, rule: &str, depth: usize) -> String {
@@ -127,7 +131,8 @@ fn damage(rng: &mut Rng, text: &str, times: usize) -> String {
 
 /// A line with a few characters added, dropped or replaced.
 pub(crate) fn damaged(rng: &mut Rng) -> String {
-    let (line, times) = (line(rng), rng.usize(1..=3));
+    let line = line(rng);
+    let times = rng.usize(1..=3);
     damage(rng, &line, times)
 }
 
@@ -144,7 +149,8 @@ pub(crate) fn garbled(rng: &mut Rng) -> String {
         "find ω -fprintf ω ω -exec κ {} + -ok κ",
         "xargs -iω -I '' κ; env -Sω; jq --arg ω",
     ];
-    let (start, times) = (STARTS[rng.usize(..STARTS.len())], rng.usize(..8));
+    let start = STARTS[rng.usize(..STARTS.len())];
+    let times = rng.usize(..8);
     let line = grow(rng, start, 0);
     damage(rng, &line, times)
 }

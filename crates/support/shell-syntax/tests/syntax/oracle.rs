@@ -37,11 +37,10 @@ impl Oracle {
             !line.contains('/'),
             "with no slash, a line has no way to name a file outside its folder"
         );
-        let (bin, work) = (
-            self.0.path().join("bin"),
-            tempfile::tempdir_in(self.0.path()).unwrap(),
-        );
-        let (log, inner) = (work.path().join("log"), work.path().join("inner"));
+        let bin = self.0.path().join("bin");
+        let work = tempfile::tempdir_in(self.0.path()).unwrap();
+        let log = work.path().join("log");
+        let inner = work.path().join("inner");
         fs::create_dir(&inner).unwrap();
         let mut bash = Command::new(bin.join("timeout"));
         // The substitution waits for the jobs in the background too, so the time limit covers them.
