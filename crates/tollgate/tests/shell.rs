@@ -7,8 +7,6 @@
 )]
 
 mod common;
-#[path = "shell/faults.rs"]
-mod faults;
 #[path = "shell/limits.rs"]
 mod limits;
 #[path = "shell/lines.rs"]
@@ -17,6 +15,10 @@ mod lines;
 mod lists;
 #[path = "shell/private.rs"]
 mod private;
+#[path = "shell/reported.rs"]
+mod reported;
+#[path = "shell/rules.rs"]
+mod rules;
 
 use common::World;
 use serde_json::{Value, json};

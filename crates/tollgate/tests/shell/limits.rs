@@ -6,10 +6,8 @@ const OPEN: &str = "shell.unlisted_commands = 'allow'";
 
 #[test]
 fn a_line_may_have_100_kib() {
-    let (world, line) = (
-        world(&format!("{FULL}{OPEN}")),
-        format!("echo {}", "a".repeat((100 << 10) - 5)),
-    );
+    let world = world(&format!("{FULL}{OPEN}"));
+    let line = format!("echo {}", "a".repeat((100 << 10) - 5));
     expect(&world, &[&line], "allow", "");
     expect(&world, &[&(line + "a")], "block 4", "limit of 100 KiB");
 }
@@ -17,7 +15,8 @@ fn a_line_may_have_100_kib() {
 #[test]
 fn a_line_may_be_nested_64_deep_in_any_way() {
     let world = world(&format!("{FULL}{OPEN}"));
-    let (mut deep, mut too_deep) = (Vec::new(), Vec::new());
+    let mut deep = Vec::new();
+    let mut too_deep = Vec::new();
     for (open, close) in [
         ("( ", " )"),
         ("{ ", "; }"),

@@ -64,7 +64,8 @@ fn a_path_that_the_rules_refuse_is_found_wherever_it_stands() {
     section(
         "outside",
         &format!(
-            "{FULL}shell = {{ unlisted_commands = 'allow', lift_forbidden = ['rm', 'curl', 'wget', 'sudo'] }}"
+            "{FULL}shell = {{ unlisted_commands = 'allow', \
+             lift_forbidden = ['rm', 'curl', 'wget', 'sudo'] }}"
         ),
         "block 4",
         "",

@@ -5,7 +5,8 @@ use crate::{FULL, expect, world};
 #[test]
 fn a_forbidden_prefix_is_found_behind_options_and_wrappers() {
     let world = world(&format!(
-        "{FULL}shell.forbidden_commands = ['git push', 'npm publish', 'git reset --hard', 'git clean -fd']"
+        "{FULL}shell.forbidden_commands = ['git push', 'npm publish', \
+         'git reset --hard', 'git clean -fd']"
     ));
     let blocked = [
         "git push",
@@ -54,7 +55,8 @@ fn forbidden_commands_add_to_the_defaults_and_one_is_lifted_by_name() {
         );
     }
     let lifted = with(
-        "lift_forbidden = ['rm', 'curl', 'systemctl reboot']\nforbidden_commands = ['rm -r', 'curl']",
+        "lift_forbidden = ['rm', 'curl', 'systemctl reboot']\n\
+         forbidden_commands = ['rm -r', 'curl']",
     );
     expect(&lifted, &["rm a.txt", "systemctl reboot"], "allow", "");
     expect(

@@ -10,12 +10,14 @@ fn a_line_that_writes_only_to_its_private_folder_runs_unasked() {
         r#"t="$(mktemp --suffix .txt --tmpdir my.XXXX)"; echo ok | tee "${t}.bak""#,
         r#"t=$(mktemp "${TMPDIR:-/tmp}/my.XXXX"); echo ok | sort -o"$t"; cat "$t""#,
         r#"echo ok > "$TMPDIR/x.$$" && cat "$TMPDIR"/x.*"#,
-        r#"d=$(mktemp -d) && mkdir -p "$d"/{a,b}/c && f="$d/a/c/f" && echo ok > "$f" && mv "$f" "$d/b" && cat "$d/b/f""#,
+        r#"d=$(mktemp -d) && mkdir -p "$d"/{a,b}/c && f="$d/a/c/f" &&
+           echo ok > "$f" && mv "$f" "$d/b" && cat "$d/b/f""#,
         r#"d=$(mktemp -d); t=$(mktemp -p "$d"); cp a.txt "$t" && cmp a.txt "$t" && echo ok"#,
         r#"cd "$(mktemp -d)" && mkdir in && cd in && echo ok > f && cat f"#,
         r#"f() { local t; t=$(mktemp); echo ok > "$t"; cat "$t"; }; f"#,
         r#"export T=$(mktemp); bash -c 'echo ok > "$T"'; cat "$T""#,
-        r#"tar cf "$TMPDIR/a.tar" src && echo ok | dd of="$TMPDIR/x" status=none && cat "$TMPDIR/x""#,
+        r#"tar cf "$TMPDIR/a.tar" src && echo ok | dd of="$TMPDIR/x" status=none &&
+           cat "$TMPDIR/x""#,
     ];
     let world = world("");
     for (line, reply) in lines.iter().zip(ask(&world, "call", &lines)) {

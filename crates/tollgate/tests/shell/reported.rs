@@ -172,9 +172,11 @@ fn an_approval_for_the_session_does_not_grow_wider() {
     world.write("ws/old.bak", "");
     let rules = Arc::new(tollgate_paths::Rules::new(&world.path("ws"), None, true).unwrap());
     let settings = toml::from_str("allowed_commands = []").unwrap();
+    let secrets = tollgate_text::Secrets::default();
     let sandbox =
-        Arc::new(tollgate_sandbox::Sandbox::new(&Default::default(), Arc::clone(&rules)).unwrap());
-    let mut engine = Engine::new(|| 0);
+        tollgate_sandbox::Sandbox::new(&Default::default(), Arc::clone(&rules), secrets.clone());
+    let sandbox = Arc::new(sandbox.unwrap());
+    let mut engine = Engine::new(|| 0, Arc::new(secrets));
     engine.layers = vec![
         Arc::new(tollgate_shell_policy::ShellPolicy::new(&settings, rules).unwrap()),
         sandbox.clone(),
@@ -184,14 +186,10 @@ fn an_approval_for_the_session_does_not_grow_wider() {
         Duration::from_secs(60),
     ))];
 
-    let (mut session, approver) = (
-        Session::new("test", Sender::operator("test")),
-        OnlyOnce(Mutex::default()),
-    );
-    let (narrow, wide) = (
-        "find . -name '*.bak'",
-        "find . -name 'old.bak' -delete -name 'x.bak'",
-    );
+    let mut session = Session::new("test", Sender::operator("test"));
+    let approver = OnlyOnce(Mutex::default());
+    let narrow = "find . -name '*.bak'";
+    let wide = "find . -name 'old.bak' -delete -name 'x.bak'";
     let ran = [narrow, narrow, wide].map(|command| {
         let call = Call::new("shell_exec", json!({ "command": command }));
         engine
