@@ -7,9 +7,9 @@ use serde_json::Value;
 use tollgate_kernel::{Call, Error};
 
 /// The most bytes that one call sends or receives.
-pub const MOST_BYTES: u32 = 64 << 10;
+pub const MAX_BYTES: u32 = 64 << 10;
 /// The longest that one call waits.
-pub const MOST_WAIT: Duration = Duration::from_secs(600);
+pub const MAX_WAIT: Duration = Duration::from_secs(600);
 const MAX_QUOTED_BYTES: usize = 60;
 
 /// The arguments of one call. A `null` counts as left out.
@@ -22,17 +22,17 @@ impl Args<'_> {
     }
 
     /// An error about these arguments.
-    pub fn fault(&self, text: &str) -> Error {
+    pub fn error(&self, text: &str) -> Error {
         Error::new(format!("bad arguments for {}: {text}", self.tool()))
     }
 
     /// An argument that must be there, read by `read`.
-    pub fn need<T>(
+    pub fn required<T>(
         &self,
         name: &str,
         read: impl FnOnce(&Self, &str) -> Result<Option<T>, Error>,
     ) -> Result<T, Error> {
-        read(self, name)?.ok_or_else(|| self.fault(&format!("`{name}` is missing")))
+        read(self, name)?.ok_or_else(|| self.error(&format!("`{name}` is missing")))
     }
 
     /// A whole number in `range`, which may be spelt `"0x1f"`.
@@ -57,16 +57,16 @@ impl Args<'_> {
         })
     }
 
-    /// A number of bytes, from 1 to `most`.
-    pub fn length(&self, name: &str, most: u32) -> Result<Option<usize>, Error> {
-        Ok(self.number(name, 1..=most)?.map(|length| length as usize))
+    /// A number of bytes, from 1 to `max`.
+    pub fn length(&self, name: &str, max: u32) -> Result<Option<usize>, Error> {
+        Ok(self.number(name, 1..=max)?.map(|length| length as usize))
     }
 
-    /// A time in milliseconds, up to [`MOST_WAIT`].
+    /// A time in milliseconds, up to [`MAX_WAIT`].
     pub fn millis(&self, name: &str) -> Result<Option<Duration>, Error> {
-        let most = MOST_WAIT.as_millis().try_into().unwrap_or(u32::MAX);
+        let max = MAX_WAIT.as_millis().try_into().unwrap_or(u32::MAX);
         Ok(self
-            .number(name, 1..=most)?
+            .number(name, 1..=max)?
             .map(|millis| Duration::from_millis(millis.into())))
     }
 
@@ -107,8 +107,8 @@ impl Args<'_> {
 
     fn bounded(&self, name: &str, bytes: Option<Vec<u8>>) -> Result<Option<Vec<u8>>, Error> {
         match bytes.as_ref().map(Vec::len) {
-            Some(length) if length == 0 || length > MOST_BYTES as usize => Err(self.fault(
-                &format!("`{name}` must hold 1 to {MOST_BYTES} bytes, not {length}"),
+            Some(length) if length == 0 || length > MAX_BYTES as usize => Err(self.error(
+                &format!("`{name}` must hold 1 to {MAX_BYTES} bytes, not {length}"),
             )),
             _ => Ok(bytes),
         }
@@ -136,7 +136,7 @@ impl Args<'_> {
         } else {
             given
         };
-        self.fault(&format!("`{name}` must be {wanted}, not {given}"))
+        self.error(&format!("`{name}` must be {wanted}, not {given}"))
     }
 }
 
@@ -157,15 +157,11 @@ fn after_0x(text: &str) -> Option<&str> {
 /// `01ff`, `01 ff` and `0x1, 0xff` are the same. `0x100` is not two bytes, but one that is too
 /// large.
 fn from_hex(text: &str) -> Option<Vec<u8>> {
-    let digit = |digit: &u8| u8::try_from(char::from(*digit).to_digit(16)?).ok();
     let mut bytes = Vec::new();
     for word in text.split([' ', ',', ':', '\t', '\r', '\n']) {
-        if let Some(digits) = after_0x(word) {
-            bytes.push(u8::from_str_radix(digits, 16).ok()?);
-            continue;
-        }
-        for pair in word.as_bytes().chunks(2) {
-            bytes.push(digit(pair.first()?)? << 4 | digit(pair.get(1)?)?);
+        match after_0x(word) {
+            Some(digits) => bytes.push(u8::from_str_radix(digits, 16).ok()?),
+            None => bytes.extend(hex::decode(word).ok()?),
         }
     }
     Some(bytes)
@@ -173,9 +169,6 @@ fn from_hex(text: &str) -> Option<Vec<u8>> {
 
 /// `bytes` as `01 ff`.
 pub fn hex(bytes: &[u8]) -> String {
-    bytes
-        .iter()
-        .map(|byte| format!("{byte:02x}"))
-        .collect::<Vec<_>>()
-        .join(" ")
+    let pairs: Vec<String> = bytes.chunks(1).map(hex::encode).collect();
+    pairs.join(" ")
 }

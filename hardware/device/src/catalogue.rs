@@ -107,7 +107,7 @@ impl Tool {
             .collect();
         let mut given = args.0.args.as_object().into_iter().flat_map(Map::keys);
         match given.find(|name| !known.contains(&name.as_str())) {
-            Some(name) => Err(args.fault(&format!(
+            Some(name) => Err(args.error(&format!(
                 "unknown argument `{name:.60}`; it takes {}",
                 known.join(", ")
             ))),
@@ -117,6 +117,6 @@ impl Tool {
 }
 
 /// The spec of a tool that takes no arguments.
-pub(crate) fn bare(name: &str, about: String) -> Spec {
+pub(crate) fn spec_without_args(name: &str, about: String) -> Spec {
     Spec::new(name, about, json!({ "type": "object", "properties": {} }))
 }

@@ -1,21 +1,22 @@
 //! The declared devices of one family, as tools and as their guard.
 
+use serde_json::Value;
 use tollgate_kernel::{
     Action, Call, Cancel, Effect, Error, Kind, Layer, Output, Permit, Plan, Request, Risk, Spec,
     Toolset, Verdict,
 };
 
-use crate::catalogue::bare;
-use crate::{Args, Catalogue, Terms, Tool};
+use crate::catalogue::spec_without_args;
+use crate::{Args, Catalogue, Cost, Declaration, Tool, rules};
 
 /// One declared device. Only [`probe`](Self::probe), [`run`](Self::run) and [`halt`](Self::halt)
 /// may do I/O.
 pub trait Device: Send + Sync + 'static {
     /// What a call asks of it.
-    type Order: Send + Sync + 'static;
+    type Operation: Send + Sync + 'static;
 
     /// Its name, risk and rate limit.
-    fn terms(&self) -> &Terms;
+    fn declaration(&self) -> &Declaration;
 
     /// What it is and what its limits are, in a few words.
     fn summary(&self) -> String;
@@ -24,39 +25,21 @@ pub trait Device: Send + Sync + 'static {
     fn clash(&self, other: &Self) -> Option<String>;
 
     /// Reads a call's arguments.
-    fn order(&self, args: &Args<'_>) -> Result<(Self::Order, Weight), Error>;
+    fn parse(&self, args: &Args<'_>) -> Result<(Self::Operation, Cost), Error>;
 
-    /// Refuses an order that its declaration does not allow.
-    fn judge(&self, _order: &Self::Order) -> Result<(), Error> {
+    /// Refuses an operation that its declaration does not allow.
+    fn judge(&self, _order: &Self::Operation) -> Result<(), Error> {
         Ok(())
     }
 
-    /// Carries out an order, and opens the device if it is not open yet.
-    fn run(&self, order: &Self::Order, cancel: &Cancel) -> Result<String, Error>;
+    /// Carries out an operation, and opens the device if it is not open yet.
+    fn run(&self, operation: &Self::Operation, cancel: &Cancel) -> Result<String, Error>;
 
     /// Whether it could be used on this machine. It changes nothing.
     fn probe(&self) -> Result<(), Error>;
 
     /// Goes to its safe state, without waiting for any call.
     fn halt(&self) {}
-}
-
-/// How much an order does.
-#[derive(Debug, Clone, Copy)]
-pub struct Weight {
-    pub(crate) risk: Risk,
-    /// What counts against the rate limit; `None` for a read.
-    pub(crate) writes: Option<u32>,
-}
-
-impl Weight {
-    /// A read of low risk. [`Terms::write`] gives the weight of a write.
-    pub const READ: Self = Self::read(Risk::Low);
-
-    /// A read of this risk.
-    pub const fn read(risk: Risk) -> Self {
-        Self { risk, writes: None }
-    }
 }
 
 type List = Box<dyn Fn() -> Result<String, Error> + Send + Sync>;
@@ -71,7 +54,7 @@ pub struct Family<D> {
 
 /// The detail of an effect on a declared device.
 struct Planned<O> {
-    order: O,
+    operation: O,
     writes: u32,
 }
 
@@ -79,13 +62,13 @@ impl<D: Device> Family<D> {
     /// Fails if a name is unfit, or if two declarations clash.
     pub fn new(catalogue: &'static Catalogue, devices: Vec<D>) -> Result<Self, Error> {
         for (index, device) in devices.iter().enumerate() {
-            let terms = device.terms();
-            check_name(catalogue.section, terms.name())?;
+            let declaration = device.declaration();
+            check_name(catalogue.section, declaration.name())?;
             for other in devices.iter().take(index) {
                 if let Some(clash) = device.clash(other) {
-                    let other = other.terms();
+                    let other = other.declaration();
                     return Err(Error::new(format!(
-                        "{other} and {terms} are both {clash}; give it one name"
+                        "{other} and {declaration} are both {clash}; give it one name"
                     )));
                 }
             }
@@ -100,7 +83,7 @@ impl<D: Device> Family<D> {
     /// Adds a tool without arguments that says what is plugged in. It must open no device.
     pub fn listing(self, name: &str, about: &str, list: List) -> Self {
         Self {
-            list: Some((bare(name, about.into()).read_only(), list)),
+            list: Some((spec_without_args(name, about.into()).read_only(), list)),
             ..self
         }
     }
@@ -111,7 +94,7 @@ impl<D: Device> Family<D> {
         let diagnose = |device: &D| match device.probe() {
             Ok(()) => Ok(format!(
                 "{section}.{}",
-                introduce(device.terms(), device.summary())
+                describe(device.declaration(), device.summary())
             )),
             Err(error) => Err(Error::new(format!("{section}.{error}"))),
         };
@@ -121,14 +104,14 @@ impl<D: Device> Family<D> {
     fn names(&self) -> Vec<&str> {
         self.devices
             .iter()
-            .map(|device| device.terms().name())
+            .map(|device| device.declaration().name())
             .collect()
     }
 
     fn device(&self, name: &str) -> Option<&D> {
         self.devices
             .iter()
-            .find(|device| device.terms().name() == name)
+            .find(|device| device.declaration().name() == name)
     }
 
     fn tool(&self, name: &str) -> Option<&'static Tool> {
@@ -142,10 +125,10 @@ impl<D: Device> Family<D> {
             .map(|(_, list)| list)
     }
 
-    /// The device and the order behind an effect, if the device is declared.
-    fn planned<'a>(&self, effect: &'a Effect) -> Result<(&D, &'a Planned<D::Order>), Error> {
+    /// The device and the operation behind an effect, if the device is declared.
+    fn planned<'a>(&self, effect: &'a Effect) -> Result<(&D, &'a Planned<D::Operation>), Error> {
         let found = self.device(&effect.target).zip(effect.detail());
-        found.ok_or_else(|| undeclared(self.catalogue, &effect.target, &self.names()))
+        found.ok_or_else(|| rules::undeclared(self.catalogue, &effect.target, &self.names()).into())
     }
 }
 
@@ -154,7 +137,7 @@ impl<D: Device> Toolset for Family<D> {
         let devices: Vec<String> = self
             .devices
             .iter()
-            .map(|one| introduce(one.terms(), one.summary()))
+            .map(|one| describe(one.declaration(), one.summary()))
             .collect();
         let mut specs = specs(self.catalogue, &self.names(), &devices.join("\n"));
         specs.extend(self.list.as_ref().map(|(spec, _)| spec.clone()));
@@ -183,11 +166,11 @@ impl<D: Device> Toolset for Family<D> {
         let Some(tool) = self.tool(&call.tool) else {
             return Ok(Plan::new(Risk::Low, vec![effect(false, section)]));
         };
-        let name = call
-            .args
-            .get(key)
-            .map(|name| name.as_str().map_or_else(|| name.to_string(), String::from));
-        let name = name.unwrap_or_default();
+        let name = match call.args.get(key) {
+            Some(Value::String(name)) => name.clone(),
+            Some(other) => other.to_string(),
+            None => String::new(),
+        };
         let Some(device) = self.device(&name) else {
             // Layer 3 will refuse it, and can say more than layer 2 could.
             let risk = if tool.changes {
@@ -198,9 +181,9 @@ impl<D: Device> Toolset for Family<D> {
             return Ok(Plan::new(risk, vec![effect(tool.changes, &name)]));
         };
         tool.refuse_unknown(key, &Args(call))?;
-        let (order, Weight { risk, writes }) = device.order(&Args(call))?;
+        let (operation, Cost { risk, writes }) = device.parse(&Args(call))?;
         let planned = Planned {
-            order,
+            operation,
             writes: writes.unwrap_or(0),
         };
         let plan = Plan::new(
@@ -220,12 +203,14 @@ impl<D: Device> Toolset for Family<D> {
             .ok_or_else(|| Error::new("the permit names no device"))?;
         let (device, planned) = self.planned(effect)?;
         // An approval may have taken minutes, and other calls may have run since.
-        device.judge(&planned.order)?;
-        device.run(&planned.order, cancel).map(Output::new)
+        device.judge(&planned.operation)?;
+        device.run(&planned.operation, cancel).map(Output::new)
     }
 
     fn halt(&self) {
-        self.devices.iter().for_each(D::halt);
+        for device in &self.devices {
+            device.halt();
+        }
     }
 }
 
@@ -242,8 +227,8 @@ impl<D: Device> Layer for Family<D> {
         if self.list(&request.call.tool).is_none() {
             for effect in request.effects_of(self.catalogue.kind.clone()) {
                 let (device, planned) = self.planned(effect)?;
-                device.judge(&planned.order)?;
-                device.terms().allows(planned.writes)?;
+                device.judge(&planned.operation)?;
+                device.declaration().allows(planned.writes)?;
             }
         }
         Ok(Verdict::Pass)
@@ -263,11 +248,11 @@ fn check_name(section: &str, name: &str) -> Result<(), Error> {
 }
 
 /// A device in one line, for the model and for `doctor`.
-fn introduce(terms: &Terms, summary: String) -> String {
-    let mut line = format!("{}: {summary}", terms.name());
-    line.extend(terms.rate().map(|rate| format!(", {rate}")));
-    if !terms.description.is_empty() {
-        line += &format!(". {}", terms.description);
+fn describe(declaration: &Declaration, summary: String) -> String {
+    let mut line = format!("{}: {summary}", declaration.name());
+    line.extend(declaration.rate().map(|rate| format!(", {rate}")));
+    if !declaration.description.is_empty() {
+        line += &format!(". {}", declaration.description);
     }
     line
 }
@@ -275,7 +260,7 @@ fn introduce(terms: &Terms, summary: String) -> String {
 fn specs(catalogue: &Catalogue, names: &[&str], devices: &str) -> Vec<Spec> {
     let spec = |(index, tool): (usize, &Tool)| {
         let spec = if names.is_empty() {
-            bare(
+            spec_without_args(
                 tool.name,
                 format!("Needs a [{}.NAME] setting.", catalogue.section),
             )
@@ -290,20 +275,4 @@ fn specs(catalogue: &Catalogue, names: &[&str], devices: &str) -> Vec<Spec> {
         if tool.changes { spec } else { spec.read_only() }
     };
     catalogue.tools.iter().enumerate().map(spec).collect()
-}
-
-fn undeclared(Catalogue { section, key, .. }: &Catalogue, name: &str, names: &[&str]) -> Error {
-    let fault = if name.is_empty() {
-        format!("no `{key}` is given")
-    } else {
-        format!("{name:?} is not a declared {key}")
-    };
-    let declared = if names.is_empty() {
-        "none yet".into()
-    } else {
-        names.join(", ")
-    };
-    Error::new(format!(
-        "{fault}; the operator declares each in the config as [{section}.NAME] (declared: {declared})"
-    ))
 }

@@ -6,38 +6,22 @@
 
 mod args;
 mod catalogue;
+mod declaration;
+mod exclusive;
 mod family;
 mod node;
+mod rules;
+mod seconds;
 mod section;
-mod terms;
 
-use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
-use std::time::Duration;
-
-pub use args::{Args, MOST_BYTES, MOST_WAIT, hex};
+pub use args::{Args, MAX_BYTES, MAX_WAIT, hex};
 pub use catalogue::{Catalogue, Param, Tool};
-pub use family::{Device, Family, Weight};
+pub use declaration::{Cost, Declaration};
+pub use exclusive::{Exclusive, ExclusiveGuard};
+pub use family::{Device, Family};
 pub use node::{Node, pi_model};
+pub use seconds::Seconds;
 pub use section::Section;
-pub use terms::{Seconds, Terms};
-use tollgate_kernel::{Cancel, Error};
-
-/// Locks `mutex`, even after a panic: a device must stay within reach.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// Waits for a device that another call is using, unless it is time to stop first.
-pub fn take_turn<'a, T>(mutex: &'a Mutex<T>, cancel: &Cancel) -> Result<MutexGuard<'a, T>, Error> {
-    loop {
-        cancel.check()?;
-        match mutex.try_lock() {
-            Ok(guard) => return Ok(guard),
-            Err(TryLockError::Poisoned(guard)) => return Ok(guard.into_inner()),
-            Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(1)),
-        }
-    }
-}
 
 /// What is in `slot`, which `open` fills the first time. A failure leaves it empty, for the next
 /// call to try again.
@@ -45,6 +29,9 @@ pub fn opened<T, E>(
     slot: &mut Option<T>,
     open: impl FnOnce() -> Result<T, E>,
 ) -> Result<&mut T, E> {
-    let handle = slot.take().map_or_else(open, Ok)?;
+    let handle = match slot.take() {
+        Some(handle) => handle,
+        None => open()?,
+    };
     Ok(slot.insert(handle))
 }

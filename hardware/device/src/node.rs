@@ -27,7 +27,8 @@ impl Node {
     pub fn of_interface(path: String, interface: &'static str, on_a_pi: bool) -> Self {
         let absent = match on_a_pi {
             true => format!(
-                "the interface is absent or disabled; run `sudo raspi-config nonint do_{interface} 0` and reboot"
+                "the interface is absent or disabled; run `sudo raspi-config nonint \
+                 do_{interface} 0` and reboot"
             ),
             false => "this machine is no Raspberry Pi, and has no such interface enabled".into(),
         };
@@ -35,7 +36,7 @@ impl Node {
     }
 
     /// Whether this user could open it. It is not opened, since that alone resets some boards.
-    pub fn reach(&self) -> io::Result<()> {
+    pub fn check_access(&self) -> io::Result<()> {
         Ok(rustix::fs::access(
             self.path.as_str(),
             Access::READ_OK | Access::WRITE_OK,
@@ -57,7 +58,8 @@ impl Node {
                         "only root may use it; give it to the group {usual} with a udev rule"
                     ),
                     group => format!(
-                        "join the group {group} with `sudo usermod -aG {group} $USER`, and log in again"
+                        "join the group {group} with `sudo usermod -aG {group} $USER`, and log in \
+                         again"
                     ),
                 };
                 format!("permission denied for {path}: {fix}")

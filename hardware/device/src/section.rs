@@ -2,7 +2,7 @@
 //!
 //! Deriving straight from TOML costs some 25 KB of code for each kind of entry. So one reader turns
 //! them all into JSON values, and checks each key as it passes, while the TOML parser can still say
-//! which line a fault is on.
+//! which line an error is on.
 
 use std::fmt;
 
@@ -105,7 +105,7 @@ impl<'de> DeserializeSeed<'de> for Setting {
     fn deserialize<D: Deserializer<'de>>(self, source: D) -> Result<Field, D::Error> {
         let field = (self.1, Value::deserialize(source)?);
         match self.0(std::slice::from_ref(&field)).map_err(|error| error.to_string()) {
-            Err(fault) if !fault.starts_with("missing field") => Err(D::Error::custom(fault)),
+            Err(error) if !error.starts_with("missing field") => Err(D::Error::custom(error)),
             // JSON has no `nan` or `inf`, and null would pass for a limit that was left out.
             _ if field.1.is_null() => Err(D::Error::custom("a number must be finite")),
             _ => Ok(field),

@@ -88,7 +88,8 @@ pub(crate) fn explain(board: &dyn Board, pin: u8, error: &io::Error) -> String {
                     "this machine is no Raspberry Pi, so run this on one (GPIO chips seen: {chips})"
                 ),
                 Some(model) => format!(
-                    "this is a {model}, but its GPIO chip was not found (chips seen: {chips}); the board or kernel \
+                    "this is a {model}, but its GPIO chip was not found (chips seen: {chips}); \
+                     the board or kernel \
                      may be too new, or a container may lack /dev/gpiomem* and /dev/gpiochip*"
                 ),
             }
@@ -106,7 +107,8 @@ pub(crate) fn explain(board: &dyn Board, pin: u8, error: &io::Error) -> String {
         }
         ErrorKind::ResourceBusy => {
             format!(
-                "BCM {pin} is in use by another program, or by SPI, I2C or the UART; free it, or use another pin"
+                "BCM {pin} is in use by another program, or by SPI, I2C or the UART; free it, or \
+                 use another pin"
             )
         }
         _ => format!("BCM {pin}: {error}"),

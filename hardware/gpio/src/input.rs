@@ -4,14 +4,18 @@ use std::io;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use tollgate_device::{Seconds, lock, opened};
+use tollgate_device::{Seconds, opened};
 use tollgate_kernel::{Cancel, Error};
+use tollgate_sync::{lock, sleep};
 
-use crate::pin::{Wiring, word};
+use crate::wiring::{Wiring, state_name};
 use crate::{InputLine, Pull};
 
 /// How often a wait looks for edges. The kernel queues them, so a shorter pulse is still seen.
-const LOOK: Duration = Duration::from_millis(5);
+///
+/// It has to poll: rppal gives out no descriptor to wait on, and its callback thread can fail
+/// without telling anyone.
+const POLL_INTERVAL: Duration = Duration::from_millis(5);
 
 pub(crate) struct Input {
     pub(crate) wiring: Wiring,
@@ -32,7 +36,7 @@ impl Input {
 
     pub(crate) fn read(&self) -> Result<String, Error> {
         let high = self.with_line(|line| Ok(line.level()))?;
-        Ok(self.wiring.tell(self.wiring.translate(high)))
+        Ok(self.wiring.describe(self.wiring.translate(high)))
     }
 
     /// Waits for a change to `wanted`, or for any. It holds no lock, so other calls can read and
@@ -44,9 +48,10 @@ impl Input {
         cancel: &Cancel,
     ) -> Result<String, Error> {
         let edges = || self.with_line(|line| line.edges(self.debounce));
-        let (before, start) = (edges()?, Instant::now());
+        let before = edges()?;
+        let start = Instant::now();
         while start.elapsed() < timeout {
-            tollgate_sync::sleep(LOOK, cancel)?;
+            sleep(POLL_INTERVAL, cancel)?;
             let now = edges()?;
             for (high, seen) in [
                 (true, now.rising != before.rising),
@@ -56,14 +61,14 @@ impl Input {
                 if seen && wanted.is_none_or(|wanted| wanted == on) {
                     return Ok(format!(
                         "{} went {} after {}",
-                        self.wiring.terms.name(),
-                        word(on),
+                        self.wiring.declaration.name(),
+                        state_name(on),
                         Seconds(start.elapsed())
                     ));
                 }
             }
         }
-        let change = wanted.map_or_else(String::new, |on| format!(" to {}", word(on)));
+        let change = wanted.map_or_else(String::new, |on| format!(" to {}", state_name(on)));
         Ok(format!(
             "no change{change} in {}; {}",
             Seconds(timeout),
@@ -78,6 +83,6 @@ impl Input {
         let Wiring { board, pin, .. } = &self.wiring;
         let done = opened(&mut lock(&self.line), || board.input(*pin, self.pull))
             .and_then(|line| work(line.as_mut()));
-        done.map_err(|error| self.wiring.fault(&error))
+        done.map_err(|error| self.wiring.error(&error))
     }
 }

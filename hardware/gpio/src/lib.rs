@@ -9,7 +9,9 @@ mod output;
 mod pin;
 #[cfg(target_os = "linux")]
 mod raspberry;
+mod rules;
 mod settings;
+mod wiring;
 
 pub use board::{Board, Edges, InputLine, OutputLine, Pull};
 pub use settings::Settings;

@@ -3,10 +3,10 @@
 use std::time::{Duration, Instant};
 
 /// On-time adds up until the pin has been off for `rest` without a break. So neither writing `on`
-/// again, nor switching off for a moment, keeps it on for longer than `most`.
+/// again, nor switching off for a moment, keeps it on for longer than `max`.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct OnTime {
-    pub(crate) most: Duration,
+    pub(crate) max: Duration,
     pub(crate) rest: Duration,
 }
 
@@ -38,7 +38,7 @@ impl OnTime {
             Usage {
                 on,
                 since: now,
-                used: self.most - self.left(usage, now),
+                used: self.max - self.left(usage, now),
             }
         }
     }
@@ -47,10 +47,10 @@ impl OnTime {
     pub(crate) fn left(self, usage: Usage, now: Instant) -> Duration {
         match usage.on {
             true => self
-                .most
+                .max
                 .saturating_sub(usage.used + now.duration_since(usage.since)),
-            false if self.rest_left(usage, now).is_zero() => self.most,
-            false => self.most.saturating_sub(usage.used),
+            false if self.rest_left(usage, now).is_zero() => self.max,
+            false => self.max.saturating_sub(usage.used),
         }
     }
 
@@ -71,7 +71,7 @@ mod tests {
     /// The seconds left at `end`, with 10 allowed and a rest of 30, after switching at these times.
     fn left(switches: &[(u64, bool)], end: u64) -> u64 {
         let limit = OnTime {
-            most: Duration::from_secs(10),
+            max: Duration::from_secs(10),
             rest: Duration::from_secs(30),
         };
         let start = Instant::now();

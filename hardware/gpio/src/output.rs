@@ -2,16 +2,30 @@
 
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
-use std::sync::{Arc, Condvar, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use tollgate_device::{Seconds, lock, take_turn};
+use serde::Deserialize;
+use tollgate_device::{Exclusive, Seconds};
 use tollgate_kernel::{Cancel, Error};
+use tollgate_sync::{Notifier, sleep, wait_for};
 
-use crate::OutputLine;
 use crate::on_time::{OnTime, Usage};
-use crate::pin::{Wiring, word};
-use crate::settings::Safe;
+use crate::wiring::{Wiring, state_name};
+use crate::{OutputLine, rules};
+
+/// How long a halt waits for a call that holds the pin, before it drives the line regardless.
+const HALT_TIMEOUT: Duration = Duration::from_millis(50);
+
+/// What an output does when tollgate stops or ends.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Safe {
+    #[default]
+    Off,
+    On,
+    Hold,
+}
 
 pub(crate) struct Pulses {
     pub(crate) on: Duration,
@@ -25,14 +39,16 @@ pub(crate) struct Output {
     on_time: Option<OnTime>,
     /// Held while the line is opened, claimed or driven. The rest lies outside it, so that `halt`
     /// can do without it.
-    state: Mutex<State>,
+    state: Exclusive<State>,
     /// Wakes the timer when the pin is switched.
-    switched: Condvar,
+    switched: Notifier,
     line: OnceLock<Box<dyn OutputLine>>,
     claimed: AtomicBool,
     halted_before: AtomicBool,
     /// Counts writes, pulse calls and halts. Pulses end when it moves on.
-    orders: AtomicUsize,
+    generation: AtomicUsize,
+    /// Wakes a pulse when the generation moves on.
+    superseded: Notifier,
 }
 
 struct State {
@@ -42,35 +58,35 @@ struct State {
 
 impl Output {
     pub(crate) fn new(wiring: Wiring, safe: Safe, on_time: Option<OnTime>) -> Arc<Self> {
-        let state = Mutex::new(State {
+        let state = State {
             usage: Usage::new(Instant::now()),
             timer_runs: false,
-        });
-        let (switched, line, claimed, halted_before, orders) = Default::default();
+        };
         Arc::new(Self {
             wiring,
             safe,
             on_time,
-            state,
-            switched,
-            line,
-            claimed,
-            halted_before,
-            orders,
+            state: Exclusive::new(state),
+            switched: Notifier::default(),
+            line: OnceLock::new(),
+            claimed: AtomicBool::new(false),
+            halted_before: AtomicBool::new(false),
+            generation: AtomicUsize::new(0),
+            superseded: Notifier::default(),
         })
     }
 
     pub(crate) fn limits(&self) -> String {
         match (self.on_time, self.safe) {
-            (Some(OnTime { most, rest }), _) => {
+            (Some(OnTime { max, rest }), _) => {
                 format!(
                     "on for at most {} between rests of {}",
-                    Seconds(most),
+                    Seconds(max),
                     Seconds(rest)
                 )
             }
             (None, Safe::Hold) => "keeps its state".into(),
-            (None, safe) => format!("{} when tollgate exits", word(safe == Safe::On)),
+            (None, safe) => format!("{} when tollgate exits", state_name(safe == Safe::On)),
         }
     }
 
@@ -81,58 +97,45 @@ impl Output {
     }
 
     pub(crate) fn may_switch_on(&self) -> Result<(), Error> {
-        self.has_time(lock(&self.state).usage, Duration::from_millis(1))
+        self.has_time(self.state.lock().usage, Duration::from_millis(1))
     }
 
     pub(crate) fn may_pulse(&self, pulses: &Pulses) -> Result<(), Error> {
-        let terms = &self.wiring.terms;
         if self.safe == Safe::On {
-            let (name, setting) = (terms.name(), terms.setting("safe"));
-            return Err(Error::new(format!(
-                "a pulse would leave {name} off, but its safe state is on ({setting})"
-            )));
+            return Err(rules::unsafe_pulse(&self.wiring.declaration).into());
         }
-        let rests = self.on_time.is_some_and(|limit| pulses.gap >= limit.rest);
-        self.has_time(
-            lock(&self.state).usage,
-            if rests {
-                pulses.on
-            } else {
-                pulses.on * pulses.times
-            },
-        )
+        let rests_between = self.on_time.is_some_and(|limit| pulses.gap >= limit.rest);
+        let wanted = if rests_between {
+            pulses.on
+        } else {
+            pulses.on * pulses.times
+        };
+        self.has_time(self.state.lock().usage, wanted)
     }
 
     fn has_time(&self, usage: Usage, wanted: Duration) -> Result<(), Error> {
-        let now = Instant::now();
-        let Some(limit) = self.on_time.filter(|limit| wanted > limit.left(usage, now)) else {
+        let Some(limit) = self.on_time else {
             return Ok(());
         };
-        let advice = if wanted > limit.most {
-            format!("this call asks for {}", Seconds(wanted))
-        } else {
-            let (left, rest) = (
-                Seconds(limit.left(usage, now)),
-                Seconds::up(limit.rest_left(usage, now)),
-            );
-            format!("{left} is left until it has been off for {rest} more (rest_secs)")
-        };
-        let (name, setting) = (
-            self.wiring.terms.name(),
-            self.wiring.terms.setting("max_on_secs"),
-        );
-        Err(Error::new(format!(
-            "{name} may be on for at most {} ({setting}); {advice}",
-            Seconds(limit.most)
-        )))
+        let pin = &self.wiring.declaration;
+        if wanted > limit.max {
+            return Err(rules::on_too_long(pin, limit.max, wanted).into());
+        }
+        let now = Instant::now();
+        let left = limit.left(usage, now);
+        if wanted > left {
+            let rest = limit.rest_left(usage, now);
+            return Err(rules::needs_rest(pin, limit.max, left, rest).into());
+        }
+        Ok(())
     }
 
     /// Reads the level back. It neither claims the pin nor changes its direction.
     pub(crate) fn read(&self) -> Result<String, Error> {
-        let _state = lock(&self.state);
+        let _state = self.state.lock();
         Ok(match self.open()?.level() {
-            Some(high) => self.wiring.tell(self.wiring.translate(high)),
-            None => format!("{} is not driven yet", self.wiring.terms.name()),
+            Some(high) => self.wiring.describe(self.wiring.translate(high)),
+            None => format!("{} is not driven yet", self.wiring.declaration.name()),
         })
     }
 
@@ -142,11 +145,8 @@ impl Output {
             _ if self.is_safe(on) || self.safe == Safe::Hold => String::new(),
             // To the nearest tenth of a second, or a limit of 30 would read 29.999.
             Some(limit) => {
-                let tenths = (limit
-                    .left(lock(&self.state).usage, Instant::now())
-                    .as_millis() as u64
-                    + 50)
-                    / 100;
+                let left = limit.left(self.state.lock().usage, Instant::now());
+                let tenths = (left.as_millis() as u64 + 50) / 100;
                 format!(
                     " for at most {}, or until tollgate exits",
                     Seconds(Duration::from_millis(tenths * 100))
@@ -154,7 +154,7 @@ impl Output {
             }
             None => " until tollgate exits".into(),
         };
-        Ok(self.wiring.tell(on) + &until)
+        Ok(self.wiring.describe(on) + &until)
     }
 
     pub(crate) fn pulse(
@@ -162,31 +162,19 @@ impl Output {
         &Pulses { on, gap, times }: &Pulses,
         cancel: &Cancel,
     ) -> Result<String, Error> {
-        let (order, this) = (self.take_over(true, cancel)?, Arc::clone(self));
-        let overtaken = move || this.orders.load(SeqCst) != order;
-        let cancel = cancel.or_when(overtaken.clone());
-        let finish = |more: bool| {
-            let slept = tollgate_sync::sleep(on, &cancel);
-            let mut state = lock(&self.state);
-            // After a later call, the level is that call's to decide.
-            if !overtaken() {
-                self.drive(&mut state, false);
-            }
-            drop(state);
-            if !more {
-                return slept;
-            }
-            slept.and_then(|()| tollgate_sync::sleep(gap, &cancel))?;
-            let mut state = lock(&self.state);
-            cancel.check().and_then(|()| self.switch(&mut state, true))
-        };
+        let generation = self.take_over(true, cancel)?;
+        let this = Arc::clone(self);
+        let superseded = self.superseded.when(move || !this.is_current(generation));
+        let cancel = cancel.or_when(superseded);
         for pulse in 1..=times {
             let cut_short = |error| {
-                self.wiring
-                    .terms
-                    .fault(&format!("cut short at pulse {pulse} of {times}: {error}"))
+                let message = format!("cut short at pulse {pulse} of {times}: {error}");
+                self.wiring.declaration.error(&message)
             };
-            finish(pulse < times).map_err(cut_short)?;
+            self.end_pulse(on, generation, &cancel).map_err(cut_short)?;
+            if pulse < times {
+                self.start_pulse(gap, &cancel).map_err(cut_short)?;
+            }
         }
         let repeats = if times > 1 {
             format!(", {times} times,")
@@ -195,20 +183,50 @@ impl Output {
         };
         Ok(format!(
             "{} was on for {}{repeats} and is off",
-            self.wiring.terms.name(),
+            self.wiring.declaration.name(),
             Seconds(on)
         ))
     }
 
-    /// Switches for a new call, and gives that call's number. One that is refused leaves earlier
-    /// pulses running.
+    /// Switches off after `delay`, or at once if cancelled.
+    fn end_pulse(&self, delay: Duration, generation: usize, cancel: &Cancel) -> Result<(), Error> {
+        let slept = sleep(delay, cancel);
+        let mut state = self.state.lock();
+        // After a later call, the level is that call's to decide.
+        if self.is_current(generation) {
+            self.drive(&mut state, false);
+        }
+        slept
+    }
+
+    /// Switches on after `delay`, unless cancelled.
+    fn start_pulse(self: &Arc<Self>, delay: Duration, cancel: &Cancel) -> Result<(), Error> {
+        sleep(delay, cancel)?;
+        let mut state = self.state.lock();
+        cancel.check()?;
+        self.switch(&mut state, true)
+    }
+
+    fn is_current(&self, generation: usize) -> bool {
+        self.generation.load(SeqCst) == generation
+    }
+
+    /// Switches for a new call, and gives that call's generation. One that is refused leaves
+    /// earlier pulses running.
     fn take_over(self: &Arc<Self>, on: bool, cancel: &Cancel) -> Result<usize, Error> {
-        let mut state = take_turn(&self.state, cancel)?;
+        let mut state = self.state.acquire(cancel)?;
         self.claim()?;
         // A halt may have given up on the lock while the pin was being opened.
         cancel.check()?;
         self.switch(&mut state, on)?;
-        Ok(self.orders.fetch_add(1, SeqCst).wrapping_add(1))
+        Ok(self.next_generation())
+    }
+
+    /// Ends any pulses that are running.
+    fn next_generation(&self) -> usize {
+        let generation = self.generation.fetch_add(1, SeqCst).wrapping_add(1);
+        self.superseded.notify();
+        generation
     }
 
     /// Goes to the safe state. It waits only a moment for the lock, which a panicking thread may
@@ -218,11 +236,10 @@ impl Output {
             return;
         }
         let safe = self.safe == Safe::On;
-        let state = take_turn(
-            &self.state,
-            &Cancel::default().or_after(std::time::Duration::from_millis(50)),
-        );
-        self.orders.fetch_add(1, SeqCst);
+        let state = self
+            .state
+            .acquire(&Cancel::default().or_after(HALT_TIMEOUT));
+        self.next_generation();
         match state {
             Ok(mut state) => {
                 // Opening is slow and takes the driver's locks, so it is tried once, and never in a
@@ -255,7 +272,7 @@ impl Output {
     fn switch(self: &Arc<Self>, state: &mut State, on: bool) -> Result<(), Error> {
         if !self.is_safe(on) {
             self.has_time(state.usage, Duration::from_nanos(1))?;
-            self.wiring.terms.spend()?;
+            self.wiring.declaration.count_write()?;
             self.start_timer(state)?;
         }
         self.drive(state, on);
@@ -269,37 +286,41 @@ impl Output {
             return Ok(());
         };
         let this = Arc::clone(self);
-        let timer = move || {
-            let mut state = lock(&this.state);
-            while state.usage.on {
-                match limit.left(state.usage, Instant::now()) {
-                    Duration::ZERO => this.drive(&mut state, false),
-                    left => {
-                        state = this
-                            .switched
-                            .wait_timeout(state, left)
-                            .unwrap_or_else(PoisonError::into_inner)
-                            .0
-                    }
-                }
-            }
-            state.timer_runs = false;
-        };
-        let started = std::thread::Builder::new().spawn(timer);
+        let started = std::thread::Builder::new().spawn(move || this.run_timer(limit));
         started.map_err(|error| {
             self.wiring
-                .terms
-                .fault(&format!("not switched on, as no timer started: {error}"))
+                .declaration
+                .error(&format!("not switched on, as no timer started: {error}"))
         })?;
         state.timer_runs = true;
         Ok(())
+    }
+
+    /// Returns once the pin is off.
+    fn run_timer(&self, limit: OnTime) {
+        loop {
+            let mut state = self.state.lock();
+            let left = limit.left(state.usage, Instant::now());
+            if state.usage.on && left.is_zero() {
+                self.drive(&mut state, false);
+            }
+            if !state.usage.on {
+                state.timer_runs = false;
+                return;
+            }
+            drop(state);
+            // Switching can only move the deadline later, so it is never slept through.
+            let deadline = Cancel::default().or_after(left);
+            let is_off = || (!self.state.lock().usage.on).then_some(());
+            _ = wait_for(&self.switched, &deadline, is_off);
+        }
     }
 
     fn drive(&self, state: &mut State, on: bool) {
         self.drive_line(on);
         if let Some(limit) = self.on_time {
             state.usage = limit.switch(state.usage, on, Instant::now());
-            self.switched.notify_all();
+            self.switched.notify();
         }
     }
 
@@ -312,7 +333,7 @@ impl Output {
     fn claim(&self) -> Result<(), Error> {
         self.open()?
             .claim()
-            .map_err(|error| self.wiring.fault(&error))?;
+            .map_err(|error| self.wiring.error(&error))?;
         self.claimed.store(true, SeqCst);
         Ok(())
     }
@@ -325,7 +346,7 @@ impl Output {
             .wiring
             .board
             .output(self.wiring.pin)
-            .map_err(|error| self.wiring.fault(&error))?;
+            .map_err(|error| self.wiring.error(&error))?;
         Ok(self.line.get_or_init(|| line).as_ref())
     }
 }

@@ -1,16 +1,16 @@
 //! The tools, and what each asks of a pin.
 
-use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
 use tollgate_device::Param::{Number, State};
-use tollgate_device::{Args, Catalogue, Device, MOST_WAIT, Seconds, Terms, Tool, Weight};
+use tollgate_device::{Args, Catalogue, Cost, Declaration, Device, MAX_WAIT, Seconds, Tool};
 use tollgate_kernel::{Cancel, Error, Kind};
 
-use crate::board::{Board, explain};
 use crate::input::Input;
 use crate::output::{Output, Pulses};
+use crate::rules;
+use crate::wiring::Wiring;
 
 pub(crate) static CATALOGUE: Catalogue = Catalogue {
     section: "gpio",
@@ -49,41 +49,12 @@ pub(crate) static CATALOGUE: Catalogue = Catalogue {
     ],
 };
 
-/// Where a pin is, and which level means on.
-pub(crate) struct Wiring {
-    pub(crate) terms: Terms,
-    pub(crate) board: Arc<dyn Board>,
-    pub(crate) pin: u8,
-    pub(crate) active_high: bool,
-}
-
-impl Wiring {
-    pub(crate) fn fault(&self, error: &io::Error) -> Error {
-        self.terms
-            .fault(&explain(self.board.as_ref(), self.pin, error))
-    }
-
-    /// Whether `high` means on. It is its own inverse, so it also gives the level for a state.
-    pub(crate) fn translate(&self, high: bool) -> bool {
-        high == self.active_high
-    }
-
-    /// Such as `pump is on`.
-    pub(crate) fn tell(&self, on: bool) -> String {
-        format!("{} is {}", self.terms.name(), word(on))
-    }
-}
-
-pub(crate) fn word(on: bool) -> &'static str {
-    if on { "on" } else { "off" }
-}
-
 pub(crate) enum Pin {
     Input(Input),
     Output(Arc<Output>),
 }
 
-pub(crate) enum Order {
+pub(crate) enum Operation {
     Read,
     Write(bool),
     Pulse(Pulses),
@@ -98,24 +69,19 @@ impl Pin {
         }
     }
 
-    fn wrong_way(&self) -> Error {
-        let fault = match self {
-            Self::Input(_) => "is an input, so it cannot be switched",
-            Self::Output(_) => "is an output, so there is no edge to wait for",
-        };
-        Error::new(format!(
-            "{} {fault} ({})",
-            self.terms().name(),
-            self.terms().setting("direction")
-        ))
+    fn wrong_direction(&self) -> Error {
+        match self {
+            Self::Input(_) => rules::not_an_output(self.declaration()).into(),
+            Self::Output(_) => rules::not_an_input(self.declaration()).into(),
+        }
     }
 }
 
 impl Device for Pin {
-    type Order = Order;
+    type Operation = Operation;
 
-    fn terms(&self) -> &Terms {
-        &self.wiring().terms
+    fn declaration(&self) -> &Declaration {
+        &self.wiring().declaration
     }
 
     fn summary(&self) -> String {
@@ -131,61 +97,62 @@ impl Device for Pin {
         (self.wiring().pin == other.wiring().pin).then(|| format!("BCM {}", self.wiring().pin))
     }
 
-    fn order(&self, args: &Args<'_>) -> Result<(Order, Weight), Error> {
+    fn parse(&self, args: &Args<'_>) -> Result<(Operation, Cost), Error> {
         Ok(match args.tool() {
             "gpio_write" => {
-                let on = args.need("state", Args::state)?;
+                let on = args.required("state", Args::state)?;
                 let free = matches!(self, Self::Output(output) if output.is_safe(on));
-                (Order::Write(on), self.terms().write(u32::from(!free)))
+                (
+                    Operation::Write(on),
+                    self.declaration().write(u32::from(!free)),
+                )
             }
             "gpio_pulse" => {
-                let (on, times) = (
-                    args.need("ms", Args::millis)?,
-                    args.number("times", 1..=10_000)?.unwrap_or(1),
-                );
+                let on = args.required("ms", Args::millis)?;
+                let times = args.number("times", 1..=10_000)?.unwrap_or(1);
                 let gap = args.millis("gap_ms")?.unwrap_or(on);
-                if on * times + gap * (times - 1) > MOST_WAIT {
-                    return Err(args.fault(&format!(
+                if on * times + gap * (times - 1) > MAX_WAIT {
+                    return Err(args.error(&format!(
                         "the pulses and gaps must take at most {}",
-                        Seconds(MOST_WAIT)
+                        Seconds(MAX_WAIT)
                     )));
                 }
                 (
-                    Order::Pulse(Pulses { on, gap, times }),
-                    self.terms().write(times),
+                    Operation::Pulse(Pulses { on, gap, times }),
+                    self.declaration().write(times),
                 )
             }
             "gpio_wait" => {
                 let timeout = args
                     .millis("timeout_ms")?
                     .unwrap_or(Duration::from_secs(10));
-                (Order::Wait(args.state("state")?, timeout), Weight::READ)
+                (Operation::Wait(args.state("state")?, timeout), Cost::READ)
             }
-            _ => (Order::Read, Weight::READ),
+            _ => (Operation::Read, Cost::READ),
         })
     }
 
-    fn judge(&self, order: &Order) -> Result<(), Error> {
-        match (self, order) {
-            (_, Order::Read)
-            | (Self::Input(_), Order::Wait(..))
-            | (Self::Output(_), Order::Write(false)) => Ok(()),
-            (Self::Output(output), Order::Write(true)) => output.may_switch_on(),
-            (Self::Output(output), Order::Pulse(pulses)) => output.may_pulse(pulses),
-            _ => Err(self.wrong_way()),
+    fn judge(&self, operation: &Operation) -> Result<(), Error> {
+        match (self, operation) {
+            (_, Operation::Read)
+            | (Self::Input(_), Operation::Wait(..))
+            | (Self::Output(_), Operation::Write(false)) => Ok(()),
+            (Self::Output(output), Operation::Write(true)) => output.may_switch_on(),
+            (Self::Output(output), Operation::Pulse(pulses)) => output.may_pulse(pulses),
+            _ => Err(self.wrong_direction()),
         }
     }
 
-    fn run(&self, order: &Order, cancel: &Cancel) -> Result<String, Error> {
-        match (self, order) {
-            (Self::Input(input), Order::Read) => input.read(),
-            (Self::Input(input), Order::Wait(state, timeout)) => {
+    fn run(&self, operation: &Operation, cancel: &Cancel) -> Result<String, Error> {
+        match (self, operation) {
+            (Self::Input(input), Operation::Read) => input.read(),
+            (Self::Input(input), Operation::Wait(state, timeout)) => {
                 input.wait(*state, *timeout, cancel)
             }
-            (Self::Output(output), Order::Read) => output.read(),
-            (Self::Output(output), Order::Write(on)) => output.write(*on, cancel),
-            (Self::Output(output), Order::Pulse(pulses)) => output.pulse(pulses, cancel),
-            _ => Err(self.wrong_way()),
+            (Self::Output(output), Operation::Read) => output.read(),
+            (Self::Output(output), Operation::Write(on)) => output.write(*on, cancel),
+            (Self::Output(output), Operation::Pulse(pulses)) => output.pulse(pulses, cancel),
+            _ => Err(self.wrong_direction()),
         }
     }
 
@@ -194,7 +161,7 @@ impl Device for Pin {
         wiring
             .board
             .probe(wiring.pin)
-            .map_err(|error| wiring.fault(&error))
+            .map_err(|error| wiring.error(&error))
     }
 
     fn halt(&self) {

@@ -7,7 +7,7 @@ use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
 use rppal::gpio::{Error, Gpio, InputPin, IoPin, Mode, Pin, Trigger};
-use tollgate_device::lock;
+use tollgate_sync::lock;
 
 use crate::{Board, Edges, InputLine, OutputLine, Pull};
 
@@ -69,7 +69,9 @@ impl Board for Host {
 
 /// A pin that no other function of the chip has.
 fn open(pin: u8) -> io::Result<Pin> {
-    let pin = Gpio::new().and_then(|gpio| gpio.get(pin)).map_err(plain)?;
+    let pin = Gpio::new()
+        .and_then(|gpio| gpio.get(pin))
+        .map_err(io_error)?;
     if matches!(pin.mode(), Mode::Input | Mode::Output | Mode::Null) {
         Ok(pin)
     } else {
@@ -77,7 +79,7 @@ fn open(pin: u8) -> io::Result<Pin> {
     }
 }
 
-fn plain(error: Error) -> io::Error {
+fn io_error(error: Error) -> io::Error {
     match error {
         Error::Io(error) => error,
         Error::UnknownModel => ErrorKind::NotFound.into(),
@@ -137,7 +139,7 @@ impl InputLine for Input {
         if self.edges.is_none() {
             self.line
                 .set_interrupt(Trigger::Both, Some(debounce).filter(|time| !time.is_zero()))
-                .map_err(plain)?;
+                .map_err(io_error)?;
         }
         let edges = self.edges.get_or_insert_default();
         // More than the kernel queues, but bounded, since a fast signal never lets the queue run
@@ -146,7 +148,7 @@ impl InputLine for Input {
             match self
                 .line
                 .poll_interrupt(false, Some(Duration::ZERO))
-                .map_err(plain)?
+                .map_err(io_error)?
             {
                 Some(event) if event.trigger == Trigger::RisingEdge => edges.rising += 1,
                 Some(_) => edges.falling += 1,

@@ -4,17 +4,18 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Deserialize;
-use tollgate_device::{Device, Family, Seconds, Section, Terms};
+use tollgate_device::{Declaration, Device, Family, Seconds, Section};
 use tollgate_kernel::{Error, Risk};
 
 #[cfg(not(target_os = "linux"))]
 use crate::board::Host;
 use crate::input::Input;
 use crate::on_time::OnTime;
-use crate::output::Output;
-use crate::pin::{CATALOGUE, Pin, Wiring};
+use crate::output::{Output, Safe};
+use crate::pin::{CATALOGUE, Pin};
 #[cfg(target_os = "linux")]
 use crate::raspberry::Host;
+use crate::wiring::Wiring;
 use crate::{Board, Pull};
 
 /// The declared pins, by name.
@@ -55,16 +56,6 @@ enum Level {
     Low,
 }
 
-/// What an output does when tollgate stops or ends.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Safe {
-    #[default]
-    Off,
-    On,
-    Hold,
-}
-
 impl Settings {
     /// The GPIO tools and their guard, on this machine's pins. Nothing is opened yet.
     pub fn family(&self) -> Result<Family<impl Device + use<>>, Error> {
@@ -85,14 +76,14 @@ impl Entry {
     fn declare(&self, name: &str, board: Arc<dyn Board>) -> Result<Pin, Error> {
         let is_output = self.direction == Direction::Output;
         let rate = is_output.then_some(self.max_per_minute.unwrap_or(60));
-        let terms = Terms::new(
+        let declaration = Declaration::new(
             CATALOGUE.section,
             name,
             &self.description,
             self.risk.unwrap_or(Risk::Medium),
             rate,
         );
-        terms.require(
+        declaration.require(
             self.pin <= 27,
             "pin",
             "must be a BCM number from 0 to 27, not a place on the header",
@@ -105,17 +96,17 @@ impl Entry {
             ("risk", self.risk.is_some()),
         ];
         for (key, set) in for_outputs {
-            terms.require(!set || is_output, key, "is only for an output")?;
+            declaration.require(!set || is_output, key, "is only for an output")?;
         }
         for (key, set) in [
             ("pull", self.pull.is_some()),
             ("debounce_ms", self.debounce_ms.is_some()),
         ] {
-            terms.require(!set || !is_output, key, "is only for an input")?;
+            declaration.require(!set || !is_output, key, "is only for an input")?;
         }
-        let on_time = self.on_time(&terms)?;
+        let on_time = self.on_time(&declaration)?;
         let wiring = Wiring {
-            terms,
+            declaration,
             board,
             pin: self.pin,
             active_high: self.active != Some(Level::Low),
@@ -131,26 +122,26 @@ impl Entry {
         })
     }
 
-    fn on_time(&self, terms: &Terms) -> Result<Option<OnTime>, Error> {
-        let Some(Seconds(most)) = self.max_on_secs else {
-            return terms
+    fn on_time(&self, declaration: &Declaration) -> Result<Option<OnTime>, Error> {
+        let Some(Seconds(max)) = self.max_on_secs else {
+            return declaration
                 .require(self.rest_secs.is_none(), "rest_secs", "needs max_on_secs")
                 .map(|()| None);
         };
-        terms.require(
-            !most.is_zero(),
+        declaration.require(
+            !max.is_zero(),
             "max_on_secs",
             "must be at least 0.001; leave it out for no limit",
         )?;
         let ends_off = self.safe.unwrap_or_default() == Safe::Off;
-        terms.require(
+        declaration.require(
             ends_off,
             "max_on_secs",
             r#"needs safe = "off": nothing could enforce it after tollgate exits"#,
         )?;
         Ok(Some(OnTime {
-            most,
-            rest: self.rest_secs.map_or(most, |Seconds(rest)| rest),
+            max,
+            rest: self.rest_secs.map_or(max, |Seconds(rest)| rest),
         }))
     }
 }

@@ -2,14 +2,16 @@
 
 use std::io::{self, ErrorKind};
 use std::ops::RangeInclusive;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use serde::Deserialize;
 use tollgate_device::Param::{Hex, Number, Text};
-use tollgate_device::{Args, Catalogue, Device, Node, Terms, Tool, Weight, hex, opened, take_turn};
+use tollgate_device::{
+    Args, Catalogue, Cost, Declaration, Device, Exclusive, Node, Tool, hex, opened,
+};
 use tollgate_kernel::{Cancel, Error, Kind, Risk};
 
-use crate::{Driver, Link};
+use crate::{Driver, Link, rules};
 
 pub(crate) static CATALOGUE: Catalogue = Catalogue {
     section: "i2c",
@@ -26,14 +28,16 @@ pub(crate) static CATALOGUE: Catalogue = Catalogue {
         },
         Tool {
             name: "i2c_read",
-            about: "Read length bytes from an I2C address such as 0x48, starting at register if given.",
+            about: "Read length bytes from an I2C address such as 0x48, starting at register if \
+                given.",
             changes: false,
             required: &[Number("length")],
             optional: &[Text("address"), Text("register")],
         },
         Tool {
             name: "i2c_write",
-            about: "Write to an I2C address. The data starts with the register, if the chip has them.",
+            about: "Write to an I2C address. The data starts with the register, if the chip has \
+                them.",
             changes: true,
             required: &[Hex("data")],
             optional: &[Text("address")],
@@ -44,7 +48,7 @@ pub(crate) static CATALOGUE: Catalogue = Catalogue {
 /// The rest are reserved. Address 0 would reach every chip at once.
 const USABLE: RangeInclusive<u8> = 0x08..=0x77;
 /// Linux would silently cut a longer message.
-const MOST_BYTES: u32 = 8192;
+const MAX_MESSAGE_BYTES: u32 = 8192;
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -62,13 +66,13 @@ pub(crate) struct Entry {
 }
 
 pub(crate) struct Bus {
-    terms: Terms,
+    declaration: Declaration,
     entry: Entry,
     driver: Arc<dyn Driver>,
-    link: Mutex<Option<Box<dyn Link>>>,
+    link: Exclusive<Option<Box<dyn Link>>>,
 }
 
-pub(crate) enum Order {
+pub(crate) enum Operation {
     Scan,
     Read {
         address: u8,
@@ -84,7 +88,7 @@ pub(crate) enum Order {
 impl Bus {
     pub(crate) fn new(name: &str, entry: &Entry, driver: Arc<dyn Driver>) -> Result<Self, Error> {
         let risk = entry.risk.unwrap_or(Risk::Medium);
-        let terms = Terms::new(
+        let declaration = Declaration::new(
             CATALOGUE.section,
             name,
             &entry.description,
@@ -95,21 +99,21 @@ impl Bus {
             .addresses
             .iter()
             .all(|address| USABLE.contains(address));
-        terms.require(
+        declaration.require(
             usable,
             "addresses",
             "must be 7-bit addresses from 0x08 to 0x77; halve an 8-bit one",
         )?;
-        terms.require(
+        declaration.require(
             entry.register_bytes <= 2,
             "register_bytes",
             "must be 0, 1 or 2",
         )?;
         Ok(Self {
-            terms,
+            declaration,
             entry: entry.clone(),
             driver,
-            link: Mutex::default(),
+            link: Exclusive::default(),
         })
     }
 
@@ -121,12 +125,12 @@ impl Bus {
         Node::of_interface(self.path(), "i2c", self.driver.is_pi())
     }
 
-    fn fault(&self, error: &io::Error) -> Error {
-        self.terms.fault(&self.node().explain(error))
+    fn error(&self, error: &io::Error) -> Error {
+        self.declaration.error(&self.node().explain(error))
     }
 
-    fn fault_at(&self, address: u8, error: &io::Error) -> Error {
-        self.terms.fault(&match error.kind() {
+    fn error_at(&self, address: u8, error: &io::Error) -> Error {
+        self.declaration.error(&match error.kind() {
             ErrorKind::NotConnected => {
                 format!("no chip answers at {address:#04x}; check its wiring, power and address")
             }
@@ -141,7 +145,7 @@ impl Bus {
     fn address(&self, args: &Args<'_>) -> Result<u8, Error> {
         match self.entry.addresses.as_slice() {
             [only] => Ok(args.byte("address")?.unwrap_or(*only)),
-            _ => args.need("address", Args::byte),
+            _ => args.required("address", Args::byte),
         }
     }
 
@@ -150,16 +154,12 @@ impl Bus {
         let Some(register) = register else {
             return Ok(Vec::new());
         };
-        let fault = match (self.entry.register_bytes, register.to_be_bytes()) {
-            (1, [0, low]) => return Ok(vec![low]),
-            (2, both) => return Ok(both.into()),
-            (0, _) => "no registers are declared, and a chip without them would take the number for a write".into(),
-            _ => format!("the register {register:#x} does not fit in one byte"),
-        };
-        Err(self.terms.fault(&format!(
-            "{fault} ({})",
-            self.terms.setting("register_bytes")
-        )))
+        match (self.entry.register_bytes, register.to_be_bytes()) {
+            (0, _) => Err(rules::no_registers(&self.declaration).into()),
+            (1, [0, low]) => Ok(vec![low]),
+            (1, _) => Err(rules::register_too_large(&self.declaration, register).into()),
+            (_, both) => Ok(both.into()),
+        }
     }
 
     fn scan(&self, link: &mut dyn Link, cancel: &Cancel) -> Result<String, Error> {
@@ -170,13 +170,13 @@ impl Bus {
                 continue;
             }
             cancel.check()?;
-            let finding = match link.call(address) {
+            let finding = match link.probe(address) {
                 Ok(()) => "answers",
                 Err(error) if error.kind() == ErrorKind::ResourceBusy => {
                     "belongs to a kernel driver"
                 }
                 Err(error) if error.kind() != ErrorKind::NotConnected => {
-                    return Err(self.fault_at(address, &error));
+                    return Err(self.error_at(address, &error));
                 }
                 Err(_) if declared => "does not answer",
                 Err(_) => continue,
@@ -209,10 +209,10 @@ impl Bus {
 }
 
 impl Device for Bus {
-    type Order = Order;
+    type Operation = Operation;
 
-    fn terms(&self) -> &Terms {
-        &self.terms
+    fn declaration(&self) -> &Declaration {
+        &self.declaration
     }
 
     fn summary(&self) -> String {
@@ -228,84 +228,89 @@ impl Device for Bus {
         (self.entry.bus == other.entry.bus).then(|| format!("{shared:#04x} on {}", self.path()))
     }
 
-    fn order(&self, args: &Args<'_>) -> Result<(Order, Weight), Error> {
+    fn parse(&self, args: &Args<'_>) -> Result<(Operation, Cost), Error> {
         Ok(match args.tool() {
             "i2c_read" => {
-                let length = args.need("length", |args, name| args.length(name, MOST_BYTES))?;
+                let length =
+                    args.required("length", |args, name| args.length(name, MAX_MESSAGE_BYTES))?;
                 (
-                    Order::Read {
+                    Operation::Read {
                         address: self.address(args)?,
                         register: args.word("register")?,
                         length,
                     },
-                    Weight::READ,
+                    Cost::READ,
                 )
             }
             "i2c_write" => {
-                let data = args.need("data", Args::bytes)?;
-                if data.len() > MOST_BYTES as usize {
-                    return Err(args.fault(&format!(
-                        "`data` must hold at most {MOST_BYTES} bytes, not {}",
+                let data = args.required("data", Args::bytes)?;
+                if data.len() > MAX_MESSAGE_BYTES as usize {
+                    return Err(args.error(&format!(
+                        "`data` must hold at most {MAX_MESSAGE_BYTES} bytes, not {}",
                         data.len()
                     )));
                 }
                 (
-                    Order::Write {
+                    Operation::Write {
                         address: self.address(args)?,
                         data,
                     },
-                    self.terms.write(1),
+                    self.declaration.write(1),
                 )
             }
-            _ => (Order::Scan, Weight::READ),
+            _ => (Operation::Scan, Cost::READ),
         })
     }
 
-    fn judge(&self, order: &Order) -> Result<(), Error> {
-        match order {
-            Order::Read { address, .. } | Order::Write { address, .. }
+    fn judge(&self, operation: &Operation) -> Result<(), Error> {
+        match operation {
+            Operation::Read { address, .. } | Operation::Write { address, .. }
                 if !self.entry.addresses.contains(address) =>
             {
-                let (setting, declared) = (self.terms.setting("addresses"), self.addresses());
-                Err(Error::new(format!(
-                    "the address {address:#04x} is not in {setting}, which holds {declared}"
-                )))
+                Err(
+                    rules::undeclared_address(&self.declaration, *address, &self.addresses())
+                        .into(),
+                )
             }
-            Order::Read { register, .. } => self.register(*register).map(drop),
-            Order::Write { .. } | Order::Scan => Ok(()),
+            Operation::Read { register, .. } => self.register(*register).map(drop),
+            Operation::Write { .. } | Operation::Scan => Ok(()),
         }
     }
 
-    fn run(&self, order: &Order, cancel: &Cancel) -> Result<String, Error> {
-        let mut slot = take_turn(&self.link, cancel)?;
+    fn run(&self, operation: &Operation, cancel: &Cancel) -> Result<String, Error> {
+        let mut slot = self.link.acquire(cancel)?;
         let link = opened(&mut slot, || self.driver.open(self.entry.bus))
-            .map_err(|error| self.fault(&error))?;
+            .map_err(|error| self.error(&error))?;
         let mut transfer = |address, send: &[u8], length| {
             let mut received = vec![0; length];
             link.transfer(address, send, &mut received)
-                .map_err(|error| self.fault_at(address, &error))?;
+                .map_err(|error| self.error_at(address, &error))?;
             Ok(received)
         };
-        let done = match order {
-            Order::Read {
+        let done = match operation {
+            Operation::Read {
                 address,
                 register,
                 length,
             } => transfer(*address, &self.register(*register)?, *length)
                 .map(|received| hex(&received)),
-            Order::Write { address, data } => {
-                self.terms.spend()?;
+            Operation::Write { address, data } => {
+                self.declaration.count_write()?;
                 transfer(*address, data, 0)
                     .map(|_| format!("wrote {} bytes to {address:#04x}", data.len()))
             }
-            Order::Scan => self.scan(link.as_mut(), cancel),
+            Operation::Scan => self.scan(link.as_mut(), cancel),
         };
         // The bus may be a USB adapter that was unplugged.
-        slot.take_if(|_| done.is_err());
+        if done.is_err() {
+            *slot = None;
+        }
         done
     }
 
     fn probe(&self) -> Result<(), Error> {
-        self.node().reach().map_err(|error| self.fault(&error))
+        self.node()
+            .check_access()
+            .map_err(|error| self.error(&error))
     }
 }

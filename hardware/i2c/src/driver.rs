@@ -18,7 +18,7 @@ pub trait Link: Send {
     fn transfer(&mut self, address: u8, send: &[u8], receive: &mut [u8]) -> io::Result<()>;
 
     /// Calls an address in the way that is least likely to upset a chip there.
-    fn call(&mut self, address: u8) -> io::Result<()>;
+    fn probe(&mut self, address: u8) -> io::Result<()>;
 }
 
 /// This machine.
@@ -32,7 +32,7 @@ impl Driver for Host {
     #[cfg(target_os = "linux")]
     fn open(&self, bus: u8) -> io::Result<Box<dyn Link>> {
         Ok(Box::new(
-            rppal::i2c::I2c::with_bus(bus).map_err(linux::plain)?,
+            rppal::i2c::I2c::with_bus(bus).map_err(linux::io_error)?,
         ))
     }
 
@@ -51,7 +51,7 @@ mod linux {
     /// What Linux's bus drivers give when a chip does not acknowledge: ENXIO or EREMOTEIO.
     const NO_ANSWER: [i32; 2] = [6, 121];
 
-    pub(super) fn plain(error: Error) -> io::Error {
+    pub(super) fn io_error(error: Error) -> io::Error {
         match error {
             Error::Io(error)
                 if error
@@ -67,18 +67,18 @@ mod linux {
 
     impl super::Link for I2c {
         fn transfer(&mut self, address: u8, send: &[u8], receive: &mut [u8]) -> io::Result<()> {
-            self.set_slave_address(address.into()).map_err(plain)?;
+            self.set_slave_address(address.into()).map_err(io_error)?;
             let done = match (send.is_empty(), receive.is_empty()) {
                 (true, _) => self.read(receive).map(drop),
                 (_, true) => self.write(send).map(drop),
                 _ => self.write_read(send, receive),
             };
-            done.map_err(plain)
+            done.map_err(io_error)
         }
 
         /// An empty write can corrupt some EEPROMs, and a read can hang some write-only chips.
-        fn call(&mut self, address: u8) -> io::Result<()> {
-            self.set_slave_address(address.into()).map_err(plain)?;
+        fn probe(&mut self, address: u8) -> io::Result<()> {
+            self.set_slave_address(address.into()).map_err(io_error)?;
             let may_be_eeprom = matches!(address, 0x30..=0x37 | 0x50..=0x5f);
             let quick = !may_be_eeprom && self.capabilities().smbus_quick_command();
             if quick {
@@ -86,7 +86,7 @@ mod linux {
             } else {
                 self.smbus_receive_byte().map(drop)
             }
-            .map_err(plain)
+            .map_err(io_error)
         }
     }
 }

@@ -3,6 +3,7 @@
 
 mod bus;
 mod driver;
+mod rules;
 
 use std::sync::Arc;
 

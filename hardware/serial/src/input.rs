@@ -20,7 +20,8 @@ impl Input {
         }
         let all = [self.taken.as_slice(), &self.unread].concat();
         let first = self.taken.len();
-        let (start, end) = (first + part.start, first + part.end);
+        let start = first + part.start;
+        let end = first + part.end;
         let redacted = |part: Range<usize>| {
             if part.is_empty() {
                 Vec::new()

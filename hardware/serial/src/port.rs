@@ -2,21 +2,21 @@
 
 use std::io;
 use std::path::Path;
-use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use serialport::SerialPortBuilder;
 use tollgate_device::Param::{Flag, Hex, Number, Text};
 use tollgate_device::{
-    Args, Catalogue, Device, MOST_BYTES, Node, Terms, Tool, Weight, opened, take_turn,
+    Args, Catalogue, Cost, Declaration, Device, Exclusive, MAX_BYTES, Node, Tool, opened,
 };
 use tollgate_kernel::{Cancel, Error, Kind};
+use tollgate_sync::{Poller, sleep};
 use tollgate_text::Secrets;
 
+use crate::connection::{Connection, LOOKAHEAD_BYTES};
+use crate::entry::Entry;
 use crate::input::Input;
-use crate::line::{LOOKAHEAD_BYTES, Line};
 use crate::reading::Reading;
-use crate::settings::Entry;
 
 pub(crate) static CATALOGUE: Catalogue = Catalogue {
     section: "serial",
@@ -26,7 +26,8 @@ pub(crate) static CATALOGUE: Catalogue = Catalogue {
     tools: &[
         Tool {
             name: "serial_write",
-            about: "Send text or data to a serial port. With until, length or timeout_ms, also read the reply.",
+            about: "Send text or data to a serial port. With until, length or timeout_ms, also \
+                read the reply.",
             changes: true,
             required: &[],
             optional: &[
@@ -40,7 +41,8 @@ pub(crate) static CATALOGUE: Catalogue = Catalogue {
         },
         Tool {
             name: "serial_read",
-            about: "Read a serial port until a delimiter, a length or the timeout. fresh drops older input.",
+            about: "Read a serial port until a delimiter, a length or the timeout. fresh drops \
+                older input.",
             changes: false,
             required: &[],
             optional: &[
@@ -55,21 +57,21 @@ pub(crate) static CATALOGUE: Catalogue = Catalogue {
 };
 
 pub(crate) struct Port {
-    terms: Terms,
+    declaration: Declaration,
     entry: Entry,
     opener: SerialPortBuilder,
     secrets: Secrets,
-    state: Mutex<State>,
+    state: Exclusive<State>,
 }
 
 #[derive(Default)]
 struct State {
-    line: Option<Line>,
-    /// It outlasts the line.
+    connection: Option<Connection>,
+    /// It outlasts the connection.
     input: Input,
 }
 
-pub(crate) enum Order {
+pub(crate) enum Operation {
     Read {
         reading: Reading,
         fresh: bool,
@@ -82,17 +84,17 @@ pub(crate) enum Order {
 
 impl Port {
     pub(crate) fn new(
-        terms: Terms,
+        declaration: Declaration,
         entry: Entry,
         opener: SerialPortBuilder,
         secrets: Secrets,
     ) -> Self {
         Self {
-            terms,
+            declaration,
             entry,
             opener,
             secrets,
-            state: Mutex::default(),
+            state: Exclusive::default(),
         }
     }
 
@@ -102,66 +104,75 @@ impl Port {
         Node::new(self.entry.path.clone(), "dialout", absent.into())
     }
 
-    fn fault(&self, error: &io::Error) -> Error {
-        self.terms.fault(&self.node().explain(error))
+    fn error(&self, error: &io::Error) -> Error {
+        self.declaration.error(&self.node().explain(error))
     }
 
     fn lost(&self, error: &io::Error) -> Error {
-        self.terms.fault(&format!(
+        self.declaration.error(&format!(
             "lost {} ({error}); the next call opens it again",
             self.entry.path
         ))
     }
 
-    /// The line, open and past its boot wait. One that died since the last call is opened again.
+    /// The connection, open and past its boot wait. One that died since the last call is opened
+    /// again.
     fn connect<'a>(
         &self,
-        slot: &'a mut Option<Line>,
+        slot: &'a mut Option<Connection>,
         inbox: &mut Vec<u8>,
         cancel: &Cancel,
-    ) -> Result<&'a mut Line, Error> {
-        slot.take_if(|line| line.catch_up(inbox).is_err());
-        let line = opened(slot, || Line::open(&self.opener)).map_err(|error| self.fault(&error))?;
-        tollgate_sync::sleep(
+    ) -> Result<&'a mut Connection, Error> {
+        slot.take_if(|connection| connection.catch_up(inbox).is_err());
+        let connection =
+            opened(slot, || Connection::open(&self.opener)).map_err(|error| self.error(&error))?;
+        sleep(
             self.entry
                 .boot_wait_secs
                 .0
-                .saturating_sub(line.opened.elapsed()),
+                .saturating_sub(connection.opened.elapsed()),
             cancel,
         )?;
-        line.catch_up(inbox).map_err(|error| self.lost(&error))?;
-        Ok(line)
+        connection
+            .catch_up(inbox)
+            .map_err(|error| self.lost(&error))?;
+        Ok(connection)
     }
 
     /// Sends `bytes` once. After a failure it says how far it got, and nothing is sent again.
     fn send(
         &self,
-        line: &mut Line,
+        connection: &mut Connection,
         inbox: &mut Vec<u8>,
         bytes: &[u8],
         cancel: &Cancel,
     ) -> Result<(), Error> {
         // The time that the kernel's buffer takes to empty, and some more.
-        let patience = Duration::from_secs(2) + Duration::from_secs(4096 * 12) / self.entry.baud;
-        let (mut sent, mut progress) = (0, Instant::now());
+        let stall_timeout =
+            Duration::from_secs(2) + Duration::from_secs(4096 * 12) / self.entry.baud;
+        let mut sent = 0;
+        let mut progress = Instant::now();
         while let Some(rest @ [_, ..]) = bytes.get(sent..) {
-            let step = cancel.check().and_then(|()| match line.send(rest) {
-                Ok(0) if progress.elapsed() > patience => {
-                    Err(self.terms.fault(&"the device takes no more input"))
+            let step = cancel.check().and_then(|()| match connection.send(rest) {
+                Ok(0) if progress.elapsed() > stall_timeout => {
+                    Err(self.declaration.error(&"the device takes no more input"))
                 }
                 // A device that answers as it goes would overrun the kernel's buffer.
-                Ok(taken) if inbox.len() < 2 * MOST_BYTES as usize => {
-                    // A fault here is met again by the next step.
-                    let _ = line.catch_up(inbox);
+                Ok(taken) if inbox.len() < 2 * MAX_BYTES as usize => {
+                    // An error here is met again by the next step.
+                    let _ = connection.catch_up(inbox);
                     Ok(taken)
                 }
                 taken => taken.map_err(|error| self.lost(&error)),
             });
             match step {
                 Ok(0) => {}
-                Ok(taken) => (sent, progress) = (sent + taken, Instant::now()),
+                Ok(taken) => {
+                    sent += taken;
+                    progress = Instant::now();
+                }
                 Err(error) => {
-                    line.recall();
+                    connection.discard_output();
                     return Err(Error::new(format!(
                         "{error}; at most {sent} of {} bytes were sent",
                         bytes.len()
@@ -175,18 +186,18 @@ impl Port {
     /// Reads from `start` in the unread input. What lies before it, or past the end, stays there.
     fn read(
         &self,
-        line: &mut Line,
+        connection: &mut Connection,
         input: &mut Input,
         start: usize,
         reading: &Reading,
-        secrets: &Secrets,
         cancel: &Cancel,
     ) -> Result<String, Error> {
         let deadline = Instant::now() + reading.timeout();
+        let poller = Poller::new(&cancel.or_after(reading.timeout())).map_err(Error::new)?;
         loop {
-            let left = deadline.saturating_duration_since(Instant::now());
+            let timed_out = Instant::now() >= deadline;
             let arrived = input.unread.get(start..).unwrap_or_default();
-            if let Some((length, notice)) = reading.end(arrived, left.is_zero()) {
+            if let Some((length, notice)) = reading.end(arrived, timed_out) {
                 // A read that ends inside a line may end inside a secret, whose rest is still on
                 // its way.
                 let inside_line = arrived
@@ -194,26 +205,28 @@ impl Port {
                     .and_then(<[u8]>::last)
                     .is_some_and(|last| *last != b'\n');
                 if inside_line && arrived.len() - length < LOOKAHEAD_BYTES {
-                    line.settle(&mut input.unread);
+                    connection.settle(&mut input.unread);
                 }
-                let bytes = input.take(start..start + length, secrets);
+                let bytes = input.take(start..start + length, &self.secrets);
                 let parts = [reading.show(bytes), notice]
                     .into_iter()
                     .filter(|part| !part.is_empty());
                 return Ok(parts.collect::<Vec<_>>().join("\n"));
             }
             cancel.check()?;
-            line.receive(&mut input.unread, left)
+            connection
+                .wait_for_input(&poller)
+                .and_then(|()| connection.receive(&mut input.unread, Duration::ZERO))
                 .map_err(|error| self.lost(&error))?;
         }
     }
 }
 
 impl Device for Port {
-    type Order = Order;
+    type Operation = Operation;
 
-    fn terms(&self) -> &Terms {
-        &self.terms
+    fn declaration(&self) -> &Declaration {
+        &self.declaration
     }
 
     fn summary(&self) -> String {
@@ -229,60 +242,65 @@ impl Device for Port {
             .then(|| self.entry.path.clone())
     }
 
-    fn order(&self, args: &Args<'_>) -> Result<(Order, Weight), Error> {
+    fn parse(&self, args: &Args<'_>) -> Result<(Operation, Cost), Error> {
         if args.tool() == "serial_read" {
             return Ok((
-                Order::Read {
+                Operation::Read {
                     reading: Reading::new(args)?,
                     fresh: args.flag("fresh")?,
                 },
-                Weight::READ,
+                Cost::READ,
             ));
         }
         let bytes = match (args.text("text")?, args.bytes("data")?) {
             (None, Some(data)) => data,
             (Some(text), None) if self.entry.line_ending.is_empty() => text,
-            (Some(text), None) => one_line(&text, self.entry.line_ending.as_bytes()).ok_or_else(|| {
-                args.fault(&format!(
-                    "`text` holds a line break or {}, so the device would take it as several commands; \
+            (Some(text), None) => {
+                one_line(&text, self.entry.line_ending.as_bytes()).ok_or_else(|| {
+                    args.error(&format!(
+                        "`text` holds a line break or {}, so the device would take it as several \
+                     commands; \
                     send one line in each call",
-                    self.terms.setting("line_ending")
-                ))
-            })?,
-            _ => return Err(args.fault("give either `text` or `data`")),
+                        self.declaration.setting("line_ending")
+                    ))
+                })?
+            }
+            _ => return Err(args.error("give either `text` or `data`")),
         };
         let reply = Some(Reading::new(args)?).filter(Reading::was_asked_for);
-        Ok((Order::Write { bytes, reply }, self.terms.write(1)))
+        Ok((Operation::Write { bytes, reply }, self.declaration.write(1)))
     }
 
-    fn run(&self, order: &Order, cancel: &Cancel) -> Result<String, Error> {
+    fn run(&self, operation: &Operation, cancel: &Cancel) -> Result<String, Error> {
         let secrets = &self.secrets;
-        let State { line, input } = &mut *take_turn(&self.state, cancel)?;
-        let line = self.connect(line, &mut input.unread, cancel)?;
-        input.keep_newest(MOST_BYTES as usize, secrets);
-        let (bytes, reply) = match order {
-            Order::Write { bytes, reply } => (bytes, reply),
-            Order::Read { reading, fresh } => {
+        let State { connection, input } = &mut *self.state.acquire(cancel)?;
+        let connection = self.connect(connection, &mut input.unread, cancel)?;
+        input.keep_newest(MAX_BYTES as usize, secrets);
+        let (bytes, reply) = match operation {
+            Operation::Write { bytes, reply } => (bytes, reply),
+            Operation::Read { reading, fresh } => {
                 if *fresh {
                     input.keep_newest(0, secrets);
                 }
-                return self.read(line, input, 0, reading, secrets, cancel);
+                return self.read(connection, input, 0, reading, cancel);
             }
         };
         // What came before, such as a boot banner, is not the reply.
         let start = input.unread.len();
-        self.terms.spend()?;
-        self.send(line, &mut input.unread, bytes, cancel)?;
+        self.declaration.count_write()?;
+        self.send(connection, &mut input.unread, bytes, cancel)?;
         let sent = format!("sent {} bytes", bytes.len());
         let Some(reading) = reply else {
             return Ok(sent);
         };
-        self.read(line, input, start, reading, secrets, cancel)
+        self.read(connection, input, start, reading, cancel)
             .map_err(|error| Error::new(format!("{sent}, and then: {error}")))
     }
 
     fn probe(&self) -> Result<(), Error> {
-        self.node().reach().map_err(|error| self.fault(&error))
+        self.node()
+            .check_access()
+            .map_err(|error| self.error(&error))
     }
 }
 

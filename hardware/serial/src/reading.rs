@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use tollgate_device::{Args, MOST_BYTES, Seconds, hex};
+use tollgate_device::{Args, MAX_BYTES, Seconds, hex};
 use tollgate_kernel::Error;
 
 /// The most that a read gives unless it asks for a length.
@@ -24,11 +24,11 @@ impl Reading {
             args.text("until")?
         };
         if until.as_ref().is_some_and(|until| until.len() > 64) {
-            return Err(args.fault("`until` must hold at most 64 bytes"));
+            return Err(args.error("`until` must hold at most 64 bytes"));
         }
         Ok(Self {
             until,
-            length: args.length("length", MOST_BYTES)?,
+            length: args.length("length", MAX_BYTES)?,
             timeout: args.millis("timeout_ms")?,
             hex,
         })
@@ -46,8 +46,8 @@ impl Reading {
     /// Once the read is over: how many of `bytes` it gives, and a notice if it did not end as it
     /// was asked to.
     pub(crate) fn end(&self, bytes: &[u8], timed_out: bool) -> Option<(usize, String)> {
-        let most = self.length.unwrap_or(USUAL_BYTES);
-        let bytes = bytes.get(..most).unwrap_or(bytes);
+        let max = self.length.unwrap_or(USUAL_BYTES);
+        let bytes = bytes.get(..max).unwrap_or(bytes);
         if let Some(until) = &self.until
             && let Some(place) = bytes
                 .windows(until.len())
@@ -56,9 +56,9 @@ impl Reading {
             return Some((place + until.len(), String::new()));
         }
         let notice = match (bytes.len(), &self.until, self.length) {
-            (length, None, Some(_)) if length == most => String::new(),
-            (length, ..) if length == most => {
-                format!("[stopped at {most} bytes; read again for more]")
+            (length, None, Some(_)) if length == max => String::new(),
+            (length, ..) if length == max => {
+                format!("[stopped at {max} bytes; read again for more]")
             }
             _ if !timed_out => return None,
             (0, ..) => format!("[nothing arrived in {}]", Seconds(self.timeout())),

@@ -4,33 +4,17 @@ use std::path::Path;
 
 use serde::Deserialize;
 use serialport::{DataBits, Parity, SerialPortBuilder, SerialPortType, StopBits};
-use tollgate_device::{Device, Family, Seconds, Section, Terms};
+use tollgate_device::{Declaration, Device, Family, Section};
 use tollgate_kernel::{Error, Risk};
 use tollgate_text::Secrets;
 
+use crate::entry::Entry;
 use crate::port::{CATALOGUE, Port};
 
 /// The declared ports, by name.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(transparent)]
 pub struct Settings(Section<Entry>);
-
-#[derive(Debug, Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Entry {
-    pub(crate) path: String,
-    pub(crate) baud: u32,
-    format: Option<String>,
-    dtr: Option<bool>,
-    #[serde(default)]
-    pub(crate) boot_wait_secs: Seconds,
-    #[serde(default)]
-    pub(crate) line_ending: String,
-    #[serde(default)]
-    description: String,
-    risk: Option<Risk>,
-    max_per_minute: Option<u32>,
-}
 
 impl Settings {
     /// The serial tools and their guard. Nothing is opened yet.
@@ -96,24 +80,25 @@ impl Settings {
 impl Entry {
     fn declare(&self, name: &str, secrets: Secrets) -> Result<Port, Error> {
         let risk = self.risk.unwrap_or(Risk::Medium);
-        let terms = Terms::new(
+        let declaration = Declaration::new(
             CATALOGUE.section,
             name,
             &self.description,
             risk,
             self.max_per_minute,
         );
-        terms.require(
+        declaration.require(
             self.path.starts_with('/'),
             "path",
             "must be a full path, such as /dev/ttyUSB0",
         )?;
-        terms.require(self.baud >= 50, "baud", "must be at least 50")?;
-        let rule = r#"must be data bits (5 to 8), parity (N, E or O) and stop bits (1 or 2), such as "8N1""#;
+        declaration.require(self.baud >= 50, "baud", "must be at least 50")?;
+        let rule = "must be data bits (5 to 8), parity (N, E or O) and stop bits (1 or 2), \
+                    such as \"8N1\"";
         let opener = self
             .opener()
-            .ok_or_else(|| Error::new(format!("{} {rule}", terms.setting("format"))))?;
-        Ok(Port::new(terms, self.clone(), opener, secrets))
+            .ok_or_else(|| Error::new(format!("{} {rule}", declaration.setting("format"))))?;
+        Ok(Port::new(declaration, self.clone(), opener, secrets))
     }
 
     fn opener(&self) -> Option<SerialPortBuilder> {
@@ -132,10 +117,6 @@ impl Entry {
             .data_bits(data)
             .parity(parity)
             .stop_bits(stop);
-        Some(
-            opener
-                .dtr_on_open(self.dtr.unwrap_or(true))
-                .timeout(std::time::Duration::from_millis(50)),
-        )
+        Some(opener.dtr_on_open(self.dtr.unwrap_or(true)))
     }
 }

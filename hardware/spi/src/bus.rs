@@ -74,11 +74,9 @@ mod linux {
         let selects = [
             Ss0, Ss1, Ss2, Ss3, Ss4, Ss5, Ss6, Ss7, Ss8, Ss9, Ss10, Ss11, Ss12, Ss13, Ss14, Ss15,
         ];
-        let (select, mode) = (
-            pick(&selects, wiring.select)?,
-            pick(&[Mode0, Mode1, Mode2, Mode3], wiring.mode)?,
-        );
-        let spi = Spi::new(bus, select, wiring.speed_hz, mode).map_err(plain)?;
+        let select = pick(&selects, wiring.select)?;
+        let mode = pick(&[Mode0, Mode1, Mode2, Mode3], wiring.mode)?;
+        let spi = Spi::new(bus, select, wiring.speed_hz, mode).map_err(io_error)?;
         let buffer = std::fs::read_to_string("/sys/module/spidev/parameters/bufsiz").ok();
         Ok(Box::new(Spidev {
             spi,
@@ -95,7 +93,7 @@ mod linux {
             .ok_or_else(|| io::ErrorKind::InvalidInput.into())
     }
 
-    fn plain(error: Error) -> io::Error {
+    fn io_error(error: Error) -> io::Error {
         match error {
             Error::Io(error) => error,
             other => io::Error::other(other.to_string()),
@@ -108,7 +106,7 @@ mod linux {
         }
 
         fn transfer(&mut self, send: &[u8], receive: &mut [u8]) -> io::Result<()> {
-            self.spi.transfer(receive, send).map(drop).map_err(plain)
+            self.spi.transfer(receive, send).map(drop).map_err(io_error)
         }
     }
 }

@@ -1,16 +1,16 @@
 //! One declared chip.
 
 use std::io;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use serde::Deserialize;
 use tollgate_device::Param::{Flag, Hex, Number};
 use tollgate_device::{
-    Args, Catalogue, Device, MOST_BYTES, Node, Terms, Tool, Weight, hex, opened, take_turn,
+    Args, Catalogue, Cost, Declaration, Device, Exclusive, MAX_BYTES, Node, Tool, hex, opened,
 };
 use tollgate_kernel::{Cancel, Error, Kind, Risk};
 
-use crate::{Driver, Link, Wiring};
+use crate::{Driver, Link, Wiring, rules};
 
 pub(crate) static CATALOGUE: Catalogue = Catalogue {
     section: "spi",
@@ -19,15 +19,13 @@ pub(crate) static CATALOGUE: Catalogue = Catalogue {
     own_words: false,
     tools: &[Tool {
         name: "spi_transfer",
-        about: "Send data, then `read` zero bytes, to an SPI chip. Gives the bytes that came back meanwhile.",
+        about: "Send data, then `read` zero bytes, to an SPI chip. Gives the bytes that came back \
+            meanwhile.",
         changes: true,
         required: &[Hex("data")],
         optional: &[Number("read"), Flag("split")],
     }],
 };
-
-const SPLIT: &str =
-    "nothing was sent; with `split` it goes in parts, but the chip is released between them";
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -45,11 +43,11 @@ pub(crate) struct Entry {
 }
 
 pub(crate) struct Chip {
-    terms: Terms,
+    declaration: Declaration,
     wiring: Wiring,
     max_bytes: usize,
     driver: Arc<dyn Driver>,
-    link: Mutex<Option<Box<dyn Link>>>,
+    link: Exclusive<Option<Box<dyn Link>>>,
 }
 
 pub(crate) struct Transfer {
@@ -67,24 +65,22 @@ impl Chip {
             ..
         } = entry;
         let risk = entry.risk.unwrap_or(Risk::Medium);
-        let terms = Terms::new(
+        let declaration = Declaration::new(
             CATALOGUE.section,
             name,
             &entry.description,
             risk,
             max_per_minute,
         );
-        let (speed_hz, max_bytes) = (
-            entry.speed_hz.unwrap_or(1_000_000),
-            entry.max_bytes.unwrap_or(4096),
-        );
-        terms.require(bus <= 6, "bus", "must be from 0 to 6")?;
-        terms.require(select <= 15, "select", "must be from 0 to 15")?;
-        terms.require(mode <= 3, "mode", "must be from 0 to 3")?;
-        terms.require(speed_hz > 0, "speed_hz", "must be more than 0")?;
-        terms.require(max_bytes > 0, "max_bytes", "must be more than 0")?;
+        let speed_hz = entry.speed_hz.unwrap_or(1_000_000);
+        let max_bytes = entry.max_bytes.unwrap_or(4096);
+        declaration.require(bus <= 6, "bus", "must be from 0 to 6")?;
+        declaration.require(select <= 15, "select", "must be from 0 to 15")?;
+        declaration.require(mode <= 3, "mode", "must be from 0 to 3")?;
+        declaration.require(speed_hz > 0, "speed_hz", "must be more than 0")?;
+        declaration.require(max_bytes > 0, "max_bytes", "must be more than 0")?;
         Ok(Self {
-            terms,
+            declaration,
             wiring: Wiring {
                 bus,
                 select,
@@ -93,7 +89,7 @@ impl Chip {
             },
             max_bytes,
             driver,
-            link: Mutex::default(),
+            link: Exclusive::default(),
         })
     }
 
@@ -105,26 +101,22 @@ impl Chip {
         Node::of_interface(self.path(), "spi", self.driver.is_pi())
     }
 
-    fn fault(&self, error: &io::Error) -> Error {
-        self.terms.fault(&self.node().explain(error))
+    fn error(&self, error: &io::Error) -> Error {
+        self.declaration.error(&self.node().explain(error))
     }
+}
 
-    /// Refuses a transfer that is over `most` bytes and may not be split.
-    fn fits(&self, transfer: &Transfer, most: usize, setting: &str) -> Result<(), Error> {
-        match transfer.send.len() {
-            length if length <= most || transfer.split => Ok(()),
-            length => Err(self.terms.fault(&format!(
-                "{length} bytes is over the limit of {most} ({setting}); {SPLIT}"
-            ))),
-        }
+impl Transfer {
+    fn fits(&self, limit: usize) -> bool {
+        self.split || self.send.len() <= limit
     }
 }
 
 impl Device for Chip {
-    type Order = Transfer;
+    type Operation = Transfer;
 
-    fn terms(&self) -> &Terms {
-        &self.terms
+    fn declaration(&self) -> &Declaration {
+        &self.declaration
     }
 
     fn summary(&self) -> String {
@@ -135,9 +127,9 @@ impl Device for Chip {
         Some(self.path()).filter(|path| *path == other.path())
     }
 
-    fn order(&self, args: &Args<'_>) -> Result<(Transfer, Weight), Error> {
-        let mut send = args.need("data", Args::bytes)?;
-        let room = MOST_BYTES.saturating_sub(send.len() as u32);
+    fn parse(&self, args: &Args<'_>) -> Result<(Transfer, Cost), Error> {
+        let mut send = args.required("data", Args::bytes)?;
+        let room = MAX_BYTES.saturating_sub(send.len() as u32);
         send.resize(
             send.len() + args.number("read", 0..=room)?.unwrap_or(0) as usize,
             0,
@@ -148,34 +140,40 @@ impl Device for Chip {
                 send,
                 split: args.flag("split")?,
             },
-            self.terms.write(1),
+            self.declaration.write(1),
         ))
     }
 
     fn judge(&self, transfer: &Transfer) -> Result<(), Error> {
-        self.fits(transfer, self.max_bytes, &self.terms.setting("max_bytes"))
+        if transfer.fits(self.max_bytes) {
+            return Ok(());
+        }
+        Err(rules::over_max_bytes(&self.declaration, transfer.send.len(), self.max_bytes).into())
     }
 
     fn run(&self, transfer: &Transfer, cancel: &Cancel) -> Result<String, Error> {
-        let mut slot = take_turn(&self.link, cancel)?;
+        let mut slot = self.link.acquire(cancel)?;
         let link = opened(&mut slot, || self.driver.open(self.wiring))
-            .map_err(|error| self.fault(&error))?;
-        self.fits(transfer, link.buffer(), "the kernel's spidev.bufsiz")?;
-        self.terms.spend()?;
-        let (part, mut received) = (
-            self.max_bytes.min(link.buffer()).max(1),
-            vec![0; transfer.send.len()],
-        );
-        for (index, (send, receive)) in transfer
-            .send
-            .chunks(part)
-            .zip(received.chunks_mut(part))
-            .enumerate()
-        {
-            if let Err(error) = cancel
-                .check()
-                .and_then(|()| link.transfer(send, receive).map_err(|e| self.fault(&e)))
-            {
+            .map_err(|error| self.error(&error))?;
+        if !transfer.fits(link.buffer()) {
+            let length = transfer.send.len();
+            return Err(rules::over_kernel_buffer(
+                &self.declaration,
+                length,
+                link.buffer(),
+            ));
+        }
+        self.declaration.count_write()?;
+        let part = self.max_bytes.min(link.buffer()).max(1);
+        let mut received = vec![0; transfer.send.len()];
+        let parts = transfer.send.chunks(part).zip(received.chunks_mut(part));
+        for (index, (send, receive)) in parts.enumerate() {
+            let mut send_part = || {
+                cancel.check()?;
+                link.transfer(send, receive)
+                    .map_err(|error| self.error(&error))
+            };
+            if let Err(error) = send_part() {
                 *slot = None;
                 return Err(Error::new(format!(
                     "{error}, after {} bytes were sent",
@@ -187,6 +185,8 @@ impl Device for Chip {
     }
 
     fn probe(&self) -> Result<(), Error> {
-        self.node().reach().map_err(|error| self.fault(&error))
+        self.node()
+            .check_access()
+            .map_err(|error| self.error(&error))
     }
 }

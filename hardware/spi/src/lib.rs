@@ -3,6 +3,7 @@
 
 mod bus;
 mod chip;
+mod rules;
 
 use std::sync::Arc;
 

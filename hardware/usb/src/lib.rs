@@ -2,8 +2,9 @@
 //! operator has named.
 #![forbid(unsafe_code)]
 
+mod device;
 mod driver;
-mod gadget;
+mod entry;
 mod libusb;
 mod settings;
 

@@ -18,7 +18,7 @@ fn devices() -> io::Result<Vec<Device<Context>>> {
     Ok(Context::new()
         .map_err(none)?
         .devices()
-        .map_err(plain)?
+        .map_err(io_error)?
         .iter()
         .collect())
 }
@@ -39,13 +39,14 @@ impl Driver for Host {
             device
                 .ok_or(ErrorKind::NotConnected)?
                 .open()
-                .map_err(plain)?,
+                .map_err(io_error)?,
         ))
     }
 }
 
 fn describe(device: &Device<Context>) -> Option<Attached> {
-    let (descriptor, bus) = (device.device_descriptor().ok()?, device.bus_number());
+    let descriptor = device.device_descriptor().ok()?;
+    let bus = device.bus_number();
     let ports: Vec<String> = device
         .port_numbers()
         .unwrap_or_default()
@@ -75,7 +76,7 @@ fn describe(device: &Device<Context>) -> Option<Attached> {
     })
 }
 
-fn plain(error: Error) -> io::Error {
+fn io_error(error: Error) -> io::Error {
     match error {
         Error::Access => ErrorKind::PermissionDenied.into(),
         Error::NoDevice => ErrorKind::NotConnected.into(),
@@ -98,15 +99,17 @@ impl Link for DeviceHandle<Context> {
     }
 
     fn endpoints(&self) -> io::Result<Vec<Endpoint>> {
-        let config = self.device().active_config_descriptor().map_err(plain)?;
+        let config = self.device().active_config_descriptor().map_err(io_error)?;
         let mut found = Vec::new();
         for setting in config
             .interfaces()
             .filter_map(|interface| interface.descriptors().next())
         {
-            let (interface, class) = (setting.interface_number(), setting.class_code());
+            let interface = setting.interface_number();
+            let class = setting.class_code();
             for endpoint in setting.endpoint_descriptors() {
-                let (address, packet) = (endpoint.address(), endpoint.max_packet_size() & 0x7ff);
+                let address = endpoint.address();
+                let packet = endpoint.max_packet_size() & 0x7ff;
                 if let kind @ (TransferType::Bulk | TransferType::Interrupt) =
                     endpoint.transfer_type()
                 {
@@ -127,7 +130,7 @@ impl Link for DeviceHandle<Context> {
         // The driver is put back when the device is closed. Where this is not supported, the claim
         // says so.
         let _ = self.set_auto_detach_kernel_driver(detach);
-        self.claim_interface(interface).map_err(plain)
+        self.claim_interface(interface).map_err(io_error)
     }
 
     fn control(&mut self, setup: Setup, data: &mut [u8], timeout: Duration) -> io::Result<usize> {
@@ -141,7 +144,7 @@ impl Link for DeviceHandle<Context> {
             true => self.read_control(request_type, request, value, index, data, timeout),
             false => self.write_control(request_type, request, value, index, data, timeout),
         };
-        moved.map_err(plain)
+        moved.map_err(io_error)
     }
 
     fn transfer(
@@ -162,9 +165,9 @@ impl Link for DeviceHandle<Context> {
             Err(Error::Pipe) => {
                 // A stalled endpoint would refuse every later transfer too.
                 let _ = self.clear_halt(address);
-                Err(plain(Error::Pipe))
+                Err(io_error(Error::Pipe))
             }
-            moved => moved.map_err(plain),
+            moved => moved.map_err(io_error),
         }
     }
 }

@@ -4,43 +4,17 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 use tollgate_device::{Device, Family, Section};
-use tollgate_kernel::{Error, Risk};
+use tollgate_kernel::Error;
 
-use crate::gadget::{CATALOGUE, Gadget};
+use crate::Driver;
+use crate::device::{CATALOGUE, UsbDevice};
+use crate::entry::Entry;
 use crate::libusb::Host;
-use crate::{Attached, Driver, Id};
 
 /// The declared devices, by name.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(transparent)]
 pub struct Settings(Section<Entry>);
-
-#[derive(Debug, Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Entry {
-    pub(crate) id: Id,
-    pub(crate) serial: Option<String>,
-    #[serde(default)]
-    pub(crate) detach_driver: bool,
-    #[serde(default)]
-    pub(crate) description: String,
-    pub(crate) risk: Option<Risk>,
-    #[serde(default)]
-    pub(crate) read_risk: Risk,
-    pub(crate) max_per_minute: Option<u32>,
-}
-
-impl Entry {
-    /// Whether `device` is the one, as far as can be told without opening it.
-    pub(crate) fn may_be(&self, device: &Attached) -> bool {
-        self.id == device.id && may_match(&self.serial, &device.serial)
-    }
-}
-
-/// Whether two serial numbers are equal, or one is not known.
-pub(crate) fn may_match(one: &Option<String>, other: &Option<String>) -> bool {
-    one.is_none() || other.is_none() || one == other
-}
 
 impl Settings {
     /// The USB tools and their guard, on this machine's ports. Nothing is opened yet.
@@ -50,14 +24,14 @@ impl Settings {
 
     /// The same through another driver.
     pub fn family_on(&self, driver: Arc<dyn Driver>) -> Result<Family<impl Device + use<>>, Error> {
-        let gadgets = self
+        let devices = self
             .0
             .iter()
-            .map(|(name, entry)| Gadget::new(name, entry, Arc::clone(&driver)))
+            .map(|(name, entry)| UsbDevice::new(name, entry, Arc::clone(&driver)))
             .collect();
         let settings = self.clone();
         let list = Box::new(move || settings.list(driver.as_ref()));
-        Ok(Family::new(&CATALOGUE, gadgets)?.listing("usb_list", "List USB devices.", list))
+        Ok(Family::new(&CATALOGUE, devices)?.listing("usb_list", "List USB devices.", list))
     }
 
     fn list(&self, driver: &dyn Driver) -> Result<String, Error> {

@@ -7,7 +7,11 @@ use crate::common::World;
 
 const BENCH: &str = r#"
 [gpio]
-pump = { pin = 23, direction = "output", max_on_secs = 30, max_per_minute = 2, description = "Waters the beans" }
+pump.pin = 23
+pump.direction = "output"
+pump.max_on_secs = 30
+pump.max_per_minute = 2
+pump.description = "Waters the beans"
 led = { pin = 17, direction = "output", risk = "low" }
 door = { pin = 5, direction = "output", risk = "high" }
 button = { pin = 27, direction = "input" }
@@ -52,7 +56,8 @@ fn verdicts(config: &str, cases: &[(&str, Value, &str, &[&str])]) {
 #[test]
 fn with_nothing_declared_the_tools_are_known_and_name_their_section() {
     let doctor = World::new("").tollgate(&["doctor"]).stdout;
-    let tools = "gpio_read gpio_write gpio_pulse gpio_wait spi_transfer i2c_scan i2c_read i2c_write serial_read \
+    let tools = "gpio_read gpio_write gpio_pulse gpio_wait spi_transfer i2c_scan i2c_read \
+        i2c_write serial_read \
                  serial_write usb_describe usb_control usb_bulk";
     for tool in tools.split(' ') {
         holds(&doctor, &[tool]);

@@ -37,7 +37,7 @@ impl Link for Fake {
             _ => Err(ErrorKind::NotConnected.into()),
         }
     }
-    fn call(&mut self, address: u8) -> io::Result<()> {
+    fn probe(&mut self, address: u8) -> io::Result<()> {
         self.transfer(address, &[], &mut [])
     }
 }
@@ -106,7 +106,8 @@ fn a_write_reaches_only_a_declared_address_within_the_rate_limit() {
 #[test]
 fn a_scan_calls_only_declared_addresses_unless_it_may_call_all() {
     let (traffic, bench) = buses(
-        "x = { bus = 1, addresses = [0x48, 0x49] }\nall = { bus = 1, addresses = [], scan_all = true }",
+        "x = { bus = 1, addresses = [0x48, 0x49] }\nall = { bus = 1, addresses = [], scan_all = \
+         true }",
     );
     assert_eq!(
         bench.ok("i2c_scan", json!({ "device": "x" })),
@@ -115,7 +116,8 @@ fn a_scan_calls_only_declared_addresses_unless_it_may_call_all() {
     assert_eq!(traffic.lock().unwrap().len(), 2);
     assert_eq!(
         bench.ok("i2c_scan", json!({ "device": "all" })),
-        "0x48 answers (not declared)\n0x50 answers (not declared)\n0x68 belongs to a kernel driver (not declared)"
+        "0x48 answers (not declared)\n0x50 answers (not declared)\n0x68 belongs to a kernel \
+         driver (not declared)"
     );
 }
 

@@ -43,7 +43,8 @@ fn bench(world: &World, settings: &str) -> Bench {
 /// A port that is already open, so that what the device sends is not echoed.
 fn connected(settings: &str) -> (World, File, Bench) {
     let world = World::new("");
-    let (device, bench) = (plug_in(&world), bench(&world, settings));
+    let device = plug_in(&world);
+    let bench = bench(&world, settings);
     assert_eq!(
         bench.ok("serial_read", json!({ "port": "x", "timeout_ms": 1 })),
         "[nothing arrived in 0.001 s]"
@@ -75,10 +76,15 @@ fn was_opened(device: &File) -> bool {
 fn a_board_that_resets_on_open_is_opened_once_and_answers_twice() {
     let world = World::new(
         "autonomy.medium_risk = 'allow'
-         serial.uno = { path = '@ROOT@/port', baud = 115200, boot_wait_secs = 4, line_ending = \"\\n\" }",
+         serial.uno = { path = '@ROOT@/port', baud = 115200, boot_wait_secs = 4, \
+         line_ending = \"\\n\" }",
     );
-    let (mut device, answers) = (plug_in(&world), AtomicUsize::new(0));
-    let ping = json!({ "tool": "serial_write", "args": { "port": "uno", "text": "PING", "until": "\n", "timeout_ms": 20_000 } });
+    let mut device = plug_in(&world);
+    let answers = AtomicUsize::new(0);
+    let ping = json!({
+        "tool": "serial_write",
+        "args": { "port": "uno", "text": "PING", "until": "\n", "timeout_ms": 20_000 },
+    });
     let replies = std::thread::scope(|scope| {
         scope.spawn(|| {
             eventually(|| was_opened(&device));
@@ -184,7 +190,8 @@ fn every_wait_can_be_cancelled() {
     });
 
     let world = World::new("");
-    let (_device, booting) = (plug_in(&world), self::bench(&world, "boot_wait_secs = 600"));
+    let _device = plug_in(&world);
+    let booting = self::bench(&world, "boot_wait_secs = 600");
     holds(
         &error(&booting, "serial_read", json!({ "port": "x" })),
         &["cancelled"],

@@ -47,10 +47,8 @@ impl Link for Fake {
 }
 
 fn bus(settings: &str) -> (Arc<Mutex<Bus>>, Bench) {
-    let (fake, text) = (
-        Fake::default(),
-        format!("[x]\nbus = 6\nselect = 9\n{settings}"),
-    );
+    let fake = Fake::default();
+    let text = format!("[x]\nbus = 6\nselect = 9\n{settings}");
     let family = toml::from_str::<Settings>(&text)
         .unwrap()
         .family_on(Arc::new(fake.clone()))

@@ -1,27 +1,32 @@
 //! An open port, and what has arrived on it.
 
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Read, Write};
+use std::os::fd::{AsRawFd, BorrowedFd};
 use std::time::{Duration, Instant};
 
-use serialport::{SerialPort, SerialPortBuilder};
-use tollgate_device::MOST_BYTES;
+use serialport::{SerialPort, SerialPortBuilder, TTYPort};
+use tollgate_device::MAX_BYTES;
+use tollgate_sync::Poller;
 
 /// A port that says it can take more has room for this much, so a write of it does not block.
 const PIECE: usize = 256;
+/// How long a write waits for a full port before the cancel token is checked again. A [`Poller`]
+/// waits only for input.
+const WRITE_TIMEOUT: Duration = Duration::from_millis(50);
 /// A device that has been quiet for this long has finished what it was sending.
 const QUIET: Duration = Duration::from_millis(20);
 /// Enough for the rest of a key.
 pub(crate) const LOOKAHEAD_BYTES: usize = 256;
 const MAX_SETTLING: Duration = Duration::from_millis(200);
 
-pub(crate) struct Line {
-    port: Box<dyn SerialPort>,
+pub(crate) struct Connection {
+    port: TTYPort,
     pub(crate) opened: Instant,
 }
 
-impl Line {
+impl Connection {
     pub(crate) fn open(opener: &SerialPortBuilder) -> io::Result<Self> {
-        let port = opener.clone().open().map_err(|error| match error.kind() {
+        let port = TTYPort::open(opener).map_err(|error| match error.kind() {
             // This is how serialport reports a port that is locked.
             serialport::ErrorKind::NoDevice => ErrorKind::ResourceBusy.into(),
             _ => io::Error::from(error),
@@ -32,11 +37,19 @@ impl Line {
         })
     }
 
+    /// Sleeps until there is input or the port has closed, or until the poller's token needs
+    /// checking.
+    pub(crate) fn wait_for_input(&self, poller: &Poller) -> io::Result<()> {
+        #[expect(unsafe_code, reason = "serialport implements AsRawFd, but not AsFd")]
+        // SAFETY: The port owns the descriptor, and is borrowed for as long as this is used.
+        let descriptor = unsafe { BorrowedFd::borrow_raw(self.port.as_raw_fd()) };
+        poller.wait(&[descriptor]).map(drop)
+    }
+
     /// Adds what arrives within `wait` to `inbox`, and says whether anything did.
     pub(crate) fn receive(&mut self, inbox: &mut Vec<u8>, wait: Duration) -> io::Result<bool> {
         let mut buffer = [0; 4096];
-        self.port
-            .set_timeout(wait.min(std::time::Duration::from_millis(50)))?;
+        self.port.set_timeout(wait)?;
         match self.port.read(&mut buffer) {
             Ok(0) => Err(ErrorKind::UnexpectedEof.into()),
             Ok(length) => {
@@ -51,12 +64,12 @@ impl Line {
     /// Adds what has arrived already. It is bounded, since a fast sender never lets the port run
     /// dry.
     pub(crate) fn catch_up(&mut self, inbox: &mut Vec<u8>) -> io::Result<()> {
-        let most = inbox.len() + MOST_BYTES as usize;
-        while inbox.len() < most && self.receive(inbox, Duration::ZERO)? {}
+        let max = inbox.len() + MAX_BYTES as usize;
+        while inbox.len() < max && self.receive(inbox, Duration::ZERO)? {}
         Ok(())
     }
 
-    /// Adds the next few bytes of a device that is still sending. A fault is met again by the next
+    /// Adds the next few bytes of a device that is still sending. An error is met again by the next
     /// call.
     pub(crate) fn settle(&mut self, inbox: &mut Vec<u8>) {
         let enough = inbox.len() + LOOKAHEAD_BYTES;
@@ -69,8 +82,7 @@ impl Line {
 
     /// Sends the start of `bytes`, and says how many the port took.
     pub(crate) fn send(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.port
-            .set_timeout(std::time::Duration::from_millis(50))?;
+        self.port.set_timeout(WRITE_TIMEOUT)?;
         match self.port.write(bytes.get(..PIECE).unwrap_or(bytes)) {
             Err(error) if is_pause(&error) => Ok(0),
             sent => sent,
@@ -78,7 +90,7 @@ impl Line {
     }
 
     /// Takes back what the kernel has not sent yet.
-    pub(crate) fn recall(&mut self) {
+    pub(crate) fn discard_output(&mut self) {
         let _ = self.port.clear(serialport::ClearBuffer::Output);
     }
 }

@@ -1,17 +1,18 @@
 //! One declared device, and the tools that use it.
 
 use std::io::{self, ErrorKind};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use tollgate_device::Param::{Hex, Number};
 use tollgate_device::{
-    Args, Catalogue, Device, MOST_BYTES, Node, Seconds, Terms, Tool, Weight, hex, opened, take_turn,
+    Args, Catalogue, Cost, Declaration, Device, Exclusive, MAX_BYTES, Node, Seconds, Tool, hex,
+    opened,
 };
 use tollgate_kernel::{Cancel, Error, Kind, Risk};
 
 use crate::driver::reads;
-use crate::settings::{Entry, may_match};
+use crate::entry::{Entry, may_match};
 use crate::{Attached, Driver, Endpoint, Link, Setup};
 
 pub(crate) static CATALOGUE: Catalogue = Catalogue {
@@ -29,7 +30,8 @@ pub(crate) static CATALOGUE: Catalogue = Catalogue {
         },
         Tool {
             name: "usb_control",
-            about: "A USB control transfer. A request_type from 128 reads length bytes; a lower one sends data.",
+            about: "A USB control transfer. A request_type from 128 reads length bytes; a lower \
+                one sends data.",
             changes: true,
             required: &[Number("request_type"), Number("request")],
             optional: &[
@@ -41,7 +43,8 @@ pub(crate) static CATALOGUE: Catalogue = Catalogue {
         },
         Tool {
             name: "usb_bulk",
-            about: "A USB bulk or interrupt transfer. An endpoint from 128 reads length bytes; a lower one sends data.",
+            about: "A USB bulk or interrupt transfer. An endpoint from 128 reads length bytes; a \
+                lower one sends data.",
             changes: true,
             required: &[Number("endpoint")],
             optional: &[Hex("data"), Number("length"), Number("timeout_ms")],
@@ -50,22 +53,22 @@ pub(crate) static CATALOGUE: Catalogue = Catalogue {
 };
 
 /// The most that libusb takes in a control transfer.
-const MOST_CONTROL: u32 = 4096;
+const MAX_CONTROL_BYTES: u32 = 4096;
 /// A control transfer cannot be taken up again, so it is not cancelled, and gets one short timeout.
 const CONTROL_TIMEOUT: Duration = Duration::from_secs(2);
-/// How long a bulk transfer runs between two looks at the cancel token. Slow devices are polled
-/// only every 255 ms.
+/// How long a bulk transfer runs between two checks of the cancel token: nothing can wake libusb's
+/// blocking calls. It is no shorter because the host polls a slow device only every 255 ms.
 const SLICE: Duration = Duration::from_millis(300);
 
-pub(crate) struct Gadget {
-    terms: Terms,
+pub(crate) struct UsbDevice {
+    declaration: Declaration,
     entry: Entry,
     driver: Arc<dyn Driver>,
-    open: Mutex<Option<(Attached, Box<dyn Link>)>>,
+    open: Exclusive<Option<(Attached, Box<dyn Link>)>>,
 }
 
 /// `buffer` holds what is sent, or is as long as what is read.
-pub(crate) enum Order {
+pub(crate) enum Operation {
     Describe,
     Control {
         setup: Setup,
@@ -78,10 +81,10 @@ pub(crate) enum Order {
     },
 }
 
-impl Gadget {
+impl UsbDevice {
     pub(crate) fn new(name: &str, entry: &Entry, driver: Arc<dyn Driver>) -> Self {
         let risk = entry.risk.unwrap_or(Risk::High);
-        let terms = Terms::new(
+        let declaration = Declaration::new(
             CATALOGUE.section,
             name,
             &entry.description,
@@ -89,10 +92,10 @@ impl Gadget {
             entry.max_per_minute,
         );
         Self {
-            terms,
+            declaration,
             entry: entry.clone(),
             driver,
-            open: Mutex::default(),
+            open: Exclusive::default(),
         }
     }
 
@@ -101,7 +104,7 @@ impl Gadget {
         let attached = self
             .driver
             .attached()
-            .map_err(|error| self.terms.fault(&error))?;
+            .map_err(|error| self.declaration.error(&error))?;
         let mut found = Vec::new();
         for device in attached
             .into_iter()
@@ -110,7 +113,7 @@ impl Gadget {
             let link = self
                 .driver
                 .open(&device)
-                .map_err(|error| self.fault(&device, &error))?;
+                .map_err(|error| self.error(&device, &error))?;
             if self.entry.serial.is_none()
                 || device.serial.is_some()
                 || link.serial() == self.entry.serial
@@ -119,27 +122,30 @@ impl Gadget {
             }
         }
         if found.len() > 1 {
-            let (count, id, setting) = (found.len(), self.entry.id, self.terms.setting("serial"));
-            return Err(self.terms.fault(&format!(
+            let count = found.len();
+            let id = self.entry.id;
+            let setting = self.declaration.setting("serial");
+            return Err(self.declaration.error(&format!(
                 "{count} devices are {id}; say which with {setting}"
             )));
         }
         found.pop().ok_or_else(|| {
-            self.terms.fault(&format!(
+            self.declaration.error(&format!(
                 "{} is not plugged in; usb_list shows what is",
                 self.summary()
             ))
         })
     }
 
-    fn fault(&self, device: &Attached, error: &io::Error) -> Error {
-        self.terms.fault(&match error.kind() {
+    fn error(&self, device: &Attached, error: &io::Error) -> Error {
+        self.declaration.error(&match error.kind() {
             ErrorKind::NotConnected => "it was unplugged; the next call looks for it again".into(),
             ErrorKind::BrokenPipe => "the device refused the transfer (stall)".into(),
             ErrorKind::TimedOut => "the device did not answer in time".into(),
             ErrorKind::ResourceBusy => format!(
-                "a kernel driver or another program has the interface; {} = true takes it from a driver",
-                self.terms.setting("detach_driver")
+                "a kernel driver or another program has the interface; {} = true takes it from a \
+                 driver",
+                self.declaration.setting("detach_driver")
             ),
             _ => {
                 let path = format!("/dev/bus/usb/{:03}/{:03}", device.bus, device.address);
@@ -148,106 +154,120 @@ impl Gadget {
         })
     }
 
-    /// The buffer and the weight of a transfer. The direction bit decides, and the arguments must
+    /// The buffer and the cost of a transfer. The direction bit decides, and the arguments must
     /// agree with it.
     fn buffer(
         &self,
         args: &Args<'_>,
         field: &str,
         direction: u8,
-        most: u32,
-    ) -> Result<(Vec<u8>, Weight), Error> {
+        max: u32,
+    ) -> Result<(Vec<u8>, Cost), Error> {
         match (
             reads(direction),
-            args.length("length", most)?,
+            args.length("length", max)?,
             args.bytes("data")?,
         ) {
-            (true, Some(length), None) => Ok((vec![0; length], Weight::read(self.entry.read_risk))),
-            (false, None, data) if data.as_ref().is_none_or(|data| data.len() <= most as usize) => {
-                Ok((data.unwrap_or_default(), self.terms.write(1)))
+            (true, Some(length), None) => Ok((vec![0; length], Cost::read(self.entry.read_risk))),
+            (false, None, data) if data.as_ref().is_none_or(|data| data.len() <= max as usize) => {
+                Ok((data.unwrap_or_default(), self.declaration.write(1)))
             }
-            (true, ..) => Err(args.fault(&format!(
+            (true, ..) => Err(args.error(&format!(
                 "this {field} reads, so give `length` and no `data`"
             ))),
-            (false, ..) => Err(args.fault(&format!(
-                "this {field} writes, so give up to {most} bytes of `data` and no `length`"
+            (false, ..) => Err(args.error(&format!(
+                "this {field} writes, so give up to {max} bytes of `data` and no `length`"
             ))),
         }
     }
 
-    fn carry_out(
+    fn perform(
         &self,
         device: &Attached,
         link: &mut dyn Link,
-        order: &Order,
+        operation: &Operation,
         cancel: &Cancel,
     ) -> Result<String, Error> {
-        let fault = |error| self.fault(device, &error);
-        match order {
-            Order::Describe => {
-                let endpoints = link.endpoints().map_err(fault)?.into_iter().map(describe);
-                Ok(std::iter::once(device.to_string())
-                    .chain(endpoints)
-                    .collect::<Vec<_>>()
-                    .join("\n"))
+        match operation {
+            Operation::Describe => {
+                let endpoints = link
+                    .endpoints()
+                    .map_err(|error| self.error(device, &error))?;
+                let mut lines = vec![device.to_string()];
+                lines.extend(endpoints.into_iter().map(describe));
+                Ok(lines.join("\n"))
             }
-            Order::Control { setup, buffer } => {
-                // Linux lets only a vendor's request reach an interface that is not claimed.
-                if setup.request_type & 0x1f == 1 && setup.request_type & 0x60 != 0x40 {
-                    link.claim(setup.index.to_le_bytes()[0], self.entry.detach_driver)
-                        .map_err(fault)?;
-                }
-                if !reads(setup.request_type) {
-                    self.terms.spend()?;
-                }
-                let mut buffer = buffer.clone();
-                let moved = link
-                    .control(*setup, &mut buffer, CONTROL_TIMEOUT)
-                    .map_err(fault)?;
-                buffer.truncate(moved);
-                Ok(if reads(setup.request_type) {
-                    hex(&buffer)
-                } else {
-                    format!("sent {moved} bytes")
-                })
+            Operation::Control { setup, buffer } => {
+                self.control(device, link, *setup, buffer.clone())
             }
-            Order::Bulk {
+            Operation::Bulk {
                 endpoint,
                 buffer,
                 timeout,
             } => {
-                let found = link
-                    .endpoints()
-                    .map_err(fault)?
-                    .into_iter()
-                    .find(|found| found.address == *endpoint);
-                let absent = || {
-                    self.terms.fault(&format!(
-                        "it has no endpoint {endpoint:#04x}; usb_describe lists them"
-                    ))
-                };
-                let endpoint = found.ok_or_else(absent)?;
-                link.claim(endpoint.interface, self.entry.detach_driver)
-                    .map_err(fault)?;
+                let endpoint = self.claim_endpoint(device, link, *endpoint)?;
                 let mut transfer = |data: &mut [u8], left: Duration| {
                     cancel.check()?;
                     // To libusb, a timeout of 0 means for ever.
-                    link.transfer(endpoint, data, left.clamp(Duration::from_millis(1), SLICE))
-                        .map_err(fault)
+                    let timeout = left.clamp(Duration::from_millis(1), SLICE);
+                    link.transfer(endpoint, data, timeout)
+                        .map_err(|error| self.error(device, &error))
                 };
-                match reads(endpoint.address) {
-                    true => receive(
-                        &mut transfer,
-                        buffer.len().next_multiple_of(endpoint.packet.max(1).into()),
-                        *timeout,
-                    ),
-                    false => self
-                        .terms
-                        .spend()
-                        .and_then(|()| send(&mut transfer, buffer.clone(), *timeout)),
+                if reads(endpoint.address) {
+                    let length = buffer.len().next_multiple_of(endpoint.packet.max(1).into());
+                    return receive(&mut transfer, length, *timeout);
                 }
+                self.declaration.count_write()?;
+                send(&mut transfer, buffer.clone(), *timeout)
             }
         }
+    }
+
+    fn control(
+        &self,
+        device: &Attached,
+        link: &mut dyn Link,
+        setup: Setup,
+        mut buffer: Vec<u8>,
+    ) -> Result<String, Error> {
+        let explain = |error| self.error(device, &error);
+        let is_to_interface = setup.request_type & 0x1f == 1;
+        let is_vendor_request = setup.request_type & 0x60 == 0x40;
+        // Linux lets only a vendor's request reach an interface that is not claimed.
+        if is_to_interface && !is_vendor_request {
+            let [interface, _] = setup.index.to_le_bytes();
+            link.claim(interface, self.entry.detach_driver)
+                .map_err(explain)?;
+        }
+        if !reads(setup.request_type) {
+            self.declaration.count_write()?;
+        }
+        let moved = link
+            .control(setup, &mut buffer, CONTROL_TIMEOUT)
+            .map_err(explain)?;
+        if reads(setup.request_type) {
+            buffer.truncate(moved);
+            Ok(hex(&buffer))
+        } else {
+            Ok(format!("sent {moved} bytes"))
+        }
+    }
+
+    fn claim_endpoint(
+        &self,
+        device: &Attached,
+        link: &mut dyn Link,
+        address: u8,
+    ) -> Result<Endpoint, Error> {
+        let explain = |error| self.error(device, &error);
+        let endpoints = link.endpoints().map_err(explain)?;
+        let Some(endpoint) = endpoints.into_iter().find(|found| found.address == address) else {
+            let message = format!("it has no endpoint {address:#04x}; usb_describe lists them");
+            return Err(self.declaration.error(&message));
+        };
+        link.claim(endpoint.interface, self.entry.detach_driver)
+            .map_err(explain)?;
+        Ok(endpoint)
     }
 }
 
@@ -255,7 +275,8 @@ type Transfer<'a> = dyn FnMut(&mut [u8], Duration) -> Result<usize, Error> + 'a;
 
 /// `length` is in whole packets: the end of a packet that did not fit would be lost.
 fn receive(transfer: &mut Transfer<'_>, length: usize, timeout: Duration) -> Result<String, Error> {
-    let (mut buffer, start) = (vec![0; length], Instant::now());
+    let mut buffer = vec![0; length];
+    let start = Instant::now();
     while let Some(left) = timeout.checked_sub(start.elapsed()) {
         if let moved @ 1.. = transfer(&mut buffer, left)? {
             buffer.truncate(moved);
@@ -270,7 +291,9 @@ fn send(
     mut data: Vec<u8>,
     timeout: Duration,
 ) -> Result<String, Error> {
-    let (length, mut sent, start) = (data.len(), 0, Instant::now());
+    let length = data.len();
+    let mut sent = 0;
+    let start = Instant::now();
     while let Some(rest @ [_, ..]) = data.get_mut(sent..) {
         let step = timeout
             .checked_sub(start.elapsed())
@@ -292,20 +315,19 @@ fn describe(
         packet,
     }: Endpoint,
 ) -> String {
-    let (kind, way) = (
-        if interrupt { "interrupt" } else { "bulk" },
-        if reads(address) { "in" } else { "out" },
-    );
+    let kind = if interrupt { "interrupt" } else { "bulk" };
+    let way = if reads(address) { "in" } else { "out" };
     format!(
-        "endpoint {address} ({address:#04x}): {kind} {way}, {packet}-byte packets, interface {interface} of class {class:#04x}"
+        "endpoint {address} ({address:#04x}): {kind} {way}, {packet}-byte packets, interface \
+         {interface} of class {class:#04x}"
     )
 }
 
-impl Device for Gadget {
-    type Order = Order;
+impl Device for UsbDevice {
+    type Operation = Operation;
 
-    fn terms(&self) -> &Terms {
-        &self.terms
+    fn declaration(&self) -> &Declaration {
+        &self.declaration
     }
 
     fn summary(&self) -> String {
@@ -317,26 +339,23 @@ impl Device for Gadget {
     }
 
     fn clash(&self, other: &Self) -> Option<String> {
-        let (one, other) = (&self.entry, &other.entry);
+        let one = &self.entry;
+        let other = &other.entry;
         (one.id == other.id && may_match(&one.serial, &other.serial))
             .then(|| format!("{}, and no serial tells them apart", one.id))
     }
 
-    fn order(&self, args: &Args<'_>) -> Result<(Order, Weight), Error> {
+    fn parse(&self, args: &Args<'_>) -> Result<(Operation, Cost), Error> {
         match args.tool() {
             "usb_control" => {
-                let (request_type, request) = (
-                    args.need("request_type", Args::byte)?,
-                    args.need("request", Args::byte)?,
-                );
-                let (value, index) = (
-                    args.word("value")?.unwrap_or(0),
-                    args.word("index")?.unwrap_or(0),
-                );
-                let (buffer, weight) =
-                    self.buffer(args, "request_type", request_type, MOST_CONTROL)?;
+                let request_type = args.required("request_type", Args::byte)?;
+                let request = args.required("request", Args::byte)?;
+                let value = args.word("value")?.unwrap_or(0);
+                let index = args.word("index")?.unwrap_or(0);
+                let (buffer, cost) =
+                    self.buffer(args, "request_type", request_type, MAX_CONTROL_BYTES)?;
                 Ok((
-                    Order::Control {
+                    Operation::Control {
                         setup: Setup {
                             request_type,
                             request,
@@ -345,35 +364,35 @@ impl Device for Gadget {
                         },
                         buffer,
                     },
-                    weight,
+                    cost,
                 ))
             }
             "usb_bulk" => {
-                let endpoint = args.need("endpoint", Args::byte)?;
-                let (buffer, weight) = self.buffer(args, "endpoint", endpoint, MOST_BYTES)?;
+                let endpoint = args.required("endpoint", Args::byte)?;
+                let (buffer, cost) = self.buffer(args, "endpoint", endpoint, MAX_BYTES)?;
                 if buffer.is_empty() {
-                    return Err(args.fault("`data` is missing"));
+                    return Err(args.error("`data` is missing"));
                 }
                 let timeout = args.millis("timeout_ms")?.unwrap_or(Duration::from_secs(2));
                 Ok((
-                    Order::Bulk {
+                    Operation::Bulk {
                         endpoint,
                         buffer,
                         timeout,
                     },
-                    weight,
+                    cost,
                 ))
             }
-            _ => Ok((Order::Describe, Weight::READ)),
+            _ => Ok((Operation::Describe, Cost::READ)),
         }
     }
 
-    fn run(&self, order: &Order, cancel: &Cancel) -> Result<String, Error> {
-        let mut slot = take_turn(&self.open, cancel)?;
+    fn run(&self, operation: &Operation, cancel: &Cancel) -> Result<String, Error> {
+        let mut slot = self.open.acquire(cancel)?;
         // Asked first, since a transfer that failed may have arrived, and so is never tried again.
         slot.take_if(|(_, link)| !link.is_present());
         let (device, link) = opened(&mut slot, || self.find())?;
-        self.carry_out(device, link.as_mut(), order, cancel)
+        self.perform(device, link.as_mut(), operation, cancel)
     }
 
     fn probe(&self) -> Result<(), Error> {

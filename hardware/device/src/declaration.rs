@@ -5,15 +5,15 @@ use std::fmt::Display;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use serde::Deserialize;
 use tollgate_kernel::{Error, Risk};
+use tollgate_sync::lock;
 
-use crate::{Weight, lock};
+use crate::rules;
 
 const MINUTE: Duration = Duration::from_secs(60);
 
-/// The terms on which one device may be used.
-pub struct Terms {
+/// What the config declares about a device of any family.
+pub struct Declaration {
     section: &'static str,
     name: String,
     pub(crate) description: String,
@@ -23,8 +23,8 @@ pub struct Terms {
     writes: Mutex<VecDeque<Instant>>,
 }
 
-impl Terms {
-    /// The terms of `[section.name]`. The risk and the rate limit are those of its writes.
+impl Declaration {
+    /// The declaration of `[section.name]`. The risk and the rate limit are those of its writes.
     pub fn new(
         section: &'static str,
         name: &str,
@@ -62,13 +62,13 @@ impl Terms {
     }
 
     /// An error that names the device.
-    pub fn fault(&self, text: &dyn Display) -> Error {
+    pub fn error(&self, text: &dyn Display) -> Error {
         Error::new(format!("{}: {text}", self.name))
     }
 
-    /// The weight of a call that writes, and counts `count` times against the rate limit.
-    pub fn write(&self, count: u32) -> Weight {
-        Weight {
+    /// The cost of a call that writes, and counts `count` times against the rate limit.
+    pub fn write(&self, count: u32) -> Cost {
+        Cost {
             risk: self.risk,
             writes: Some(count),
         }
@@ -76,90 +76,67 @@ impl Terms {
 
     /// Counts a write that is about to happen. It may still be refused: others may have come since
     /// it was judged.
-    pub fn spend(&self) -> Result<(), Error> {
+    pub fn count_write(&self) -> Result<(), Error> {
         let mut writes = lock(&self.writes);
-        self.room(&mut writes, 1, Instant::now())?;
+        self.check_rate(&mut writes, 1, Instant::now())?;
         writes.extend(self.max_per_minute.map(|_| Instant::now()));
         Ok(())
     }
 
     /// Whether `count` more writes would be within the rate limit. It uses none up.
     pub(crate) fn allows(&self, count: u32) -> Result<(), Error> {
-        self.room(&mut lock(&self.writes), count, Instant::now())
+        self.check_rate(&mut lock(&self.writes), count, Instant::now())
     }
 
     pub(crate) fn rate(&self) -> Option<String> {
         self.max_per_minute
-            .map(|most| format!("{most} writes a minute"))
+            .map(|max| format!("{max} writes a minute"))
     }
 
-    fn room(&self, writes: &mut VecDeque<Instant>, count: u32, now: Instant) -> Result<(), Error> {
-        let Some(most) = self.max_per_minute else {
+    fn check_rate(
+        &self,
+        writes: &mut VecDeque<Instant>,
+        count: u32,
+        now: Instant,
+    ) -> Result<(), Error> {
+        let Some(limit) = self.max_per_minute else {
             return Ok(());
         };
-        while writes
-            .pop_front_if(|write| now.duration_since(*write) >= MINUTE)
-            .is_some()
-        {}
-        let Some(over) =
-            (writes.len() + count as usize).checked_sub((most as usize).saturating_add(1))
-        else {
+        writes.retain(|write| now.duration_since(*write) < MINUTE);
+        let excess = (writes.len() + count as usize).saturating_sub(limit as usize);
+        if excess == 0 {
             return Ok(());
-        };
-        let advice = match writes.get(over) {
-            Some(write) => format!(
-                "try again in {}",
-                Seconds::up(MINUTE.saturating_sub(now.duration_since(*write)))
-            ),
-            None => format!("this call makes {count}"),
-        };
+        }
+        // The call fits once this write is a minute old.
+        let last_to_expire = writes.get(excess - 1);
+        let wait = last_to_expire.map(|write| MINUTE.saturating_sub(now.duration_since(*write)));
         let setting = self.setting("max_per_minute");
-        Err(Error::new(format!(
-            "{} takes at most {most} writes a minute ({setting}); {advice}",
-            self.name
-        )))
+        Err(rules::rate_limit(&self.name, setting, limit, count, wait).into())
     }
 }
 
 /// Its place in the config, such as `gpio.pump`.
-impl Display for Terms {
+impl Display for Declaration {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(out, "{}.{}", self.section, self.name)
     }
 }
 
-/// A time in a config or a message: seconds, with a fraction if need be.
-#[derive(Debug, Clone, Copy, Default, Deserialize)]
-#[serde(try_from = "f64")]
-#[expect(
-    clippy::exhaustive_structs,
-    reason = "it only says how a duration is spelt"
-)]
-pub struct Seconds(pub Duration);
-
-impl Seconds {
-    /// A wait, rounded up to whole seconds.
-    pub fn up(wait: Duration) -> Self {
-        Self(Duration::from_secs(
-            wait.as_secs() + u64::from(wait.subsec_nanos() > 0),
-        ))
-    }
+/// How much an operation does.
+#[derive(Debug, Clone, Copy)]
+pub struct Cost {
+    pub(crate) risk: Risk,
+    /// What counts against the rate limit; `None` for a read.
+    pub(crate) writes: Option<u32>,
 }
 
-impl TryFrom<f64> for Seconds {
-    type Error = &'static str;
+impl Cost {
+    /// A read of low risk. [`Declaration::write`] gives the cost of a write.
+    pub const READ: Self = Self::read(Risk::Low);
 
-    fn try_from(seconds: f64) -> Result<Self, Self::Error> {
-        if !(0.0..=604_800.0).contains(&seconds) {
-            return Err("a time must be from 0 to 604800 seconds, which is a week");
-        }
-        Ok(Self(Duration::from_millis((seconds * 1000.0 + 0.5) as u64)))
-    }
-}
-
-impl Display for Seconds {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(out, "{} s", self.0.as_millis() as f64 / 1000.0)
+    /// A read of this risk.
+    pub const fn read(risk: Risk) -> Self {
+        Self { risk, writes: None }
     }
 }
 
@@ -169,13 +146,13 @@ mod tests {
 
     #[test]
     fn a_write_counts_for_one_minute() {
-        let terms = Terms::new("gpio", "pump", "", Risk::Medium, Some(2));
+        let declaration = Declaration::new("gpio", "pump", "", Risk::Medium, Some(2));
         let start = Instant::now();
         let at = |seconds| start + Duration::from_secs(seconds);
         let mut writes = VecDeque::from([at(0), at(20)]);
         let mut refusal = |count, seconds| {
-            terms
-                .room(&mut writes, count, at(seconds))
+            declaration
+                .check_rate(&mut writes, count, at(seconds))
                 .err()
                 .map(|e| e.to_string())
         };
