@@ -26,10 +26,8 @@ impl Partial {
             None | Some(Value::Null) => String::new(),
             Some(object) => object.to_string(),
         };
-        let (id, name) = (
-            text_at(delta, "/id").into(),
-            text_at(delta, "/function/name").into(),
-        );
+        let id = text_at(delta, "/id").into();
+        let name = text_at(delta, "/function/name").into();
         let mut piece = Self {
             index: delta["index"].as_u64(),
             id,
@@ -49,10 +47,8 @@ impl Partial {
     fn ends_before(&self, piece: &Self) -> bool {
         let differ =
             |mine: &str, other: &str| !mine.is_empty() && !other.is_empty() && mine != other;
-        let (named, opens) = (
-            !piece.name.is_empty(),
-            piece.arguments.trim_start().starts_with('{'),
-        );
+        let named = !piece.name.is_empty();
+        let opens = piece.arguments.trim_start().starts_with('{');
         if differ(&self.id, &piece.id) {
             // Some servers put a fresh id on every piece.
             return named
@@ -132,7 +128,8 @@ impl Calls {
         cut_off: bool,
         budget: &mut Budget,
     ) -> Result<(Vec<Call>, Vec<Signatures>), OverLimit> {
-        let (mut calls, mut signatures) = (Vec::new(), Vec::new());
+        let mut calls = Vec::new();
+        let mut signatures = Vec::new();
         for partial in self
             .0
             .into_iter()

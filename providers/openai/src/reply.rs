@@ -28,10 +28,8 @@ impl Completion {
 
 impl Draft for Completion {
     fn take(&mut self, event: &Value) -> Result<bool, OverLimit> {
-        let (choice, usage) = (
-            event.pointer("/choices/0").unwrap_or_default(),
-            &event["usage"],
-        );
+        let choice = event.pointer("/choices/0").unwrap_or_default();
+        let usage = &event["usage"];
         let whole = choice["message"].is_object() && !choice["delta"].is_object();
         // Some servers end a stream with all of the message once more.
         let repeat = whole && (!self.text().is_empty() || self.parts() > 0);

@@ -141,7 +141,8 @@ mod tests {
         for line_end in ["\n", "\r\n", "\r"] {
             let stream = stream.replace('\n', line_end);
             for size in 1..stream.len() {
-                let (mut parser, mut items) = (Parser::default(), Vec::new());
+                let mut parser = Parser::default();
+                let mut items = Vec::new();
                 for chunk in stream.as_bytes().chunks(size).chain([&[][..]]) {
                     parser.push(chunk, &mut items).unwrap();
                 }

@@ -83,10 +83,8 @@ impl Clip {
         let left_out = self.total - (head_end + tail.len() - tail_start) as u64;
         let head = secrets.redact_part(head, 0..head_end);
         let tail = secrets.redact_part(tail, tail_start..tail.len());
-        let (head, tail) = (
-            String::from_utf8_lossy(&head),
-            String::from_utf8_lossy(&tail),
-        );
+        let head = String::from_utf8_lossy(&head);
+        let tail = String::from_utf8_lossy(&tail);
         format!("{head}\n[{left_out} bytes left out: {advice}]\n{tail}")
     }
 

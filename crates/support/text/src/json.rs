@@ -19,17 +19,20 @@ pub const MAX_DEPTH: usize = 64;
 pub enum OverLimit {
     /// [`MAX_VALUES`].
     #[error(
-        "the JSON is over the limit of {MAX_VALUES} values; send less at a time, or send the data as one string"
+        "the JSON is over the limit of {MAX_VALUES} values; send less at a time, or send the data \
+         as one string"
     )]
     Values,
     /// [`MAX_OBJECTS`].
     #[error(
-        "the JSON is over the limit of {MAX_OBJECTS} objects; send less at a time, or send the data as one string"
+        "the JSON is over the limit of {MAX_OBJECTS} objects; send less at a time, or send the \
+         data as one string"
     )]
     Objects,
     /// [`MAX_DEPTH`].
     #[error(
-        "the JSON is over the limit of {MAX_DEPTH} levels of nesting; flatten it, or send the data as one string"
+        "the JSON is over the limit of {MAX_DEPTH} levels of nesting; flatten it, or send the \
+         data as one string"
     )]
     Depth,
 }

@@ -43,7 +43,9 @@ enum State {
 impl ReasoningFilter {
     /// Takes in the next piece of the reply.
     pub fn push(&mut self, piece: &str) {
-        piece.chars().for_each(|character| self.take(character));
+        for character in piece.chars() {
+            self.take(character);
+        }
     }
 
     /// The answer so far. It only grows, except at the moment when [`Self::began_in_reasoning`]
@@ -146,9 +148,10 @@ impl ReasoningFilter {
     }
 
     fn release(&mut self) {
-        std::mem::take(&mut self.held)
-            .chars()
-            .for_each(|character| self.write(character));
+        let held = std::mem::take(&mut self.held);
+        for character in held.chars() {
+            self.write(character);
+        }
     }
 
     fn write(&mut self, character: char) {

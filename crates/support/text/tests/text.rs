@@ -33,20 +33,31 @@ fn a_clip_splits_no_secret() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
 
     #[test]
-    fn a_clip_keeps_both_ends_and_counts_the_rest(text in "[aé雪🔧]{0,40}", half in 0_usize..40, piece in 1_usize..50) {
+    fn a_clip_keeps_both_ends_and_counts_the_rest(
+        text in "[aé雪🔧]{0,40}",
+        half in 0_usize..40,
+        piece in 1_usize..50,
+    ) {
         let mut clip = Clip::new(half * 2);
         text.as_bytes().chunks(piece).for_each(|chunk| clip.push(chunk));
         let clipped = clip.finish("why", &Secrets::default());
         if text.len() <= half * 2 {
             prop_assert_eq!(clipped, text);
         } else {
-            let [head, notice, tail] = clipped.split('\n').collect::<Vec<_>>()[..] else { panic!("{clipped}") };
+            let [head, notice, tail] = clipped.split('\n').collect::<Vec<_>>()[..] else {
+                panic!("{clipped}")
+            };
             prop_assert!(text.starts_with(head) && text.ends_with(tail));
             prop_assert!([head, tail].iter().all(|end| end.len() <= half && end.len() + 4 > half));
-            prop_assert_eq!(notice, format!("[{} bytes left out: why]", text.len() - head.len() - tail.len()));
+            let left_out = text.len() - head.len() - tail.len();
+            prop_assert_eq!(notice, format!("[{left_out} bytes left out: why]"));
         }
     }
 }

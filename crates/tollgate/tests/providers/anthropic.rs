@@ -19,9 +19,11 @@ fn stream(blocks: &[(Value, &[Value])], stop_reason: &str) -> String {
             ),
         );
     }
-    all.push(
-        json!({ "type": "message_delta", "delta": { "stop_reason": stop_reason }, "usage": { "output_tokens": 100 } }),
-    );
+    all.push(json!({
+        "type": "message_delta",
+        "delta": { "stop_reason": stop_reason },
+        "usage": { "output_tokens": 100 },
+    }));
     all.push(json!({ "type": "message_stop" }));
     events(&all)
 }
@@ -122,7 +124,11 @@ fn the_request_is_marked_for_the_cache_and_its_ids_are_plain() {
 
 #[test]
 fn a_call_that_was_cut_off_never_runs() {
-    let whole = json!({ "type": "message", "content": [tool_use("k", json!({"n": 1}))], "stop_reason": "max_tokens" });
+    let whole = json!({
+        "type": "message",
+        "content": [tool_use("k", json!({"n": 1}))],
+        "stop_reason": "max_tokens",
+    });
     let cut = |deltas| stream(&[(tool_use("k", json!({})), deltas)], "max_tokens");
     for answer in [
         cut(&[]),
@@ -144,10 +150,14 @@ fn a_call_that_was_cut_off_never_runs() {
 
 #[test]
 fn an_overloaded_server_that_does_not_stream_is_understood() {
-    let overloaded = events(&[
-        json!({ "type": "error", "error": { "type": "overloaded_error", "message": "Overloaded" } }),
-    ]);
-    let whole = json!({ "content": [text("Hm. "), tool_use("k", json!({"n": 1}))], "stop_reason": "tool_use" });
+    let overloaded = events(&[json!({
+        "type": "error",
+        "error": { "type": "overloaded_error", "message": "Overloaded" },
+    })]);
+    let whole = json!({
+        "content": [text("Hm. "), tool_use("k", json!({"n": 1}))],
+        "stop_reason": "tool_use",
+    });
     let mut chat = Chat::anthropic(&[overloaded, http(200, "", whole), done()]);
     assert_eq!(
         (ran(&chat.turn()), &*chat.shown),

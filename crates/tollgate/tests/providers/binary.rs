@@ -15,11 +15,12 @@ fn streams_recorded_from_real_servers_read_a_real_file() {
             "{}/tests/fixtures/wire/{name}.sse",
             env!("CARGO_MANIFEST_DIR")
         );
-        let (stream, kind) = (
-            std::fs::read_to_string(path).unwrap(),
-            name.rsplit('-').next().unwrap(),
+        let stream = std::fs::read_to_string(path).unwrap();
+        let kind = name.rsplit('-').next().unwrap();
+        let done = concat!(
+            r#"{"choices":[{"message":{"content":"Done."}}],"#,
+            r#""content":[{"type":"text","text":"Done."}]}"#
         );
-        let done = r#"{"choices":[{"message":{"content":"Done."}}],"content":[{"type":"text","text":"Done."}]}"#;
         let server = Server::new(&[
             http(200, "", stream),
             refusal(429, "wait"),
@@ -57,11 +58,9 @@ fn streams_recorded_from_real_servers_read_a_real_file() {
 
 #[test]
 fn a_proxy_is_used_for_other_hosts_but_not_for_loopback() {
-    let (proxy, server, world) = (
-        Server::new(&[http(403, "", "")]),
-        Server::new(&[says("Hello.")]),
-        World::new(""),
-    );
+    let proxy = Server::new(&[http(403, "", "")]);
+    let server = Server::new(&[says("Hello.")]);
+    let world = World::new("");
     let run = |url: &str, variable: &str, proxy: &str| {
         finish(
             world
@@ -93,7 +92,8 @@ fn a_proxy_is_used_for_other_hosts_but_not_for_loopback() {
 
 #[test]
 fn a_key_that_cannot_be_a_header_is_refused_unquoted() {
-    let (server, world) = (Server::new(&[says("Hello.")]), World::new(""));
+    let server = Server::new(&[says("Hello.")]);
+    let world = World::new("");
     let mut command = world.command(&["run", "--base-url", &server.url, "--model", "m", "Go."]);
     let done = finish(
         command.env("OPENAI_API_KEY", format!("{KEY}\r\nx-extra: 1")),
@@ -109,7 +109,8 @@ fn a_key_that_cannot_be_a_header_is_refused_unquoted() {
 #[test]
 fn the_first_request_leaves_a_small_model_room() {
     for kind in ["openai", "anthropic"] {
-        let (server, world) = (Server::new(&[refusal(400, "no")]), World::new(""));
+        let server = Server::new(&[refusal(400, "no")]);
+        let world = World::new("");
         world.tollgate(&[
             "run",
             "--provider",

@@ -10,7 +10,10 @@ use super::mock::*;
 
 #[test]
 fn passing_faults_are_retried_and_void_what_came_before() {
-    let call = json!({ "content": "Ha", "tool_calls": [{ "function": { "name": "list", "arguments": "{}" } }] });
+    let call = json!({
+        "content": "Ha",
+        "tool_calls": [{ "function": { "name": "list", "arguments": "{}" } }],
+    });
     let begun = events(&[delta(&call)]);
     let cases = [
         (refusal(429, KEY), "|Done."),
@@ -145,7 +148,8 @@ fn a_prompt_that_is_too_long_is_reported_as_such() {
         http(
             200,
             "",
-            "error: {\"code\":400,\"message\":\"the request exceeds the available context size\"}\n\n",
+            "error: {\"code\":400,\"message\":\"the request exceeds the available context \
+             size\"}\n\n",
         ),
     ] {
         assert!(matches!(
@@ -200,10 +204,8 @@ fn a_reply_needs_either_of_its_two_endings() {
 
 #[test]
 fn a_cancelled_request_hangs_up_on_a_server_that_has_said_nothing() {
-    let (listener, mut chat) = (
-        std::net::TcpListener::bind("127.0.0.1:0").unwrap(),
-        Chat::openai(&[]),
-    );
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let mut chat = Chat::openai(&[]);
     let stream = std::sync::Arc::new(std::sync::OnceLock::new());
     chat.endpoint.base_url = format!("http://{}", listener.local_addr().unwrap());
     let accepted = stream.clone();

@@ -43,7 +43,8 @@ fn damage(random: &mut fastrand::Rng, stream: &str) -> String {
             .find("\":")
             .map(|at| from + at + 2)
             .and_then(|at| Some(at..at + text[at..].find([',', '}'])?));
-        let (piece, copy) = (random.choice(PIECES).unwrap(), text[from..to].repeat(2));
+        let piece = random.choice(PIECES).unwrap();
+        let copy = text[from..to].repeat(2);
         match (random.u8(..4), value) {
             (0, _) => text.replace_range(from..to, &copy),
             (1 | 2, Some(value)) => text.replace_range(value, piece),

@@ -15,17 +15,29 @@ fn objects(count: usize) -> Value {
 }
 
 fn call(index: usize, arguments: &Value) -> Value {
-    json!({ "tool_calls": [{ "index": index, "id": index.to_string(), "function": { "name": "read", "arguments": arguments } }] })
+    json!({
+        "tool_calls": [{
+            "index": index,
+            "id": index.to_string(),
+            "function": { "name": "read", "arguments": arguments },
+        }],
+    })
 }
 
 fn block(index: usize, input: &Value) -> Value {
-    json!({ "type": "content_block_start", "index": index, "content_block": { "type": "tool_use", "name": "read", "input": input } })
+    json!({
+        "type": "content_block_start",
+        "index": index,
+        "content_block": { "type": "tool_use", "name": "read", "input": input },
+    })
 }
 
 #[test]
 fn a_reply_with_too_many_values_is_refused_in_every_form() {
-    let (many, half) = (objects(6000), objects(3000));
-    let (many_text, half_text) = (Value::from(many.to_string()), Value::from(half.to_string()));
+    let many = objects(6000);
+    let half = objects(3000);
+    let many_text = Value::from(many.to_string());
+    let half_text = Value::from(half.to_string());
     let details = json!({ "reasoning_details": [half] });
     let stop = json!({ "type": "message_stop" });
     let mut text_calls = Chat::openai(&[deltas(
@@ -58,10 +70,8 @@ fn a_reply_with_too_many_values_is_refused_in_every_form() {
 
 #[test]
 fn a_recording_and_a_call_line_have_the_same_limits() {
-    let (world, call) = (
-        World::new(""),
-        json!({ "tool": "file_read", "args": objects(6000) }),
-    );
+    let world = World::new("");
+    let call = json!({ "tool": "file_read", "args": objects(6000) });
     assert!(
         world
             .replay(&["Go."], &[json!({ "calls": [call] })])
@@ -87,7 +97,10 @@ fn a_recording_and_a_call_line_have_the_same_limits() {
 #[test]
 fn a_long_string_is_no_burden() {
     let content = "[{},{}],".repeat(375_000);
-    let function = json!({ "name": "file_write", "arguments": json!({ "path": "big", "content": content }).to_string() });
+    let function = json!({
+        "name": "file_write",
+        "arguments": json!({ "path": "big", "content": content }).to_string(),
+    });
     let server = Server::new(&[
         deltas(
             &[json!({ "tool_calls": [{ "function": function }] })],
@@ -102,7 +115,8 @@ fn a_long_string_is_no_burden() {
 
 /// A server that sends `head`, then each piece after a short pause, until the client hangs up.
 fn drip(head: String, pieces: impl Iterator<Item = String> + Send + 'static) -> Chat {
-    let (listener, mut chat) = (TcpListener::bind("127.0.0.1:0").unwrap(), Chat::openai(&[]));
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let mut chat = Chat::openai(&[]);
     chat.endpoint.base_url = listener.local_addr().unwrap().to_string();
     chat.endpoint.timeout = Duration::from_secs(2);
     chat.cancel = chat.cancel.or_after(Duration::from_secs(60));

@@ -30,7 +30,8 @@ pub struct Server {
 
 impl Server {
     pub fn new(answers: &[String]) -> Self {
-        let (listener, answers) = (TcpListener::bind("127.0.0.1:0").unwrap(), answers.to_vec());
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let answers = answers.to_vec();
         let server = Self {
             url: format!("http://{}", listener.local_addr().unwrap()),
             seen: Arc::default(),
@@ -39,8 +40,8 @@ impl Server {
         std::thread::spawn(move || {
             let mut open = Vec::new();
             for (number, stream) in listener.incoming().enumerate() {
-                let (mut stream, answer) =
-                    (stream.unwrap(), &answers[number.min(answers.len() - 1)]);
+                let mut stream = stream.unwrap();
+                let answer = &answers[number.min(answers.len() - 1)];
                 let request = read_request(&stream);
                 seen.lock().unwrap().push(request);
                 let _ = stream.write_all(answer.trim_end_matches(HANG).as_bytes());
@@ -60,7 +61,8 @@ impl Server {
 }
 
 fn read_request(stream: &TcpStream) -> Seen {
-    let (mut reader, mut head) = (BufReader::new(stream), String::new());
+    let mut reader = BufReader::new(stream);
+    let mut head = String::new();
     while reader.read_line(&mut head).unwrap() > 2 {}
     let length = head
         .lines()
@@ -169,7 +171,8 @@ impl Chat {
     pub fn openai(answers: &[String]) -> Self {
         let server = Server::new(answers);
         let mut endpoint = Endpoint::new(server.url.clone(), "m".into());
-        (endpoint.api_key, endpoint.max_retries) = (Some(KEY.into()), 1);
+        endpoint.api_key = Some(KEY.into());
+        endpoint.max_retries = 1;
         let session = Session::new("s", Sender::operator("test"));
         Self {
             server,

@@ -6,11 +6,15 @@ use super::mock::*;
 
 /// One piece of a call. A negative index and an empty id are left out.
 fn piece(index: i64, id: &str, name: &str, arguments: impl Into<Value>) -> Value {
-    let (index, id) = (
-        (index >= 0).then_some(index),
-        (!id.is_empty()).then_some(id),
-    );
-    json!({ "tool_calls": [{ "index": index, "id": id, "function": { "name": name, "arguments": arguments.into() } }] })
+    let index = (index >= 0).then_some(index);
+    let id = (!id.is_empty()).then_some(id);
+    json!({
+        "tool_calls": [{
+            "index": index,
+            "id": id,
+            "function": { "name": name, "arguments": arguments.into() },
+        }],
+    })
 }
 
 const A: &str = r#"{"path":"a"}"#;
@@ -20,11 +24,9 @@ const TAIL: &str = r#"th":"a"}"#;
 
 #[test]
 fn calls_are_put_together_however_they_are_split() {
-    let (a, b, list) = (
-        json!(["read", {"path": "a"}]),
-        json!(["read", {"path": "b"}]),
-        json!(["list", {}]),
-    );
+    let a = json!(["read", {"path": "a"}]);
+    let b = json!(["read", {"path": "b"}]);
+    let list = json!(["list", {}]);
     let spread = |index, id| {
         vec![
             piece(index, id, "", ""),
@@ -191,7 +193,11 @@ fn broken_arguments_never_run_and_go_back_as_an_empty_object() {
 
 #[test]
 fn reasoning_goes_back_whole_and_only_to_its_origin() {
-    let detail = |field: &str, text| json!({ "reasoning_details": [{ "type": "reasoning.text", "index": 0, field: text }] });
+    let detail = |field: &str, text| {
+        json!({
+            "reasoning_details": [{ "type": "reasoning.text", "index": 0, field: text }],
+        })
+    };
     let mut signed = piece(1, "k", "read", B);
     signed["tool_calls"][0]["extra_content"] = json!({ "google": { "thought_signature": "hush" } });
     let thoughts = [
@@ -230,7 +236,8 @@ fn reasoning_goes_back_whole_and_only_to_its_origin() {
     chat.endpoint.model = "another".into();
     chat.turn();
     let elsewhere = Server::new(&[says("Done.")]);
-    (chat.endpoint.base_url, chat.endpoint.model) = (elsewhere.url.clone(), "m".into());
+    chat.endpoint.base_url = elsewhere.url.clone();
+    chat.endpoint.model = "m".into();
     chat.turn();
     assert!(!format!("{}{}", chat.server.messages(3), elsewhere.messages(0)).contains("hush"));
 }

@@ -44,7 +44,8 @@ fn it_goes_with_the_prompt_as_outside_text() {
 
 #[test]
 fn a_silent_pipe_is_left_behind_with_a_note() {
-    let (server, world) = (Server::new(&[says("Hello.")]), World::new(""));
+    let server = Server::new(&[says("Hello.")]);
+    let world = World::new("");
     let mut child = run(&world, &server, &["Go."]).spawn().unwrap();
     let _open = child.stdin.take();
     let done = Done::from(child.wait_with_output().unwrap());
@@ -56,7 +57,8 @@ fn a_silent_pipe_is_left_behind_with_a_note() {
 
 #[test]
 fn a_dash_waits_for_it() {
-    let (server, world) = (Server::new(&[says("Hello.")]), World::new(""));
+    let server = Server::new(&[says("Hello.")]);
+    let world = World::new("");
     let mut child = run(&world, &server, &["Go.", "-"]).spawn().unwrap();
     std::thread::sleep(Duration::from_secs(4));
     child.stdin.take().unwrap().write_all(b"late").unwrap();
@@ -66,7 +68,8 @@ fn a_dash_waits_for_it() {
 
 #[test]
 fn input_that_pauses_is_read_to_its_end() {
-    let (server, world) = (Server::new(&[says("Hello.")]), World::new(""));
+    let server = Server::new(&[says("Hello.")]);
+    let world = World::new("");
     let mut child = run(&world, &server, &["Go."]).spawn().unwrap();
     child.stdin.as_mut().unwrap().write_all(b"first ").unwrap();
     let mut notes = BufReader::new(child.stderr.take().unwrap()).lines();
@@ -77,7 +80,8 @@ fn input_that_pauses_is_read_to_its_end() {
 
 #[test]
 fn too_much_or_binary_input_is_refused() {
-    let (server, world) = (Server::new(&[says("Hello.")]), World::new(""));
+    let server = Server::new(&[says("Hello.")]);
+    let world = World::new("");
     for (input, cause) in [
         ("x".repeat((4 << 20) + 1), "limit of 4 MiB"),
         ("a\0b".into(), "binary"),

@@ -14,10 +14,8 @@ use crate::common::World;
 fn a_write_replaces_the_file_whole_and_keeps_its_mode() {
     let world = World::new(FULL);
     fs::set_permissions(world.path("ws/a.txt"), Permissions::from_mode(0o751)).unwrap();
-    let (mut reader, mut seen) = (
-        fs::File::open(world.path("ws/a.txt")).unwrap(),
-        String::new(),
-    );
+    let mut reader = fs::File::open(world.path("ws/a.txt")).unwrap();
+    let mut seen = String::new();
     value(world.call(
         "file_write",
         json!({ "path": "a.txt", "content": "one\r\n" }),
@@ -229,8 +227,15 @@ fn edit_side_by_side(world: &World, edit_all: impl Fn(Vec<Value>) -> usize + Syn
             .map(|name| format!("<{name}>\n"))
             .collect::<String>(),
     );
-    let edit = |name: String| json!({ "path": "f", "old": format!("<{name}>"), "new": format!("done {name}") });
-    let (edit, edit_all) = (&edit, &edit_all);
+    let edit = |name: String| {
+        json!({
+            "path": "f",
+            "old": format!("<{name}>"),
+            "new": format!("done {name}"),
+        })
+    };
+    let edit = &edit;
+    let edit_all = &edit_all;
     let landed: usize = std::thread::scope(|scope| {
         let sides =
             ["a", "b"].map(|side| scope.spawn(move || edit_all(markers(side).map(edit).collect())));

@@ -46,10 +46,8 @@ fn it_gets_the_path_rules_and_the_sandbox() {
     let config = Config::parse("[autonomy]\nlevel = 'full'")
         .unwrap()
         .in_workspace(world.path("ws"));
-    let (mut engine, mut session) = (
-        config.engine().unwrap(),
-        Session::new("s", Sender::operator("test")),
-    );
+    let mut engine = config.engine().unwrap();
+    let mut session = Session::new("s", Sender::operator("test"));
     engine
         .toolsets
         .push(Arc::new(Touch(config.launcher().unwrap())));

@@ -65,19 +65,15 @@ fn what_is_not_a_text_file_gets_a_message_and_no_hang() {
 #[test]
 fn a_gigabyte_keeps_its_head_and_tail_in_little_memory() {
     let world = World::new(super::FULL);
-    let (file, filler) = (
-        std::fs::File::create(world.path("ws/big")).unwrap(),
-        "filler\n".repeat(40_000),
-    );
+    let file = std::fs::File::create(world.path("ws/big")).unwrap();
+    let filler = "filler\n".repeat(40_000);
     file.write_all_at(format!("first\n{filler}").as_bytes(), 0)
         .unwrap();
     file.write_all_at(format!("{filler}last\n").as_bytes(), 1 << 30)
         .unwrap();
     let mut child = world.command(&["--json", "call"]).spawn().unwrap();
-    let (status, mut replies) = (
-        format!("/proc/{}/status", child.id()),
-        BufReader::new(child.stdout.take().unwrap()).lines(),
-    );
+    let status = format!("/proc/{}/status", child.id());
+    let mut replies = BufReader::new(child.stdout.take().unwrap()).lines();
     let mut call = |tool: &str, args| {
         writeln!(
             child.stdin.as_mut().unwrap(),

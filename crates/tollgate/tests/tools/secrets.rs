@@ -70,7 +70,8 @@ fn a_secret_file_is_masked_under_every_name() {
         value(world.call("file_read", json!({ "path": "hard.txt", "offset": 3 }))),
         "DB_PASS=[redacted]\n"
     );
-    let found = ".env:3:DB_PASS=[redacted]\ndeep/target.txt:3:PIN=[redacted]\nhard.txt:3:DB_PASS=[redacted]\n";
+    let found = ".env:3:DB_PASS=[redacted]\ndeep/target.txt:3:PIN=[redacted]\n\
+                 hard.txt:3:DB_PASS=[redacted]\n";
     assert_eq!(search(&world, "PASS|PIN"), found);
 }
 

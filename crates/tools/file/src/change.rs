@@ -174,12 +174,11 @@ impl Change<'_> {
         let bytes = text::encode(revision.text, &old.bytes);
         // A new file would part the links, and leave the secrets under a name that does not mark
         // them.
-        if old
+        let has_links = old
             .metadata
             .as_ref()
-            .is_some_and(|metadata| metadata.nlink() > 1)
-            && self.mask(old).is_secret_file()
-        {
+            .is_some_and(|metadata| metadata.nlink() > 1);
+        if has_links && self.mask(old).is_secret_file() {
             return old.overwrite(place, &bytes);
         }
         old.replace(place, &bytes)
@@ -194,12 +193,11 @@ fn diff(old: &[u8], new: &[u8]) -> String {
     if old == new && !old.is_empty() {
         return "[the text stays the same]".into();
     }
-    let (old, new) = (String::from_utf8_lossy(old), String::from_utf8_lossy(new));
+    let old = String::from_utf8_lossy(old);
+    let new = String::from_utf8_lossy(new);
     let input = InternedInput::new(old.as_ref(), new.as_ref());
-    let (diff, printer) = (
-        Diff::compute(Algorithm::Myers, &input),
-        BasicLineDiffPrinter(&input.interner),
-    );
+    let diff = Diff::compute(Algorithm::Myers, &input);
+    let printer = BasicLineDiffPrinter(&input.interner);
     diff.unified_diff(&printer, UnifiedDiffConfig::default(), &input)
         .to_string()
 }

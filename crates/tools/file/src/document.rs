@@ -112,13 +112,15 @@ impl<'a> Document<'a> {
     /// The bytes of the text that this range of the view stands for.
     fn in_text(&self, range: Range<usize>) -> io::Result<Range<usize>> {
         let locate = |position: usize| {
-            let (mut in_view, mut in_text) = (0, 0);
+            let mut in_view = 0;
+            let mut in_text = 0;
             for span in &self.spans {
                 let mark = in_view + span.start - in_text;
                 if position <= mark {
                     break;
                 }
-                (in_view, in_text) = (mark + MARK.len(), span.end);
+                in_view = mark + MARK.len();
+                in_text = span.end;
             }
             let split = || {
                 io::Error::other(format!(
@@ -135,7 +137,8 @@ impl<'a> Document<'a> {
 
     /// The new text, unless it would hide a kept byte less well than the old one did.
     fn join(&self, parts: &[Part<'_>]) -> io::Result<Vec<u8>> {
-        let (mut text, mut needed) = (Vec::new(), Vec::new());
+        let mut text = Vec::new();
+        let mut needed = Vec::new();
         for piece in parts {
             match piece {
                 Part::New(bytes) => text.extend_from_slice(bytes),
@@ -149,16 +152,16 @@ impl<'a> Document<'a> {
         if self.spans.is_empty() {
             return Ok(text);
         }
-        match self
-            .mask
-            .hidden(&text)
+        let hidden = self.mask.hidden(&text);
+        let exposed = hidden
             .iter()
             .zip(&needed)
-            .position(|(now, needed)| now < needed)
-        {
+            .position(|(now, needed)| now < needed);
+        match exposed {
             None => Ok(text),
             Some(at) => Err(io::Error::other(format!(
-                "the secret on line {} would no longer be hidden; keep its name and the syntax around it",
+                "the secret on line {} would no longer be hidden; keep its name and the syntax \
+                 around it",
                 marks::line_number(&text, at)
             ))),
         }

@@ -141,7 +141,8 @@ impl Toolset for FileTools {
             .effects()
             .first()
             .ok_or_else(|| Error::new("the permit names no path"))?;
-        let (path, name) = (self.rules.check_effect(effect)?, &effect.target);
+        let path = self.rules.check_effect(effect)?;
+        let name = &effect.target;
         let masking = self.masking(name, &path, &self.secrets);
         let change = self.change(&path, &masking);
         let (verb, done) = match &request {
@@ -168,11 +169,12 @@ impl Toolset for FileTools {
             Request::Edit(args) => ("edit", change.edit(args, permit.shown(), cancel)),
             Request::Delete(_) => ("delete", change.delete(name, permit.shown(), cancel)),
         };
-        done.map(Output::new).map_err(|error| {
-            cancel
-                .check()
-                .err()
-                .unwrap_or_else(|| Error::new(format!("cannot {verb} {name:?}: {error}")))
-        })
+        match done {
+            Ok(result) => Ok(Output::new(result)),
+            Err(error) => {
+                cancel.check()?;
+                Err(Error::new(format!("cannot {verb} {name:?}: {error}")))
+            }
+        }
     }
 }

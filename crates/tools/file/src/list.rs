@@ -10,8 +10,14 @@ use tollgate_text::visible_line;
 
 use crate::place::Place;
 
-/// One name a line, in order. Past `most` bytes, the first names are kept and the rest counted.
-pub(crate) fn list(path: &Path, rules: &Rules, most: usize, cancel: &Cancel) -> io::Result<String> {
+/// One name a line, in order. Past `max_bytes` bytes, the first names are kept and the rest
+/// counted.
+pub(crate) fn list(
+    path: &Path,
+    rules: &Rules,
+    max_bytes: usize,
+    cancel: &Cancel,
+) -> io::Result<String> {
     let place = Place::find(path)?;
     if !place.metadata()?.is_dir() {
         return Err(io::Error::other(
@@ -19,34 +25,33 @@ pub(crate) fn list(path: &Path, rules: &Rules, most: usize, cancel: &Cancel) -> 
         ));
     }
     let folder = place.open_folder()?;
-    let (mut lines, mut size, mut left_out) = (BTreeSet::new(), 0, 0);
+    let mut lines = BTreeSet::new();
+    let mut size = 0;
+    let mut left_out = 0;
     for entry in folder.entries()? {
         cancel.check().map_err(io::Error::other)?;
         let entry = entry?;
-        let (name, kind) = (entry.file_name(), entry.file_type()?);
+        let name = entry.file_name();
+        let kind = entry.file_type()?;
         if rules.forbids(&path.join(&name)) {
             continue;
         }
-        let mark = match () {
-            () if kind.is_dir() => "/".into(),
-            () if kind.is_symlink() => {
-                format!(
-                    " -> {}",
-                    folder
-                        .read_link_contents(&name)
-                        .unwrap_or_default()
-                        .display()
-                )
-            }
-            () => String::new(),
+        let mark = if kind.is_dir() {
+            "/".into()
+        } else if kind.is_symlink() {
+            let target = folder.read_link_contents(&name).unwrap_or_default();
+            format!(" -> {}", target.display())
+        } else {
+            String::new()
         };
         let line = visible_line(&format!("{}{mark}", name.display())) + "\n";
         size += line.len();
         lines.insert(line);
-        while size > most
+        while size > max_bytes
             && let Some(last) = lines.pop_last()
         {
-            (size, left_out) = (size - last.len(), left_out + 1);
+            size -= last.len();
+            left_out += 1;
         }
     }
     let notice = match left_out {

@@ -28,7 +28,8 @@ struct Mark {
 
 impl<'a> Marks<'a> {
     pub(crate) fn find(text: &'a [u8], range: Range<usize>) -> io::Result<Self> {
-        let (mut pieces, mut marks) = (Vec::new(), Vec::new());
+        let mut pieces = Vec::new();
+        let mut marks = Vec::new();
         let mut position = 0;
         for mut line in text.split_inclusive(|&byte| byte == b'\n') {
             while let Some(at) = memmem::find(line, MARK.as_bytes()) {
@@ -40,7 +41,8 @@ impl<'a> Marks<'a> {
                 }
                 let (piece, rest) = line.split_at(at + MARK.len());
                 pieces.push(piece.trim_ascii());
-                (position, line) = (position + piece.len(), rest);
+                position += piece.len();
+                line = rest;
             }
             pieces.push(line.trim_ascii());
             position += line.len();
@@ -81,7 +83,8 @@ pub(crate) fn origins(
             .find(|index| !origins.contains(index));
         origins.push(unused.ok_or_else(|| {
             io::Error::other(format!(
-                "{MARK} stands for a hidden value, and it is not clear for which on line {}, so the real one would \
+                "{MARK} stands for a hidden value, and it is not clear for which on line {}, so \
+                 the real one would \
                  be lost; use file_edit, and leave {MARK} out of old and new",
                 line_number(new.text, mark.position)
             ))

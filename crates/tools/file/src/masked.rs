@@ -55,7 +55,8 @@ impl<'a> Masked<'a> {
     /// Passes over up to `wanted` lines without the cost of masking them, and counts them. Call it
     /// before any read.
     pub(crate) fn skip_lines(&mut self, wanted: u64) -> io::Result<u64> {
-        let (mut count, mut in_line) = (0, false);
+        let mut count = 0;
+        let mut in_line = false;
         while count < wanted {
             let end = self.fill_window()?;
             let chunk = self.window.get(self.next..end).unwrap_or_default();
@@ -82,10 +83,10 @@ impl<'a> Masked<'a> {
             } else {
                 (CHUNK_BYTES + CONTEXT_BYTES) as u64
             };
-            self.at_end = ((&mut self.text)
+            let count = (&mut self.text)
                 .take(wanted)
-                .read_to_end(&mut self.window)? as u64)
-                < wanted;
+                .read_to_end(&mut self.window)?;
+            self.at_end = (count as u64) < wanted;
             if is_whole && !self.at_end {
                 let cause = format!(
                     "its name marks it as a file of secrets, and over {MAX_FILE_BYTES} bytes"
@@ -97,7 +98,8 @@ impl<'a> Masked<'a> {
     }
 
     fn mask_chunk(&mut self) -> io::Result<Vec<u8>> {
-        let (mut end, start) = (self.fill_window()?, self.next);
+        let mut end = self.fill_window()?;
+        let start = self.next;
         if start >= end {
             return Ok(Vec::new());
         }

@@ -74,12 +74,19 @@ pub(crate) fn open_file(folder: &Dir, name: &OsStr) -> io::Result<File> {
 /// Fails, saying what it is instead, unless this is a regular file.
 pub(crate) fn regular(metadata: &Metadata) -> io::Result<()> {
     let kind = metadata.file_type();
-    Err(io::Error::other(match () {
-        () if kind.is_file() => return Ok(()),
-        () if kind.is_dir() => "it is a folder; file_list shows what it holds",
-        () if kind.is_symlink() => "it became a link after it was checked",
-        () if kind.is_fifo() => "it is a FIFO (a named pipe), not a regular file",
-        () if kind.is_socket() => "it is a socket, not a regular file",
-        () => "it is a device, not a regular file",
-    }))
+    if kind.is_file() {
+        return Ok(());
+    }
+    let problem = if kind.is_dir() {
+        "it is a folder; file_list shows what it holds"
+    } else if kind.is_symlink() {
+        "it became a link after it was checked"
+    } else if kind.is_fifo() {
+        "it is a FIFO (a named pipe), not a regular file"
+    } else if kind.is_socket() {
+        "it is a socket, not a regular file"
+    } else {
+        "it is a device, not a regular file"
+    };
+    Err(io::Error::other(problem))
 }

@@ -18,7 +18,7 @@ const ADVICE: &str =
 pub(crate) fn read(
     path: &Path,
     args: &request::Read,
-    most: usize,
+    max_bytes: usize,
     masking: &Masking<'_>,
     cancel: &Cancel,
 ) -> io::Result<String> {
@@ -26,9 +26,10 @@ pub(crate) fn read(
     let metadata = file.metadata()?;
     let mask = masking.of(path, Some(&metadata));
     let mut masked = Masked::new(Text::new(&file, 0, cancel)?, &mask);
-    let (mut clip, skipped) = (Clip::new(most), args.offset.unwrap_or(0).saturating_sub(1));
+    let mut clip = Clip::new(max_bytes);
+    let skipped = args.offset.unwrap_or(0).saturating_sub(1);
     if skipped == 0 && args.limit.is_none() {
-        let end_bytes = (most / 2 + CONTEXT_BYTES) as u64;
+        let end_bytes = (max_bytes / 2 + CONTEXT_BYTES) as u64;
         // In UTF-16, the tail and its context take up to twice the bytes.
         let tail = metadata.len().saturating_sub(end_bytes.saturating_mul(2));
         if mask.is_secret_file() || tail <= end_bytes.saturating_mul(2) {

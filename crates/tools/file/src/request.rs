@@ -1,8 +1,9 @@
 //! The tools' arguments, and how a model is told about them.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Value, json};
 use tollgate_kernel::{Action, Call, Error, Spec};
+use tollgate_schema::schema_of;
 
 pub(crate) enum Request {
     Read(Read),
@@ -13,36 +14,36 @@ pub(crate) enum Request {
     Delete(Delete),
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Read {
     path: String,
-    /// The first line, from 1.
+    // The first line, from 1. A doc comment here would be sent to the model.
     pub(crate) offset: Option<u64>,
     pub(crate) limit: Option<std::num::NonZeroU64>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct List {
     path: Option<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Search {
     pub(crate) pattern: String,
     path: Option<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Write {
     pub(crate) path: String,
     pub(crate) content: String,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Edit {
     pub(crate) path: String,
@@ -50,7 +51,7 @@ pub(crate) struct Edit {
     pub(crate) new: String,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Delete {
     path: String,
@@ -86,59 +87,34 @@ impl Request {
 
 pub(crate) fn specs() -> Vec<Spec> {
     vec![
-        spec(
+        Spec::new(
             "file_read",
             "Read a text file, or limit lines from line number offset.",
-            &["path"],
-            &["offset", "limit"],
+            schema_of::<Read>(),
         )
         .read_only(),
-        spec("file_list", "List a folder.", &[], &["path"]).read_only(),
-        spec(
+        Spec::new("file_list", "List a folder.", schema_of::<List>()).read_only(),
+        Spec::new(
             "file_search",
             "Find the lines that match a regex, in a folder or file.",
-            &["pattern"],
-            &["path"],
+            schema_of::<Search>(),
         )
         .read_only(),
-        spec(
+        Spec::new(
             "file_write",
             "Create or replace a file. Makes missing folders.",
-            &["path", "content"],
-            &[],
+            schema_of::<Write>(),
         )
         .idempotent(),
-        spec(
+        Spec::new(
             "file_edit",
             "Replace old, which must occur once in the file, by new.",
-            &["path", "old", "new"],
-            &[],
+            schema_of::<Edit>(),
         ),
-        spec(
+        Spec::new(
             "file_delete",
             "Delete a file or an empty folder.",
-            &["path"],
-            &[],
+            schema_of::<Delete>(),
         ),
     ]
-}
-
-fn spec(name: &str, description: &str, required: &[&str], optional: &[&str]) -> Spec {
-    let kind = |name: &str| {
-        if matches!(name, "offset" | "limit") {
-            "integer"
-        } else {
-            "string"
-        }
-    };
-    let properties: Value = required
-        .iter()
-        .chain(optional)
-        .map(|&name| (name, json!({ "type": kind(name) })))
-        .collect();
-    Spec::new(
-        name,
-        description,
-        json!({ "type": "object", "properties": properties, "required": required }),
-    )
 }

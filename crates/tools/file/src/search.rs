@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use cap_std::fs::File;
 use grep_matcher::Matcher;
@@ -11,8 +11,8 @@ use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{Searcher, SearcherBuilder, sinks};
 use tollgate_kernel::Cancel;
 use tollgate_paths::Rules;
-use tollgate_text::Secrets;
-use tollgate_text::visible_line;
+use tollgate_sync::lock;
+use tollgate_text::{Secrets, visible_line};
 
 use crate::masked::Masked;
 use crate::masking::Masking;
@@ -20,9 +20,9 @@ use crate::place::{self, Place};
 use crate::text::{self, Text};
 use crate::walk::{Found, Walk};
 
-const MOST_THREADS: usize = 4;
+const MAX_THREADS: usize = 4;
 /// Each thread may hold one line of this size.
-const MOST_LINE_BYTES: usize = 2 << 20;
+const MAX_LINE_BYTES: usize = 2 << 20;
 /// How much of a long line is shown on each side of where its match starts.
 const CONTEXT_BYTES: usize = 200;
 
@@ -35,45 +35,40 @@ struct Search<'a> {
     ignores_marks: bool,
     masking: &'a Masking<'a>,
     root: &'a Path,
-    most: usize,
+    max_bytes: usize,
     cancel: &'a Cancel,
     files: Mutex<Box<Files<'a>>>,
     /// The lines for each file by its place in the walk, and their total size.
     results: Mutex<(BTreeMap<usize, String>, usize)>,
 }
 
-/// The matching lines as `path:number:text`, in the order of their paths, up to `most` bytes.
+/// The matching lines as `path:number:text`, in the order of their paths, up to `max_bytes` bytes.
 pub(crate) fn search(
     path: &Path,
     pattern: &str,
     rules: &Rules,
-    most: usize,
+    max_bytes: usize,
     masking: &Masking<'_>,
     cancel: &Cancel,
 ) -> io::Result<String> {
-    let (matcher, place) = (matcher(pattern)?, Place::find(path)?);
+    let matcher = matcher(pattern)?;
+    let place = Place::find(path)?;
     let (files, threads): (Box<Files<'_>>, usize) = if place.metadata()?.is_dir() {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         (
             Box::new(Walk::new(path, rules)?.enumerate()),
-            cores.min(MOST_THREADS),
+            cores.min(MAX_THREADS),
         )
     } else {
         let file = place.open_file()?;
-        io::copy(
-            &mut Text::new(&file, 0, cancel)?.take(1 << 10),
-            &mut io::sink(),
-        )?;
-        (
-            Box::new(std::iter::once((
-                0,
-                Ok(Found {
-                    folder: Arc::new(place.folder),
-                    path: path.into(),
-                }),
-            ))),
-            1,
-        )
+        // A binary file that is named outright gets an error, where a walk would pass over it.
+        let mut start = Text::new(&file, 0, cancel)?.take(1 << 10);
+        io::copy(&mut start, &mut io::sink())?;
+        let found = Found {
+            folder: Arc::new(place.folder),
+            path: path.into(),
+        };
+        (Box::new([Ok(found)].into_iter().enumerate()), 1)
     };
     let ignores_marks = ignores_marks(&matcher, pattern);
     let search = Search {
@@ -81,15 +76,16 @@ pub(crate) fn search(
         ignores_marks,
         masking,
         root: rules.root(),
-        most,
+        max_bytes,
         cancel,
         files: files.into(),
         results: Mutex::default(),
     };
     std::thread::scope(|scope| {
         // If no more threads can be started, this one does all the work.
-        (1..threads)
-            .for_each(|_| _ = std::thread::Builder::new().spawn_scoped(scope, || search.work()));
+        for _ in 1..threads {
+            _ = std::thread::Builder::new().spawn_scoped(scope, || search.work());
+        }
         search.work();
     });
     cancel.check().map_err(io::Error::other)?;
@@ -130,7 +126,7 @@ fn ignores_marks(matcher: &RegexMatcher, pattern: &str) -> bool {
 impl Search<'_> {
     fn work(&self) {
         let mut searcher = SearcherBuilder::new()
-            .heap_limit(Some(MOST_LINE_BYTES))
+            .heap_limit(Some(MAX_LINE_BYTES))
             .build();
         while let Some((index, file)) = self.next_file() {
             let mut lines = String::new();
@@ -154,11 +150,14 @@ impl Search<'_> {
         }
     }
 
-    /// Files are handed out in order and each is finished, so the first `most` bytes are the same
-    /// in every run.
+    /// Files are handed out in order and each is finished, so the first `max_bytes` bytes are the
+    /// same in every run.
     fn next_file(&self) -> Option<<Files<'_> as Iterator>::Item> {
-        let wanted = lock(&self.results).1 <= self.most && self.cancel.check().is_ok();
-        wanted.then(|| lock(&self.files).next())?
+        let wanted = lock(&self.results).1 <= self.max_bytes && self.cancel.check().is_ok();
+        if !wanted {
+            return None;
+        }
+        lock(&self.files).next()
     }
 
     fn search(&self, searcher: &mut Searcher, file: &Found, lines: &mut String) -> io::Result<()> {
@@ -174,7 +173,7 @@ impl Search<'_> {
                 self.name(&file.path),
                 self.excerpt(line)
             ));
-            Ok(lines.len() <= self.most)
+            Ok(lines.len() <= self.max_bytes)
         });
         searcher.search_reader(
             &self.matcher,
@@ -228,15 +227,15 @@ impl Search<'_> {
     }
 
     fn finish(self) -> String {
-        let (results, size) = self
-            .results
-            .into_inner()
-            .unwrap_or_else(PoisonError::into_inner);
+        let (results, size) = std::mem::take(&mut *lock(&self.results));
         let mut text: String = results.into_values().collect();
-        if size > self.most {
-            text.truncate(text.floor_char_boundary(self.most));
+        if size > self.max_bytes {
+            text.truncate(text.floor_char_boundary(self.max_bytes));
             text.truncate(text.rfind('\n').map_or(0, |end| end + 1));
-            text.push_str("[more matches left out: over files.max_output_bytes; narrow the pattern or the path]");
+            text.push_str(
+                "[more matches left out: over files.max_output_bytes; narrow the \
+                pattern or the path]",
+            );
         } else if size == 0 {
             text.push_str(
                 "[no matches; links, binary files and what .gitignore names are not searched]",
@@ -244,8 +243,4 @@ impl Search<'_> {
         }
         text
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

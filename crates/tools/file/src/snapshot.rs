@@ -14,6 +14,7 @@ use crate::place::{self, Place};
 use crate::{attributes, text};
 
 const MAX_LOCK_WAIT: Duration = Duration::from_secs(60);
+/// A wait in `flock` could be neither cancelled nor timed out, so the lock is polled.
 const LOCK_RETRY: Duration = Duration::from_millis(2);
 
 #[derive(Default)]
@@ -100,7 +101,9 @@ impl Snapshot {
 
     /// Writes into the file itself, so that all its hard links change too.
     pub(crate) fn overwrite(&self, place: &Place<'_>, bytes: &[u8]) -> io::Result<()> {
-        self.metadata.iter().try_for_each(check_writable)?;
+        if let Some(old) = &self.metadata {
+            check_writable(old)?;
+        }
         let mut options = OpenOptions::new();
         let mut file = place.folder.open_with(
             place.name,

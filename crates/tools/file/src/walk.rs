@@ -15,8 +15,8 @@ use tollgate_paths::Rules;
 
 use crate::place::Place;
 
-const MOST_DEPTH: usize = 100;
-const MOST_IGNORE_BYTES: u64 = 256 << 10;
+const MAX_DEPTH: usize = 100;
+const MAX_IGNORE_BYTES: u64 = 256 << 10;
 
 /// A regular file, as it was when its folder was listed.
 pub(crate) struct Found {
@@ -36,7 +36,7 @@ struct Level {
     path: PathBuf,
     ignore: Gitignore,
     /// Whether an entry may be forbidden. In most folders none can, and asking for each is slow.
-    wary: bool,
+    may_hold_forbidden: bool,
     /// Last first.
     pending: Vec<(OsString, FileType)>,
 }
@@ -64,9 +64,9 @@ impl<'a> Walk<'a> {
     }
 
     fn enter(&mut self, folder: Dir, path: PathBuf) -> io::Result<()> {
-        if self.levels.len() >= MOST_DEPTH {
+        if self.levels.len() >= MAX_DEPTH {
             return Err(io::Error::other(format!(
-                "it is more than {MOST_DEPTH} folders deep"
+                "it is more than {MAX_DEPTH} folders deep"
             )));
         }
         let entries = folder
@@ -83,37 +83,42 @@ impl<'a> Walk<'a> {
             folder,
             name: ".gitignore".as_ref(),
         };
-        let (mut bytes, mut ignore) = (Vec::new(), GitignoreBuilder::new(&path));
+        let mut bytes = Vec::new();
+        let mut ignore = GitignoreBuilder::new(&path);
         // Without its rules, or with a bad one, the search only covers more.
         if !self.rules.forbids(&path.join(place.name)) {
             _ = place
                 .open_file()
-                .and_then(|file| file.take(MOST_IGNORE_BYTES).read_to_end(&mut bytes));
+                .and_then(|file| file.take(MAX_IGNORE_BYTES).read_to_end(&mut bytes));
         }
-        tollgate_text::without_bom(&String::from_utf8_lossy(&bytes))
-            .lines()
-            .for_each(|line| _ = ignore.add_line(None, line));
+        for line in tollgate_text::without_bom(&String::from_utf8_lossy(&bytes)).lines() {
+            _ = ignore.add_line(None, line);
+        }
         Level {
             folder: Arc::new(place.folder),
-            wary: self.rules.forbids(&path) || self.rules.forbids_under(&path),
+            may_hold_forbidden: self.rules.forbids(&path) || self.rules.forbids_under(&path),
             path,
             ignore: ignore.build().unwrap_or_else(|_| Gitignore::empty()),
             pending,
         }
     }
 
-    fn passes_over(&self, path: &Path, kind: FileType) -> bool {
-        let mut rulings = self
+    fn skips(&self, path: &Path, kind: FileType) -> bool {
+        let mut matches = self
             .levels
             .iter()
             .rev()
             .map(|level| level.ignore.matched(path, kind.is_dir()));
         !(kind.is_dir() || kind.is_file())
             || path.ends_with(".git")
-            || (self.levels.last().is_none_or(|level| level.wary) && self.rules.forbids(path))
-            || rulings
-                .find(|ruling| !ruling.is_none())
-                .is_some_and(|ruling| ruling.is_ignore())
+            || (self
+                .levels
+                .last()
+                .is_none_or(|level| level.may_hold_forbidden)
+                && self.rules.forbids(path))
+            || matches
+                .find(|matched| !matched.is_none())
+                .is_some_and(|matched| matched.is_ignore())
     }
 }
 
@@ -127,8 +132,9 @@ impl Iterator for Walk<'_> {
                 self.levels.pop();
                 continue;
             };
-            let (folder, path) = (Arc::clone(&level.folder), level.path.join(&name));
-            if self.passes_over(&path, kind) {
+            let folder = Arc::clone(&level.folder);
+            let path = level.path.join(&name);
+            if self.skips(&path, kind) {
                 continue;
             }
             if kind.is_file() {

@@ -17,9 +17,9 @@ use url::Url;
 use crate::settings::Settings;
 use crate::{html, policy};
 
-const MOST_REDIRECTS: usize = 10;
+const MAX_REDIRECTS: usize = 10;
 /// As many as ureq takes.
-const MOST_ADDRESSES: usize = 16;
+const MAX_ADDRESSES: usize = 16;
 
 /// Finds the addresses of a name.
 pub(crate) type Lookup = dyn Fn(&str) -> io::Result<Vec<IpAddr>> + Send + Sync;
@@ -51,7 +51,7 @@ pub(crate) struct Fetcher {
 impl Fetcher {
     pub(crate) fn fetch(&self, first: &Url, cancel: &Cancel) -> Result<Page, Error> {
         let mut url = first.clone();
-        for _ in 0..=MOST_REDIRECTS {
+        for _ in 0..=MAX_REDIRECTS {
             let response = self.get(&url, cancel)?;
             let location = response
                 .headers()
@@ -67,7 +67,7 @@ impl Fetcher {
             url = next;
         }
         Err(Error::new(format!(
-            "gave up after {MOST_REDIRECTS} redirects"
+            "gave up after {MAX_REDIRECTS} redirects"
         )))
     }
 
@@ -92,10 +92,8 @@ impl Fetcher {
 
     /// The addresses of the URL's host that may be dialled.
     fn addresses(&self, url: &Url) -> Result<Vec<SocketAddr>, Error> {
-        let (name, port) = (
-            url.host_str().unwrap_or_default(),
-            url.port_or_known_default().unwrap_or_default(),
-        );
+        let name = url.host_str().unwrap_or_default();
+        let port = url.port_or_known_default().unwrap_or_default();
         let found = match policy::literal(url) {
             Some(address) => Ok(vec![address]),
             None => (self.lookup)(name),
@@ -222,7 +220,7 @@ impl Resolver for Pinned {
         _: NextTimeout,
     ) -> Result<ResolvedSocketAddrs, ureq::Error> {
         let mut addresses = self.empty();
-        for &address in self.0.iter().take(MOST_ADDRESSES) {
+        for &address in self.0.iter().take(MAX_ADDRESSES) {
             addresses.push(address);
         }
         if addresses.is_empty() {

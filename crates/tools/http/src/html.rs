@@ -11,11 +11,11 @@ use html5ever::{QualName, TokenizerResult, ns};
 use tollgate_kernel::{Cancel, Error};
 
 const PIECE_BYTES: usize = 8 << 10;
-const MOST_DEPTH: usize = 256;
+const MAX_DEPTH: usize = 256;
 /// Each 64 bytes of an attribute count as one more node.
-const MOST_NODES: usize = 300_000;
+const MAX_NODES: usize = 300_000;
 /// The limit on depth times lines, since each level copies the lines inside it.
-const MOST_WORK: usize = 20_000_000;
+const MAX_WORK: usize = 20_000_000;
 
 /// Wide enough that most paragraphs stay on one line.
 const WIDTH: usize = 1000;
@@ -41,7 +41,8 @@ fn parse(mut html: &str, cancel: &Cancel) -> Result<RcDom, Error> {
         FewAttributes(TreeBuilder::new(RcDom::default(), options)),
         Default::default(),
     );
-    let (input, lines) = (BufferQueue::default(), html.matches(['\n', '\r']).count());
+    let input = BufferQueue::default();
+    let lines = html.matches(['\n', '\r']).count();
     while !html.is_empty() {
         cancel.check()?;
         let (piece, rest) = html.split_at(html.floor_char_boundary(PIECE_BYTES));
@@ -84,7 +85,8 @@ impl TokenSink for FewAttributes {
 }
 
 fn measure(document: &Handle, lines: usize) -> Result<(), Error> {
-    let (mut left, mut nodes) = (vec![(document.clone(), 0)], 0);
+    let mut left = vec![(document.clone(), 0)];
+    let mut nodes = 0;
     while let Some((node, depth)) = left.pop() {
         nodes += 1;
         left.extend(
@@ -111,9 +113,7 @@ fn measure(document: &Handle, lines: usize) -> Result<(), Error> {
                     .map(|contents| (contents, depth + 1)),
             );
         }
-        if depth > MOST_DEPTH
-            || nodes > MOST_NODES
-            || depth.saturating_mul(nodes + lines) > MOST_WORK
+        if depth > MAX_DEPTH || nodes > MAX_NODES || depth.saturating_mul(nodes + lines) > MAX_WORK
         {
             return Err(Error::new(
                 "the page is over the limit on nesting and size for HTML",

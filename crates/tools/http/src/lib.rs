@@ -11,13 +11,14 @@ use std::io;
 use std::net::IpAddr;
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::json;
 pub use settings::Settings;
 use tollgate_kernel::{
     Action, Call, Cancel, Effect, Error, Kind, Layer, Output, Permit, Plan, Request, Risk, Spec,
     Toolset, Verdict,
 };
+use tollgate_schema::schema_of;
 use tollgate_sync::{Flag, in_background};
 use tollgate_text::Secrets;
 use url::Url;
@@ -27,12 +28,12 @@ use crate::fetch::{Fetcher, Page};
 const NAME: &str = "http_get";
 const HOST: Kind = Kind::new("host", 3);
 /// How much of an error page is kept.
-const ERROR_BYTES: usize = 2048;
+const MAX_ERROR_BYTES: usize = 2048;
 
 /// The tool. Push it onto an engine both as a toolset and as a layer.
 pub struct Http(Arc<Fetcher>);
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Args {
     url: String,
@@ -73,7 +74,8 @@ impl Http {
 
     /// The part of the page that starts at `offset`, with a notice of whatever was left out.
     fn show(&self, page: &Page, asked: &Url, offset: usize) -> Result<String, Error> {
-        let (settings, text) = (&self.0.settings, &page.text);
+        let settings = &self.0.settings;
+        let text = &page.text;
         if offset > text.len() {
             return Err(Error::new(format!(
                 "offset {offset} is past the end of the page's {} bytes",
@@ -105,8 +107,7 @@ impl Http {
 
 impl Toolset for Http {
     fn specs(&self, _: &Cancel) -> Vec<Spec> {
-        let properties = json!({ "url": { "type": "string" }, "offset": { "type": "integer" } });
-        let schema = json!({ "type": "object", "properties": properties, "required": ["url"] });
+        let schema = schema_of::<Args>();
         vec![Spec::new(NAME, "Fetch a web page as text.", schema).read_only()]
     }
 
@@ -124,10 +125,9 @@ impl Toolset for Http {
 
     /// The URL as it will be sent, in which a look-alike name shows as punycode.
     fn preview(&self, call: &Call) -> Option<String> {
-        Some(format!(
-            "GET {}",
-            self.plan(call).ok()?.effects.first()?.target
-        ))
+        let args: Args = call.parse().ok()?;
+        let url = policy::parse(&args.url, None).ok()?;
+        Some(format!("GET {url}"))
     }
 
     fn run(&self, permit: Permit<'_>, cancel: &Cancel) -> Result<Output, Error> {
@@ -147,19 +147,13 @@ impl Toolset for Http {
                 error => error,
             })?;
         if page.status.is_success() {
-            return self
-                .show(
-                    &page,
-                    url,
-                    permit.call().parse::<Args>()?.offset.unwrap_or(0),
-                )
-                .map(Output::new);
+            let args: Args = permit.call().parse()?;
+            let shown = self.show(&page, url, args.offset.unwrap_or(0))?;
+            return Ok(Output::new(shown));
         }
-        let mut output = Output::new(
-            page.text
-                .get(..page.text.floor_char_boundary(ERROR_BYTES))
-                .unwrap_or_default(),
-        );
+        let mut text = page.text;
+        text.truncate(text.floor_char_boundary(MAX_ERROR_BYTES));
+        let mut output = Output::new(text);
         output.error = Some(format!("HTTP {} from {}", page.status, page.url));
         Ok(output)
     }

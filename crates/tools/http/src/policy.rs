@@ -10,13 +10,13 @@ use crate::address::special;
 use crate::rules;
 use crate::settings::{Settings, Unlisted, host};
 
-const URL_BYTES: usize = 8 << 10;
+const MAX_URL_BYTES: usize = 8 << 10;
 
 /// A URL that `http_get` can fetch. Parsing turns every numeric form of a host into the plain one.
 pub(crate) fn parse(text: &str, base: Option<&Url>) -> Result<Url, Error> {
-    if text.len() > URL_BYTES {
+    if text.len() > MAX_URL_BYTES {
         return Err(Error::new(format!(
-            "the URL is over the limit of {URL_BYTES} bytes"
+            "the URL is over the limit of {MAX_URL_BYTES} bytes"
         )));
     }
     let bad = |cause: &dyn std::fmt::Display| {
@@ -132,10 +132,13 @@ mod tests {
 
     #[test]
     fn every_spelling_of_a_special_address_is_blocked() {
-        let urls = "http://127.0.0.1 http://127.1 http://2130706433 http://0x7f000001 http://0177.0.0.1 \
-            http://0x7f.1 http://127.0.0.1. http://0 http://１２７。０。０。１ http://%31%32%37.0.0.1 http://[::1] \
+        let urls = "http://127.0.0.1 http://127.1 http://2130706433 http://0x7f000001 \
+            http://0177.0.0.1 \
+            http://0x7f.1 http://127.0.0.1. http://0 http://１２７。０。０。１ http://%31%32%37.0.0.1 \
+            http://[::1] \
             http://[::ffff:7f00:1] http://[64:ff9b::a00:1] http://[2002:a00:1::] http://100.64.0.1 \
-            http://localhost http://LOCALHOST.:80 http://app.localhost http:127.0.0.1 http://10.1\\@example.com";
+            http://localhost http://LOCALHOST.:80 http://app.localhost http:127.0.0.1 \
+            http://10.1\\@example.com";
         expect(
             json!({ "unlisted_domains": "allow", "allowed_domains": ["127.0.0.1", "localhost"] }),
             "http.private_address",
@@ -145,24 +148,28 @@ mod tests {
 
     #[test]
     fn only_plain_http_urls_parse() {
-        let urls = "file:///etc/passwd ftp://example.com example.com http:// http://example.com@other.test \
-            https://user:pass@example.com http://:pass@example.com http://1.2.3.4.5 http://[fe80::1%25eth0]";
+        let urls = "file:///etc/passwd ftp://example.com example.com http:// \
+            http://example.com@other.test \
+            https://user:pass@example.com http://:pass@example.com http://1.2.3.4.5 \
+            http://[fe80::1%25eth0]";
         expect(json!({}), "bad URL", urls);
         expect(
             json!({}),
             "limit",
-            &format!("http://example.com/{}", "a".repeat(URL_BYTES)),
+            &format!("http://example.com/{}", "a".repeat(MAX_URL_BYTES)),
         );
     }
 
     #[test]
     fn a_domain_matches_whole_labels_only() {
         let settings = json!({ "allowed_domains": ["Example.com", "*.docs.test.", "bücher.test"] });
-        let listed = "https://example.com/a https://EXAMPLE.COM.:8443 https://www.example.com https://docs.test \
+        let listed = "https://example.com/a https://EXAMPLE.COM.:8443 https://www.example.com \
+            https://docs.test \
             https://a.b.docs.test https://xn--bcher-kva.test https://bücher.test";
         expect(settings.clone(), "pass", listed);
         let others = "https://notexample.com https://example.com.other.test https://a.example.com \
-            https://xdocs.test https://other.test/example.com https://other.test#@example.com https://еxample.com";
+            https://xdocs.test https://other.test/example.com https://other.test#@example.com \
+            https://еxample.com";
         expect(settings, "http.unlisted_domain", others);
         expect(
             json!({ "unlisted_domains": "block" }),
@@ -173,8 +180,11 @@ mod tests {
 
     #[test]
     fn a_private_entry_opens_only_its_own_addresses_and_port() {
-        let settings = json!({ "allowed_private": ["192.168.1.0/24", "[::1]:81", "localhost:3000", "nas.local"] });
-        let open = "http://192.168.1.9:5 http://[::ffff:192.168.1.9] http://[::1]:81 http://localhost:3000 http://nas.local.";
+        let settings = json!({
+            "allowed_private": ["192.168.1.0/24", "[::1]:81", "localhost:3000", "nas.local"],
+        });
+        let open = "http://192.168.1.9:5 http://[::ffff:192.168.1.9] http://[::1]:81 \
+            http://localhost:3000 http://nas.local.";
         expect(settings.clone(), "pass", open);
         expect(
             settings,

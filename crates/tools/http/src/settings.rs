@@ -80,7 +80,10 @@ impl TryFrom<String> for Domain {
         let parent = entry.strip_prefix("*.");
         let name = parse_host(parent.unwrap_or(&entry)).ok_or_else(|| match entry.as_str() {
             "*" => "to allow every public host, set http.unlisted_domains = \"allow\"".into(),
-            _ => format!("{entry:?} must be like \"example.com\" or \"*.example.com\", with no scheme, port or path"),
+            _ => format!(
+                "{entry:?} must be like \"example.com\" or \"*.example.com\", with no \
+                scheme, port or path"
+            ),
         })?;
         Ok(Self {
             name,
@@ -110,27 +113,17 @@ impl TryFrom<String> for Private {
     type Error = String;
 
     fn try_from(entry: String) -> Result<Self, String> {
-        let range = entry
-            .parse()
-            .ok()
-            .or_else(|| entry.parse::<IpAddr>().ok().map(IpNet::from));
-        let range = range.map(|range| Self::Addresses(range, None));
-        let socket = || {
-            entry
-                .parse::<SocketAddr>()
-                .ok()
-                .map(|one| Self::Addresses(one.ip().into(), Some(one.port())))
-        };
-        let name = || match entry.split_once(':') {
-            Some((name, port)) => Some(Self::Name(parse_host(name)?, Some(port.parse().ok()?))),
-            None => Some(Self::Name(parse_host(&entry)?, None)),
-        };
-        let bad = || {
-            format!(
-                "{entry:?} must be like \"192.168.1.0/24\", \"10.0.0.5\", \"nas.local\" or \"localhost:3000\""
-            )
-        };
-        range.or_else(socket).or_else(name).ok_or_else(bad)
+        if let Ok(range) = entry.parse::<IpNet>() {
+            return Ok(Self::Addresses(range, None));
+        }
+        if let Ok(address) = entry.parse::<IpAddr>() {
+            return Ok(Self::Addresses(address.into(), None));
+        }
+        if let Ok(socket) = entry.parse::<SocketAddr>() {
+            return Ok(Self::Addresses(socket.ip().into(), Some(socket.port())));
+        }
+        let examples = r#""192.168.1.0/24", "10.0.0.5", "nas.local" or "localhost:3000""#;
+        Self::parse_name(&entry).ok_or_else(|| format!("{entry:?} must be like {examples}"))
     }
 }
 
@@ -145,6 +138,13 @@ impl Private {
             Self::Name(name, port) => (name == host(url), port),
         };
         matches && (port.is_none() || *port == url.port_or_known_default())
+    }
+
+    fn parse_name(entry: &str) -> Option<Self> {
+        match entry.split_once(':') {
+            Some((name, port)) => Some(Self::Name(parse_host(name)?, Some(port.parse().ok()?))),
+            None => Some(Self::Name(parse_host(entry)?, None)),
+        }
     }
 }
 

@@ -227,7 +227,8 @@ fn a_redirect_within_an_approved_host_is_followed_but_not_for_ever() {
 
 #[test]
 fn html_becomes_readable_text() {
-    let page = "<title>t</title><style>p{}</style><script>hidden()</script><h1>Fish &amp; chips</h1>\
+    let page = "<title>t</title><style>p{}</style><script>hidden()</script><h1>Fish &amp; \
+        chips</h1>\
         <ul><li>cod<li><a href='https://a.test/x'>more</a></ul><pre>a\n  b</pre>";
     let text = Site::html(page).get(json!({}), 0).value;
     assert!(
@@ -244,7 +245,8 @@ fn html_becomes_readable_text() {
 
 #[test]
 fn a_table_is_one_line_a_row_whatever_its_spans() {
-    let page = "<table><tr><th>pin<th>use<tr><td colspan=18446744073709551615 rowspan=65534>17<td>fan</table>\
+    let page = "<table><tr><th>pin<th>use<tr><td colspan=18446744073709551615 \
+        rowspan=65534>17<td>fan</table>\
         <ol start=9223372036854775807><li>a<li>b</ol>";
     let text = Site::html(page).get(json!({}), 0).value;
     assert!(
@@ -326,10 +328,8 @@ fn what_is_not_text_or_not_a_success_is_an_error() {
 
 #[test]
 fn a_long_page_is_read_in_parts() {
-    let (site, settings) = (
-        Site::fixed("200 OK", "aéébc"),
-        json!({ "max_output_bytes": 4 }),
-    );
+    let site = Site::fixed("200 OK", "aéébc");
+    let settings = json!({ "max_output_bytes": 4 });
     assert_eq!(
         site.get(settings.clone(), 0).value,
         "aéé\n[2 bytes left out (http.max_output_bytes): go on with offset 5]"
@@ -368,10 +368,8 @@ fn a_trickle_times_out_and_a_silence_can_be_cancelled() {
     );
 
     let silent = Site::new(|_, stream| std::io::copy(stream, &mut std::io::sink()).map(drop));
-    let (client, log) = (
-        Client::new(json!({ "allowed_private": [silent.entry()] })),
-        Arc::clone(&silent.1),
-    );
+    let client = Client::new(json!({ "allowed_private": [silent.entry()] }));
+    let log = Arc::clone(&silent.1);
     let cancel = Cancel::default().or_when(move || !log.lock().unwrap().is_empty());
     fails(
         &client.call(json!({ "url": silent.url("127.0.0.1") }), &Nobody, &cancel),

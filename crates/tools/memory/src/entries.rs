@@ -7,7 +7,7 @@ use tollgate_kernel::Error;
 use crate::{Memory, words};
 
 /// For each sender.
-const MOST_ENTRIES: u32 = 200_000;
+const MAX_ENTRIES: u32 = 200_000;
 
 /// The index holds each entry's key and value as [`words::spaced`] gives them, under the entry's
 /// id.
@@ -20,7 +20,8 @@ pub(crate) const MIGRATIONS: &[&str] = &["
         key, value, tokenize = \"porter unicode61 remove_diacritics 2 categories 'L* N* M* Co So'\"
     );
     INSERT INTO words (words, rank) VALUES ('secure-delete', 1);
-    CREATE TRIGGER forget_words AFTER DELETE ON entries BEGIN DELETE FROM words WHERE rowid = old.id; END;
+    CREATE TRIGGER forget_words AFTER DELETE ON entries
+        BEGIN DELETE FROM words WHERE rowid = old.id; END;
 "];
 
 const LIST: &str = "
@@ -29,10 +30,13 @@ const LIST: &str = "
 
 /// A word counts twice as much in a key as in a value. Of equals, the newest comes first.
 const RECALL: &str = "
-    SELECT entries.key, entries.value, sender, receipt, time FROM words CROSS JOIN entries ON id = words.rowid
+    SELECT entries.key, entries.value, sender, receipt, time
+    FROM words CROSS JOIN entries ON id = words.rowid
     WHERE words MATCH ?2 AND sender = ?1 ORDER BY bm25(words, 2, 1), id DESC LIMIT ?3";
 
-const NEWEST: &str = "SELECT key, value, sender, receipt, time FROM entries WHERE sender = ?1 ORDER BY id DESC LIMIT ?2";
+const NEWEST: &str = "
+    SELECT key, value, sender, receipt, time FROM entries
+    WHERE sender = ?1 ORDER BY id DESC LIMIT ?2";
 
 /// One thing that is remembered.
 #[derive(Debug, Clone, Serialize)]
@@ -69,13 +73,13 @@ fn remove(connection: &Connection, sender: &str, key: &str) -> rusqlite::Result<
     )? > 0)
 }
 
-/// There are no more entries than the highest id, so most stores count nothing.
+/// There are no more entries than the highest id, so a store rarely has to count.
 fn is_full(connection: &Connection, sender: &str) -> rusqlite::Result<bool> {
     let sql = "SELECT CASE WHEN (SELECT max(id) FROM entries) >= ?2
         THEN (SELECT count(*) FROM entries WHERE sender = ?1) >= ?2 ELSE 0 END";
     connection
         .prepare_cached(sql)?
-        .query_row((sender, MOST_ENTRIES), |row| row.get(0))
+        .query_row((sender, MAX_ENTRIES), |row| row.get(0))
 }
 
 impl Memory {
@@ -124,22 +128,27 @@ impl Memory {
         })?;
         let full = || {
             Error::new(format!(
-                "a sender may have {MOST_ENTRIES} memories; forget one, or reuse its key"
+                "a sender may have {MAX_ENTRIES} memories; forget one, or reuse its key"
             ))
         };
         stored.then_some(()).ok_or_else(full)
     }
 
     /// The sender's best matches. A blank query gives the newest entries.
-    pub(crate) fn recall(&self, sender: &str, query: &str, most: u32) -> Result<Vec<Entry>, Error> {
+    pub(crate) fn recall(
+        &self,
+        sender: &str,
+        query: &str,
+        limit: u32,
+    ) -> Result<Vec<Entry>, Error> {
         self.database.with(|connection| match words::any_of(query) {
             Some(words) => connection
                 .prepare_cached(RECALL)?
-                .query_map((sender, words, most), entry)?
+                .query_map((sender, words, limit), entry)?
                 .collect(),
             None => connection
                 .prepare(NEWEST)?
-                .query_map((sender, most), entry)?
+                .query_map((sender, limit), entry)?
                 .collect(),
         })
     }

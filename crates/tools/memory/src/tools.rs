@@ -2,78 +2,57 @@
 
 use std::time::UNIX_EPOCH;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Value, json};
 use tollgate_kernel::{
     Action, Call, Cancel, Effect, Error, Output, Permit, Plan, Redactor, Risk, Spec, Toolset,
 };
+use tollgate_schema::schema_of;
 
 use crate::{Entry, MEMORY, Memory};
 
-const MOST_KEY_BYTES: usize = 256;
-const MOST_VALUE_BYTES: usize = 16 << 10;
-const MOST_QUERY_BYTES: usize = 2 << 10;
-const MOST_RECALLED: u32 = 10;
+const MAX_KEY_BYTES: usize = 256;
+const MAX_VALUE_BYTES: usize = 16 << 10;
+const MAX_QUERY_BYTES: usize = 2 << 10;
+const MAX_RECALLED: u32 = 10;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Store {
     key: String,
     value: String,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Recall {
     query: String,
 }
 
 /// A model often repeats the value here, which does no harm.
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Forget {
     key: String,
-}
-
-fn within(name: &str, text: &str, most: usize) -> Result<(), Error> {
-    if text.len() > most {
-        return Err(Error::new(format!(
-            "a memory {name} may have {most} bytes, and this has {}; shorten it",
-            text.len()
-        )));
-    }
-    Ok(())
-}
-
-fn spec(name: &str, description: &str, arguments: &[&str]) -> Spec {
-    let properties: Value = arguments
-        .iter()
-        .map(|&name| (name, json!({ "type": "string" })))
-        .collect();
-    Spec::new(
-        name,
-        description,
-        json!({ "type": "object", "properties": properties, "required": arguments }),
-    )
 }
 
 impl Toolset for Memory {
     fn specs(&self, _: &Cancel) -> Vec<Spec> {
         vec![
-            spec(
+            Spec::new(
                 "memory_store",
                 "Remember something for later sessions, under a short key.",
-                &["key", "value"],
+                schema_of::<Store>(),
             ),
-            spec(
+            Spec::new(
                 "memory_recall",
                 "Search what was remembered. An empty query gives the newest.",
-                &["query"],
+                schema_of::<Recall>(),
             )
             .read_only(),
-            spec(
+            Spec::new(
                 "memory_forget",
                 "Forget what is remembered under a key.",
-                &["key"],
+                schema_of::<Forget>(),
             ),
         ]
     }
@@ -91,16 +70,13 @@ impl Toolset for Memory {
                         "a memory key is a short name on one line, such as \"deploy-day\"",
                     ));
                 }
-                within("key", &key, MOST_KEY_BYTES).and(within(
-                    "value",
-                    &value,
-                    MOST_VALUE_BYTES,
-                ))?;
+                check_length("key", &key, MAX_KEY_BYTES)?;
+                check_length("value", &value, MAX_VALUE_BYTES)?;
                 (Risk::Medium, Action::Write, key)
             }
             "memory_recall" => {
                 let Recall { query } = call.parse()?;
-                within("query", &query, MOST_QUERY_BYTES)?;
+                check_length("query", &query, MAX_QUERY_BYTES)?;
                 (Risk::Low, Action::Read, query)
             }
             _ => (Risk::Medium, Action::Delete, call.parse::<Forget>()?.key),
@@ -110,49 +86,62 @@ impl Toolset for Memory {
     }
 
     fn run(&self, permit: Permit<'_>, _: &Cancel) -> Result<Output, Error> {
-        let (call, sender) = (permit.call(), permit.sender().identity());
-        match call.tool.as_str() {
-            "memory_store" => {
-                let Store { key, value } = call.parse()?;
-                let done = format!("Stored {key:?}.");
-                let time = UNIX_EPOCH
-                    .elapsed()
-                    .unwrap_or_default()
-                    .as_millis()
-                    .try_into()
-                    .unwrap_or(i64::MAX);
-                self.store(&Entry {
-                    key,
-                    value,
-                    sender,
-                    receipt: permit.receipt_for(&done),
-                    time,
-                })?;
-                Ok(Output::new(done))
-            }
-            "memory_recall" => {
-                let found = self.recall(&sender, &call.parse::<Recall>()?.query, MOST_RECALLED)?;
-                // Indented, so that a value's lines cannot pass for other entries. That would split
-                // a secret of several lines, so it is redacted first.
-                let indented = |value: &str| self.secrets.redact(value).replace('\n', "\n  ");
-                let lines = found
-                    .iter()
-                    .map(|entry| format!("{}: {}\n", entry.key, indented(&entry.value)));
-                Ok(Output::new(if found.is_empty() {
-                    "[no memory matches]".into()
-                } else {
-                    String::from_iter(lines)
-                }))
-            }
-            _ => {
-                let Forget { key } = call.parse()?;
-                if !self.forget(&sender, &key)? {
-                    return Err(Error::new(format!(
-                        "nothing is remembered under {key:?}; memory_recall shows the keys"
-                    )));
-                }
-                Ok(Output::new(format!("Forgot {key:?}.")))
-            }
-        }
+        let call = permit.call();
+        let sender = permit.sender().identity();
+        let result = match call.tool.as_str() {
+            "memory_store" => self.run_store(call.parse()?, sender, &permit),
+            "memory_recall" => self.run_recall(&call.parse()?, &sender),
+            _ => self.run_forget(&call.parse()?, &sender),
+        };
+        result.map(Output::new)
     }
+}
+
+impl Memory {
+    fn run_store(&self, args: Store, sender: String, permit: &Permit<'_>) -> Result<String, Error> {
+        let result = format!("Stored {:?}.", args.key);
+        let now = UNIX_EPOCH.elapsed().unwrap_or_default();
+        self.store(&Entry {
+            key: args.key,
+            value: args.value,
+            sender,
+            receipt: permit.receipt_for(&result),
+            time: now.as_millis().try_into().unwrap_or(i64::MAX),
+        })?;
+        Ok(result)
+    }
+
+    fn run_recall(&self, args: &Recall, sender: &str) -> Result<String, Error> {
+        let entries = self.recall(sender, &args.query, MAX_RECALLED)?;
+        if entries.is_empty() {
+            return Ok("[no memory matches]".into());
+        }
+        let mut result = String::new();
+        for entry in entries {
+            // Indented, so that a value's lines cannot pass for other entries. That would split a
+            // secret of several lines, so it is redacted first.
+            let value = self.secrets.redact(&entry.value).replace('\n', "\n  ");
+            result += &format!("{}: {value}\n", entry.key);
+        }
+        Ok(result)
+    }
+
+    fn run_forget(&self, Forget { key }: &Forget, sender: &str) -> Result<String, Error> {
+        if !self.forget(sender, key)? {
+            return Err(Error::new(format!(
+                "nothing is remembered under {key:?}; memory_recall shows the keys"
+            )));
+        }
+        Ok(format!("Forgot {key:?}."))
+    }
+}
+
+fn check_length(name: &str, text: &str, limit: usize) -> Result<(), Error> {
+    if text.len() > limit {
+        return Err(Error::new(format!(
+            "a memory {name} may have {limit} bytes, and this has {}; shorten it",
+            text.len()
+        )));
+    }
+    Ok(())
 }

@@ -7,19 +7,24 @@ use std::collections::BTreeSet;
 fn stands_alone(character: char) -> bool {
     matches!(
         character,
-        '\u{a9}' | '\u{ae}' | '\u{b0}' | '\u{e00}'..='\u{109f}' | '\u{1780}'..='\u{17ff}' | '\u{2100}'..='\u{2bff}'
-        | '\u{2e80}'..='\u{2fff}' | '\u{3040}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{f900}'..='\u{faff}'
-        | '\u{fe0f}' | '\u{ff66}'..='\u{ff9f}' | '\u{1f000}'..='\u{3ffff}'
+        '\u{a9}' | '\u{ae}' | '\u{b0}' | '\u{e00}'..='\u{109f}' | '\u{1780}'..='\u{17ff}'
+        | '\u{2100}'..='\u{2bff}' | '\u{2e80}'..='\u{2fff}' | '\u{3040}'..='\u{9fff}'
+        | '\u{ac00}'..='\u{d7af}' | '\u{f900}'..='\u{faff}' | '\u{fe0f}' | '\u{ff66}'..='\u{ff9f}'
+        | '\u{1f000}'..='\u{3ffff}'
     )
 }
 
 /// `text` with each character of those scripts made a word of its own.
 pub(crate) fn spaced(text: &str) -> String {
-    let pad = |character: char| stands_alone(character).then_some(' ');
-    text.chars()
-        .flat_map(|character| [pad(character), Some(character), pad(character)])
-        .flatten()
-        .collect()
+    let mut spaced = String::new();
+    for character in text.chars() {
+        if stands_alone(character) {
+            spaced.extend([' ', character, ' ']);
+        } else {
+            spaced.push(character);
+        }
+    }
+    spaced
 }
 
 /// A full-text query for any of the words of `text`, or `None` if it is blank. Nothing in it acts
@@ -42,14 +47,12 @@ pub(crate) fn any_of(text: &str) -> Option<String> {
         } else {
             // The tokenizer stems only English; for the rest, a word also matches those that start
             // with it.
-            terms.insert(format!(
-                "\"{word}\"{}",
-                if word.is_ascii() || run.len() < 3 {
-                    ""
-                } else {
-                    "*"
-                }
-            ));
+            let wildcard = if word.is_ascii() || run.len() < 3 {
+                ""
+            } else {
+                "*"
+            };
+            terms.insert(format!("\"{word}\"{wildcard}"));
         }
     }
     // Punctuation alone matches nothing.

@@ -3,12 +3,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::json;
 use tollgate_kernel::{
     Action, Call, Cancel, Effect, Error, Kind, Launcher, Output, Permit, Plan, Process, Risk, Spec,
     Toolset,
 };
+use tollgate_schema::schema_of;
 use tollgate_shell_syntax::{Analysis, COMMAND};
 
 const NAME: &str = "shell_exec";
@@ -19,7 +20,7 @@ pub struct ShellTool {
     timeout: Duration,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Args {
     command: String,
@@ -36,8 +37,7 @@ impl Toolset for ShellTool {
     fn specs(&self, _: &Cancel) -> Vec<Spec> {
         let description =
             "Run a bash command line. Each call starts afresh in the workspace, with no input.";
-        let schema = json!({ "type": "object", "properties": { "command": { "type": "string" } }, "required": ["command"] });
-        vec![Spec::new(NAME, description, schema)]
+        vec![Spec::new(NAME, description, schema_of::<Args>())]
     }
 
     fn owns(&self, tool: &str) -> bool {
