@@ -5,23 +5,25 @@ use std::path::Path;
 use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE;
 use rusqlite::{Connection, MAIN_DB};
 
-use crate::{Fault, Schema, beside};
+use crate::error::StoreError;
+use crate::file::beside;
+use crate::schema::Schema;
 
-pub(crate) fn run(connection: &Connection, path: &Path, schema: Schema) -> Result<(), Fault> {
+pub(crate) fn run(connection: &Connection, path: &Path, schema: Schema) -> Result<(), StoreError> {
     // A damaged file and its log are left as they are, for whoever tries to recover them.
     connection.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
     schema.check(connection)?;
     check_last_page(connection, path)?;
     check_pages(connection)?;
     if connection.is_readonly(MAIN_DB)? {
-        return Err(Fault::ReadOnly);
+        return Err(StoreError::ReadOnly);
     }
     connection.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
     Ok(())
 }
 
 /// SQLite fills a short last page with zeros, and says nothing.
-fn check_last_page(connection: &Connection, path: &Path) -> Result<(), Fault> {
+fn check_last_page(connection: &Connection, path: &Path) -> Result<(), StoreError> {
     let page_size: u32 = connection.pragma_query_value(None, "page_size", |row| row.get(0))?;
     let is_whole = path.metadata()?.len().is_multiple_of(page_size.into());
     // A checkpoint that ran out of room leaves a short page too, but then the log still has all of
@@ -32,14 +34,14 @@ fn check_last_page(connection: &Connection, path: &Path) -> Result<(), Fault> {
     if is_whole || has_log {
         Ok(())
     } else {
-        Err(Fault::Truncated)
+        Err(StoreError::Truncated)
     }
 }
 
-fn check_pages(connection: &Connection) -> Result<(), Fault> {
+fn check_pages(connection: &Connection) -> Result<(), StoreError> {
     let verdict: String = connection.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
     match verdict.lines().last().unwrap_or_default() {
         "ok" => Ok(()),
-        finding => Err(Fault::Damaged(finding.into())),
+        finding => Err(StoreError::Damaged(finding.into())),
     }
 }

@@ -6,10 +6,13 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::Path;
 
-use crate::{Fault, Schema, Stamp, beside, connect};
+use crate::error::StoreError;
+use crate::file::{beside, connect};
+use crate::schema::Schema;
+use crate::stamp::FileStamp;
 
-pub(crate) fn if_missing(path: &Path, schema: Schema) -> Result<(), Fault> {
-    if Stamp::of(path)?.is_some() {
+pub(crate) fn if_missing(path: &Path, schema: Schema) -> Result<(), StoreError> {
+    if FileStamp::of(path)?.is_some() {
         return Ok(());
     }
     let folder = path
@@ -23,7 +26,7 @@ pub(crate) fn if_missing(path: &Path, schema: Schema) -> Result<(), Fault> {
     let folder = File::open(folder)?;
     folder.lock()?;
     // Another process may have made it while this one waited.
-    let made = if Stamp::of(path)?.is_some() {
+    let made = if FileStamp::of(path)?.is_some() {
         Ok(())
     } else {
         create(path, schema)
@@ -34,7 +37,7 @@ pub(crate) fn if_missing(path: &Path, schema: Schema) -> Result<(), Fault> {
     made
 }
 
-fn create(path: &Path, schema: Schema) -> Result<(), Fault> {
+fn create(path: &Path, schema: Schema) -> Result<(), StoreError> {
     let draft = beside(path, ".new");
     remove_if_present(&draft)?;
     remove_logs(&draft)?;
@@ -56,9 +59,10 @@ fn create(path: &Path, schema: Schema) -> Result<(), Fault> {
 }
 
 fn remove_logs(database: &Path) -> io::Result<()> {
-    ["-wal", "-shm", "-journal"]
-        .into_iter()
-        .try_for_each(|suffix| remove_if_present(&beside(database, suffix)))
+    for suffix in ["-wal", "-shm", "-journal"] {
+        remove_if_present(&beside(database, suffix))?;
+    }
+    Ok(())
 }
 
 fn remove_if_present(file: &Path) -> io::Result<()> {

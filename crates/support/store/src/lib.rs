@@ -3,7 +3,8 @@
 
 mod check;
 mod create;
-mod fault;
+mod error;
+mod file;
 mod recent;
 mod schema;
 mod stamp;
@@ -11,17 +12,16 @@ mod stamp;
 mod tests;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::sync::Mutex;
 
-use fault::Fault;
-use rusqlite::{Connection, OpenFlags};
-use schema::Schema;
-use stamp::Stamp;
+use rusqlite::Connection;
 use tollgate_kernel::Error;
+use tollgate_sync::lock;
 
-/// How long to wait for another process's write.
-const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
+use crate::error::StoreError;
+use crate::file::connect;
+use crate::schema::Schema;
+use crate::stamp::FileStamp;
 
 /// A database that is made and opened on first use.
 pub struct Database {
@@ -31,13 +31,13 @@ pub struct Database {
     durable: bool,
     open: Mutex<Option<Open>>,
     /// The file as it was when it last passed a check.
-    checked: Mutex<Option<Stamp>>,
+    checked: Mutex<Option<FileStamp>>,
 }
 
 /// A connection, and the file that it was opened on.
 struct Open {
     connection: Connection,
-    file: Stamp,
+    file: FileStamp,
 }
 
 impl Database {
@@ -73,10 +73,10 @@ impl Database {
         &self,
         work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>,
     ) -> Result<T, Error> {
-        let mut slot = locked(&self.open);
+        let mut slot = lock(&self.open);
         let connection = self
             .connection(&mut slot)
-            .map_err(|fault| self.report(&fault))?;
+            .map_err(|failure| self.report(&failure))?;
         let changes = connection.total_changes();
         let value = work(connection).map_err(|error| self.report(&error.into()))?;
         if connection.total_changes() > changes {
@@ -91,14 +91,14 @@ impl Database {
     /// The whole file is read, unless it is unchanged since it last passed.
     pub fn check(&self) -> Result<(), Error> {
         recent::check(&self.path)?;
-        self.check_file().map_err(|fault| self.explain(&fault))
+        self.check_file().map_err(|failure| self.explain(&failure))
     }
 
-    fn check_file(&self) -> Result<(), Fault> {
-        let Some(file) = Stamp::of(&self.path)? else {
+    fn check_file(&self) -> Result<(), StoreError> {
+        let Some(file) = FileStamp::of(&self.path)? else {
             return Ok(());
         };
-        let mut checked = locked(&self.checked);
+        let mut checked = lock(&self.checked);
         if *checked != Some(file) {
             file.check_length()?;
             check::run(&connect(&self.path)?, &self.path, self.schema)?;
@@ -107,23 +107,23 @@ impl Database {
         Ok(())
     }
 
-    fn connection<'a>(&self, slot: &'a mut Option<Open>) -> Result<&'a mut Connection, Fault> {
+    fn connection<'a>(&self, slot: &'a mut Option<Open>) -> Result<&'a mut Connection, StoreError> {
         let open = match slot.take() {
             Some(open) => open,
             None => self.open()?,
         };
         // SQLite would go on from its cache and its log, and write what nobody can read again.
-        let file = Stamp::of(&self.path)?
+        let file = FileStamp::of(&self.path)?
             .filter(|file| file.is_same_file(&open.file))
-            .ok_or(Fault::Replaced)?;
+            .ok_or(StoreError::Replaced)?;
         let open = slot.insert(open);
         file.check_length()?;
         Ok(&mut open.connection)
     }
 
-    fn open(&self) -> Result<Open, Fault> {
+    fn open(&self) -> Result<Open, StoreError> {
         create::if_missing(&self.path, self.schema)?;
-        let file = Stamp::of(&self.path)?.ok_or(Fault::Replaced)?;
+        let file = FileStamp::of(&self.path)?.ok_or(StoreError::Replaced)?;
         file.check_length()?;
         let mut connection = connect(&self.path)?;
         connection.pragma_update(
@@ -135,37 +135,19 @@ impl Database {
         Ok(Open { connection, file })
     }
 
-    /// Words a fault, and keeps it for [`check`](Self::check) if it is the file's or the disk's.
-    fn report(&self, fault: &Fault) -> Error {
-        let error = self.explain(fault);
-        if fault.is_of_storage() {
+    /// Words a failure, and keeps it for [`check`](Self::check) if it is the file's or the disk's.
+    fn report(&self, failure: &StoreError) -> Error {
+        let error = self.explain(failure);
+        if failure.is_of_storage() {
             recent::record(&self.path, &error);
         }
         error
     }
 
-    fn explain(&self, fault: &Fault) -> Error {
-        Error::new(format!("cannot use {} {:?}: {fault}", self.what, self.path))
+    fn explain(&self, failure: &StoreError) -> Error {
+        Error::new(format!(
+            "cannot use {} {:?}: {failure}",
+            self.what, self.path
+        ))
     }
-}
-
-/// Opens a file that exists.
-fn connect(path: &Path) -> rusqlite::Result<Connection> {
-    let connection =
-        Connection::open_with_flags(path, OpenFlags::default() - OpenFlags::SQLITE_OPEN_CREATE)?;
-    connection.busy_timeout(BUSY_TIMEOUT)?;
-    // 256 KiB in place of 2 MB. The kernel caches the file as well, and can give that memory back.
-    connection.pragma_update(None, "cache_size", -256)?;
-    Ok(connection)
-}
-
-/// The name of a file that belongs to the database at `path`, such as its `-wal`.
-fn beside(path: &Path, suffix: &str) -> PathBuf {
-    let mut name = path.as_os_str().to_owned();
-    name.push(suffix);
-    name.into()
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -7,8 +7,9 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use tollgate_kernel::Error;
+use tollgate_sync::lock;
 
-use crate::{Stamp, locked};
+use crate::stamp::FileStamp;
 
 /// A store that is seldom written would otherwise count as failing long after the disk was cleared.
 const MAX_AGE: Duration = Duration::from_secs(5 * 60);
@@ -20,7 +21,7 @@ struct Failure {
     error: Error,
     at: Instant,
     /// A failure says nothing of a file that has since been restored or moved away.
-    file: Option<Stamp>,
+    file: Option<FileStamp>,
 }
 
 pub(crate) fn record(path: &Path, error: &Error) {
@@ -29,17 +30,17 @@ pub(crate) fn record(path: &Path, error: &Error) {
         at: Instant::now(),
         file: stamp(path),
     };
-    locked(&FAILURES).insert(path.into(), failure);
+    lock(&FAILURES).insert(path.into(), failure);
 }
 
 /// A write has worked.
 pub(crate) fn clear(path: &Path) {
-    locked(&FAILURES).remove(path);
+    lock(&FAILURES).remove(path);
 }
 
 pub(crate) fn check(path: &Path) -> Result<(), Error> {
     let file = stamp(path);
-    match locked(&FAILURES).get(path) {
+    match lock(&FAILURES).get(path) {
         Some(failure) if failure.at.elapsed() < MAX_AGE && failure.file == file => {
             Err(failure.error.clone())
         }
@@ -47,6 +48,6 @@ pub(crate) fn check(path: &Path) -> Result<(), Error> {
     }
 }
 
-fn stamp(path: &Path) -> Option<Stamp> {
-    Stamp::of(path).ok().flatten()
+fn stamp(path: &Path) -> Option<FileStamp> {
+    FileStamp::of(path).ok().flatten()
 }

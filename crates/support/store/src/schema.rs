@@ -2,7 +2,7 @@
 
 use rusqlite::{Connection, TransactionBehavior};
 
-use crate::Fault;
+use crate::error::StoreError;
 
 /// Migration number N, from 1, takes the format from version N - 1 to N.
 #[derive(Clone, Copy)]
@@ -10,7 +10,7 @@ pub(crate) struct Schema(pub(crate) &'static [&'static str]);
 
 impl Schema {
     /// Brings a stored database up to date.
-    pub(crate) fn upgrade(self, connection: &mut Connection) -> Result<(), Fault> {
+    pub(crate) fn upgrade(self, connection: &mut Connection) -> Result<(), StoreError> {
         if self.stored_version(connection)? < self.0.len() {
             self.migrate(connection)
         } else {
@@ -19,7 +19,7 @@ impl Schema {
     }
 
     /// Runs the migrations that a database lacks, which for a new one is all of them.
-    pub(crate) fn migrate(self, connection: &mut Connection) -> Result<(), Fault> {
+    pub(crate) fn migrate(self, connection: &mut Connection) -> Result<(), StoreError> {
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         // It is read under the lock, since another process may have got here first.
         let found = self.version(&transaction)?;
@@ -31,7 +31,7 @@ impl Schema {
     }
 
     /// Fails unless a stored database has every table of its version.
-    pub(crate) fn check(self, connection: &Connection) -> Result<(), Fault> {
+    pub(crate) fn check(self, connection: &Connection) -> Result<(), StoreError> {
         let model = Connection::open_in_memory()?;
         for migration in self.0.iter().take(self.stored_version(connection)?) {
             model.execute_batch(migration)?;
@@ -41,24 +41,27 @@ impl Schema {
             .into_iter()
             .find(|table| !found.contains(table))
         {
-            Some(table) => Err(Fault::Damaged(format!("the table {table:?} is missing"))),
+            Some(table) => Err(StoreError::Damaged(format!(
+                "the table {table:?} is missing"
+            ))),
             None => Ok(()),
         }
     }
 
     /// A database gets its name only once it has a version, so one without has lost what it held.
-    fn stored_version(self, connection: &Connection) -> Result<usize, Fault> {
+    fn stored_version(self, connection: &Connection) -> Result<usize, StoreError> {
         match self.version(connection)? {
-            0 => Err(Fault::Emptied),
+            0 => Err(StoreError::Emptied),
             version => Ok(version),
         }
     }
 
-    fn version(self, connection: &Connection) -> Result<usize, Fault> {
+    fn version(self, connection: &Connection) -> Result<usize, StoreError> {
         let found: u16 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
-        let (found, known) = (usize::from(found), self.0.len());
+        let found = usize::from(found);
+        let known = self.0.len();
         if found > known {
-            Err(Fault::Newer { found, known })
+            Err(StoreError::Newer { found, known })
         } else {
             Ok(found)
         }

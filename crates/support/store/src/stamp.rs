@@ -7,21 +7,21 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use crate::Fault;
+use crate::error::StoreError;
 
 /// SQLite's smallest page.
 const MIN_LENGTH: u64 = 512;
 
 /// It differs once the file is written, cut, replaced, or given another owner or mode.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Stamp {
+pub(crate) struct FileStamp {
     device: u64,
     inode: u64,
     length: u64,
     changed: (i64, i64),
 }
 
-impl Stamp {
+impl FileStamp {
     /// `None` if there is no such file.
     pub(crate) fn of(path: &Path) -> io::Result<Option<Self>> {
         let about = match path.metadata() {
@@ -45,10 +45,10 @@ impl Stamp {
 
     /// SQLite takes an empty file for a new database, and deletes its log, so it must not be shown
     /// one.
-    pub(crate) fn check_length(&self) -> Result<(), Fault> {
+    pub(crate) fn check_length(&self) -> Result<(), StoreError> {
         match self.length {
-            0 => Err(Fault::Emptied),
-            1..MIN_LENGTH => Err(Fault::Truncated),
+            0 => Err(StoreError::Emptied),
+            1..MIN_LENGTH => Err(StoreError::Truncated),
             _ => Ok(()),
         }
     }

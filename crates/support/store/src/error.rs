@@ -10,7 +10,7 @@ const CHECK_OWNER: &str = "check who owns it, or set TOLLGATE_STATE_DIR";
 const MAKE_ROOM: &str = "check the disk's free space, and the limit on a file's size (`ulimit -f`)";
 
 #[derive(Debug)]
-pub(crate) enum Fault {
+pub(crate) enum StoreError {
     Sqlite(rusqlite::Error),
     Io(io::Error),
     Emptied,
@@ -21,7 +21,7 @@ pub(crate) enum Fault {
     Newer { found: usize, known: usize },
 }
 
-impl Fault {
+impl StoreError {
     /// Whether the file or the disk is at fault, rather than one statement.
     pub(crate) fn is_of_storage(&self) -> bool {
         !matches!(self, Self::Sqlite(_)) || self.fix().is_some()
@@ -46,7 +46,7 @@ impl Fault {
     }
 }
 
-impl fmt::Display for Fault {
+impl fmt::Display for StoreError {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Sqlite(error) => write!(out, "{error}"),
@@ -65,13 +65,13 @@ impl fmt::Display for Fault {
     }
 }
 
-impl From<rusqlite::Error> for Fault {
+impl From<rusqlite::Error> for StoreError {
     fn from(error: rusqlite::Error) -> Self {
         Self::Sqlite(error)
     }
 }
 
-impl From<io::Error> for Fault {
+impl From<io::Error> for StoreError {
     fn from(error: io::Error) -> Self {
         Self::Io(error)
     }
