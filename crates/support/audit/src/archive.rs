@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::file;
-use crate::line::{Head, Line, ROTATION};
+use crate::line::{Head, LogLine, ROTATION};
 
 /// A log's space is shared among this many files, the current one included.
 pub(crate) const MAX_FILES: usize = 8;
@@ -137,7 +137,7 @@ fn head_before(file: &File) -> io::Result<Option<Head>> {
     let first = bytes
         .split(|&byte| byte == b'\n')
         .next()
-        .and_then(Line::parse);
+        .and_then(LogLine::parse);
     Ok(first
         .filter(|line| line.is(ROTATION))
         .map(|line| line.head_before()))

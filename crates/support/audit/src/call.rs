@@ -6,11 +6,11 @@ use tollgate_kernel::{Action, Effect, Outcome, Process, Record, Session, digest}
 use tollgate_text::{Clip, Secrets};
 
 /// Twice the longest command line that Linux can start, so that whatever ran is there in full.
-const MOST_ARGS_BYTES: usize = 256 << 10;
+const MAX_ARGS_BYTES: usize = 256 << 10;
 /// JSON parsers refuse much more.
-const MOST_ARGS_DEPTH: usize = 64;
-const MOST_TEXT_BYTES: usize = 2 << 10;
-const MOST_EFFECTS: usize = 32;
+const MAX_ARGS_DEPTH: usize = 64;
+const MAX_TEXT_BYTES: usize = 2 << 10;
+const MAX_EFFECTS: usize = 32;
 
 /// How far a call got.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,7 +46,7 @@ pub enum Verdict {
 /// One effect that was judged.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Touch {
+pub struct LoggedEffect {
     /// What is affected, such as `path` or `process`.
     pub kind: String,
     /// Whether it changes anything.
@@ -81,7 +81,7 @@ pub struct Call {
     /// The SHA-256 of the whole arguments, as compact JSON with sorted keys.
     pub args_digest: String,
     /// The first effects that were judged.
-    pub effects: Vec<Touch>,
+    pub effects: Vec<LoggedEffect>,
     /// None if it failed before the layers had decided.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub verdict: Option<Verdict>,
@@ -195,8 +195,8 @@ impl Call {
             effects: record
                 .effects
                 .iter()
-                .take(MOST_EFFECTS)
-                .map(Touch::new)
+                .take(MAX_EFFECTS)
+                .map(LoggedEffect::new)
                 .collect(),
             verdict,
             layer: record.layer,
@@ -211,7 +211,7 @@ impl Call {
     }
 }
 
-impl Touch {
+impl LoggedEffect {
     fn new(effect: &Effect) -> Self {
         Self {
             kind: clip(&effect.kind.name),
@@ -237,14 +237,14 @@ pub(crate) fn canonical(args: &Value) -> String {
 /// The arguments as they are; failing that, with each long string clipped; failing that, as one
 /// clipped string.
 fn fit(args: &Value, text: &str) -> Value {
-    if depth(args) > MOST_ARGS_DEPTH {
+    if depth(args) > MAX_ARGS_DEPTH {
         return clip(text).into();
     }
-    if text.len() <= MOST_ARGS_BYTES {
+    if text.len() <= MAX_ARGS_BYTES {
         return args.clone();
     }
     let clipped = clip_strings(args);
-    if clipped.to_string().len() <= MOST_ARGS_BYTES {
+    if clipped.to_string().len() <= MAX_ARGS_BYTES {
         clipped
     } else {
         clip(text).into()
@@ -272,7 +272,7 @@ fn clip_strings(value: &Value) -> Value {
 }
 
 fn clip(text: &str) -> String {
-    let mut clip = Clip::new(MOST_TEXT_BYTES);
+    let mut clip = Clip::new(MAX_TEXT_BYTES);
     clip.push(text.as_bytes());
     // The engine has redacted the record already.
     clip.finish("too long for the audit log", &Secrets::default())

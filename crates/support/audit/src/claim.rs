@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use tollgate_kernel::{Error, digest};
 
 use crate::call::canonical;
-use crate::line::{BEGIN, END, Line};
+use crate::line::{BEGIN, END, LogLine};
 use crate::{Call, Head, Reader, Status, Trust};
 
 /// That a call succeeded with a value.
@@ -61,15 +61,19 @@ impl Reader {
     ) -> Result<Result<(u64, Call), String>, Error> {
         let mut args = claim.args.clone();
         // The engine takes this one out before a call is recorded.
-        args.as_object_mut().and_then(|args| args.remove("cites"));
-        let (args, result) = (digest(canonical(&args)), digest(&claim.value));
+        if let Value::Object(fields) = &mut args {
+            fields.remove("cites");
+        }
+        let args = digest(canonical(&args));
+        let result = digest(&claim.value);
         let mut found = Err("no call of this tool with these arguments is recorded".to_owned());
-        let mut consider = |line: &Line<'_>, bytes: &[u8]| {
+        let mut consider = |line: &LogLine<'_>, bytes: &[u8]| {
             // Looking for the digest first spares parsing nearly every line.
             if (line.is(BEGIN) || line.is(END))
                 && str::from_utf8(bytes).is_ok_and(|text| text.contains(&args))
                 && let Ok(call) = serde_json::from_slice::<Call>(bytes)
-                && (&call.tool, &call.args_digest) == (&claim.tool, &args)
+                && call.tool == claim.tool
+                && call.args_digest == args
                 && claim
                     .session
                     .as_ref()
@@ -84,11 +88,10 @@ impl Reader {
                 }
             }
         };
-        Ok(
-            match self.walk(trust, known, progress, &mut consider)?.fault {
-                Some(fault) => Err(format!("the log does not verify: {fault}")),
-                None => found,
-            },
-        )
+        let summary = self.walk(trust, known, progress, &mut consider)?;
+        Ok(match summary.fault {
+            Some(fault) => Err(format!("the log does not verify: {fault}")),
+            None => found,
+        })
     }
 }

@@ -4,11 +4,11 @@ use std::{fmt, io};
 
 use serde::Serialize;
 
-use crate::key::Keyed;
-use crate::line::{self, Head, Line, MOST_BYTES};
+use crate::crypto::HmacKey;
+use crate::line::{self, Head, LogLine, MAX_LINE_BYTES};
 use crate::reader::{Ending, Lines};
 
-/// The kind of a [`Fault`].
+/// The kind of a [`LogFault`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
@@ -36,7 +36,7 @@ pub enum Problem {
 /// The first thing wrong with a log.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
-pub struct Fault {
+pub struct LogFault {
     /// Where, counting from 1.
     pub line: u64,
     /// What kind of thing.
@@ -45,7 +45,7 @@ pub struct Fault {
     pub reason: String,
 }
 
-impl Fault {
+impl LogFault {
     pub(crate) fn new(line: u64, problem: Problem, reason: impl Into<String>) -> Self {
         Self {
             line,
@@ -55,7 +55,7 @@ impl Fault {
     }
 }
 
-impl fmt::Display for Fault {
+impl fmt::Display for LogFault {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let problem = format!("{:?}", self.problem).to_lowercase();
         write!(out, "line {}, {problem}: {}", self.line, self.reason)
@@ -66,27 +66,27 @@ impl fmt::Display for Fault {
 pub(crate) fn diagnose(
     lines: &mut Lines<'_>,
     head: &Head,
-    key: Option<&Keyed>,
-) -> io::Result<Fault> {
+    key: Option<&HmacKey>,
+) -> io::Result<LogFault> {
     let here = lines.number;
-    let fault = |problem, reason: &str| Ok(Fault::new(here, problem, reason));
+    let fault = |problem, reason: &str| Ok(LogFault::new(here, problem, reason));
     if lines.ending == Ending::TooLong {
         return fault(
             Problem::Edited,
-            &format!("it is over {} MiB, and no record is", MOST_BYTES >> 20),
+            &format!("it is over {} MiB, and no record is", MAX_LINE_BYTES >> 20),
         );
     }
     let bytes = std::mem::take(&mut lines.line);
     let own = Head::of(here, &bytes);
-    let authentic = |line: &Line<'_>| key.is_none_or(|key| line.is_authentic(key));
+    let authentic = |line: &LogLine<'_>| key.is_none_or(|key| line.is_authentic(key));
     lines.advance()?;
-    let next = Line::parse(&lines.line);
+    let next = LogLine::parse(&lines.line);
     let displaces = next.as_ref().is_some_and(|next| next.follows(head));
     // Whether the next line shows that this one is as it was written.
     let attested = next.as_ref().is_some_and(|next| *next.prev == own.hash);
     let next_authentic = next.as_ref().is_some_and(authentic);
 
-    let Some(line) = Line::parse(&bytes) else {
+    let Some(line) = LogLine::parse(&bytes) else {
         return match line::version(&bytes) {
             _ if displaces => fault(Problem::Inserted, shape(&bytes)),
             Some((newer, _)) if newer > line::VERSION && (attested || next.is_none()) => fault(
@@ -97,21 +97,21 @@ pub(crate) fn diagnose(
         };
     };
     if !authentic(&line) {
-        return match () {
-            () if displaces => fault(Problem::Inserted, "it was not written with this key"),
-            () if here == lines.first && attested && !next_authentic => fault(
-                Problem::Foreign,
-                "the log was written with another key, or rewritten from the start",
-            ),
-            () => fault(Problem::Edited, "its HMAC does not match"),
-        };
+        if displaces {
+            return fault(Problem::Inserted, "it was not written with this key");
+        }
+        if here == lines.first && attested && !next_authentic {
+            let reason = "the log was written with another key, or rewritten from the start";
+            return fault(Problem::Foreign, reason);
+        }
+        return fault(Problem::Edited, "its HMAC does not match");
     }
     match line.n {
         _ if *line.prev == head.hash => fault(Problem::Edited, "its number is wrong"),
         n if n == here && displaces => fault(Problem::Inserted, "it belongs to another chain"),
         n if n == here && here > lines.first && (attested || next.is_none()) => {
             let reason = format!("its hash is not the one that line {here} holds");
-            Ok(Fault::new(here - 1, Problem::Edited, reason))
+            Ok(LogFault::new(here - 1, Problem::Edited, reason))
         }
         n if n == here => fault(
             Problem::Edited,
@@ -137,7 +137,7 @@ pub(crate) fn diagnose(
 
 /// Reads on, from the current line, to the one that holds record `n`.
 fn find(lines: &mut Lines<'_>, n: u64) -> io::Result<Option<u64>> {
-    while Line::parse(&lines.line).is_none_or(|line| line.n != n) {
+    while LogLine::parse(&lines.line).is_none_or(|line| line.n != n) {
         if !lines.advance()? {
             return Ok(None);
         }
@@ -149,7 +149,8 @@ fn find(lines: &mut Lines<'_>, n: u64) -> io::Result<Option<u64>> {
 fn shape(bytes: &[u8]) -> &'static str {
     match bytes {
         [0xef, 0xbb, 0xbf, ..] | [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
-            "it starts with a byte-order mark; a log must be copied byte for byte, not saved as text"
+            "it starts with a byte-order mark; \
+             a log must be copied byte for byte, not saved as text"
         }
         [.., b'\r'] => "it ends in CR LF; a log must be copied byte for byte, not saved as text",
         _ if bytes.trim_ascii().is_empty() => "it is blank",

@@ -6,8 +6,8 @@ use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use crate::key::Keyed;
-use crate::line::{self, Head, Line, MOST_BYTES};
+use crate::crypto::HmacKey;
+use crate::line::{self, Head, LogLine, MAX_LINE_BYTES};
 
 /// How long to wait for another process. It holds the lock for one write, unless it was suspended
 /// in it.
@@ -106,7 +106,7 @@ pub(crate) struct Tail {
 
 impl Tail {
     /// Refuses a last line that `key` did not write, since the next checkpoint would vouch for it.
-    pub(crate) fn read(file: &File, key: &Keyed) -> io::Result<Self> {
+    pub(crate) fn read(file: &File, key: &HmacKey) -> io::Result<Self> {
         let length = file.metadata()?.len();
         let bytes = last_lines(file, length)?;
         let mut pieces = bytes.rsplit(|&byte| byte == b'\n');
@@ -148,7 +148,7 @@ impl Tail {
 
 /// Enough of the file's end to hold its last whole line and whatever follows.
 fn last_lines(file: &File, length: u64) -> io::Result<Vec<u8>> {
-    for window in [2 << 10, 64 << 10, 2 * MOST_BYTES + 1] {
+    for window in [2 << 10, 64 << 10, 2 * MAX_LINE_BYTES + 1] {
         let bytes = last_bytes(file, length, window)?;
         if length <= window || bytes.rsplit(|&byte| byte == b'\n').nth(2).is_some() {
             return Ok(bytes);
@@ -157,13 +157,13 @@ fn last_lines(file: &File, length: u64) -> io::Result<Vec<u8>> {
     Err(foreign())
 }
 
-fn own_line(bytes: &[u8], key: &Keyed) -> io::Result<(Head, bool)> {
+fn own_line(bytes: &[u8], key: &HmacKey) -> io::Result<(Head, bool)> {
     if let Some((newer, _)) = line::version(bytes).filter(|&(version, _)| version > line::VERSION) {
         return Err(io::Error::other(format!(
             "it has format version {newer}; upgrade tollgate to go on with it"
         )));
     }
-    let line = Line::parse(bytes)
+    let line = LogLine::parse(bytes)
         .filter(|line| line.is_authentic(key))
         .ok_or_else(foreign)?;
     Ok((Head::of(line.n, bytes), line.is(line::CHECKPOINT)))

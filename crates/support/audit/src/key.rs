@@ -6,17 +6,15 @@ use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
 use ed25519_dalek::{SigningKey, VerifyingKey};
-use hmac::{Hmac, KeyInit, Mac};
+use hmac::Mac;
 use serde_json::Value;
-use sha2::Sha256;
 use tollgate_kernel::{Error, Signer};
 
+use crate::crypto::{HmacKey, hmac_key, unhex};
 use crate::file::{self, Lock};
 
 const VERSION: u64 = 1;
-const MOST_BYTES: u64 = 4096;
-
-pub(crate) type Keyed = Hmac<Sha256>;
+const MAX_FILE_BYTES: u64 = 4096;
 
 /// One secret, from which the keys for receipts, records and checkpoints are derived.
 #[derive(Clone)]
@@ -39,7 +37,8 @@ impl Key {
             Ok(key) => Ok(key),
             Err(_) if path.exists() => Self::load(path),
             Err(error) => Err(Error::new(format!(
-                "cannot make the audit log's key {path:?}: {error}; set TOLLGATE_STATE_DIR to a folder that can be written"
+                "cannot make the audit log's key {path:?}: {error}; \
+                 set TOLLGATE_STATE_DIR to a folder that can be written"
             ))),
         }
     }
@@ -75,8 +74,8 @@ impl Key {
         vec![hex::encode(self.0)]
     }
 
-    pub(crate) fn records(&self) -> Keyed {
-        keyed(&self.derive("tollgate-record-key-1"))
+    pub(crate) fn records(&self) -> HmacKey {
+        hmac_key(&self.derive("tollgate-record-key-1"))
     }
 
     pub(crate) fn checkpoints(&self) -> SigningKey {
@@ -99,7 +98,7 @@ impl Key {
     }
 
     fn derive(&self, purpose: &str) -> [u8; 32] {
-        keyed(&self.0)
+        hmac_key(&self.0)
             .chain_update(purpose)
             .finalize()
             .into_bytes()
@@ -128,7 +127,7 @@ impl Key {
 
 /// What a log is verified with: the key itself, or only its public half.
 pub struct Trust {
-    pub(crate) records: Option<Keyed>,
+    pub(crate) records: Option<HmacKey>,
     pub(crate) checkpoints: VerifyingKey,
 }
 
@@ -151,18 +150,6 @@ impl Trust {
             checkpoints: key.ok_or_else(bad)?,
         })
     }
-}
-
-pub(crate) fn unhex<const N: usize>(text: impl AsRef<[u8]>) -> Option<[u8; N]> {
-    let mut bytes = [0; N];
-    hex::decode_to_slice(text, &mut bytes).ok().map(|()| bytes)
-}
-
-/// HMAC pads a short key with zeros to one block; doing it here leaves no error to handle.
-fn keyed(key: &[u8; 32]) -> Keyed {
-    let mut block = [0; 64];
-    block.iter_mut().zip(key).for_each(|(to, from)| *to = *from);
-    Keyed::new(&block.into())
 }
 
 /// The key appears whole or not at all, and the folder's lock keeps a second maker from replacing
@@ -206,6 +193,8 @@ fn fetch(path: &Path) -> io::Result<Vec<u8>> {
         )));
     }
     let mut bytes = Vec::new();
-    File::open(path)?.take(MOST_BYTES).read_to_end(&mut bytes)?;
+    File::open(path)?
+        .take(MAX_FILE_BYTES)
+        .read_to_end(&mut bytes)?;
     Ok(bytes)
 }

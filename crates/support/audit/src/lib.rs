@@ -6,6 +6,7 @@
 mod archive;
 mod call;
 mod claim;
+mod crypto;
 mod fault;
 mod file;
 mod key;
@@ -16,9 +17,9 @@ mod reader;
 mod verify;
 
 pub use archive::archive_folder;
-pub use call::{Call, Control, Status, Touch, Verdict};
+pub use call::{Call, Control, LoggedEffect, Status, Verdict};
 pub use claim::Claim;
-pub use fault::{Fault, Problem};
+pub use fault::{LogFault, Problem};
 pub use key::{Key, Trust};
 pub use line::Head;
 pub use log::Log;

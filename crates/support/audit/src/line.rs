@@ -14,11 +14,11 @@ use serde::de::IgnoredAny;
 use sha2::{Digest, Sha256};
 use tollgate_kernel::Error;
 
-use crate::key::{Keyed, unhex};
+use crate::crypto::{HmacKey, unhex};
 
 pub(crate) const VERSION: u64 = 1;
 /// No line is longer, with its newline.
-pub(crate) const MOST_BYTES: u64 = 1 << 20;
+pub(crate) const MAX_LINE_BYTES: u64 = 1 << 20;
 
 pub(crate) const BEGIN: &str = "begin";
 pub(crate) const END: &str = "end";
@@ -54,10 +54,8 @@ impl Head {
 
     /// How the line after this one starts.
     fn opening(&self) -> String {
-        let (n, prev) = (
-            self.n.saturating_add(1),
-            String::from_utf8_lossy(&self.hash),
-        );
+        let n = self.n.saturating_add(1);
+        let prev = String::from_utf8_lossy(&self.hash);
         format!("{{\"v\":{VERSION},\"n\":{n},\"prev\":\"{prev}\",\"kind\":\"")
     }
 
@@ -67,7 +65,7 @@ impl Head {
         &self,
         kind: &str,
         fields: &str,
-        key: &Keyed,
+        key: &HmacKey,
         signer: Option<&SigningKey>,
     ) -> String {
         let fields = fields
@@ -91,18 +89,12 @@ impl Head {
         while let [rest @ .., 0] = tail {
             tail = rest;
         }
-        let whole = matches!(
-            serde_json::Deserializer::from_slice(tail)
-                .into_iter::<IgnoredAny>()
-                .next(),
-            Some(Ok(_))
-        );
-        !whole
-            && self
-                .opening()
-                .bytes()
-                .zip(tail)
-                .all(|(expected, &found)| expected == found)
+        let mut values = serde_json::Deserializer::from_slice(tail).into_iter::<IgnoredAny>();
+        let is_whole = matches!(values.next(), Some(Ok(_)));
+        let opening = self.opening();
+        let opens_right =
+            opening.as_bytes().starts_with(tail) || tail.starts_with(opening.as_bytes());
+        opens_right && !is_whole
     }
 }
 
@@ -128,7 +120,7 @@ impl FromStr for Head {
 }
 
 /// A line of this version, taken apart.
-pub(crate) struct Line<'a> {
+pub(crate) struct LogLine<'a> {
     pub(crate) n: u64,
     pub(crate) prev: &'a [u8; 64],
     kind: &'a [u8],
@@ -139,7 +131,7 @@ pub(crate) struct Line<'a> {
     signed: Option<(&'a [u8], &'a [u8; 128])>,
 }
 
-impl<'a> Line<'a> {
+impl<'a> LogLine<'a> {
     pub(crate) fn parse(line: &'a [u8]) -> Option<Self> {
         let (_, rest) = version(line).filter(|&(version, _)| version == VERSION)?;
         let (n, rest) = number(rest.strip_prefix(b",\"n\":")?)?;
@@ -181,7 +173,7 @@ impl<'a> Line<'a> {
         Some(self.n) == head.n.checked_add(1) && *self.prev == head.hash
     }
 
-    pub(crate) fn is_authentic(&self, key: &Keyed) -> bool {
+    pub(crate) fn is_authentic(&self, key: &HmacKey) -> bool {
         digits(&mac(key, self.body)) == *self.mac
     }
 
@@ -204,12 +196,11 @@ pub(crate) fn version(line: &[u8]) -> Option<(u64, &[u8])> {
 }
 
 fn number(bytes: &[u8]) -> Option<(u64, &[u8])> {
-    let (figures, rest) = bytes.split_at(
-        bytes
-            .iter()
-            .take_while(|byte| byte.is_ascii_digit())
-            .count(),
-    );
+    let length = bytes
+        .iter()
+        .take_while(|byte| byte.is_ascii_digit())
+        .count();
+    let (figures, rest) = bytes.split_at(length);
     Some((str::from_utf8(figures).ok()?.parse().ok()?, rest))
 }
 
@@ -219,7 +210,7 @@ fn last_field<'a, const N: usize>(bytes: &'a [u8], name: &[u8]) -> Option<(&'a [
     Some((before.strip_suffix(name)?, value))
 }
 
-fn mac(key: &Keyed, body: &[u8]) -> [u8; 32] {
+fn mac(key: &HmacKey, body: &[u8]) -> [u8; 32] {
     key.clone()
         .chain_update(body)
         .finalize()

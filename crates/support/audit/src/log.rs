@@ -4,21 +4,24 @@ use std::collections::BTreeSet;
 use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use serde_json::json;
 use tollgate_kernel::{Error, Journal, Outcome, Record, Session, digest};
+use tollgate_sync::lock;
 
 use crate::archive::{self, MAX_FILES, Rotation};
 use crate::file::{self, Lock, Tail};
-use crate::line::{BEGIN, CHECKPOINT, CONTROL, END, Head, Line, MOST_BYTES, RECOVERY, ROTATION};
+use crate::line::{
+    BEGIN, CHECKPOINT, CONTROL, END, Head, LogLine, MAX_LINE_BYTES, RECOVERY, ROTATION,
+};
 use crate::{Call, Control, Key, process};
 
 /// A checkpoint follows a change. Among calls that change nothing, it follows this many records or
 /// this much time.
-const MOST_UNSIGNED: u32 = 256;
-const LONGEST_UNSIGNED: Duration = Duration::from_secs(10);
+const MAX_UNSIGNED_RECORDS: u32 = 256;
+const MAX_UNSIGNED_TIME: Duration = Duration::from_secs(10);
 const DEFAULT_MAX_BYTES: u64 = 64 << 20;
 /// A smaller file would be full with its opening lines.
 const MIN_FILE_BYTES: u64 = 4 << 10;
@@ -41,6 +44,22 @@ struct State {
     /// How many records this writer has added since its last checkpoint, and when that was.
     unsigned: u32,
     signed_at: Instant,
+}
+
+/// What follows a write.
+#[derive(Clone, Copy)]
+struct Finish {
+    /// A checkpoint.
+    seal: bool,
+    /// A wait for the disk.
+    sync: bool,
+}
+
+impl Finish {
+    const SEAL_AND_SYNC: Self = Self {
+        seal: true,
+        sync: true,
+    };
 }
 
 impl Log {
@@ -73,18 +92,15 @@ impl Log {
 
     /// Records a control, unless another process just has.
     pub fn control(&self, control: &Control<'_>) -> Result<(), Error> {
-        self.write(
-            Some((CONTROL, &Call::control(self.process(), control))),
-            true,
-            true,
-        )
-        .map(drop)
+        let call = Call::control(self.process(), control);
+        self.write(Some((CONTROL, &call)), Finish::SEAL_AND_SYNC)?;
+        Ok(())
     }
 
     /// Ends the log with a checkpoint, unless it has one there, so that the public key vouches for
     /// all of it.
     pub fn seal(&self) -> Result<Head, Error> {
-        self.write(None, true, true)
+        self.write(None, Finish::SEAL_AND_SYNC)
     }
 
     /// Fails if the log is there and could not be added to. It changes nothing.
@@ -98,12 +114,12 @@ impl Log {
                 Tail::read(&file, &self.key.records())
             });
         match tail {
-            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(self.fault(&error)),
+            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(self.write_error(&error)),
             _ => Ok(()),
         }
     }
 
-    fn fault(&self, error: &io::Error) -> Error {
+    fn write_error(&self, error: &io::Error) -> Error {
         Error::new(format!(
             "cannot write the audit log {:?} (receipts.audit_log): {error}",
             self.path
@@ -119,26 +135,21 @@ impl Log {
             .get_or_init(|| process::name(std::process::id()))
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn write(&self, call: Option<(&str, &Call)>, seal: bool, sync: bool) -> Result<Head, Error> {
-        let written = self.append(call, seal).and_then(|(file, head)| {
-            // Outside the locks, so that other writers do not wait for the disk.
-            if sync {
-                file.sync_data().map(|()| head)
-            } else {
-                Ok(head)
-            }
-        });
-        written.map_err(|error| self.fault(&error))
+    fn write(&self, call: Option<(&str, &Call)>, finish: Finish) -> Result<Head, Error> {
+        let failed = |error| self.write_error(&error);
+        let (file, head) = self.append(call, finish.seal).map_err(failed)?;
+        // Outside the locks, so that other writers do not wait for the disk.
+        if finish.sync {
+            file.sync_data().map_err(failed)?;
+        }
+        Ok(head)
     }
 
     /// The file is opened anew each time, so a log that was moved away is followed by a new one.
     fn append(&self, call: Option<(&str, &Call)>, seal: bool) -> io::Result<(File, Head)> {
-        let mut state = self.state();
-        let due = state.unsigned >= MOST_UNSIGNED || state.signed_at.elapsed() >= LONGEST_UNSIGNED;
+        let mut state = lock(&self.state);
+        let due = state.unsigned >= MAX_UNSIGNED_RECORDS
+            || state.signed_at.elapsed() >= MAX_UNSIGNED_TIME;
         let seal = seal || (due && matches!(call, Some((END, _))));
         let written = loop {
             let file = file::open(&self.path)?;
@@ -225,10 +236,10 @@ impl Log {
         for (kind, fields) in records {
             let signer = (kind == CHECKPOINT).then(|| self.key.checkpoints());
             let line = head.next_line(kind, &fields, &key, signer.as_ref()) + "\n";
-            if line.len() as u64 > MOST_BYTES {
+            if line.len() as u64 > MAX_LINE_BYTES {
                 return Err(io::Error::other(format!(
                     "the record is over the limit of {} MiB",
-                    MOST_BYTES >> 20
+                    MAX_LINE_BYTES >> 20
                 )));
             }
             head = Head::of(head.n.saturating_add(1), line.trim_end().as_bytes());
@@ -241,21 +252,28 @@ impl Log {
 impl Journal for Log {
     fn begin(&self, session: &Session, record: &Record) -> Result<(), Error> {
         let call = self.describe(session, record, true);
-        self.write(Some((BEGIN, &call)), false, !record.only_reads())?;
-        self.state()
+        let finish = Finish {
+            seal: false,
+            sync: !record.only_reads(),
+        };
+        self.write(Some((BEGIN, &call)), finish)?;
+        lock(&self.state)
             .running
             .insert((session.id.clone(), record.seq));
         Ok(())
     }
 
     fn end(&self, session: &Session, record: &Record) -> Result<(), Error> {
-        let begun = self
-            .state()
+        let begun = lock(&self.state)
             .running
             .remove(&(session.id.clone(), record.seq));
         let changed = begun && !record.only_reads();
         let call = self.describe(session, record, begun);
-        let written = self.write(Some((END, &call)), changed, changed);
+        let finish = Finish {
+            seal: changed,
+            sync: changed,
+        };
+        let written = self.write(Some((END, &call)), finish);
         match &record.outcome {
             // The call's error already says that the log cannot be written.
             Outcome::Blocked(reason) if reason.rule == "journal.unavailable" => Ok(()),
@@ -267,8 +285,14 @@ impl Journal for Log {
 impl Drop for Log {
     fn drop(&mut self) {
         // If this fails the records still stand, and the next checkpoint covers them.
-        if self.state().unsigned > 0 {
-            _ = self.write(None, true, false);
+        if lock(&self.state).unsigned > 0 {
+            _ = self.write(
+                None,
+                Finish {
+                    seal: true,
+                    sync: false,
+                },
+            );
         }
     }
 }
@@ -281,7 +305,7 @@ fn has_control(file: &File, tail: &Tail, control: &Call) -> io::Result<bool> {
     let recent = file::last_bytes(file, tail.length, RECENT_BYTES)?;
     let lines = recent.split(|&byte| byte == b'\n');
     let mut controls =
-        lines.filter(|bytes| Line::parse(bytes).is_some_and(|line| line.is(CONTROL)));
+        lines.filter(|bytes| LogLine::parse(bytes).is_some_and(|line| line.is(CONTROL)));
     Ok(controls.any(|bytes| {
         serde_json::from_slice::<Call>(bytes).is_ok_and(|known| known.session == control.session)
     }))

@@ -16,10 +16,8 @@ pub(crate) fn name(pid: u32) -> String {
         .next()
         .unwrap_or_default()
         .split_whitespace();
-    let (dead, started) = (
-        matches!(fields.next(), Some("Z" | "X")),
-        fields.nth(18).unwrap_or_default(),
-    );
+    let dead = matches!(fields.next(), Some("Z" | "X"));
+    let started = fields.nth(18).unwrap_or_default();
     format!("{pid}-{:.12}", digest(format!("{boot} {started} {dead}")))
 }
 

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use tollgate_kernel::Error;
 
 use crate::file::{self, Lock};
-use crate::line::{BEGIN, CONTROL, END, Line, MOST_BYTES, ROTATION};
+use crate::line::{BEGIN, CONTROL, END, LogLine, MAX_LINE_BYTES, ROTATION};
 use crate::{Call, Key, Status, archive, process};
 
 /// A log, with its earlier files, as it stood when it was opened. Writers may go on adding to it.
@@ -59,12 +59,12 @@ impl Reader {
             return Ok(None);
         }
         let real_path = path.canonicalize().unwrap_or_else(|_| path.into());
-        let mut files = Vec::from_iter(
-            archive::earlier(&real_path, &file)?
-                .into_iter()
-                .rev()
-                .map(|part| part.file),
-        );
+        let newest_first = archive::earlier(&real_path, &file)?;
+        let mut files: Vec<File> = newest_first
+            .into_iter()
+            .rev()
+            .map(|part| part.file)
+            .collect();
         let mut length = 0;
         for file in files.iter().chain([&file]) {
             length += file.metadata()?.len();
@@ -88,7 +88,7 @@ impl Reader {
         let key = key.records();
         (0..2).all(|_| {
             lines.advance().is_ok()
-                && Line::parse(&lines.line).is_some_and(|line| !line.is_authentic(&key))
+                && LogLine::parse(&lines.line).is_some_and(|line| !line.is_authentic(&key))
         })
     }
 
@@ -108,18 +108,12 @@ impl Reader {
         let unended = self.unended().map_err(|error| self.failed(&error))?;
         let mut lines = self.lines().map_err(|error| self.failed(&error))?;
         while lines.advance().map_err(|error| self.failed(&error))? {
-            let open = unended.get(&lines.number).copied();
-            if (open.is_some()
-                || Line::parse(&lines.line).is_some_and(|line| line.is(END) || line.is(CONTROL)))
-                && let Ok(call) = serde_json::from_slice::<Call>(&lines.line)
-            {
-                each(
-                    lines.number,
-                    Call {
-                        status: open.unwrap_or(call.status),
-                        ..call
-                    },
-                )?;
+            let unended_status = unended.get(&lines.number).copied();
+            let is_last_line = unended_status.is_some()
+                || LogLine::parse(&lines.line).is_some_and(|line| line.is(END) || line.is(CONTROL));
+            if is_last_line && let Ok(mut call) = serde_json::from_slice::<Call>(&lines.line) {
+                call.status = unended_status.unwrap_or(call.status);
+                each(lines.number, call)?;
             }
         }
         Ok(())
@@ -127,32 +121,34 @@ impl Reader {
 
     /// The lines that begin a call which no line ends, each as running or interrupted.
     fn unended(&self) -> io::Result<BTreeMap<u64, Status>> {
-        let (mut lines, mut open, mut unended) = (self.lines()?, BTreeMap::new(), BTreeMap::new());
+        let mut lines = self.lines()?;
+        let mut open = BTreeMap::new();
+        let mut unended = BTreeMap::new();
         while lines.advance()? {
             if let Some(id) = Id::of(BEGIN, &lines.line) {
-                unended.extend(
-                    open.insert(id, lines.number)
-                        .map(|earlier| (earlier, Status::Interrupted)),
-                );
+                if let Some(earlier) = open.insert(id, lines.number) {
+                    unended.insert(earlier, Status::Interrupted);
+                }
             } else if let Some(id) = Id::of(END, &lines.line) {
                 open.remove(&id);
             }
         }
         for (id, &line) in &open {
-            unended.insert(
-                line,
-                if process::is_alive(&id.process) {
-                    Status::Running
-                } else {
-                    Status::Interrupted
-                },
-            );
+            let status = if process::is_alive(&id.process) {
+                Status::Running
+            } else {
+                Status::Interrupted
+            };
+            unended.insert(line, status);
         }
         // A process may have ended its call, and exited, since the log was opened.
         lines.source.get_mut().set_limit(u64::MAX);
         while lines.advance()? {
-            let begun = Id::of(END, &lines.line).and_then(|id| open.remove(&id));
-            unended.extend(begun.map(|line| (line, Status::Running)));
+            if let Some(id) = Id::of(END, &lines.line)
+                && let Some(line) = open.remove(&id)
+            {
+                unended.insert(line, Status::Running);
+            }
         }
         Ok(unended)
     }
@@ -192,7 +188,7 @@ struct Id {
 
 impl Id {
     fn of(kind: &str, bytes: &[u8]) -> Option<Self> {
-        Line::parse(bytes)
+        LogLine::parse(bytes)
             .filter(|line| line.is(kind))
             .and_then(|_| serde_json::from_slice(bytes).ok())
     }
@@ -232,15 +228,15 @@ impl Lines<'_> {
         let size = self
             .source
             .by_ref()
-            .take(MOST_BYTES)
+            .take(MAX_LINE_BYTES)
             .read_until(b'\n', &mut self.line)? as u64;
         self.ending = match self.line.pop_if(|byte| *byte == b'\n') {
             Some(_) => Ending::Newline,
-            None if size < MOST_BYTES => Ending::EndOfFile,
+            None if size < MAX_LINE_BYTES => Ending::EndOfFile,
             None => Ending::TooLong,
         };
         if self.number == 0
-            && let Some(opening) = Line::parse(&self.line).filter(|line| line.is(ROTATION))
+            && let Some(opening) = LogLine::parse(&self.line).filter(|line| line.is(ROTATION))
         {
             self.number = opening.head_before().n;
             self.first = self.number + 1;

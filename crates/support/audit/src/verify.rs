@@ -5,13 +5,13 @@ use std::io;
 use tollgate_kernel::Error;
 
 use crate::archive::Rotation;
-use crate::fault::{self, Fault, Problem};
-use crate::line::{CHECKPOINT, Line, ROTATION};
+use crate::fault::{self, LogFault, Problem};
+use crate::line::{CHECKPOINT, LogLine, ROTATION};
 use crate::reader::{Ending, Lines};
 use crate::{Head, Reader, Trust};
 
 /// A signature costs as much as a hundred records, and a good one vouches for all before it. So
-/// this many bytes of checkpoints are put by and only the last is checked; the others serve to
+/// this many bytes of checkpoints are collected and only the last is checked; the others serve to
 /// place a fault.
 const BATCH_BYTES: usize = 256 << 10;
 const ANOTHER_HEAD: &str =
@@ -32,7 +32,7 @@ pub struct Summary {
     /// The size of a last line that a crash cut short. It was never acknowledged, and is no fault.
     pub torn_bytes: u64,
     /// The first thing wrong. The log verifies if there is none.
-    pub fault: Option<Fault>,
+    pub fault: Option<LogFault>,
 }
 
 impl Reader {
@@ -53,7 +53,7 @@ impl Reader {
         trust: &Trust,
         known: Option<Head>,
         progress: &dyn Fn(u64),
-        each: &mut dyn FnMut(&Line<'_>, &[u8]),
+        each: &mut dyn FnMut(&LogLine<'_>, &[u8]),
     ) -> Result<Summary, Error> {
         let mut walk = Walk {
             trust,
@@ -104,13 +104,13 @@ impl Walk<'_> {
         &mut self,
         lines: &mut Lines<'_>,
         progress: &dyn Fn(u64),
-        each: &mut dyn FnMut(&Line<'_>, &[u8]),
-    ) -> io::Result<Option<Fault>> {
+        each: &mut dyn FnMut(&LogLine<'_>, &[u8]),
+    ) -> io::Result<Option<LogFault>> {
         let key = self.trust.records.as_ref();
         while lines.advance()? {
             if self.head.n == 0
                 && lines.first > 1
-                && let Some(opening) = Line::parse(&lines.line)
+                && let Some(opening) = LogLine::parse(&lines.line)
             {
                 self.start = opening.head_before();
                 self.head = self.start;
@@ -119,10 +119,10 @@ impl Walk<'_> {
                 self.torn_bytes = lines.line.len() as u64;
                 break;
             }
-            let sound = |line: &Line<'_>| {
+            let sound = |line: &LogLine<'_>| {
                 line.follows(&self.head) && key.is_none_or(|key| line.is_authentic(key))
             };
-            let Some(line) = Line::parse(&lines.line)
+            let Some(line) = LogLine::parse(&lines.line)
                 .filter(|line| lines.ending != Ending::TooLong && sound(line))
             else {
                 return fault::diagnose(lines, &self.head, key).map(Some);
@@ -132,7 +132,7 @@ impl Walk<'_> {
                 .known
                 .is_some_and(|known| known.n == line.n && known != self.head)
             {
-                return Ok(Some(Fault::new(line.n, Problem::Edited, ANOTHER_HEAD)));
+                return Ok(Some(LogFault::new(line.n, Problem::Edited, ANOTHER_HEAD)));
             }
             if line.is(ROTATION)
                 && let Ok(rotation) = serde_json::from_slice::<Rotation>(&lines.line)
@@ -156,9 +156,11 @@ impl Walk<'_> {
         Ok(None)
     }
 
-    fn check_batch(&mut self) -> Option<Fault> {
+    fn check_batch(&mut self) -> Option<LogFault> {
         let batch = std::mem::take(&mut self.batch);
-        let mut checkpoints = batch.split(|&byte| byte == b'\n').filter_map(Line::parse);
+        let mut checkpoints = batch
+            .split(|&byte| byte == b'\n')
+            .filter_map(LogLine::parse);
         let last = checkpoints.next_back()?;
         if last.is_signed(&self.trust.checkpoints) {
             self.signed = last.n;
@@ -172,23 +174,22 @@ impl Walk<'_> {
             }
             self.signed = checkpoint.n;
         }
+        Some(self.bad_checkpoint(bad))
+    }
+
+    fn bad_checkpoint(&self, bad: u64) -> LogFault {
         // Where every record has shown its HMAC, only the signature itself can be wrong.
-        Some(
-            match (&self.trust.records, self.first().max(self.signed + 1)) {
-                (Some(_), _) => Fault::new(bad, Problem::Edited, "its signature is wrong"),
-                (None, first) => {
-                    let or = if self.signed == 0 {
-                        ", or the log belongs to another key"
-                    } else {
-                        ""
-                    };
-                    let reason = format!(
-                        "the checkpoint at line {bad} fails: one of lines {first} to {bad} was changed"
-                    );
-                    Fault::new(first, Problem::Edited, reason + or)
-                }
-            },
-        )
+        if self.trust.records.is_some() {
+            return LogFault::new(bad, Problem::Edited, "its signature is wrong");
+        }
+        let first = self.first().max(self.signed + 1);
+        let mut reason = format!(
+            "the checkpoint at line {bad} fails: one of lines {first} to {bad} was changed"
+        );
+        if self.signed == 0 {
+            reason += ", or the log belongs to another key";
+        }
+        LogFault::new(first, Problem::Edited, reason)
     }
 
     fn first(&self) -> u64 {
@@ -196,39 +197,41 @@ impl Walk<'_> {
     }
 
     /// Whether the records before the first may be missing.
-    fn check_start(&self, expects_all: bool) -> Option<Fault> {
-        let (oldest, first) = (self.oldest, self.first());
+    fn check_start(&self, expects_all: bool) -> Option<LogFault> {
+        let oldest = self.oldest;
+        let first = self.first();
         if expects_all && oldest < first {
             let reason = format!(
                 "records {oldest} to {} are missing, and rotation did not remove them",
                 self.start.n
             );
-            return Some(Fault::new(oldest, Problem::Removed, reason));
+            return Some(LogFault::new(oldest, Problem::Removed, reason));
         }
         let known = self
             .known
             .filter(|known| (1..first).contains(&known.n) && *known != self.start)?;
         if known.n == self.start.n {
-            return Some(Fault::new(known.n, Problem::Edited, ANOTHER_HEAD));
+            return Some(LogFault::new(known.n, Problem::Edited, ANOTHER_HEAD));
         }
         let reason = format!(
             "the log now starts at record {first}, so this head cannot be checked; give a later one"
         );
-        Some(Fault::new(known.n, Problem::Rotated, reason))
+        Some(LogFault::new(known.n, Problem::Rotated, reason))
     }
 
-    fn check_end(&self) -> Option<Fault> {
-        let (last, known) = (self.head.n, self.known.map_or(0, |known| known.n));
+    fn check_end(&self) -> Option<LogFault> {
+        let last = self.head.n;
+        let known = self.known.map_or(0, |known| known.n);
         if last < known {
             let reason =
                 format!("the log has {last} records, but the known head is record {known}");
-            return Some(Fault::new(last + 1, Problem::Cut, reason));
+            return Some(LogFault::new(last + 1, Problem::Cut, reason));
         }
         // Anyone can extend a chain, so without the HMACs these lines prove nothing.
         let vouched = self.signed.max(known).max(self.start.n);
-        let reason = "no checkpoint follows, so the public key cannot vouch for the log from here on; \
-                      its owner can add one with `tollgate audit seal`";
+        let reason = "no checkpoint follows, so the public key cannot vouch for the log \
+                      from here on; its owner can add one with `tollgate audit seal`";
         (self.trust.records.is_none() && vouched < last)
-            .then(|| Fault::new(vouched + 1, Problem::Unsigned, reason))
+            .then(|| LogFault::new(vouched + 1, Problem::Unsigned, reason))
     }
 }

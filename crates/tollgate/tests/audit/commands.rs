@@ -1,7 +1,7 @@
 //! `audit verify`, `show`, `claim` and `seal`, as people use them.
 
 use serde_json::{Value, json};
-use tollgate::kernel::{Journal, Status};
+use tollgate::kernel::{Error, Journal, Outcome, Reason};
 
 use super::setup::*;
 use crate::common::{World, finish};
@@ -22,7 +22,8 @@ fn read_gave(path: &str, value: &str) -> Value {
 
 #[test]
 fn lab_stretch_goal_3_a_durable_key_lets_a_claim_be_checked_after_the_process_is_gone() {
-    let (world, honest) = (World::new(""), read_gave("a.txt", "hello from a\n"));
+    let world = World::new("");
+    let honest = read_gave("a.txt", "hello from a\n");
     let reply = world.call("file_read", json!({ "path": "a.txt" }));
     world.write("ws/a.txt", "changed since");
     assert_eq!(
@@ -130,8 +131,10 @@ fn a_forged_log_bears_out_no_claim() {
 
 #[test]
 fn a_third_party_needs_only_the_public_key_and_a_sealed_log() {
-    let (world, stranger) = (audited(""), World::new(""));
-    let (log, public) = (log(&world), world.tollgate(&["audit", "key"]).stdout);
+    let world = audited("");
+    let stranger = World::new("");
+    let log = log(&world);
+    let public = world.tollgate(&["audit", "key"]).stdout;
     world.call("file_read", json!({ "path": "a.txt" }));
     log.begin(&session("s"), &record(1, json!({}))).unwrap();
     let path = world.path(LOG);
@@ -203,14 +206,19 @@ fn show_filters_by_session_tool_verdict_and_time() {
     const NEW_YEAR_2020: u64 = 18_262 * DAY;
     let world = audited("");
     let past = [
-        ("abc", "look", Status::Ok),
-        ("abd", "look", Status::Blocked),
-        ("abd", "move", Status::Failed),
+        ("abc", "look", Outcome::Succeeded),
+        (
+            "abd",
+            "look",
+            Outcome::Blocked(Reason::block("test", "", "no")),
+        ),
+        ("abd", "move", Outcome::Error(Error::new("bad arguments"))),
     ];
-    for (day, (id, tool, status)) in (0..).zip(past) {
+    for (day, (id, tool, outcome)) in (0..).zip(past) {
         let mut record = record(day + 2, json!({}));
-        (record.time, record.tool, record.status) =
-            (NEW_YEAR_2020 + day * DAY, tool.into(), status);
+        record.time = NEW_YEAR_2020 + day * DAY;
+        record.tool = tool.into();
+        record.outcome = outcome;
         log(&world).end(&session(id), &record).unwrap();
     }
     let reply = world.call("file_read", json!({ "path": "a.txt" }));

@@ -103,10 +103,8 @@ fn a_line_torn_at_any_byte_is_no_fault_and_the_next_writer_mends_it() {
             0
         };
         world.write(LOG, [&good[..cut], &vec![0; zeros]].concat());
-        let (found, torn) = (
-            summary(&world, &secret, None),
-            cut.saturating_sub(kept.len()) + zeros,
-        );
+        let found = summary(&world, &secret, None);
+        let torn = cut.saturating_sub(kept.len()) + zeros;
         assert_eq!(
             (found.fault, found.records, found.torn_bytes),
             (None, whole as u64, torn as u64),
@@ -180,7 +178,9 @@ fn a_call_that_ends_while_the_log_is_being_listed_is_not_taken_for_interrupted()
 #[test]
 fn a_resumed_session_that_reuses_a_number_does_not_hide_the_interrupted_call() {
     let world = audited("");
-    let (log, session, record) = (log(&world), session("s"), record(1, json!({})));
+    let log = log(&world);
+    let session = session("s");
+    let record = record(1, json!({}));
     log.begin(&session, &record)
         .and_then(|()| log.begin(&session, &record))
         .unwrap();
@@ -317,7 +317,8 @@ fn junk_at_the_end_is_kept_as_evidence_and_blocks_calls() {
 #[test]
 fn a_log_that_is_moved_away_is_followed_by_a_new_one() {
     let world = audited("");
-    let (log, session) = (log(&world), session("s"));
+    let log = log(&world);
+    let session = session("s");
     log.end(&session, &record(1, json!({}))).unwrap();
     fs::rename(world.path(LOG), world.path("old.jsonl")).unwrap();
     log.end(&session, &record(2, json!({}))).unwrap();

@@ -96,7 +96,8 @@ fn the_example_script_agrees_with_the_binary() {
             read("../key"),
         ],
     );
-    let (good, other) = (world.read(LOG), key(&audited("")).public());
+    let good = world.read(LOG);
+    let other = key(&audited("")).public();
     let head = verify(&world, &[])["head"].as_str().unwrap().to_owned();
     let lines: Vec<String> = good.split_inclusive('\n').map(String::from).collect();
     let mut mended: Vec<String> = lines

@@ -58,11 +58,9 @@ fn a_key_that_others_can_reach_stops_start_up_with_the_fix() {
 #[test]
 fn a_key_survives_an_editor_and_a_bad_one_is_refused_without_being_quoted() {
     let world = audited("");
-    let (good, public, secret) = (
-        world.read("key"),
-        key(&world).public(),
-        key(&world).secrets().remove(0),
-    );
+    let good = world.read("key");
+    let public = key(&world).public();
+    let secret = key(&world).secrets().remove(0);
     world.write("key", format!("\u{feff}\r\n{}\r\n\r\n", good.trim()));
     assert_eq!(key(&world).public(), public);
     let bad = [

@@ -13,7 +13,10 @@ use crate::common::{World, finish};
 #[test]
 fn calls_that_ran_failed_or_were_blocked_are_all_recorded() {
     let world = audited("[access]\nallowed_users = ['alice']\nallowed_chats = ['#ops']\n");
-    let from = |user| json!({ "tool": "file_read", "args": { "path": "a.txt" }, "sender": user, "chat": "#ops" });
+    let from = |user| {
+        let args = json!({ "path": "a.txt" });
+        json!({ "tool": "file_read", "args": args, "sender": user, "chat": "#ops" })
+    };
     let bad = json!({ "tool": "file_read", "args": { "paht": "a.txt" } });
     let requests = [
         from("alice"),
@@ -107,7 +110,8 @@ fn the_approver_is_recorded_and_a_change_is_sealed_at_once() {
 #[test]
 fn a_long_run_of_reads_is_sealed_now_and_then() {
     let world = audited("");
-    let (log, session) = (log(&world), session("s"));
+    let log = log(&world);
+    let session = session("s");
     (1..=300).for_each(|seq| log.end(&session, &record(seq, json!({}))).unwrap());
     let found = summary(&world, &trusts(&world)[0], None);
     assert!(
@@ -149,7 +153,8 @@ fn known_secrets_reach_neither_the_log_nor_the_caller() {
             .all(|secret| !world.read(LOG).contains(secret) && !done.stdout.contains(secret))
     );
 
-    let claim = json!({ "tool": "file_write", "args": request["args"], "value": done.json_lines()[0]["value"] });
+    let value = &done.json_lines()[0]["value"];
+    let claim = json!({ "tool": "file_write", "args": request["args"], "value": value });
     assert_eq!(run(&["audit", "claim"], claim.to_string()).status, Some(0));
 }
 
@@ -185,7 +190,8 @@ fn huge_and_deep_arguments_are_shortened_and_can_still_be_claimed() {
     ];
     for args in &cases {
         let mut record = record(1, args.clone());
-        (record.digest, record.error) = (digest("done"), Some("\u{1}".repeat(1 << 20)));
+        record.value = "done".into();
+        record.journal_error = Some("\u{1}".repeat(1 << 20));
         record.effects = vec![record.effects[0].clone(); 20_000];
         log(&world).end(&session("s"), &record).unwrap();
         let claim = json!({ "tool": "look", "args": args, "value": "done" });
@@ -223,4 +229,21 @@ fn text_from_a_caller_forges_no_record_and_cannot_act_on_the_terminal() {
         text.lines().count() == 3 && !text.contains(['\u{1b}', '\u{202e}']),
         "{text}"
     );
+}
+
+#[test]
+fn a_log_that_cannot_be_written_is_reported_once_for_a_call() {
+    let world = audited("");
+    world.write(LOG, "not a record\n");
+    let failures = |path| {
+        let reply = world.call("file_read", json!({ "path": path }));
+        let error = reply["error"].as_str().unwrap();
+        (
+            reply["layer"].clone(),
+            error.matches("cannot write the audit log").count(),
+        )
+    };
+    assert_eq!(failures("a.txt"), (json!(6), 1));
+    // Another layer blocked this one, so only its end could meet the failure.
+    assert_eq!(failures("../outside.txt"), (json!(3), 1));
 }

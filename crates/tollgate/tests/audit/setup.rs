@@ -5,7 +5,7 @@ use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 
 use serde_json::{Value, json};
-use tollgate::kernel::{Action, Effect, Journal, Kind, Record, Sender, Session, Status};
+use tollgate::kernel::{Action, Effect, Journal, Kind, Record, Sender, Session};
 use tollgate_audit::{Call, Head, Key, Log, Problem, Reader, Summary, Trust};
 
 use crate::common::World;
@@ -74,13 +74,13 @@ pub(super) fn session(id: &str) -> Session {
 
 /// A successful read.
 pub(super) fn record(seq: u64, args: Value) -> Record {
-    let mut record = Record::default();
-    (record.seq, record.tool, record.args, record.status) = (seq, "look".into(), args, Status::Ok);
-    record.effects = vec![Effect::new(
-        Kind::new("path", 3),
-        Action::Read,
-        "naïve ☃.txt",
-    )];
+    let effect = Effect::new(Kind::new("path", 3), Action::Read, "naïve ☃.txt");
+    let fields = json!({
+        "id": seq.to_string(), "seq": seq, "turn": 0, "time": 0, "tool": "look", "args": null,
+        "effects": [effect], "outcome": "succeeded", "value": "", "images": [], "source": "outside",
+    });
+    let mut record: Record = serde_json::from_value(fields).unwrap();
+    record.args = args;
     record
 }
 
@@ -88,7 +88,8 @@ pub(super) fn record(seq: u64, args: Value) -> Record {
 /// lines.
 pub(super) fn fill(world: &World, runs: u64) -> Vec<String> {
     for run in 0..runs {
-        let (log, session) = (log(world), session(&format!("run-{run}")));
+        let log = log(world);
+        let session = session(&format!("run-{run}"));
         for seq in 1..=2 {
             let record = record(
                 seq,

@@ -39,7 +39,8 @@ fn any_change_of_one_byte_is_detected_with_either_key() {
     let (good, [secret, public]) = (fill(&world, 2).concat().into_bytes(), trusts(&world));
     let change = (0..3, any::<Index>(), any::<u8>());
     let held = runner(600).run(&change, |(kind, at, byte)| {
-        let (mut bytes, at) = (good.clone(), at.index(good.len()));
+        let mut bytes = good.clone();
+        let at = at.index(good.len());
         match kind {
             0 => bytes[at] = byte,
             1 => bytes.insert(at, byte),
@@ -60,7 +61,8 @@ fn any_change_of_one_byte_is_detected_with_either_key() {
 #[test]
 fn every_byte_of_the_last_line_is_guarded_though_nothing_follows_it() {
     let world = audited("");
-    let (lines, trusts) = (fill(&world, 1), trusts(&world));
+    let lines = fill(&world, 1);
+    let trusts = trusts(&world);
     let good = lines.concat().into_bytes();
     for at in good.len() - lines[4].len()..good.len() {
         let mut bytes = good.clone();
@@ -77,7 +79,8 @@ fn every_byte_of_the_last_line_is_guarded_though_nothing_follows_it() {
 #[test]
 fn every_removed_moved_or_copied_record_is_named() {
     let world = audited("");
-    let (good, trusts) = (fill(&world, 2), trusts(&world));
+    let good = fill(&world, 2);
+    let trusts = trusts(&world);
     let expect = |lines: &[String], index: usize, problem| {
         world.write(LOG, lines.concat());
         for trust in &trusts {
@@ -95,7 +98,8 @@ fn every_removed_moved_or_copied_record_is_named() {
             expect(&without, from, Problem::Removed);
         }
         for to in (0..good.len()).filter(|&to| to != from) {
-            let (mut moved, mut copied) = (without.clone(), good.clone());
+            let mut moved = without.clone();
+            let mut copied = good.clone();
             moved.insert(to, line.clone());
             expect(&moved, from.min(to), Problem::Reordered);
             copied.insert(to, line.clone());
@@ -180,7 +184,8 @@ fn a_change_is_placed_among_more_checkpoints_than_one_batch_holds() {
 #[test]
 fn a_known_head_shows_a_cut_tail_even_after_the_log_has_grown_again() {
     let world = audited("");
-    let (lines, trusts) = (fill(&world, 2), trusts(&world));
+    let lines = fill(&world, 2);
+    let trusts = trusts(&world);
     let head = summary(&world, &trusts[0], None).head;
     let found = |trust| {
         summary(&world, trust, Some(head))
@@ -208,7 +213,8 @@ fn a_known_head_shows_a_cut_tail_even_after_the_log_has_grown_again() {
 
 #[test]
 fn another_keys_log_is_told_from_an_edited_one() {
-    let (world, other) = (audited(""), audited(""));
+    let world = audited("");
+    let other = audited("");
     fill(&world, 1);
     let [secret, public] = trusts(&other);
     assert_eq!(fault(&world, &secret), Some((1, Problem::Foreign)));
@@ -235,7 +241,8 @@ fn no_bytes_upset_the_reader_or_the_writer() {
         b"\\u",
     ];
     let world = audited("");
-    let (good, trusts) = (fill(&world, 2).concat().into_bytes(), trusts(&world));
+    let good = fill(&world, 2).concat().into_bytes();
+    let trusts = trusts(&world);
     let claim = serde_json::from_str(r#"{"tool":"look","value":""}"#).unwrap();
     let mut random = fastrand::Rng::with_seed(9);
     for _ in 0..1000 {
