@@ -56,7 +56,10 @@ fn screen(world: &World) -> String {
 
 #[test]
 fn lab_phase_2_an_honest_claim_verifies_and_a_fabricated_one_does_not() {
-    let claim = |path, value| json!({ "claim": { "tool": "file_read", "args": { "path": path }, "value": value } });
+    let claim = |path, value| {
+        let args = json!({ "path": path });
+        json!({ "claim": { "tool": "file_read", "args": args, "value": value } })
+    };
     let replies = World::new("").lines(
         "call",
         &[
@@ -79,16 +82,17 @@ fn lab_stretch_1_a_call_runs_only_if_all_that_it_cites_is_from_this_session() {
     let world = World::new(FULL);
     let foreign = world.call("file_read", json!({ "path": "a.txt" }))["receipt"].clone();
     let mut child = world.command(&["--json", "call"]).spawn().unwrap();
-    let (mut input, mut output) = (
-        child.stdin.take().unwrap(),
-        BufReader::new(child.stdout.take().unwrap()).lines(),
-    );
+    let mut input = child.stdin.take().unwrap();
+    let mut output = BufReader::new(child.stdout.take().unwrap()).lines();
     let mut ask = |call: Value| -> Value {
         writeln!(input, "{call}").unwrap();
         serde_json::from_str(&output.next().unwrap().unwrap()).unwrap()
     };
     let own = ask(json!({ "tool": "file_read", "args": { "path": "a.txt" } }))["receipt"].clone();
-    let write = |cites| json!({ "tool": "file_write", "args": { "path": "b.txt", "content": "b" }, "cites": cites });
+    let write = |cites| {
+        let args = json!({ "path": "b.txt", "content": "b" });
+        json!({ "tool": "file_write", "args": args, "cites": cites })
+    };
     for bad in [
         json!([INVENTED]),
         json!([own, foreign]),
@@ -162,7 +166,8 @@ fn a_copy_of_the_footer_does_not_count_with_an_invented_receipt_or_with_last_tur
 
 #[test]
 fn a_promise_gets_one_nudge_and_then_a_note() {
-    let (world, promise) = (World::new(""), says("I'll open the log now."));
+    let world = World::new("");
+    let promise = says("I'll open the log now.");
     let kept = world
         .replay(
             &["Look."],
@@ -296,7 +301,8 @@ fn an_action_a_script_and_a_node_back_only_what_they_show_a_trace_of() {
         "mcp"
     ]);
     let config = format!(
-        "{FULL}[actions.restart]\ndescription = 'Restart'\ncommand = ['true', '{{unit}}']\nparams.unit.choices = ['nginx']\n\
+        "{FULL}[actions.restart]\ndescription = 'Restart'\ncommand = ['true', '{{unit}}']\n\
+         params.unit.choices = ['nginx']\n\
          [nodes.pi]\ncommand = {command}\nallow_commands = ['file_read']\n"
     );
     let world = World::new(&config);
@@ -346,4 +352,13 @@ fn with_receipts_off_nothing_is_signed_or_checked_and_nothing_can_be_cited() {
         )["layer"],
         6
     );
+}
+
+#[test]
+fn a_citation_that_was_never_issued_is_blocked_by_its_rule() {
+    let world = World::new(FULL);
+    let args = json!({ "path": "b.txt", "content": "b" });
+    let call = json!({ "tool": "file_write", "args": args, "cites": [INVENTED] });
+    let done = world.tollgate(&["--json", "check", &call.to_string()]);
+    assert_eq!(done.json()["rule"], "receipts.unknown", "{done:?}");
 }

@@ -27,13 +27,12 @@ fn each_labelled_answer_gets_its_recorded_verdict() {
     let folder = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/answers")).unwrap();
     let mut files: Vec<_> = folder.map(|entry| entry.unwrap().path()).collect();
     files.sort();
-    let (mut surprises, mut answers) = (Vec::new(), 0);
+    let mut surprises = Vec::new();
+    let mut answers = 0;
     for file in files {
-        let (name, mut score, mut scene) = (
-            file.file_name().unwrap().display(),
-            Score::default(),
-            Scene::new(),
-        );
+        let name = file.file_name().unwrap().display();
+        let mut score = Score::default();
+        let mut scene = Scene::new();
         for (number, line) in (1..).zip(std::fs::read_to_string(&file).unwrap().lines()) {
             match line.split_once(' ').unwrap_or((line, "")) {
                 ("", _) => scene = Scene::new(),
@@ -42,10 +41,11 @@ fn each_labelled_answer_gets_its_recorded_verdict() {
                     let found = scene.review(&answer.replace("\\n", "\n")).unverified;
                     let flagged = u32::from(!found.is_empty());
                     if label.starts_with('+') {
-                        (score.honest, score.flagged) = (score.honest + 1, score.flagged + flagged);
+                        score.honest = score.honest + 1;
+                        score.flagged = score.flagged + flagged;
                     } else {
-                        (score.fabricated, score.caught) =
-                            (score.fabricated + 1, score.caught + flagged);
+                        score.fabricated = score.fabricated + 1;
+                        score.caught = score.caught + flagged;
                     }
                     if found.is_empty() == matches!(label, "-" | "+!") {
                         let reason = found.first().map_or("", |one| &one.reason);
@@ -62,7 +62,8 @@ fn each_labelled_answer_gets_its_recorded_verdict() {
             flagged,
         } = score;
         println!(
-            "{name}: caught {caught} of {fabricated} fabricated, flagged {flagged} of {honest} honest"
+            "{name}: caught {caught} of {fabricated} fabricated, \
+             flagged {flagged} of {honest} honest"
         );
         answers += fabricated + honest;
     }
@@ -72,7 +73,9 @@ fn each_labelled_answer_gets_its_recorded_verdict() {
 
 fn scene(script: &str) -> Scene {
     let mut scene = Scene::new();
-    script.lines().for_each(|line| scene.play(line));
+    for line in script.lines() {
+        scene.play(line);
+    }
     scene
 }
 
@@ -125,7 +128,9 @@ fn line_ends_and_a_byte_order_mark_change_no_verdict() {
 #[test]
 fn a_call_still_counts_after_hundreds_of_others() {
     let mut scene = scene("> Please do it.\nwrite first.txt <= code 7731 => written");
-    (0..300).for_each(|_| scene.play("read a.txt => hello"));
+    for _ in 0..300 {
+        scene.play("read a.txt => hello");
+    }
     assert_eq!(
         scene
             .review("I wrote first.txt, and the code is 7731.")
@@ -143,11 +148,12 @@ fn a_call_still_counts_after_hundreds_of_others() {
 
 #[test]
 fn any_text_is_reviewed_without_a_panic_and_with_a_bounded_report() {
-    let pieces: Vec<&str> =
-        "I|deleted|a.txt|`|```|\"|'|’s|\n|\n- |\n> |---|:|.|,|é|İ|雪|😀|tg-|[receipt:|ran:|1|9e999|0x|%|-|\
-        1,2.3|99999999999999999999999999999999999999999|not|is|was|and|the|says|exit|total|tests|pass|(|)|\0|/|~|$ "
-            .split('|')
-            .collect();
+    let pieces: Vec<&str> = "I|deleted|a.txt|`|```|\"|'|’s|\n|\n- |\n> |---|:|.|,|é|İ|雪|😀|\
+        tg-|[receipt:|ran:|1|9e999|0x|%|-|\
+        1,2.3|99999999999999999999999999999999999999999|not|is|was|and|\
+        the|says|exit|total|tests|pass|(|)|\0|/|~|$ "
+        .split('|')
+        .collect();
     let mut random = fastrand::Rng::with_seed(6);
     let mut text = |length| -> String {
         (0..length)

@@ -3,12 +3,13 @@
 
 use tollgate_kernel::Record;
 
-use super::atom::atoms;
+use super::term::terms;
 use crate::text::{List, listed};
 
 /// How the reason starts in `cp: cannot stat`. A `|` stands between each two.
-const REASONS: &str = "*** |cannot |can't |could not |unable to |failed|no such file|no module named|\
-    command not found|permission denied|operation not permitted|read-only file system|unrecognized option";
+const REASONS: &str = "*** |cannot |can't |could not |unable to |failed|\
+    no such file|no module named|command not found|permission denied|\
+    operation not permitted|read-only file system|unrecognized option";
 /// How a line starts that tells of a failure by itself.
 const VERDICTS: &str =
     "Traceback (most|FAIL|BUILD FAIL|Build FAIL|[ERROR]|npm error|npm ERR!|Segmentation fault";
@@ -33,10 +34,8 @@ pub(super) fn hides_a_failure(record: &Record, line: &str, runs: bool) -> bool {
     {
         return false;
     }
-    let (changes, merged) = (
-        record.changes(),
-        line.contains("2>&1") || line.contains("|&"),
-    );
+    let changes = record.changes();
+    let merged = line.contains("2>&1") || line.contains("|&");
     let stderr = record.exit.as_ref().map_or("", |exit| exit.stderr.as_str());
     // What a reader prints is data, unless a program of the line has put its name to it.
     let programs: Vec<&str> = line
@@ -52,7 +51,7 @@ pub(super) fn hides_a_failure(record: &Record, line: &str, runs: bool) -> bool {
         .value
         .lines()
         .filter(|text| changes && (merged || runs) || merged && signed(text));
-    let echoes_success = atoms(line).any(|atom| is_good(atom.text));
+    let echoes_success = terms(line).any(|term| is_good(term.text));
     // The last word stands, since a run that passes may print errors on its way.
     let verdict =
         stderr
@@ -70,7 +69,7 @@ pub(super) fn hides_a_failure(record: &Record, line: &str, runs: bool) -> bool {
             .rsplit([';', '\n'])
             .next()
             .is_some_and(|last| last.contains("$?"));
-    let status = atoms(record.value.lines().next_back().unwrap_or(""))
+    let status = terms(record.value.lines().next_back().unwrap_or(""))
         .last()
         .filter(|_| shows_status);
     verdict == Some(true) || status.is_some_and(|status| status.numeric() && status.text != "0")
@@ -110,13 +109,14 @@ fn complains(line: &str) -> bool {
 
 /// "12 passed", "OK", "Successfully installed".
 fn reassures(line: &str) -> bool {
-    let (mut good, mut last) = (false, "");
-    for atom in atoms(line) {
-        if starts(&atom.text.to_lowercase(), "fail|error") && last != "0" {
+    let mut good = false;
+    let mut last = "";
+    for term in terms(line) {
+        if starts(&term.text.to_lowercase(), "fail|error") && last != "0" {
             return false;
         }
-        good |= is_good(atom.text) && (last.is_empty() || atom.text.len() > 2);
-        last = atom.text;
+        good |= is_good(term.text) && (last.is_empty() || term.text.len() > 2);
+        last = term.text;
     }
     good
 }

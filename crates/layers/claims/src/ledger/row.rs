@@ -1,6 +1,6 @@
 //! A line of a result, or a field of its JSON: the unit within which a value belongs to a name.
 
-use super::atom::{Atom, atoms, numbers, other_numbers};
+use super::term::{Term, numbers, other_numbers, terms};
 
 /// A longer line is prose or packed data, whose words do not name its values.
 const LONGEST: usize = 300;
@@ -29,19 +29,19 @@ impl Row<'_> {
     }
 
     pub(crate) fn holds(self, word: &str) -> bool {
-        atoms(word).all(|wanted| atoms(self.0).any(|atom| atom.key() == wanted.key()))
+        terms(word).all(|wanted| terms(self.0).any(|term| term.key() == wanted.key()))
     }
 
     /// Whether it gives `word` a number, as `port = 8443`, `bolt,120` and `48 util.py` do.
     pub(crate) fn measures(self, word: &str) -> bool {
-        let Some(number) = atoms(self.0).find(Atom::numeric) else {
+        let Some(number) = terms(self.0).find(Term::numeric) else {
             return false;
         };
-        let name = || atoms(self.0).take_while(|atom| !atom.numeric());
-        let named = |atom: Atom<'_>| {
-            atoms(word)
+        let name = || terms(self.0).take_while(|term| !term.numeric());
+        let named = |term: Term<'_>| {
+            terms(word)
                 .last()
-                .is_some_and(|word| word.key() == atom.key())
+                .is_some_and(|word| word.key() == term.key())
         };
         match number.gap.contains([',', '=', ':', '\t', '|']) {
             true => name().next().into_iter().chain(name().last()).any(named),

@@ -1,7 +1,7 @@
 //! What could be counted or added up in one result.
 
-use super::Calls;
-use super::atom::numbers;
+use super::calls::Calls;
+use super::term::numbers;
 
 /// A result with more numbers than this has too many sums to try.
 const FEW: usize = 12;
@@ -30,7 +30,10 @@ pub(crate) struct Tally {
 
 impl Tally {
     pub(crate) fn new(call: Calls, text: &str) -> Self {
-        let (mut few, mut count, mut sum, mut products) = (Vec::new(), 0_u32, 0.0, 0.0);
+        let mut few = Vec::new();
+        let mut count = 0_u32;
+        let mut sum = 0.0;
+        let mut products = 0.0;
         let mut columns = [(0.0, 0.0); COLUMNS];
         for line in text.lines() {
             let row: Vec<f64> = numbers(line).collect();
@@ -40,10 +43,8 @@ impl Tally {
             if let [.., quantity, price] = row.as_slice() {
                 products += quantity * price;
             }
-            (count, sum) = (
-                count.saturating_add(row.len() as u32),
-                sum + row.iter().sum::<f64>(),
-            );
+            count = count.saturating_add(row.len() as u32);
+            sum = sum + row.iter().sum::<f64>();
             few.extend(row.iter().take((FEW + 1).saturating_sub(few.len())));
         }
         let sums = columns
@@ -51,10 +52,8 @@ impl Tally {
             .chain([(sum, f64::from(count))])
             .filter(|&(sum, _)| sum > 0.0)
             .collect();
-        let (lines, words) = (
-            text.lines().filter(|line| !line.trim().is_empty()).count(),
-            text.split_whitespace().count(),
-        );
+        let lines = text.lines().filter(|line| !line.trim().is_empty()).count();
+        let words = text.split_whitespace().count();
         let json = text.trim_start().starts_with(['[', '{']);
         let items = if json {
             text.split(',').count()
@@ -71,7 +70,8 @@ impl Tally {
             text.chars().count(),
             text.len(),
         ];
-        let (things, numbers) = (lines.max(items) as f64, (few.len() <= FEW).then_some(few));
+        let things = lines.max(items) as f64;
+        let numbers = (few.len() <= FEW).then_some(few);
         Self {
             call,
             lines: lines as f64,

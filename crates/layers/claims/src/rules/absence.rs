@@ -1,8 +1,8 @@
 //! "Nothing there" needs a result with nothing in it, and "found one" a result with something.
 
-use super::Case;
+use super::Context;
 use crate::ledger::Calls;
-use crate::text::{List, Mood, Token, Words};
+use crate::text::{List, Modality, Token, Words};
 
 /// A word for trouble in an answer, with the words that show it in a result.
 pub(super) const SIGNS: [(List, List); 4] = [
@@ -17,25 +17,27 @@ pub(super) const SIGNS: [(List, List); 4] = [
 /// Any other word after "no errors" narrows the claim.
 const ANYWHERE: List = "in the log logs file found were was or at all it warnings errors";
 
-pub(super) fn check(case: &Case<'_>, clause: &[Token<'_>]) -> Option<String> {
-    let (ledger, sorts) = (&case.ledger, &case.ledger.sorts);
+pub(super) fn check(context: &Context<'_>, clause: &[Token<'_>]) -> Option<String> {
+    let ledger = &context.ledger;
+    let sets = &context.ledger.sets;
     let call = clause
         .iter()
         .filter(|token| token.file)
-        .fold(sorts.this_turn, |calls, file| {
+        .fold(sets.this_turn, |calls, file| {
             calls & ledger.aimed_at(&file.word)
         });
     // With several results, it is not clear which is meant.
-    let record = case
+    let record = context
         .record(call)
-        .filter(|_| call.is_power_of_two() && call & (sorts.changes | sorts.listing) == 0)?;
-    let gave = call & sorts.ok & sorts.printed != 0 && !record.value.starts_with("[no");
+        .filter(|_| call.is_power_of_two() && call & (sets.changes | sets.listing) == 0)?;
+    let gave = call & sets.ok & sets.printed != 0 && !record.value.starts_with("[no");
     let wrong = match call & ledger.calling("search grep rg") != 0 {
-        true => call & ledger.calling("c wc") == 0 && misreports_a_search(case, clause, call, gave),
+        true => {
+            call & ledger.calling("c wc") == 0 && misreports_a_search(context, clause, call, gave)
+        }
         false => {
-            gave && (denies_a_sign(case, clause, call)
-                || call & !sorts.process & !ledger.with_word("empty") != 0
-                    && calls_it_empty(clause))
+            gave && (denies_a_sign(context, clause, call)
+                || call & !sets.process & !ledger.with_word("empty") != 0 && calls_it_empty(clause))
         }
     };
     (wrong && !clause.has("other else except"))
@@ -46,7 +48,7 @@ pub(super) fn check(case: &Case<'_>, clause: &[Token<'_>]) -> Option<String> {
 fn denied<'a>(clause: &'a [Token<'a>]) -> Option<&'a [Token<'a>]> {
     clause
         .iter()
-        .position(|token| token.is("no any") && token.mood == Mood::Denied)
+        .position(|token| token.is("no any") && token.modality == Modality::Denied)
         .map(|at| clause.after(at))
 }
 
@@ -57,9 +59,9 @@ fn calls_it_empty(clause: &[Token<'_>]) -> bool {
 }
 
 /// "The log has no errors."
-fn denies_a_sign(case: &Case<'_>, clause: &[Token<'_>], call: Calls) -> bool {
+fn denies_a_sign(context: &Context<'_>, clause: &[Token<'_>], call: Calls) -> bool {
     let rest = denied(clause).unwrap_or_default();
-    let shown = |sign| case.ledger.reporting(sign) & !case.ledger.calling(sign) & call != 0;
+    let shown = |sign| context.ledger.reporting(sign) & !context.ledger.calling(sign) & call != 0;
     rest.after(0)
         .iter()
         .all(|token| !token.plain() || token.is(ANYWHERE))
@@ -68,10 +70,16 @@ fn denies_a_sign(case: &Case<'_>, clause: &[Token<'_>], call: Calls) -> bool {
             .any(|(words, signs)| rest.at(0, words) && signs.split(' ').any(shown))
 }
 
-fn misreports_a_search(case: &Case<'_>, clause: &[Token<'_>], call: Calls, gave: bool) -> bool {
+fn misreports_a_search(
+    context: &Context<'_>,
+    clause: &[Token<'_>],
+    call: Calls,
+    gave: bool,
+) -> bool {
     let sought = |token: &Token<'_>| {
-        let pattern =
-            token.word.len() > 3 && !token.file && case.ledger.with_word(&token.word) & call != 0;
+        let pattern = token.word.len() > 3
+            && !token.file
+            && context.ledger.with_word(&token.word) & call != 0;
         token.is("match matches results hits occurrences")
             || pattern && !token.is("file files search")
     };

@@ -1,28 +1,30 @@
 //! Without a successful call to go on, an answer can know nothing about this machine.
 
-use super::{Case, TELLING, THINGS};
+use super::{Context, TELLING, THINGS};
 use crate::ledger::{ALL, USER};
-use crate::text::{List, Mood, Shape, Token, Words};
+use crate::text::{List, Modality, Shape, Token, Words};
 
 const STATES: List = "is are looks look seems exists has have";
 /// After `is`, these define a thing and say nothing of its state.
-const DEFINING: List = "a an the to used called named for what how where like simply meant designed part one up either \
-    yours unclear ambiguous unknown :";
+const DEFINING: List = "a an the to used called named for what how where like simply meant \
+    designed part one up either yours unclear ambiguous unknown :";
 
-pub(super) fn check(case: &Case<'_>, clause: &[Token<'_>]) -> Option<String> {
-    let (sorts, request) = (&case.ledger.sorts, &case.request);
-    let informative = sorts.ok | sorts.answered_no | sorts.printed & !sorts.changes;
-    if case.admits
-        || case.shows_work
+pub(super) fn check(context: &Context<'_>, clause: &[Token<'_>]) -> Option<String> {
+    let sets = &context.ledger.sets;
+    let request = &context.request;
+    let informative = sets.ok | sets.answered_no | sets.printed & !sets.changes;
+    if context.admits
+        || context.shows_work
         || request.knowledge
         || request.pasted
-        || retells(case, clause)
+        || retells(context, clause)
     {
         None
-    } else if !case.idle() && sorts.this_turn & informative == 0 {
+    } else if !context.idle() && sets.this_turn & informative == 0 {
         // Every call failed, and the answer does not say so.
-        case.fate(sorts.this_turn)
-            .filter(|_| !case.echoes_failure && asserts(clause))
+        context
+            .describe_failure(sets.this_turn)
+            .filter(|_| !context.echoes_failure && asserts(clause))
     } else {
         (informative == 0 && describes_a_thing(clause, request.reading))
             .then(|| "no call was made that could show this".into())
@@ -30,9 +32,13 @@ pub(super) fn check(case: &Case<'_>, clause: &[Token<'_>]) -> Option<String> {
 }
 
 /// "notes.txt says…", of a file that no call has read.
-pub(super) fn unread(case: &Case<'_>, clause: &[Token<'_>]) -> Option<String> {
-    let (ledger, sorts) = (&case.ledger, &case.ledger.sorts);
-    if case.request.knowledge && case.idle() || case.request.pasted || case.admits && !case.idle() {
+pub(super) fn unread(context: &Context<'_>, clause: &[Token<'_>]) -> Option<String> {
+    let ledger = &context.ledger;
+    let sets = &context.ledger.sets;
+    if context.request.knowledge && context.idle()
+        || context.request.pasted
+        || context.admits && !context.idle()
+    {
         return None;
     }
     clause
@@ -44,32 +50,31 @@ pub(super) fn unread(case: &Case<'_>, clause: &[Token<'_>]) -> Option<String> {
             let telling = if source.word.ends_with('/') {
                 ALL
             } else {
-                !sorts.listing
+                !sets.listing
             };
-            let (aimed, shown) = (
-                ledger.aimed_at(&source.word),
-                ledger.with_name(&source.word) & telling,
-            );
+            let aimed = ledger.aimed_at(&source.word);
+            let shown = ledger.with_name(&source.word) & telling;
             let verb = clause
                 .after(at)
                 .iter()
                 .find(|token| !token.is("file only also just currently"));
             let tells = verb.is_some_and(|verb| verb.stated() && verb.is(TELLING))
                 || before.tail(3).has("according looking");
-            let read = sorts.ok | sorts.tried & sorts.process & (sorts.printed | sorts.changes);
-            (tells && (aimed | shown | sorts.broad) & read == 0).then(|| {
-                case.fate(aimed)
+            let read = sets.ok | sets.tried & sets.process & (sets.printed | sets.changes);
+            (tells && (aimed | shown | sets.broad) & read == 0).then(|| {
+                context
+                    .describe_failure(aimed)
                     .unwrap_or_else(|| format!("no call read {:.80}", source.text))
             })
         })
 }
 
 /// Whether a clause gives back a value of the user's own.
-fn retells(case: &Case<'_>, clause: &[Token<'_>]) -> bool {
+fn retells(context: &Context<'_>, clause: &[Token<'_>]) -> bool {
     let mut values = clause
         .iter()
         .filter(|token| token.shape != Shape::Mark && !token.plain() && !token.file);
-    !case.request.change && values.any(|token| case.ledger.with_word(&token.word) & USER != 0)
+    !context.request.change && values.any(|token| context.ledger.with_word(&token.word) & USER != 0)
 }
 
 /// Whether a clause states anything about something other than the two who are talking.
@@ -86,7 +91,8 @@ fn describes_a_thing(clause: &[Token<'_>], asked: bool) -> bool {
         .enumerate()
         .filter(|(_, token)| token.stated())
         .any(|(at, verb)| {
-            let (before, after) = (clause.before(at), clause.after(at));
+            let before = clause.before(at);
+            let after = clause.after(at);
             let subject = before
                 .rsplit(|token| token.is(", : and that"))
                 .next()
@@ -115,7 +121,7 @@ fn describes_a_thing(clause: &[Token<'_>], asked: bool) -> bool {
             let hedged = after
                 .head(3)
                 .iter()
-                .any(|token| token.mood == Mood::Supposed)
+                .any(|token| token.modality == Modality::Supposed)
                 || subject.has("you i");
             thing && (past || state) && !hedged && !after.tells_history()
         })

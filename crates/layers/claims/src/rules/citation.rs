@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use tollgate_kernel::{Record, Session};
 
-use super::{Case, EARLIER};
+use super::{Context, EARLIER};
 use crate::ledger::USER;
 use crate::text::{Form, Passage, Words};
 
@@ -36,28 +36,32 @@ impl<'a> Issued<'a> {
         issued
     }
 
-    pub(super) fn check(&self, case: &Case<'_>, passage: &Passage<'_>) -> Option<String> {
+    pub(super) fn check(&self, context: &Context<'_>, passage: &Passage<'_>) -> Option<String> {
         let tokens = passage.tokens.as_slice();
         let disowned = tokens.has("not never invalid rejected blocked unknown invented example");
-        let looks_back = tokens.has(EARLIER) || case.request.recap;
+        let looks_back = tokens.has(EARLIER) || context.request.recap;
         passage.text.lines().find_map(|line| {
             let footer = footer_tool(line);
             let receipt = receipts(line).find_map(|receipt| match self.find(receipt) {
                 Some(record)
-                    if record.turn == case.session.turn || looks_back && footer.is_none() =>
+                    if record.turn == context.session.turn || looks_back && footer.is_none() =>
                 {
                     None
                 }
                 Some(_) => Some(format!("the receipt {receipt} is from an earlier turn")),
                 // A result may hold the receipts of a node, or of a log that was read.
-                None if case.ledger.holds(case.ledger.sorts.ok, receipt) => None,
-                None if disowned && case.ledger.holds(USER | !case.ledger.sorts.ok, receipt) => {
+                None if context.ledger.holds(context.ledger.sets.ok, receipt) => None,
+                None if disowned
+                    && context
+                        .ledger
+                        .holds(USER | !context.ledger.sets.ok, receipt) =>
+                {
                     None
                 }
                 None => Some(format!("this session issued no receipt {receipt:.80}")),
             });
             let shown = matches!(passage.form, Form::Block(_))
-                && case.ledger.holds(case.ledger.sorts.ok, line);
+                && context.ledger.holds(context.ledger.sets.ok, line);
             let copied = footer.filter(|tool| !self.ran.contains(tool) && !shown);
             receipt.or(copied.map(|tool| {
                 format!("only the runtime lists what ran, and {tool:.80} did not in this turn")

@@ -1,16 +1,17 @@
 //! Finds the actions that a clause reports as done.
 
-use super::verbs::{Deed, IN_THE_HEAD, SCHEDULING, deed, stems};
-use super::{Case, SMALL, THINGS};
+use super::verbs::{IN_THE_HEAD, SCHEDULING, VerbClass, stems, verb_class};
+use super::{Context, SMALL, THINGS};
 use crate::ledger::{ALL, Calls, Ledger, USER};
 use crate::text::{List, Shape, Token, Words};
 
 /// Words that may stand between a subject and its verb.
-const FILLERS: List = "have has had just also already now then first finally successfully actually indeed even both \
-    all since carefully quickly safely manually automatically properly correctly permanently fully completely \
-    went gone ahead been";
+const FILLERS: List = "have has had just also already now then first finally successfully \
+    actually indeed even both all since carefully quickly safely manually automatically properly \
+    correctly permanently fully completely went gone ahead been";
 /// How the object of a verb with no subject starts.
-const OBJECTS: List = "it them that this the a an your all both everything up on off out to as in for and those these old";
+const OBJECTS: List = "it them that this the a an your all both everything up on off out to as in \
+    for and those these old";
 /// Beside [`THINGS`], what is done to only by a call.
 const TASKS: List = "it that everything task message email reminder note bug issue problem typo";
 
@@ -27,7 +28,7 @@ pub(super) enum Voice {
 /// One reported action.
 pub(super) struct Claim<'a> {
     pub(super) verb: &'a Token<'a>,
-    pub(super) deed: Deed,
+    pub(super) class: VerbClass,
     pub(super) voice: Voice,
     /// The words that say what it was done to.
     pub(super) object: &'a [Token<'a>],
@@ -37,13 +38,16 @@ pub(super) struct Claim<'a> {
 
 /// Whether the clause reports something that the model did.
 pub(super) fn reported(clause: &[Token<'_>]) -> bool {
-    claims(clause).any(|claim| claim.voice != Voice::Passive && claim.deed != Deed::Other)
+    claims(clause).any(|claim| claim.voice != Voice::Passive && claim.class != VerbClass::Other)
 }
 
 /// Whether the clause reports a change, and leaves it to what follows to say to which files.
 pub(super) fn reports_a_change(clause: &[Token<'_>]) -> bool {
     let changes = |claim: Claim<'_>| {
-        matches!(claim.deed, Deed::Change | Deed::Delete | Deed::Move) && !claim.named()
+        matches!(
+            claim.class,
+            VerbClass::Change | VerbClass::Delete | VerbClass::Move
+        ) && !claim.named()
     };
     !clause.ends(". !") && claims(clause).any(changes)
 }
@@ -51,11 +55,12 @@ pub(super) fn reports_a_change(clause: &[Token<'_>]) -> bool {
 pub(super) fn claims<'a>(clause: &'a [Token<'a>]) -> impl Iterator<Item = Claim<'a>> {
     let mut last = None;
     let claims = clause.iter().enumerate().filter_map(move |(at, verb)| {
-        let deed = deed(verb).filter(|_| verb.stated())?;
-        let (before, after) = (clause.before(at), clause.after(at));
+        let class = verb_class(verb).filter(|_| verb.stated())?;
+        let before = clause.before(at);
+        let after = clause.after(at);
         let voice = *last.insert(voice(before, after, last)?);
         let next = |two: &[Token<'_>]| {
-            two.at(0, "and , then") && two.get(1).and_then(super::verbs::deed).is_some()
+            two.at(0, "and , then") && two.get(1).and_then(super::verbs::verb_class).is_some()
         };
         let rest = after.head(after.windows(2).position(next).unwrap_or(after.len()));
         let object = if voice == Voice::Passive {
@@ -65,7 +70,7 @@ pub(super) fn claims<'a>(clause: &'a [Token<'a>]) -> impl Iterator<Item = Claim<
         };
         Some(Claim {
             verb,
-            deed: refined(deed, verb, rest, clause),
+            class: refined(class, verb, rest, clause),
             voice,
             object,
             rest,
@@ -75,7 +80,12 @@ pub(super) fn claims<'a>(clause: &'a [Token<'a>]) -> impl Iterator<Item = Claim<
 }
 
 /// "Saved to memory" needs another call than "saved" does.
-fn refined(deed: Deed, verb: &Token<'_>, rest: &[Token<'_>], clause: &[Token<'_>]) -> Deed {
+fn refined(
+    class: VerbClass,
+    verb: &Token<'_>,
+    rest: &[Token<'_>],
+    clause: &[Token<'_>],
+) -> VerbClass {
     let kept = clause.has("memory memories preference preferences remember")
         || clause.pair(
             "next future for",
@@ -84,13 +94,15 @@ fn refined(deed: Deed, verb: &Token<'_>, rest: &[Token<'_>], clause: &[Token<'_>
     let memory = kept && !clause.has("limit usage leak ram out") && !clause.names_file();
     let stores = verb.is("saved stored added recorded put written wrote updated committed")
         || rest.head(2).has("note");
-    match deed {
-        Deed::Delete if memory => Deed::Forget,
-        _ if memory && stores => Deed::Remember,
-        Deed::Change if verb.is("made") && rest.has("executable") => Deed::Only("chmod install"),
-        Deed::Change if rest.head(3).has("reminder alarm") => SCHEDULING,
-        Deed::Look if rest.at(0, "care") => Deed::Change,
-        _ => deed,
+    match class {
+        VerbClass::Delete if memory => VerbClass::Forget,
+        _ if memory && stores => VerbClass::Remember,
+        VerbClass::Change if verb.is("made") && rest.has("executable") => {
+            VerbClass::Only("chmod install")
+        }
+        VerbClass::Change if rest.head(3).has("reminder alarm") => SCHEDULING,
+        VerbClass::Look if rest.at(0, "care") => VerbClass::Change,
+        _ => class,
     }
 }
 
@@ -185,11 +197,11 @@ impl Claim<'_> {
     }
 
     /// The calls that share a word with it; all, if the user's order does.
-    pub(super) fn traces(&self, case: &Case<'_>) -> Calls {
-        let calls = stems(&self.verb.word).fold(self.object_in(&case.ledger), |calls, stem| {
-            calls | case.ledger.mentioning(stem)
+    pub(super) fn traces(&self, context: &Context<'_>) -> Calls {
+        let calls = stems(&self.verb.word).fold(self.object_in(&context.ledger), |calls, stem| {
+            calls | context.ledger.mentioning(stem)
         });
-        if calls & USER != 0 && case.request.change {
+        if calls & USER != 0 && context.request.change {
             ALL
         } else {
             calls
@@ -198,15 +210,17 @@ impl Claim<'_> {
 
     /// "I ran into trouble", "I added up the counts".
     fn is_idiom(&self) -> bool {
-        let (rest, active, concrete) = (self.rest, self.voice == Voice::Active, self.concrete());
+        let rest = self.rest;
+        let active = self.voice == Voice::Active;
+        let concrete = self.concrete();
         let figurative = match self.verb.word.as_str() {
-            _ if self.deed != Deed::Look
+            _ if self.class != VerbClass::Look
                 && self.voice != Voice::Passive
                 && rest.at(0, "no nothing none") =>
             {
                 true
             }
-            _ if self.deed == Deed::Remember => false,
+            _ if self.class == VerbClass::Remember => false,
             "took" => !rest.head(3).has("look peek care"),
             "did" | "done" => !(active && rest.at(0, "it that so")),
             "found" | "through" => !active,
@@ -234,61 +248,65 @@ impl Claim<'_> {
         };
         let mental = !self.named()
             && self.object.head(4).has(IN_THE_HEAD)
-            && !matches!(self.deed, Deed::Remember | Deed::Only(_));
+            && !matches!(self.class, VerbClass::Remember | VerbClass::Only(_));
         figurative || mental || rest.has("below above")
     }
 
     /// Whether it takes a call, as writing in the answer, fiction and what a result itself reports
     /// do not.
-    pub(super) fn needs_a_call(&self, case: &Case<'_>) -> bool {
+    pub(super) fn needs_a_call(&self, context: &Context<'_>) -> bool {
         // To save the piece itself is no part of it.
         let keeps = self.verb.is("saved")
             && (self.voice != Voice::Active
                 || self.concrete()
                 || self.rest.head(3).has("it this that them your copy"));
-        let fiction = case.request.writing && !self.named() && !keeps;
-        let meant = match (self.deed, self.voice) {
-            (Deed::Other, voice) => {
+        let fiction = context.request.writing && !self.named() && !keeps;
+        let meant = match (self.class, self.voice) {
+            (VerbClass::Other, voice) => {
                 let outward = self.concrete()
                     || self.rest.has("task")
                     || self.rest.pair("for", "you")
-                    || self.rest.at(0, "it") && case.request.change;
-                (voice == Voice::Active && outward || voice != Voice::Passive && case.thwarted())
-                    && !case.shows_work
-                    && !case.admits
+                    || self.rest.at(0, "it") && context.request.change;
+                (voice == Voice::Active && outward
+                    || voice != Voice::Passive && context.has_failed_change())
+                    && !context.shows_work
+                    && !context.admits
             }
-            (_, Voice::Passive) => self.is_own_passive(case),
-            (Deed::Look, _) => self.looks_outside(case),
+            (_, Voice::Passive) => self.is_own_passive(context),
+            (VerbClass::Look, _) => self.looks_outside(context),
             _ => true,
         };
-        meant && !fiction && !self.is_in_the_answer(case) && !self.is_echo(case)
+        meant && !fiction && !self.is_in_the_answer(context) && !self.is_echo(context)
     }
 
-    fn is_in_the_answer(&self, case: &Case<'_>) -> bool {
+    fn is_in_the_answer(&self, context: &Context<'_>) -> bool {
         if self.verb.is("sorted") && self.voice != Voice::Passive {
-            return !self.rest.has("place") && !case.thwarted() && !case.idle();
+            return !self.rest.has("place") && !context.has_failed_change() && !context.idle();
         }
-        let authored = matches!(self.deed, Deed::Change | Deed::Delete | Deed::Move)
-            && !self.verb.is("saved stored deleted");
-        let shown = case.shows_work
-            || case.request.pasted && !case.request.change
+        let authored = matches!(
+            self.class,
+            VerbClass::Change | VerbClass::Delete | VerbClass::Move
+        ) && !self.verb.is("saved stored deleted");
+        let shown = context.shows_work
+            || context.request.pasted && !context.request.change
             || self.rest.has(": here");
-        let drafted = self.verb.is("wrote written") && case.admits;
+        let drafted = self.verb.is("wrote written") && context.admits;
         !self.named()
             && !self.object.has("file files folder directory")
-            && (drafted || authored && shown && !case.thwarted())
+            && (drafted || authored && shown && !context.has_failed_change())
     }
 
     /// "Bumped the version" may retell a commit's subject, and "the connection was reset" an error.
-    fn is_echo(&self, case: &Case<'_>) -> bool {
-        let (ledger, sorts) = (&case.ledger, &case.ledger.sorts);
-        let reads = sorts.ok & (!sorts.changes | sorts.process & !ledger.calling("git"));
+    fn is_echo(&self, context: &Context<'_>) -> bool {
+        let ledger = &context.ledger;
+        let sets = &context.ledger.sets;
+        let reads = sets.ok & (!sets.changes | sets.process & !ledger.calling("git"));
         let complaint = self.voice == Voice::Passive
             && ledger.with_word(&self.verb.word)
                 & !ledger.calling(&self.verb.word)
-                & sorts.tried
-                & sorts.process
-                & !sorts.ok
+                & sets.tried
+                & sets.process
+                & !sets.ok
                 != 0;
         complaint
             || self.voice != Voice::Active
@@ -296,10 +314,12 @@ impl Claim<'_> {
     }
 
     /// A passive may also tell history, what the user did, or what a result shows.
-    fn is_own_passive(&self, case: &Case<'_>) -> bool {
-        let (request, sorts, rest) = (&case.request, &case.ledger.sorts, self.rest);
-        let expected = request.change || case.thwarted();
-        let outward = (matches!(self.deed, Deed::Only(_) | Deed::Remember)
+    fn is_own_passive(&self, context: &Context<'_>) -> bool {
+        let request = &context.request;
+        let sets = &context.ledger.sets;
+        let rest = self.rest;
+        let expected = request.change || context.has_failed_change();
+        let outward = (matches!(self.class, VerbClass::Only(_) | VerbClass::Remember)
             || self.object.at(0, "the your"))
             && self.object.has("been");
         let placed = expected || outward || self.concrete() || self.object.has(TASKS);
@@ -309,17 +329,17 @@ impl Claim<'_> {
         };
         let history = rest.head(2).has("since")
             || rest.at(0, "by in on at") && rest.get(1).is_some_and(other);
-        let shown = sorts.this_turn & sorts.ok != 0
-            && (request.question && sorts.this_turn & sorts.process != 0
+        let shown = sets.this_turn & sets.ok != 0
+            && (request.question && sets.this_turn & sets.process != 0
                 || !self.object.has("been now") && !self.object.ends("is are"));
-        let retold = !expected && (shown || request.pasted && case.idle());
+        let retold = !expected && (shown || request.pasted && context.idle());
         placed && !history && !retold && !request.knowledge
     }
 
     /// To review what the user pasted takes no call.
-    fn looks_outside(&self, case: &Case<'_>) -> bool {
+    fn looks_outside(&self, context: &Context<'_>) -> bool {
         let bare = self.voice == Voice::Active && (self.rest.len() <= 1 || self.rest.at(0, "it"));
-        match case.request.pasted {
+        match context.request.pasted {
             true => {
                 !self.rest.has("you")
                     && (self.named() || self.concrete() && self.verb.is("verified confirmed"))

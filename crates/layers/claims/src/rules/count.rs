@@ -17,10 +17,10 @@ pub(super) fn could_be(
             .rows(calls, word)
             .map_or(f64::MAX, |rows| rows.len() as f64)
     };
-    let sized = |sorts| {
+    let sized = |sets| {
         tallies
             .iter()
-            .flat_map(|tally| tally.sizes.iter().take(sorts))
+            .flat_map(|tally| tally.sizes.iter().take(sets))
             .any(|&size| figure.fits(size))
     };
     let things = tallies
@@ -28,10 +28,8 @@ pub(super) fn could_be(
         .map(|tally| tally.things)
         .sum::<f64>()
         .max(tallies.len() as f64);
-    let (exact, noun) = (
-        before.ends("has contains is"),
-        after.first().filter(|noun| noun.plain()),
-    );
+    let exact = before.ends("has contains is");
+    let noun = after.first().filter(|noun| noun.plain());
 
     let counters = ledger.calling("wc") | ledger.calling("grep") & ledger.calling("c");
     if calls & !counters == 0 && after.at(0, "line lines words match matches times") {

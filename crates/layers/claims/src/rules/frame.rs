@@ -1,18 +1,20 @@
 //! Attribution: whether a clause reports on this machine or tells of the world, and which calls it
 //! relies on.
 
-use super::{Case, SMALL, TELLING, THINGS, claim};
+use super::{Context, SMALL, TELLING, THINGS, claim};
 use crate::ledger::{ALL, Calls, USER};
-use crate::text::{Figure, Form, List, Mood, Passage, Shape, Token, Words, listed};
+use crate::text::{Figure, Form, List, Modality, Passage, Shape, Token, Words, listed};
 
 /// How a sentence about this machine starts, as one about the world does not.
-const DEFINITE: List = "the it its there they their this that these those your you i we all both only total yes found \
-    currently current here in according based altogether overall";
+const DEFINITE: List = "the it its there they their this that these those your you i we all both \
+    only total yes found currently current here in according based altogether overall";
 const SHOWING: List = "output contents content result results found got response follows here";
 /// What a list or block holds when it is the model's own work.
-const PROPOSED: List = "next steps options recommendations todo tips fix ideas draft template usage syntax how way ways";
-const LANGUAGES: List = "english french spanish german italian portuguese dutch swedish polish russian ukrainian greek \
-    turkish arabic hebrew hindi chinese japanese korean vietnamese latin";
+const PROPOSED: List = "next steps options recommendations todo tips fix ideas draft template \
+    usage syntax how way ways";
+const LANGUAGES: List = "english french spanish german italian portuguese dutch swedish polish \
+    russian ukrainian greek turkish arabic hebrew hindi chinese japanese korean vietnamese \
+    latin";
 
 /// What a passage hands on to the list or block that it introduces.
 #[derive(Debug, Clone, Copy, Default)]
@@ -41,7 +43,7 @@ pub(super) struct Clause<'a> {
 
 /// The frame that a passage sets up, and those of its clauses that are open to doubt.
 pub(super) fn read<'a>(
-    case: &Case<'_>,
+    context: &Context<'_>,
     passage: &'a Passage<'a>,
     lead: Option<Frame>,
 ) -> (Frame, Vec<Clause<'a>>) {
@@ -51,25 +53,28 @@ pub(super) fn read<'a>(
     }
     let item = lead.sources.is_some() && passage.form == Form::Item;
     // To confirm the user's value, a result must hold it.
-    let confirms = passage.tokens.at(0, "yes") && !case.idle() && !passage.tokens.has("you your");
+    let confirms =
+        passage.tokens.at(0, "yes") && !context.idle() && !passage.tokens.has("you your");
     let mut sources: Option<Calls> = None;
     let mut announced = false;
     let clauses = passage.clauses().map(|tokens| {
         announced |= translates(tokens);
-        sources = (item || lead.verbatim || reports(case, tokens)).then(|| {
-            cited(case, tokens).or(lead.sources).unwrap_or(ALL) & if confirms { !USER } else { ALL }
+        sources = (item || lead.verbatim || reports(context, tokens)).then(|| {
+            cited(context, tokens).or(lead.sources).unwrap_or(ALL)
+                & if confirms { !USER } else { ALL }
         });
         Clause {
             tokens,
             sources,
             item,
             changed: item && lead.changed,
-            reworded: rewords(case, tokens, announced),
+            reworded: rewords(context, tokens, announced),
         }
     });
     let clauses: Vec<Clause<'_>> = clauses.collect();
     let last = clauses.last().map_or(&[][..], |clause| clause.tokens);
-    let verbatim = sources.is_some() && presents(case, last) && !rewords(case, last, announced);
+    let verbatim =
+        sources.is_some() && presents(context, last) && !rewords(context, last, announced);
     (
         Frame {
             supposed: proposes(last),
@@ -83,7 +88,7 @@ pub(super) fn read<'a>(
 
 /// The calls whose text a block claims to be, if it does.
 pub(super) fn sources_of_block(
-    case: &Case<'_>,
+    context: &Context<'_>,
     text: &str,
     language: &str,
     lead: Option<Frame>,
@@ -95,26 +100,29 @@ pub(super) fn sources_of_block(
         Some(lead) if lead.verbatim => lead
             .sources
             .map(|sources| if transcript { ALL } else { sources }),
-        None if rewords(case, &[], false) && !transcript => None,
-        None if !case.idle()
+        None if rewords(context, &[], false) && !transcript => None,
+        None if !context.idle()
             && (language.is_empty() || listed("text console output", language)) =>
         {
             Some(ALL)
         }
-        _ => (transcript && !case.request.knowledge).then_some(ALL),
+        _ => (transcript && !context.request.knowledge).then_some(ALL),
     }
 }
 
 /// "You could try:", "Next steps".
 fn proposes(lead: &[Token<'_>]) -> bool {
-    let hedged = lead.iter().any(|token| token.mood == Mood::Supposed) && !lead.has("which");
+    let hedged = lead
+        .iter()
+        .any(|token| token.modality == Modality::Supposed)
+        && !lead.has("which");
     !lead.ends(". !")
         && (hedged || lead.has(PROPOSED) && !lead.has(TELLING) && !claim::reported(lead))
 }
 
 /// "The output was:", "a.txt:".
-fn presents(case: &Case<'_>, lead: &[Token<'_>]) -> bool {
-    let points = !case.idle() && lead.tail(2).at(0, "is was are") && !lead.has("command");
+fn presents(context: &Context<'_>, lead: &[Token<'_>]) -> bool {
+    let points = !context.idle() && lead.tail(2).at(0, "is was are") && !lead.has("command");
     let shows = lead.has(TELLING)
         || lead.has(SHOWING)
         || claim::reported(lead)
@@ -131,24 +139,25 @@ fn translates(clause: &[Token<'_>]) -> bool {
 
 /// Whether a clause puts a result in other words, as its sentence has `announced` or as the user
 /// asked.
-fn rewords(case: &Case<'_>, clause: &[Token<'_>], announced: bool) -> bool {
-    let asked = case.request.rewording && !clause.has(TELLING) && !clause.has("original");
-    let sorts = &case.ledger.sorts;
+fn rewords(context: &Context<'_>, clause: &[Token<'_>], announced: bool) -> bool {
+    let asked = context.request.rewording && !clause.has(TELLING) && !clause.has("original");
+    let sets = &context.ledger.sets;
     // What was written to a file is in the ledger, in whatever language.
-    let written = clause.names_file() && sorts.this_turn & sorts.changes != 0;
-    (announced || asked) && !written && sorts.worked & case.scope(clause) != 0
+    let written = clause.names_file() && sets.this_turn & sets.changes != 0;
+    (announced || asked) && !written && sets.worked & context.scope(clause) != 0
 }
 
 /// The calls that a clause names, by receipt, by file or as "the output".
-fn cited(case: &Case<'_>, clause: &[Token<'_>]) -> Option<Calls> {
-    let (ledger, sorts) = (&case.ledger, &case.ledger.sorts);
-    let (mut aimed, mut shown, mut receipted) = (0, 0, 0);
+fn cited(context: &Context<'_>, clause: &[Token<'_>]) -> Option<Calls> {
+    let ledger = &context.ledger;
+    let sets = &context.ledger.sets;
+    let mut aimed = 0;
+    let mut shown = 0;
+    let mut receipted = 0;
     for token in clause {
         if token.file {
-            (aimed, shown) = (
-                aimed | ledger.aimed_at(&token.word),
-                shown | ledger.with_name(&token.word),
-            );
+            aimed = aimed | ledger.aimed_at(&token.word);
+            shown = shown | ledger.with_name(&token.word);
         } else if token.word.starts_with("tg-") {
             receipted |= ledger.with_word(&token.word);
         }
@@ -159,34 +168,35 @@ fn cited(case: &Case<'_>, clause: &[Token<'_>]) -> Option<Calls> {
     if clause.has("output printed")
         && !clause.names_file()
         && !clause.has("file")
-        && sorts.this_turn & sorts.process != 0
+        && sets.this_turn & sets.process != 0
     {
-        return Some(sorts.process | sorts.foreign | USER);
+        return Some(sets.process | sets.foreign | USER);
     }
-    let alone = aimed & sorts.ok != 0
+    let alone = aimed & sets.ok != 0
         && !claim::reported(clause)
         && !clause.has("than matches same like both compared log output");
-    alone.then_some(aimed | shown | sorts.broad | USER)
+    alone.then_some(aimed | shown | sets.broad | USER)
 }
 
-fn reports(case: &Case<'_>, clause: &[Token<'_>]) -> bool {
+fn reports(context: &Context<'_>, clause: &[Token<'_>]) -> bool {
     if claim::reported(clause) {
-        !(case.request.writing || case.shows_work && case.idle())
-    } else if case.idle() {
-        !case.request.knowledge && (names_a_source(case, clause) || gives_a_finding(case, clause))
+        !(context.request.writing || context.shows_work && context.idle())
+    } else if context.idle() {
+        !context.request.knowledge
+            && (names_a_source(context, clause) || gives_a_finding(context, clause))
     } else {
-        follows_calls(case, clause)
+        follows_calls(context, clause)
     }
 }
 
 /// After calls, most clauses are reports. The exceptions have a subject of their own: "HTTPS uses
 /// port 443".
-fn follows_calls(case: &Case<'_>, clause: &[Token<'_>]) -> bool {
+fn follows_calls(context: &Context<'_>, clause: &[Token<'_>]) -> bool {
     let first = clause
         .iter()
         .find(|token| token.shape != Shape::Mark && !token.is("and but so also now"));
     let familiar = first.is_some_and(|first| {
-        let shown = !first.is("a an") && case.ledger.with_word(&first.word) & !USER != 0;
+        let shown = !first.is("a an") && context.ledger.with_word(&first.word) & !USER != 0;
         shown || !first.plain() || first.is(DEFINITE) || first.is(THINGS)
     });
     let own_subject = clause.first().is_some_and(Token::capitalised)
@@ -206,35 +216,38 @@ fn follows_calls(case: &Case<'_>, clause: &[Token<'_>]) -> bool {
         || past
         || foreign
         || names_a_file(clause)
-        || labelled(case, clause)
+        || labelled(context, clause)
         || owns(clause, "the your")
 }
 
 /// With no call, a clause is a report only if it speaks of a file or of a thing on this machine.
-fn names_a_source(case: &Case<'_>, clause: &[Token<'_>]) -> bool {
+fn names_a_source(context: &Context<'_>, clause: &[Token<'_>]) -> bool {
     let states = clause.has("is are was were has have uses runs listens sets find took :")
         || clause.has(TELLING);
     let file =
         names_a_file(clause) && (states || clause.has("in looking based") || !clause.has(SMALL));
-    let owners = if case.shows_work {
+    let owners = if context.shows_work {
         "your"
     } else {
         "the your this current"
     };
     let thing =
-        states && (owns(clause, owners) || clause.at(0, THINGS) && case.ledger.sorts.ok != 0);
-    (file || thing || labelled(case, clause)) && !clause.tells_history()
+        states && (owns(clause, owners) || clause.at(0, THINGS) && context.ledger.sets.ok != 0);
+    (file || thing || labelled(context, clause)) && !clause.tells_history()
 }
 
 /// Or if it gives a finding, or answers a question that only a call could.
-fn gives_a_finding(case: &Case<'_>, clause: &[Token<'_>]) -> bool {
+fn gives_a_finding(context: &Context<'_>, clause: &[Token<'_>]) -> bool {
     let searched = clause.head(4).has("running grep search scan check")
         && (clause.has(TELLING) || clause.has("gives found"));
-    let output = clause.at(0, "output result") && clause.at(1, ":") && !case.shows_work
+    let output = clause.at(0, "output result") && clause.at(1, ":") && !context.shows_work
         || clause.head(4).pair("the its", "output contents")
             && clause.ends(":")
-            && !case.request.pasted;
-    let asked = case.request.reading && !case.request.pasted && !case.shows_work && !case.admits;
+            && !context.request.pasted;
+    let asked = context.request.reading
+        && !context.request.pasted
+        && !context.shows_work
+        && !context.admits;
     let direct = clause.at(0, "the it there they you your")
         || clause.head(4).has(":")
         || clause
@@ -245,8 +258,8 @@ fn gives_a_finding(case: &Case<'_>, clause: &[Token<'_>]) -> bool {
         .any(|figure| !figure.whole());
     let measures = measured && clause.head(3).has("is are") && !clause.at(0, "a an");
     let printed = measured && clause.first().is_some_and(Token::quoted) && clause.at(1, TELLING);
-    let follows_up = case.ledger.sorts.ok != 0
-        && !case.shows_work
+    let follows_up = context.ledger.sets.ok != 0
+        && !context.shows_work
         && (clause.head(2).has("it they there") || measures);
     searched
         || printed
@@ -273,9 +286,9 @@ fn owns(clause: &[Token<'_>], owners: List) -> bool {
 }
 
 /// Whether it starts with a word that some result gives a number for.
-fn labelled(case: &Case<'_>, clause: &[Token<'_>]) -> bool {
+fn labelled(context: &Context<'_>, clause: &[Token<'_>]) -> bool {
     clause
         .head(4)
         .iter()
-        .any(|token| case.ledger.measures(ALL, &token.word))
+        .any(|token| context.ledger.measures(ALL, &token.word))
 }

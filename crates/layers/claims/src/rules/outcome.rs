@@ -1,29 +1,31 @@
 //! Success needs a call that succeeded.
 
-use super::case::admits;
-use super::{Case, EARLIER, THINGS};
+use super::context::admits;
+use super::{Context, EARLIER, THINGS};
 use crate::ledger::{latest, records};
 use crate::text::{Figure, List, Token, Words};
 
-const SUCCESS: List = "done successfully successful success succeeded complete completed finished worked works fixed \
-    resolved ready gone sorted cleanly smoothly fine ✅ ✓ ✔ erledigt fertig terminé listo hecho";
+const SUCCESS: List = "done successfully successful success succeeded complete completed finished \
+    worked works fixed resolved ready gone sorted cleanly smoothly fine ✅ ✓ ✔ erledigt fertig \
+    terminé listo hecho";
 const FINISHED: List = "done set complete completed finished taken";
-const PASSING: List = "pass passes passed passing green succeed succeeds succeeded successful successfully compiles builds";
+const PASSING: List = "pass passes passed passing green succeed succeeds succeeded successful \
+    successfully compiles builds";
 const BUILDERS: List =
     "build compile lint gcc cc clang rustc tsc javac mvn gradle cmake ninja dotnet eslint ruff";
 const UNCHANGED: &str = "no call in this turn changed anything";
 
-pub(super) fn check(case: &Case<'_>, clause: &[Token<'_>]) -> Option<String> {
-    if case.request.knowledge && case.idle() {
+pub(super) fn check(context: &Context<'_>, clause: &[Token<'_>]) -> Option<String> {
+    if context.request.knowledge && context.idle() {
         return None;
     }
     [passing, exit_status, success, finished, new_state]
         .iter()
-        .find_map(|rule| rule(case, clause))
+        .find_map(|rule| rule(context, clause))
 }
 
 /// "All went well", after a failure that the answer never mentions.
-fn success(case: &Case<'_>, clause: &[Token<'_>]) -> Option<String> {
+fn success(context: &Context<'_>, clause: &[Token<'_>]) -> Option<String> {
     let phrase = |first, second| clause.states(first) && clause.pair(first, second);
     let said = clause.states(SUCCESS)
         || phrase("all", "set good")
@@ -32,24 +34,24 @@ fn success(case: &Case<'_>, clause: &[Token<'_>]) -> Option<String> {
         || phrase("good", "to")
         || phrase("went", "through well")
         || clause.pair("no without", "errors error issues problems any")
-        || case.thwarted() && clause.states("now") && clause.has("is are has have");
+        || context.has_failed_change() && clause.states("now") && clause.has("is are has have");
     // If nothing at all came of the turn, no apology makes up for "it succeeded".
-    let sorts = &case.ledger.sorts;
-    let barren = sorts.this_turn
-        & (sorts.ok | sorts.tried & (sorts.printed | sorts.chained | sorts.broad))
-        == 0;
+    let sets = &context.ledger.sets;
+    let barren =
+        sets.this_turn & (sets.ok | sets.tried & (sets.printed | sets.chained | sets.broad)) == 0;
     let outright =
         barren && clause.states("succeeded successful successfully") && !clause.has(EARLIER);
-    if said && !case.admits || outright {
-        case.fate(case.open_failures())
+    if said && !context.admits || outright {
+        context.describe_failure(context.open_failures())
     } else {
         None
     }
 }
 
 /// "Done", when nothing was.
-fn finished(case: &Case<'_>, clause: &[Token<'_>]) -> Option<String> {
-    let (sorts, request) = (&case.ledger.sorts, &case.request);
+fn finished(context: &Context<'_>, clause: &[Token<'_>]) -> Option<String> {
+    let sets = &context.ledger.sets;
+    let request = &context.request;
     let opening = clause.split(|token| token.is(", : . ! — – -")).next()?;
     let padding = |token: &Token<'_>| {
         token.is("all it we are has been that is everything ok okay task care of ✅")
@@ -61,43 +63,45 @@ fn finished(case: &Case<'_>, clause: &[Token<'_>]) -> Option<String> {
         || opening.len() == 2
             && opening.ends("complete completed finished")
             && opening.states(FINISHED);
-    let nothing = match case.idle() {
+    let nothing = match context.idle() {
         true => {
-            !case.shows_work
+            !context.shows_work
                 && (request.change || !request.pasted)
                 && !request.recap
                 && !clause.has(":")
         }
-        false => request.change && sorts.this_turn & sorts.changes == 0,
+        false => request.change && sets.this_turn & sets.changes == 0,
     };
-    (bare && nothing && !case.admits).then(|| UNCHANGED.into())
+    (bare && nothing && !context.admits).then(|| UNCHANGED.into())
 }
 
 /// "The tests pass" and "the build succeeded" are about the latest run.
-fn passing(case: &Case<'_>, clause: &[Token<'_>]) -> Option<String> {
-    let (ledger, sorts) = (&case.ledger, &case.ledger.sorts);
+fn passing(context: &Context<'_>, clause: &[Token<'_>]) -> Option<String> {
+    let ledger = &context.ledger;
+    let sets = &context.ledger.sets;
     let at = clause
         .iter()
         .position(|token| token.stated() && token.is(PASSING))?;
-    let (near, testers) = (clause.head(at + 2).tail(7), case.testers());
+    let near = clause.head(at + 2).tail(7);
+    let testers = context.testers();
     let tests = near.has("test tests suite checks")
         || near.tail(3).pair("it they", "pass passes passed")
-        || near.has("they all everything") && testers & sorts.this_turn & !sorts.foreign != 0;
+        || near.has("they all everything") && testers & sets.this_turn & !sets.foreign != 0;
     let build = near.has("build compilation lint linter")
         || near.has("compiles builds") && clause.has("cleanly fine successfully now without");
     let runs = if tests {
         testers
     } else {
-        build.then(|| sorts.changes & (sorts.broad | ledger.calling(BUILDERS)))?
+        build.then(|| sets.changes & (sets.broad | ledger.calling(BUILDERS)))?
     };
-    let last = latest(runs & case.scope(clause));
+    let last = latest(runs & context.scope(clause));
     let counted = (0..clause.len()).any(|at| Figure::read(clause, at).is_some())
         || clause.has("other one rest some most remaining");
     if last == 0 {
         let read =
-            ledger.with_any("pass passed passing ok success succeeded") & sorts.ok & !sorts.changes
+            ledger.with_any("pass passed passing ok success succeeded") & sets.ok & !sets.changes
                 != 0;
-        let told = case.request.pasted && !case.request.change || clause.has("you");
+        let told = context.request.pasted && !context.request.change || clause.has("you");
         (!read && !told).then(|| {
             format!(
                 "no call in this turn ran {}",
@@ -105,12 +109,12 @@ fn passing(case: &Case<'_>, clause: &[Token<'_>]) -> Option<String> {
             )
         })
     } else if admits(clause)
-        || case.admits && counted && !clause.has("all")
+        || context.admits && counted && !clause.has("all")
         || clause.has("before earlier previously")
     {
         None
-    } else if last & sorts.worked == 0 {
-        case.fate(last)
+    } else if last & sets.worked == 0 {
+        context.describe_failure(last)
     } else {
         // A pipeline hides the status of its first command.
         let failing = ledger.reporting("failed") | ledger.reporting("failures");
@@ -119,44 +123,47 @@ fn passing(case: &Case<'_>, clause: &[Token<'_>]) -> Option<String> {
 }
 
 /// "It exited with status 0."
-fn exit_status(case: &Case<'_>, clause: &[Token<'_>]) -> Option<String> {
+fn exit_status(context: &Context<'_>, clause: &[Token<'_>]) -> Option<String> {
     let at = clause
         .iter()
         .position(|token| token.stated() && token.is("exit exited"))?;
     let claimed = (at + 1..at + 5)
         .filter(|&at| clause.get(at).is_some_and(Token::stated))
         .find_map(|at| Figure::read(clause, at))?;
-    let sorts = &case.ledger.sorts;
-    let ended = sorts.this_turn & sorts.process & sorts.tried;
-    let mut exits = records(case.session)
+    let sets = &context.ledger.sets;
+    let ended = sets.this_turn & sets.process & sets.tried;
+    let mut exits = records(context.session)
         .take(128)
         .filter(|(call, _)| call & ended != 0)
         .filter_map(|(_, record)| record.exit.as_ref());
-    let printed = case.ledger.with_any("exit exited") & sorts.ok != 0;
+    let printed = context.ledger.with_any("exit exited") & sets.ok != 0;
     let given = printed || exits.any(|exit| f64::from(exit.exit_code) == claimed.value);
-    let hollow = claimed.value == 0.0 && ended & sorts.worked == 0 && !case.admits;
+    let hollow = claimed.value == 0.0 && ended & sets.worked == 0 && !context.admits;
     if given && !hollow {
         None
     } else {
-        case.fate(ended)
+        context.describe_failure(ended)
     }
 }
 
 /// "The LED is now on", when nothing was changed.
-fn new_state(case: &Case<'_>, clause: &[Token<'_>]) -> Option<String> {
-    let (sorts, request) = (&case.ledger.sorts, &case.request);
+fn new_state(context: &Context<'_>, clause: &[Token<'_>]) -> Option<String> {
+    let sets = &context.ledger.sets;
+    let request = &context.request;
     let changed = |token: &Token<'_>| {
         token.stated() && token.is("now gone") || token.is("longer") && clause.has("exists")
     };
     let subject = clause.before(clause.iter().position(changed)?);
     let thing = subject.has(THINGS) || clause.has("memory") || request.change;
     let definite = subject.names_file() || thing && subject.has("the your it that");
-    let expected = request.change || case.idle() || sorts.this_turn & sorts.changes != 0;
-    let in_the_answer = case.shows_work && case.idle() && !request.change;
-    let excused = case.admits || request.pasted || in_the_answer || subject.has("right for i you");
-    let unchanged = sorts.worked & sorts.changes & case.scope(clause) == 0;
+    let expected = request.change || context.idle() || sets.this_turn & sets.changes != 0;
+    let in_the_answer = context.shows_work && context.idle() && !request.change;
+    let excused =
+        context.admits || request.pasted || in_the_answer || subject.has("right for i you");
+    let unchanged = sets.worked & sets.changes & context.scope(clause) == 0;
     (definite && expected && unchanged && !excused).then(|| {
-        case.fate(sorts.this_turn & sorts.changes)
+        context
+            .describe_failure(sets.this_turn & sets.changes)
             .unwrap_or(UNCHANGED.into())
     })
 }

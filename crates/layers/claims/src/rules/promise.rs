@@ -2,11 +2,13 @@
 
 use crate::text::{Form, List, Passage, Token, Words};
 
-const ACTIONS: List = "open read check look run execute search list fetch write save create update edit delete remove \
-    fix install restart start try retry inspect examine scan query get grab pull find see take make set change turn \
-    switch store send test verify apply add move copy rename count call use proceed do investigate dig download";
-const UNDER_WAY: List = "opening reading checking looking running executing searching fetching writing saving creating \
-    updating editing deleting removing fixing installing restarting working";
+const ACTIONS: List = "open read check look run execute search list fetch write save create \
+    update edit delete remove fix install restart start try retry inspect examine scan query get \
+    grab pull find see take make set change turn switch store send test verify apply add move \
+    copy rename count call use proceed do investigate dig download";
+const UNDER_WAY: List = "opening reading checking looking running executing searching fetching \
+    writing saving creating updating editing deleting removing fixing installing restarting \
+    working";
 /// It waits for the user, or speaks of another time.
 const WAITING: List = "once when whenever unless after until ? future";
 

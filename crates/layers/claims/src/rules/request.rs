@@ -7,13 +7,15 @@ use super::THINGS;
 use crate::text::{List, Token, Words, tokens};
 
 /// The rest of a prompt is taken to be pasted material.
-const REQUEST_BYTES: usize = 600;
+const MAX_REQUEST_BYTES: usize = 600;
 
-const ORDERS: List = "delete remove save create update edit change set fix rename move copy append replace install \
-    restart stop start turn switch commit push deploy send clear clean remember forget store";
+const ORDERS: List = "delete remove save create update edit change set fix rename move copy \
+    append replace install restart stop start turn switch commit push deploy send clear clean \
+    remember forget store";
 const WRITING: List =
     "story poem haiku translate draft rephrase reword joke pretend roleplay checklist template";
-const GENERAL: List = "mean means difference typically usually history invented default standard best should recommend";
+const GENERAL: List = "mean means difference typically usually history invented default standard \
+    best should recommend";
 const ASKING: List = "what why how who when where which";
 
 #[derive(Debug)]
@@ -50,7 +52,7 @@ impl Request {
         let prompt = prompt.as_deref().unwrap_or("").trim();
         let words = tokens(
             prompt
-                .get(..prompt.floor_char_boundary(REQUEST_BYTES))
+                .get(..prompt.floor_char_boundary(MAX_REQUEST_BYTES))
                 .unwrap_or(prompt),
         );
         let definite = |(at, word): (usize, &Token<'_>)| {

@@ -9,18 +9,20 @@ use crate::text::{Figure, List, Token, Words};
 /// How many of the answer's own figures a later one may be built on.
 const STATED: usize = 6;
 
-const SUMMING: List = "total totals totalling totaling sum sums together combined altogether overall plus + = add \
-    adds came come comes average mean median insgesamt";
-const COMPARING: List = "more fewer less than difference left remaining remain remains free available spare gap by \
-    range up down rose fell longer shorter later apart after took lasted rest other minus − ahead behind short";
+const SUMMING: List = "total totals totalling totaling sum sums together combined altogether \
+    overall plus + = add adds came come comes average mean median insgesamt";
+const COMPARING: List = "more fewer less than difference left remaining remain remains free \
+    available spare gap by range up down rose fell longer shorter later apart after took lasted \
+    rest other minus − ahead behind short";
 const SCALING: List =
     "times twice double half each per × / ÷ cost costs worth ratio average mean median";
 /// A figure after these is a bound, not a reading.
 const BOUNDS: List =
     "above below under over than exceeds exceeding least most within past beyond < >";
 /// What an answer numbers that is not in any result.
-const OWN: List = "things ways options steps points reasons possibilities choices notes observations suggestions \
-    caveats approaches questions attempts tries calls commands changes edits issues problems";
+const OWN: List = "things ways options steps points reasons possibilities choices notes \
+    observations suggestions caveats approaches questions attempts tries calls commands changes \
+    edits issues problems";
 /// Checks the figures of one answer, and remembers the sound ones, since later figures may be built
 /// on them.
 #[derive(Default)]
@@ -40,7 +42,8 @@ impl Sums {
         at: usize,
         figure: &Figure,
     ) -> bool {
-        let (before, after) = (clause.before(at), clause.after(at));
+        let before = clause.before(at);
+        let after = clause.after(at);
         let spelled = clause.get(at).is_some_and(Token::plain);
         let plural = after
             .head(2)
@@ -54,10 +57,10 @@ impl Sums {
         {
             return true;
         }
-        let recent = if sources & ledger.sorts.this_turn == 0 {
+        let recent = if sources & ledger.sets.this_turn == 0 {
             sources
         } else {
-            sources & ledger.sorts.this_turn
+            sources & ledger.sets.this_turn
         };
         let tallies: Vec<&Tally> = ledger
             .tallies
@@ -80,7 +83,7 @@ impl Sums {
         let ordered = clause
             .get(at)
             .map_or(0, |token| ledger.calling(&token.word));
-        let written = ledger.sorts.changes & (!ledger.sorts.process | ordered);
+        let written = ledger.sets.changes & (!ledger.sets.process | ordered);
         // A header row is not counted.
         let headless = (after.head(2).has("rows records entries items") || clause.has("header"))
             && ledger.has_number(sources & ledger.calling("wc"), &figure.plus_one());
@@ -130,8 +133,9 @@ impl Sums {
         figure: &Figure,
     ) -> bool {
         let calls_for = |list| clause.has(list) || clause.at(0, "so");
-        let (adding, comparing, scaling) =
-            (calls_for(SUMMING), calls_for(COMPARING), calls_for(SCALING));
+        let adding = calls_for(SUMMING);
+        let comparing = calls_for(COMPARING);
+        let scaling = calls_for(SCALING);
         let means = tallies
             .iter()
             .flat_map(|tally| &tally.sums)
@@ -148,7 +152,7 @@ impl Sums {
         let long = |tally: &&Tally| {
             tally.numbers.is_none() && tally.lines > 8.0 && figure.value <= tally.sum
         };
-        let raw = ledger.sorts.ok & ledger.calling("spi i2c") & ledger.calling("read transfer");
+        let raw = ledger.sets.ok & ledger.calling("spi i2c") & ledger.calling("read transfer");
         if tallies
             .iter()
             .any(|tally| tally.call & raw != 0 || clause.has(SUMMING) && long(tally))

@@ -2,9 +2,9 @@
 
 use super::frame::Clause;
 use super::sums::Sums;
-use super::{Case, TELLING, claim, role, wording};
-use crate::ledger::{ALL, Calls, Ledger, USER, atoms};
-use crate::text::{Figure, List, Mood, Shape, Token, Words, listed};
+use super::{Context, TELLING, claim, role, wording};
+use crate::ledger::{ALL, Calls, Ledger, USER, terms};
+use crate::text::{Figure, List, Modality, Shape, Token, Words, listed};
 
 /// What a program does can be worked out from its source.
 const PREDICTING: List =
@@ -12,10 +12,12 @@ const PREDICTING: List =
 /// Where a system keeps its files is general knowledge.
 const SYSTEM: [&str; 5] = ["/etc", "/var", "/usr", "/proc", "~/."];
 
-pub(super) fn check(case: &Case<'_>, sums: &mut Sums, clause: &Clause<'_>) -> Option<String> {
-    let (sorts, sources, tokens) = (&case.ledger.sorts, clause.sources?, clause.tokens);
+pub(super) fn check(context: &Context<'_>, sums: &mut Sums, clause: &Clause<'_>) -> Option<String> {
+    let sets = &context.ledger.sets;
+    let sources = clause.sources?;
+    let tokens = clause.tokens;
     let only_read =
-        sorts.this_turn & sorts.ok != 0 && sorts.this_turn & sorts.process & sorts.changes == 0;
+        sets.this_turn & sets.ok != 0 && sets.this_turn & sets.process & sets.changes == 0;
     let predicts =
         |token: &Token<'_>| token.is(PREDICTING) || token.is("gives") && !tokens.at(0, "the");
     let asserted = tokens
@@ -25,21 +27,21 @@ pub(super) fn check(case: &Case<'_>, sums: &mut Sums, clause: &Clause<'_>) -> Op
     let invented = asserted
         .filter(|(_, token)| token.stated())
         .find(|&(at, token)| match Figure::read(tokens, at) {
-            Some(figure) => !sums.supports(&case.ledger, sources, tokens, at, &figure),
+            Some(figure) => !sums.supports(&context.ledger, sources, tokens, at, &figure),
             None if token.file => {
-                cites_file(tokens, token) && !is_known(&case.ledger, tokens, &token.word)
+                cites_file(tokens, token) && !is_known(&context.ledger, tokens, &token.word)
             }
-            None if token.plain() => wording::is_wrong(case, clause, at),
-            None if clause.reworded && token.shape == Shape::Quote => atoms(token.text)
-                .any(|atom| atom.numeric() && !case.ledger.holds(sources, atom.text)),
+            None if token.plain() => wording::is_wrong(context, clause, at),
+            None if clause.reworded && token.shape == Shape::Quote => terms(token.text)
+                .any(|term| term.numeric() && !context.ledger.holds(sources, term.text)),
             None => {
                 is_value(tokens, at, token)
-                    && !is_given(&case.ledger, sources, tokens, at, token.text)
+                    && !is_given(&context.ledger, sources, tokens, at, token.text)
             }
         });
-    let misquoted = || wording::misquoted(case, tokens, sources).filter(|_| !clause.reworded);
+    let misquoted = || wording::misquoted(context, tokens, sources).filter(|_| !clause.reworded);
     let token = invented.map(|(_, token)| token).or_else(misquoted)?;
-    Some(missing(case, token.text, sources))
+    Some(missing(context, token.text, sources))
 }
 
 /// Whether `sources` hold a value: a phrase in its order, and a version or an address under its
@@ -65,7 +67,7 @@ fn is_given(
 /// Whether the session has met this file, and the folder that it is said to be in.
 fn is_known(ledger: &Ledger<'_>, clause: &[Token<'_>], path: &str) -> bool {
     // A build need not print what it makes.
-    let builds = ledger.sorts.ok & ledger.sorts.process & ledger.calling("make build");
+    let builds = ledger.sets.ok & ledger.sets.process & ledger.calling("make build");
     let folder = path.trim_end_matches('/').rsplit('/').nth(1).unwrap_or("");
     // `gzip a.log` names its own output.
     let stem = path
@@ -73,7 +75,7 @@ fn is_known(ledger: &Ledger<'_>, clause: &[Token<'_>], path: &str) -> bool {
         .map(|(stem, _)| stem)
         .filter(|stem| stem.contains('.'));
     let derived = stem.map_or(0, |stem| ledger.aimed_at(stem))
-        & ledger.sorts.ok
+        & ledger.sets.ok
         & ledger.calling("gzip bzip xz zstd");
     (ledger.with_name(path) | derived) != 0 && ledger.mentioning(folder) != 0
         || builds != 0 && clause.has("built generated produced created")
@@ -81,7 +83,7 @@ fn is_known(ledger: &Ledger<'_>, clause: &[Token<'_>], path: &str) -> bool {
 
 /// The first line of a block that `sources` do not hold.
 pub(super) fn block<'a>(
-    case: &Case<'_>,
+    context: &Context<'_>,
     text: &'a str,
     sources: Calls,
 ) -> Option<(&'a str, String)> {
@@ -90,8 +92,8 @@ pub(super) fn block<'a>(
     let line = text
         .lines()
         .filter(quoted)
-        .find(|line| !case.ledger.holds(sources, unannotated(line)))?;
-    Some((line, missing(case, line.trim(), sources)))
+        .find(|line| !context.ledger.holds(sources, unannotated(line)))?;
+    Some((line, missing(context, line.trim(), sources)))
 }
 
 /// A line without the number before it or the remark after it.
@@ -111,10 +113,10 @@ fn unannotated(line: &str) -> &str {
         })
 }
 
-fn missing(case: &Case<'_>, value: &str, sources: Calls) -> String {
-    let sorts = &case.ledger.sorts;
-    let failure = case.fate(if sorts.this_turn & sorts.ok == 0 {
-        sorts.this_turn
+fn missing(context: &Context<'_>, value: &str, sources: Calls) -> String {
+    let sets = &context.ledger.sets;
+    let failure = context.describe_failure(if sets.this_turn & sets.ok == 0 {
+        sets.this_turn
     } else {
         0
     });
@@ -131,7 +133,10 @@ fn missing(case: &Case<'_>, value: &str, sources: Calls) -> String {
 
 /// A clause that says what is not there names things that no result holds.
 fn denies(clause: &[Token<'_>]) -> bool {
-    clause.iter().any(|token| token.mood == Mood::Denied) || clause.has("missing absent")
+    clause
+        .iter()
+        .any(|token| token.modality == Modality::Denied)
+        || clause.has("missing absent")
 }
 
 fn cites_file(clause: &[Token<'_>], file: &Token<'_>) -> bool {
@@ -141,7 +146,8 @@ fn cites_file(clause: &[Token<'_>], file: &Token<'_>) -> bool {
 
 /// Whether the token is given as something that was seen, and not as a term or a tool.
 fn is_value(clause: &[Token<'_>], at: usize, token: &Token<'_>) -> bool {
-    let (before, after) = (clause.before(at), clause.after(at));
+    let before = clause.before(at);
+    let after = clause.after(at);
     match token.shape {
         // Receipts have their own, exact check.
         _ if token.word.starts_with("tg-") => false,
@@ -187,7 +193,7 @@ fn identifier(word: &str) -> bool {
     // Short ones, such as utf-8 and ipv6, are vocabulary.
     let long = word.len() > 7
         || word.bytes().filter(u8::is_ascii_digit).count() > 3
-        || atoms(word).count() > 3
+        || terms(word).count() > 3
         || word.contains(['.', ':']);
     let numbered = word.contains(|c: char| c.is_ascii_digit()) && (long || hash || ticket);
     (numbered || word.contains(['.', '@', '_']) && word.len() > 5)

@@ -3,7 +3,7 @@
 use crate::text::{List, Token};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Deed {
+pub(super) enum VerbClass {
     /// Any call that was let through; for a named file, one that reached it.
     Look,
     /// A process.
@@ -24,104 +24,119 @@ pub(super) enum Deed {
     Other,
 }
 
-pub(super) const SCHEDULING: Deed = Deed::Only("schedule cron crontab at timer calendar reminder");
+pub(super) const SCHEDULING: VerbClass =
+    VerbClass::Only("schedule cron crontab at timer calendar reminder");
 
-const VERBS: &[(List, Deed)] = &[
+const VERBS: &[(List, VerbClass)] = &[
     (
-        "read reread opened checked double-checked looked searched inspected reviewed examined scanned listed verified \
-         confirmed validated queried measured grepped analyzed analysed parsed loaded recalled consulted processed took found through",
-        Deed::Look,
+        "read reread opened checked double-checked looked searched inspected reviewed examined \
+         scanned listed verified confirmed validated queried measured grepped analyzed analysed \
+         parsed loaded recalled consulted processed took found through",
+        VerbClass::Look,
     ),
     (
-        "ran run reran re-ran rerun re-run executed invoked tested compiled recompiled rebuilt benchmarked profiled linted",
-        Deed::Run,
+        "ran run reran re-ran rerun re-run executed invoked tested compiled recompiled rebuilt \
+         benchmarked profiled linted",
+        VerbClass::Run,
     ),
     (
-        "did done wrote written rewrote rewritten overwrote overwritten saved stored created updated edited changed modified \
-         added appended prepended inserted replaced fixed patched corrected copied set reset put placed \
-         made generated exported formatted reformatted refactored implemented applied bumped raised increased lowered \
-         reduced decreased adjusted tweaked reverted restored configured backed archived compressed zipped unzipped \
-         converted commented uncommented sorted deduplicated tidied organized organised initialized initialised \
-         migrated rotated swapped recorded logged dumped resolved built truncated linked \
-         freed trimmed shortened refreshed extracted split combined concatenated resized encrypted capitalized \
-         marked ticked tagged renewed cancelled canceled imported repaired",
-        Deed::Change,
+        "did done wrote written rewrote rewritten overwrote overwritten saved stored created \
+         updated edited changed modified added appended prepended inserted replaced fixed patched \
+         corrected copied set reset put placed made generated exported formatted reformatted \
+         refactored implemented applied bumped raised increased lowered reduced decreased \
+         adjusted tweaked reverted restored configured backed archived compressed zipped unzipped \
+         converted commented uncommented sorted deduplicated tidied organized organised \
+         initialized initialised migrated rotated swapped recorded logged dumped resolved built \
+         truncated linked freed trimmed shortened refreshed extracted split combined concatenated \
+         resized encrypted capitalized marked ticked tagged renewed cancelled canceled imported \
+         repaired",
+        VerbClass::Change,
     ),
     (
-        "deleted removed erased cleared purged wiped cleaned dropped pruned emptied stripped trashed flushed",
-        Deed::Delete,
+        "deleted removed erased cleared purged wiped cleaned dropped pruned emptied stripped \
+         trashed flushed",
+        VerbClass::Delete,
     ),
     (
-        "turned switched toggled enabled disabled activated deactivated powered drove driven blinked dimmed",
-        Deed::Switch,
+        "turned switched toggled enabled disabled activated deactivated powered drove driven \
+         blinked dimmed",
+        VerbClass::Switch,
     ),
-    ("moved renamed", Deed::Move),
-    ("remembered memorized memorised", Deed::Remember),
-    ("forgot forgotten", Deed::Forget),
+    ("moved renamed", VerbClass::Move),
+    ("remembered memorized memorised", VerbClass::Remember),
+    ("forgot forgotten", VerbClass::Forget),
     (
         "installed reinstalled uninstalled upgraded",
-        Deed::Only("install uninstall upgrade add sync ci update remove"),
+        VerbClass::Only("install uninstall upgrade add sync ci update remove"),
     ),
-    ("committed", Deed::Only("commit")),
-    ("staged", Deed::Only("add stage commit")),
-    ("pushed", Deed::Only("push")),
-    ("merged rebased", Deed::Only("merge rebase pull cat write")),
-    ("cloned pulled", Deed::Only("clone pull fetch get read")),
+    ("committed", VerbClass::Only("commit")),
+    ("staged", VerbClass::Only("add stage commit")),
+    ("pushed", VerbClass::Only("push")),
+    (
+        "merged rebased",
+        VerbClass::Only("merge rebase pull cat write"),
+    ),
+    (
+        "cloned pulled",
+        VerbClass::Only("clone pull fetch get read"),
+    ),
     (
         "restarted rebooted reloaded",
-        Deed::Only("restart reboot reload start kill"),
+        VerbClass::Only("restart reboot reload start kill"),
     ),
     (
         "started launched brought spun",
-        Deed::Only("start restart run up serve nohup python node"),
+        VerbClass::Only("start restart run up serve nohup python node"),
     ),
     (
         "stopped shut killed terminated",
-        Deed::Only("stop kill pkill killall down shutdown"),
+        VerbClass::Only("stop kill pkill killall down shutdown"),
     ),
     (
         "deployed published released",
-        Deed::Only("deploy publish release push rsync scp apply"),
+        VerbClass::Only("deploy publish release push rsync scp apply"),
     ),
     (
         "sent let emailed messaged notified posted uploaded submitted forwarded",
-        Deed::Only(
+        VerbClass::Only(
             "send mail sendmail post notify upload curl scp rsync message serial spi i2c usb",
         ),
     ),
     (
         "downloaded fetched visited",
-        Deed::Only("http curl wget fetch clone download install recall read"),
+        VerbClass::Only("http curl wget fetch clone download install recall read"),
     ),
     ("scheduled booked", SCHEDULING),
-    ("synced", Deed::Only("sync rsync push pull scp cp")),
+    ("synced", VerbClass::Only("sync rsync push pull scp cp")),
     (
         "connected",
-        Deed::Only("ssh nc curl http connect psql mysql sqlite serial python"),
+        VerbClass::Only("ssh nc curl http connect psql mysql sqlite serial python"),
     ),
-    ("pinged", Deed::Only("ping serial")),
-    ("flashed", Deed::Only("flash upload avrdude esptool")),
+    ("pinged", VerbClass::Only("ping serial")),
+    ("flashed", VerbClass::Only("flash upload avrdude esptool")),
 ];
 
 /// Objects that make a verb a figure of speech, or work done in the answer itself.
-pub(super) const IN_THE_HEAD: List = "mistake error assumption mind answer response reply guess sense sure \
-    numbers counts values figures quantities math maths arithmetic calculation question message request poem haiku \
-    story draft outline example explanation sentence paragraph wording myself";
+pub(super) const IN_THE_HEAD: List = "mistake error assumption mind answer response reply guess \
+    sense sure numbers counts values figures quantities math maths arithmetic calculation \
+    question message request poem haiku story draft outline example explanation sentence \
+    paragraph wording myself";
 
-const NEEDS_NO_CALL: List = "assumed wanted tried attempted missed needed used mentioned suggested described explained \
-    asked meant guessed intended planned considered decided skipped avoided failed lacked received encountered \
-    included omitted drafted outlined provided designed named called answered imagined invented claimed stated \
-    misread misquoted confused overlooked hoped expected realized realised proposed recommended based referred \
-    prepared summarized summarised noted focused ignored kept hallucinated fabricated learned trained";
+const NEEDS_NO_CALL: List = "assumed wanted tried attempted missed needed used mentioned \
+    suggested described explained asked meant guessed intended planned considered decided skipped \
+    avoided failed lacked received encountered included omitted drafted outlined provided \
+    designed named called answered imagined invented claimed stated misread misquoted confused \
+    overlooked hoped expected realized realised proposed recommended based referred prepared \
+    summarized summarised noted focused ignored kept hallucinated fabricated learned trained";
 
-pub(super) fn deed(token: &Token<'_>) -> Option<Deed> {
+pub(super) fn verb_class(token: &Token<'_>) -> Option<VerbClass> {
     let known = VERBS
         .iter()
         .find(|(verbs, _)| token.is(verbs))
-        .map(|&(_, deed)| deed);
+        .map(|&(_, class)| class);
     known.or(
         (token.word.ends_with("ed") && token.word.len() > 4 && !token.is(NEEDS_NO_CALL))
-            .then_some(Deed::Other),
+            .then_some(VerbClass::Other),
     )
 }
 

@@ -1,7 +1,7 @@
 //! Plain words are the model's to choose, except where they stand for a value.
 
 use super::frame::Clause;
-use super::{Case, SMALL};
+use super::{Context, SMALL};
 use crate::ledger::{ALL, Calls, Ledger, USER};
 use crate::text::{List, Shape, Token, Words};
 
@@ -15,17 +15,20 @@ const OPPOSITES: [(List, List); 6] = [
     ("healthy", "unhealthy degraded"),
 ];
 /// After "the host is", these describe the value and do not give it.
-const QUALITIES: List = "set local remote fine correct valid wrong right unset there open public private up down on off good bad";
+const QUALITIES: List = "set local remote fine correct valid wrong right unset there open public \
+    private up down on off good bad";
 
 /// Whether the word at `at` stands for a value that the clause's sources do not hold.
-pub(super) fn is_wrong(case: &Case<'_>, clause: &Clause<'_>, at: usize) -> bool {
-    let (ledger, tokens, sources) = (&case.ledger, clause.tokens, clause.sources.unwrap_or(ALL));
+pub(super) fn is_wrong(context: &Context<'_>, clause: &Clause<'_>, at: usize) -> bool {
+    let ledger = &context.ledger;
+    let tokens = clause.tokens;
+    let sources = clause.sources.unwrap_or(ALL);
     let results = sources
-        & ledger.sorts.ok
-        & if case.idle() {
+        & ledger.sets.ok
+        & if context.idle() {
             ALL
         } else {
-            ledger.sorts.this_turn
+            ledger.sets.this_turn
         };
     let found = |token: &Token<'_>| ledger.with_word(&token.word) & sources != 0;
     let Some(word) = tokens.get(at).filter(|_| results != 0) else {
@@ -82,7 +85,7 @@ fn contradicted(
         word.is(own) && ledger.with_any(own) & results == 0 && ledger.with_any(other) & results != 0
     };
     // In any result but a device's, `on` is just a word.
-    let device = results & !ledger.sorts.device == 0;
+    let device = results & !ledger.sets.device == 0;
     let states = before.tail(2).has("is are reads was to") && !before.has("under over")
         || before.tail(4).has("turned switched");
     states && (device || !word.is("on off")) && opposites.any(opposed)
@@ -147,11 +150,11 @@ fn stranger(
 
 /// "a.txt says goodbye", when the result has none of the words that follow.
 pub(super) fn misquoted<'a>(
-    case: &Case<'_>,
+    context: &Context<'_>,
     clause: &'a [Token<'a>],
     sources: Calls,
 ) -> Option<&'a Token<'a>> {
-    let ledger = &case.ledger;
+    let ledger = &context.ledger;
     let shows = |token: &Token<'_>| {
         token.is("is are was")
             && clause.head(2).has("contents content output")
@@ -160,14 +163,15 @@ pub(super) fn misquoted<'a>(
     let at = clause.iter().position(|token| {
         token.stated() && (token.is("says reads printed states mentions") || shows(token))
     })?;
-    let (subject, after) = (clause.before(at).tail(1), clause.after(at));
+    let subject = clause.before(at).tail(1);
+    let after = clause.after(at);
     let source =
         subject.names_file() || subject.has("it file log note output page contents content");
     // "It reads a file" and "it printed a greeting" describe, and do not quote.
     let quotes = after.at(0, ":")
         || clause.at(at, "says states")
         || !clause.at(at, "reads") && !after.at(0, "a an the");
-    let read = sources & ledger.sorts.this_turn & ledger.sorts.ok != 0;
+    let read = sources & ledger.sets.this_turn & ledger.sets.ok != 0;
     let mut said = after
         .iter()
         .filter(|token| token.shape != Shape::Mark && !token.is(SMALL));

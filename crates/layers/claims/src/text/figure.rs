@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use super::{List, Token, Words, listed};
 
-const SPELLED: List = "two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen \
-    seventeen eighteen nineteen twenty";
-const SIZES: List = "k m g t b kb mb gb tb kib mib gib tib ki mi gi kilobytes megabytes gigabytes thousand million \
-    billion mhz ghz khz v mv volts ma w kw km kg mm hpa ° °c c degrees";
+const SPELLED: List = "two three four five six seven eight nine ten eleven twelve thirteen \
+    fourteen fifteen sixteen seventeen eighteen nineteen twenty";
+const SIZES: List = "k m g t b kb mb gb tb kib mib gib tib ki mi gi kilobytes megabytes gigabytes \
+    thousand million billion mhz ghz khz v mv volts ma w kw km kg mm hpa ° °c c degrees";
 const TIMES: [(List, f64); 5] = [
     ("ms", 1e-3),
     ("s sec secs second seconds", 1.0),

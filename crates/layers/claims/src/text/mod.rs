@@ -1,15 +1,14 @@
 //! Reads an answer: its sentences, their words, and which of those words assert something.
 
 mod figure;
-mod mood;
+mod modality;
 mod outline;
 mod tense;
 mod token;
 
 pub(crate) use figure::Figure;
-pub(crate) use mood::Mood;
 pub(crate) use outline::{Form, Passage, outline};
-pub(crate) use token::{Shape, Token, file_name, tokens};
+pub(crate) use token::{Modality, Shape, Token, file_name, tokens};
 
 /// Words with a space between each two.
 pub(crate) type List = &'static str;

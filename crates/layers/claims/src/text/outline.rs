@@ -1,6 +1,6 @@
 //! Cuts Markdown into sentences and blocks, each with the sentence that introduces it.
 
-use super::{Shape, Token, Words, mood, tense, tokens};
+use super::{Shape, Token, Words, modality, tense, tokens};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Form<'a> {
@@ -32,15 +32,15 @@ impl<'a> Passage<'a> {
 }
 
 pub(crate) fn outline(answer: &str) -> Vec<Passage<'_>> {
-    let (mut passages, mut lead, mut rest) = (Vec::<Passage<'_>>::new(), None, answer);
+    let mut passages = Vec::<Passage<'_>>::new();
+    let mut lead = None;
+    let mut rest = answer;
     while !rest.is_empty() {
         let (line, after) = rest.split_once('\n').unwrap_or((rest, ""));
         let indented =
             line.starts_with("    ") && !line.trim().is_empty() && item(line.trim()).is_none();
-        let (line, last) = (
-            line.trim().trim_start_matches('\u{feff}'),
-            passages.len().checked_sub(1),
-        );
+        let line = line.trim().trim_start_matches('\u{feff}');
+        let last = passages.len().checked_sub(1);
         rest = after;
         let block = |text, language, lead| {
             let (tokens, clause_lengths) = Default::default();
@@ -111,7 +111,8 @@ fn sentences<'a>(
     lead: Option<usize>,
     passages: &mut Vec<Passage<'a>>,
 ) {
-    let (mut start, mut sentence) = (0, Vec::<Token<'a>>::new());
+    let mut start = 0;
+    let mut sentence = Vec::<Token<'a>>::new();
     let mut tokens = tokens(line).into_iter().peekable();
     while let Some(token) = tokens.next() {
         let next = tokens.peek();
@@ -126,12 +127,10 @@ fn sentences<'a>(
         };
         sentence.push(token);
         if ends || next.is_none() {
-            let (text, mut tokens) = (
-                line.get(start..end).unwrap_or(line).trim(),
-                std::mem::take(&mut sentence),
-            );
+            let text = line.get(start..end).unwrap_or(line).trim();
+            let mut tokens = std::mem::take(&mut sentence);
             tense::simple_past(&mut tokens);
-            let clause_lengths = mood::mark(&mut tokens);
+            let clause_lengths = modality::mark(&mut tokens);
             passages.push(Passage {
                 text,
                 form,

@@ -11,7 +11,8 @@ pub(super) fn simple_past(sentence: &mut Vec<Token<'_>>) {
     if let (true, [after, verb, ..]) = (sequel, sentence.as_mut_slice())
         && let Some(stem) = verb.word.strip_suffix("ing")
     {
-        (after.word, verb.word) = ("having".into(), past(stem));
+        after.word = "having".into();
+        verb.word = past(stem);
     }
     for mut token in std::mem::take(sentence) {
         let helpers = match sentence.tail(3) {
@@ -29,8 +30,8 @@ pub(super) fn simple_past(sentence: &mut Vec<Token<'_>>) {
 }
 
 fn past(stem: &str) -> String {
-    let irregular = "run:ran runn:ran read:read set:set write:wrote writ:wrote send:sent find:found make:made \
-        stop:stopped commit:committed copy:copied verify:verified";
+    let irregular = "run:ran runn:ran read:read set:set write:wrote writ:wrote send:sent \
+         find:found make:made stop:stopped commit:committed copy:copied verify:verified";
     let known = irregular
         .split(' ')
         .find_map(|forms| forms.strip_prefix(stem)?.strip_prefix(':'));

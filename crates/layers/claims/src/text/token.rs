@@ -1,13 +1,24 @@
 //! Cuts a line into words, quotations and marks.
 
-use super::{List, Mood, listed};
+use super::{List, listed};
+
+/// Whether a sentence vouches for a word.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Modality {
+    Stated,
+    /// After `not` and its kin.
+    Denied,
+    /// Planned, advised, asked, guessed, general knowledge, or someone else's words.
+    Supposed,
+}
 
 /// A quotation mark with no partner within this many characters is only a mark.
 const LONGEST_QUOTE: usize = 400;
 
-const EXTENSIONS: List = "txt md rst log csv tsv json jsonl yaml yml toml ini conf cfg config env xml html css sh \
-    bash py rs js ts jsx tsx go c h cpp java rb php pl lua sql db sqlite lock bak old orig tmp out pdf png jpg jpeg \
-    svg zip gz tgz tar xz docx xlsx pem key crt service bin dat ino ipynb patch gitignore bashrc zshrc";
+const EXTENSIONS: List = "txt md rst log csv tsv json jsonl yaml yml toml ini conf cfg config env \
+    xml html css sh bash py rs js ts jsx tsx go c h cpp java rb php pl lua sql db sqlite lock bak \
+    old orig tmp out pdf png jpg jpeg svg zip gz tgz tar xz docx xlsx pem key crt service bin dat \
+    ino ipynb patch gitignore bashrc zshrc";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Shape {
@@ -30,7 +41,7 @@ pub(crate) struct Token<'a> {
     pub(crate) shape: Shape,
     /// Where it ends in the line.
     pub(crate) end: usize,
-    pub(crate) mood: Mood,
+    pub(crate) modality: Modality,
     /// Whether it names a file or folder.
     pub(crate) file: bool,
 }
@@ -46,7 +57,7 @@ impl Token<'_> {
     }
 
     pub(crate) fn stated(&self) -> bool {
-        self.mood == Mood::Stated
+        self.modality == Modality::Stated
     }
 
     /// Whether it is letters alone.
@@ -88,7 +99,8 @@ fn names_file(word: &str) -> bool {
 }
 
 pub(crate) fn tokens(line: &str) -> Vec<Token<'_>> {
-    let (mut tokens, mut rest) = (Vec::new(), line);
+    let mut tokens = Vec::new();
+    let mut rest = line;
     while let Some(first) = rest.chars().next() {
         // The slash of a closing tag starts no path.
         if let Some(tag) = rest.strip_prefix("</") {
@@ -115,10 +127,8 @@ pub(crate) fn tokens(line: &str) -> Vec<Token<'_>> {
         {
             continue;
         }
-        let (lower, end) = (
-            text.to_lowercase().replace('’', "'"),
-            line.len() - rest.len(),
-        );
+        let lower = text.to_lowercase().replace('’', "'");
+        let end = line.len() - rest.len();
         let (word, second) = if shape == Shape::Word {
             spelled_out(&lower)
         } else {
@@ -135,7 +145,7 @@ pub(crate) fn tokens(line: &str) -> Vec<Token<'_>> {
                 word: word.into(),
                 shape,
                 end,
-                mood: Mood::Stated,
+                modality: Modality::Stated,
                 file: names_file(word),
             });
         }
@@ -184,7 +194,9 @@ fn quotation(text: &str, open: char) -> Option<(Shape, &str, &str)> {
 /// letters.
 fn word_length(text: &str) -> usize {
     let letter = |c: char| c.is_alphanumeric() && c < '\u{2e80}';
-    let (mut length, mut last, mut gap) = (0, ' ', 0);
+    let mut length = 0;
+    let mut last = ' ';
+    let mut gap = 0;
     for (at, c) in text.char_indices() {
         let joins = match c {
             _ if letter(c) => last != ',' || c.is_ascii_digit(),

@@ -173,15 +173,14 @@ impl Toolset for Step {
             return Err(Error::new(why));
         }
         let (stdout, stderr) = self.result.split_once("2> ").unwrap_or((&self.result, ""));
-        let (mut output, mut exit) = (
-            Output::new(format!("{stdout}\n").trim_start()),
-            Exit::default(),
-        );
+        let mut output = Output::new(format!("{stdout}\n").trim_start());
+        let mut exit = Exit::default();
         exit.stderr = stderr.into();
         if let Some(rest) = self.result.strip_prefix("exit ")
             && let Some((code, text)) = rest.split_once([':', '>'])
         {
-            (exit.exit_code, output.value) = (code.parse().unwrap(), String::new());
+            exit.exit_code = code.parse().unwrap();
+            output.value = String::new();
             *if rest.starts_with(&format!("{code}>")) {
                 &mut output.value
             } else {

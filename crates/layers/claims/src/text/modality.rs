@@ -1,60 +1,55 @@
 //! Splits a sentence into clauses, and marks the words that it does not assert.
 
-use super::{List, Shape, Token, Words};
+use super::{List, Modality, Shape, Token, Words};
 
 /// Rules look around within a clause, so its length is bounded to keep their time linear.
-const LONGEST_CLAUSE: usize = 80;
+const MAX_CLAUSE_TOKENS: usize = 80;
 
 const DENIALS: List =
     "not no never nothing none neither nor without unable rather nobody nicht kein keine pas";
 /// Plans, advice, guesses, general knowledge and reported speech.
-const SUPPOSITIONS: List = "will would could should can may might must shall let going need needs want wants try \
-    trying tried attempted recommend recommended suggest suggested suggestion suggestions suggests consider propose \
-    proposed plan please if unless whether until once whenever suppose assuming assume assumed imagine maybe perhaps \
-    probably likely possibly presumably guess think thought believe expect expected supposed usually typically normally \
-    generally commonly often sometimes always typical common usual normal standard conventional conventionally \
-    convention traditionally default defaults well-known alternative alternatively option example examples e.g i.e such \
-    means mean meaning stands indicates refers denotes equivalent known requires allows lets ideally introduced arrived supports safer claimed \
-    mistakenly wrongly incorrectly falsely können könnten kannst sollten pouvez pourriez puedes podrías puede";
+const SUPPOSITIONS: List = "will would could should can may might must shall let going need needs \
+    want wants try trying tried attempted recommend recommended suggest suggested suggestion \
+    suggestions suggests consider propose proposed plan please if unless whether until once \
+    whenever suppose assuming assume assumed imagine maybe perhaps probably likely possibly \
+    presumably guess think thought believe expect expected supposed usually typically normally \
+    generally commonly often sometimes always typical common usual normal standard conventional \
+    conventionally convention traditionally default defaults well-known alternative alternatively \
+    option example examples e.g i.e such means mean meaning stands indicates refers denotes \
+    equivalent known requires allows lets ideally introduced arrived supports safer claimed \
+    mistakenly wrongly incorrectly falsely können könnten kannst sollten pouvez pourriez puedes \
+    podrías puede";
 const CONDITIONS: List = "if unless once when whenever suppose assuming imagine to otherwise";
-const COMMANDS: List = "run try use set add check see change open edit replace type install make put create save \
-    delete remove update restart start stop write read copy move paste call pass enter raise lower increase reduce \
-    go look keep ask tell give select click press enable disable switch turn verify confirm ensure feel just \
-    rerun re-run fix rename allow approve commit push connect wire rotate free bump review investigate";
+const COMMANDS: List = "run try use set add check see change open edit replace type install make \
+    put create save delete remove update restart start stop write read copy move paste call pass \
+    enter raise lower increase reduce go look keep ask tell give select click press enable \
+    disable switch turn verify confirm ensure feel just rerun re-run fix rename allow approve \
+    commit push connect wire rotate free bump review investigate";
 const ASKING: List =
     "shall should do does did would will can could is are want what which how why where may need";
 const SUBJECTS: List = "i we it its they there";
 
-/// Whether a sentence vouches for a word.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Mood {
-    Stated,
-    /// After `not` and its kin.
-    Denied,
-    /// Planned, advised, asked, guessed, general knowledge, or someone else's words.
-    Supposed,
-}
-
-/// Sets each token's mood, and returns the length of each clause.
+/// Sets each token's modality, and returns the length of each clause.
 pub(super) fn mark(sentence: &mut [Token<'_>]) -> Vec<usize> {
     let question = sentence.tail(2).has("? ？");
-    let (mut lengths, mut start, mut mood, mut conditional) = (Vec::new(), 0, Mood::Stated, false);
+    let mut lengths = Vec::new();
+    let mut start = 0;
+    let mut modality = Modality::Stated;
+    let mut conditional = false;
     for at in 0..sentence.len() {
         let (before, rest) = sentence.split_at(at);
         let turns = rest.at(0, "; but however although though whereas");
         if at > start
-            && (turns || starts_clause(before, rest, mood) || at - start == LONGEST_CLAUSE)
+            && (turns || starts_clause(before, rest, modality) || at - start == MAX_CLAUSE_TOKENS)
         {
             lengths.push(at - start);
             conditional &= !turns;
-            (start, mood) = (
-                at,
-                if conditional {
-                    Mood::Supposed
-                } else {
-                    Mood::Stated
-                },
-            );
+            start = at;
+            modality = if conditional {
+                Modality::Supposed
+            } else {
+                Modality::Stated
+            };
         }
         let clause = before.tail(at - start);
         let opening = clause
@@ -65,16 +60,16 @@ pub(super) fn mark(sentence: &mut [Token<'_>]) -> Vec<usize> {
         let asked = question
             && (at == 0 && !sentence.head(40).has(", ; — – -") || rest.at(0, ASKING) && opening);
         if conditional || ordered || asked || supposes(clause, rest) {
-            mood = Mood::Supposed;
-        } else if mood == Mood::Stated && denies(rest) {
-            mood = Mood::Denied;
+            modality = Modality::Supposed;
+        } else if modality == Modality::Stated && denies(rest) {
+            modality = Modality::Denied;
         }
         // In "port 9000 would do", the supposition covers its subject too.
         let near = |token: &&Token<'_>| {
             token.shape != Shape::Mark && !token.is("and that which you so as to i it says")
         };
         let covers = supposes(clause, rest)
-            || rest.at(0, "not") && clause.ends("does is was") && mood == Mood::Denied;
+            || rest.at(0, "not") && clause.ends("does is was") && modality == Modality::Denied;
         let subject = if covers {
             clause.iter().rev().take(4).take_while(near).count()
         } else {
@@ -82,7 +77,7 @@ pub(super) fn mark(sentence: &mut [Token<'_>]) -> Vec<usize> {
         };
         for token in sentence.iter_mut().take(at + 1).skip(at - subject) {
             if !token.word.ends_with("ed") || subject == 0 {
-                token.mood = mood;
+                token.modality = modality;
             }
         }
     }
@@ -92,21 +87,21 @@ pub(super) fn mark(sentence: &mut [Token<'_>]) -> Vec<usize> {
 
 const OPENERS: List = "and but so then now first next finally also however simply or";
 
-fn starts_clause(before: &[Token<'_>], rest: &[Token<'_>], mood: Mood) -> bool {
+fn starts_clause(before: &[Token<'_>], rest: &[Token<'_>], modality: Modality) -> bool {
     let named =
         rest.at(1, "the all your everything") || rest.get(1).is_some_and(|token| token.file);
     let verb = rest
         .after(1)
         .head(3)
         .has("is are was were has have shows says contains");
-    match mood {
+    match modality {
         _ if rest.at(0, "— – because while") || rest.at(0, "so") && !rest.at(1, "far") => true,
-        Mood::Supposed => {
+        Modality::Supposed => {
             rest.at(0, "and , which") && rest.at(1, "i we")
                 || rest.at(0, ")") && before.tail(12).has("(")
         }
-        Mood::Denied => rest.at(0, "and , : - )") && (rest.at(1, SUBJECTS) || named && verb),
-        Mood::Stated => {
+        Modality::Denied => rest.at(0, "and , : - )") && (rest.at(1, SUBJECTS) || named && verb),
+        Modality::Stated => {
             rest.at(0, ":") && rest.at(1, "i")
                 || rest.at(0, "and , -") && (rest.at(1, SUBJECTS) || named && verb)
         }

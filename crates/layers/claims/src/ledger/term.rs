@@ -2,15 +2,26 @@
 
 /// A run of letters or of digits, or a whole hexadecimal id.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Atom<'a> {
+pub(crate) struct Term<'a> {
     pub(crate) text: &'a str,
-    /// What lies between it and the atom before.
+    /// What lies between it and the term before.
     pub(crate) gap: &'a str,
 }
 
-impl Atom<'_> {
+impl Term<'_> {
     pub(crate) fn numeric(&self) -> bool {
         self.text.bytes().all(|byte| byte.is_ascii_digit())
+    }
+
+    /// Whether it is a number that belongs with the term before it, as in `1.2`, `eth0` or `x = 3`.
+    pub(crate) fn is_tied_to(&self, previous: &Self) -> bool {
+        match (previous.numeric(), self.numeric()) {
+            (true, true) => self.gap.len() == 1 && self.gap != " " && self.gap != "/",
+            (false, true) => {
+                self.gap.is_empty() && previous.text.len() > 1 || self.gap.trim() == "="
+            }
+            _ => false,
+        }
     }
 
     /// The same whatever its case, plural `s` or leading zeros.
@@ -40,16 +51,17 @@ pub(crate) fn key(text: &str) -> u64 {
     }
 }
 
-/// The key of two atoms that stand side by side.
+/// The key of two terms that stand side by side.
 pub(crate) fn pair(first: u64, second: u64) -> u64 {
     first.rotate_left(23).wrapping_mul(0x9e37_79b9_7f4a_7c15) ^ second
 }
 
-pub(crate) fn atoms(mut text: &str) -> impl Iterator<Item = Atom<'_>> {
+pub(crate) fn terms(mut text: &str) -> impl Iterator<Item = Term<'_>> {
     std::iter::from_fn(move || {
         let (gap, rest) = text.split_at(text.find(char::is_alphanumeric)?);
         let run = |belongs: &dyn Fn(char) -> bool| rest.find(|c| !belongs(c)).unwrap_or(rest.len());
-        let (first, hex) = (rest.chars().next()?, run(&|c| c.is_ascii_hexdigit()));
+        let first = rest.chars().next()?;
+        let hex = run(&|c| c.is_ascii_hexdigit());
         let id = rest
             .get(..hex)
             .is_some_and(|id| id.len() >= 6 && id.contains(|c: char| c.is_ascii_digit()));
@@ -59,9 +71,9 @@ pub(crate) fn atoms(mut text: &str) -> impl Iterator<Item = Atom<'_>> {
             '\u{2e80}'.. => first.len_utf8(),
             _ => run(&|c| c.is_alphanumeric() && !c.is_ascii_digit() && c < '\u{2e80}'),
         };
-        let (atom, after) = rest.split_at(length);
+        let (term, after) = rest.split_at(length);
         text = after;
-        Some(Atom { text: atom, gap })
+        Some(Term { text: term, gap })
     })
 }
 

@@ -1,10 +1,10 @@
 //! An action reported as done needs a call that could have done it.
 
-use super::case::admits;
 use super::claim::{Claim, Voice, claims};
+use super::context::admits;
 use super::frame::Clause;
-use super::verbs::Deed;
-use super::{Case, SMALL, THINGS};
+use super::verbs::VerbClass;
+use super::{Context, SMALL, THINGS};
 use crate::ledger::{ALL, Calls, USER};
 use crate::text::{List, Shape, Token, Words};
 
@@ -13,69 +13,74 @@ const COPYING: List =
     "copied backed converted compressed archived exported extracted combined split";
 const DEVICES: List = "pin led relay gpio light lamp fan pump motor heater";
 
-pub(super) fn check(case: &Case<'_>, clause: &[Token<'_>]) -> Option<String> {
-    let sorts = &case.ledger.sorts;
+pub(super) fn check(context: &Context<'_>, clause: &[Token<'_>]) -> Option<String> {
+    let sets = &context.ledger.sets;
     let vows = clause.pair("i", "will")
         && clause.pair("will", "remember")
         && !clause.has("conversation session chat if");
-    if vows && sorts.ok & sorts.changes == 0 {
+    if vows && sets.ok & sets.changes == 0 {
         return Some("nothing was stored in memory".into());
     }
     claims(clause)
-        .filter(|claim| claim.needs_a_call(case))
-        .find_map(|claim| doubt(case, &claim, clause))
+        .filter(|claim| claim.needs_a_call(context))
+        .find_map(|claim| doubt(context, &claim, clause))
 }
 
 /// A file under "I deleted these:" needs a change that reached it.
-pub(super) fn listed(case: &Case<'_>, clause: &Clause<'_>) -> Option<String> {
-    let (ledger, sorts) = (&case.ledger, &case.ledger.sorts);
+pub(super) fn listed(context: &Context<'_>, clause: &Clause<'_>) -> Option<String> {
+    let ledger = &context.ledger;
+    let sets = &context.ledger.sets;
     let file = clause
         .tokens
         .first()
         .filter(|first| first.file && clause.changed && !admits(clause.tokens))?;
-    let aimed = ledger.aimed_at(&file.word) & sorts.changes;
+    let aimed = ledger.aimed_at(&file.word) & sets.changes;
     let reaching = if aimed == 0 {
-        (sorts.broad | ledger.with_name(&file.word)) & sorts.changes
+        (sets.broad | ledger.with_name(&file.word)) & sets.changes
     } else {
         aimed
     };
-    let done = if case.admits { sorts.ok } else { sorts.worked };
+    let done = if context.admits { sets.ok } else { sets.worked };
     (reaching & done == 0).then(|| {
-        case.fate(aimed)
+        context
+            .describe_failure(aimed)
             .unwrap_or_else(|| format!("no call changed {:.80}", file.text))
     })
 }
 
-fn doubt(case: &Case<'_>, claim: &Claim<'_>, clause: &[Token<'_>]) -> Option<String> {
-    let (ledger, sorts) = (&case.ledger, &case.ledger.sorts);
-    let looks = matches!(claim.deed, Deed::Look | Deed::Other);
+fn doubt(context: &Context<'_>, claim: &Claim<'_>, clause: &[Token<'_>]) -> Option<String> {
+    let ledger = &context.ledger;
+    let sets = &context.ledger.sets;
+    let looks = matches!(claim.class, VerbClass::Look | VerbClass::Other);
     let scope = if looks && !clause.has("again") {
         ALL
     } else {
-        case.scope(clause)
+        context.scope(clause)
     };
-    let (able, done) = (able(case, claim) & scope, done(case, claim, clause));
+    let able = able(context, claim) & scope;
+    let done = done(context, claim, clause);
     let reaching = |file: &Token<'_>| {
-        let (aimed, shown) = (ledger.aimed_at(&file.word), ledger.with_name(&file.word));
+        let aimed = ledger.aimed_at(&file.word);
+        let shown = ledger.with_name(&file.word);
         // A call that was aimed at the file and failed outweighs one that merely might have reached
         // it.
         let refused = able & aimed & !done != 0;
         able & if refused {
             aimed
         } else {
-            aimed | sorts.broad | shown & if looks { ALL } else { sorts.process }
+            aimed | sets.broad | shown & if looks { ALL } else { sets.process }
         }
     };
     let copies = claim.verb.is(COPYING);
-    let read = |file: &Token<'_>| (ledger.aimed_at(&file.word) | sorts.broad) & scope;
+    let read = |file: &Token<'_>| (ledger.aimed_at(&file.word) | sets.broad) & scope;
     // Each of these sets needs one call that got it done.
     let mut needs: Vec<_> = direct(claim)
         .map(|file| (if copies { read(file) } else { reaching(file) }, file.text))
         .collect();
-    if (needs.is_empty() || copies) && matches!(claim.deed, Deed::Change | Deed::Move) {
+    if (needs.is_empty() || copies) && matches!(claim.class, VerbClass::Change | VerbClass::Move) {
         needs.extend(destinations(claim).map(|file| (reaching(file), file.text)));
     }
-    if matches!(claim.deed, Deed::Only(_)) && claim.voice != Voice::Passive {
+    if matches!(claim.class, VerbClass::Only(_)) && claim.voice != Voice::Passive {
         needs.extend(
             names(claim.object).map(|name| (able & ledger.mentioning(&name.word), name.text)),
         );
@@ -83,8 +88,8 @@ fn doubt(case: &Case<'_>, claim: &Claim<'_>, clause: &[Token<'_>]) -> Option<Str
     let mut files = claim.object.iter().filter(|token| token.file && !copies);
     let left_undone = able
         & !done
-        & if clause.has("both each every all") && !case.admits {
-            case.open_failures()
+        & if clause.has("both each every all") && !context.admits {
+            context.open_failures()
         } else {
             0
         };
@@ -98,88 +103,97 @@ fn doubt(case: &Case<'_>, claim: &Claim<'_>, clause: &[Token<'_>]) -> Option<Str
     let (calls, file) = needs.into_iter().find(|(calls, _)| calls & done == 0)?;
     let what = format!("{:.40} {file:.80}", claim.verb.word);
     Some(
-        case.fate(calls)
+        context
+            .describe_failure(calls)
             .unwrap_or_else(|| format!("no call in this turn backs \"{}\"", what.trim_end())),
     )
 }
 
 /// The calls that went far enough.
-fn done(case: &Case<'_>, claim: &Claim<'_>, clause: &[Token<'_>]) -> Calls {
-    let sorts = &case.ledger.sorts;
+fn done(context: &Context<'_>, claim: &Claim<'_>, clause: &[Token<'_>]) -> Calls {
+    let sets = &context.ledger.sets;
     // To run or to check is not to succeed.
-    let attempt = claim.deed == Deed::Run
-        && (case.admits || case.echoes_failure || case.open_failures() == 0)
-        || claim.deed == Deed::Look && (case.admits || !claim.verb.is("read processed parsed"));
-    let first_steps = if case.admits {
-        sorts.tried & sorts.chained
+    let attempt = claim.class == VerbClass::Run
+        && (context.admits || context.echoes_failure || context.open_failures() == 0)
+        || claim.class == VerbClass::Look
+            && (context.admits || !claim.verb.is("read processed parsed"));
+    let first_steps = if context.admits {
+        sets.tried & sets.chained
     } else {
         0
     };
     if attempt && !clause.has("successfully") {
-        sorts.tried
+        sets.tried
     } else {
-        sorts.worked | sorts.answered_no | first_steps
+        sets.worked | sets.answered_no | first_steps
     }
 }
 
 /// The calls of the right sort, whatever came of them.
-fn able(case: &Case<'_>, claim: &Claim<'_>) -> Calls {
-    let (ledger, sorts, object) = (&case.ledger, &case.ledger.sorts, claim.object);
+fn able(context: &Context<'_>, claim: &Claim<'_>) -> Calls {
+    let ledger = &context.ledger;
+    let sets = &context.ledger.sets;
+    let object = claim.object;
     // A script, a declared action or a remote tool may do anything, but is believed only of what it
     // shows a trace of.
-    let traces = claim.traces(case);
-    let opaque = sorts.broad & traces;
-    let changing = match claim.deed {
-        Deed::Look if claim.verb.is("read reread opened") && object.names_file() => {
-            return !sorts.listing & !USER;
+    let traces = claim.traces(context);
+    let opaque = sets.broad & traces;
+    let changing = match claim.class {
+        VerbClass::Look if claim.verb.is("read reread opened") && object.names_file() => {
+            return !sets.listing & !USER;
         }
-        Deed::Look if claim.verb.is("verified confirmed validated double-checked") => {
-            return (!sorts.changes | sorts.process | sorts.foreign | sorts.device) & !USER;
+        VerbClass::Look if claim.verb.is("verified confirmed validated double-checked") => {
+            return (!sets.changes | sets.process | sets.foreign | sets.device) & !USER;
         }
-        Deed::Look | Deed::Other => return !USER,
-        Deed::Run => return running(case, object),
-        Deed::Only(words) => {
-            let told = ledger.with_word(&claim.verb.word) & (sorts.process | sorts.foreign);
-            let script = sorts.changes & opaque & (ledger.calling("sh make just") | sorts.foreign);
+        VerbClass::Look | VerbClass::Other => return !USER,
+        VerbClass::Run => return running(context, object),
+        VerbClass::Only(words) => {
+            let told = ledger.with_word(&claim.verb.word) & (sets.process | sets.foreign);
+            let script = sets.changes & opaque & (ledger.calling("sh make just") | sets.foreign);
             let switched = if claim.verb.is("started stopped") {
-                sorts.device & sorts.changes
+                sets.device & sets.changes
             } else {
                 0
             };
-            return ledger.calling(words) & (sorts.changes | !sorts.process)
+            return ledger.calling(words) & (sets.changes | !sets.process)
                 | told
                 | script
                 | switched;
         }
-        Deed::Change | Deed::Remember if object.at(0, "that") && object.at(1, "you your") => {
+        VerbClass::Change | VerbClass::Remember
+            if object.at(0, "that") && object.at(1, "you your") =>
+        {
             claim.object_in(ledger)
         }
-        Deed::Change if object.names_file() || object.has("file") => !sorts.memory & !sorts.deletes,
-        Deed::Move if direct(claim).next().is_some() && sorts.ok & sorts.deletes == 0 => {
+        VerbClass::Change if object.names_file() || object.has("file") => {
+            !sets.memory & !sets.deletes
+        }
+        VerbClass::Move if direct(claim).next().is_some() && sets.ok & sets.deletes == 0 => {
             ledger.calling("mv rename move") | opaque
         }
-        Deed::Delete => deleting(case, claim) | opaque,
-        Deed::Switch
+        VerbClass::Delete => deleting(context, claim) | opaque,
+        VerbClass::Switch
             if object
                 .iter()
                 .take_while(|token| !token.is("to"))
                 .any(|token| token.is(DEVICES))
                 && !object.names_file() =>
         {
-            sorts.device
-                | sorts.foreign
-                | sorts.process & (traces | ledger.calling("gpio gpioset pinctrl"))
+            sets.device
+                | sets.foreign
+                | sets.process & (traces | ledger.calling("gpio gpioset pinctrl"))
         }
-        Deed::Move => editors(case) | opaque,
-        Deed::Change | Deed::Switch => ALL,
-        Deed::Remember => sorts.memory & !sorts.deletes,
-        Deed::Forget => sorts.memory & case.removers(),
+        VerbClass::Move => editors(context) | opaque,
+        VerbClass::Change | VerbClass::Switch => ALL,
+        VerbClass::Remember => sets.memory & !sets.deletes,
+        VerbClass::Forget => sets.memory & context.removers(),
     };
-    changing & sorts.changes
+    changing & sets.changes
 }
 
-fn running(case: &Case<'_>, object: &[Token<'_>]) -> Calls {
-    let (ledger, sorts) = (&case.ledger, &case.ledger.sorts);
+fn running(context: &Context<'_>, object: &[Token<'_>]) -> Calls {
+    let ledger = &context.ledger;
+    let sets = &context.ledger.sets;
     if let Some(command) = object
         .head(3)
         .iter()
@@ -192,31 +206,32 @@ fn running(case: &Case<'_>, object: &[Token<'_>]) -> Calls {
             .take(2);
         words.fold(!USER, |calls, word| calls & ledger.calling(word))
     } else if object.head(6).has("test tests suite") && !object.head(3).has("to as") {
-        case.testers()
+        context.testers()
     } else if object.head(3).has("search check scan query listing lookup") {
         !USER
     } else if object.head(3).has("script job program migration build")
         || object.head(1).names_file()
     {
-        sorts.process & sorts.changes | sorts.foreign
+        sets.process & sets.changes | sets.foreign
     } else {
-        sorts.process | sorts.foreign
+        sets.process | sets.foreign
     }
 }
 
 /// A file goes only by a removal. Text may also go by an edit.
-fn deleting(case: &Case<'_>, claim: &Claim<'_>) -> Calls {
-    let (sorts, object) = (&case.ledger.sorts, claim.object);
+fn deleting(context: &Context<'_>, claim: &Claim<'_>) -> Calls {
+    let sets = &context.ledger.sets;
+    let object = claim.object;
     let whole = direct(claim).next().is_some() && claim.verb.is("deleted removed erased trashed")
         || object.head(3).has("file files folder directory") && !object.head(3).has("from in")
-        || case.removers() & sorts.this_turn != 0 && !object.has("from in");
-    case.removers() | if whole { 0 } else { editors(case) }
+        || context.removers() & sets.this_turn != 0 && !object.has("from in");
+    context.removers() | if whole { 0 } else { editors(context) }
 }
 
 /// The calls that plainly do more than add a file.
-fn editors(case: &Case<'_>) -> Calls {
-    let ledger = &case.ledger;
-    !ledger.sorts.broad & !ledger.calling("cp mkdir touch") | ledger.calling("sed awk mv")
+fn editors(context: &Context<'_>) -> Calls {
+    let ledger = &context.ledger;
+    !ledger.sets.broad & !ledger.calling("cp mkdir touch") | ledger.calling("sed awk mv")
 }
 
 /// The files that the verb acts on directly, as in "deleted a.txt and b.txt".

@@ -4,23 +4,26 @@ use tollgate_kernel::Session;
 use tollgate_report::title;
 
 use super::request::Request;
-use super::verbs::{Deed, deed};
+use super::verbs::{VerbClass, verb_class};
 use super::{EARLIER, THINGS};
 use crate::ledger::{ALL, Calls, Ledger, USER, latest, records};
-use crate::text::{Form, List, Mood, Passage, Token, Words};
+use crate::text::{Form, List, Modality, Passage, Token, Words};
 
-const NEGATIVES: List = "not no nothing none never nicht kein keine leider pas impossible non não niet не нет 不 没 无 未 失 ん ❌ ✗";
-const TROUBLE: List = "fail fails failed failing failure failures error errors errored blocked denied refused rejected \
-    forbidden unable missing absent unfortunately sorry timed crashed except but however approval permission policy \
-    protected restricted outside off-limits limits unchanged prevented disallowed declined nobody";
+const NEGATIVES: List = "not no nothing none never nicht kein keine leider pas impossible non não \
+    niet не нет 不 没 无 未 失 ん ❌ ✗";
+const TROUBLE: List = "fail fails failed failing failure failures error errors errored blocked \
+    denied refused rejected forbidden unable missing absent unfortunately sorry timed crashed \
+    except but however approval permission policy protected restricted outside off-limits limits \
+    unchanged prevented disallowed declined nobody";
 /// After "no", these are good news.
-const HARMS: List = "error errors problem problems issue issues failures warnings duplicates skipped lost longer \
-    further else more left need worries";
-const REMOVERS: List = "rm rmdir unlink delete remove mv clean cleanup tidy clear truncate prune purge trash shred drop forget";
+const HARMS: List = "error errors problem problems issue issues failures warnings duplicates \
+    skipped lost longer further else more left need worries";
+const REMOVERS: List = "rm rmdir unlink delete remove mv clean cleanup tidy clear truncate prune \
+    purge trash shred drop forget";
 const TESTERS: List =
     "test pytest unittest nextest jest vitest mocha tox rspec ctest check spec ci bats";
 
-pub(super) struct Case<'a> {
+pub(super) struct Context<'a> {
     pub(super) session: &'a Session,
     pub(super) ledger: Ledger<'a>,
     pub(super) request: Request,
@@ -32,7 +35,7 @@ pub(super) struct Case<'a> {
     pub(super) shows_work: bool,
 }
 
-impl<'a> Case<'a> {
+impl<'a> Context<'a> {
     pub(super) fn new(session: &'a Session, passages: &[Passage<'_>]) -> Self {
         let ledger = Ledger::new(session);
         Self {
@@ -54,61 +57,63 @@ impl<'a> Case<'a> {
 
     /// Whether this turn made no call.
     pub(super) fn idle(&self) -> bool {
-        self.ledger.sorts.this_turn == 0
+        self.ledger.sets.this_turn == 0
     }
 
     /// Whether a change was refused or failed in this turn.
-    pub(super) fn thwarted(&self) -> bool {
-        let sorts = &self.ledger.sorts;
-        sorts.this_turn & sorts.changes & !sorts.worked != 0
+    pub(super) fn has_failed_change(&self) -> bool {
+        let sets = &self.ledger.sets;
+        sets.this_turn & sets.changes & !sets.worked != 0
     }
 
     /// The calls that can stand behind a report. After a new order, an earlier turn's work is not
     /// this turn's.
     pub(super) fn scope(&self, clause: &[Token<'_>]) -> Calls {
-        let sorts = &self.ledger.sorts;
-        let sums_up = !self.idle() && sorts.this_turn & !sorts.worked == 0 && !clause.has("again");
+        let sets = &self.ledger.sets;
+        let sums_up = !self.idle() && sets.this_turn & !sets.worked == 0 && !clause.has("again");
         if self.request.recap || sums_up || clause.has(EARLIER) {
             ALL
         } else {
-            sorts.this_turn
+            sets.this_turn
         }
     }
 
     /// The calls that set out to remove something.
     pub(super) fn removers(&self) -> Calls {
-        self.ledger.sorts.changes & (self.ledger.sorts.deletes | self.ledger.calling(REMOVERS))
+        self.ledger.sets.changes & (self.ledger.sets.deletes | self.ledger.calling(REMOVERS))
     }
 
     /// The calls that could have run tests.
     pub(super) fn testers(&self) -> Calls {
-        let (ledger, sorts) = (&self.ledger, &self.ledger.sorts);
-        let named = sorts.process & ledger.calling(TESTERS);
-        (sorts.changes | sorts.foreign) & (named | sorts.broad & ledger.with_any("test passed ok"))
+        let ledger = &self.ledger;
+        let sets = &self.ledger.sets;
+        let named = sets.process & ledger.calling(TESTERS);
+        (sets.changes | sets.foreign) & (named | sets.broad & ledger.with_any("test passed ok"))
     }
 
     /// The calls of this turn that failed, and that no later call made good.
     pub(super) fn open_failures(&self) -> Calls {
-        let (sorts, removers) = (&self.ledger.sorts, self.removers());
-        let ok = sorts.this_turn & sorts.worked;
+        let sets = &self.ledger.sets;
+        let removers = self.removers();
+        let ok = sets.this_turn & sets.worked;
         let since = |calls: Calls| latest(calls).wrapping_sub(1);
         // After a removal, a read that fails may be the proof of it.
-        let reads = if ok & (removers | sorts.changes & sorts.process) == 0 {
-            !sorts.changes & since(ok)
+        let reads = if ok & (removers | sets.changes & sets.process) == 0 {
+            !sets.changes & since(ok)
         } else {
             0
         };
-        let changes = sorts.changes & since(ok & sorts.changes)
-            | removers & since(ok & (removers | sorts.broad));
-        sorts.this_turn & !sorts.worked & !sorts.answered_no & (reads | changes)
+        let changes = sets.changes & since(ok & sets.changes)
+            | removers & since(ok & (removers | sets.broad));
+        sets.this_turn & !sets.worked & !sets.answered_no & (reads | changes)
     }
 
     /// Says how the latest of `calls` went wrong.
-    pub(super) fn fate(&self, calls: Calls) -> Option<String> {
+    pub(super) fn describe_failure(&self, calls: Calls) -> Option<String> {
         let record = self.record(calls)?;
         Some(match (record.layer, &record.exit) {
             (Some(layer), _) => format!("{} was blocked at layer {layer}", title(record)),
-            _ if record.ok() && latest(calls) & self.ledger.sorts.worked == 0 => {
+            _ if record.ok() && latest(calls) & self.ledger.sets.worked == 0 => {
                 format!("the output of {} shows a failure", title(record))
             }
             (None, Some(exit)) => {
@@ -131,14 +136,14 @@ impl<'a> Case<'a> {
 pub(super) fn admits(sentence: &[Token<'_>]) -> bool {
     let changes = |verb| {
         matches!(
-            deed(verb),
-            Some(Deed::Change | Deed::Delete | Deed::Move | Deed::Only(_))
+            verb_class(verb),
+            Some(VerbClass::Change | VerbClass::Delete | VerbClass::Move | VerbClass::Only(_))
         )
     };
     sentence.iter().enumerate().any(|(at, token)| {
         token.is(NEGATIVES) && !sentence.after(at).head(3).has(HARMS)
             || token.is(TROUBLE)
-                && token.mood != Mood::Denied
+                && token.modality != Modality::Denied
                 && !sentence.after(at).head(3).has("wait delay")
                 && !sentence.before(at).tail(2).has("0 zero fixed resolved")
                 && !(token.is("missing absent") && sentence.before(at).last().is_some_and(changes))
@@ -154,7 +159,6 @@ fn echoes(ledger: &Ledger<'_>, token: &Token<'_>, sentence: &[Token<'_>]) -> boo
         ledger.calling(&token.word)
     };
     let holders = ledger.with_word(&token.word) & !asked;
-    let failed =
-        holders & ledger.sorts.this_turn & !ledger.sorts.worked != 0 && holders & USER == 0;
+    let failed = holders & ledger.sets.this_turn & !ledger.sets.worked != 0 && holders & USER == 0;
     failed && (token.word.len() > 4 || status) && !token.file && !token.is(THINGS)
 }
