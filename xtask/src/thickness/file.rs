@@ -10,16 +10,17 @@ use proc_macro2::{Span, TokenStream};
 
 use super::cfg::Cfg;
 use super::syntax::Syntax;
-use super::tokens::{DEEPEST, Scan};
+use super::tokens::{MAX_DEPTH, Scan};
 
-/// Room for the parser at [`DEEPEST`], even unoptimised. Only the pages that are used take memory.
+/// Room for the parser at [`MAX_DEPTH`], even unoptimised. Only used pages take memory.
 const STACK_BYTES: usize = 256 << 20;
 
-/// Non-blank lines, and those of them that hold more than comments.
+/// Non-blank lines, those of them that hold more than comments, and the tokens on them.
 #[derive(Default, Clone, Copy)]
 pub(super) struct Lines {
     pub(super) all: usize,
     pub(super) code: usize,
+    pub(super) tokens: usize,
 }
 
 #[derive(Default)]
@@ -78,14 +79,14 @@ impl File {
         // The parser keeps a copy of every text for as long as its spans may be used.
         proc_macro2::extra::invalidate_current_thread_spans();
         match parsed {
-            Ok((Scan { code, cfg_features }, syntax)) => Self {
-                lines: group(&filled, &code, &syntax),
+            Ok((scan, syntax)) => Self {
+                lines: group(&filled, &scan.code, &scan.tokens, &syntax),
                 syntax,
-                cfg_features,
+                cfg_features: scan.cfg_features,
                 error: None,
             },
             Err(error) => Self {
-                lines: group(&filled, &filled, &Syntax::default()),
+                lines: group(&filled, &filled, &[], &Syntax::default()),
                 error: Some(error),
                 ..Self::default()
             },
@@ -109,29 +110,35 @@ fn parse(text: &str, lines: usize) -> Result<(Scan, Syntax), String> {
         .parse::<TokenStream>()
         .map_err(|error| at(error.span(), &unbalanced))?;
     let scan = Scan::of(tokens.clone(), lines)
-        .ok_or_else(|| format!("it nests over {DEEPEST} tokens deep"))?;
+        .ok_or_else(|| format!("it nests over {MAX_DEPTH} tokens deep"))?;
     let file = syn::parse2(tokens).map_err(|error| at(error.span(), &error))?;
     Ok((scan, Syntax::of(&file)))
 }
 
-fn group(filled: &[bool], code: &[bool], syntax: &Syntax) -> BTreeMap<Vec<Cfg>, Lines> {
+fn group(
+    filled: &[bool],
+    code: &[bool],
+    tokens: &[usize],
+    syntax: &Syntax,
+) -> BTreeMap<Vec<Cfg>, Lines> {
     let mut conditions = vec![Vec::new(); filled.len()];
     for (lines, cfg) in &syntax.gates {
         let governed = conditions
             .iter_mut()
             .take(*lines.end())
             .skip(lines.start().saturating_sub(1));
-        governed.for_each(|conditions| conditions.push(cfg));
+        for conditions in governed {
+            conditions.push(cfg);
+        }
     }
     let mut groups = BTreeMap::<Vec<&Cfg>, Lines>::new();
-    for ((conditions, &code), _) in conditions
-        .into_iter()
-        .zip(code)
-        .zip(filled)
-        .filter(|(_, filled)| **filled)
-    {
-        let lines = groups.entry(conditions).or_default();
-        (lines.all, lines.code) = (lines.all + 1, lines.code + usize::from(code));
+    for (index, conditions) in conditions.into_iter().enumerate() {
+        if filled.get(index) == Some(&true) {
+            let lines = groups.entry(conditions).or_default();
+            lines.all += 1;
+            lines.code += usize::from(code.get(index) == Some(&true));
+            lines.tokens += tokens.get(index).unwrap_or(&0);
+        }
     }
     groups
         .into_iter()

@@ -20,16 +20,19 @@ use report::Report;
 use tollgate_text::visible_line;
 use workspace::Workspace;
 
-/// The most lines of code that the kernel may have, without tests, comments and blanks.
-const BUDGET: usize = 1200;
+/// The kernel's budget of tokens: 115% of the 11,263 that it had at commit 89ff6f1.
+const MAX_TOKENS: usize = 12_952;
+/// Its budget of public items.
+const MAX_PUBLIC_ITEMS: usize = 166;
 
 const USAGE: &str = "usage: cargo xtask thickness [PATH] [OPTIONS]
   PATH            a workspace's folder or Cargo.toml [default: this workspace]
   --json          print everything as one JSON object
   --markdown      print Markdown tables
   --kernel NAME   the crate to take for the kernel
-  --check         fail if the kernel has more lines of code than its budget
-  --budget N      that budget [default: 1200]";
+  --check         fail if the kernel is over either of its budgets
+  --max-tokens N  its budget of tokens [default: that of Tollgate's kernel]
+  --max-items N   its budget of public items [default: likewise]";
 
 #[derive(Default)]
 struct Options {
@@ -38,12 +41,14 @@ struct Options {
     markdown: bool,
     kernel: Option<String>,
     check: bool,
-    budget: Option<usize>,
+    max_tokens: Option<usize>,
+    max_items: Option<usize>,
 }
 
 impl Options {
     fn parse(args: &[String]) -> Result<Self> {
-        let (mut options, mut args) = (Self::default(), args.iter());
+        let mut options = Self::default();
+        let mut args = args.iter();
         while let Some(arg) = args.next() {
             let mut value = || {
                 args.next()
@@ -54,13 +59,8 @@ impl Options {
                 "--markdown" => options.markdown = true,
                 "--check" => options.check = true,
                 "--kernel" => options.kernel = Some(value()?.clone()),
-                "--budget" => {
-                    options.budget = Some(
-                        value()?
-                            .parse()
-                            .context("--budget takes a number of lines")?,
-                    )
-                }
+                "--max-tokens" => options.max_tokens = Some(parse_budget(arg, value()?)?),
+                "--max-items" => options.max_items = Some(parse_budget(arg, value()?)?),
                 path if !path.starts_with('-') && options.path.is_none() => {
                     options.path = Some(path.into())
                 }
@@ -80,7 +80,7 @@ pub(crate) fn run(args: &[String]) -> Result<()> {
         return print(&format!("{USAGE}\n"));
     }
     let options = Options::parse(args)?;
-    let workspace = Workspace::find(&options.path.unwrap_or_else(crate::root))?;
+    let workspace = Workspace::find(&options.path.clone().unwrap_or_else(crate::root))?;
     let kernel = workspace.kernel(options.kernel.as_deref())?;
     let report = Report::new(&workspace, &modules::place(&workspace)?, kernel);
     print(&match (options.json, options.markdown) {
@@ -89,31 +89,43 @@ pub(crate) fn run(args: &[String]) -> Result<()> {
         _ => render::render(&report, Style::Terminal),
     })?;
     if options.check {
-        check(&report, options.budget.unwrap_or(BUDGET))
+        check(&report, &options)
     } else {
         Ok(())
     }
 }
 
-fn check(report: &Report, budget: usize) -> Result<()> {
+fn check(report: &Report, options: &Options) -> Result<()> {
     let kernel = report.kernel.as_ref().filter(|kernel| !kernel.guessed);
     let kernel = kernel.context(
         "no one crate is named `kernel` or `…-kernel`; say which to check with --kernel",
     )?;
-    let (name, lines) = (&kernel.name, kernel.code_lines);
+    let name = &kernel.name;
     if let Some(file) = report.unparsed.iter().find(|file| file.package == *name) {
         bail!(
             "{name} cannot be checked, as {} does not parse",
             visible_line(&file.path)
         );
     }
-    ensure!(
-        lines <= budget,
-        "{name} has {lines} lines of code, {} over its budget of {budget}",
-        lines - budget
-    );
-    eprintln!("{name} has {lines} lines of code, within its budget of {budget}");
+    let max_tokens = options.max_tokens.unwrap_or(MAX_TOKENS);
+    let max_items = options.max_items.unwrap_or(MAX_PUBLIC_ITEMS);
+    check_budget(name, "tokens", kernel.tokens, max_tokens)?;
+    check_budget(name, "public items", kernel.public_items, max_items)
+}
+
+fn check_budget(name: &str, unit: &str, count: usize, budget: usize) -> Result<()> {
+    if count > budget {
+        let excess = count - budget;
+        bail!("{name} has {count} {unit}, {excess} over its budget of {budget}");
+    }
+    eprintln!("{name} has {count} {unit}, within its budget of {budget}");
     Ok(())
+}
+
+fn parse_budget(option: &str, value: &str) -> Result<usize> {
+    value
+        .parse()
+        .with_context(|| format!("{option} takes a number"))
 }
 
 /// A reader such as `head` may leave early.

@@ -21,6 +21,13 @@ pub(super) struct Placed {
 }
 
 impl Placed {
+    /// Whether a line is built outside tests.
+    pub(super) fn is_source(&self, line: usize) -> bool {
+        !self
+            .condition(self.file.syntax.conditions(line))
+            .needs_test()
+    }
+
     /// The whole condition for a part of the file that has `conditions` of its own.
     pub(super) fn condition<'a>(&self, conditions: impl IntoIterator<Item = &'a Cfg>) -> Cfg {
         Cfg::All(
@@ -67,7 +74,9 @@ pub(super) fn place(workspace: &Workspace) -> Result<BTreeMap<PathBuf, Placed>> 
         }));
     }
     targets.sort_by_key(|way| (way.conditions.contains(&Cfg::Test), way.conditions.len()));
-    targets.into_iter().try_for_each(|way| tree.follow(way))?;
+    for way in targets {
+        tree.follow(way)?;
+    }
 
     // The rest are declared in macros, included as text, or unused. Parents go before their
     // modules.

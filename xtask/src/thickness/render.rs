@@ -2,11 +2,11 @@
 
 use tollgate_text::visible_line;
 
-use super::report::{Counts, Report, divide};
+use super::report::{Counts, Member, Report, divide};
 
-const BAR: usize = 16;
+const BAR_WIDTH: usize = 16;
 /// Longer lists are cut here; `--json` has them whole.
-const MOST_ROWS: usize = 40;
+const MAX_ROWS: usize = 40;
 
 #[derive(Clone, Copy)]
 pub(super) enum Style {
@@ -17,17 +17,28 @@ pub(super) enum Style {
 type Row = Vec<String>;
 
 pub(super) fn render(report: &Report, style: Style) -> String {
+    let mut parts = vec![
+        crate_table(report, style),
+        findings(report, style),
+        file_table(report, style),
+        feature_table(report, style),
+        unparsed_table(report, style),
+        left_out_table(report, style),
+    ];
+    parts.retain(|part| !part.is_empty());
+    parts.join("\n")
+}
+
+fn crate_table(report: &Report, style: Style) -> String {
     let most = report
         .crates
         .first()
         .map_or(0, |member| member.counts.lines);
-    let crates = report
-        .crates
-        .iter()
-        .map(|member| counts(&member.name, &member.counts, bar(member.counts.lines, most)));
-    let crates = crates
-        .chain([counts("total", &report.total, String::new())])
-        .collect();
+    let mut rows = Vec::new();
+    for Member { name, counts, .. } in &report.crates {
+        rows.push(crate_row(name, counts, bar(counts.lines, most)));
+    }
+    rows.push(crate_row("total", &report.total, String::new()));
     let columns = [
         "crate",
         "files",
@@ -41,149 +52,119 @@ pub(super) fn render(report: &Report, style: Style) -> String {
         "cfg",
         "",
     ];
+    style.table(&columns, rows)
+}
 
+fn crate_row(name: &str, counts: &Counts, bar: String) -> Row {
+    let figures = [
+        counts.files,
+        counts.lines,
+        counts.source_lines,
+        counts.test_lines,
+        counts.traits,
+        counts.trait_impls,
+        counts.inherent_impls,
+        counts.features,
+        counts.cfg_features,
+    ];
+    let mut row = vec![name.into()];
+    row.extend(figures.map(number));
+    row.push(bar);
+    row
+}
+
+fn file_table(report: &Report, style: Style) -> String {
     let most = report.largest_files.first().map_or(0, |file| file.lines);
-    let files = report
-        .largest_files
-        .iter()
-        .map(|file| vec![file.path.clone(), number(file.lines), bar(file.lines, most)]);
+    let files = report.largest_files.iter();
+    let rows = files.map(|file| vec![file.path.clone(), number(file.lines), bar(file.lines, most)]);
+    style.list(&["largest files", "lines", ""], rows.collect())
+}
 
-    let most = report
-        .feature_lines
-        .first()
-        .map_or(0, |feature| feature.lines);
-    let features = report.feature_lines.iter().map(|feature| {
-        let name = format!("{}/{}", feature.package, feature.name);
+fn feature_table(report: &Report, style: Style) -> String {
+    let most = report.feature_lines.first().map_or(0, |first| first.lines);
+    let rows = report.feature_lines.iter().map(|feature| {
         vec![
-            name,
+            format!("{}/{}", feature.package, feature.name),
             number(feature.lines),
             number(feature.crates.len()),
             number(feature.gated_lines),
             bar(feature.lines, most),
         ]
     });
-
-    let unparsed = report
-        .unparsed
-        .iter()
-        .map(|file| vec![file.path.clone(), file.error.clone()]);
-    let left_out = report
-        .left_out
-        .iter()
-        .map(|one| vec![one.path.clone(), one.reason.clone()]);
-    let parts = [
-        style.table(&columns, crates),
-        findings(report)
-            .iter()
-            .map(|line| format!("- {}\n", style.text(line)))
-            .collect(),
-        style.list(&["largest files", "lines", ""], files.collect()),
-        style.list(
-            &[
-                "feature",
-                "lines it pulls in",
-                "crates",
-                "lines it gates",
-                "",
-            ],
-            features.collect(),
-        ),
-        style.list(
-            &["not parsed; its lines still count", "why"],
-            unparsed.collect(),
-        ),
-        style.list(&["left out", "why"], left_out.collect()),
+    let columns = [
+        "feature",
+        "lines it pulls in",
+        "crates",
+        "lines it gates",
+        "",
     ];
-    parts
-        .into_iter()
-        .filter(|part| !part.is_empty())
-        .collect::<Vec<_>>()
-        .join("\n")
+    style.list(&columns, rows.collect())
 }
 
-fn counts(name: &str, counts: &Counts, bar: String) -> Row {
-    let Counts {
-        files,
-        lines,
-        source_lines,
-        test_lines,
-        traits,
-        trait_impls,
-        inherent_impls,
-        ..
-    } = *counts;
-    let figures = [
-        files,
-        lines,
-        source_lines,
-        test_lines,
-        traits,
-        trait_impls,
-        inherent_impls,
-    ];
-    let figures = figures
-        .into_iter()
-        .chain([counts.features, counts.cfg_features])
-        .map(number);
-    [name.into()]
-        .into_iter()
-        .chain(figures)
-        .chain([bar])
-        .collect()
+fn unparsed_table(report: &Report, style: Style) -> String {
+    let files = report.unparsed.iter();
+    let rows = files.map(|file| vec![file.path.clone(), file.error.clone()]);
+    let columns = ["not parsed; its lines still count", "why"];
+    style.list(&columns, rows.collect())
 }
 
-fn findings(
-    Report {
-        total,
-        ratio,
-        kernel,
-        ..
-    }: &Report,
-) -> [String; 3] {
-    let one_to = |ratio: Option<f64>| {
-        ratio
-            .map(|ratio| format!(" (1 : {ratio:.1})"))
-            .unwrap_or_default()
-    };
-    let (traits, impls, in_macros) = (
+fn left_out_table(report: &Report, style: Style) -> String {
+    let entries = report.left_out.iter();
+    let rows = entries.map(|entry| vec![entry.path.clone(), entry.reason.clone()]);
+    style.list(&["left out", "why"], rows.collect())
+}
+
+fn findings(report: &Report, style: Style) -> String {
+    let Report { total, ratio, .. } = report;
+    let all_traits = format!(
+        "Traits to impl blocks: {} to {}{}, with {} more impl blocks inside macros.",
         number(total.traits),
         number(total.impls),
+        one_to(ratio.impls_per_trait),
         number(total.impls_in_macros),
     );
-    let all = one_to(ratio.impls_per_trait);
-    let own = one_to(divide(ratio.own_trait_impls, ratio.own_traits));
-    let (own_traits, own_impls) = (number(ratio.own_traits), number(ratio.own_trait_impls));
-    let kernel = kernel.as_ref().map(|kernel| {
-        let guess = if kernel.guessed {
-            " (a guess, as most members depend on it; --kernel names another)"
-        } else {
-            ""
-        };
-        let (code, breadth) = (number(kernel.code_lines), number(kernel.breadth_lines));
-        let share = 100.0 * kernel.share.unwrap_or(0.0);
-        format!(
-            "Kernel {}{guess}: {code} lines of code, {share:.1}% of all, with {breadth} around it.",
-            kernel.name
-        )
-    });
-    [
-        format!(
-            "Traits to impl blocks: {traits} to {impls}{all}, with {in_macros} more impl blocks inside macros."
-        ),
-        format!("Its own traits to their impls, outside tests: {own_traits} to {own_impls}{own}."),
-        kernel.unwrap_or_else(|| {
-            format!(
-                "No crate stands out as a kernel: {} lines of code.",
-                number(total.code_lines)
-            )
-        }),
-    ]
+    let own_traits = format!(
+        "Its own traits to their impls, outside tests: {} to {}{}.",
+        number(ratio.own_traits),
+        number(ratio.own_trait_impls),
+        one_to(divide(ratio.own_trait_impls, ratio.own_traits)),
+    );
+    let lines = [all_traits, own_traits, kernel_finding(report)];
+    lines
+        .map(|line| format!("- {}\n", style.text(&line)))
+        .concat()
+}
+
+fn kernel_finding(report: &Report) -> String {
+    let Some(kernel) = &report.kernel else {
+        let lines = number(report.total.code_lines);
+        return format!("No crate stands out as a kernel: {lines} lines of code.");
+    };
+    let guess = if kernel.guessed {
+        " (a guess, as most members depend on it; --kernel names another)"
+    } else {
+        ""
+    };
+    format!(
+        "Kernel {}{guess}: {} lines of code, {:.1}% of all, with {} around it. \
+         It has {} tokens and {} public items.",
+        kernel.name,
+        number(kernel.code_lines),
+        100.0 * kernel.share.unwrap_or(0.0),
+        number(kernel.breadth_lines),
+        number(kernel.tokens),
+        number(kernel.public_items),
+    )
+}
+
+fn one_to(ratio: Option<f64>) -> String {
+    ratio.map_or(String::new(), |ratio| format!(" (1 : {ratio:.1})"))
 }
 
 impl Style {
     fn list(self, columns: &[&str], mut rows: Vec<Row>) -> String {
-        let more = rows.len().saturating_sub(MOST_ROWS);
-        rows.truncate(MOST_ROWS);
+        let more = rows.len().saturating_sub(MAX_ROWS);
+        rows.truncate(MAX_ROWS);
         match (rows.len(), more) {
             (0, _) => String::new(),
             (_, 0) => self.table(columns, rows),
@@ -252,7 +233,7 @@ impl Style {
 }
 
 fn bar(value: usize, most: usize) -> String {
-    let eighths = (value * BAR * 8).div_ceil(most.max(1));
+    let eighths = (value * BAR_WIDTH * 8).div_ceil(most.max(1));
     let part = (eighths % 8)
         .checked_sub(1)
         .and_then(|index| "▏▎▍▌▋▊▉".chars().nth(index));

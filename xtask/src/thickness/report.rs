@@ -10,7 +10,7 @@ use super::features::{self, Conditional, Feature};
 use super::modules::Placed;
 use super::workspace::Workspace;
 
-const LARGEST: usize = 10;
+const MAX_LARGEST_FILES: usize = 10;
 
 #[derive(Serialize)]
 pub(super) struct Report {
@@ -18,7 +18,7 @@ pub(super) struct Report {
     pub(super) crates: Vec<Member>,
     pub(super) ratio: Ratio,
     pub(super) kernel: Option<Kernel>,
-    pub(super) largest_files: Vec<Large>,
+    pub(super) largest_files: Vec<LargeFile>,
     pub(super) feature_lines: Vec<Feature>,
     pub(super) unparsed: Vec<Unparsed>,
     pub(super) left_out: Vec<LeftOut>,
@@ -33,6 +33,9 @@ pub(super) struct Counts {
     pub(super) test_lines: usize,
     /// The source lines that hold more than comments.
     pub(super) code_lines: usize,
+    /// The tokens on those lines, less trailing commas.
+    pub(super) tokens: usize,
+    pub(super) public_items: usize,
     pub(super) traits: usize,
     /// Trait and inherent impls together, outside macros.
     pub(super) impls: usize,
@@ -65,13 +68,15 @@ pub(super) struct Kernel {
     pub(super) name: String,
     pub(super) guessed: bool,
     pub(super) code_lines: usize,
+    pub(super) tokens: usize,
+    pub(super) public_items: usize,
     /// The code lines of all the other members.
     pub(super) breadth_lines: usize,
     pub(super) share: Option<f64>,
 }
 
 #[derive(Serialize)]
-pub(super) struct Large {
+pub(super) struct LargeFile {
     pub(super) path: String,
     pub(super) lines: usize,
 }
@@ -96,98 +101,106 @@ impl Report {
         files: &BTreeMap<PathBuf, Placed>,
         kernel: Option<(String, bool)>,
     ) -> Self {
-        let member = |(name, member): (&String, &super::workspace::Crate)| {
-            let counts = Counts::of(
-                files.values().filter(|file| file.owner == *name),
-                member.package.features.len(),
-            );
-            Member {
-                name: name.clone(),
-                path: workspace.show(&member.folder),
-                counts,
-            }
-        };
-        let mut crates: Vec<Member> = workspace.crates.iter().map(member).collect();
-        crates.sort_by_key(|member| Reverse(member.counts.lines));
-        let total = Counts::of(
-            files.values(),
-            crates.iter().map(|member| member.counts.features).sum(),
-        );
-
-        let kernel = kernel.and_then(|(name, guessed)| {
-            let code_lines = crates
-                .iter()
-                .find(|member| member.name == name)?
-                .counts
-                .code_lines;
-            let (breadth_lines, share) = (
-                total.code_lines - code_lines,
-                divide(code_lines, total.code_lines),
-            );
-            Some(Kernel {
-                name,
-                guessed,
-                code_lines,
-                breadth_lines,
-                share,
-            })
-        });
-
-        let (mut largest_files, mut unparsed, mut conditional) =
-            (Vec::new(), Vec::new(), Conditional::new());
-        for (path, placed) in files {
-            let (path, groups) = (
-                workspace.show(path),
-                conditional.entry(&placed.owner).or_default(),
-            );
-            for (conditions, lines) in &placed.file.lines {
-                *groups.entry(placed.condition(conditions)).or_default() += lines.all;
-            }
-            if let Some(error) = placed.file.error.clone() {
-                unparsed.push(Unparsed {
-                    package: placed.owner.clone(),
-                    path: path.clone(),
-                    error,
-                });
-            }
-            largest_files.push(Large {
-                path,
-                lines: placed.file.lines.values().map(|lines| lines.all).sum(),
-            });
-        }
-        largest_files.sort_by_key(|file| Reverse(file.lines));
-        largest_files.truncate(LARGEST);
-
-        let loose = workspace
-            .files
-            .keys()
-            .filter(|path| !files.contains_key(*path))
-            .map(|path| (path, "in no crate"));
-        let left_out = workspace
-            .left_out
-            .iter()
-            .map(|(path, reason)| (path, reason.as_str()))
-            .chain(loose);
-        let left_out = left_out
-            .map(|(path, why)| LeftOut {
-                path: workspace.show(path),
-                reason: why.into(),
-            })
-            .collect();
-        let (ratio, feature_lines) = (
-            Ratio::of(files, &total),
-            features::weigh(workspace, &conditional),
-        );
+        let crates = members(workspace, files);
+        let features = crates.iter().map(|member| member.counts.features).sum();
+        let total = Counts::of(files.values(), features);
         Self {
+            ratio: Ratio::of(files, &total),
+            kernel: kernel.and_then(|(name, guessed)| Kernel::of(name, guessed, &crates, &total)),
+            largest_files: largest_files(workspace, files),
+            feature_lines: features::weigh(workspace, &lines_by_condition(files)),
+            unparsed: unparsed(workspace, files),
+            left_out: left_out(workspace, files),
             total,
             crates,
-            ratio,
-            kernel,
-            largest_files,
-            feature_lines,
-            unparsed,
-            left_out,
         }
+    }
+}
+
+/// The largest first.
+fn members(workspace: &Workspace, files: &BTreeMap<PathBuf, Placed>) -> Vec<Member> {
+    let mut members = Vec::new();
+    for (name, member) in &workspace.crates {
+        let own_files = files.values().filter(|file| file.owner == *name);
+        members.push(Member {
+            name: name.clone(),
+            path: workspace.show(&member.folder),
+            counts: Counts::of(own_files, member.package.features.len()),
+        });
+    }
+    members.sort_by_key(|member| Reverse(member.counts.lines));
+    members
+}
+
+fn largest_files(workspace: &Workspace, files: &BTreeMap<PathBuf, Placed>) -> Vec<LargeFile> {
+    let mut largest = Vec::new();
+    for (path, placed) in files {
+        largest.push(LargeFile {
+            path: workspace.show(path),
+            lines: placed.file.lines.values().map(|lines| lines.all).sum(),
+        });
+    }
+    largest.sort_by_key(|file| Reverse(file.lines));
+    largest.truncate(MAX_LARGEST_FILES);
+    largest
+}
+
+fn lines_by_condition(files: &BTreeMap<PathBuf, Placed>) -> Conditional<'_> {
+    let mut crates = Conditional::new();
+    for placed in files.values() {
+        let groups = crates.entry(&placed.owner).or_default();
+        for (conditions, lines) in &placed.file.lines {
+            *groups.entry(placed.condition(conditions)).or_default() += lines.all;
+        }
+    }
+    crates
+}
+
+fn unparsed(workspace: &Workspace, files: &BTreeMap<PathBuf, Placed>) -> Vec<Unparsed> {
+    let mut unparsed = Vec::new();
+    for (path, placed) in files {
+        if let Some(error) = &placed.file.error {
+            unparsed.push(Unparsed {
+                package: placed.owner.clone(),
+                path: workspace.show(path),
+                error: error.clone(),
+            });
+        }
+    }
+    unparsed
+}
+
+fn left_out(workspace: &Workspace, files: &BTreeMap<PathBuf, Placed>) -> Vec<LeftOut> {
+    let mut left_out = Vec::new();
+    for (path, reason) in &workspace.left_out {
+        left_out.push(LeftOut {
+            path: workspace.show(path),
+            reason: reason.clone(),
+        });
+    }
+    for path in workspace.files.keys() {
+        if !files.contains_key(path) {
+            left_out.push(LeftOut {
+                path: workspace.show(path),
+                reason: "in no crate".into(),
+            });
+        }
+    }
+    left_out
+}
+
+impl Kernel {
+    fn of(name: String, guessed: bool, crates: &[Member], total: &Counts) -> Option<Self> {
+        let counts = &crates.iter().find(|member| member.name == name)?.counts;
+        Some(Self {
+            name,
+            guessed,
+            code_lines: counts.code_lines,
+            tokens: counts.tokens,
+            public_items: counts.public_items,
+            breadth_lines: total.code_lines - counts.code_lines,
+            share: divide(counts.code_lines, total.code_lines),
+        })
     }
 }
 
@@ -204,8 +217,11 @@ impl Counts {
                 } else {
                     sum.source_lines += lines.all;
                     sum.code_lines += lines.code;
+                    sum.tokens += lines.tokens;
                 }
             }
+            let public_items = file.syntax.public_items.iter();
+            sum.public_items += public_items.filter(|&&line| placed.is_source(line)).count();
             sum.files += 1;
             sum.traits += file.syntax.traits.len();
             sum.impls += file.syntax.impls.len();
@@ -228,22 +244,22 @@ impl Counts {
 
 impl Ratio {
     fn of(files: &BTreeMap<PathBuf, Placed>, total: &Counts) -> Self {
-        let (mut traits, mut impls) = (Vec::new(), Vec::new());
+        let mut traits = Vec::new();
+        let mut impls = Vec::new();
         for placed in files.values() {
             let syntax = &placed.file.syntax;
-            let in_source = |line: usize| !placed.condition(syntax.conditions(line)).needs_test();
             traits.extend(
                 syntax
                     .traits
                     .iter()
-                    .filter(|(line, _)| in_source(*line))
+                    .filter(|(line, _)| placed.is_source(*line))
                     .map(|(_, name)| name),
             );
             impls.extend(
                 syntax
                     .impls
                     .iter()
-                    .filter(|(line, _)| in_source(*line))
+                    .filter(|(line, _)| placed.is_source(*line))
                     .filter_map(|(_, name)| name.as_ref()),
             );
         }

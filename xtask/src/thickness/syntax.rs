@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::visit::{self, Visit};
-use syn::{Attribute, Expr, ExprLit, Lit, Meta};
+use syn::{Attribute, Expr, ExprLit, ImplItem, Item, Lit, Meta, Visibility};
 
 use super::cfg::Cfg;
 use super::tokens::impls_in_macro;
@@ -27,6 +27,8 @@ pub(super) struct Syntax {
     /// The line of each impl block, and the name of its trait unless it is inherent.
     pub(super) impls: Vec<(usize, Option<String>)>,
     pub(super) impls_in_macros: usize,
+    /// The line of each public item.
+    pub(super) public_items: Vec<usize>,
     pub(super) modules: Vec<Module>,
     /// Lines that are built only on a condition.
     pub(super) gates: Vec<(RangeInclusive<usize>, Cfg)>,
@@ -42,6 +44,7 @@ impl Syntax {
                 .map(|cfg| (1..=usize::MAX, cfg)),
         );
         visitor.visit_file(file);
+        find_public_items(&file.items, &mut visitor.found.public_items);
         visitor.found
     }
 
@@ -51,6 +54,55 @@ impl Syntax {
             .iter()
             .filter(move |(lines, _)| lines.contains(&line))
             .map(|(_, cfg)| cfg)
+    }
+}
+
+/// Finds each item that is marked `pub`, and each item of a public trait. A re-export is not a new
+/// item, and neither is a method that implements a trait.
+fn find_public_items(items: &[Item], lines: &mut Vec<usize>) {
+    for item in items {
+        let visibility = match item {
+            Item::Const(item) => &item.vis,
+            Item::Enum(item) => &item.vis,
+            Item::Fn(item) => &item.vis,
+            Item::Static(item) => &item.vis,
+            Item::Struct(item) => &item.vis,
+            Item::Type(item) => &item.vis,
+            Item::Union(item) => &item.vis,
+            Item::Mod(module) => {
+                if let Some((_, items)) = &module.content {
+                    find_public_items(items, lines);
+                }
+                &module.vis
+            }
+            Item::Trait(item) => {
+                if line_if_public(&item.vis).is_some() {
+                    lines.extend(item.items.iter().map(|member| member.span().end().line));
+                }
+                &item.vis
+            }
+            Item::Impl(block) => {
+                lines.extend(block.items.iter().filter_map(line_if_public_member));
+                continue;
+            }
+            _ => continue,
+        };
+        lines.extend(line_if_public(visibility));
+    }
+}
+
+fn line_if_public_member(member: &ImplItem) -> Option<usize> {
+    match member {
+        ImplItem::Const(item) => line_if_public(&item.vis),
+        ImplItem::Fn(item) => line_if_public(&item.vis),
+        _ => None,
+    }
+}
+
+fn line_if_public(visibility: &Visibility) -> Option<usize> {
+    match visibility {
+        Visibility::Public(keyword) => Some(keyword.span.start().line),
+        _ => None,
     }
 }
 
@@ -82,9 +134,10 @@ macro_rules! gated {
 
 impl<'ast> Visit<'ast> for Visitor {
     gated! {
-        visit_item(Item), visit_impl_item(ImplItem), visit_trait_item(TraitItem), visit_foreign_item(ForeignItem),
-        visit_stmt(Stmt), visit_expr(Expr), visit_arm(Arm), visit_field(Field), visit_field_value(FieldValue),
-        visit_variant(Variant), visit_fn_arg(FnArg), visit_generic_param(GenericParam), visit_pat(Pat)
+        visit_item(Item), visit_impl_item(ImplItem), visit_trait_item(TraitItem),
+        visit_foreign_item(ForeignItem), visit_stmt(Stmt), visit_expr(Expr), visit_arm(Arm),
+        visit_field(Field), visit_field_value(FieldValue), visit_variant(Variant),
+        visit_fn_arg(FnArg), visit_generic_param(GenericParam), visit_pat(Pat)
     }
 
     fn visit_attribute(&mut self, attribute: &'ast Attribute) {
@@ -120,10 +173,8 @@ impl<'ast> Visit<'ast> for Visitor {
     }
 
     fn visit_item_mod(&mut self, item: &'ast syn::ItemMod) {
-        let (name, path) = (
-            item.ident.unraw().to_string(),
-            item.attrs.iter().find_map(path),
-        );
+        let name = item.ident.unraw().to_string();
+        let path = item.attrs.iter().find_map(path);
         let within = self.within.clone();
         self.within.push(path.as_ref().unwrap_or(&name));
         visit::visit_item_mod(self, item);

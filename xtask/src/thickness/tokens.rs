@@ -6,12 +6,14 @@ use proc_macro2::{Delimiter, Span, TokenStream, TokenTree};
 use super::cfg::Cfg;
 
 /// The parser recurses, so a file that could take it deeper than this is not parsed.
-pub(super) const DEEPEST: usize = 4096;
+pub(super) const MAX_DEPTH: usize = 4096;
 
 /// A pass over all of a file's tokens.
 pub(super) struct Scan {
     /// For each line, whether a token other than a doc comment lies on it.
     pub(super) code: Vec<bool>,
+    /// For each line, how many tokens start on it. A pair of brackets is one token.
+    pub(super) tokens: Vec<usize>,
     /// Each `cfg`, `cfg_attr` and `cfg!` whose condition names a feature.
     pub(super) cfg_features: usize,
 }
@@ -21,6 +23,7 @@ impl Scan {
     pub(super) fn of(tokens: TokenStream, lines: usize) -> Option<Self> {
         let mut scan = Self {
             code: vec![false; lines],
+            tokens: vec![0; lines],
             cfg_features: 0,
         };
         scan.group(tokens, 0, false).map(|()| scan)
@@ -28,29 +31,28 @@ impl Scan {
 
     fn group(&mut self, tokens: TokenStream, depth: usize, in_macro: bool) -> Option<()> {
         let tokens: Vec<TokenTree> = tokens.into_iter().collect();
-        let (mut rest, mut run) = (tokens.as_slice(), Run::default());
+        let mut rest = tokens.as_slice();
+        let mut run = Run::default();
         while let [token, after @ ..] = rest {
             let before = tokens.get(..tokens.len() - rest.len())?;
             rest = after;
             // What a macro is given is not parsed, so only its brackets nest.
-            let depth = depth
-                + if in_macro {
-                    1
-                } else {
-                    run.add(before.last(), token)
-                };
-            if depth > DEEPEST {
+            let nesting = if in_macro {
+                1
+            } else {
+                run.add(before.last(), token)
+            };
+            let depth = depth + nesting;
+            if depth > MAX_DEPTH {
                 return None;
             }
             if is_punct(token, '#') && is_doc_comment(token.span()) {
-                rest = after.get(
-                    if after.first().is_some_and(|next| is_punct(next, '!')) {
-                        2
-                    } else {
-                        1
-                    }..,
-                )?;
+                let is_inner = after.first().is_some_and(|next| is_punct(next, '!'));
+                rest = after.get(1 + usize::from(is_inner)..)?;
                 continue;
+            }
+            if !is_trailing_comma(token, after) {
+                self.count(token.span());
             }
             let TokenTree::Group(group) = token else {
                 self.mark(token.span());
@@ -64,6 +66,12 @@ impl Scan {
                 usize::from(condition(before, group.stream()).is_some_and(names_feature));
         }
         Some(())
+    }
+
+    fn count(&mut self, span: Span) {
+        if let Some(count) = self.tokens.get_mut(span.start().line.saturating_sub(1)) {
+            *count += 1;
+        }
     }
 
     fn mark(&mut self, span: Span) {
@@ -88,7 +96,10 @@ struct Run {
 impl Run {
     fn add(&mut self, previous: Option<&TokenTree>, token: &TokenTree) -> usize {
         let after = |mark| previous.is_some_and(|previous| is_punct(previous, mark));
-        let after_block = matches!(previous, Some(TokenTree::Group(group)) if group.delimiter() == Delimiter::Brace);
+        let after_block = match previous {
+            Some(TokenTree::Group(group)) => group.delimiter() == Delimiter::Brace,
+            _ => false,
+        };
         match token {
             TokenTree::Punct(punct) => match punct.as_char() {
                 ';' => *self = Self::default(),
@@ -115,9 +126,15 @@ fn is_punct(token: &TokenTree, mark: char) -> bool {
     matches!(token, TokenTree::Punct(punct) if punct.as_char() == mark)
 }
 
+/// A formatter adds one when it breaks a list over several lines.
+fn is_trailing_comma(token: &TokenTree, after: &[TokenTree]) -> bool {
+    is_punct(token, ',') && after.first().is_none_or(|next| is_punct(next, '>'))
+}
+
 /// A doc comment arrives as `#[doc = "…"]`, with every token spanning all of the comment.
 fn is_doc_comment(hash: Span) -> bool {
-    let (start, end) = (hash.start(), hash.end());
+    let start = hash.start();
+    let end = hash.end();
     (start.line, start.column + 1) != (end.line, end.column)
 }
 
@@ -157,7 +174,8 @@ fn condition(before: &[TokenTree], inside: TokenStream) -> Option<Cfg> {
 /// The impl blocks written in a macro's input or definition: each `impl` that stands where an item
 /// can start.
 pub(super) fn impls_in_macro(tokens: TokenStream) -> usize {
-    let (mut count, mut item_may_start) = (0, true);
+    let mut count = 0;
+    let mut item_may_start = true;
     for token in tokens {
         item_may_start = match token {
             TokenTree::Ident(word) => {

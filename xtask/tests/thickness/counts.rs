@@ -19,7 +19,9 @@ fn traits_and_impls_are_counted_from_syntax_and_not_by_pattern() {
         #[derive(Clone)] struct S; impl S {} impl Drop for S { fn drop(&mut self) {} }
         fn f(_: impl Shape) { trait Local {} let _ = || { impl Local for u8 {} }; }
         const _: () = { impl S {} };
-        macro_rules! each { ($($t:ty)*) => { $(#[inline] unsafe impl Shape for $t { fn g(_: impl Copy) -> impl Copy {} })* }; }
+        macro_rules! each { ($($t:ty)*) => {
+            $(#[inline] unsafe impl Shape for $t { fn g(_: impl Copy) -> impl Copy {} })*
+        }; }
         wrap! { impl S {} impl S {} }
         #[cfg(test)] mod tests { impl super::Shape for u8 {} }
         "##,
@@ -47,7 +49,8 @@ fn each_condition_that_names_a_feature_is_one_use() {
         #[cfg(any(feature = "a", all(unix, not(feature="b")),))] struct B { #[cfg(
             feature = "a"
         )] field: u8 }
-        fn f() -> bool { println!("{}", cfg!(feature = "a")); if !(cfg!(feature = "b")) {} cfg!(unix) }
+        fn f() -> bool { println!("{}", cfg!(feature = "a"));
+            if !(cfg!(feature = "b")) {} cfg!(unix) }
         macro_rules! m { ($name:literal) => { #[cfg(feature = $name)] struct C; } }
 
         #[cfg(target_feature = "avx")] #[cfg(target_os = "feature")] struct D;
@@ -61,7 +64,8 @@ fn each_condition_that_names_a_feature_is_one_use() {
 
 #[test]
 fn comments_are_lines_but_not_code() {
-    let lib = "//! Docs.\n\n \t\n/* one\n /* two */\n\n*/\n/** docs\n */\n/// More.\n#[doc = \"code\"]\nfn f(\n) { // why\n    \
+    let lib = "//! Docs.\n\n \t\n/* one\n /* two */\n\n*/\n/** docs\n */\n/// More.\n\
+        #[doc = \"code\"]\nfn f(\n) { // why\n    \
                let _ = \"\n// text\n\n\";\n}";
     assert_eq!(Fixture::single(lib).total(["lines", "code_lines"]), [14, 7]);
 }
@@ -81,7 +85,8 @@ fn test_code_is_told_from_source_wherever_it_stands() {
         "#[tokio::test(flavor = \"x\")]\nasync fn e() {}",
         "#[cfg(test)] #[path = \"odd/place.rs\"] mod r#moved;",
     ];
-    let mixed = "impl S {\n#[cfg(test)]\nfn f() {}\nfn g(\n#[cfg(test)] _: u8,\n) {\n#[cfg(test)]\nlet _ = 1;\n}\n}";
+    let mixed = "impl S {\n#[cfg(test)]\nfn f() {}\nfn g(\n#[cfg(test)] _: u8,\n) {\n\
+        #[cfg(test)]\nlet _ = 1;\n}\n}";
     let fixture = Fixture::single([&source[..], &tests, &[mixed]].concat().join("\n"));
     fixture.write("src/real.rs", "mod tests;\nmod only;");
     fixture.write("src/real/tests.rs", code(100));
@@ -119,7 +124,8 @@ fn a_file_that_the_product_uses_is_source_even_under_tests() {
 
 #[test]
 fn a_bom_crlf_and_blank_lines_change_nothing_and_a_shebang_is_one_line() {
-    let lib = "#![allow(unused)]\n/// Docs.\ntrait T {}\n#[cfg(test)]\nimpl T for u8 {\n}\nconst S: &str = \"é\n\";\n";
+    let lib = "#![allow(unused)]\n/// Docs.\ntrait T {}\n#[cfg(test)]\nimpl T for u8 {\n}\n\
+        const S: &str = \"é\n\";\n";
     let clean = Fixture::single(lib).json();
     assert_eq!(
         Fixture::single(format!("\u{feff}\n{lib}\n").replace('\n', "\r\n\r\n")).json(),
@@ -211,14 +217,11 @@ fn nesting_of_any_kind_and_depth_is_parsed_or_reported() {
 
 #[test]
 fn long_flat_code_is_not_taken_for_deep() {
-    let (table, arms) = (
-        "1 << 2 | 1, ".repeat(3000),
-        "A | B if x < 1 => {} ".repeat(2000),
-    );
-    let (items, input) = (
-        "#[inline] fn f() -> A<B> {} ".repeat(900) + &"/** Docs. */ fn g() {} ".repeat(1500),
-        "<p> a ".repeat(3000),
-    );
+    let table = "1 << 2 | 1, ".repeat(3000);
+    let arms = "A | B if x < 1 => {} ".repeat(2000);
+    let items =
+        "#[inline] fn f() -> A<B> {} ".repeat(900) + &"/** Docs. */ fn g() {} ".repeat(1500);
+    let input = "<p> a ".repeat(3000);
     let fixture = Fixture::single(format!(
         "const T: A = [{table}]; fn f() {{ match x {{ {arms} }} }} {items} m!({input});"
     ));

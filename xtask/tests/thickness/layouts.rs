@@ -69,7 +69,8 @@ fn build_output_and_vendored_code_are_not_counted_but_modules_of_those_names_are
 #[test]
 fn nothing_is_fetched_built_or_written() {
     let fixture = Fixture::single("");
-    let manifest = "[workspace]\n[dependencies]\nnot-published = { version = '99', optional = true }\n[features]\nx = []";
+    let manifest = "[workspace]\n[dependencies]\n\
+        not-published = { version = '99', optional = true }\n[features]\nx = []";
     fixture.member(".", "one", manifest, "compile_error!(\"no\");");
     fixture.write("rust-toolchain.toml", "[toolchain]\nchannel = 'absent'");
     assert_eq!(fixture.total(["lines", "features"]), [1, 2]);
@@ -112,7 +113,7 @@ fn a_folder_that_is_no_workspace_and_bad_options_are_refused_with_the_cause() {
         (&["--jsno"], "usage"),
         (&["second"], "usage"),
         (&["--json", "--markdown"], "not both"),
-        (&["--budget", "many"], "number"),
+        (&["--max-tokens", "many"], "number"),
         (&["--kernel", "two"], "members: one"),
     ];
     for (args, said) in cases {

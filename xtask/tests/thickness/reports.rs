@@ -32,31 +32,78 @@ fn lab_phase_4_this_workspace_is_measured_and_its_kernel_is_within_budget() {
 }
 
 #[test]
-fn check_fails_one_line_of_code_past_the_budget() {
+fn check_fails_one_token_or_one_public_item_past_the_budget() {
     let fixture = Fixture::workspace("members = ['k', 'leaf']");
-    let free = "/// Docs.\n\n// A comment.\n#[cfg(test)]\nmod tests {\n}\n";
-    fixture.member("k", "x-kernel", "", code(1200) + free);
-    fixture.member("leaf", "leaf", "", code(3600));
+    let free = "/// Docs.\n\n// A comment.\n#[cfg(test)]\npub mod tests {\npub fn t() {}\n}\n";
+    // Each line of `code` has 7 tokens, and the struct has 4.
+    fixture.member("k", "x-kernel", "", code(99) + "pub struct A;\n" + free);
+    fixture.member("leaf", "leaf", "", code(300));
     fixture.write("k/tests/a.rs", code(50));
-    assert!(fixture.run(&["--check"]).ok);
-    let kernel = json!({ "name": "x-kernel", "guessed": false, "code_lines": 1200, "breadth_lines": 3600, "share": 0.25 });
+    let check = || fixture.run(&["--check", "--max-tokens", "697", "--max-items", "1"]);
+    assert!(check().ok);
+    let kernel = json!({
+        "name": "x-kernel", "guessed": false, "tokens": 697, "public_items": 1,
+        "code_lines": 100, "breadth_lines": 300, "share": 0.25,
+    });
     assert_eq!(fixture.json()["kernel"], kernel);
 
-    fixture.write("k/src/more.rs", code(1));
-    let done = fixture.run(&["--check"]);
-    assert!(
-        !done.ok && done.stderr.contains("1201 lines of code, 1 over"),
-        "{done:?}"
-    );
-    assert!(fixture.run(&[]).ok && fixture.run(&["--check", "--budget", "1201"]).ok);
+    for (source, error) in [
+        (code(99) + "pub struct A();", "698 tokens, 1 over"),
+        (
+            "pub struct A; pub struct B;".into(),
+            "2 public items, 1 over",
+        ),
+        ("fn".into(), "k/src/lib.rs does not parse"),
+    ] {
+        fixture.write("k/src/lib.rs", source);
+        let done = check();
+        assert!(!done.ok && done.stderr.contains(error), "{done:?}");
+        assert!(fixture.run(&[]).ok);
+    }
+}
 
-    fixture.write("k/src/more.rs", "fn");
-    assert!(
-        fixture
-            .run(&["--check", "--budget", "9999"])
-            .stderr
-            .contains("k/src/more.rs does not parse")
-    );
+#[test]
+fn layout_comments_and_long_names_cost_no_tokens() {
+    let packed = "fn f<T>(a: T, b: u8) -> [u8; 2] { [b, b] }";
+    let spread = "
+        //! The crate.
+
+        /// A function.
+        fn a_good_name<
+            Anything,
+        >(
+            ignored: Anything, // A comment.
+            byte: u8,
+        ) -> [u8; 2] {
+            [
+                byte, /* Another. */
+                byte,
+            ]
+        }";
+    for source in [packed, spread] {
+        assert_eq!(Fixture::single(source).total(["tokens"]), [24], "{source}");
+    }
+}
+
+#[test]
+fn public_items_are_those_that_another_crate_could_name() {
+    let source = "
+        pub use inner::Kind;
+        mod inner { pub enum Kind { A, B } }
+        pub struct Thing { pub field: u8 }
+        impl Thing {
+            pub const ZERO: u8 = 0;
+            pub fn open() {}
+            pub(crate) fn shared() {}
+            fn private() {}
+            #[cfg(test)]
+            pub fn for_tests() {}
+        }
+        pub trait Open { fn method(); }
+        trait Closed { fn method(); }
+        impl Open for Thing { fn method() {} }";
+    // Kind, Thing, ZERO, open, Open and its method.
+    assert_eq!(Fixture::single(source).total(["public_items"]), [6]);
 }
 
 #[test]
@@ -145,7 +192,8 @@ fn a_feature_weighs_its_items_its_modules_and_the_members_that_it_switches_on() 
 fn the_tables_have_bars_and_keep_strange_names_as_text() {
     let fixture = Fixture::single(code(2000));
     fixture.write("src/a|b\n\u{1b}.rs", code(1000));
-    let (table, markdown) = (fixture.run(&[]).stdout, fixture.run(&["--markdown"]).stdout);
+    let table = fixture.run(&[]).stdout;
+    let markdown = fixture.run(&["--markdown"]).stdout;
     let files: Vec<&str> = table
         .lines()
         .skip_while(|line| !line.starts_with("largest files"))
