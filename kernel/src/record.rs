@@ -6,6 +6,18 @@ use serde_json::{Value, json};
 use crate::{Answer, Effect, Error, Exit, Image, Kind, Reason, Session, Source};
 
 /// One entry of a session's ledger. Only the engine makes one, and it redacts known secrets.
+///
+/// ```compile_fail,E0639
+/// use tollgate_kernel::Record;
+/// fn forge(other: Record) -> Record { Record { seq: 1, ..other } }
+/// ```
+///
+/// A copy can be changed, or read from JSON, but it cannot be entered in a ledger:
+///
+/// ```compile_fail,E0624
+/// use tollgate_kernel::{Record, Session};
+/// fn enter(session: &mut Session, record: Record) { session.append(record); }
+/// ```
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Record {
@@ -125,6 +137,7 @@ impl Record {
     /// What went wrong, in the call or in journalling it.
     pub fn error(&self) -> Option<String> {
         match &self.journal_error {
+            Some(error) if self.ok() => Some(format!("it succeeded, but {error}")),
             Some(error) => Some(format!("{}; also, {error}", self.outcome)),
             None => (!self.ok()).then(|| self.outcome.to_string()),
         }

@@ -44,8 +44,11 @@ impl dyn Redactor {
         }
     }
 
-    /// An error that holds a secret keeps only its message.
+    /// Unless it is a rule's, an error that holds a secret keeps only its message.
     pub(crate) fn redact_error(&self, error: &mut Error) {
+        if let Error::Forbidden(reason) = error {
+            self.redact_reasons(std::slice::from_mut(reason));
+        }
         let message = error.to_string();
         let redacted = self.redact(&message);
         if redacted != message {

@@ -10,6 +10,17 @@ use crate::{
 };
 
 /// A call that has passed the cascade. Only [`Engine::authorize`] makes one.
+///
+/// ```compile_fail,E0451
+/// use tollgate_kernel::{Authorized, Plan};
+/// fn forge(other: Authorized, plan: Plan) -> Authorized { Authorized { plan, ..other } }
+/// ```
+///
+/// It runs once:
+///
+/// ```compile_fail,E0599
+/// fn twice(authorized: tollgate_kernel::Authorized) { let _ = authorized.clone(); }
+/// ```
 #[must_use = "the journals have been told that it runs"]
 pub struct Authorized {
     pub(super) attempt: Box<Attempt>,

@@ -5,6 +5,11 @@ use super::authorize::Attempt;
 use crate::{Cancel, Engine, Error, Output, Permit, Plan};
 
 /// A call that has run or was refused, and is not yet in the ledger. Only the engine makes one.
+///
+/// ```compile_fail,E0451
+/// use tollgate_kernel::Finished;
+/// fn forge(other: Finished) -> Finished { Finished { output: None, ..other } }
+/// ```
 #[must_use = "commit it, or the ledger and the journals will not know how it ended"]
 pub struct Finished {
     pub(super) attempt: Box<Attempt>,

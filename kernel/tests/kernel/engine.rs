@@ -1,12 +1,13 @@
 //! The cascade, approvals, receipts and the journal.
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Barrier, Mutex};
 use std::time::Duration;
 
 use serde_json::json;
 use tollgate_kernel::*;
+use tollgate_text::{Secrets, coerce_arguments};
 
-use crate::parts::{Fixed, call, engine, pass, session};
+use crate::parts::{Fixed, Notes, call, engine, pass, session};
 
 struct Person(Answer, Mutex<Vec<Question>>);
 
@@ -27,6 +28,21 @@ fn ask(number: u8, reason: &str) -> Fixed {
 
 fn block(number: u8, reason: &str) -> Fixed {
     Fixed(number, Ok(Verdict::Block(reason.into())))
+}
+
+/// The layer and message of each reason.
+fn reasons(question: &Question) -> Vec<(u8, &str)> {
+    let reasons = question.reasons.iter();
+    reasons
+        .map(|reason| (reason.layer, reason.message.as_str()))
+        .collect()
+}
+
+fn blocking_rule(record: &Record) -> Option<(u8, &str)> {
+    match &record.outcome {
+        Outcome::Blocked(reason) => Some((reason.layer, &reason.rule)),
+        _ => None,
+    }
 }
 
 fn run(engine: &Engine, session: &mut Session, call: &Call) -> Record {
@@ -65,8 +81,8 @@ fn an_error_in_a_layer_is_a_block() {
 #[test]
 fn an_effect_that_no_layer_guards_is_blocked() {
     assert_eq!(
-        run(&engine([]).0, &mut session(), &call("echo", "x")).layer,
-        Some(3)
+        blocking_rule(&run(&engine([]).0, &mut session(), &call("echo", "x"))),
+        Some((3, "effect.unguarded"))
     );
     for cites in [json!(["tg-1"]), json!("tg-1"), json!(7)] {
         let citing = Call::new("put", json!({ "text": "x", "cites": cites }));
@@ -102,7 +118,7 @@ fn a_stranger_learns_nothing_about_the_arguments() {
         &mut session,
         &Call::new("echo", json!({})),
     );
-    assert_eq!(record.error.unwrap(), "LAYER 1 BLOCK: a stranger");
+    assert_eq!(record.error().unwrap(), "LAYER 1 BLOCK: a stranger");
 }
 
 #[test]
@@ -121,10 +137,7 @@ fn questions_are_put_once_and_together() {
     );
     let asked = person.1.into_inner().unwrap();
     assert_eq!(asked.len(), 1);
-    assert_eq!(
-        asked[0].reasons,
-        [(2, "risky".into()), (4, "unlisted".into())]
-    );
+    assert_eq!(reasons(&asked[0]), [(2, "risky"), (4, "unlisted")]);
 }
 
 #[test]
@@ -138,7 +151,7 @@ fn the_three_refusals_differ() {
                 &person(answer),
                 &Cancel::default(),
             )
-            .error
+            .error()
     };
     assert_eq!(
         error(Answer::Denied).unwrap(),
@@ -157,7 +170,8 @@ fn the_three_refusals_differ() {
 
 #[test]
 fn an_approval_covers_only_what_was_shown() {
-    let (mut engine, mut session) = (engine([ask(2, "risky")]).0, session());
+    let mut engine = engine([ask(2, "risky")]).0;
+    let mut session = session();
     engine.call(
         &mut session,
         &call("put", "once"),
@@ -183,16 +197,16 @@ fn an_approval_covers_only_what_was_shown() {
 
 /// Says yes, and from then on blocks everything.
 #[derive(Default)]
-struct SecondThoughts(std::sync::OnceLock<()>);
+struct BlocksLater(std::sync::OnceLock<()>);
 
-impl Approver for SecondThoughts {
+impl Approver for BlocksLater {
     fn ask(&self, _: &Question, _: &Cancel) -> Answer {
         self.0.set(()).unwrap();
         Answer::Once("ann".into())
     }
 }
 
-impl Layer for SecondThoughts {
+impl Layer for BlocksLater {
     fn number(&self) -> u8 {
         1
     }
@@ -207,10 +221,8 @@ impl Layer for SecondThoughts {
 
 #[test]
 fn a_block_that_arises_while_a_question_waits_still_holds() {
-    let ((mut engine, notes), both) = (
-        engine([ask(2, "sure?")]),
-        Arc::new(SecondThoughts::default()),
-    );
+    let (mut engine, notes) = engine([ask(2, "sure?")]);
+    let both = Arc::new(BlocksLater::default());
     engine.layers.push(both.clone());
     let record = engine.call(
         &mut session(),
@@ -226,9 +238,9 @@ fn a_block_that_arises_while_a_question_waits_still_holds() {
 
 /// Asks a second question once the first has been answered, and only the first gets a yes.
 #[derive(Default)]
-struct NewDoubt(Mutex<Vec<Question>>);
+struct AsksLater(Mutex<Vec<Question>>);
 
-impl Approver for NewDoubt {
+impl Approver for AsksLater {
     fn ask(&self, question: &Question, _: &Cancel) -> Answer {
         let mut asked = self.0.lock().unwrap();
         asked.push(question.clone());
@@ -240,7 +252,7 @@ impl Approver for NewDoubt {
     }
 }
 
-impl Layer for NewDoubt {
+impl Layer for AsksLater {
     fn number(&self) -> u8 {
         5
     }
@@ -256,7 +268,8 @@ impl Layer for NewDoubt {
 
 #[test]
 fn a_question_that_arises_while_another_waits_is_asked() {
-    let ((mut engine, notes), both) = (engine([ask(2, "sure?")]), Arc::new(NewDoubt::default()));
+    let (mut engine, notes) = engine([ask(2, "sure?")]);
+    let both = Arc::new(AsksLater::default());
     engine.layers.push(both.clone());
     let record = engine.call(
         &mut session(),
@@ -266,14 +279,15 @@ fn a_question_that_arises_while_another_waits_is_asked() {
     );
     assert!(!record.ok() && notes.runs.lock().unwrap().is_empty());
     assert_eq!(
-        both.0.lock().unwrap()[1].reasons,
-        [(2, "sure?".into()), (5, "and this?".into())]
+        reasons(&both.0.lock().unwrap()[1]),
+        [(2, "sure?"), (5, "and this?")]
     );
 }
 
 #[test]
 fn approvals_for_the_session_can_be_ended() {
-    let (engine, mut session) = (engine([ask(2, "risky")]).0, session());
+    let engine = engine([ask(2, "risky")]).0;
+    let mut session = session();
     engine.call(
         &mut session,
         &call("put", "x"),
@@ -289,48 +303,13 @@ fn a_citation_does_not_make_a_call_read_only() {
     let citing = Call::new("undeclared", json!({ "text": "x", "cites": ["tg-1"] }));
     let record = run(&engine([pass(6)]).0, &mut session(), &citing);
     assert!(record.ok() && !record.only_reads());
-    assert_eq!(record.title(), "undeclared");
-}
-
-#[test]
-fn a_quoted_value_is_taken_where_the_schema_leaves_one_meaning() {
-    let (engine, mut session) = (engine([pass(3)]).0, session());
-    let sent = json!({ "text": "7", "times": " 2", "loud": "True", "either": "3", "points": "[{\"x\": \"1.5\"}]" });
-    let record = run(&engine, &mut session, &Call::new("echo", sent.clone()));
-    assert_eq!(
-        record.args,
-        json!({ "text": "7", "times": 2, "loud": true, "either": "3", "points": [{ "x": 1.5 }] })
-    );
-    assert!(engine.verify(&session, "echo", &sent, "77"));
-
-    let unclear = json!({ "text": "x", "times": "2.5", "loud": "1", "other": "4" });
-    assert_eq!(
-        run(&engine, &mut session, &Call::new("echo", unclear.clone())).args,
-        unclear
-    );
-}
-
-#[test]
-fn no_cut_leaves_a_piece_of_a_secret() {
-    let secrets = Secrets::new(["KEY-ONE-1".into(), "ONE-1-AND-MORE".into()]);
-    let text = b"a KEY-ONE-1-AND-MORE b KEY-ONE-1 c";
-    for cut in 0..=text.len() {
-        let both = [
-            secrets.redact_part(text, 0..cut),
-            secrets.redact_part(text, cut..text.len()),
-        ]
-        .concat();
-        assert_eq!(
-            String::from_utf8(both).unwrap().replace(Secrets::MARK, ""),
-            "a  b  c",
-            "at {cut}"
-        );
-    }
+    assert_eq!(record.target(), None);
 }
 
 #[test]
 fn a_receipt_goes_with_success_and_binds_call_and_value() {
-    let (engine, mut session) = (engine([pass(3)]).0, session());
+    let engine = engine([pass(3)]).0;
+    let mut session = session();
     let receipt = run(&engine, &mut session, &call("echo", "x"))
         .receipt
         .unwrap();
@@ -344,8 +323,9 @@ fn a_receipt_goes_with_success_and_binds_call_and_value() {
         run(&engine, &mut session, &call("echo", "fail")).receipt,
         None
     );
+    let first = session.records().next().unwrap();
     assert_eq!(
-        (&session.ledger[0].receipt, session.ledger[0].value.as_str()),
+        (&first.receipt, first.value.as_str()),
         (&Some(receipt.clone()), "x")
     );
     assert!(engine.verify(&session, "echo", &json!({ "text": "x" }), "x"));
@@ -365,7 +345,7 @@ fn a_receipt_is_the_documented_hmac() {
 #[test]
 fn known_secrets_reach_the_tool_but_not_the_record() {
     let (mut engine, notes) = engine([pass(3)]);
-    engine.secrets = Secrets::new(["sk-12345678".into(), "key".into()]);
+    engine.redactor = Arc::new(Secrets::new(["sk-12345678".into(), "key".into()]));
     let record = run(&engine, &mut session(), &call("echo", "key sk-12345678"));
     assert_eq!(record.value, "key [redacted]");
     assert!(!json!(record).to_string().contains("sk-1"));
@@ -374,7 +354,8 @@ fn known_secrets_reach_the_tool_but_not_the_record() {
 
 #[test]
 fn only_outside_text_marks_the_session() {
-    let (engine, mut session) = (engine([pass(3)]).0, session());
+    let engine = engine([pass(3)]).0;
+    let mut session = session();
     run(&engine, &mut session, &call("put", "x"));
     assert!(!session.outside_text);
     run(&engine, &mut session, &call("echo", "fail"));
@@ -406,8 +387,8 @@ fn what_cannot_be_journalled_does_not_run_or_is_not_shown() {
         from_the_start: true,
     })];
     assert_eq!(
-        run(&engine, &mut session(), &call("put", "x")).layer,
-        Some(6)
+        blocking_rule(&run(&engine, &mut session(), &call("put", "x"))),
+        Some((6, "journal.unavailable"))
     );
     assert!(notes.runs.lock().unwrap().is_empty());
 
@@ -421,11 +402,11 @@ fn what_cannot_be_journalled_does_not_run_or_is_not_shown() {
     );
     let change = run(&engine, &mut session(), &call("put", "x"));
     assert_eq!(
-        (change.ok(), change.error.unwrap().as_str()),
+        (change.ok(), change.error().unwrap().as_str()),
         (true, "it succeeded, but the disk is full")
     );
     let failed = run(&engine, &mut session(), &call("put", "fail"));
-    assert_eq!(failed.error.unwrap(), "it failed; also, the disk is full");
+    assert_eq!(failed.error().unwrap(), "it failed; also, the disk is full");
 }
 
 #[test]
@@ -441,7 +422,7 @@ fn a_cancelled_or_late_call_does_not_run() {
         assert_eq!(
             engine
                 .call(&mut session(), &call("put", "x"), &Nobody, &cancel)
-                .error
+                .error()
                 .unwrap(),
             error
         );
@@ -451,7 +432,8 @@ fn a_cancelled_or_late_call_does_not_run() {
 
 #[test]
 fn the_ledger_is_bounded_and_keeps_counting() {
-    let (engine, mut session) = (engine([pass(3)]).0, session());
+    let engine = engine([pass(3)]).0;
+    let mut session = session();
     for _ in 0..20 {
         run(
             &engine,
@@ -460,7 +442,131 @@ fn the_ledger_is_bounded_and_keeps_counting() {
         );
     }
     assert_eq!(
-        (session.ledger.len(), session.ledger.back().unwrap().seq),
+        (
+            session.records().count(),
+            session.records().last().unwrap().seq
+        ),
         (4, 20)
     );
+}
+
+#[test]
+fn arguments_are_coerced_before_they_are_recorded_or_verified() {
+    let mut engine = engine([pass(3)]).0;
+    engine.coerce = coerce_arguments;
+    let mut session = session();
+    let sent = json!({ "text": "7", "times": " 2" });
+    let record = run(&engine, &mut session, &Call::new("echo", sent.clone()));
+    assert_eq!(record.args, json!({ "text": "7", "times": 2 }));
+    assert!(engine.verify(&session, "echo", &sent, "77"));
+}
+
+#[test]
+fn an_approval_survives_new_wording_but_not_another_rule_or_subject() {
+    let asking = |rule, subject, message| {
+        let verdict = Verdict::Because(vec![Reason::ask(rule, subject, message)]);
+        engine([Fixed(2, Ok(verdict))]).0
+    };
+    let put = call("put", "x");
+    let mut session = session();
+    let ann = person(Answer::ForSession("ann".into()));
+    asking("note.new", "x", "sure?").call(&mut session, &put, &ann, &Cancel::default());
+
+    let reworded = run(&asking("note.new", "x", "really?"), &mut session, &put);
+    assert!(reworded.ok());
+    assert_eq!(reworded.approved_by.as_deref(), Some("ann"));
+    for (rule, subject) in [("note.long", "x"), ("note.new", "y")] {
+        let record = run(&asking(rule, subject, "sure?"), &mut session, &put);
+        let is_unapproved = matches!(record.outcome, Outcome::Unapproved { .. });
+        assert!(is_unapproved, "{rule} {subject}");
+    }
+}
+
+/// Runs a note only while another is running too.
+struct Rendezvous {
+    notes: Notes,
+    barrier: Barrier,
+}
+
+impl Toolset for Rendezvous {
+    fn specs(&self, cancel: &Cancel) -> Vec<Spec> {
+        self.notes.specs(cancel)
+    }
+
+    fn owns(&self, tool: &str) -> bool {
+        self.notes.owns(tool)
+    }
+
+    fn plan(&self, call: &Call) -> Result<Plan, Error> {
+        self.notes.plan(call)
+    }
+
+    fn run(&self, permit: Permit<'_>, cancel: &Cancel) -> Result<Output, Error> {
+        self.barrier.wait();
+        self.notes.run(permit, cancel)
+    }
+}
+
+#[test]
+fn calls_that_run_side_by_side_get_distinct_numbers_and_valid_receipts() {
+    let mut engine = engine([pass(3)]).0;
+    engine.toolsets = vec![Arc::new(Rendezvous {
+        notes: Notes::default(),
+        barrier: Barrier::new(2),
+    })];
+    let mut session = session();
+    let [first, second] = ["a", "b"].map(|text| {
+        let clone = session.clone();
+        let result = engine.authorize(&clone, &call("echo", text), &Nobody, &Cancel::default());
+        result.ok().unwrap()
+    });
+    let (first, second) = std::thread::scope(|scope| {
+        let first = scope.spawn(|| engine.execute(first, &Cancel::default()));
+        let second = engine.execute(second, &Cancel::default());
+        (first.join().unwrap(), second)
+    });
+    assert_eq!(session.records().count(), 0);
+
+    for (finished, seq, text) in [(second, 2, "b"), (first, 1, "a")] {
+        let record = engine.commit(&mut session, finished);
+        let args = json!({ "text": text });
+        let receipt = Signer::new(&[1; 32]).sign("s1", seq, "echo", &args, &digest(text));
+        assert_eq!(record.seq, seq);
+        assert_eq!(record.id, seq.to_string());
+        assert_eq!(record.receipt, Some(receipt));
+        assert!(engine.verify(&session, "echo", &args, text));
+    }
+
+    // The ledger now ends with call 1, and the count still goes on from 2 once it is stored.
+    let mut stored: Session = serde_json::from_value(json!(session)).unwrap();
+    assert_eq!(run(&engine, &mut stored, &call("unheard_of", "x")).seq, 3);
+}
+
+#[test]
+fn a_secret_in_the_subject_of_an_error_is_not_recorded() {
+    struct Refuses;
+
+    impl Toolset for Refuses {
+        fn specs(&self, _: &Cancel) -> Vec<Spec> {
+            Vec::new()
+        }
+
+        fn owns(&self, _: &str) -> bool {
+            true
+        }
+
+        fn plan(&self, _: &Call) -> Result<Plan, Error> {
+            Ok(Plan::new(Risk::Low, Vec::new()))
+        }
+
+        fn run(&self, _: Permit<'_>, _: &Cancel) -> Result<Output, Error> {
+            Err(Reason::block("note.private", "sk-12345678", "it is private").into())
+        }
+    }
+
+    let mut engine = Engine::new(|| 7, Arc::new(Secrets::new(["sk-12345678".into()])));
+    engine.toolsets.push(Arc::new(Refuses));
+    let record = run(&engine, &mut session(), &call("put", "x"));
+    assert_eq!(record.error().unwrap(), "it is private");
+    assert!(!json!(record).to_string().contains("sk-1"));
 }

@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 use tollgate_kernel::*;
+use tollgate_text::Secrets;
 
 pub(crate) const NOTE: Kind = Kind::new("note", 3);
 
@@ -16,13 +17,7 @@ pub(crate) struct Notes {
 
 impl Toolset for Notes {
     fn specs(&self, _: &Cancel) -> Vec<Spec> {
-        let schema = json!({ "type": "object", "properties": {
-            "text": { "type": "string" },
-            "times": { "type": "integer" },
-            "loud": { "anyOf": [{ "type": "boolean" }, { "type": "null" }] },
-            "either": { "type": ["string", "number"] },
-            "points": { "type": "array", "items": { "type": "object", "properties": { "x": { "type": "number" } } } },
-        } });
+        let schema = json!({ "type": "object", "properties": { "times": { "type": "integer" } } });
         let spec = |name| Spec::new(name, "", schema.clone());
         vec![
             spec("echo").read_only(),
@@ -87,12 +82,11 @@ pub(crate) fn pass(number: u8) -> Fixed {
 }
 
 pub(crate) fn engine(layers: impl IntoIterator<Item = Fixed>) -> (Engine, Arc<Notes>) {
-    let (mut engine, notes) = (Engine::new(|| 7), Arc::new(Notes::default()));
-    engine.layers.extend(
-        layers
-            .into_iter()
-            .map(|layer| Arc::new(layer) as Arc<dyn Layer>),
-    );
+    let notes = Arc::new(Notes::default());
+    let mut engine = Engine::new(|| 7, Arc::new(Secrets::default()));
+    for layer in layers {
+        engine.layers.push(Arc::new(layer));
+    }
     engine.toolsets.push(notes.clone());
     engine.signer = Some(Signer::new(&[1; 32]));
     (engine, notes)
@@ -106,11 +100,9 @@ pub(crate) fn call(tool: &str, text: &str) -> Call {
     Call::new(tool, json!({ "text": text }))
 }
 
-/// Gives its replies in order and repeats the last. It refuses a prompt whose JSON is over `room`
-/// bytes.
+/// Gives its replies in order and repeats the last.
 pub(crate) struct Model {
     replies: Vec<Reply>,
-    pub(crate) room: usize,
     pub(crate) seen: Mutex<Vec<Vec<Message>>>,
 }
 
@@ -118,7 +110,6 @@ impl Model {
     pub(crate) fn new(replies: impl IntoIterator<Item = Reply>) -> Self {
         Self {
             replies: replies.into_iter().collect(),
-            room: usize::MAX,
             seen: Mutex::default(),
         }
     }
@@ -135,16 +126,12 @@ impl Provider for Model {
         show: &dyn Fn(Event<'_>),
         _: &Cancel,
     ) -> Result<Reply, Error> {
-        if json!(prompt.messages).to_string().len() > self.room {
-            return Err(Error::ContextFull("too long".into()));
-        }
         let mut seen = self.seen.lock().unwrap();
         seen.push(prompt.messages.to_vec());
         let reply = self.replies[(seen.len() - 1).min(self.replies.len() - 1)].clone();
-        reply
-            .text
-            .chars()
-            .for_each(|letter| show(Event::Text(&letter.to_string())));
+        for letter in reply.text.chars() {
+            show(Event::Text(&letter.to_string()));
+        }
         Ok(reply)
     }
 }
