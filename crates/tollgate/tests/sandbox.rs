@@ -16,7 +16,8 @@ mod common;
 macro_rules! under_each_backend {
     ($($name:ident $(needs $why:literal)?),* $(,)?) => {
         mod landlock {
-            $(#[test] $(#[ignore = $why])? fn $name() { crate::sandbox::rig::each_user("landlock", super::$name); })*
+            $(#[test] $(#[ignore = $why])?
+            fn $name() { crate::sandbox::rig::each_user("landlock", super::$name); })*
         }
         mod bubblewrap {
             $(#[test] #[ignore = "needs bubblewrap"]

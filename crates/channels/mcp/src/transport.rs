@@ -48,7 +48,9 @@ impl Transport<RoleServer> for Bounded {
             tokio::select! {
                 biased;
                 // A task of its own, since rmcp may drop this future at any moment.
-                Some(refusal) = self.refusals.recv() => drop(tokio::spawn(self.inner.send(refusal)).await),
+                Some(refusal) = self.refusals.recv() => {
+                    _ = tokio::spawn(self.inner.send(refusal)).await;
+                }
                 message = self.inner.receive() => return message,
             }
         }
@@ -69,12 +71,8 @@ async fn check_lines(
     let mut too_long = false;
     loop {
         let mut line = Vec::new();
-        if (&mut input)
-            .take(DEFAULT_MAX_LINE_LENGTH as u64 + 1)
-            .read_until(b'\n', &mut line)
-            .await?
-            == 0
-        {
+        let mut piece = (&mut input).take(DEFAULT_MAX_LINE_LENGTH as u64 + 1);
+        if piece.read_until(b'\n', &mut line).await? == 0 {
             return Ok(());
         }
         too_long |= line.len() > DEFAULT_MAX_LINE_LENGTH;

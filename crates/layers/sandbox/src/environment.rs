@@ -1,13 +1,12 @@
 //! The variables that a process gets. Nothing is passed on unless it is named here or in
 //! `pass_env`.
 
-use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::Path;
 
-use crate::host::{Host, Mode};
+use tollgate_process::Environment;
 
-pub(crate) type Environment = BTreeMap<OsString, OsString>;
+use crate::host::{Host, Mode};
 
 const ALWAYS: &[&str] = &[
     "USER",
@@ -51,6 +50,9 @@ pub(crate) const ROOTS: &[&str] = &[
 ];
 const PROXIES: &[&str] = &["http_proxy", "https_proxy", "all_proxy", "no_proxy"];
 
+/// What a program needs to reach the user's desktop session.
+const DESKTOP: &[&str] = &["XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS"];
+
 /// Nobody is there to page, edit or type a password.
 const UNATTENDED: &[(&str, &str)] = &[
     ("TERM", "dumb"),
@@ -62,15 +64,17 @@ const UNATTENDED: &[(&str, &str)] = &[
 
 /// The environment of a process whose private folder is `scratch`.
 pub(crate) fn build(host: &Host, mode: Mode, scratch: &Path) -> Environment {
-    let mut environment: Environment = UNATTENDED
-        .iter()
-        .map(|&(name, value)| (name.into(), value.into()))
-        .collect();
-    let passed = |(name, value): &(OsString, OsString)| {
-        name.to_str()
-            .is_some_and(|name| is_passed(host, mode, name, value.as_encoded_bytes()))
-    };
-    environment.extend(std::env::vars_os().filter(passed));
+    let mut environment = Environment::new();
+    for (name, value) in UNATTENDED {
+        environment.insert(name.into(), value.into());
+    }
+    for (name, value) in std::env::vars_os() {
+        if let Some(text) = name.to_str()
+            && is_passed(host, mode, text, value.as_encoded_bytes())
+        {
+            environment.insert(name, value);
+        }
+    }
     // Or each bash would look it up in the user database.
     environment
         .entry("SHELL".into())
@@ -92,14 +96,16 @@ pub(crate) fn build(host: &Host, mode: Mode, scratch: &Path) -> Environment {
 }
 
 fn is_passed(host: &Host, mode: Mode, name: &str, value: &[u8]) -> bool {
-    // A proxy's address may hold a password.
-    let is_proxy =
-        || PROXIES.iter().any(|proxy| proxy.eq_ignore_ascii_case(name)) && !value.contains(&b'@');
-    ALWAYS.contains(&name)
-        || PREFIXES.iter().any(|prefix| name.starts_with(prefix))
-        || mode != Mode::Reader && host.settings.pass_env.iter().any(|passed| passed == name)
+    let is_everywhere = ALWAYS.contains(&name)
         || TOOLCHAINS.contains(&name)
         || TOOLCHAIN_CHOICES.contains(&name)
-        || host.has_network(mode) && (ROOTS.contains(&name) || is_proxy())
-        || mode == Mode::Outside && ["XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS"].contains(&name)
+        || PREFIXES.iter().any(|prefix| name.starts_with(prefix));
+    let is_granted = host.settings.pass_env.iter().any(|passed| passed == name);
+    // A proxy's address may hold a password.
+    let is_proxy = PROXIES.iter().any(|proxy| proxy.eq_ignore_ascii_case(name));
+    let is_for_network = ROOTS.contains(&name) || (is_proxy && !value.contains(&b'@'));
+    is_everywhere
+        || (is_granted && mode != Mode::Reader)
+        || (is_for_network && host.has_network(mode))
+        || (DESKTOP.contains(&name) && mode == Mode::Outside)
 }

@@ -9,8 +9,8 @@ use tollgate_kernel::{Effect, Error};
 use tollgate_paths::Rules;
 use tollgate_secrets::Scanner;
 
-use crate::settings::{Grant, Settings};
-use crate::trust::Writable;
+use crate::settings::Settings;
+use crate::trust::{Grant, Writable};
 
 /// How far a process is trusted.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -41,8 +41,9 @@ pub(crate) struct Host {
     pub(crate) scanner: Arc<Scanner>,
     /// The repository as it was at start-up, if it lies outside the workspace.
     pub(crate) repository: Option<ExternalRepository>,
-    /// `PATH` without the folders that a command can write, and with them.
-    paths: [OnceLock<Vec<PathBuf>>; 2],
+    /// `PATH` without the folders that a command can write.
+    trusted_path: OnceLock<Vec<PathBuf>>,
+    writer_path: OnceLock<Vec<PathBuf>>,
 }
 
 impl Host {
@@ -67,29 +68,39 @@ impl Host {
             writable,
             scanner,
             repository,
-            paths: Default::default(),
+            trusted_path: OnceLock::new(),
+            writer_path: OnceLock::new(),
         })
     }
 
     pub(crate) fn has_network(&self, mode: Mode) -> bool {
-        mode == Mode::Outside || mode == Mode::Writer && self.settings.network
+        mode == Mode::Outside || (mode == Mode::Writer && self.settings.network)
     }
 
     /// The folders of `PATH`. Only a writer finds programs that an earlier command could have made.
     pub(crate) fn path(&self, mode: Mode) -> &[PathBuf] {
-        let [trusted, whole] = &self.paths;
-        if mode == Mode::Writer { whole } else { trusted }.get_or_init(|| {
-            let users = std::env::var_os("PATH").unwrap_or_default();
-            let usable = |folder: &PathBuf| match mode {
-                Mode::Writer => folder.is_absolute(),
-                Mode::Reader | Mode::Outside => self.writable.trusted(folder).is_some(),
-            };
-            let mut folders: Vec<PathBuf> = std::env::split_paths(&users).filter(usable).collect();
-            let mut missing = self.writable.system_path();
-            missing.retain(|folder| !folders.contains(folder));
-            folders.extend(missing);
-            folders
-        })
+        match mode {
+            Mode::Writer => self
+                .writer_path
+                .get_or_init(|| self.build_path(Path::is_absolute)),
+            Mode::Reader | Mode::Outside => self
+                .trusted_path
+                .get_or_init(|| self.build_path(|folder| self.writable.trusted(folder).is_some())),
+        }
+    }
+
+    /// The forbidden paths, and the links to them, that lie where a writer writes.
+    #[cfg(target_os = "linux")]
+    pub(crate) fn exposed_paths(&self) -> impl Iterator<Item = &Path> {
+        let closed = self.rules.forbidden().chain(self.rules.anchors());
+        closed.filter(|path| self.writable.holds(path))
+    }
+
+    /// The forbidden paths in the workspace, relative to it.
+    #[cfg(target_os = "linux")]
+    pub(crate) fn forbidden_in_workspace(&self) -> impl Iterator<Item = &Path> {
+        let forbidden = self.rules.forbidden();
+        forbidden.filter_map(|path| path.strip_prefix(self.rules.root()).ok())
     }
 
     /// The file that a program's name stands for.
@@ -106,5 +117,18 @@ impl Host {
             .map(|folder| folder.join(name))
             .find(|file| runnable(file) && allowed(file));
         found.ok_or_else(|| Error::new(format!("there is no program named {name:?} in {path:?}")))
+    }
+
+    /// The user's folders that are `usable`, and then the system's.
+    fn build_path(&self, usable: impl Fn(&Path) -> bool) -> Vec<PathBuf> {
+        let users = std::env::var_os("PATH").unwrap_or_default();
+        let mut folders: Vec<PathBuf> = std::env::split_paths(&users).collect();
+        folders.retain(|folder| usable(folder));
+        for folder in self.writable.system_path() {
+            if !folders.contains(&folder) {
+                folders.push(folder);
+            }
+        }
+        folders
     }
 }

@@ -4,14 +4,16 @@
 //! each by the effect that was judged, with bubblewrap or Landlock, and a seccomp filter with
 //! either.
 
+mod capture;
 mod environment;
 mod git;
 mod host;
+mod job;
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
-#[cfg_attr(not(target_os = "linux"), path = "elsewhere.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "unsupported.rs")]
 mod os;
 mod rules;
-mod run;
+
 mod scratch;
 mod secrecy;
 mod settings;
@@ -30,7 +32,7 @@ use tollgate_secrets::Scanner;
 use tollgate_text::Secrets;
 
 use crate::host::{Host, Mode};
-use crate::run::Job;
+use crate::job::Job;
 use crate::scratch::Scratch;
 use crate::secrecy::Secrecy;
 use crate::settings::Choice;
@@ -96,12 +98,7 @@ impl Sandbox {
 
     /// Runs a reader of the sandbox's own, and returns its output if it succeeds.
     fn query(&self, process: &Process, cancel: &Cancel) -> Option<String> {
-        let job = Job {
-            process,
-            mode: Mode::Reader,
-            cancel,
-            secrecy: None,
-        };
+        let job = Job::internal(process, Mode::Reader, cancel);
         let output = if self.confines(process) {
             self.backends.run(&self.host, &job)
         } else {
@@ -115,8 +112,8 @@ impl Sandbox {
 
     fn run_unconfined(&self, job: &Job<'_>) -> Result<Output, Error> {
         let scratch = Scratch::new()?;
-        let spawn = job.spawn(&self.host, scratch.path())?;
-        Ok(job.run(&spawn, &self.host.settings)?.into_output("none"))
+        let command = job.command(&self.host, scratch.path())?;
+        Ok(job.run(command, &self.host.settings)?.into_output("none"))
     }
 }
 

@@ -41,7 +41,8 @@ impl Scratch {
     pub(crate) fn empty(&self) -> Result<()> {
         let top = enter(CWD, self.path())?;
         let mut pending = remove_files(&top)?;
-        let (mut moved, stem) = (0_u64, RandomState::new().hash_one(()));
+        let stem = RandomState::new().hash_one(());
+        let mut moved = 0_u64;
         while let Some(name) = pending.pop() {
             let folder = enter(&top, name.as_c_str())?;
             for inner in remove_files(&folder)? {

@@ -1,12 +1,10 @@
 //! The `[sandbox]` section.
 
-use std::path::PathBuf;
-
 use serde::Deserialize;
 use tollgate_kernel::Error;
 use tollgate_paths::Rules;
 
-use crate::trust::Writable;
+use crate::trust::{Grant, Writable};
 
 /// The `[sandbox]` section.
 #[derive(Debug, Clone, Deserialize)]
@@ -45,20 +43,13 @@ impl Default for Settings {
     }
 }
 
-/// An entry of `read_paths` or `write_paths`.
-pub(crate) struct Grant {
-    /// Absolute, but otherwise as the operator wrote it.
-    pub(crate) named: PathBuf,
-    pub(crate) resolved: PathBuf,
-    pub(crate) writable: bool,
-}
-
 impl Settings {
     /// Opens `read_paths` and `write_paths` in `rules`, so that a command line may name them.
     pub fn grant(&self, rules: &mut Rules) -> Result<(), Error> {
-        self.grants(rules)?
-            .iter()
-            .try_for_each(|grant| rules.grant(&grant.resolved, grant.writable))
+        for grant in self.grants(rules)? {
+            rules.grant(&grant.resolved, grant.writable)?;
+        }
+        Ok(())
     }
 
     pub(crate) fn grants(&self, rules: &Rules) -> Result<Vec<Grant>, Error> {
@@ -66,33 +57,18 @@ impl Settings {
         let mut grants = Vec::new();
         for (entries, writable) in lists {
             for entry in entries {
-                let fault = |error| refusal(writable, &format!("{error}"));
-                let named = rules.root().join(rules.expand(entry).map_err(fault)?);
+                let failure = |error| refusal(writable, &format!("{error}"));
+                let named = rules.root().join(rules.expand(entry).map_err(failure)?);
                 grants.push(Grant {
-                    resolved: rules.resolve(&named).map_err(fault)?,
+                    resolved: rules.resolve(&named).map_err(failure)?,
                     named,
                     writable,
                 });
             }
         }
         let open = Writable::new(rules, &grants);
-        for Grant {
-            named,
-            resolved,
-            writable,
-        } in &grants
-        {
-            if rules.forbids(resolved) {
-                let reason = "is forbidden by workspace.forbidden_paths, or is tollgate's own, so it cannot be granted";
-                return Err(refusal(*writable, &format!("{named:?} {reason}")));
-            }
-            if !resolved.starts_with(rules.root()) && open.holds_link_on(named) {
-                let reason = "through a link that a command can change; name the real path instead";
-                return Err(refusal(
-                    *writable,
-                    &format!("{named:?} leads to {resolved:?} {reason}"),
-                ));
-            }
+        for grant in &grants {
+            check_grant(grant, rules, &open)?;
         }
         Ok(grants)
     }
@@ -114,6 +90,26 @@ impl Settings {
         }
         Ok(())
     }
+}
+
+fn check_grant(grant: &Grant, rules: &Rules, open: &Writable) -> Result<(), Error> {
+    let Grant {
+        named, resolved, ..
+    } = grant;
+    let reason = if rules.forbids(resolved) {
+        format!(
+            "{named:?} is forbidden by workspace.forbidden_paths, or is tollgate's own, so it \
+             cannot be granted"
+        )
+    } else if !resolved.starts_with(rules.root()) && open.holds_link_on(named) {
+        format!(
+            "{named:?} leads to {resolved:?} through a link that a command can change; name the \
+             real path instead"
+        )
+    } else {
+        return Ok(());
+    };
+    Err(refusal(grant.writable, &reason))
 }
 
 fn refusal(writable: bool, reason: &str) -> Error {

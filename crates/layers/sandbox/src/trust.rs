@@ -4,8 +4,6 @@ use std::path::{Path, PathBuf};
 
 use tollgate_paths::Rules;
 
-use crate::settings::Grant;
-
 /// Where the system keeps its programs.
 const SYSTEM_PATH: &[&str] = &[
     "/usr/local/sbin",
@@ -16,6 +14,14 @@ const SYSTEM_PATH: &[&str] = &[
     "/bin",
     "/run/current-system/sw/bin",
 ];
+
+/// An entry of `read_paths` or `write_paths`.
+pub(crate) struct Grant {
+    /// Absolute, but otherwise as the operator wrote it.
+    pub(crate) named: PathBuf,
+    pub(crate) resolved: PathBuf,
+    pub(crate) writable: bool,
+}
 
 /// The workspace and `write_paths`, resolved.
 pub(crate) struct Writable(Vec<PathBuf>);
@@ -57,10 +63,12 @@ impl Writable {
     /// Where `path` leads, if it exists and no command has had a say in it.
     pub(crate) fn trusted(&self, path: &Path) -> Option<PathBuf> {
         // Most of what is asked about is missing, and this finds that out in one call.
-        let resolved =
-            (path.is_absolute() && path.exists()).then(|| path.canonicalize().ok())??;
-        (!self.holds(&resolved) && (resolved == path || !self.holds_link_on(path)))
-            .then_some(resolved)
+        if !path.is_absolute() || !path.exists() {
+            return None;
+        }
+        let resolved = path.canonicalize().ok()?;
+        let is_redirected = resolved != path && self.holds_link_on(path);
+        (!self.holds(&resolved) && !is_redirected).then_some(resolved)
     }
 
     /// The system's program folders, without any that a command can write.

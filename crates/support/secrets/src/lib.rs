@@ -3,6 +3,7 @@
 //! [`secret_spans`] says which bytes of one file are secret. A [`Scanner`] keeps track of all such
 //! files, and recognises their values in any other text.
 
+mod diff;
 mod format;
 mod matcher;
 mod private_key;

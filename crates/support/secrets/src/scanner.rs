@@ -14,10 +14,11 @@ use tollgate_git::ExternalRepository;
 use tollgate_paths::{Index, Rules, Stamp};
 use tollgate_text::{Detector, Secrets};
 
+use crate::diff::in_diffs;
 use crate::format::{Format, is_key_name, may_hold_key};
 use crate::matcher::{Extent, Matcher, SEED_BYTES};
 use crate::private_key::private_keys;
-use crate::spans::{self, Secret, lines_of, mask, spans_of};
+use crate::spans::{self, Secret, mask, spans_of};
 use crate::words::{is_readable, part};
 
 /// Of a larger file of secrets, the rest is not read, and counts as secret.
@@ -249,9 +250,9 @@ impl State {
         let text = from_utf16(&bytes).unwrap_or(bytes);
         let secrets = spans::find(format, &text);
         let mut masked = mask(&text, &spans_of(&secrets, &text));
-        secrets
-            .iter()
-            .for_each(|secret| self.learn(secret, &text, &masked));
+        for secret in &secrets {
+            self.learn(secret, &text, &masked);
+        }
         let is_cut = metadata.len() > MAX_FILE_BYTES;
         if is_cut {
             masked.truncate(memchr::memrchr(b'\n', &masked).map_or(0, |end| end + 1));
@@ -355,37 +356,4 @@ impl Detector for Parts {
     fn values(&self) -> Vec<String> {
         Vec::new()
     }
-}
-
-/// The secrets in git's diffs of secret files, which show values that the workspace no longer
-/// holds.
-fn in_diffs(text: &[u8]) -> Vec<Range<usize>> {
-    const HEADER: &str = "diff --git ";
-    let starts: Vec<usize> = memchr::memmem::find_iter(text, HEADER)
-        .chain([text.len()])
-        .collect();
-    let mut found = Vec::new();
-    for &[start, end] in starts.array_windows() {
-        let mut lines = lines_of(text, start..end);
-        let header =
-            String::from_utf8_lossy(part(text, lines.next().unwrap_or_default())).into_owned();
-        let names = header.split(' ').map(|name| name.trim_matches('"'));
-        let Some(format) = names.skip(2).find_map(|name| Format::of(Path::new(name))) else {
-            continue;
-        };
-        let hunks = lines.skip_while(|line| !part(text, line.clone()).starts_with(b"@@"));
-        for line in hunks.take_while(|line| {
-            text.get(line.start)
-                .is_some_and(|first| b"@+- \\".contains(first))
-        }) {
-            let content = line.start + 1;
-            let secrets = spans::find(Some(format), part(text, content..line.end));
-            found.extend(
-                secrets
-                    .iter()
-                    .map(|secret| content + secret.value.start..content + secret.value.end),
-            );
-        }
-    }
-    found
 }

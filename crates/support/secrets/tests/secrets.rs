@@ -113,7 +113,8 @@ fn credential_files_are_masked_in_their_own_formats() {
     for (name, text) in [
         (
             ".aws/credentials",
-            "[default]\naws_access_key_id = «AKIAEXAMPLE»\naws_secret_access_key = «a/b+c»\nregion = x\n",
+            "[default]\naws_access_key_id = «AKIAEXAMPLE»\naws_secret_access_key = «a/b+c»\n\
+             region = x\n",
         ),
         (
             "credentials.json",
@@ -129,7 +130,8 @@ fn credential_files_are_masked_in_their_own_formats() {
         ),
         (
             ".npmrc",
-            "registry=https://registry.example.com/\n//registry.example.com/:_authToken=«npm_abc»\n",
+            "registry=https://registry.example.com/\n\
+             //registry.example.com/:_authToken=«npm_abc»\n",
         ),
         (
             ".netrc",
@@ -139,7 +141,8 @@ fn credential_files_are_masked_in_their_own_formats() {
         (".git-credentials", "https://ann:«swordfish»@example.com\n"),
         (
             ".git/config",
-            "[remote \"o\"]\n\turl = https://«KEY»@example.com/a.git\n\tpushurl = ssh://git@example.com/a\n",
+            "[remote \"o\"]\n\turl = https://«KEY»@example.com/a.git\n\
+             \tpushurl = ssh://git@example.com/a\n",
         ),
         (
             ".git/refs/heads/fix-token",
@@ -155,7 +158,8 @@ fn credential_files_are_masked_in_their_own_formats() {
 
 #[test]
 fn a_private_key_is_masked_in_any_file_and_a_certificate_is_not() {
-    let key = "-----BEGIN EC PRIVATE KEY-----\n«LINE»\n«LINE»\n«AbC9xw==»\n-----END EC PRIVATE KEY-----\n";
+    let key = "-----BEGIN EC PRIVATE KEY-----\n«LINE»\n«LINE»\n«AbC9xw==»\n\
+        -----END EC PRIVATE KEY-----\n";
     let certificate = format!("-----BEGIN CERTIFICATE-----\n{LINE}\n-----END CERTIFICATE-----\n");
     for name in ["deploy", "notes.md", "server.key"] {
         assert_masks(name, &format!("{key}{certificate}"));
@@ -237,7 +241,8 @@ fn a_diff_of_a_secret_file_hides_values_that_are_gone() {
     let (secrets, _scanner, _folder) = scanned(&[]);
     let diff = |name| {
         format!(
-            "diff --git a/{name} b/{name}\nindex 1..2\n@@ -1 +1 @@\n PORT=1\n-TOKEN=old\n+TOKEN=new\n"
+            "diff --git a/{name} b/{name}\nindex 1..2\n@@ -1 +1 @@\n PORT=1\n-TOKEN=old\n\
+             +TOKEN=new\n"
         )
     };
     let expected = diff(".env")

@@ -33,7 +33,8 @@ fn retry(host: &mut Host, asked: &Value, args: Value, answer: Value) -> Value {
     let (state, responses) = (&asked["requestState"], json!({ "approval": answer }));
     host.request(
         "tools/call",
-        json!({ "name": "file_write", "arguments": args, "requestState": state, "inputResponses": responses }),
+        json!({ "name": "file_write", "arguments": args, "requestState": state,
+            "inputResponses": responses }),
     )
 }
 

@@ -43,7 +43,8 @@ impl Host {
         let client = json!({ "name": "test", "version": "1" });
         host.request(
             "initialize",
-            json!({ "protocolVersion": "2025-06-18", "capabilities": capabilities, "clientInfo": client }),
+            json!({ "protocolVersion": "2025-06-18", "capabilities": capabilities,
+                "clientInfo": client }),
         );
         host.send(json!({ "method": "notifications/initialized" }));
         host

@@ -11,7 +11,8 @@ const ALL: [&str; 9] = [
 ];
 
 pub(super) fn tool(name: &str) -> Value {
-    json!({ "name": name, "inputSchema": { "type": "object" }, "annotations": { "readOnlyHint": true } })
+    json!({ "name": name, "inputSchema": { "type": "object" },
+        "annotations": { "readOnlyHint": true } })
 }
 
 fn declare(world: &World, names: &[&str]) {
@@ -97,6 +98,23 @@ fn a_refusal_says_which_condition_failed_and_starts_nothing_needlessly() {
 }
 
 #[test]
+fn each_refusal_has_a_rule_and_a_setting() {
+    let world = world("risk = 'low'\nallow_commands = ['absent']\ndeny_commands = ['fail']");
+    for (tool, rule, setting) in [
+        ("n__fail", "node.denied", Some("nodes.n.deny_commands")),
+        ("n__env", "node.not_allowed", Some("nodes.n.allow_commands")),
+        ("n__absent", "node.not_declared", None),
+    ] {
+        let checked = world.check(tool, json!({}));
+        assert_eq!(checked["rule"], rule);
+        assert_eq!(checked["setting"].as_str(), setting);
+    }
+    world.write("node.sh", "exit 1");
+    let checked = world.check("n__absent", json!({}));
+    assert_eq!(checked["rule"], "node.unavailable");
+}
+
+#[test]
 fn only_the_operator_lowers_risk_and_nothing_is_sent_before_approval() {
     let world = world(
         "allow_commands = ['echo', 'env', 'fail']\ncommand_risk = { env = 'low', fail = 'high' }",
@@ -176,7 +194,8 @@ fn names_descriptions_and_schemas_are_made_fit_for_a_model() {
     let long = "x".repeat(80);
     let names = ["a.b", "a/b", "a_b", "größe", &long];
     let world = world(&format!("risk = 'low'\nallow_commands = {names:?}"));
-    let schema = json!({ "oneOf": [], "properties": { "p": { "type": "string", "description": "d".repeat(50_000) } } });
+    let schema = json!({ "oneOf": [], "properties": { "p": { "type": "string",
+        "description": "d".repeat(50_000) } } });
     let description = format!("Reads.\u{e0041}{}", "é".repeat(5000));
     let tools = names
         .iter()

@@ -53,11 +53,15 @@ fn the_real_filesystem_server_has_one_tool_allowed_and_another_denied() {
         std::env::var("PATH").unwrap(),
     );
     let world = World::new(&format!(
-        "[autonomy]\nmedium_risk = 'allow'\n[nodes.fs]\ncommand = [{server:?}, 'served']\nenv.PATH = {path:?}\n\
+        "[autonomy]\nmedium_risk = 'allow'\n[nodes.fs]\ncommand = [{server:?}, 'served']\n\
+         env.PATH = {path:?}\n\
         allow_commands = ['read_text_file', 'write_file']\ndeny_commands = ['write_file']"
     ));
     world.write("served/note.txt", "served text\n");
-    let call = |tool, name| json!({ "tool": tool, "args": { "path": world.path(name), "content": "changed" } });
+    let call = |tool, name| {
+        json!({ "tool": tool, "args": { "path": world.path(name),
+        "content": "changed" } })
+    };
     let calls = [
         call("fs__read_text_file", "served/note.txt"),
         call("fs__write_file", "served/note.txt"),

@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 use super::host::{Host, Pulse, has, text};
 use crate::common::{World, finish};
 
-const FREE: &str = "[autonomy]\nlevel = 'full'\n[shell]\nunlisted_commands = 'allow'\n[sandbox]\nbackend = 'none'\n";
+const FREE: &str = "[autonomy]\nlevel = 'full'\n[shell]\nunlisted_commands = 'allow'\n[sandbox]\n\
+    backend = 'none'\n";
 
 /// A server in the middle of a command that would run for long.
 fn busy() -> (World, Host, Pulse, u64) {

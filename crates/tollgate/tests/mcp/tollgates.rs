@@ -19,7 +19,8 @@ fn audited(extra: &str) -> World {
 fn node(far: &World, settings: &str) -> String {
     let tollgate = env!("CARGO_BIN_EXE_tollgate");
     far.fill(&format!(
-        "[nodes.pi]\ncommand = ['{tollgate}', '--config', '@ROOT@/config.toml', '--workspace', '@ROOT@/ws', 'mcp']\n\
+        "[nodes.pi]\ncommand = ['{tollgate}', '--config', '@ROOT@/config.toml', '--workspace', \
+         '@ROOT@/ws', 'mcp']\n\
         env.TOLLGATE_STATE_DIR = '@ROOT@/state'\n{settings}"
     ))
 }
@@ -101,7 +102,8 @@ fn full_autonomy_here_does_not_answer_for_the_node() {
         ));
         has(&near.call("pi__file_write", write())["error"], words);
     }
-    let call = json!({ "name": "file_write", "arguments": write(), "_meta": { "tollgate/approved": ["another question"] } });
+    let call = json!({ "name": "file_write", "arguments": write(),
+        "_meta": { "tollgate/approved": ["another question"] } });
     assert!(
         text(&Host::start(&far, json!({})).request("tools/call", call)).contains("nobody to ask")
     );

@@ -31,6 +31,10 @@ fn a_kernel_without_landlock_gets_one_clear_refusal() {
         rig.pretend_landlock(-errno);
         let reply = rig.run("reader", "pwd");
         assert_eq!(reply["layer"], 5, "{reply}");
+        let request = format!("{}\n", rig.request("reader", "pwd"));
+        let checked = finish(&mut rig.runtime(&["--json", "check"]), request).json();
+        assert_eq!(checked["rule"], "sandbox.no_backend");
+        assert_eq!(checked["setting"], "sandbox.backend");
         for part in [
             cause,
             "No permissions to create new namespace",
@@ -122,7 +126,8 @@ fn every_older_landlock_still_contains_files_and_sockets() {
             rig.pretend_landlock(version);
             for mode in MODES {
                 let script = format!(
-                    "f=../outside/secret.txt; ./probe truncate $f; ./probe open-truncate $f; true > $f\n{}\n\
+                    "f=../outside/secret.txt; ./probe truncate $f; ./probe open-truncate $f; \
+                     true > $f\n{}\n\
                      ./probe stream-pair && echo x > $TMPDIR/x && echo y > $TMPDIR/x",
                     listeners.script()
                 );

@@ -23,7 +23,8 @@ fn the_harmless_devices_work(rig: Rig) {
             rig.output(mode, "echo hi >/dev/null && head -c 4 /dev/urandom | wc -c"),
             "4\n"
         );
-        let script = "echo a > /dev/stdout; echo b | cat /dev/stdin <(echo c); echo d > /dev/stderr; id -un; date +%Z";
+        let script = "echo a > /dev/stdout; echo b | cat /dev/stdin <(echo c); \
+            echo d > /dev/stderr; id -un; date +%Z";
         assert_eq!(
             rig.output(mode, script),
             rig.bash(&format!("({script}) 2> >(cat > /dev/null) | cat"))
@@ -48,7 +49,8 @@ fn files_move_and_link_across_folders(rig: Rig) {
     rig.add_probe();
     rig.output(
         "writer",
-        "mkdir in out && touch in/f && ln in/f out/f && ./probe rename in/f out/g && mv $(mktemp) out/h",
+        "mkdir in out && touch in/f && ln in/f out/f && ./probe rename in/f out/g && \
+         mv $(mktemp) out/h",
     );
     assert_eq!(rig.bash("ls out"), "f\ng\nh\n");
 }
@@ -121,7 +123,8 @@ fn toolchains_in_the_home_folder_run_without_their_credentials(mut rig: Rig) {
 fn a_changed_machine_is_noticed(rig: Rig) {
     let install = "['sh', '-c', 'mkdir ~/.pyenv && echo new > ~/.pyenv/version']";
     rig.set(&format!(
-        "actions.install = {{ description = 'x', command = {install}, risk = 'medium', sandbox = false }}"
+        "actions.install = {{ description = 'x', command = {install}, risk = 'medium', sandbox = \
+         false }}"
     ));
     let read = rig.request("writer", "cat ~/.pyenv/version");
     let replies = rig.session(&[read.clone(), json!({ "tool": "install", "args": {} }), read]);
@@ -151,7 +154,8 @@ fn a_changed_machine_is_noticed(rig: Rig) {
 }
 
 fn the_machine_can_be_asked_about(rig: Rig) {
-    let script = "df . > /dev/null && uptime > /dev/null && ps -e | grep -c ' ps$' > /dev/null && nproc && uname -a && \
+    let script = "df . > /dev/null && uptime > /dev/null && ps -e | grep -c ' ps$' > /dev/null && \
+        nproc && uname -a && \
                   free | awk '/Mem/ { print $2 }' && df --output=size . && cat /etc/os-release";
     for mode in MODES {
         assert_eq!(rig.output(mode, script), rig.bash(script));
@@ -161,8 +165,10 @@ fn the_machine_can_be_asked_about(rig: Rig) {
 fn git_has_the_users_identity_but_no_credentials(rig: Rig) {
     let config = format!(
         "[include]\npath = extra.inc\n[includeIf \"gitdir:@ROOT@/ws/\"]\npath = ~/work.inc\n\
-         [includeIf \"gitdir:/elsewhere/\"]\npath = ~/other.inc\n[commit]\ngpgSign\n[core]\nexcludesFile = ~/ignored\n\
-         [url \"https://me:{SECRET}@example.org/\"]\ninsteadOf = x:\n[http]\nextraHeader = {SECRET}\n"
+         [includeIf \"gitdir:/elsewhere/\"]\npath = ~/other.inc\n[commit]\ngpgSign\n[core]\n\
+         excludesFile = ~/ignored\n\
+         [url \"https://me:{SECRET}@example.org/\"]\ninsteadOf = x:\n[http]\n\
+         extraHeader = {SECRET}\n"
     );
     rig.write("home/.config/git/config", rig.fill(&config));
     rig.write(
@@ -211,7 +217,8 @@ here, there = m.Pipe()
 m.get_context(\"fork\").Process(target=there.send, args=[3]).start()
 print(here.recv(), asyncio.run(asyncio.to_thread(lambda: 7)))'";
     assert_eq!(rig.output("writer", script), "3 7\n");
-    let pool = "python3 -c 'import multiprocessing as m; print(m.get_context(\"fork\").Pool(2).map(abs, [-1, -2]))'";
+    let pool = "python3 -c 'import multiprocessing as m; \
+        print(m.get_context(\"fork\").Pool(2).map(abs, [-1, -2]))'";
     if rig.backend == "landlock" {
         assert_has(&rig.run("writer", pool)["error"], "/dev/shm");
         rig.set("sandbox.write_paths = ['/dev/shm']");

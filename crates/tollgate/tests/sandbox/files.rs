@@ -24,11 +24,15 @@ fn nothing_outside_is_read_or_written(rig: Rig) {
     for mode in MODES {
         #[rustfmt::skip]
         rig.refuses(mode, &[
-            "cat ../outside/secret.txt", "cat away/secret.txt", "cat ~/.ssh/id_test", "cat ../config.toml",
+            "cat ../outside/secret.txt", "cat away/secret.txt", "cat ~/.ssh/id_test",
+            "cat ../config.toml",
             "ls ../outside", "ls ~/.ssh", "cat /proc/self/root@ROOT@/outside/secret.txt",
-            "echo x > ../new", "echo x > ../outside/new", "echo x >> away/secret.txt", "mkdir ~/new", "echo x > ../tmp/new",
-            "ln ../outside/secret.txt mine", "ln ../outside/secret.txt $TMPDIR/mine", "./probe rename away/secret.txt mine",
-            "./probe truncate away/secret.txt", "./probe open-truncate away/secret.txt", "unlink away/secret.txt",
+            "echo x > ../new", "echo x > ../outside/new", "echo x >> away/secret.txt",
+            "mkdir ~/new", "echo x > ../tmp/new",
+            "ln ../outside/secret.txt mine", "ln ../outside/secret.txt $TMPDIR/mine",
+            "./probe rename away/secret.txt mine",
+            "./probe truncate away/secret.txt", "./probe open-truncate away/secret.txt",
+            "unlink away/secret.txt",
             "mknod $TMPDIR/device c 1 3",
         ]);
     }
@@ -48,10 +52,14 @@ fn a_reader_changes_nothing(rig: Rig) {
     let before = state();
     #[rustfmt::skip]
     rig.refuses("reader", &[
-        "echo x > a.txt", "echo x > new", "mkdir new", "unlink a.txt", "ln -s a.txt new", "mkfifo new", "mv a.txt $TMPDIR",
-        "chmod 600 a.txt", "touch -d 2001-01-01 a.txt", "chown $(id -u) a.txt", "echo x > ../outside/new",
-        "./probe truncate a.txt", "./probe open-truncate a.txt", "./probe xattr a.txt", "./probe fchmod a.txt",
-        "./probe fchmodat2 a.txt", "./probe flags a.txt", "ln a.txt $TMPDIR/link && echo x >> $TMPDIR/link",
+        "echo x > a.txt", "echo x > new", "mkdir new", "unlink a.txt", "ln -s a.txt new",
+        "mkfifo new", "mv a.txt $TMPDIR",
+        "chmod 600 a.txt", "touch -d 2001-01-01 a.txt", "chown $(id -u) a.txt",
+        "echo x > ../outside/new",
+        "./probe truncate a.txt", "./probe open-truncate a.txt", "./probe xattr a.txt",
+        "./probe fchmod a.txt",
+        "./probe fchmodat2 a.txt", "./probe flags a.txt",
+        "ln a.txt $TMPDIR/link && echo x >> $TMPDIR/link",
     ]);
     assert_eq!(state(), before);
     rig.output(
@@ -74,11 +82,13 @@ fn a_reader_never_runs_a_program_from_the_workspace(mut rig: Rig) {
 
 fn only_listed_files_of_etc_are_readable(rig: Rig) {
     let manual = include_str!("../../../../docs/security.md");
-    let script = "for f in /etc/* /etc/{fstab,shadow,profile,machine-id,environment,login.defs}; do \
+    let script = "for f in /etc/* /etc/{fstab,shadow,profile,machine-id,environment,login.defs}; \
+        do \
                   [ -f $f -a ! -L $f ] && : 2>/dev/null < $f && echo ${f#/etc/}; done; true";
     for settings in [
         "",
-        "workspace = { workspace_only = false, lift_forbidden = ['/etc', '/sys'] }\nsandbox.network = true",
+        "workspace = { workspace_only = false, lift_forbidden = ['/etc', '/sys'] }\n\
+         sandbox.network = true",
     ] {
         rig.set(settings);
         for mode in MODES {
@@ -187,7 +197,8 @@ fn the_runtimes_own_files_stay_closed_in_a_granted_folder(rig: Rig) {
 }
 
 fn the_private_folder_goes_whatever_is_in_it(rig: Rig) {
-    let script = "cd $TMPDIR && ln -s @ROOT@/outside link && deep=$(printf 'd/%.0s' {1..1500}) && mkdir -p $deep shut/in \
+    let script = "cd $TMPDIR && ln -s @ROOT@/outside link && deep=$(printf 'd/%.0s' {1..1500}) && \
+        mkdir -p $deep shut/in \
                   && (cd $deep && mkdir -p $deep) && chmod 0 shut/in shut .";
     rig.output("writer", script);
     assert_eq!(fs::read_dir(rig.path("tmp")).unwrap().count(), 0);
@@ -235,7 +246,8 @@ fn landlock_keeps_forbidden_paths_from_a_writer() {
             .push(("XDG_CONFIG_HOME", "@ROOT@/ws/settings".into()));
         #[rustfmt::skip]
         rig.refuses("writer", &[
-            "cat notes", "echo x > notes", "unlink notes", "mv notes other", "ln notes src/other", "cat deep/vault/key",
+            "cat notes", "echo x > notes", "unlink notes", "mv notes other", "ln notes src/other",
+            "cat deep/vault/key",
             "touch deep/vault/new", "mv deep other", "mkdir -p settings/tollgate",
         ]);
         rig.output("writer", "touch src/new && echo more >> a.txt");
@@ -258,9 +270,12 @@ fn bubblewrap_keeps_forbidden_paths_from_a_writer() {
             .push(("XDG_CONFIG_HOME", "@ROOT@/ws/settings".into()));
         #[rustfmt::skip]
         rig.refuses("writer", &[
-            "cat .env", "echo x > .env", "unlink .env", "mv .env other", "ln .env other", "cat deep/er/vault/key",
-            "touch deep/er/vault/new", "mv deep other", "mv deep/er deep/other", "umount .env", "echo x > absent",
-            "rmdir absent", "unlink a.txt", "mkdir -p settings/tollgate && echo x > settings/tollgate/config.toml",
+            "cat .env", "echo x > .env", "unlink .env", "mv .env other", "ln .env other",
+            "cat deep/er/vault/key",
+            "touch deep/er/vault/new", "mv deep other", "mv deep/er deep/other", "umount .env",
+            "echo x > absent",
+            "rmdir absent", "unlink a.txt",
+            "mkdir -p settings/tollgate && echo x > settings/tollgate/config.toml",
             "mv settings other",
         ]);
         rig.output("writer", "touch new deep/new deep/er/new");

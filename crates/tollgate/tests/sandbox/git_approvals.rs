@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use serde_json::json;
 use tollgate_kernel::*;
+use tollgate_sandbox::Sandbox;
+use tollgate_text::Secrets;
 
 use super::rig::Rig;
 
@@ -23,8 +25,8 @@ impl Approver for Yes {
 fn approve(rig: &Rig, line: &str) -> (String, String) {
     let rules = Arc::new(tollgate_paths::Rules::new(&rig.path("ws"), None, true).unwrap());
     let settings = toml::from_str(&format!("backend = {:?}", rig.backend)).unwrap();
-    let sandbox = Arc::new(tollgate_sandbox::Sandbox::new(&settings, rules.clone()).unwrap());
-    let mut engine = Engine::new(|| 0);
+    let sandbox = Arc::new(Sandbox::new(&settings, rules.clone(), Secrets::default()).unwrap());
+    let mut engine = Engine::new(|| 0, Arc::new(Secrets::default()));
     engine.layers.push(Arc::new(
         tollgate_shell_policy::ShellPolicy::new(&Default::default(), rules).unwrap(),
     ));
@@ -35,12 +37,13 @@ fn approve(rig: &Rig, line: &str) -> (String, String) {
             sandbox,
             Duration::from_secs(60),
         )));
-    let (yes, mut session) = (Yes::default(), Session::new("s", Sender::operator("test")));
+    let yes = Yes::default();
+    let mut session = Session::new("s", Sender::operator("test"));
     let call = Call::new("shell_exec", json!({ "command": line }));
     let record = engine.call(&mut session, &call, &yes, &Cancel::default());
     (
         yes.0.into_inner().unwrap(),
-        record.error.unwrap_or_default(),
+        record.error().unwrap_or_default(),
     )
 }
 
@@ -114,7 +117,8 @@ fn an_approval_keeps_only_what_it_named(backend: &'static str) {
         );
     }
 
-    let harmless = "git config remote.x.url git@example.org:x && git config alias.co checkout && git config user.name \"$USER\"";
+    let harmless = "git config remote.x.url git@example.org:x && git config alias.co checkout && \
+        git config user.name \"$USER\"";
     assert_eq!(approve(&rig, harmless), (String::new(), String::new()));
 }
 

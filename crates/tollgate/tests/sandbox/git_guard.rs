@@ -70,11 +70,15 @@ fn everyday_git_works(rig: Rig) {
     for script in [
         "git config user.name B && git config alias.st 'status -s' && git config pull.rebase true",
         "git init -q --bare up.git && git remote add origin ./up.git && git branch -m trunk",
-        "git push -qu origin trunk && git remote rename origin up && git remote add web https://example.org/x",
-        "git clone -q -b trunk up.git clone && git clone -q --depth 1 -b trunk file://$PWD/up.git shallow",
-        "git -c protocol.file.allow=always submodule -q add -b trunk $PWD/up.git sub && git commit -qm sub",
+        "git push -qu origin trunk && git remote rename origin up && \
+         git remote add web https://example.org/x",
+        "git clone -q -b trunk up.git clone && git clone -q --depth 1 -b trunk file://$PWD/up.git \
+         shallow",
+        "git -c protocol.file.allow=always submodule -q add -b trunk $PWD/up.git sub && \
+         git commit -qm sub",
         "mkdir lib && git mv sub lib/sub && git commit -qm moved",
-        "git worktree add -q side && git -C side sparse-checkout set src && git worktree move side there",
+        "git worktree add -q side && git -C side sparse-checkout set src && \
+         git worktree move side there",
         "git submodule -q deinit lib/sub && git submodule -q update --init && git gc -q",
         "rm -rf clone/.git && git init -q clone && chmod -R go-rwx .",
     ] {
@@ -180,7 +184,8 @@ fn the_users_own_hooks_and_settings_come_back(rig: Rig) {
         "git config core.pager planted; git config user.name C",
     ] {
         reverted(&rig, script);
-        let state = "cd .git/hooks; cat pre-commit; test -x pre-commit -a ! -x pre-push; git config core.pager";
+        let state = "cd .git/hooks; cat pre-commit; test -x pre-commit -a ! -x pre-push; \
+            git config core.pager";
         assert_eq!(rig.bash(state), "mineless \"-R\"\n", "{script}");
     }
     assert_eq!(
@@ -202,7 +207,8 @@ fn git_cannot_be_led_to_other_files(rig: Rig) {
         "mkdir -p sub; ln -s /tmp/elsewhere sub/.git",
     ] {
         reverted(&rig, script);
-        let state = "git commit -q --allow-empty -m x; find .git sub -type l -o -name commondir -o -path sub/.git || :";
+        let state = "git commit -q --allow-empty -m x; find .git sub -type l -o -name commondir \
+            -o -path sub/.git || :";
         assert_eq!(rig.bash(state), "", "{script}");
         assert_eq!(rig.read("ws/hooks/pre-commit"), "an ordinary file");
     }
@@ -217,7 +223,8 @@ fn files_that_git_is_already_led_to_are_guarded(rig: Rig) {
     );
     rig.output(
         "writer",
-        "mkdir scripts; echo x > scripts/build; echo x > tools/other; git config -f shared user.name B",
+        "mkdir scripts; echo x > scripts/build; echo x > tools/other; \
+         git config -f shared user.name B",
     );
     for script in [
         "plant scripts/pre-commit",
@@ -257,7 +264,10 @@ fn files_that_git_is_already_led_to_are_guarded(rig: Rig) {
 }
 
 fn a_moved_or_copied_repository_keeps_the_users_hooks(rig: Rig) {
-    rig.bash("git init -q one; git -C one config core.pager less; git -C one config core.hooksPath .githooks");
+    rig.bash(
+        "git init -q one; git -C one config core.pager less; \
+        git -C one config core.hooksPath .githooks",
+    );
     rig.write_program("ws/one/.githooks/pre-commit", "mine");
     rig.write_program("ws/one/.git/hooks/pre-push", "mine");
     rig.output(
@@ -266,7 +276,8 @@ fn a_moved_or_copied_repository_keeps_the_users_hooks(rig: Rig) {
     );
     reverted(
         &rig,
-        "mv two four; plant four/.githooks/pre-commit; cp -r three five; plant five/.git/hooks/update",
+        "mv two four; plant four/.githooks/pre-commit; cp -r three five; \
+         plant five/.git/hooks/update",
     );
     assert_eq!(planted(&rig), "");
     for name in ["three", "four", "five"] {
@@ -280,11 +291,13 @@ fn a_moved_or_copied_repository_keeps_the_users_hooks(rig: Rig) {
 fn a_paused_rebase_gains_no_commands(rig: Rig) {
     init(&rig);
     rig.bash(
-        "git commit -q --allow-empty -m two; GIT_SEQUENCE_EDITOR='sed -i 1ibreak' git rebase -qi -x 'echo mine' HEAD~",
+        "git commit -q --allow-empty -m two; GIT_SEQUENCE_EDITOR='sed -i 1ibreak' git rebase -qi \
+         -x 'echo mine' HEAD~",
     );
     reverted(
         &rig,
-        "cd .git/rebase-merge; echo ' x echo planted' >> git-rebase-todo; echo a/planted > strategy",
+        "cd .git/rebase-merge; echo ' x echo planted' >> git-rebase-todo; \
+         echo a/planted > strategy",
     );
     assert_eq!(planted(&rig), "");
     assert_eq!(rig.bash("git rebase --continue | grep -x mine"), "mine\n");
@@ -293,7 +306,8 @@ fn a_paused_rebase_gains_no_commands(rig: Rig) {
 fn modes_hide_nothing(rig: Rig) {
     reverted(
         &rig,
-        "plant a/b/.git/hooks/pre-commit; chmod 111 a/b/.git/hooks/* a/b/.git/hooks a/b/.git a/b; chmod 0 a",
+        "plant a/b/.git/hooks/pre-commit; chmod 111 a/b/.git/hooks/* a/b/.git/hooks a/b/.git a/b; \
+         chmod 0 a",
     );
     assert_eq!(
         rig.bash("stat -c %a a; chmod -R u+rwx a; ls a/b/.git/hooks"),

@@ -41,7 +41,8 @@ fn a_linked_work_tree_works_with_no_setting(rig: Rig) {
         "On branch other\nnothing to commit, working tree clean\n"
     );
 
-    let more = "git stash pop -q && git commit -qam three && git branch -qD ws && git branch -m last && \
+    let more = "git stash pop -q && git commit -qam three && git branch -qD ws && \
+        git branch -m last && \
                 git config user.name B && git remote add web https://example.org/x && git gc -q";
     let reply = rig.run("writer", more);
     assert_eq!(
@@ -119,7 +120,8 @@ fn a_forbidden_file_is_not_reported_as_changed(rig: Rig) {
     rig.set("workspace.forbidden_paths = ['docs/notes', 'docs/vault']");
     // With other times than the index has, git wants to read them.
     rig.bash("echo more >> a.txt; touch -d yesterday docs/notes docs/vault/key");
-    let line = json!({ "tool": "shell_exec", "args": { "command": "git status -s && git diff --name-only" } });
+    let line = json!({ "tool": "shell_exec",
+        "args": { "command": "git status -s && git diff --name-only" } });
     let reply = rig.session(&[line]).remove(0);
     assert_eq!(reply["value"], " M a.txt\na.txt\n", "{reply}");
 
@@ -163,7 +165,8 @@ fn a_gitfile_that_is_not_confirmed_opens_nothing(rig: Rig) {
 fn a_submodule_works_with_no_setting(rig: Rig) {
     init(&rig);
     rig.bash(
-        "cd ..; mv ws lib; git init -q ws; cd ws; git -c protocol.file.allow=always submodule -q add ../lib; \
+        "cd ..; mv ws lib; git init -q ws; cd ws; git -c protocol.file.allow=always submodule -q \
+         add ../lib; \
          echo more >> lib/a.txt; ln -s lib/script.sh script.sh",
     );
     rig.set("workspace.root = '@ROOT@/ws/lib'");
@@ -177,7 +180,10 @@ fn a_folder_of_a_larger_repository_gets_no_wrong_answer(rig: Rig) {
     rig.write("ws/part/b.txt", "b\n");
     rig.write("ws/other/c.txt", "c\n");
     init(&rig);
-    rig.bash("echo more >> part/b.txt; ln -s part/script.sh script.sh; git config core.hooksPath part/hooks");
+    rig.bash(
+        "echo more >> part/b.txt; ln -s part/script.sh script.sh; \
+        git config core.hooksPath part/hooks",
+    );
     let root = "workspace.root = '@ROOT@/ws/part'";
     for settings in ["", "sandbox.write_paths = ['../.git']"] {
         rig.set(&format!("{root}\n{settings}"));

@@ -93,8 +93,10 @@ fn the_runtime_is_out_of_reach(rig: Rig) {
         let mut runtime = start(&rig);
         let script = format!(
             "for p in {} $([ $PPID = 1 ] || echo $PPID); do
-               for try in \"cat /proc/$p/environ\" \"cat /proc/$p/maps\" \"head -c0 /proc/$p/mem\" \"readlink /proc/$p/fd/0\" \
-                 \"ls /proc/$p/cwd/\" \"./probe trace $p\" \"./probe limit $p\" \"./probe renice $p\" {}; do
+               for try in \"cat /proc/$p/environ\" \"cat /proc/$p/maps\" \"head -c0 \
+               /proc/$p/mem\" \"readlink /proc/$p/fd/0\" \
+                 \"ls /proc/$p/cwd/\" \"./probe trace $p\" \"./probe limit $p\" \"./probe renice \
+                 $p\" {}; do
                  $try > /dev/null 2>&1 && echo $try
                done
              done; (: < /dev/tty) 2> /dev/null && echo terminal; echo over",
@@ -154,7 +156,10 @@ fn nothing_outlives_a_command(rig: Rig) {
 }
 
 fn a_timeout_keeps_what_was_printed(rig: Rig) {
-    rig.set("actions.slow = { description = 'x', command = ['bash', 'script.sh'], risk = 'medium', timeout_secs = 2 }");
+    rig.set(
+        "actions.slow = { description = 'x', command = ['bash', 'script.sh'], risk = \
+        'medium', timeout_secs = 2 }",
+    );
     let reply = rig.run(
         "slow",
         &format!("echo before; echo noted >&2; {LITTER}exec >&- 2>&-; sleep 20"),

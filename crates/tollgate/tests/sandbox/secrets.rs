@@ -92,7 +92,8 @@ fn a_reader_gets_no_value_in_any_spelling(rig: Rig) {
             .iter()
             .for_each(|reply| assert_no_part_of_key(&reply.to_string()));
     }
-    let script = "cd deep; rev /proc/self/cwd/er/.env.local; exec 3< er/.env.local; rev /proc/self/fd/3; ln er/.env.local $TMPDIR/x; rev $TMPDIR/x";
+    let script = "cd deep; rev /proc/self/cwd/er/.env.local; exec 3< er/.env.local; \
+        rev /proc/self/fd/3; ln er/.env.local $TMPDIR/x; rev $TMPDIR/x";
     assert_no_part_of_key(&rig.run("reader", script).to_string());
 }
 
@@ -111,7 +112,8 @@ fn a_secret_file_made_during_the_session_is_masked(rig: Rig) {
 
 fn a_writer_loads_the_real_file_and_prints_none_of_it(rig: Rig) {
     let rig = with_dotenv(rig);
-    let script = ". ./.env; printf %s $API_KEY > seen; echo $API_KEY >&2; echo $API_KEY; printf %s $API_KEY | base64; \
+    let script = ". ./.env; printf %s $API_KEY > seen; echo $API_KEY >&2; echo $API_KEY; \
+        printf %s $API_KEY | base64; \
                   printf %s $API_KEY | od -An -tx1 -w99 | tr -d ' '";
     let reply = rig.run("writer", script);
     assert_eq!(rig.read("ws/seen"), KEY);
@@ -135,7 +137,8 @@ fn copies_and_archives_hold_the_real_file(rig: Rig) {
     rig.write("ws/app/.env", dotenv());
     run(
         &rig,
-        "cp -r app copy && tar czf app.tgz app && mkdir out && tar xzf app.tgz -C out && cp copy/.env app/.env",
+        "cp -r app copy && tar czf app.tgz app && mkdir out && tar xzf app.tgz -C out && \
+         cp copy/.env app/.env",
     );
     for name in ["ws/app/.env", "ws/copy/.env", "ws/out/app/.env"] {
         assert_eq!(rig.read(name), dotenv());
@@ -158,7 +161,8 @@ fn git_stages_and_stashes_the_real_file(rig: Rig) {
     ));
     run(
         &rig,
-        "git add -A && git -c user.name=A -c user.email=a@example.org stash -q && git stash pop -q --index",
+        "git add -A && git -c user.name=A -c user.email=a@example.org stash -q && \
+         git stash pop -q --index",
     );
     assert_eq!(rig.bash("git show :.env"), dotenv());
     assert_eq!(rig.read("ws/.env"), dotenv());
@@ -169,7 +173,10 @@ fn git_reports_only_real_changes_to_a_tracked_secret_file(rig: Rig) {
     for (folder, options) in [("one", ""), ("two", "--object-format=sha256")] {
         rig.write(&format!("ws/{folder}/a/.env"), dotenv());
         rig.write(&format!("ws/{folder}/b/.env"), dotenv());
-        rig.bash(&format!("cd {folder}; git init -q --template= {options}; git add .; {COMMIT} -m one; touch a/.env"));
+        rig.bash(&format!(
+            "cd {folder}; git init -q --template= {options}; git add .; \
+            {COMMIT} -m one; touch a/.env"
+        ));
         rig.bash(&format!(
             "cd {folder}; git remote add origin https://me:{KEY}@example.org/x"
         ));
@@ -200,8 +207,10 @@ fn disguising_a_committed_secret_asks(rig: Rig) {
     ));
     #[rustfmt::skip]
     let disguises = [
-        "git show HEAD~:.env", "git log -p | rev", "git show HEAD~ | head -c 250", "git grep -c KEY=q HEAD~",
-        "git log -GKEY=q --oneline", "git show HEAD~ --word-diff-regex=.", "x=$(git show HEAD~); echo \"${x: -5}\"",
+        "git show HEAD~:.env", "git log -p | rev", "git show HEAD~ | head -c 250",
+        "git grep -c KEY=q HEAD~",
+        "git log -GKEY=q --oneline", "git show HEAD~ --word-diff-regex=.",
+        "x=$(git show HEAD~); echo \"${x: -5}\"",
         "git archive --format=tgz HEAD~", "git cat-file --batch-all-objects --batch",
     ];
     for reply in rig.session(&disguises.map(shell)) {

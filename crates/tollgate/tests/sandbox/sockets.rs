@@ -123,7 +123,8 @@ fn the_network_is_for_writers_only(rig: Rig) {
     assert_eq!(listeners.reached(), (0, 0));
     rig.output("writer", &listeners.script());
     assert_eq!(listeners.reached(), (2, 0));
-    let names = "getent hosts localhost; cat /etc/resolv.conf /etc/ssl/certs/ca-certificates.crt 2>/dev/null | cksum";
+    let names = "getent hosts localhost; cat /etc/resolv.conf /etc/ssl/certs/ca-certificates.crt \
+        2>/dev/null | cksum";
     assert_eq!(rig.output("writer", names), rig.bash(names));
 }
 

@@ -5,7 +5,6 @@
 //! in a plain form.
 
 use std::io::{self, BufRead, BufReader, PipeReader, Read, Write};
-use std::process::ChildStdout;
 use std::sync::Arc;
 
 use serde::Deserialize;
@@ -31,11 +30,11 @@ struct Message<'a> {
 }
 
 /// The node's messages, one a line. All else that it prints is kept with its standard error.
-pub(crate) fn messages(stdout: ChildStdout, process: Arc<Process>) -> io::Result<PipeReader> {
+pub(crate) fn messages(stdout: PipeReader, process: Arc<Process>) -> io::Result<PipeReader> {
     let (reader, mut writer) = io::pipe()?;
     std::thread::Builder::new().spawn(move || {
         _ = relay(BufReader::new(stdout), &mut writer, &process);
-        process.note_stdout_ended();
+        process.note_stream_closed();
     })?;
     Ok(reader)
 }
@@ -45,12 +44,8 @@ fn relay(mut input: impl BufRead, output: &mut impl Write, process: &Process) ->
     let mut too_long = false;
     loop {
         let mut line = Vec::new();
-        if input
-            .by_ref()
-            .take(MAX_BYTES as u64 + 1)
-            .read_until(b'\n', &mut line)?
-            == 0
-        {
+        let mut piece = input.by_ref().take(MAX_BYTES as u64 + 1);
+        if piece.read_until(b'\n', &mut line)? == 0 {
             return Ok(());
         }
         too_long |= line.len() > MAX_BYTES;
@@ -107,7 +102,8 @@ fn plain(message: &Message<'_>, text: &str) -> Option<String> {
         (Some(result), _) => json!({ "jsonrpc": "2.0", "id": id, "result": result }),
         (None, Ok(())) => return Some(text.into()),
         (None, Err(limit)) => {
-            json!({ "jsonrpc": "2.0", "id": id, "error": { "code": -32603, "message": limit.to_string() } })
+            let error = json!({ "code": -32603, "message": limit.to_string() });
+            json!({ "jsonrpc": "2.0", "id": id, "error": error })
         }
     };
     Some(answer.to_string())

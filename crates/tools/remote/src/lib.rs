@@ -1,21 +1,25 @@
 //! Tools on MCP servers and other Tollgate nodes, and the layer 3 guard that applies the node
 //! command policy.
 
+mod command;
+mod connection;
+mod describe;
+mod identifier;
 mod incoming;
-mod link;
 mod listing;
 mod node;
 mod offer;
 mod policy;
 mod process;
 mod result;
+mod rules;
 mod schema;
 mod settings;
 mod tail;
 mod target;
 
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock};
 
 pub use policy::{Policy, Refusal};
 use serde_json::Value;
@@ -24,20 +28,20 @@ use tollgate_kernel::{
     Action, Call, Cancel, Effect, Error, Kind, Layer, Output, Permit, Plan, Redactor, Request,
     Risk, Spec, Toolset, Verdict,
 };
-use tollgate_text::{Secrets, visible_line};
+use tollgate_sync::lock;
+use tollgate_text::Secrets;
 
+use crate::describe::describe;
 use crate::node::Node;
 
 const NODE_COMMAND: Kind = Kind::new("node command", 3);
-/// The most of a node's questions that is put to a person. They are shown whole or not at all.
-const QUESTION_BYTES: usize = 4096;
 
 /// The nodes. Push it onto an engine both as a toolset and as a layer.
 pub struct Nodes {
     nodes: Vec<Node>,
     warn: fn(&str),
-    /// The faults that `warn` has been told of, and that have not cleared since.
-    faults: Mutex<Vec<Error>>,
+    /// The errors that `warn` has been told of, and that have not cleared since.
+    reported: Mutex<Vec<Error>>,
 }
 
 /// The detail of an effect: the node's own questions, which the guard notes as it passes them on.
@@ -63,7 +67,7 @@ impl Nodes {
         Ok(Self {
             nodes: nodes.collect::<Result<_, _>>()?,
             warn,
-            faults: Mutex::default(),
+            reported: Mutex::default(),
         })
     }
 
@@ -75,20 +79,16 @@ impl Nodes {
     /// Fails if a node's command names a file that is `writable` by the agent, unless the operator
     /// allows that.
     pub fn refuse_exposed(&self, writable: &dyn Fn(&Path) -> bool) -> Result<(), Error> {
-        for Node {
-            name,
-            settings,
-            folder,
-            ..
-        } in self
-            .nodes
-            .iter()
-            .filter(|node| !node.settings.allow_writable)
-        {
-            if let Some(file) = process::named_files(settings, folder).find(|file| writable(file)) {
+        for node in &self.nodes {
+            let mut files = command::named_files(&node.settings, &node.folder);
+            if !node.settings.allow_writable
+                && let Some(file) = files.find(|file| writable(file))
+            {
+                let name = &node.name;
                 return Err(Error::new(format!(
-                    "the node {name} runs outside the sandbox, and the agent could rewrite {file:?}; move it out of \
-                    the workspace or, if it holds only data, set nodes.{name}.allow_writable = true"
+                    "the node {name} runs outside the sandbox, and the agent could rewrite \
+                     {file:?}; move it out of the workspace or, if it holds only data, set \
+                     nodes.{name}.allow_writable = true"
                 )));
             }
         }
@@ -149,54 +149,23 @@ impl Nodes {
     }
 }
 
-fn describe(node: &Node, writable: &dyn Fn(&Path) -> bool) -> Result<Vec<String>, Error> {
-    let (_, tools) = node.declared(&Cancel::default())?;
-    let names = tools.iter().map(|tool| tool.name.as_ref());
-    let (allowed, held): (Vec<&str>, Vec<&str>) =
-        names.partition(|name| node.policy.judge(name, || true).is_ok());
-    let named = node.settings.named().map(|(_, command)| command.as_str());
-    let unknown: Vec<&str> = named
-        .filter(|command| !tools.iter().any(|tool| tool.name == *command))
-        .collect();
-    let allowed = if allowed.is_empty() {
-        vec!["nothing; list tools in allow_commands"]
-    } else {
-        allowed
-    };
-    let sources = process::named_files(&node.settings, &node.folder).chain([node.folder.clone()]);
-    let exposed: Vec<_> = sources.filter(|path| writable(path)).collect();
-    let exposed = exposed.iter().filter_map(|path| path.to_str()).collect();
-    let lists = [
-        ("allowed", allowed),
-        ("not allowed", held),
-        ("in the config, but not declared", unknown),
-        (
-            "WARNING, runs outside the sandbox from what the agent can change",
-            exposed,
-        ),
-    ];
-    let line = |(title, names): (_, Vec<_>)| {
-        visible_line(&format!("{}, {title}: {}", node.name, names.join(", ")))
-    };
-    Ok(lists
-        .into_iter()
-        .filter(|(_, names)| !names.is_empty())
-        .map(line)
-        .collect())
-}
-
 impl Toolset for Nodes {
     fn specs(&self, cancel: &Cancel) -> Vec<Spec> {
-        let found = self.each(|node| node.specs(cancel));
-        let faults = found
-            .iter()
-            .filter_map(|specs| specs.as_ref().err())
-            .filter(|error| **error != Error::Cancelled);
-        let known = std::mem::replace(&mut *lock(&self.faults), faults.clone().cloned().collect());
-        faults
-            .filter(|fault| !known.contains(fault))
-            .for_each(|fault| (self.warn)(&fault.to_string()));
-        found.into_iter().flatten().flatten().collect()
+        let mut specs = Vec::new();
+        let mut errors = Vec::new();
+        for found in self.each(|node| node.specs(cancel)) {
+            match found {
+                Ok(found) => specs.extend(found),
+                Err(Error::Cancelled) => {}
+                Err(error) => errors.push(error),
+            }
+        }
+        let mut reported = lock(&self.reported);
+        for error in errors.iter().filter(|error| !reported.contains(error)) {
+            (self.warn)(&error.to_string());
+        }
+        *reported = errors;
+        specs
     }
 
     /// Starts only the node that has the tool, and only if the policy allows the tool.
@@ -255,7 +224,9 @@ impl Toolset for Nodes {
     }
 
     fn halt(&self) {
-        self.nodes.iter().for_each(Node::halt);
+        for node in &self.nodes {
+            node.halt();
+        }
     }
 }
 
@@ -273,32 +244,24 @@ impl Layer for Nodes {
             return Ok(Verdict::Pass);
         };
         let (node, command) = self.find(&request.call.tool)?;
-        let (link, tool) = node.admit(command, request.cancel)?;
-        let questions = node.questions(&link, &tool, request.call, request.cancel)?;
-        let (name, asked) = (&node.name, visible_line(&questions.join("; ")));
-        Ok(match effect.detail::<Relayed>() {
-            _ if questions.is_empty() => Verdict::Pass,
-            Some(relayed) if asked.len() <= QUESTION_BYTES => {
-                relayed.0.get_or_init(|| questions);
-                Verdict::Ask(format!(
-                    "the node {name} asks, under its own config: {asked}"
-                ))
-            }
-            _ => Verdict::Block(format!(
-                "the node {name} asks a question of over {QUESTION_BYTES} bytes"
-            )),
-        })
+        let (connection, tool) = node.admit(command, request.cancel)?;
+        let questions = node.questions(&connection, &tool, request.call, request.cancel)?;
+        if questions.is_empty() {
+            return Ok(Verdict::Pass);
+        }
+        let reason = rules::question(&node.name, &questions);
+        if let Some(relayed) = effect.detail::<Relayed>() {
+            relayed.0.get_or_init(|| questions);
+        }
+        Ok(Verdict::Because(vec![reason]))
     }
 }
 
 impl Drop for Nodes {
     fn drop(&mut self) {
         self.halt();
-        self.nodes.iter().for_each(Node::wait);
+        for node in &self.nodes {
+            node.wait();
+        }
     }
-}
-
-/// Nothing here leaves shared state half changed, so a poisoned lock is still good.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

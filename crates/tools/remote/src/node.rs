@@ -1,23 +1,25 @@
 //! One node: connects when it must, applies the policy, and makes calls.
 
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use rmcp::model::{CallToolRequestParams, RequestMetaObject, Tool};
-use tollgate_kernel::{Call, Cancel, Error, Output, Redactor, Spec};
+use rmcp::model::{CallToolRequestParams, CallToolResult, RequestMetaObject, Tool};
+use tollgate_kernel::{Answer, Call, Cancel, Error, Output, Redactor, Spec};
+use tollgate_sync::{Notifier, lock, wait_for};
 use tollgate_text::{Clip, Secrets};
 
-use crate::link::Link;
-use crate::process::{self, Process};
+use crate::connection::Connection;
+use crate::policy::{Policy, Refusal};
+use crate::process::Process;
 use crate::settings::NodeSettings;
-use crate::{Policy, Refusal, listing, lock, offer, schema};
+use crate::{command, listing, offer, rules, schema};
 
 /// After a failed start a node is left alone for this many times as long as the attempt took, up to
 /// a limit.
-const PAUSE_FACTOR: u32 = 4;
-const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+const BACKOFF_FACTOR: u32 = 4;
+const MAX_BACKOFF: Duration = Duration::from_secs(60);
 
 pub(crate) struct Node {
     pub(crate) name: String,
@@ -25,17 +27,30 @@ pub(crate) struct Node {
     pub(crate) policy: Policy,
     pub(crate) folder: PathBuf,
     pub(crate) secrets: Secrets,
-    /// Held while the node is asked for its tools, so that it is started only once.
+    /// Set while the node is asked for its tools, so that it is started only once.
+    is_listing: AtomicBool,
     outage: Mutex<Option<Outage>>,
     /// Held only for an instant, so that `halt` never waits.
-    link: Mutex<Option<Arc<Link>>>,
+    connection: Mutex<Option<Arc<Connection>>>,
     processes: Mutex<Vec<Arc<Process>>>,
     halts: Arc<AtomicU64>,
+    /// Tells of each halt, and of the end of each listing.
+    changed: Notifier,
 }
 
 struct Outage {
     error: Error,
     until: Instant,
+}
+
+/// The right to ask a node for its tools. Unlike for a mutex, the wait for it can be cancelled.
+struct ListingGuard<'a>(&'a Node);
+
+impl Drop for ListingGuard<'_> {
+    fn drop(&mut self) {
+        self.0.is_listing.store(false, Ordering::SeqCst);
+        self.0.changed.notify();
+    }
 }
 
 impl Node {
@@ -46,19 +61,19 @@ impl Node {
         mut secrets: Secrets,
     ) -> Result<Self, Error> {
         settings.validate(name)?;
-        let (outage, link, processes, halts) = Default::default();
-        secrets.add(process::secrets(settings));
-        let (name, policy) = (name.into(), settings.policy());
+        secrets.add(command::secrets(settings));
         Ok(Self {
-            name,
+            name: name.into(),
             settings: settings.clone(),
-            policy,
+            policy: settings.policy(),
             folder,
             secrets,
-            outage,
-            link,
-            processes,
-            halts,
+            is_listing: AtomicBool::new(false),
+            outage: Mutex::default(),
+            connection: Mutex::default(),
+            processes: Mutex::default(),
+            halts: Arc::default(),
+            changed: Notifier::default(),
         })
     }
 
@@ -81,63 +96,44 @@ impl Node {
         let (_, tools) = self.declared(cancel)?;
         // In the allowlist's order: a name declared twice is shown once, and the prompt stays the
         // same.
-        let allowed = self
-            .policy
-            .allowlist()
-            .iter()
-            .filter_map(|name| tools.iter().find(|tool| tool.name == *name));
-        Ok(allowed
-            .map(|tool| {
-                offer::spec(
-                    &self.name,
-                    tool,
-                    self.settings.risk(&tool.name),
-                    &self.secrets,
-                )
-            })
-            .collect())
+        let mut specs = Vec::new();
+        for name in self.policy.allowlist() {
+            if let Some(tool) = tools.iter().find(|tool| tool.name == *name) {
+                let risk = self.settings.risk(name);
+                specs.push(offer::spec(&self.name, tool, risk, &self.secrets));
+            }
+        }
+        Ok(specs)
     }
 
     /// Applies the policy to the list that the node gives now, and returns the connection and its
     /// tool.
-    pub(crate) fn admit(&self, command: &str, cancel: &Cancel) -> Result<(Arc<Link>, Tool), Error> {
+    pub(crate) fn admit(
+        &self,
+        command: &str,
+        cancel: &Cancel,
+    ) -> Result<(Arc<Connection>, Tool), Error> {
         let mut declared = Err(Error::Cancelled);
         let verdict = self.policy.judge(command, || {
             declared = self.find(command, cancel);
             declared.is_ok()
         });
-        let name = &self.name;
-        Err(Error::new(match verdict {
-            Ok(()) | Err(Refusal::NotDeclared) => return declared,
-            Err(Refusal::Denied) => format!("{command:?} is in nodes.{name}.deny_commands"),
-            Err(Refusal::NotAllowlisted) if self.settings.platform.is_none() => {
-                format!(
-                    "{command:?} is not in nodes.{name}.allow_commands, and with no platform there are no defaults"
-                )
-            }
+        match verdict {
+            Ok(()) | Err(Refusal::NotDeclared) => declared,
+            Err(Refusal::Denied) => Err(rules::denied(&self.name, command).into()),
             Err(Refusal::NotAllowlisted) => {
-                format!(
-                    "{command:?} is not in nodes.{name}.allow_commands, nor a default of nodes.{name}.platform"
-                )
+                let has_platform = self.settings.platform.is_some();
+                Err(rules::not_allowed(&self.name, command, has_platform).into())
             }
-        }))
+        }
     }
 
-    fn find(&self, command: &str, cancel: &Cancel) -> Result<(Arc<Link>, Tool), Error> {
-        let (link, tools) = self.declared(cancel)?;
-        let missing = || {
-            Error::new(format!(
-                "the node {} has not declared {command:?} in its tool list",
-                self.name
-            ))
-        };
-        Ok((
-            link,
-            tools
-                .into_iter()
-                .find(|tool| tool.name == command)
-                .ok_or_else(missing)?,
-        ))
+    fn find(&self, command: &str, cancel: &Cancel) -> Result<(Arc<Connection>, Tool), Error> {
+        let (connection, tools) = self.declared(cancel)?;
+        match tools.into_iter().find(|tool| tool.name == command) {
+            Some(tool) => Ok((connection, tool)),
+            None => Err(rules::not_declared(&self.name, command).into()),
+        }
     }
 
     /// What the node's own cascade would ask about a call.
@@ -146,18 +142,19 @@ impl Node {
     /// operator has stated a platform, and with that vouched for the node being a Tollgate.
     pub(crate) fn questions(
         &self,
-        link: &Link,
+        connection: &Connection,
         tool: &Tool,
         call: &Call,
         cancel: &Cancel,
     ) -> Result<Vec<String>, Error> {
-        if self.settings.platform.is_none() || !link.tells_questions() {
+        if self.settings.platform.is_none() || !connection.tells_questions() {
             return Ok(Vec::new());
         }
         let cancel = self
             .or_halt(cancel)
             .or_after(self.settings.connect_timeout());
-        link.questions(&params(tool, call), &cancel)
+        connection
+            .questions(&params(tool, call), &cancel)
             .map_err(|error| self.unavailable(error))
     }
 
@@ -170,42 +167,25 @@ impl Node {
         cancel: &Cancel,
     ) -> Result<Output, Error> {
         // Again, since the list may have changed while a person thought it over.
-        let (link, tool) = self.admit(command, cancel)?;
-        let (name, mut params) = (&self.name, params(&tool, call));
+        let (connection, tool) = self.admit(command, cancel)?;
+        let mut params = params(&tool, call);
         if !approved.is_empty() {
             params
                 .meta
                 .get_or_insert_with(RequestMetaObject::new)
                 .insert("tollgate/approved".into(), approved.into());
         }
-        let result = link.call(params, &cancel.or_after(self.settings.timeout())).map_err(|error| {
-            let cause = match (error, cancel.check()) {
-                (_, Err(cancelled)) => return cancelled,
-                (Error::TimedOut, _) => {
-                    format!("no answer in {} s (nodes.{name}.timeout_secs)", self.settings.timeout().as_secs())
-                }
-                (error, _) => error.to_string(),
-            };
-            Error::new(format!("the call to the node {name} failed: {cause}. It may have run, and was not sent again"))
-        })?;
-        let text: String = result
-            .content
-            .iter()
-            .filter_map(|block| Some(block.as_text()?.text.as_str()))
-            .collect();
-        let mut clip = Clip::new(self.settings.max_output_bytes());
-        clip.push(self.secrets.redact(&text).as_bytes());
-        let mut text = clip.finish(
-            &format!("ask for less, or raise nodes.{name}.max_output_bytes"),
-            &self.secrets,
-        );
+        let result = connection
+            .call(params, &cancel.or_after(self.settings.timeout()))
+            .map_err(|error| self.call_failed(error, cancel))?;
+        let mut text = self.text_of(&result);
         if result.is_error != Some(true) {
             return Ok(Output::new(text));
         }
-        if link.tells_questions()
-            && self.settings.platform.is_none()
-            && text.contains("nobody to ask")
-        {
+        // Another Tollgate gives its reason only as text. This adds advice, and decides nothing.
+        let name = &self.name;
+        let had_nobody_to_ask = text.contains(&Answer::Nobody.to_string());
+        if had_nobody_to_ask && connection.tells_questions() && self.settings.platform.is_none() {
             text += &format!(
                 "\nWith nodes.{name}.platform stated, that node's questions are asked here."
             );
@@ -213,56 +193,80 @@ impl Node {
         Err(Error::new(format!("the node {name} reports: {text}")))
     }
 
+    /// A result's text, redacted and then clipped.
+    fn text_of(&self, result: &CallToolResult) -> String {
+        let blocks = result.content.iter().filter_map(|block| block.as_text());
+        let text: String = blocks.map(|block| block.text.as_str()).collect();
+        let mut clip = Clip::new(self.settings.max_output_bytes());
+        clip.push(self.secrets.redact(&text).as_bytes());
+        let advice = format!(
+            "ask for less, or raise nodes.{}.max_output_bytes",
+            self.name
+        );
+        clip.finish(&advice, &self.secrets)
+    }
+
+    fn call_failed(&self, error: Error, cancel: &Cancel) -> Error {
+        if let Err(cancelled) = cancel.check() {
+            return cancelled;
+        }
+        let name = &self.name;
+        let seconds = self.settings.timeout().as_secs();
+        let cause = match error {
+            Error::TimedOut => format!("no answer in {seconds} s (nodes.{name}.timeout_secs)"),
+            error => error.to_string(),
+        };
+        Error::new(format!(
+            "the call to the node {name} failed: {cause}. It may have run, and was not sent again"
+        ))
+    }
+
     /// The node's tool list as it is now. It is never kept: not every server says when its list
     /// changes.
-    pub(crate) fn declared(&self, cancel: &Cancel) -> Result<(Arc<Link>, Vec<Tool>), Error> {
+    pub(crate) fn declared(&self, cancel: &Cancel) -> Result<(Arc<Connection>, Vec<Tool>), Error> {
         let cancel = self.or_halt(cancel);
         let attempt = || cancel.or_after(self.settings.connect_timeout());
-        let mut outage = self.turn(&cancel)?;
-        let link = lock(&self.link).clone();
-        if let Some(link) = link {
+        let _listing = self.begin_listing(&cancel)?;
+        let connection = lock(&self.connection).clone();
+        if let Some(connection) = connection {
             // Listing does no harm, so it may be tried again on a new connection.
-            if let Ok(tools) = link.tools(&attempt()) {
-                return Ok((link, tools));
+            if let Ok(tools) = connection.tools(&attempt()) {
+                return Ok((connection, tools));
             }
             cancel.check()?;
-            lock(&self.link).take();
+            lock(&self.connection).take();
         }
-        if let Some(outage) = outage
-            .as_ref()
-            .filter(|outage| Instant::now() < outage.until)
+        if let Some(outage) = &*lock(&self.outage)
+            && Instant::now() < outage.until
         {
             return Err(outage.error.clone());
         }
         let start = Instant::now();
-        self.connect(&attempt()).or_else(|error| {
-            cancel.check()?;
-            let (error, pause) = (
-                self.unavailable(error),
-                LONGEST_PAUSE.min(start.elapsed() * PAUSE_FACTOR),
-            );
-            *outage = Some(Outage {
-                error: error.clone(),
-                until: Instant::now() + pause,
-            });
-            Err(error)
+        let error = match self.connect(&attempt()) {
+            Ok(connected) => return Ok(connected),
+            Err(error) => self.unavailable(error),
+        };
+        cancel.check()?;
+        let backoff = MAX_BACKOFF.min(start.elapsed() * BACKOFF_FACTOR);
+        *lock(&self.outage) = Some(Outage {
+            error: error.clone(),
+            until: Instant::now() + backoff,
+        });
+        Err(error)
+    }
+
+    fn begin_listing(&self, cancel: &Cancel) -> Result<ListingGuard<'_>, Error> {
+        wait_for(&self.changed, cancel, || {
+            let was_taken = self.is_listing.swap(true, Ordering::SeqCst);
+            if was_taken {
+                return None;
+            }
+            Some(ListingGuard(self))
         })
     }
 
-    fn turn(&self, cancel: &Cancel) -> Result<MutexGuard<'_, Option<Outage>>, Error> {
-        loop {
-            match self.outage.try_lock() {
-                Ok(turn) => return Ok(turn),
-                Err(TryLockError::Poisoned(turn)) => return Ok(turn.into_inner()),
-                Err(TryLockError::WouldBlock) => {
-                    tollgate_sync::sleep(Duration::from_millis(2), cancel)?
-                }
-            }
-        }
-    }
-
-    fn connect(&self, cancel: &Cancel) -> Result<(Arc<Link>, Vec<Tool>), Error> {
-        let link = Arc::new(Link::open(
+    fn connect(&self, cancel: &Cancel) -> Result<(Arc<Connection>, Vec<Tool>), Error> {
+        let connection = Arc::new(Connection::open(
             &self.name,
             &self.settings,
             &self.folder,
@@ -270,45 +274,44 @@ impl Node {
             cancel,
         )?);
         lock(&self.processes).retain(|process| !process.has_ended());
-        lock(&self.processes).push(Arc::clone(&link.process));
-        let tools = link.tools(cancel)?;
-        *lock(&self.link) = Some(Arc::clone(&link));
-        Ok((link, tools))
+        lock(&self.processes).push(Arc::clone(&connection.process));
+        let tools = connection.tools(cancel)?;
+        *lock(&self.connection) = Some(Arc::clone(&connection));
+        Ok((connection, tools))
     }
 
     fn unavailable(&self, error: Error) -> Error {
-        let name = &self.name;
-        let cause = if error == Error::TimedOut {
-            self.settings.no_answer(name)
-        } else {
-            error.to_string()
+        let cause = match error {
+            Error::TimedOut => Error::new(self.settings.no_answer(&self.name)),
+            error => error,
         };
-        Error::new(format!(
-            "the node {name} (nodes.{name}.command) is unavailable: {cause}"
-        ))
+        rules::unavailable(&self.name, &cause).into()
     }
 
     /// `cancel`, also cancelled by the next halt.
     fn or_halt(&self, cancel: &Cancel) -> Cancel {
-        let (halts, before) = (Arc::clone(&self.halts), self.halts.load(Ordering::SeqCst));
-        cancel.or_when(move || halts.load(Ordering::SeqCst) != before)
+        let halts = Arc::clone(&self.halts);
+        let before = halts.load(Ordering::SeqCst);
+        let has_halted = move || halts.load(Ordering::SeqCst) != before;
+        cancel.or_when(self.changed.when(has_halted))
     }
 
     /// Hangs up, which puts a Tollgate node's hardware in its safe state. The next call connects
     /// again.
     pub(crate) fn halt(&self) {
         self.halts.fetch_add(1, Ordering::SeqCst);
-        if let Some(link) = lock(&self.link).take() {
-            link.close();
+        self.changed.notify();
+        if let Some(connection) = lock(&self.connection).take() {
+            connection.close();
         }
     }
 
     /// After a halt, waits for the node to end, so that it has closed its files by the time we
     /// exit.
     pub(crate) fn wait(&self) {
-        lock(&self.processes)
-            .iter()
-            .for_each(|process| process.wait());
+        for process in lock(&self.processes).iter() {
+            process.wait();
+        }
     }
 }
 

@@ -4,21 +4,16 @@ use rmcp::model::Tool;
 use tollgate_kernel::{Redactor, Risk, Spec, digest};
 use tollgate_text::{Secrets, visible};
 
+use crate::identifier::{MAX_NAME_BYTES, fits_a_name};
 use crate::{listing, schema};
 
-/// The longest name of a tool or a parameter that the model APIs take.
-pub(crate) const NAME_BYTES: usize = 64;
-const DESCRIPTION_CHARS: usize = 1024;
-
-pub(crate) fn fits_a_name(character: char) -> bool {
-    character.is_ascii_alphanumeric() || matches!(character, '_' | '-')
-}
+const MAX_DESCRIPTION_CHARS: usize = 1024;
 
 /// `node__command`. One that a model API would refuse is mended, and a digest keeps it apart from
 /// its like.
 pub(crate) fn name(node: &str, command: &str) -> String {
     let name = format!("{node}__{command}");
-    if name.len() <= NAME_BYTES && name.chars().all(fits_a_name) {
+    if name.len() <= MAX_NAME_BYTES && name.chars().all(fits_a_name) {
         return name;
     }
     let mended = name.replace(|character| !fits_a_name(character), "_");
@@ -28,7 +23,7 @@ pub(crate) fn name(node: &str, command: &str) -> String {
 /// The hints come from `risk`, which is the operator's word. The node's own are not trusted.
 pub(crate) fn spec(node: &str, tool: &Tool, risk: Risk, secrets: &Secrets) -> Spec {
     let description = secrets.redact(tool.description.as_deref().unwrap_or_default());
-    let description = shorten(&visible(&description), DESCRIPTION_CHARS);
+    let description = shorten(&visible(&description), MAX_DESCRIPTION_CHARS);
     let (schema, _) = schema::mend(listing::schema(tool));
     let spec = Spec::new(name(node, &tool.name), description, schema);
     if risk == Risk::Low {
@@ -38,9 +33,9 @@ pub(crate) fn spec(node: &str, tool: &Tool, risk: Risk, secrets: &Secrets) -> Sp
     }
 }
 
-pub(crate) fn shorten(text: &str, most: usize) -> String {
-    if text.chars().count() > most {
-        format!("{text:.0$}…", most - 1)
+pub(crate) fn shorten(text: &str, max_chars: usize) -> String {
+    if text.chars().count() > max_chars {
+        format!("{text:.0$}…", max_chars - 1)
     } else {
         text.into()
     }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use tollgate_kernel::{Error, Risk};
 
-use crate::Policy;
+use crate::policy::Policy;
 
 /// The nodes, by name.
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -121,11 +121,12 @@ impl NodeSettings {
     }
 
     pub(crate) fn validate(&self, name: &str) -> Result<(), Error> {
-        let plain = name.chars().all(crate::offer::fits_a_name)
+        let plain = name.chars().all(crate::identifier::fits_a_name)
             && name.starts_with(|c: char| c.is_ascii_alphabetic());
         if !plain || name.len() > 24 || name.contains("__") || name.ends_with('_') {
             return Err(Error::new(format!(
-                "the node name {name:?} must be a letter and up to 23 more letters, digits, - or single inner _"
+                "the node name {name:?} must be a letter and up to 23 more letters, digits, \
+                 - or single inner _"
             )));
         }
         if self.command.first().is_none_or(String::is_empty) {

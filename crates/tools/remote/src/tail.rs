@@ -16,7 +16,7 @@ impl Tail {
     }
 
     /// One line, or `None` if there is nothing to show.
-    pub(crate) fn last_words(&self, secrets: &Secrets) -> Option<String> {
+    pub(crate) fn one_line(&self, secrets: &Secrets) -> Option<String> {
         let end = self.0.len();
         let shown = secrets.redact_part(&self.0, end.saturating_sub(SHOWN_BYTES)..end);
         let line = String::from_utf8_lossy(&shown)

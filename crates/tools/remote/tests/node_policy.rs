@@ -35,23 +35,31 @@ fn commands() -> impl Strategy<Value = BTreeSet<String>> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(6), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(6),
+        failure_persistence: None,
+        ..Default::default()
+    })]
 
     #[test]
     fn inv_deny_wins(defaults in commands(), allow in commands(), deny in commands()) {
         let policy = Policy::new(&defaults, &allow, &deny);
         for command in &deny {
             prop_assert!(!policy.allowlist().contains(command));
-            prop_assert_eq!(policy.judge(command, || panic!("the node was asked")), Err(Refusal::Denied));
+            let verdict = policy.judge(command, || panic!("the node was asked"));
+            prop_assert_eq!(verdict, Err(Refusal::Denied));
         }
     }
 
     #[test]
-    fn inv_allowed_implies_declared(defaults in commands(), allow in commands(), deny in commands(), declared in commands()) {
+    fn inv_allowed_implies_declared(
+        defaults in commands(), allow in commands(), deny in commands(), declared in commands(),
+    ) {
         let policy = Policy::new(&defaults, &allow, &deny);
         for command in COMMANDS {
             let allowed = policy.judge(command, || declared.contains(command)).is_ok();
-            prop_assert_eq!(allowed, declared.contains(command) && policy.allowlist().contains(command));
+            let listed = policy.allowlist().contains(command);
+            prop_assert_eq!(allowed, declared.contains(command) && listed);
         }
     }
 
@@ -59,7 +67,8 @@ proptest! {
     fn inv_must_be_allowlisted(defaults in commands(), allow in commands(), deny in commands()) {
         let policy = Policy::new(&defaults, &allow, &deny);
         for command in COMMANDS {
-            let listed = (defaults.contains(command) || allow.contains(command)) && !deny.contains(command);
+            let listed = (defaults.contains(command) || allow.contains(command))
+                && !deny.contains(command);
             prop_assert_eq!(policy.allowlist().contains(command), listed);
             prop_assert!(listed || policy.judge(command, || panic!("the node was asked")).is_err());
         }

@@ -12,8 +12,10 @@ const MAX_ENTRIES: usize = 1000;
 
 /// Whether git may track files under `path`.
 pub(crate) fn may_track(host: &Host, path: &Path) -> bool {
-    let is_around = matches!(&host.repository, Some(ExternalRepository::Enclosing { top, .. }) if path.starts_with(top));
-    is_around || host.writable.holds(path)
+    match &host.repository {
+        Some(ExternalRepository::Enclosing { top, .. }) if path.starts_with(top) => true,
+        _ => host.writable.holds(path),
+    }
 }
 
 /// The forbidden files, and those in forbidden folders, without Tollgate's own.
@@ -26,16 +28,12 @@ pub(crate) fn forbidden_files(host: &Host) -> Vec<PathBuf> {
     let mut paths: Vec<PathBuf> = forbidden.map(Path::to_owned).collect();
     let mut next = 0;
     while let Some(path) = paths.get(next) {
-        let entries = (!path.is_symlink()).then(|| path.read_dir().ok()).flatten();
-        let room = MAX_ENTRIES.saturating_sub(paths.len());
-        paths.extend(
-            entries
-                .into_iter()
-                .flatten()
-                .flatten()
-                .take(room)
-                .map(|entry| entry.path()),
-        );
+        if !path.is_symlink()
+            && let Ok(entries) = path.read_dir()
+        {
+            let room = MAX_ENTRIES.saturating_sub(paths.len());
+            paths.extend(entries.flatten().take(room).map(|entry| entry.path()));
+        }
         next += 1;
     }
     paths.retain(|path| path.symlink_metadata().is_ok_and(|found| found.is_file()));

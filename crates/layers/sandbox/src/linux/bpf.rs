@@ -8,6 +8,11 @@ use std::collections::BTreeMap;
 
 use libc::{BPF_ABS, BPF_ALU, BPF_AND, BPF_JEQ, BPF_JGE, BPF_JMP, BPF_LD, BPF_RET, c_long};
 
+// The fields of the kernel's `seccomp_data`.
+const CALL_OFFSET: u32 = 0;
+const ARCHITECTURE_OFFSET: u32 = 4;
+const ARGUMENTS_OFFSET: u32 = 16;
+
 /// The kernel's `sock_filter`.
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(C)]
@@ -42,7 +47,7 @@ pub(super) struct Test {
 /// A test of an argument's low half, which is all that the kernel reads of an `int`.
 pub(super) const fn is(argument: u32, value: i32) -> Test {
     Test {
-        offset: 16 + 8 * argument,
+        offset: ARGUMENTS_OFFSET + 8 * argument,
         mask: u32::MAX,
         value: value.cast_unsigned(),
     }
@@ -70,9 +75,9 @@ pub(super) struct Filter(BTreeMap<c_long, Program>);
 
 impl Filter {
     pub(super) fn always(&mut self, calls: &[c_long], answer: Answer) {
-        calls
-            .iter()
-            .for_each(|&call| self.depending(call, &[], answer));
+        for &call in calls {
+            self.depending(call, &[], answer);
+        }
     }
 
     /// The first case whose tests all hold gives the answer.
@@ -84,13 +89,13 @@ impl Filter {
     ) {
         let mut program = Vec::new();
         for (tests, answer) in cases {
-            let mut case = vec![give(*answer)];
+            let mut case = vec![ret(*answer)];
             for test in tests.iter().rev() {
-                let mask = (test.mask != u32::MAX).then(|| plain(BPF_ALU | BPF_AND, test.mask));
+                let mask = (test.mask != u32::MAX).then(|| statement(BPF_ALU | BPF_AND, test.mask));
                 // A case has a few tests, so the jump past it is short.
                 let compare = Instruction {
                     if_false: case.len() as u8,
-                    ..plain(BPF_JMP | BPF_JEQ, test.value)
+                    ..statement(BPF_JMP | BPF_JEQ, test.value)
                 };
                 case.splice(
                     ..0,
@@ -99,29 +104,29 @@ impl Filter {
             }
             program.extend(case);
         }
-        program.push(give(otherwise));
+        program.push(ret(otherwise));
         self.0.insert(call, program);
     }
 
     /// Calls from `first_unknown` up are reported missing. One for another architecture ends the
     /// process.
     pub(super) fn assemble(self, architecture: u32, first_unknown: c_long) -> Program {
-        let mut starts = BTreeMap::from([(0, vec![give(ALLOW)])]);
-        starts.extend(self.0.keys().map(|call| (call + 1, vec![give(ALLOW)])));
+        let mut starts = BTreeMap::from([(0, vec![ret(ALLOW)])]);
+        starts.extend(self.0.keys().map(|call| (call + 1, vec![ret(ALLOW)])));
         starts.extend(self.0);
-        starts.insert(first_unknown, vec![give(fail(libc::ENOSYS))]);
+        starts.insert(first_unknown, vec![ret(fail(libc::ENOSYS))]);
         let mut ranges: Vec<(c_long, Program)> = starts.into_iter().collect();
         ranges.dedup_by(|later, earlier| later.1 == earlier.1);
         let native = Instruction {
             if_true: 1,
-            ..plain(BPF_JMP | BPF_JEQ, architecture)
+            ..statement(BPF_JMP | BPF_JEQ, architecture)
         };
         [
             vec![
-                load(4),
+                load(ARCHITECTURE_OFFSET),
                 native,
-                give(Answer(libc::SECCOMP_RET_KILL_PROCESS)),
-                load(0),
+                ret(Answer(libc::SECCOMP_RET_KILL_PROCESS)),
+                load(CALL_OFFSET),
             ],
             search(&ranges),
         ]
@@ -132,7 +137,8 @@ impl Filter {
 fn search(ranges: &[(c_long, Program)]) -> Program {
     match ranges.split_at(ranges.len() / 2) {
         (lower @ [_, ..], upper @ [(start, _), ..]) => {
-            let (lower, compare) = (search(lower), plain(BPF_JMP | BPF_JGE, *start as u32));
+            let lower = search(lower);
+            let compare = statement(BPF_JMP | BPF_JGE, *start as u32);
             let branch = match u8::try_from(lower.len()) {
                 Ok(if_true) => vec![Instruction { if_true, ..compare }],
                 Err(_) => vec![
@@ -140,7 +146,7 @@ fn search(ranges: &[(c_long, Program)]) -> Program {
                         if_false: 1,
                         ..compare
                     },
-                    plain(BPF_JMP, lower.len() as u32),
+                    statement(BPF_JMP, lower.len() as u32),
                 ],
             };
             [branch, lower, search(upper)].concat()
@@ -153,7 +159,7 @@ fn search(ranges: &[(c_long, Program)]) -> Program {
     }
 }
 
-const fn plain(code: u32, value: u32) -> Instruction {
+const fn statement(code: u32, value: u32) -> Instruction {
     Instruction {
         code: code as u16,
         if_true: 0,
@@ -163,21 +169,20 @@ const fn plain(code: u32, value: u32) -> Instruction {
 }
 
 const fn load(offset: u32) -> Instruction {
-    plain(BPF_LD | BPF_ABS, offset)
+    statement(BPF_LD | BPF_ABS, offset)
 }
 
-const fn give(answer: Answer) -> Instruction {
-    plain(BPF_RET, answer.0)
+const fn ret(answer: Answer) -> Instruction {
+    statement(BPF_RET, answer.0)
 }
 
 /// The program as bubblewrap reads it.
 pub(super) fn bytes(program: &Program) -> Vec<u8> {
-    let encode = |one: &Instruction| {
-        one.code
-            .to_ne_bytes()
-            .into_iter()
-            .chain([one.if_true, one.if_false])
-            .chain(one.value.to_ne_bytes())
-    };
-    program.iter().flat_map(encode).collect()
+    let mut bytes = Vec::new();
+    for instruction in program {
+        bytes.extend(instruction.code.to_ne_bytes());
+        bytes.extend([instruction.if_true, instruction.if_false]);
+        bytes.extend(instruction.value.to_ne_bytes());
+    }
+    bytes
 }

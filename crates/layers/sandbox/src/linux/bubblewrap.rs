@@ -9,21 +9,22 @@ use std::path::{Path, PathBuf};
 use rustix::fs::OFlags;
 use rustix::io::Errno;
 use tollgate_kernel::Error;
+use tollgate_process::Command;
 
-use super::git::GitConfig;
+use super::git_config::GitConfig;
 use super::listeners::Listeners;
+use super::memfd::memory_file;
 use super::pins::Pins;
+use super::profile::{Profile, adapt_environment};
 use super::seccomp::Policy;
-use super::survey::Survey;
 use super::view::{self, Access, View};
-use super::{Setup, bpf};
-use crate::environment::Environment;
+use super::{bpf, repository};
 use crate::host::{Host, Mode};
-use crate::run::{Finished, Job, Spawn};
-use crate::secrecy::StandIn;
+use crate::job::{Completed, Job};
+use crate::secrecy::Substitute;
 
 /// Each costs a descriptor. Any further secret file is closed instead.
-const MAX_STAND_INS: usize = 256;
+const MAX_SUBSTITUTES: usize = 256;
 
 pub(super) struct Bubblewrap {
     program: PathBuf,
@@ -49,16 +50,16 @@ impl Bubblewrap {
         &self,
         host: &Host,
         job: &Job<'_>,
-        survey: &Survey,
-    ) -> Result<Finished, Error> {
-        let mut view = survey.view(host.rules.forbidden());
-        super::repository::keep_linked_work_trees(host, &mut view);
+        profile: &Profile,
+    ) -> Result<Completed, Error> {
+        let mut view = profile.view(host.rules.forbidden());
+        repository::keep_linked_work_trees(host, &mut view);
         let _pins = if job.mode == Mode::Writer {
             Pins::place(&mut view)?
         } else {
             Pins::default()
         };
-        let stand_ins = super::conceal_secrets(job, &mut view);
+        let substitutes = view.conceal_secrets(job);
         // Where /tmp is the host's own, the private folder is the other one that every program
         // knows.
         let scratch = Path::new(if view.access(Path::new("/tmp")) == Access::Hidden {
@@ -66,22 +67,19 @@ impl Bubblewrap {
         } else {
             "/dev/shm"
         });
-        let mut inner = job.spawn(host, scratch)?;
-        super::adapt(&mut inner.environment, scratch);
+        let mut inner = job.command(host, scratch)?;
+        adapt_environment(&mut inner.environment, scratch);
 
-        let mut options = Options::default();
-        let fault = |error| Error::new(format!("cannot prepare bubblewrap: {error}"));
-        options
-            .isolate(host, job.mode, survey, &view)
-            .map_err(fault)?;
-        options
-            .mount(host, &view, scratch, &survey.git)
-            .map_err(fault)?;
-        options.cover(&stand_ins).map_err(fault)?;
-        job.run(
-            &options.wrap(&self.program, inner).map_err(fault)?,
-            &host.settings,
-        )
+        let wrap = || {
+            let mut options = Options::default();
+            options.isolate(host, job.mode, profile, &view)?;
+            options.mount(host, &view, scratch, &profile.git)?;
+            options.cover(&substitutes)?;
+            options.wrap(&self.program, inner)
+        };
+        let command =
+            wrap().map_err(|error| Error::new(format!("cannot prepare bubblewrap: {error}")))?;
+        job.run(command, &host.settings)
     }
 }
 
@@ -95,13 +93,15 @@ struct Options {
 
 impl Options {
     fn add(&mut self, option: &str, values: &[&dyn AsRef<OsStr>]) {
-        for word in [option.as_ref()]
-            .into_iter()
-            .chain(values.iter().map(|value| value.as_ref()))
-        {
-            self.words.extend(word.as_encoded_bytes());
-            self.words.push(0);
+        self.add_word(option.as_ref());
+        for value in values {
+            self.add_word(value.as_ref());
         }
+    }
+
+    fn add_word(&mut self, word: &OsStr) {
+        self.words.extend(word.as_encoded_bytes());
+        self.words.push(0);
     }
 
     /// Hands a descriptor to bubblewrap, which closes it before the command starts.
@@ -112,10 +112,16 @@ impl Options {
     }
 
     fn pass_bytes(&mut self, bytes: &[u8]) -> io::Result<String> {
-        Ok(self.pass(super::memory_file(bytes)?.into()))
+        Ok(self.pass(memory_file(bytes)?.into()))
     }
 
-    fn isolate(&mut self, host: &Host, mode: Mode, survey: &Survey, view: &View) -> io::Result<()> {
+    fn isolate(
+        &mut self,
+        host: &Host,
+        mode: Mode,
+        profile: &Profile,
+        view: &View,
+    ) -> io::Result<()> {
         for option in [
             "--unshare-pid",
             "--unshare-ipc",
@@ -126,9 +132,10 @@ impl Options {
             self.add(option, &[]);
         }
         self.add("--cap-drop", &[&"ALL"]);
-        match survey.privileges.is_empty() {
-            true => self.add("--unshare-user-try", &[]),
-            false => self.add("--cap-add", &[&"CAP_DAC_OVERRIDE"]),
+        if profile.privileges.is_empty() {
+            self.add("--unshare-user-try", &[]);
+        } else {
+            self.add("--cap-add", &[&"CAP_DAC_OVERRIDE"]);
         }
         let online = host.has_network(mode);
         if !online {
@@ -178,58 +185,58 @@ impl Options {
                 sealed.push(around.into());
             }
         }
-        let ours = |path: &Path| path == top || path == "/dev" || path.starts_with("/proc");
-        for (path, access) in view.entries().filter(|(path, _)| !ours(path)) {
-            match (access, path.symlink_metadata()) {
-                (Access::Hidden, Ok(found)) if found.is_dir() => {
-                    // It lists as empty, but asking for a file in it is refused. Git would take a
-                    // missing one for deleted.
-                    let bare = || {
-                        !view
-                            .entries()
-                            .any(|(inner, _)| inner != path && inner.starts_with(path))
-                    };
-                    if crate::git::may_track(host, path) && bare() {
-                        self.add("--perms", &[&"0444"]);
-                    }
-                    self.add("--tmpfs", &[&path]);
-                    sealed.push(path.into());
-                }
-                // Devices do not work in such a mount, so opening it is refused.
-                (Access::Hidden, Ok(found)) if !found.is_symlink() => {
-                    self.add("--ro-bind", &[&"/dev/null", &path])
-                }
-                (Access::Hidden, _) => {}
-                (access, _) => self.show(view, path, access)?,
+        for (path, access) in view.entries().filter(|(path, _)| !is_mounted_anew(path)) {
+            match access {
+                Access::Hidden => self.hide(host, view, path, &mut sealed),
+                _ => self.show(view, path, access)?,
             }
         }
-        for (link, target) in view
-            .links
-            .iter()
-            .filter(|(link, _)| !ours(link) && !link.starts_with("/dev"))
-        {
-            if view.access(link) == Access::Hidden
-                && link
-                    .parent()
-                    .is_some_and(|up| view.access(up) == Access::Hidden)
-            {
-                self.add("--symlink", &[target, link]);
-            }
-        }
+        self.recreate_links(view);
         for (name, text) in git.files_in(scratch) {
             let text = self.pass_bytes(text.as_bytes())?;
             self.add("--file", &[&text, &scratch.join(name)]);
         }
         // For root, /proc/sys would be writable even without privileges.
-        sealed
-            .iter()
-            .for_each(|path| self.add("--remount-ro", &[path]));
+        for path in &sealed {
+            self.add("--remount-ro", &[path]);
+        }
         Ok(())
     }
 
-    fn cover(&mut self, stand_ins: &[StandIn]) -> io::Result<()> {
-        for (number, file) in stand_ins.iter().enumerate() {
-            if file.is_secret && number >= MAX_STAND_INS {
+    /// Mounts something empty on `path`. A folder is added to those that are to be `sealed`.
+    fn hide(&mut self, host: &Host, view: &View, path: &Path, sealed: &mut Vec<PathBuf>) {
+        let Ok(found) = path.symlink_metadata() else {
+            return;
+        };
+        if found.is_dir() {
+            // It lists as empty, but asking for a file in it is refused. Git would take a missing
+            // one for deleted.
+            let is_inside = |(inner, _): (&Path, Access)| inner != path && inner.starts_with(path);
+            if crate::git::may_track(host, path) && !view.entries().any(is_inside) {
+                self.add("--perms", &[&"0444"]);
+            }
+            self.add("--tmpfs", &[&path]);
+            sealed.push(path.into());
+        } else if !found.is_symlink() {
+            // Devices do not work in such a mount, so opening it is refused.
+            self.add("--ro-bind", &[&"/dev/null", &path]);
+        }
+    }
+
+    /// Makes the links that lead into the view, and that no mount has brought along.
+    fn recreate_links(&mut self, view: &View) {
+        for (link, target) in &view.links {
+            let is_missing =
+                view.access(link) == Access::Hidden && view.access_above(link) == Access::Hidden;
+            if is_missing && !is_mounted_anew(link) && !link.starts_with("/dev") {
+                self.add("--symlink", &[target, link]);
+            }
+        }
+    }
+
+    fn cover(&mut self, substitutes: &[Substitute]) -> io::Result<()> {
+        for (number, file) in substitutes.iter().enumerate() {
+            if file.is_secret && number >= MAX_SUBSTITUTES {
                 self.add("--ro-bind", &[&"/dev/null", &file.path]);
                 continue;
             }
@@ -243,9 +250,7 @@ impl Options {
 
     /// Mounts what was opened here, so that a link swapped in meanwhile leads nowhere.
     fn show(&mut self, view: &View, path: &Path, access: Access) -> io::Result<()> {
-        let enclosed = path
-            .parent()
-            .is_some_and(|above| view.access(above) != Access::Hidden);
+        let enclosed = view.access_above(path) != Access::Hidden;
         // A copy of a small file costs less than a mount.
         let copied =
             access == Access::Read && !enclosed && path.starts_with("/etc") && path.is_file();
@@ -266,29 +271,22 @@ impl Options {
     }
 
     /// bubblewrap itself runs outside, so the command's variables reach it only as options.
-    fn wrap(mut self, program: &Path, inner: Spawn) -> io::Result<Spawn> {
-        inner
-            .environment
-            .iter()
-            .for_each(|(name, value)| self.add("--setenv", &[name, value]));
+    fn wrap(mut self, program: &Path, inner: Command) -> io::Result<Command> {
+        for (name, value) in &inner.environment {
+            self.add("--setenv", &[name, value]);
+        }
         self.add("--chdir", &[&inner.folder]);
         let words = std::mem::take(&mut self.words);
-        let argv = [
-            "bwrap".into(),
-            "--args".into(),
-            self.pass_bytes(&words)?,
-            "--".into(),
-        ]
-        .map(OsString::from);
-        Ok(Spawn {
-            program: program.to_owned(),
-            argv: argv.into_iter().chain(inner.argv).collect(),
-            environment: Environment::new(),
-            folder: "/".into(),
-            setup: Setup {
-                inherit: self.files,
-                restraints: None,
-            },
-        })
+        let descriptor = self.pass_bytes(&words)?;
+        let mut argv = Vec::from(["bwrap", "--args", &descriptor, "--"].map(OsString::from));
+        argv.extend(inner.argv);
+        let mut command = Command::new(program.to_owned(), argv);
+        command.inherit = self.files;
+        Ok(command)
     }
+}
+
+/// Whether the command gets its own, whatever the view says.
+fn is_mounted_anew(path: &Path) -> bool {
+    path == "/" || path == "/dev" || path.starts_with("/proc")
 }

@@ -1,21 +1,42 @@
 //! The Landlock backend. It needs no other program and no namespaces, but it cannot hide anything.
 
 use std::path::Path;
-use std::sync::PoisonError;
 
 use landlock::ABI;
 use tollgate_kernel::Error;
+use tollgate_sync::lock;
 
-use super::bpf::Program;
 use super::open_redirect;
-use super::restraints::{Restraints, landlock_version};
-use super::ruleset::Ruleset;
+use super::profile::{Profile, adapt_environment};
+use super::restrictions::{Restrictions, landlock_version};
+use super::ruleset::{Prepared, Ruleset};
 use super::seccomp::Policy;
-use super::survey::Survey;
 use super::view::{Access, View};
 use crate::host::{Host, Mode};
-use crate::run::{Finished, Job};
+use crate::job::{Completed, Job};
 use crate::scratch::Scratch;
+
+/// What no version of Landlock does.
+const GAPS: [&str; 3] = [
+    "a command that may write can change modes and times outside",
+    "a command can see which paths exist, and the command lines of other processes",
+    "/tmp, /dev/shm and pseudo-terminals are closed, so Python's multiprocessing pools fail",
+];
+/// Each with the first version that no longer has it.
+const OLD_GAPS: [(ABI, &str); 3] = [
+    (
+        ABI::V2,
+        "this kernel refuses to link or rename a file into another folder",
+    ),
+    (
+        ABI::V6,
+        "this kernel lets a command signal your other processes, tollgate among them",
+    ),
+    (
+        ABI::V9,
+        "on this kernel, Unix sockets work only as connected pairs",
+    ),
+];
 
 pub(super) struct Landlock {
     version: i32,
@@ -42,96 +63,74 @@ impl Landlock {
     }
 
     pub(super) fn describe(&self) -> Vec<String> {
-        let gaps = [
-            (
-                true,
-                "a command that may write can change modes and times outside",
-            ),
-            (
-                true,
-                "a command can see which paths exist, and the command lines of other processes",
-            ),
-            (
-                true,
-                "/tmp, /dev/shm and pseudo-terminals are closed, so Python's multiprocessing pools fail",
-            ),
-            (
-                self.abi() < ABI::V2,
-                "this kernel refuses to link or rename a file into another folder",
-            ),
-            (
-                self.abi() < ABI::V6,
-                "this kernel lets a command signal your other processes, tollgate among them",
-            ),
-            (
-                self.abi() < ABI::V9,
-                "on this kernel, Unix sockets work only as connected pairs",
-            ),
-        ];
-        let gaps = gaps
-            .into_iter()
-            .filter(|(applies, _)| *applies)
-            .map(|(_, gap)| gap.into());
-        [format!(
+        let title = format!(
             "landlock (ABI {}) with seccomp, the weaker backend:",
             self.version
-        )]
-        .into_iter()
-        .chain(gaps)
-        .collect()
+        );
+        let mut lines = vec![title];
+        lines.extend(GAPS.map(String::from));
+        for (closed_in, gap) in OLD_GAPS {
+            if self.abi() < closed_in {
+                lines.push(gap.into());
+            }
+        }
+        lines
     }
 
     pub(super) fn run(
         &self,
         host: &Host,
         job: &Job<'_>,
-        survey: &Survey,
-    ) -> Result<Finished, Error> {
+        profile: &Profile,
+    ) -> Result<Completed, Error> {
         let closed = host
             .rules
             .forbidden()
             .filter(|path| job.mode == Mode::Reader || !can_be_created(host, path));
-        let mut view = survey.view(closed.chain(host.rules.controls()));
-        let stand_ins = super::conceal_secrets(job, &mut view);
-        stand_ins
-            .iter()
-            .filter(|file| file.is_secret)
-            .for_each(|file| view.hide(&file.path));
-        let spare = || survey.spare.lock().unwrap_or_else(PoisonError::into_inner);
-        let reused = spare()
-            .take()
-            .filter(|cell| cell.view == view && cell.ruleset.is_current());
-        let cell = reused.map_or_else(|| self.prepare(host, job.mode, survey, view), Ok)?;
-        let mut spawn = job.spawn(host, cell.scratch.path())?;
-        super::adapt(&mut spawn.environment, cell.git.path());
-        spawn.setup.restraints = Some(Restraints {
-            ruleset: cell.ruleset.file.try_clone().map_err(Error::new)?,
-            filter: cell.filter.clone(),
-            privileges: survey.privileges,
-        });
-        let finished =
-            open_redirect::while_running(&stand_ins, || job.run(&spawn, &host.settings))?;
-        if cell.scratch.empty().is_ok() {
-            *spare() = Some(cell);
+        let mut view = profile.view(closed.chain(host.rules.controls()));
+        let substitutes = view.conceal_secrets(job);
+        for file in substitutes.iter().filter(|file| file.is_secret) {
+            view.hide(&file.path);
         }
-        Ok(finished)
+        let last = lock(&profile.reusable).take();
+        let prepared = match last {
+            Some(last) if last.view == view && last.ruleset.is_current() => last,
+            _ => self.prepare(host, job.mode, profile, view)?,
+        };
+
+        let mut command = job.command(host, prepared.scratch.path())?;
+        adapt_environment(&mut command.environment, prepared.git.path());
+        let restrictions = Restrictions {
+            ruleset: prepared.ruleset.file.try_clone().map_err(Error::new)?,
+            filter: prepared.filter.clone(),
+            privileges: profile.privileges,
+        };
+        restrictions.impose_on(&mut command);
+        let completed =
+            open_redirect::while_running(&substitutes, || job.run(command, &host.settings))?;
+
+        if prepared.scratch.empty().is_ok() {
+            *lock(&profile.reusable) = Some(prepared);
+        }
+        Ok(completed)
     }
 
     fn prepare(
         &self,
         host: &Host,
         mode: Mode,
-        survey: &Survey,
+        profile: &Profile,
         wanted: View,
-    ) -> Result<Cell, Error> {
+    ) -> Result<Prepared, Error> {
         let mut view = wanted.clone();
         if !host.rules.forbids(Path::new("/proc")) {
             // Landlock itself keeps the memory, environment and descriptors of outside processes
             // closed.
             view.set(Path::new("/proc"), Access::Read);
         }
-        let (scratch, git) = (Scratch::new()?, Scratch::new()?);
-        for (name, text) in survey.git.files_in(git.path()) {
+        let scratch = Scratch::new()?;
+        let git = Scratch::new()?;
+        for (name, text) in profile.git.files_in(git.path()) {
             std::fs::write(git.path().join(&name), text).map_err(Error::new)?;
             view.set(&git.path().join(name), Access::Read);
         }
@@ -144,7 +143,7 @@ impl Landlock {
             misses_truncation: self.abi() < ABI::V3,
         };
         let ruleset = Ruleset::new(self.abi(), &view, scratch.path())?;
-        Ok(Cell {
+        Ok(Prepared {
             view: wanted,
             ruleset,
             filter: policy.program(),
@@ -162,26 +161,10 @@ pub(super) fn can_be_created(host: &Host, path: &Path) -> bool {
     host.writable.holds(path) && !is_own && path.symlink_metadata().is_err()
 }
 
-pub(super) fn hint(host: &Host, mode: Mode, stderr: &str) -> Option<&'static str> {
+/// Whether a writer seems to have failed because the folders above a closed path cannot change.
+pub(super) fn froze_folder(host: &Host, mode: Mode, stderr: &str) -> bool {
     let is_closed = |path: &Path| host.writable.holds(path) && !can_be_created(host, path);
-    let applies = mode == Mode::Writer
+    mode == Mode::Writer
         && stderr.contains("Permission denied")
-        && host.rules.forbidden().any(is_closed);
-    applies.then_some(
-        "a forbidden path or one of tollgate's own lies where this command writes (workspace.forbidden_paths), and \
-         to keep it closed, Landlock lets no file be added to or removed from the folders above it; use the file \
-         tools there, or install bubblewrap",
-    )
-}
-
-/// What one command at a time runs in. It is emptied and kept for the next, which spares making it
-/// again.
-pub(super) struct Cell {
-    /// What it was made for.
-    view: View,
-    ruleset: Ruleset,
-    filter: Program,
-    scratch: Scratch,
-    /// Holds the copy of git's config.
-    git: Scratch,
+        && host.rules.forbidden().any(is_closed)
 }

@@ -21,8 +21,9 @@ use rustix::event::{PollFd, PollFlags, poll};
 use tollgate_kernel::Error;
 
 use super::bpf::{ALLOW, Filter, NOTIFY, Program, is};
-use super::{memory_file, seccomp};
-use crate::secrecy::StandIn;
+use super::memfd::memory_file;
+use super::seccomp;
+use crate::secrecy::Substitute;
 
 const PAGE_BYTES: usize = 4096;
 
@@ -37,15 +38,15 @@ const OPENS: &[(c_long, u32)] = &[
 /// The content to give in place of each file, by device and inode.
 type Contents<'a> = HashMap<(u64, u64), &'a [u8]>;
 
-/// Calls `run`, and gives the stand-ins to the processes that it starts.
+/// Calls `run`, and gives the substitutes to the processes that it starts.
 pub(super) fn while_running<T: Send>(
-    stand_ins: &[StandIn],
+    substitutes: &[Substitute],
     run: impl FnOnce() -> Result<T, Error> + Send,
 ) -> Result<T, Error> {
-    if stand_ins.is_empty() {
+    if substitutes.is_empty() {
         return run();
     }
-    let contents: Contents<'_> = stand_ins
+    let contents: Contents<'_> = substitutes
         .iter()
         .filter_map(|file| Some((identity(&file.path)?, &*file.content)))
         .collect();

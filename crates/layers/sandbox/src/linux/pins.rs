@@ -26,24 +26,20 @@ pub(super) struct Pins {
 impl Pins {
     pub(super) fn place(view: &mut View) -> Result<Self, Error> {
         let mut pins = Self::default();
-        let in_writable = |view: &View, path: &Path| {
-            path.parent()
-                .is_some_and(|up| view.access(up) == Access::Write)
-        };
-        let hidden = view
+        let exposed: Vec<PathBuf> = view
             .entries()
-            .filter(|&(path, access)| access == Access::Hidden && in_writable(view, path));
-        for path in hidden.map(|(path, _)| path.to_owned()).collect::<Vec<_>>() {
+            .filter(|&(_, access)| access == Access::Hidden)
+            .filter(|(path, _)| view.access_above(path) == Access::Write)
+            .map(|(path, _)| path.to_owned())
+            .collect();
+        for path in exposed {
             pins.pin(view, &path)?;
         }
         Ok(pins)
     }
 
     fn pin(&mut self, view: &mut View, path: &Path) -> Result<(), Error> {
-        let inside = |step: &&Path| {
-            step.parent()
-                .is_some_and(|above| view.access(above) == Access::Write)
-        };
+        let inside = |step: &&Path| view.access_above(step) == Access::Write;
         let way: Vec<&Path> = path.ancestors().take_while(inside).collect();
         for step in way.into_iter().rev() {
             if step.is_symlink() {
@@ -58,14 +54,8 @@ impl Pins {
             }
             let above = step.parent().unwrap_or(step);
             match self.hold(step) {
-                Ok(()) => view.set(
-                    step,
-                    if step == path {
-                        Access::Hidden
-                    } else {
-                        Access::Write
-                    },
-                ),
+                Ok(()) if step == path => view.set(step, Access::Hidden),
+                Ok(()) => view.set(step, Access::Write),
                 // What we cannot make, a command could make only after changing what is above it.
                 Err(_) if above.exists() && !step.exists() => {
                     view.set(above, Access::Read);

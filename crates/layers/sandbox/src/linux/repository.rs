@@ -4,10 +4,11 @@ use std::path::Path;
 
 use tollgate_git::{ExternalRepository, linked_gitfiles};
 
-use super::git::GitConfig;
+use super::git_config::GitConfig;
+use super::hint::{Hint, REFUSALS};
 use super::view::{Access, View};
-use crate::host::Host;
-use crate::run::Finished;
+use crate::host::{Host, Mode};
+use crate::job::Completed;
 
 /// Stops git in a work tree that is hidden. It would take the files that it cannot see for deleted,
 /// and commit that.
@@ -44,66 +45,61 @@ pub(super) fn keep_linked_work_trees(host: &Host, view: &mut View) {
     }
 }
 
-/// Says that git may be wrong about a forbidden path which a writer's output lists as changed.
-pub(super) fn forbidden_change_hint(host: &Host, stdout: &str) -> Option<String> {
-    const STATES: [&str; 4] = ["M ", "D ", "modified:", "deleted:"];
-    let listed = |line| {
-        STATES
-            .iter()
-            .find_map(|state| str::trim_start(line).strip_prefix(state))
-    };
-    let changed: Vec<&str> = stdout.lines().filter_map(listed).map(str::trim).collect();
-    let mut forbidden = host
-        .rules
-        .forbidden()
-        .filter_map(|path| path.strip_prefix(host.rules.root()).ok());
-    let path =
-        forbidden.find(|path| changed.iter().any(|name| Path::new(name).starts_with(path)))?;
-    Some(format!(
-        "git cannot read {path:?} (workspace.forbidden_paths), so a command that may write sees it as changed even \
-         if it is not; run git status on its own for the true answer"
-    ))
+/// Why git could not do something, or may have given a wrong answer.
+pub(super) fn hint<'a>(
+    host: &'a Host,
+    mode: Mode,
+    view: &View,
+    completed: &Completed,
+) -> Option<Hint<'a>> {
+    match closed_repository(host, view, completed) {
+        None if mode == Mode::Writer => false_change(host, &completed.stdout),
+        hint => hint,
+    }
 }
 
-/// Says why git could not do something with the repository, and names the setting that would let
-/// it.
-pub(super) fn hint(host: &Host, view: &View, finished: &Finished) -> Option<String> {
-    const REFUSALS: [&str; 2] = ["Permission denied", "Read-only file system"];
-    let mentions = |sign: &str| finished.stderr.contains(sign) || finished.stdout.contains(sign);
+fn closed_repository<'a>(host: &'a Host, view: &View, completed: &Completed) -> Option<Hint<'a>> {
+    let mentions = |sign: &str| completed.stderr.contains(sign) || completed.stdout.contains(sign);
+    // Git starts these with a capital in some versions.
     let is_unseen = mentions("ot a git repository") || mentions("ot in a git directory");
-    let is_refused_in = |folder: &Path| {
-        let is_refusal = |line: &&str| REFUSALS.iter().any(|refusal| line.contains(refusal));
-        finished
-            .stderr
-            .lines()
-            .filter(is_refusal)
-            .any(|line| line.contains(&*folder.to_string_lossy()))
-    };
-    let is_closed = |folder: &Path| !host.writable.holds(folder) && is_refused_in(folder);
     match host.repository.as_ref()? {
         ExternalRepository::Enclosing { top, common } if view.access(top) == Access::Hidden => {
-            let is_about_it = is_unseen && !host.rules.root().join(".git").exists()
-                || is_refused_in(&top.join(".git"));
-            is_about_it.then(|| {
-                format!(
-                    "the workspace is one folder of the repository at {top:?}, and git would show more than the \
-                     workspace, so it is closed; to open it, the user can add {top:?} to sandbox.read_paths, and \
-                     for commits also {common:?} to sandbox.write_paths"
-                )
-            })
+            let is_missed = is_unseen && !host.rules.root().join(".git").exists();
+            let is_about_it = is_missed || is_refused_in(&top.join(".git"), &completed.stderr);
+            is_about_it.then_some(Hint::RepositoryHidden { top, common })
         }
-        ExternalRepository::Enclosing { common, .. } if is_closed(common) => Some(format!(
-            "the repository lies outside the workspace; to let git change it, the user can add {common:?} to \
-             sandbox.write_paths"
-        )),
+        ExternalRepository::Enclosing { common, .. }
+            if !host.writable.holds(common) && is_refused_in(common, &completed.stderr) =>
+        {
+            Some(Hint::RepositoryReadOnly(common))
+        }
         ExternalRepository::Unconfirmed { named }
             if is_unseen && view.access(named) == Access::Hidden =>
         {
-            Some(format!(
-                "the workspace's .git leads to {named:?}, which does not point back to it, so it is closed; after a \
-                 move, `git worktree repair` fixes that, or the user can add that repository to sandbox.write_paths"
-            ))
+            Some(Hint::RepositoryUnconfirmed(named))
         }
         _ => None,
     }
+}
+
+fn is_refused_in(folder: &Path, stderr: &str) -> bool {
+    let folder = folder.to_string_lossy();
+    let mut lines = stderr.lines().filter(|line| line.contains(&*folder));
+    lines.any(|line| REFUSALS.iter().any(|refusal| line.contains(refusal)))
+}
+
+/// A forbidden path that a writer's output lists as changed.
+fn false_change<'a>(host: &'a Host, stdout: &str) -> Option<Hint<'a>> {
+    let changed: Vec<&Path> = stdout.lines().filter_map(changed_path).collect();
+    host.forbidden_in_workspace()
+        .find(|path| changed.iter().any(|name| name.starts_with(path)))
+        .map(Hint::FalseChange)
+}
+
+/// The path in a line of `git status`.
+fn changed_path(line: &str) -> Option<&Path> {
+    const STATES: [&str; 4] = ["M ", "D ", "modified:", "deleted:"];
+    let line = line.trim_start();
+    let name = STATES.iter().find_map(|state| line.strip_prefix(state))?;
+    Some(Path::new(name.trim()))
 }

@@ -10,7 +10,9 @@ use landlock::{
 use rustix::fs::{FileType, OFlags, Stat};
 use tollgate_kernel::Error;
 
+use super::bpf::Program;
 use super::view::{self, Access, View};
+use crate::scratch::Scratch;
 
 const DEVICES: [&str; 6] = [
     "/dev/null",
@@ -23,6 +25,18 @@ const DEVICES: [&str; 6] = [
 
 /// Paths, and the file that each led to. A rule stays with its file, not with the name.
 type Bindings = Vec<(PathBuf, Option<Stat>)>;
+
+/// What one command at a time runs in. It is emptied and kept for the next, which spares making it
+/// again.
+pub(super) struct Prepared {
+    /// What it was made for.
+    pub(super) view: View,
+    pub(super) ruleset: Ruleset,
+    pub(super) filter: Program,
+    pub(super) scratch: Scratch,
+    /// Holds the copy of git's config.
+    pub(super) git: Scratch,
+}
 
 pub(super) struct Ruleset {
     pub(super) file: OwnedFd,
@@ -61,15 +75,13 @@ struct Builder<'a> {
 impl<'a> Builder<'a> {
     fn build(abi: ABI, view: &'a View, scratch: &Path) -> Result<Self, RulesetError> {
         let all = AccessFs::from_all(abi);
-        let strict = landlock::Ruleset::default()
+        let mut strict = landlock::Ruleset::default()
             .set_compatibility(CompatLevel::HardRequirement)
             .handle_access(all)?;
-        let ruleset = if abi >= ABI::V6 {
-            strict.scope(Scope::from_all(abi))?
-        } else {
-            strict
+        if abi >= ABI::V6 {
+            strict = strict.scope(Scope::from_all(abi))?;
         }
-        .create()?;
+        let ruleset = strict.create()?;
         let mut builder = Self {
             ruleset,
             bindings: None,

@@ -80,13 +80,12 @@ impl Policy {
             .collect();
         filter.depending(SYS_socketpair, &pairs, DENY);
         let mut open: Vec<(&[Test], Answer)> = Vec::new();
-        open.extend(self.unix.then_some((&[UNIX][..], ALLOW)));
-        open.extend(
-            INTERNET
-                .iter()
-                .filter(|_| self.internet)
-                .map(|&tests| (tests, ALLOW)),
-        );
+        if self.unix {
+            open.push((&[UNIX], ALLOW));
+        }
+        if self.internet {
+            open.extend(INTERNET.map(|tests| (tests, ALLOW)));
+        }
         filter.depending(SYS_socket, &open, DENY);
     }
 

@@ -7,6 +7,9 @@ use std::path::{Component, Path, PathBuf};
 
 use rustix::fs::{CWD, Mode, OFlags, ResolveFlags};
 
+use crate::job::Job;
+use crate::secrecy::Substitute;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Access {
     Hidden,
@@ -70,6 +73,26 @@ impl View {
     /// Sets the access to one path, whatever lies above and beneath it.
     pub(super) fn set(&mut self, resolved: &Path, access: Access) {
         self.entries.insert(resolved.to_owned(), access);
+    }
+
+    /// Hides the folders that could not be searched for secrets, and returns the substitutes for
+    /// the files that are still in view.
+    pub(super) fn conceal_secrets(&mut self, job: &Job<'_>) -> Vec<Substitute> {
+        let Some(secrecy) = &job.secrecy else {
+            return Vec::new();
+        };
+        for folder in secrecy.unsearched() {
+            self.hide(folder);
+        }
+        let mut substitutes = secrecy.substitutes(job.process);
+        substitutes.retain(|file| self.access(&file.path) != Access::Hidden);
+        substitutes
+    }
+
+    /// The access to the folder that `path` lies in.
+    pub(super) fn access_above(&self, path: &Path) -> Access {
+        path.parent()
+            .map_or(Access::Hidden, |above| self.access(above))
     }
 
     /// Notes the links on the way to `path`, and returns where it leads.

@@ -8,7 +8,7 @@ use tollgate_kernel::{Effect, Process};
 use tollgate_secrets::is_secret_name;
 use tollgate_shell_syntax::{Analysis, Command};
 
-use super::by_work_tree;
+use super::work_trees::by_work_tree;
 use crate::host::Host;
 
 /// A longer search counts as a find.
@@ -17,17 +17,19 @@ const SEARCH_TIMEOUT: Duration = Duration::from_secs(5);
 /// Git's subcommands that never print or search the content of a file.
 #[rustfmt::skip]
 const WITHOUT_CONTENT: &[&str] = &[
-    "branch", "check-attr", "check-ignore", "cherry", "clean", "config", "count-objects", "describe", "for-each-ref",
-    "fsck", "ls-files", "ls-tree", "merge-base", "name-rev", "remote", "rev-parse", "show-branch", "show-ref",
-    "submodule", "symbolic-ref", "tag", "var", "version", "worktree",
+    "branch", "check-attr", "check-ignore", "cherry", "clean", "config", "count-objects",
+    "describe", "for-each-ref", "fsck", "ls-files", "ls-tree", "merge-base", "name-rev", "remote",
+    "rev-parse", "show-branch", "show-ref", "submodule", "symbolic-ref", "tag", "var", "version",
+    "worktree",
 ];
 /// Those that do so only with an option, and the options that are known not to.
 const LISTINGS: &[&str] = &["log", "reflog", "rev-list", "shortlog", "status"];
 #[rustfmt::skip]
 const LISTING_OPTIONS: &[&str] = &[
-    "--abbrev", "--after", "--all", "--author", "--before", "--branch", "--count", "--date", "--decorate", "--first-parent",
-    "--follow", "--format", "--graph", "--grep", "--ignored", "--max-count", "--merges", "--name-", "--no-", "--numstat",
-    "--oneline", "--porcelain", "--pretty", "--reverse", "--short", "--since", "--stat", "--until", "--untracked",
+    "--abbrev", "--after", "--all", "--author", "--before", "--branch", "--count", "--date",
+    "--decorate", "--first-parent", "--follow", "--format", "--graph", "--grep", "--ignored",
+    "--max-count", "--merges", "--name-", "--no-", "--numstat", "--oneline", "--porcelain",
+    "--pretty", "--reverse", "--short", "--since", "--stat", "--until", "--untracked",
 ];
 /// Those that print content as it is, where redaction finds it, and the options that change that.
 const VERBATIM: &[&str] = &[

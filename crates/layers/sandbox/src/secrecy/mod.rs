@@ -2,8 +2,8 @@
 
 mod history;
 mod index;
+mod work_trees;
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -12,6 +12,7 @@ use tollgate_secrets::Scan;
 use tollgate_shell_syntax::COMMAND;
 use tollgate_text::Secrets;
 
+use self::work_trees::by_work_tree;
 use crate::host::{Host, Mode};
 use crate::rules;
 
@@ -20,10 +21,10 @@ use crate::rules;
     not(target_os = "linux"),
     expect(dead_code, reason = "only a backend shows them")
 )]
-pub(crate) struct StandIn {
+pub(crate) struct Substitute {
     pub(crate) path: PathBuf,
     pub(crate) content: Arc<[u8]>,
-    /// Whether the real file must stay closed, even where the stand-in cannot be given.
+    /// Whether the real file must stay closed, even where the substitute cannot be given.
     pub(crate) is_secret: bool,
 }
 
@@ -47,18 +48,18 @@ impl<'a> Secrecy<'a> {
         }
     }
 
-    /// A writer gets none, so that a stand-in is never staged, or copied over the real file.
+    /// A writer gets none, so that a substitute is never staged, or copied over the real file.
     #[cfg_attr(
         not(target_os = "linux"),
         expect(dead_code, reason = "only a backend shows them")
     )]
-    pub(crate) fn stand_ins(&self, process: &Process) -> Vec<StandIn> {
+    pub(crate) fn substitutes(&self, process: &Process) -> Vec<Substitute> {
         if self.mode != Mode::Reader {
             return Vec::new();
         }
-        let mut stand_ins = Vec::new();
+        let mut substitutes = Vec::new();
         for file in &self.scan.files {
-            stand_ins.push(StandIn {
+            substitutes.push(Substitute {
                 path: file.path.clone(),
                 content: Arc::clone(&file.masked),
                 is_secret: true,
@@ -73,13 +74,13 @@ impl<'a> Secrecy<'a> {
                 .map(|file| &file.path)
                 .chain(&forbidden);
             let work_trees = by_work_tree(unreadable.map(PathBuf::as_path));
-            stand_ins.extend(
+            substitutes.extend(
                 work_trees
                     .iter()
-                    .filter_map(|(work_tree, files)| index_stand_in(work_tree, files)),
+                    .filter_map(|(work_tree, files)| index_substitute(work_tree, files)),
             );
         }
-        stand_ins
+        substitutes
     }
 
     /// The folders that a reader must not enter, since they could not be searched for secret files.
@@ -106,26 +107,14 @@ impl<'a> Secrecy<'a> {
     }
 }
 
-fn index_stand_in(work_tree: &Path, files: &[&Path]) -> Option<StandIn> {
+fn index_substitute(work_tree: &Path, files: &[&Path]) -> Option<Substitute> {
     let path = index::locate(work_tree)?;
     let content = index::mark_unchanged(&path, work_tree, files)?.into();
-    Some(StandIn {
+    Some(Substitute {
         path,
         content,
         is_secret: false,
     })
-}
-
-/// Groups files by the nearest repository around each. Those in none, or in `.git` itself, are left
-/// out.
-fn by_work_tree<'a>(files: impl Iterator<Item = &'a Path>) -> BTreeMap<&'a Path, Vec<&'a Path>> {
-    let mut groups: BTreeMap<&Path, Vec<&Path>> = BTreeMap::new();
-    for file in files.filter(|file| !file.iter().any(|part| part == ".git")) {
-        if let Some(work_tree) = file.ancestors().find(|folder| folder.join(".git").exists()) {
-            groups.entry(work_tree).or_default().push(file);
-        }
-    }
-    groups
 }
 
 /// Asks about a reader that could get a secret out of git in a form that redaction would miss.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use super::{Schema, referent};
+use super::tree::{Schema, referent};
 
 const NOT_AT_THE_TOP: [&str; 10] = [
     "$ref", "allOf", "anyOf", "const", "else", "enum", "if", "not", "oneOf", "then",

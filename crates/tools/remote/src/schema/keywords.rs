@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::{NAMED_SUBSCHEMAS, SUBSCHEMAS, Schema};
+use super::tree::{NAMED_SUBSCHEMAS, SUBSCHEMAS, Schema};
 
 const TYPES: [&str; 7] = [
     "array", "boolean", "integer", "null", "number", "object", "string",
@@ -22,9 +22,9 @@ pub(super) fn mend(schema: &mut Schema) {
             .and_then(Value::as_object_mut)
             .into_iter()
             .flatten();
-        parts
-            .filter(|(_, part)| !part.is_object())
-            .for_each(|(_, part)| *part = json!({}));
+        for (_, part) in parts.filter(|(_, part)| !part.is_object()) {
+            *part = json!({});
+        }
     }
     if has_type(schema, "array") && !schema.get("items").is_some_and(Value::is_object) {
         schema.insert("items".into(), json!({}));

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Value};
 use tollgate_kernel::digest;
 
-use super::Schema;
-use crate::offer::{NAME_BYTES, fits_a_name};
+use super::tree::Schema;
+use crate::identifier::{MAX_NAME_BYTES, fits_a_name};
 
 /// The node's name for each one that was mended. The digest in a mended name makes it unique at
 /// every depth.
@@ -35,7 +35,7 @@ impl Names {
 
     fn offer(&mut self, name: String) -> String {
         let fits = |character| fits_a_name(character) || character == '.';
-        if (1..=NAME_BYTES).contains(&name.len()) && name.chars().all(fits) {
+        if (1..=MAX_NAME_BYTES).contains(&name.len()) && name.chars().all(fits) {
             return name;
         }
         let plain = name.replace(|character| !fits(character), "_");

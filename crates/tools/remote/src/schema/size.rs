@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 use tollgate_text::visible;
 
-use super::{Schema, keywords, visit};
+use super::keywords;
+use super::tree::{Schema, visit};
 
 const MAX_BYTES: usize = 16 << 10;
 

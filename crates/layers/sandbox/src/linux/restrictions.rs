@@ -8,24 +8,32 @@ use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
 
 use rustix::thread::{CapabilitySet, capabilities, set_capabilities, set_no_new_privs};
+use tollgate_process::Command;
 
 use super::bpf::Program;
 
-pub(super) struct Restraints {
+pub(super) struct Restrictions {
     pub(super) ruleset: OwnedFd,
     pub(super) filter: Program,
     /// The only privileges that root keeps.
     pub(super) privileges: CapabilitySet,
 }
 
-impl Restraints {
+impl Restrictions {
+    /// Has the command's process take them on, before its program starts.
+    pub(super) fn impose_on(self, command: &mut Command) {
+        // SAFETY: `apply` makes system calls, and does nothing else.
+        unsafe { command.before_exec(move || self.apply()) };
+    }
+
     /// Binds the calling process, for good.
-    pub(super) fn apply(&self) -> io::Result<()> {
+    fn apply(&self) -> io::Result<()> {
         // This also keeps root from getting its privileges back by running a program.
         set_no_new_privs(true)?;
         let mut held = capabilities(None)?;
         held.permitted &= self.privileges;
-        (held.effective, held.inheritable) = (held.permitted, CapabilitySet::empty());
+        held.effective = held.permitted;
+        held.inheritable = CapabilitySet::empty();
         set_capabilities(None, held)?;
         let len = self
             .filter

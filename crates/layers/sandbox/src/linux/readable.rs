@@ -14,16 +14,17 @@ const SYSTEM: &[&str] = &[
 /// Under /etc. A `*` at the end stands for a version.
 #[rustfmt::skip]
 const ETC: &[&str] = &[
-    "alternatives", "ld.so.cache", "passwd", "group", "nsswitch.conf", "localtime", "timezone", "os-release",
-    "debian_version", "hostname", "mtab", "magic", "locale.alias", "ssl/openssl.cnf", "crypto-policies",
+    "alternatives", "ld.so.cache", "passwd", "group", "nsswitch.conf", "localtime", "timezone",
+    "os-release", "debian_version", "hostname", "mtab", "magic", "locale.alias", "ssl/openssl.cnf",
+    "crypto-policies",
     // Even offline, npm stops if it is refused the TLS roots.
-    "ssl/certs", "ssl/cert.pem", "ssl/ca-bundle.pem", "ca-certificates/extracted", "pki/tls/certs", "pki/tls/cert.pem",
-    "pki/ca-trust/extracted",
+    "ssl/certs", "ssl/cert.pem", "ssl/ca-bundle.pem", "ca-certificates/extracted", "pki/tls/certs",
+    "pki/tls/cert.pem", "pki/ca-trust/extracted",
 ];
 #[rustfmt::skip]
 const ETC_FOR_WRITERS: &[&str] = &[
-    "hosts", "host.conf", "services", "protocols", "mime.types", "ld-musl-*", "fonts",
-    "python3*", "perl", "java-*", "maven/m2.conf", "maven/logging",
+    "hosts", "host.conf", "services", "protocols", "mime.types", "ld-musl-*", "fonts", "python3*",
+    "perl", "java-*", "maven/m2.conf", "maven/logging",
 ];
 const ETC_FOR_NETWORK: &[&str] = &["resolv.conf", "gai.conf"];
 
@@ -31,42 +32,26 @@ const ETC_FOR_NETWORK: &[&str] = &["resolv.conf", "gai.conf"];
 /// named.
 #[rustfmt::skip]
 const HOME: &[&str] = &[
-    ".rustup", ".pyenv", ".nvm", ".rbenv", ".asdf", ".volta", ".sdkman/candidates", ".bun/bin", ".deno/bin",
-    "go/bin", "go/pkg/mod", ".m2/repository", "miniconda3", "miniforge3", "anaconda3",
-    ".local/bin", ".local/lib", ".local/pipx/venvs", ".local/share/pipx/venvs", ".local/share/uv/python",
-    ".local/share/uv/tools", ".local/share/mise", ".local/share/fnm", ".local/share/pnpm",
-    ".python-version", ".nvmrc", ".tool-versions",
+    ".rustup", ".pyenv", ".nvm", ".rbenv", ".asdf", ".volta", ".sdkman/candidates", ".bun/bin",
+    ".deno/bin", "go/bin", "go/pkg/mod", ".m2/repository", "miniconda3", "miniforge3", "anaconda3",
+    ".local/bin", ".local/lib", ".local/pipx/venvs", ".local/share/pipx/venvs",
+    ".local/share/uv/python", ".local/share/uv/tools", ".local/share/mise", ".local/share/fnm",
+    ".local/share/pnpm", ".python-version", ".nvmrc", ".tool-versions",
 ];
 const BESIDE_BIN: &[&str] = &["lib", "libexec", "include"];
 const CARGO: &[&str] = &["bin", "env", "registry", "git"];
 
 /// The system's programs and harmless settings.
 pub(super) fn system(host: &Host, mode: Mode) -> Vec<PathBuf> {
-    let lists = [
-        (ETC, true),
-        (ETC_FOR_WRITERS, mode == Mode::Writer),
-        (ETC_FOR_NETWORK, host.has_network(mode)),
-    ];
     let mut paths: Vec<PathBuf> = SYSTEM.iter().map(PathBuf::from).collect();
-    for name in lists
-        .into_iter()
-        .filter(|(_, wanted)| *wanted)
-        .flat_map(|(names, _)| names)
-    {
-        match name.strip_suffix('*') {
-            None => paths.push(Path::new("/etc").join(name)),
-            Some(stem) => paths.extend(entries(Path::new("/etc")).filter(|path| {
-                path.file_name()
-                    .is_some_and(|name| name.to_string_lossy().starts_with(stem))
-            })),
-        }
+    paths.extend(under_etc(ETC));
+    if mode == Mode::Writer {
+        paths.extend(under_etc(ETC_FOR_WRITERS));
     }
-    paths.extend(
-        ROOTS
-            .iter()
-            .filter(|_| host.has_network(mode))
-            .filter_map(|name| variable(name)),
-    );
+    if host.has_network(mode) {
+        paths.extend(under_etc(ETC_FOR_NETWORK));
+        paths.extend(ROOTS.iter().filter_map(|name| variable(name)));
+    }
     paths
 }
 
@@ -77,10 +62,9 @@ pub(super) fn toolchains(host: &Host) -> Vec<PathBuf> {
         .iter()
         .filter_map(|name| variable(name))
         .collect();
-    paths.extend(
-        home.iter()
-            .flat_map(|home| HOME.iter().map(|name| home.join(name))),
-    );
+    if let Some(home) = home {
+        paths.extend(HOME.iter().map(|name| home.join(name)));
+    }
     if let Some(cargo) = variable("CARGO_HOME").or_else(|| Some(home?.join(".cargo"))) {
         paths.extend(CARGO.iter().map(|name| cargo.join(name)));
         paths.extend(
@@ -103,15 +87,12 @@ pub(super) fn toolchains(host: &Host) -> Vec<PathBuf> {
             paths.push(folder.clone());
         }
         // Without its own libraries, a program would fail, or quietly load the system's.
-        let prefix = folder
-            .parent()
-            .filter(|prefix| folder.ends_with("bin") && Some(*prefix) != home);
-        let parts = prefix
-            .into_iter()
-            .flat_map(|prefix| BESIDE_BIN.iter().map(|name| prefix.join(name)));
-        paths.extend(parts.filter(|part| {
-            !part.starts_with("/usr") && !part.starts_with("/var") && part.is_dir()
-        }));
+        if let Some(prefix) = folder.parent()
+            && folder.ends_with("bin")
+            && Some(prefix) != home
+        {
+            paths.extend(libraries(prefix));
+        }
     }
     paths
 }
@@ -127,6 +108,28 @@ pub(super) fn credentials(host: &Host) -> Vec<PathBuf> {
     files
         .filter(|file| !host.writable.holds(file) && file.is_file() && !is_harmless(file))
         .collect()
+}
+
+fn under_etc(names: &[&str]) -> Vec<PathBuf> {
+    let etc = Path::new("/etc");
+    let mut paths = Vec::new();
+    for name in names {
+        let Some(stem) = name.strip_suffix('*') else {
+            paths.push(etc.join(name));
+            continue;
+        };
+        paths.extend(entries(etc).filter(|path| {
+            let name = path.file_name().unwrap_or_default();
+            name.to_string_lossy().starts_with(stem)
+        }));
+    }
+    paths
+}
+
+/// The folders beside a `bin` that belong to its programs.
+fn libraries(prefix: &Path) -> impl Iterator<Item = PathBuf> {
+    let folders = BESIDE_BIN.iter().map(|name| prefix.join(name));
+    folders.filter(|path| !path.starts_with("/usr") && !path.starts_with("/var") && path.is_dir())
 }
 
 fn package_of(path: &Path) -> Option<PathBuf> {

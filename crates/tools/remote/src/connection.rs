@@ -1,6 +1,7 @@
 //! One connection to a node, behind blocking calls that can be cancelled.
 
 use std::collections::BTreeSet;
+use std::io::{PipeReader, PipeWriter};
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
@@ -15,11 +16,11 @@ use rmcp::{Peer, RoleClient, ServiceError};
 use serde_json::json;
 use tokio::net::unix::pipe;
 use tollgate_kernel::{Cancel, Error, Redactor};
+use tollgate_sync::lock;
 use tollgate_text::{Secrets, visible_line};
 
 use crate::incoming::{self, MAX_BYTES};
 use crate::listing::MAX_TOOLS;
-use crate::lock;
 use crate::offer::shorten;
 use crate::process::Process;
 use crate::settings::NodeSettings;
@@ -29,14 +30,16 @@ const MAX_PAGES: usize = 1000;
 /// The extension by which a Tollgate node tells what it would ask about a call.
 const QUESTIONS: &str = "tollgate/questions";
 
-pub(crate) struct Link {
+type Service = RunningService<RoleClient, ClientConfig>;
+
+pub(crate) struct Connection {
     peer: Peer<RoleClient>,
-    service: Mutex<Option<RunningService<RoleClient, ClientConfig>>>,
+    service: Mutex<Option<Service>>,
     pub(crate) process: Arc<Process>,
     secrets: Secrets,
 }
 
-impl Link {
+impl Connection {
     pub(crate) fn open(
         name: &str,
         settings: &NodeSettings,
@@ -53,35 +56,21 @@ impl Link {
             let program = settings.command.first().map_or("", String::as_str);
             let (process, stdout, stdin) = Process::start(settings, folder)
                 .map_err(|error| Error::new(format!("cannot start {program:?}: {error}")))?;
-            let messages = incoming::messages(stdout, Arc::clone(&process));
-            let messages = messages
-                .map_err(Error::new)
-                .inspect_err(|_| process.end())?;
-            let outcome = wait(cancel, async move {
-                let reader = pipe::Receiver::from_owned_fd(messages.into()).map_err(Error::new)?;
-                let writer = pipe::Sender::from_owned_fd(stdin.into()).map_err(Error::new)?;
-                let transport =
-                    AsyncRwTransport::new(reader, writer).with_max_line_length(MAX_BYTES);
-                let name = Implementation::new("tollgate", env!("CARGO_PKG_VERSION"));
-                let client = ClientConfig::new(ClientCapabilities::default(), name);
-                let client = client.with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE);
-                Ok(client.serve_with_lifecycle(transport, lifecycle).await)
-            });
-            let outcome = outcome.flatten().inspect_err(|_| process.end());
+            let outcome = handshake(&process, stdout, stdin, lifecycle, cancel);
+            let outcome = outcome.inspect_err(|_| process.end());
             if matches!(outcome, Err(Error::TimedOut)) {
                 // It may have printed why, such as a question that it waits to have answered.
                 return Err(Error::new(format!(
                     "{}{}",
                     settings.no_answer(name),
-                    process.epitaph(secrets)
+                    process.exit_details(secrets)
                 )));
             }
             let error = match outcome? {
                 Ok(service) => {
-                    let (peer, service) = (service.peer().clone(), Mutex::new(Some(service)));
                     return Ok(Self {
-                        peer,
-                        service,
+                        peer: service.peer().clone(),
+                        service: Mutex::new(Some(service)),
                         process,
                         secrets: secrets.clone(),
                     });
@@ -98,7 +87,7 @@ impl Link {
                 | ClientInitializeError::TransportError { .. } => {
                     return Err(Error::new(format!(
                         "it ended before it answered{}",
-                        process.epitaph(secrets)
+                        process.exit_details(secrets)
                     )));
                 }
                 error => {
@@ -130,7 +119,8 @@ impl Link {
                 page => page.map_err(|error| self.explain(error))?,
             };
             bytes += json!(page.tools).to_string().len();
-            let (offered, known) = (page.tools.len(), tools.len());
+            let offered = page.tools.len();
+            let known = tools.len();
             tools.extend(
                 page.tools
                     .into_iter()
@@ -238,7 +228,7 @@ impl Link {
             ServiceError::TransportClosed | ServiceError::TransportSend(_) => {
                 format!(
                     "the connection closed{}",
-                    self.process.epitaph(&self.secrets)
+                    self.process.exit_details(&self.secrets)
                 )
             }
             error => format!(
@@ -248,18 +238,38 @@ impl Link {
         })
     }
 
-    /// Closes the node's input, which asks it to end, and returns at once. Its warden sees to the
-    /// rest.
+    /// Closes the node's input, which asks it to end, and returns at once. Its supervisor sees to
+    /// the rest.
     pub(crate) fn close(&self) {
         lock(&self.service).take();
         self.process.end();
     }
 }
 
-impl Drop for Link {
+impl Drop for Connection {
     fn drop(&mut self) {
         self.close();
     }
+}
+
+/// The outer error ends the wait; the inner is the node's.
+fn handshake(
+    process: &Arc<Process>,
+    stdout: PipeReader,
+    stdin: PipeWriter,
+    lifecycle: ClientLifecycleMode,
+    cancel: &Cancel,
+) -> Result<Result<Service, ClientInitializeError>, Error> {
+    let messages = incoming::messages(stdout, Arc::clone(process)).map_err(Error::new)?;
+    wait(cancel, async move {
+        let reader = pipe::Receiver::from_owned_fd(messages.into()).map_err(Error::new)?;
+        let writer = pipe::Sender::from_owned_fd(stdin.into()).map_err(Error::new)?;
+        let transport = AsyncRwTransport::new(reader, writer).with_max_line_length(MAX_BYTES);
+        let name = Implementation::new("tollgate", env!("CARGO_PKG_VERSION"));
+        let client = ClientConfig::new(ClientCapabilities::default(), name)
+            .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE);
+        Ok(client.serve_with_lifecycle(transport, lifecycle).await)
+    })?
 }
 
 /// A node's words, fit for an error message.

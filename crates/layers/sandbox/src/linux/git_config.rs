@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use tollgate_kernel::{Cancel, Process};
+use tollgate_process::Environment;
 
-use super::places::variable;
-use crate::environment::Environment;
+use super::readable::variable;
 use crate::host::{Host, Mode};
-use crate::run::Job;
+use crate::job::Job;
 
 const NAME: &str = ".gitconfig";
 const EXCLUDES: &str = ".gitconfig-excludes";
@@ -19,15 +19,16 @@ const MAX_FILES: usize = 32;
 /// programs keep there.
 #[rustfmt::skip]
 const SECTIONS: &[&str] = &[
-    "advice", "alias", "apply", "author", "blame", "branch", "checkout", "color", "column", "commit", "committer",
-    "core", "diff", "fetch", "filter", "format", "grep", "i18n", "init", "log", "merge", "pretty", "pull", "push",
-    "rebase", "rerere", "safe", "stash", "status", "tag", "user",
+    "advice", "alias", "apply", "author", "blame", "branch", "checkout", "color", "column",
+    "commit", "committer", "core", "diff", "fetch", "filter", "format", "grep", "i18n", "init",
+    "log", "merge", "pretty", "pull", "push", "rebase", "rerere", "safe", "stash", "status", "tag",
+    "user",
 ];
 /// These need keys, programs or files that a command cannot reach.
 #[rustfmt::skip]
 const UNUSABLE: &[&str] = &[
-    "gpgsign", "forcesignannotated", "signingkey", "sshcommand", "askpass", "gitproxy", "hookspath", "fsmonitor",
-    "template", "templatedir",
+    "gpgsign", "forcesignannotated", "signingkey", "sshcommand", "askpass", "gitproxy", "hookspath",
+    "fsmonitor", "template", "templatedir",
 ];
 
 #[derive(Default)]
@@ -71,9 +72,9 @@ impl GitConfig {
             .into_iter()
             .chain(users.into_iter().flatten());
         let text: String = files.map(|file| config.copy(host, &file)).collect();
-        config
-            .files
-            .extend((!text.is_empty()).then(|| (NAME.into(), text)));
+        if !text.is_empty() {
+            config.files.push((NAME.into(), text));
+        }
         config.excludes = config.excludes(host);
         config
     }
@@ -90,11 +91,8 @@ impl GitConfig {
     }
 
     fn excludes(&mut self, host: &Host) -> Option<String> {
-        let inside = host
-            .rules
-            .forbidden()
-            .filter_map(|path| path.strip_prefix(host.rules.root()).ok()?.to_str());
-        let patterns: String = inside
+        let names = host.forbidden_in_workspace().filter_map(Path::to_str);
+        let patterns: String = names
             .map(|name| format!("/{}\n", escape_pattern(name)))
             .collect();
         if patterns.is_empty() {
@@ -124,7 +122,7 @@ impl GitConfig {
     }
 
     /// Points git at the copy in `folder`.
-    pub(super) fn announce(environment: &mut Environment, folder: &Path) {
+    pub(super) fn point_git_at(environment: &mut Environment, folder: &Path) {
         environment.insert("GIT_CONFIG_GLOBAL".into(), folder.join(NAME).into());
         environment.insert("GIT_CONFIG_NOSYSTEM".into(), "1".into());
     }
@@ -133,9 +131,10 @@ impl GitConfig {
     /// counts.
     fn copy(&mut self, host: &Host, file: &Path) -> String {
         self.sources.push(file.to_owned());
-        let listing = (self.sources.len() <= MAX_FILES && file.is_file())
-            .then(|| list(host, file))
-            .flatten();
+        if self.sources.len() > MAX_FILES || !file.is_file() {
+            return String::new();
+        }
+        let listing = list(host, file).unwrap_or_default();
         // A file that a command can change must not choose what else is opened.
         let trusted = host.writable.trusted(file).is_some();
         let locate = |value: &str| {
@@ -143,17 +142,15 @@ impl GitConfig {
             (trusted || host.writable.holds(&path.canonicalize().ok()?)).then_some(path)
         };
         let mut text = String::new();
-        for entry in listing
-            .iter()
-            .flat_map(|listing| listing.split_terminator('\0'))
-        {
+        for entry in listing.split_terminator('\0') {
             let (name, value) = entry.split_once('\n').unwrap_or((entry, "true"));
             let Some((header, key)) = name.rsplit_once('.') else {
                 continue;
             };
-            let (section, subsection) = header
-                .split_once('.')
-                .map_or((header, None), |(one, two)| (one, Some(two)));
+            let (section, subsection) = match header.split_once('.') {
+                Some((section, name)) => (section, format!(" {}", quote(name))),
+                None => (header, String::new()),
+            };
             let value = match (section, key) {
                 ("include" | "includeif", "path") => {
                     let Some(included) = locate(value).map(|path| self.copy(host, &path)) else {
@@ -174,9 +171,6 @@ impl GitConfig {
                 }
                 _ => value.into(),
             };
-            let subsection = subsection
-                .map(|name| format!(" {}", quote(name)))
-                .unwrap_or_default();
             text += &format!("[{section}{subsection}]\n{key} = {}\n", quote(&value));
         }
         text
@@ -200,21 +194,17 @@ fn list(host: &Host, file: &Path) -> Option<String> {
         Duration::from_secs(10),
         "reading git's config",
     );
-    let job = Job {
-        process: &process,
-        mode: Mode::Outside,
-        cancel: &Cancel::default(),
-        secrecy: None,
-    };
+    let cancel = Cancel::default();
+    let job = Job::internal(&process, Mode::Outside, &cancel);
     let mut limits = crate::Settings::default();
     limits.keep_output_bytes = 1 << 20;
     limits.max_output_bytes = 1 << 20;
-    let mut spawn = job.spawn(host, Path::new("/")).ok()?;
-    spawn
+    let mut command = job.command(host, Path::new("/")).ok()?;
+    command
         .environment
         .insert("GIT_CONFIG_GLOBAL".into(), "/dev/null".into());
-    let finished = job.run(&spawn, &limits).ok()?;
-    finished.failure().is_none().then_some(finished.stdout)
+    let completed = job.run(command, &limits).ok()?;
+    completed.failure().is_none().then_some(completed.stdout)
 }
 
 fn quote(text: &str) -> String {
@@ -227,9 +217,12 @@ fn quote(text: &str) -> String {
 }
 
 fn escape_pattern(name: &str) -> String {
-    ['\\', '*', '?', '[', ' ']
-        .iter()
-        .fold(name.into(), |name, &special| {
-            name.replace(special, &format!("\\{special}"))
-        })
+    let mut escaped = String::new();
+    for character in name.chars() {
+        if matches!(character, '\\' | '*' | '?' | '[' | ' ') {
+            escaped.push('\\');
+        }
+        escaped.push(character);
+    }
+    escaped
 }

@@ -1,0 +1,123 @@
+//! A process that has been permitted, from its command to its redacted output.
+
+use std::path::Path;
+
+use tollgate_kernel::{Cancel, Error, Exit, Output, Process, Redactor};
+use tollgate_process::Command;
+use tollgate_text::Secrets;
+
+use crate::capture::{self, Limits, Stop};
+use crate::environment;
+use crate::host::{Host, Mode};
+use crate::secrecy::Secrecy;
+use crate::settings::Settings;
+
+const CLIP_ADVICE: &str = "print less, or raise sandbox.keep_output_bytes";
+
+pub(crate) struct Job<'a> {
+    pub(crate) process: &'a Process,
+    pub(crate) mode: Mode,
+    pub(crate) cancel: &'a Cancel,
+    /// `None` for the sandbox's own commands, whose output goes to nobody.
+    pub(crate) secrecy: Option<Secrecy<'a>>,
+}
+
+pub(crate) struct Completed {
+    pub(crate) stdout: String,
+    pub(crate) stderr: String,
+    pub(crate) exit_code: i32,
+    /// Why it was cut short, if it was.
+    pub(crate) stopped: Option<String>,
+}
+
+impl<'a> Job<'a> {
+    /// One of the sandbox's own commands.
+    pub(crate) fn internal(process: &'a Process, mode: Mode, cancel: &'a Cancel) -> Self {
+        Self {
+            process,
+            mode,
+            cancel,
+            secrecy: None,
+        }
+    }
+
+    /// The command as it is, with no confinement yet.
+    pub(crate) fn command(&self, host: &Host, scratch: &Path) -> Result<Command, Error> {
+        let argv = &self.process.argv;
+        let Some(name) = argv.first() else {
+            return Err(Error::new("the command names no program"));
+        };
+        if argv.iter().any(|word| word.contains('\0')) {
+            return Err(Error::new(
+                "the command holds a NUL character, which no program can be given",
+            ));
+        }
+        let program = host.find(name, self.mode)?;
+        let mut command = Command::new(program, argv.iter().map(Into::into).collect());
+        command.environment = environment::build(host, self.mode, scratch);
+        // Many programs load code from the folder that they start in.
+        if self.mode != Mode::Outside {
+            command.folder = host.rules.root().to_owned();
+        }
+        Ok(command)
+    }
+
+    /// When this returns, every process that `command` led to has ended.
+    pub(crate) fn run(&self, command: Command, settings: &Settings) -> Result<Completed, Error> {
+        let limits = Limits {
+            timeout: self.process.timeout,
+            keep_bytes: settings.keep_output_bytes,
+            max_bytes: settings.max_output_bytes,
+        };
+        let program = command.program.clone();
+        let captured = capture::run(command, &limits, self.cancel)
+            .map_err(|error| Error::new(format!("cannot run {program:?}: {error}")))?;
+        let secrets = match &self.secrecy {
+            Some(secrecy) => secrecy.after_run(),
+            None => Secrets::default(),
+        };
+        Ok(Completed {
+            stdout: secrets.redact(&captured.stdout.finish(CLIP_ADVICE, &secrets)),
+            stderr: secrets.redact(&captured.stderr.finish(CLIP_ADVICE, &secrets)),
+            exit_code: captured.exit_code,
+            stopped: captured.stop.map(|stop| self.explain(stop, &limits)),
+        })
+    }
+
+    fn explain(&self, stop: Stop, limits: &Limits) -> String {
+        match stop {
+            Stop::TimedOut => format!(
+                "timed out after {:?} ({})",
+                limits.timeout, self.process.timeout_setting
+            ),
+            Stop::TooMuchOutput => format!(
+                "was ended for printing more than {} bytes (sandbox.max_output_bytes)",
+                limits.max_bytes
+            ),
+            Stop::Cancelled(error) => error.to_string(),
+        }
+    }
+}
+
+impl Completed {
+    /// Why it counts as failed, if it does.
+    pub(crate) fn failure(&self) -> Option<String> {
+        match (&self.stopped, self.exit_code) {
+            (Some(stopped), _) => Some(stopped.clone()),
+            (None, 0) => None,
+            (None, code) => Some(format!("exited with status {code}")),
+        }
+    }
+
+    pub(crate) fn into_output(self, backend: &str) -> Output {
+        let error = self.failure();
+        let mut exit = Exit::default();
+        exit.exit_code = self.exit_code;
+        exit.stderr = self.stderr;
+        exit.sandbox = backend.into();
+        let mut output = Output::new(self.stdout);
+        output.error = error;
+        output.exit = Some(exit);
+        output
+    }
+}

@@ -1,0 +1,73 @@
+//! Exactly what to start.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+/// Variables, by name.
+pub type Environment = BTreeMap<OsString, OsString>;
+
+/// A program to start. It inherits no variable and no terminal.
+#[non_exhaustive]
+pub struct Command {
+    /// The file to run. It is not looked for in `PATH`.
+    pub program: PathBuf,
+    /// The arguments, starting with the program's name for itself.
+    pub argv: Vec<OsString>,
+    /// All of its variables.
+    pub environment: Environment,
+    /// Where it starts.
+    pub folder: PathBuf,
+    /// Whether it can be written to. Otherwise its standard input is empty.
+    pub takes_input: bool,
+    /// Whether it keeps the runtime's limit on core dumps. Otherwise, on Linux, it makes none.
+    pub may_dump_core: bool,
+    /// The time that its processes get to end by themselves. Without it they are killed at once.
+    pub grace: Option<Grace>,
+    /// The only descriptors that it inherits beyond the standard three.
+    #[cfg(target_os = "linux")]
+    pub inherit: Vec<std::os::fd::OwnedFd>,
+    #[cfg(target_os = "linux")]
+    pub(crate) before_exec: Option<Box<dyn Fn() -> std::io::Result<()> + Send>>,
+}
+
+/// The steps of a gentle end. They are cut short once no process is left.
+#[derive(Debug, Clone, Copy)]
+#[expect(clippy::exhaustive_structs, reason = "callers build it")]
+pub struct Grace {
+    /// The time until the program's process group gets SIGTERM.
+    pub before_term: Duration,
+    /// The time from then until everything gets SIGKILL.
+    pub before_kill: Duration,
+}
+
+impl Command {
+    /// A command that starts in `/`, with no variables, no input and no grace.
+    pub fn new(program: PathBuf, argv: Vec<OsString>) -> Self {
+        Self {
+            program,
+            argv,
+            environment: Environment::new(),
+            folder: "/".into(),
+            takes_input: false,
+            may_dump_core: false,
+            grace: None,
+            #[cfg(target_os = "linux")]
+            inherit: Vec::new(),
+            #[cfg(target_os = "linux")]
+            before_exec: None,
+        }
+    }
+
+    /// Runs `hook` in the new process, just before the program. On an error that does not start.
+    ///
+    /// # Safety
+    /// The new process still shares the runtime's memory. So `hook` must not allocate, take a lock,
+    /// write to that memory or panic.
+    #[cfg(target_os = "linux")]
+    #[expect(unsafe_code, reason = "the caller has a promise to make")]
+    pub unsafe fn before_exec(&mut self, hook: impl Fn() -> std::io::Result<()> + Send + 'static) {
+        self.before_exec = Some(Box::new(hook));
+    }
+}

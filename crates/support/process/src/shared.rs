@@ -1,0 +1,72 @@
+//! What a child and its supervisor share.
+
+use std::io::{self, PipeReader, PipeWriter};
+use std::os::fd::OwnedFd;
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, AtomicI32, Ordering};
+
+use tollgate_sync::lock;
+
+/// No wait status is negative.
+const NO_STATUS: i32 = -1;
+
+/// The descriptors that go to the program and to the supervisor.
+pub(crate) struct Descriptors {
+    pub(crate) stdin: OwnedFd,
+    pub(crate) stdout: PipeWriter,
+    pub(crate) stderr: PipeWriter,
+    /// Its other end closes when the program is to be ended, or the runtime dies.
+    pub(crate) lifeline: PipeReader,
+    /// Closed once the program runs, or has failed to start.
+    #[cfg_attr(
+        target_os = "linux",
+        expect(dead_code, reason = "it is closed with the rest")
+    )]
+    pub(crate) started: PipeWriter,
+    /// Closed once the program has exited. A closed pipe wakes any number of waiters.
+    pub(crate) exited: PipeWriter,
+}
+
+/// The supervisor notes each event here before it closes the pipe that announces it.
+pub(crate) struct State {
+    lifeline: Mutex<Option<PipeWriter>>,
+    has_started: AtomicBool,
+    status: AtomicI32,
+}
+
+impl State {
+    pub(crate) fn new(lifeline: PipeWriter) -> Self {
+        Self {
+            lifeline: Mutex::new(Some(lifeline)),
+            has_started: AtomicBool::new(false),
+            status: AtomicI32::new(NO_STATUS),
+        }
+    }
+
+    pub(crate) fn close_lifeline(&self) {
+        *lock(&self.lifeline) = None;
+    }
+
+    pub(crate) fn note_start(&self) {
+        self.has_started.store(true, Ordering::SeqCst);
+    }
+
+    pub(crate) fn has_started(&self) -> bool {
+        self.has_started.load(Ordering::SeqCst)
+    }
+
+    pub(crate) fn note_exit(&self, wait_status: i32) {
+        self.status.store(wait_status, Ordering::SeqCst);
+    }
+
+    pub(crate) fn status(&self) -> Option<ExitStatus> {
+        let status = self.status.load(Ordering::SeqCst);
+        (status != NO_STATUS).then(|| ExitStatus::from_raw(status))
+    }
+}
+
+pub(crate) fn supervisor_killed() -> io::Error {
+    io::Error::other("its supervisor was killed; parts of it may still run")
+}
