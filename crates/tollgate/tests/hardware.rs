@@ -16,6 +16,7 @@ mod hardware {
     mod declarations;
     mod gpio;
     mod i2c;
+    mod rules;
     mod serial;
     mod spi;
     mod usb;

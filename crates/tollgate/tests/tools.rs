@@ -14,6 +14,7 @@ mod tools {
     mod memory;
     mod own;
     mod reads;
+    mod schemas;
     mod secrets;
     mod stop;
     mod stored;

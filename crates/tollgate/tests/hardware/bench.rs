@@ -46,6 +46,15 @@ impl Bench {
         );
     }
 
+    /// The rule that would block the call, and its setting. Nothing runs.
+    #[track_caller]
+    pub(crate) fn rule(&self, tool: &str, args: Value) -> [String; 2] {
+        let call = Call::new(tool, args);
+        let decision = self.0.check(&session(), &call, &Cancel::default()).unwrap();
+        let reason = decision.blocker().unwrap().clone();
+        [reason.rule, reason.setting.unwrap()]
+    }
+
     pub(crate) fn allows(&self, tool: &str, args: Value) -> bool {
         self.0
             .check(&session(), &Call::new(tool, args), &Cancel::default())

@@ -364,3 +364,13 @@ fn each_fault_has_its_own_message_and_the_pin_works_once_it_is_fixed() {
     *pin.0.fault.lock().unwrap() = None;
     bench.ok("gpio_write", state("on"));
 }
+
+#[test]
+fn a_pin_that_has_used_some_of_its_time_is_refused_by_the_rule_on_rest() {
+    let (_pin, bench) = board("max_on_secs = 60\nrest_secs = 600");
+    bench.ok("gpio_pulse", json!({ "pin": "x", "ms": 5 }));
+    assert_eq!(
+        bench.rule("gpio_pulse", json!({ "pin": "x", "ms": 60_000 })),
+        ["gpio.needs_rest", "gpio.x.max_on_secs"]
+    );
+}

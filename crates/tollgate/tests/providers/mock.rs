@@ -220,7 +220,12 @@ pub fn agent(endpoint: Endpoint, anthropic: bool, toolsets: Vec<Arc<dyn Toolset>
     let mut engine = Engine::new(|| 0, Arc::new(Secrets::default()));
     engine.toolsets = toolsets;
     let context = Arc::new(Trimming::new(Secrets::default()));
-    Agent::new(engine.into(), provider, context, Arc::new(Guidance))
+    Agent::new(
+        engine.into(),
+        provider,
+        context,
+        Arc::new(Guidance::default()),
+    )
 }
 
 /// The calls that ran, as `[tool, args]`.

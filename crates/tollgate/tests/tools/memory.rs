@@ -1,4 +1,9 @@
+use std::sync::Arc;
+
 use serde_json::{Value, json};
+use tollgate::kernel::{Call, Cancel, Engine, Sender, Session};
+use tollgate_memory::Memory;
+use tollgate_text::Secrets;
 
 use super::{FULL, error, value};
 use crate::common::{World, finish};
@@ -245,4 +250,32 @@ fn recall_does_not_split_a_secret_of_several_lines() {
     )
     .json_lines();
     assert_eq!(replies[1]["value"], "k: [redacted]\n");
+}
+
+#[test]
+fn a_change_after_outside_text_is_questioned_by_a_named_rule() {
+    let world = World::new("");
+    let mut session = Session::new("s", Sender::operator("test"));
+    session.outside_text = true;
+    let call = Call::new("memory_forget", json!({ "key": "k" }));
+    for (value, rule, blocks) in [
+        ("ask", "memory.after_outside_text", false),
+        ("block", "memory.outside_text_blocked", true),
+    ] {
+        let settings = serde_json::from_value(json!({ "after_outside_text": value })).unwrap();
+        let memory = Arc::new(Memory::new(
+            &settings,
+            world.path("memory.db"),
+            Secrets::default(),
+        ));
+        let mut engine = Engine::new(|| 0, Arc::new(Secrets::default()));
+        engine.layers.push(memory.clone());
+        engine.toolsets.push(memory);
+        let decision = engine.check(&session, &call, &Cancel::default()).unwrap();
+        let reason = &decision.reasons[0];
+        assert_eq!(
+            (&*reason.rule, &*reason.subject, reason.blocks),
+            (rule, "k", blocks)
+        );
+    }
 }

@@ -359,8 +359,10 @@ fn an_endless_compressed_body_stops_at_the_limit() {
 fn a_trickle_times_out_and_a_silence_can_be_cancelled() {
     let trickle = Site::new(|_, stream| {
         stream.write_all(b"HTTP/1.0 200 OK\r\n\r\n")?;
-        std::iter::repeat_with(|| Cancel::default().sleep(std::time::Duration::from_millis(50)))
-            .try_for_each(|_| stream.write_all(b"."))
+        loop {
+            std::thread::sleep(std::time::Duration::from_millis(50));
+            stream.write_all(b"x")?;
+        }
     });
     fails(
         &trickle.get(json!({ "timeout_secs": 1 }), 0),
