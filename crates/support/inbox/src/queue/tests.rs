@@ -40,7 +40,7 @@ fn a_failing_reply_backs_off_honours_a_stated_wait_and_is_given_up_after_a_day()
         let wait = crate::millis(queue.next_due("chat", now).unwrap().unwrap());
         assert!(queue.take("chat", now + wait - 1).unwrap().is_none());
         waits.push(wait);
-        now = now + wait;
+        now += wait;
         failure = Failure::Again(String::new());
     }
     assert_eq!(
