@@ -41,11 +41,11 @@ fn each_labelled_answer_gets_its_recorded_verdict() {
                     let found = scene.review(&answer.replace("\\n", "\n")).unverified;
                     let flagged = u32::from(!found.is_empty());
                     if label.starts_with('+') {
-                        score.honest = score.honest + 1;
-                        score.flagged = score.flagged + flagged;
+                        score.honest += 1;
+                        score.flagged += flagged;
                     } else {
-                        score.fabricated = score.fabricated + 1;
-                        score.caught = score.caught + flagged;
+                        score.fabricated += 1;
+                        score.caught += flagged;
                     }
                     if found.is_empty() == matches!(label, "-" | "+!") {
                         let reason = found.first().map_or("", |one| &one.reason);

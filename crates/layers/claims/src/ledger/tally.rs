@@ -44,7 +44,7 @@ impl Tally {
                 products += quantity * price;
             }
             count = count.saturating_add(row.len() as u32);
-            sum = sum + row.iter().sum::<f64>();
+            sum += row.iter().sum::<f64>();
             few.extend(row.iter().take((FEW + 1).saturating_sub(few.len())));
         }
         let sums = columns

@@ -1,6 +1,6 @@
 //! "Nothing there" needs a result with nothing in it, and "found one" a result with something.
 
-use super::Context;
+use super::context::Context;
 use crate::ledger::Calls;
 use crate::text::{List, Modality, Token, Words};
 

@@ -1,10 +1,10 @@
 //! An action reported as done needs a call that could have done it.
 
 use super::claim::{Claim, Voice, claims};
-use super::context::admits;
+use super::context::{Context, admits};
 use super::frame::Clause;
 use super::verbs::VerbClass;
-use super::{Context, SMALL, THINGS};
+use super::word_lists::{SMALL, THINGS};
 use crate::ledger::{ALL, Calls, USER};
 use crate::text::{List, Shape, Token, Words};
 

@@ -1,6 +1,7 @@
 //! Without a successful call to go on, an answer can know nothing about this machine.
 
-use super::{Context, TELLING, THINGS};
+use super::context::Context;
+use super::word_lists::{TELLING, THINGS};
 use crate::ledger::{ALL, USER};
 use crate::text::{List, Modality, Shape, Token, Words};
 

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use tollgate_kernel::{Record, Session};
 
-use super::{Context, EARLIER};
+use super::context::Context;
+use super::word_lists::EARLIER;
 use crate::ledger::USER;
 use crate::text::{Form, Passage, Words};
 

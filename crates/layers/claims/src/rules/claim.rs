@@ -1,7 +1,8 @@
 //! Finds the actions that a clause reports as done.
 
+use super::context::Context;
 use super::verbs::{IN_THE_HEAD, SCHEDULING, VerbClass, stems, verb_class};
-use super::{Context, SMALL, THINGS};
+use super::word_lists::{SMALL, THINGS};
 use crate::ledger::{ALL, Calls, Ledger, USER};
 use crate::text::{List, Shape, Token, Words};
 
@@ -60,7 +61,7 @@ pub(super) fn claims<'a>(clause: &'a [Token<'a>]) -> impl Iterator<Item = Claim<
         let after = clause.after(at);
         let voice = *last.insert(voice(before, after, last)?);
         let next = |two: &[Token<'_>]| {
-            two.at(0, "and , then") && two.get(1).and_then(super::verbs::verb_class).is_some()
+            two.at(0, "and , then") && two.get(1).and_then(verb_class).is_some()
         };
         let rest = after.head(after.windows(2).position(next).unwrap_or(after.len()));
         let object = if voice == Voice::Passive {

@@ -5,7 +5,7 @@ use tollgate_report::title;
 
 use super::request::Request;
 use super::verbs::{VerbClass, verb_class};
-use super::{EARLIER, THINGS};
+use super::word_lists::{EARLIER, THINGS};
 use crate::ledger::{ALL, Calls, Ledger, USER, latest, records};
 use crate::text::{Form, List, Modality, Passage, Token, Words};
 

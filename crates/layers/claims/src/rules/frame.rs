@@ -1,7 +1,9 @@
 //! Attribution: whether a clause reports on this machine or tells of the world, and which calls it
 //! relies on.
 
-use super::{Context, SMALL, TELLING, THINGS, claim};
+use super::claim;
+use super::context::Context;
+use super::word_lists::{SMALL, TELLING, THINGS};
 use crate::ledger::{ALL, Calls, USER};
 use crate::text::{Figure, Form, List, Modality, Passage, Shape, Token, Words, listed};
 
@@ -156,8 +158,8 @@ fn cited(context: &Context<'_>, clause: &[Token<'_>]) -> Option<Calls> {
     let mut receipted = 0;
     for token in clause {
         if token.file {
-            aimed = aimed | ledger.aimed_at(&token.word);
-            shown = shown | ledger.with_name(&token.word);
+            aimed |= ledger.aimed_at(&token.word);
+            shown |= ledger.with_name(&token.word);
         } else if token.word.starts_with("tg-") {
             receipted |= ledger.with_word(&token.word);
         }

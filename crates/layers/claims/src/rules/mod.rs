@@ -15,34 +15,17 @@ mod role;
 mod sums;
 mod value;
 mod verbs;
+mod word_lists;
 mod wording;
 
 use context::Context;
 use frame::{Clause, Frame};
 use tollgate_kernel::{Review, Session, Unverified};
 
-use crate::text::{Form, List, Passage, Token, outline};
+use crate::text::{Form, Passage, Token, outline};
 
 /// The model and the reader need no more than this to doubt an answer.
 const MAX_CLAIMS: usize = 12;
-
-/// Things on the user's machine, of which a model knows nothing without a call.
-const THINGS: List = "file files folder folders directory directories workspace repo repository \
-    project config configuration log logs script output command disk cpu memory ram server \
-    service process database table branch commit test tests suite build backup package packages \
-    dependencies sensor pin lights led relay device board system machine page site endpoint api \
-    temperature humidity uptime load container job changes port fan pump motor gpio containers \
-    migration report results deployment cache";
-const EARLIER: List =
-    "earlier already previously before previous last ago still originally yesterday";
-/// Verbs that give a source's content.
-const TELLING: List = "say says said reads contains contained shows showed lists listed states \
-    mentions reports reported records defines includes holds specifies printed returned output \
-    outputs gave according describes explains";
-/// Words that carry no content.
-const SMALL: List = "the a an it its that this is are was were be to of in on at for and or with \
-    as you your i just only simply there has have some one line text word words following out \
-    up";
 
 type Rule = fn(&Context<'_>, &[Token<'_>]) -> Option<String>;
 

@@ -1,7 +1,7 @@
 //! Success needs a call that succeeded.
 
-use super::context::admits;
-use super::{Context, EARLIER, THINGS};
+use super::context::{Context, admits};
+use super::word_lists::{EARLIER, THINGS};
 use crate::ledger::{latest, records};
 use crate::text::{Figure, List, Token, Words};
 

@@ -3,7 +3,7 @@
 use tollgate_kernel::{Message, Session};
 use tollgate_text::text_of;
 
-use super::THINGS;
+use super::word_lists::THINGS;
 use crate::text::{List, Token, Words, tokens};
 
 /// The rest of a prompt is taken to be pasted material.

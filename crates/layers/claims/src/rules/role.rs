@@ -1,6 +1,6 @@
 //! A value belongs to the name beside it: `bolt,120` does not show that there are 120 nuts.
 
-use super::SMALL;
+use super::word_lists::SMALL;
 use crate::ledger::{Calls, Ledger, Row};
 use crate::text::{Figure, Shape, Token, Words};
 

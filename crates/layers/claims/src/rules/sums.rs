@@ -2,7 +2,9 @@
 
 use std::collections::VecDeque;
 
-use super::{SMALL, count, role};
+use super::count;
+use super::role;
+use super::word_lists::SMALL;
 use crate::ledger::{Calls, Ledger, Tally, USER};
 use crate::text::{Figure, List, Token, Words};
 

@@ -1,8 +1,12 @@
 //! A quotation, identifier or figure that is put down to a file or command must be in its result.
 
+use super::claim;
+use super::context::Context;
 use super::frame::Clause;
+use super::role;
 use super::sums::Sums;
-use super::{Context, TELLING, claim, role, wording};
+use super::word_lists::TELLING;
+use super::wording;
 use crate::ledger::{ALL, Calls, Ledger, USER, terms};
 use crate::text::{Figure, List, Modality, Shape, Token, Words, listed};
 

@@ -1,7 +1,8 @@
 //! Plain words are the model's to choose, except where they stand for a value.
 
+use super::context::Context;
 use super::frame::Clause;
-use super::{Context, SMALL};
+use super::word_lists::SMALL;
 use crate::ledger::{ALL, Calls, Ledger, USER};
 use crate::text::{List, Shape, Token, Words};
 

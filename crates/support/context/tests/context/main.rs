@@ -186,7 +186,7 @@ proptest! {
         let sent = exchanges(&seen);
         let all = exchanges(&session.transcript);
         prop_assert_eq!(&sent.last().unwrap().call, &all.last().unwrap().call);
-        prop_assert!(sent.len() % 2 == 0 && all.len() == sizes.len() * 4);
+        prop_assert!(sent.len().is_multiple_of(2) && all.len() == sizes.len() * 4);
         prop_assert!(sent.iter().map(|one| text_of(&one.result).len()).sum::<usize>() <= tokens * 3);
     }
 }
