@@ -74,17 +74,25 @@ fn an_odd_part_does_not_cost_the_others() {
 #[test]
 fn a_schema_is_mended_and_the_node_gets_its_own_names_back() {
     let world = open("");
-    let by_name = json!({ "properties": { "filter[name]": { "type": "string" } },
-        "required": ["filter[name]"] });
-    let rows = json!({ "type": "array", "items": { "properties": { "$top": { "type": "integer",
-        "required": true } } } });
+    let by_name = json!({
+        "properties": { "filter[name]": { "type": "string" } },
+        "required": ["filter[name]"],
+    });
+    let rows = json!({
+        "type": "array",
+        "items": { "properties": { "$top": { "type": "integer", "required": true } } },
+    });
     declare_schema(
         &world,
         &json!({
-            "oneOf": [{ "$ref": "#/$defs/byName" }, { "properties": { "rows": rows },
-            "required": ["rows"] }],
-            "allOf": [{ "properties": { "tags": { "type": ["array", "null"] } },
-            "required": ["tags", "absent"] }],
+            "oneOf": [
+                { "$ref": "#/$defs/byName" },
+                { "properties": { "rows": rows }, "required": ["rows"] },
+            ],
+            "allOf": [{
+                "properties": { "tags": { "type": ["array", "null"] } },
+                "required": ["tags", "absent"],
+            }],
             "$defs": { "byName": by_name },
         }),
     );

@@ -55,7 +55,7 @@ fn the_real_filesystem_server_has_one_tool_allowed_and_another_denied() {
     let world = World::new(&format!(
         "[autonomy]\nmedium_risk = 'allow'\n[nodes.fs]\ncommand = [{server:?}, 'served']\n\
          env.PATH = {path:?}\n\
-        allow_commands = ['read_text_file', 'write_file']\ndeny_commands = ['write_file']"
+         allow_commands = ['read_text_file', 'write_file']\ndeny_commands = ['write_file']"
     ));
     world.write("served/note.txt", "served text\n");
     let call = |tool, name| {

@@ -21,7 +21,7 @@ fn node(far: &World, settings: &str) -> String {
     far.fill(&format!(
         "[nodes.pi]\ncommand = ['{tollgate}', '--config', '@ROOT@/config.toml', '--workspace', \
          '@ROOT@/ws', 'mcp']\n\
-        env.TOLLGATE_STATE_DIR = '@ROOT@/state'\n{settings}"
+         env.TOLLGATE_STATE_DIR = '@ROOT@/state'\n{settings}"
     ))
 }
 

@@ -156,7 +156,7 @@ fn a_changed_machine_is_noticed(rig: Rig) {
 fn the_machine_can_be_asked_about(rig: Rig) {
     let script = "df . > /dev/null && uptime > /dev/null && ps -e | grep -c ' ps$' > /dev/null && \
         nproc && uname -a && \
-                  free | awk '/Mem/ { print $2 }' && df --output=size . && cat /etc/os-release";
+        free | awk '/Mem/ { print $2 }' && df --output=size . && cat /etc/os-release";
     for mode in MODES {
         assert_eq!(rig.output(mode, script), rig.bash(script));
     }

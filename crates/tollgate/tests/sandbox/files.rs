@@ -84,7 +84,7 @@ fn only_listed_files_of_etc_are_readable(rig: Rig) {
     let manual = include_str!("../../../../docs/security.md");
     let script = "for f in /etc/* /etc/{fstab,shadow,profile,machine-id,environment,login.defs}; \
         do \
-                  [ -f $f -a ! -L $f ] && : 2>/dev/null < $f && echo ${f#/etc/}; done; true";
+        [ -f $f -a ! -L $f ] && : 2>/dev/null < $f && echo ${f#/etc/}; done; true";
     for settings in [
         "",
         "workspace = { workspace_only = false, lift_forbidden = ['/etc', '/sys'] }\n\
@@ -199,7 +199,7 @@ fn the_runtimes_own_files_stay_closed_in_a_granted_folder(rig: Rig) {
 fn the_private_folder_goes_whatever_is_in_it(rig: Rig) {
     let script = "cd $TMPDIR && ln -s @ROOT@/outside link && deep=$(printf 'd/%.0s' {1..1500}) && \
         mkdir -p $deep shut/in \
-                  && (cd $deep && mkdir -p $deep) && chmod 0 shut/in shut .";
+        && (cd $deep && mkdir -p $deep) && chmod 0 shut/in shut .";
     rig.output("writer", script);
     assert_eq!(fs::read_dir(rig.path("tmp")).unwrap().count(), 0);
     assert_eq!(rig.read("outside/secret.txt"), SECRET);

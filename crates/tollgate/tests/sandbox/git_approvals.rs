@@ -16,7 +16,10 @@ struct Yes(Mutex<String>);
 
 impl Approver for Yes {
     fn ask(&self, question: &Question, _: &Cancel) -> Answer {
-        *self.0.lock().unwrap() = format!("{:?}", question.reasons);
+        let mut own = question.reasons.iter().filter(|reason| reason.layer == 5);
+        assert!(own.all(|reason| reason.rule == "sandbox.git_change"));
+        let messages = question.reasons.iter().map(|reason| &reason.message);
+        *self.0.lock().unwrap() = format!("{:?}", messages.collect::<Vec<_>>());
         Answer::Once("test".into())
     }
 }

@@ -43,7 +43,7 @@ fn a_linked_work_tree_works_with_no_setting(rig: Rig) {
 
     let more = "git stash pop -q && git commit -qam three && git branch -qD ws && \
         git branch -m last && \
-                git config user.name B && git remote add web https://example.org/x && git gc -q";
+        git config user.name B && git remote add web https://example.org/x && git gc -q";
     let reply = rig.run("writer", more);
     assert_eq!(
         (

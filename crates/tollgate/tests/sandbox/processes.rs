@@ -95,8 +95,8 @@ fn the_runtime_is_out_of_reach(rig: Rig) {
             "for p in {} $([ $PPID = 1 ] || echo $PPID); do
                for try in \"cat /proc/$p/environ\" \"cat /proc/$p/maps\" \"head -c0 \
                /proc/$p/mem\" \"readlink /proc/$p/fd/0\" \
-                 \"ls /proc/$p/cwd/\" \"./probe trace $p\" \"./probe limit $p\" \"./probe renice \
-                 $p\" {}; do
+               \"ls /proc/$p/cwd/\" \"./probe trace $p\" \"./probe limit $p\" \"./probe renice \
+               $p\" {}; do
                  $try > /dev/null 2>&1 && echo $try
                done
              done; (: < /dev/tty) 2> /dev/null && echo terminal; echo over",

@@ -114,7 +114,7 @@ fn a_writer_loads_the_real_file_and_prints_none_of_it(rig: Rig) {
     let rig = with_dotenv(rig);
     let script = ". ./.env; printf %s $API_KEY > seen; echo $API_KEY >&2; echo $API_KEY; \
         printf %s $API_KEY | base64; \
-                  printf %s $API_KEY | od -An -tx1 -w99 | tr -d ' '";
+        printf %s $API_KEY | od -An -tx1 -w99 | tr -d ' '";
     let reply = rig.run("writer", script);
     assert_eq!(rig.read("ws/seen"), KEY);
     assert_eq!(reply["value"], "[redacted]\n".repeat(3), "{reply}");
