@@ -42,7 +42,9 @@ fn coerce(value: &mut Value, schema: &Value) {
         return;
     };
     if let (Value::Array(items), Some(schema)) = (&mut *value, form.get("items")) {
-        items.iter_mut().for_each(|item| coerce(item, schema));
+        for item in items.iter_mut() {
+            coerce(item, schema);
+        }
     }
     for (name, field) in value.as_object_mut().into_iter().flatten() {
         if let Some(schema) = form

@@ -46,7 +46,9 @@ proptest! {
         piece in 1_usize..50,
     ) {
         let mut clip = Clip::new(half * 2);
-        text.as_bytes().chunks(piece).for_each(|chunk| clip.push(chunk));
+        for chunk in text.as_bytes().chunks(piece) {
+            clip.push(chunk);
+        }
         let clipped = clip.finish("why", &Secrets::default());
         if text.len() <= half * 2 {
             prop_assert_eq!(clipped, text);

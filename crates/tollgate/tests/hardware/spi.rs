@@ -38,10 +38,9 @@ impl Link for Fake {
     }
     fn transfer(&mut self, send: &[u8], receive: &mut [u8]) -> io::Result<()> {
         self.0.lock().unwrap().sent.push(send.into());
-        receive
-            .iter_mut()
-            .zip(send)
-            .for_each(|(received, sent)| *received = !sent);
+        for (received, sent) in receive.iter_mut().zip(send) {
+            *received = !sent;
+        }
         Ok(())
     }
 }

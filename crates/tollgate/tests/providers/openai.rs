@@ -313,7 +313,9 @@ fn roles_alternate_after_empty_and_failed_turns() {
         refusal(400, "no"),
         says("Done."),
     ]);
-    (0..3).for_each(|_| drop(chat.turn()));
+    for _ in 0..3 {
+        chat.turn();
+    }
     let messages = chat.server.messages(4);
     let roles = Vec::from_iter(
         messages

@@ -125,9 +125,9 @@ fn a_link_swapped_in_after_the_check_leads_nowhere() {
         ("ws/sub/f", "outside/f"),
     ] {
         let world = World::new("");
-        ["ws/sub/f", "outside/f", "ws/.git/hooks/f"]
-            .iter()
-            .for_each(|name| world.write(name, "kept"));
+        for name in ["ws/sub/f", "outside/f", "ws/.git/hooks/f"] {
+            world.write(name, "kept");
+        }
         let record = approve(
             &world,
             "file_write",
@@ -183,7 +183,9 @@ fn an_approval_holds_only_for_the_state_that_was_shown() {
         (&delete, None, "mine".into()),
     ] {
         let world = World::new("");
-        before.iter().for_each(|text| world.write("ws/f", text));
+        if let Some(text) = before {
+            world.write("ws/f", text);
+        }
         let record = approve(&world, tool, args.clone(), |_| {
             world.write("ws/f", &meanwhile)
         });

@@ -110,15 +110,17 @@ fn a_gigabyte_keeps_its_head_and_tail_in_little_memory() {
 fn a_listing_is_sorted_capped_and_one_name_a_line() {
     let world =
         World::new("[workspace]\nforbidden_paths = ['.env']\n[files]\nmax_output_bytes = 40");
-    ["ws/.env", "ws/b/x", "ws/c\nd"]
-        .iter()
-        .for_each(|name| world.write(name, ""));
+    for name in ["ws/.env", "ws/b/x", "ws/c\nd"] {
+        world.write(name, "");
+    }
     symlink("a.txt", world.path("ws/link")).unwrap();
     assert_eq!(
         value(world.call("file_list", json!({}))),
         "a.txt\nb/\nc\\nd\nlink -> a.txt\n"
     );
-    (0..20).for_each(|number| world.write(&format!("ws/b/{number:09}"), ""));
+    for number in 0..20 {
+        world.write(&format!("ws/b/{number:09}"), "");
+    }
     let capped = value(world.call("file_list", json!({ "path": "b" })));
     assert!(
         capped.starts_with("000000000\n000000001\n000000002\n000000003\n[17 more"),
@@ -165,7 +167,9 @@ fn a_search_passes_over_what_it_should() {
 #[test]
 fn a_search_is_capped_in_order_and_shows_the_match_in_a_long_line() {
     let world = World::new("[files]\nmax_output_bytes = 600");
-    (0..200).for_each(|number| world.write(&format!("ws/many/{number:03}"), "hit\n"));
+    for number in 0..200 {
+        world.write(&format!("ws/many/{number:03}"), "hit\n");
+    }
     world.write("ws/long", format!("{0}needle{0}\n", "雪".repeat(5_000)));
     let search = |pattern: &str| world.call("file_search", json!({ "pattern": pattern }));
     let first: String = (0..40)
