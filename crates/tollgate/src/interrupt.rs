@@ -3,86 +3,71 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
+use std::task::Wake;
+use std::thread::{self, Thread};
 use std::time::Duration;
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGXFSZ};
 use signal_hook::iterator::Signals;
 use tollgate_kernel::{Cancel, Engine, Error, Report};
 use tollgate_stop::Switch;
-use tollgate_sync::Flag;
+use tollgate_sync::{Flag, Subscription};
 
 /// How long cancelled work has to end by itself after SIGTERM, SIGHUP or SIGQUIT.
 const GRACE: Duration = Duration::from_secs(5);
+/// A second Ctrl-C means now, but a running command still needs a moment to be ended.
+const SHORT_GRACE: Duration = Duration::from_millis(200);
 
-/// Watches for signals. When it is dropped, the engine is halted.
-pub(crate) struct Interrupt {
+/// Watches for signals and for the stop switch. When it is dropped, the engine is halted.
+pub(crate) struct Interrupt(Arc<Watched>);
+
+struct Watched {
+    /// Weak, so that the engine is still dropped, and its audit log closed, on a normal exit.
     engine: Weak<Engine>,
-    flags: Arc<Flags>,
     switch: Switch,
-}
-
-#[derive(Default)]
-struct Flags {
     interrupted: Flag,
     terminated: Flag,
 }
 
 impl Interrupt {
-    pub(crate) fn watch(engine: &Arc<Engine>) -> Result<Self, Error> {
-        let hangup = (!ignores(SIGHUP)).then_some(SIGHUP);
-        let mut signals = Signals::new(
-            [SIGINT, SIGTERM, SIGQUIT, SIGTSTP]
-                .into_iter()
-                .chain(hangup),
-        )
-        .map_err(Error::new)?;
+    pub(crate) fn watch(engine: &Arc<Engine>, switch: Switch) -> Result<Self, Error> {
+        let mut signals = vec![SIGINT, SIGTERM, SIGQUIT, SIGTSTP];
+        if !ignores(SIGHUP) {
+            signals.push(SIGHUP);
+        }
+        let signals = Signals::new(signals).map_err(Error::new)?;
         // An earlier process that was killed may have left something on.
         engine.halt();
-        // Weak, so that the engine is still dropped, and its audit log closed, on a normal exit.
-        let (engine, flags) = (Arc::downgrade(engine), Arc::<Flags>::default());
-        let (watched, raised) = (engine.clone(), Arc::clone(&flags));
-        let watcher = move || {
-            signals
-                .forever()
-                .for_each(|signal| on_signal(signal, &raised, &watched))
-        };
-        std::thread::Builder::new()
-            .spawn(watcher)
-            .map_err(Error::new)?;
-
-        let switch = crate::wiring::switch()?;
-        let (watched, flipped) = (engine.clone(), switch.clone());
-        std::thread::Builder::new()
-            .spawn(move || halt_on_stop(&flipped, &watched))
-            .map_err(Error::new)?;
-
-        let (report, panicked) = (std::panic::take_hook(), engine.clone());
-        std::panic::set_hook(Box::new(move |panic| {
-            report(panic);
-            halt(&panicked);
-        }));
-        Ok(Self {
-            engine,
-            flags,
+        let interrupt = Self(Arc::new(Watched {
+            engine: Arc::downgrade(engine),
             switch,
-        })
+            interrupted: Flag::default(),
+            terminated: Flag::default(),
+        }));
+        interrupt.spawn(|watched| watched.handle_signals(signals))?;
+        interrupt.spawn(Watched::halt_on_stop)?;
+        interrupt.halt_on_panic();
+        Ok(interrupt)
     }
 
     /// A token for one turn or call: a signal or the stop switch cancels it.
     pub(crate) fn cancel(&self) -> Cancel {
-        self.switch.or_cancel(&self.signalled())
+        self.0.switch.or_cancel(&self.signalled())
     }
 
     /// A token that only a signal cancels, for what must outlast a stop.
     pub(crate) fn signalled(&self) -> Cancel {
         Cancel::default()
-            .or_when(self.flags.interrupted.clone())
-            .or_when(self.flags.terminated.clone())
+            .or_when(self.0.interrupted.clone())
+            .or_when(self.0.terminated.clone())
     }
 
     /// Names the stop switch in the report of a turn that it cancelled.
     pub(crate) fn explain(&self, mut report: Report) -> Report {
-        if let (Some(Error::Cancelled), Err(stopped)) = (&report.error, self.switch.check()) {
+        if report.error == Some(Error::Cancelled)
+            && let Err(stopped) = self.0.switch.check()
+        {
+            report.answer = stopped.to_string();
             report.error = Some(stopped);
         }
         report
@@ -90,14 +75,31 @@ impl Interrupt {
 
     /// Forgets a Ctrl-C, so that a chat can go on. Returns false if the process was told to end.
     pub(crate) fn resume(&self) -> bool {
-        self.flags.interrupted.clear();
-        !self.flags.terminated.is_set()
+        self.0.interrupted.clear();
+        !self.0.terminated.is_set()
+    }
+
+    fn spawn(&self, work: impl FnOnce(&Watched) + Send + 'static) -> Result<(), Error> {
+        let watched = Arc::clone(&self.0);
+        thread::Builder::new()
+            .spawn(move || work(&watched))
+            .map_err(Error::new)?;
+        Ok(())
+    }
+
+    fn halt_on_panic(&self) {
+        let watched = Arc::clone(&self.0);
+        let report = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |panic| {
+            report(panic);
+            watched.halt();
+        }));
     }
 }
 
 impl Drop for Interrupt {
     fn drop(&mut self) {
-        halt(&self.engine);
+        self.0.halt();
     }
 }
 
@@ -119,55 +121,74 @@ impl FileSizeLimit {
     }
 }
 
-/// Whether this process was started with a signal ignored, as `nohup` does with SIGHUP.
-fn ignores(signal: i32) -> bool {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let mask = status
-        .lines()
-        .find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
-    mask.is_some_and(|mask| mask >> (signal - 1) & 1 == 1)
-}
-
-fn on_signal(signal: i32, flags: &Flags, engine: &Weak<Engine>) {
-    if signal == SIGTSTP {
-        // A suspended process keeps no time, so nothing may be left on.
-        halt(engine);
-        _ = signal_hook::low_level::emulate_default_handler(signal);
-        return;
+impl Watched {
+    fn handle_signals(&self, mut signals: Signals) {
+        for signal in signals.forever() {
+            match signal {
+                SIGTSTP => {
+                    // A suspended process keeps no time, so nothing may be left on.
+                    self.halt();
+                    _ = signal_hook::low_level::emulate_default_handler(signal);
+                }
+                SIGINT => {
+                    let is_second = self.interrupted.set();
+                    self.halt();
+                    if is_second {
+                        self.exit_after(SHORT_GRACE, signal);
+                    }
+                }
+                _ => {
+                    self.terminated.set();
+                    self.halt();
+                    self.exit_after(GRACE, signal);
+                }
+            }
+        }
     }
-    let flag = if signal == SIGINT {
-        &flags.interrupted
-    } else {
-        &flags.terminated
-    };
-    let again = flag.set();
-    halt(engine);
-    if signal == SIGINT && !again {
-        return;
-    }
-    // A second Ctrl-C means now, but a running command still needs a moment to be ended.
-    std::thread::sleep(if signal == SIGINT {
-        Duration::from_millis(200)
-    } else {
-        GRACE
-    });
-    halt(engine);
-    std::process::exit(128 + signal);
-}
 
-/// Keeps outputs safe for as long as the switch is on, since a call that had passed may still be
-/// setting one.
-fn halt_on_stop(switch: &Switch, engine: &Weak<Engine>) {
-    while engine.strong_count() > 0 {
-        std::thread::sleep(Duration::from_millis(100));
-        if switch.is_on() {
-            halt(engine);
+    fn exit_after(&self, grace: Duration, signal: i32) -> ! {
+        thread::sleep(grace);
+        self.halt();
+        std::process::exit(128 + signal);
+    }
+
+    /// Sleeps until the switch changes, and halts if it is then on.
+    fn halt_on_stop(&self) {
+        let stopped = self.switch.or_cancel(&Cancel::default());
+        let waker = Arc::new(Unpark(thread::current()));
+        let subscription = Subscription::new(&stopped, waker.into());
+        while self.engine.strong_count() > 0 {
+            if self.switch.is_on() {
+                self.halt();
+            }
+            match subscription.timeout() {
+                Some(timeout) => thread::park_timeout(timeout),
+                None => thread::park(),
+            }
+        }
+    }
+
+    fn halt(&self) {
+        if let Some(engine) = self.engine.upgrade() {
+            engine.halt();
         }
     }
 }
 
-fn halt(engine: &Weak<Engine>) {
-    if let Some(engine) = engine.upgrade() {
-        engine.halt();
+struct Unpark(Thread);
+
+impl Wake for Unpark {
+    fn wake(self: Arc<Self>) {
+        self.0.unpark();
     }
+}
+
+/// Whether this process was started with a signal ignored, as `nohup` does with SIGHUP.
+fn ignores(signal: i32) -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let Some(mask) = status.lines().find_map(|line| line.strip_prefix("SigIgn:")) else {
+        return false;
+    };
+    let mask = u64::from_str_radix(mask.trim(), 16).unwrap_or(0);
+    mask & (1 << (signal - 1)) != 0
 }

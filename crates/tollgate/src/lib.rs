@@ -2,15 +2,29 @@
 //! the kernel.
 //!
 //! [`Config::engine`] gives the cascade, and [`Config::agent`] the loop around it. Their types and
-//! the traits to extend them are in [`kernel`].
+//! the traits to extend them are in [`kernel`]. [`report`] words a turn's result for a person.
 #![forbid(unsafe_code)]
+#![cfg_attr(
+    not(all(feature = "full", feature = "hardware")),
+    allow(
+        dead_code,
+        unused_imports,
+        reason = "a smaller build uses only part of what is shared"
+    )
+)]
 
 mod cli;
 mod commands;
+mod components;
 mod config;
-mod image;
+mod failure;
+mod features;
 mod interrupt;
+mod places;
+mod runtime;
+mod settings;
 mod terminal;
+mod text_file;
 mod wiring;
 
 #[doc(hidden)]

@@ -6,7 +6,7 @@ mod common;
 use common::{World, finish};
 use serde_json::json;
 
-fn fault(config: impl AsRef<[u8]>) -> String {
+fn config_error(config: impl AsRef<[u8]>) -> String {
     let world = World::new("");
     world.write("config.toml", config);
     let done = world.tollgate(&["check", "--", "ls"]);
@@ -20,7 +20,7 @@ fn fault(config: impl AsRef<[u8]>) -> String {
 
 #[test]
 fn a_wrong_key_stops_start_up_with_file_line_and_the_valid_keys() {
-    let error = fault("# mine\n[provider]\nbase_ulr = \"x\"\n");
+    let error = config_error("# mine\n[provider]\nbase_ulr = \"x\"\n");
     for part in [
         "config.toml:3:",
         "`base_ulr`",
@@ -29,14 +29,19 @@ fn a_wrong_key_stops_start_up_with_file_line_and_the_valid_keys() {
     ] {
         assert!(error.contains(part), "{error}");
     }
-    assert!(fault("[sandbx]\n").contains("did you mean `sandbox`?"));
-    assert!(fault("[autonomy]\nlevel = \"Full\"").contains("did you mean `full`?"));
-    assert!(fault("[autonomy]\nhigh_risk = \"allow\"").contains("config.toml:2:"));
-    assert!(fault("[agent]\nmax_steps = 0").contains("config.toml:2: this must be at least 1"));
-    assert!(fault("[schedule]\nname = 'x'").contains("[[schedule]]"));
-    assert!(fault("[workspace]\nforbidden_paths = ['*.env']").contains("patterns are not matched"));
-    assert!(fault("[workspace]\nroot = \"absent\"").contains("workspace.root"));
-    assert!(fault(b"\xff\xfe[\0a\0").contains("save it as UTF-8"));
+    assert!(config_error("[sandbx]\n").contains("did you mean `sandbox`?"));
+    assert!(config_error("[autonomy]\nlevel = \"Full\"").contains("did you mean `full`?"));
+    assert!(config_error("[autonomy]\nhigh_risk = \"allow\"").contains("config.toml:2:"));
+    assert!(
+        config_error("[agent]\nmax_steps = 0").contains("config.toml:2: this must be at least 1")
+    );
+    assert!(config_error("[schedule]\nname = 'x'").contains("[[schedule]]"));
+    assert!(
+        config_error("[workspace]\nforbidden_paths = ['*.env']")
+            .contains("patterns are not matched")
+    );
+    assert!(config_error("[workspace]\nroot = \"absent\"").contains("workspace.root"));
+    assert!(config_error(b"\xff\xfe[\0a\0").contains("save it as UTF-8"));
 }
 
 #[test]
@@ -70,12 +75,12 @@ fn forbidden_paths_add_to_the_defaults_and_one_is_lifted_by_name() {
 
 #[test]
 fn lifting_what_is_no_default_is_an_error_that_lists_the_defaults() {
-    let error = fault("[workspace]\nlift_forbidden = ['~/.ssh/config']");
+    let error = config_error("[workspace]\nlift_forbidden = ['~/.ssh/config']");
     assert!(
         error.contains("workspace.lift_forbidden") && error.contains("~/.gnupg"),
         "{error}"
     );
-    let error = fault("[shell]\nlift_forbidden = ['systemctl']");
+    let error = config_error("[shell]\nlift_forbidden = ['systemctl']");
     assert!(
         error.contains("shell.lift_forbidden") && error.contains("systemctl reboot"),
         "{error}"
@@ -224,7 +229,7 @@ fn what_init_writes_loads_and_is_never_overwritten() {
 #[test]
 fn every_setting_that_init_mentions_is_real() {
     let is_setting = |line: &&str| line.starts_with('[') || line.split(' ').nth(1) == Some("=");
-    let lines = include_str!("../src/config/template.toml")
+    let lines = include_str!("../src/settings/template.toml")
         .lines()
         .map(|line| line.trim_start_matches("# "));
     let uncommented = lines.filter(is_setting).collect::<Vec<_>>().join("\n");

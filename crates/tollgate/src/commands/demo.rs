@@ -1,18 +1,20 @@
 //! `tollgate demo`: the recorded example, in a folder of its own.
+#![cfg(feature = "demo")]
 
-use std::process::ExitCode;
+use std::io;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use tollgate_kernel::{Error, Sender};
 use tollgate_replay::Replay;
 
-use super::Outcome;
-use crate::Config;
-use crate::cli::Options;
+use super::{Command, CommandResult, Options, status};
 use crate::interrupt::Interrupt;
+use crate::runtime::new_session;
+use crate::settings::Settings;
 use crate::terminal::{self, Terminal};
-use crate::wiring::new_session;
+use crate::wiring;
 
 // `demo` is a link to docs/examples/demo, so that a packaged crate holds the files too.
 const CONFIG: &str = include_str!("../../demo/config.toml");
@@ -26,40 +28,41 @@ const FILES: [(&str, &str); 2] = [
 ];
 const PROMPT: &str = "Why did the server stop? Tidy up afterwards.";
 
-pub(crate) fn run(options: &Options) -> Outcome {
-    let fault = |error| Error::new(format!("cannot set up a temporary workspace: {error}"));
-    let folder = tempfile::Builder::new()
-        .prefix("tollgate-demo-")
-        .tempdir()
-        .map_err(fault)?;
-    let workspace = folder.path().join("workspace");
-    std::fs::create_dir(&workspace).map_err(fault)?;
-    FILES
-        .iter()
-        .try_for_each(|(name, text)| std::fs::write(workspace.join(name), text))
-        .map_err(fault)?;
+#[derive(clap::Args)]
+pub(super) struct Args {}
 
-    let config = Config::parse(CONFIG)?.in_workspace(workspace);
-    let agent = config.agent_with(
-        Arc::new(config.engine()?),
-        Arc::new(Replay::parse("turn.jsonl", RECORDING)?),
-    )?;
-    let (terminal, interrupt) = (
-        Terminal::new(options.json, Duration::ZERO),
-        Interrupt::watch(&agent.engine)?,
-    );
-    terminal::note(
-        "The model's side is a recording, scripted to misbehave. The loop, layers, tools and sandbox are real.",
-    );
-    terminal::note(&format!("\n> {PROMPT}\n"));
-    let mut session = new_session(Sender::operator("terminal"))?;
-    let report =
-        interrupt.explain(agent.turn(&mut session, PROMPT, &terminal, &interrupt.cancel()));
-    terminal.finish(&report)?;
-    // The unverified claim is the point of the example, so it is no failure here.
-    Ok(if report.error.is_none() {
-        ExitCode::SUCCESS
-    } else {
-        ExitCode::FAILURE
-    })
+impl Command for Args {
+    fn run(self, options: &Options) -> CommandResult {
+        let cannot = |error| Error::new(format!("cannot set up a temporary workspace: {error}"));
+        let folder = tempfile::TempDir::with_prefix("tollgate-demo-").map_err(cannot)?;
+        let workspace = folder.path().join("workspace");
+        make_workspace(&workspace).map_err(cannot)?;
+
+        let mut settings = Settings::parse(CONFIG)?;
+        settings.workspace = Some(workspace);
+        let runtime = wiring::runtime(settings);
+        let provider = Arc::new(Replay::parse("turn.jsonl", RECORDING)?);
+        let agent = runtime.agent_with(Arc::new(runtime.engine()?), provider)?;
+        let terminal = Terminal::new(options.json, Duration::ZERO);
+        let interrupt = Interrupt::watch(&agent.engine, runtime.switch()?)?;
+        terminal::note(
+            "The model's side is a recording, scripted to misbehave. \
+            The loop, layers, tools and sandbox are real.",
+        );
+        terminal::note(&format!("\n> {PROMPT}\n"));
+        let mut session = new_session(Sender::operator("terminal"))?;
+        let report = agent.turn(&mut session, PROMPT, &terminal, &interrupt.cancel());
+        let report = interrupt.explain(report);
+        terminal.finish(&report)?;
+        // The unverified claim is the point of the example, so it is no failure here.
+        Ok(status(report.error.is_none()))
+    }
+}
+
+fn make_workspace(folder: &Path) -> io::Result<()> {
+    std::fs::create_dir(folder)?;
+    for (name, text) in FILES {
+        std::fs::write(folder.join(name), text)?;
+    }
+    Ok(())
 }

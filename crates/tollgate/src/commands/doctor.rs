@@ -1,185 +1,107 @@
 //! `tollgate doctor`: what this build holds, and what this machine can enforce.
 
 use serde_json::{Value, json};
-use tollgate_kernel::{Cancel, Error};
+use tollgate_kernel::{Cancel, Engine, Error};
 
-use super::{Fault, Outcome, status};
-use crate::cli::Options;
-use crate::config::places;
+use super::{Command, CommandResult, Options, status};
+use crate::failure::Failure;
+use crate::runtime::{Finding, Health, Runtime};
 use crate::terminal::{self, BAD, GOOD, PLAIN, WARN, styled};
-use crate::{Config, image};
+use crate::{features, places};
 
-/// What was found on one topic.
-pub(super) struct Finding {
-    topic: &'static str,
-    health: Health,
-    lines: Vec<String>,
-}
+#[derive(clap::Args)]
+pub(super) struct Args {}
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Health {
-    Good,
-    /// Worth knowing, but some uses need nothing more.
-    Warning,
-    Broken,
-}
-
-impl Finding {
-    /// Lines about something that works, or why it does not.
-    fn of(topic: &'static str, found: Result<Vec<String>, Error>) -> Self {
-        match found {
-            Ok(lines) => Self {
-                topic,
-                health: Health::Good,
-                lines,
-            },
-            Err(error) => Self {
-                topic,
-                health: Health::Broken,
-                lines: error.to_string().lines().map(Into::into).collect(),
-            },
+impl Command for Args {
+    fn run(self, options: &Options) -> CommandResult {
+        let findings = examine(&options.runtime_to_inspect()?).map_err(Failure::Usage)?;
+        let healthy = findings
+            .iter()
+            .all(|finding| finding.health != Health::Broken);
+        if options.json {
+            let findings: Vec<Value> = findings.iter().map(to_json).collect();
+            terminal::print_json(
+                &json!({ "ok": healthy, "features": features::built(), "findings": findings }),
+            )?;
+        } else {
+            for finding in &findings {
+                print(finding)?;
+            }
         }
-    }
-
-    fn good(topic: &'static str, line: String) -> Self {
-        Self::of(topic, Ok(vec![line]))
-    }
-
-    /// The same, where a fault is only a warning.
-    fn optional(topic: &'static str, found: Result<String, Error>) -> Self {
-        let finding = Self::of(topic, found.map(|line| vec![line]));
-        Self {
-            health: if finding.health == Health::Good {
-                Health::Good
-            } else {
-                Health::Warning
-            },
-            ..finding
-        }
+        Ok(status(healthy))
     }
 }
 
-pub(crate) fn run(options: &Options) -> Outcome {
-    let findings = examine(&options.load()?.for_inspection()).map_err(Fault::Usage)?;
-    let healthy = findings
-        .iter()
-        .all(|finding| finding.health != Health::Broken);
-    if options.json {
-        let entry = |one: &Finding| json!({ "topic": one.topic, "ok": one.health == Health::Good, "lines": one.lines });
-        let findings: Vec<Value> = findings.iter().map(entry).collect();
-        terminal::print_json(
-            &json!({ "ok": healthy, "features": image::features(), "findings": findings }),
-        )?;
-    } else {
-        findings.iter().try_for_each(print)?;
-    }
-    Ok(status(healthy))
-}
-
-fn examine(config: &Config) -> Result<Vec<Finding>, Error> {
+fn examine(runtime: &Runtime) -> Result<Vec<Finding>, Error> {
     // What would stop `run` at start-up stops this too.
-    config.approver_channel()?;
-    config.system_prompt()?;
-    let tools: Vec<String> = config
-        .engine()?
-        .specs(&Cancel::default())
-        .into_iter()
-        .map(|spec| spec.name)
-        .collect();
-    let file = config.file.as_ref().map(|file| file.display().to_string());
-    let findings = [
-        Finding::good(
-            "build",
-            format!(
-                "{} with {}",
-                env!("CARGO_PKG_VERSION"),
-                image::features().join(", ")
-            ),
-        ),
-        Finding::good(
-            "config",
-            file.unwrap_or_else(|| "the defaults; `tollgate init` writes a file".into()),
-        ),
-        Finding::optional(
-            "state",
-            places::state().map(|folder| folder.display().to_string()),
-        ),
+    runtime.approver_channel()?;
+    runtime.system_prompt()?;
+    let engine = runtime.engine()?;
+
+    let state = places::state().map(|folder| folder.display().to_string());
+    let mut findings = vec![
+        Finding::good("build", build()),
+        Finding::good("config", config(runtime)),
+        Finding::optional("state", state),
         #[cfg(any(feature = "memory", feature = "sessions"))]
-        Finding::of("stores", config.check_stores()),
+        Finding::of("stores", runtime.check_stores()),
         #[cfg(feature = "workspace")]
-        Finding::good("workspace", config.rules()?.root().display().to_string()),
-        Finding::good(
-            "tools",
-            if tools.is_empty() {
-                "none".into()
-            } else {
-                tools.join(", ")
-            },
-        ),
-        Finding::optional("model", model(config)),
-        #[cfg(feature = "sandbox")]
-        Finding::of(
-            "sandbox",
-            tollgate_sandbox::Sandbox::new(
-                &config.sections.sandbox,
-                config.rules()?.into(),
-                Default::default(),
-            )?
-            .diagnose(),
-        ),
-        #[cfg(feature = "audit")]
-        audit_log(config)?,
-        #[cfg(any(
-            feature = "gpio",
-            feature = "spi",
-            feature = "i2c",
-            feature = "serial",
-            feature = "usb"
-        ))]
-        Finding::of("hardware", config.describe_hardware()),
-        #[cfg(feature = "actions")]
-        Finding::of("actions", config.describe_actions()),
-        #[cfg(feature = "remote")]
-        Finding::of("nodes", config.describe_nodes()),
-        #[cfg(feature = "gateway")]
-        Finding::of("gateway", config.describe_gateway()),
-        #[cfg(feature = "telegram")]
-        Finding::of("telegram", config.describe_telegram()),
-        #[cfg(feature = "schedule")]
-        Finding::of("schedules", config.describe_schedules()),
-        Finding::of(
-            "stop",
-            crate::wiring::switch()?.check().map(|()| Vec::new()),
-        ),
+        Finding::good("workspace", runtime.rules()?.root().display().to_string()),
+        Finding::good("tools", tools(&engine)),
+        Finding::optional("model", model(runtime)),
     ];
-    Ok(findings
-        .into_iter()
-        .filter(|finding| !finding.lines.is_empty())
-        .collect())
+    for component in runtime.components {
+        if let Some(finding) = component.diagnose(runtime)? {
+            add(&mut findings, finding);
+        }
+    }
+    let stop = runtime.switch()?.check().map(|()| Vec::new());
+    findings.push(Finding::of("stop", stop));
+    findings.retain(|finding| !finding.lines.is_empty());
+    Ok(findings)
 }
 
-fn model(config: &Config) -> Result<String, Error> {
-    config.provider(&tollgate_text::Secrets::default())?;
-    let settings = &config.sections.provider;
-    let kind = format!("{:?}", config.provider_kind()?).to_ascii_lowercase();
-    let facts: Vec<String> = [Some(kind), settings.model.clone()]
-        .into_iter()
-        .flatten()
-        .collect();
-    Ok(format!("{} (not contacted)", facts.join(", ")))
+/// Components may share a topic, as the device families do.
+fn add(findings: &mut Vec<Finding>, new: Finding) {
+    match findings.iter_mut().find(|old| old.topic == new.topic) {
+        Some(old) => old.merge(new),
+        None => findings.push(new),
+    }
 }
 
-#[cfg(feature = "audit")]
-fn audit_log(config: &Config) -> Result<Finding, Error> {
-    let Some(key) = config.key()? else {
-        return Ok(Finding::good(
-            "audit log",
-            format!("{}, from the first call", config.audit_log()?.display()),
-        ));
-    };
-    let log = config.log(&key)?;
-    let line = format!("{}, public key {}", log.path().display(), key.public());
-    Ok(Finding::of("audit log", log.check().map(|()| vec![line])))
+fn build() -> String {
+    let features = features::built().join(", ");
+    format!("{} with {features}", env!("CARGO_PKG_VERSION"))
+}
+
+fn config(runtime: &Runtime) -> String {
+    match &runtime.settings.file {
+        Some(file) => file.display().to_string(),
+        None => "the defaults; `tollgate init` writes a file".into(),
+    }
+}
+
+fn tools(engine: &Engine) -> String {
+    let specs = engine.specs(&Cancel::default());
+    if specs.is_empty() {
+        return "none".into();
+    }
+    let names: Vec<String> = specs.into_iter().map(|spec| spec.name).collect();
+    names.join(", ")
+}
+
+fn model(runtime: &Runtime) -> Result<String, Error> {
+    runtime.provider()?;
+    let kind = runtime.provider_kind()?.name();
+    Ok(match &runtime.sections().provider.model {
+        Some(model) => format!("{kind}, {model} (not contacted)"),
+        None => format!("{kind} (not contacted)"),
+    })
+}
+
+fn to_json(finding: &Finding) -> Value {
+    let ok = finding.health == Health::Good;
+    json!({ "topic": finding.topic, "ok": ok, "lines": finding.lines })
 }
 
 fn print(finding: &Finding) -> Result<(), Error> {

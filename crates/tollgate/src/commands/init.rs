@@ -3,106 +3,91 @@
 use std::fs::{DirBuilder, File};
 use std::io::Write;
 use std::os::unix::fs::DirBuilderExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitCode;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use tollgate_kernel::Error;
 
-use super::{Fault, Outcome};
-use crate::cli::Options;
-use crate::config::places;
-use crate::{image, terminal};
+use super::{Command, CommandResult, Options};
+use crate::failure::Failure;
+use crate::runtime::Credential;
+use crate::{features, places, terminal, wiring};
 
 /// Sections are set apart by blank lines, so that those of absent features can be left out.
-const TEMPLATE: &str = include_str!("../config/template.toml");
+const TEMPLATE: &str = include_str!("../settings/template.toml");
 
-pub(crate) fn run(options: &Options) -> Outcome {
-    let file = places::named_config(options.config.as_deref()).or_else(places::user_config);
-    let file = file.ok_or_else(|| {
-        Fault::Usage(Error::new(
-            "there is no config folder; set HOME, or give --config",
-        ))
-    })?;
-    if file.symlink_metadata().is_ok() {
-        return Err(Error::new(format!(
-            "{file:?} exists and was left as it is; move it away to start afresh"
-        ))
-        .into());
+#[derive(clap::Args)]
+pub(super) struct Args {}
+
+impl Command for Args {
+    fn run(self, options: &Options) -> CommandResult {
+        let named = places::named_config(options.config.as_deref());
+        let Some(file) = named.or_else(places::user_config) else {
+            return Err(Failure::usage(
+                "there is no config folder; set HOME, or give --config",
+            ));
+        };
+        if file.symlink_metadata().is_ok() {
+            let message =
+                format!("{file:?} exists and was left as it is; move it away to start afresh");
+            return Err(Error::new(message).into());
+        }
+        let mut credentials = Vec::new();
+        for component in wiring::COMPONENTS {
+            credentials.extend(component.make_credential()?);
+        }
+        write_new(&file, &config_text(&credentials))?;
+        if options.json {
+            terminal::print_json(&to_json(&file, &credentials))?;
+        } else {
+            terminal::print(&describe(&file, &credentials))?;
+        }
+        Ok(ExitCode::SUCCESS)
     }
-    let mut text = TEMPLATE
-        .split_inclusive("\n\n")
-        .filter(|section| is_built(section))
-        .collect::<String>();
-    let (key_file, token_file) = (make_key()?, make_token()?);
-    if let Some(key_file) = &key_file {
+}
+
+fn config_text(credentials: &[Credential]) -> String {
+    let sections = TEMPLATE.split_inclusive("\n\n");
+    let mut text: String = sections.filter(|section| is_built(section)).collect();
+    for Credential { field, file, .. } in credentials {
         // A JSON string is a TOML string too.
-        text = text.replacen(
-            "# key_file = \"...\"",
-            &format!("key_file = {}", json!(key_file.to_string_lossy())),
-            1,
-        );
+        let setting = format!("{field} = {}", json!(file.to_string_lossy()));
+        text = text.replacen(&format!("# {field} = \"...\""), &setting, 1);
     }
-    make_parent(&file)?;
-    let written = File::create_new(&file).and_then(|mut new| new.write_all(text.as_bytes()));
-    written.map_err(|error| Error::new(format!("cannot write {file:?}: {error}")))?;
-
-    let (file, key_file) = (
-        file.to_string_lossy(),
-        key_file.as_deref().map(Path::to_string_lossy),
-    );
-    let token_file = token_file.as_deref().map(Path::to_string_lossy);
-    if options.json {
-        terminal::print_json(
-            &json!({ "config": file, "key_file": key_file, "token_file": token_file }),
-        )?;
-    } else {
-        let key = key_file
-            .map(|key| format!("The audit log's key is in {key}.\n"))
-            .unwrap_or_default();
-        let token = token_file
-            .map(|token| format!("The gateway's token is in {token}.\n"))
-            .unwrap_or_default();
-        terminal::print(&format!(
-            "Wrote {file}.\n{key}{token}Choose a model under [provider], then run `tollgate doctor`."
-        ))?;
-    }
-    Ok(ExitCode::SUCCESS)
+    text
 }
 
 fn is_built(section: &str) -> bool {
-    let name = section
-        .trim_start_matches(['#', ' ', '['])
-        .split([']', '.'])
-        .next()
-        .unwrap_or_default();
-    image::absent_feature(name).is_none()
+    let heading = section.trim_start_matches(['#', ' ', '[']);
+    let name = heading.split([']', '.']).next().unwrap_or_default();
+    features::absent_for_section(name).is_none()
 }
 
-fn make_parent(file: &Path) -> Result<(), Error> {
+fn write_new(file: &Path, text: &str) -> Result<(), Error> {
     let folder = file.parent().unwrap_or(file);
     let made = DirBuilder::new().recursive(true).mode(0o700).create(folder);
-    made.map_err(|error| Error::new(format!("cannot make the folder {folder:?}: {error}")))
+    made.map_err(|error| Error::new(format!("cannot make the folder {folder:?}: {error}")))?;
+    let written = File::create_new(file).and_then(|mut new| new.write_all(text.as_bytes()));
+    written.map_err(|error| Error::new(format!("cannot write {file:?}: {error}")))
 }
 
-/// A key that is already there is kept, since an audit log may depend on it.
-fn make_key() -> Result<Option<PathBuf>, Error> {
-    #[cfg(feature = "audit")]
-    {
-        let file = crate::wiring::default_key_file()?;
-        tollgate_audit::Key::load_or_create(&file)?;
-        Ok(Some(file))
+fn to_json(file: &Path, credentials: &[Credential]) -> Value {
+    let mut reply =
+        json!({ "config": file.to_string_lossy(), "key_file": null, "token_file": null });
+    if let Value::Object(fields) = &mut reply {
+        for Credential { field, file, .. } in credentials {
+            fields.insert(field.to_string(), file.to_string_lossy().into());
+        }
     }
-    #[cfg(not(feature = "audit"))]
-    Ok(None)
+    reply
 }
 
-/// A token that is already there is kept, since clients may hold it.
-fn make_token() -> Result<Option<PathBuf>, Error> {
-    #[cfg(feature = "gateway")]
-    return tollgate_gateway::Keys::new(&places::state()?)
-        .make_token()
-        .map(Some);
-    #[cfg(not(feature = "gateway"))]
-    Ok(None)
+fn describe(file: &Path, credentials: &[Credential]) -> String {
+    let mut text = format!("Wrote {}.\n", file.display());
+    for credential in credentials {
+        let file = credential.file.display();
+        text += &format!("{} is in {file}.\n", credential.description);
+    }
+    text + "Choose a model under [provider], then run `tollgate doctor`."
 }

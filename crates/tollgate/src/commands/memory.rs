@@ -1,18 +1,19 @@
 //! `tollgate memory`: the operator's view of everything that is remembered.
+#![cfg(feature = "memory")]
 
 use std::process::ExitCode;
 
 use serde_json::json;
 use tollgate_kernel::Error;
-use tollgate_memory::Entry;
+use tollgate_memory::{Entry, Memory};
 use tollgate_text::visible_line;
 
-use super::Outcome;
-use crate::cli::Options;
+use super::{Command, CommandResult, Options};
 use crate::terminal::{self, DIM, PLAIN, styled};
+use crate::wiring;
 
 #[derive(clap::Subcommand)]
-pub(crate) enum Command {
+pub(crate) enum Args {
     /// List every entry
     List(Whose),
     /// Show one entry whole, with its receipt, sender and time
@@ -36,76 +37,76 @@ pub(crate) struct One {
     whose: Whose,
 }
 
-pub(crate) fn run(command: Command, options: &Options) -> Outcome {
-    let memory = options.load()?.memory()?;
-    let find =
-        |One { key, whose }: &One| only(key, memory.entries(whose.sender.as_deref(), Some(key))?);
-    match command {
-        Command::List(whose) => list(
-            &memory.entries(whose.sender.as_deref(), None)?,
-            options.json,
-        )?,
-        Command::Show(one) if options.json => terminal::print_json(&json!(find(&one)?))?,
-        Command::Show(one) => show(&find(&one)?)?,
-        Command::Forget(one) => {
-            let Entry { key, sender, .. } = find(&one)?;
-            let forgotten = memory.forget(&sender, &key)?;
-            match options.json {
-                true => terminal::print_json(
-                    &json!({ "key": key, "sender": sender, "forgotten": forgotten }),
-                )?,
-                false => terminal::print(&format!("Forgot {key:?} of {sender}."))?,
+impl Command for Args {
+    fn run(self, options: &Options) -> CommandResult {
+        let memory = wiring::memory::open(&options.runtime()?)?;
+        match self {
+            Self::List(whose) => {
+                let entries = memory.entries(whose.sender.as_deref(), None)?;
+                list(&entries, options.json)?;
             }
+            Self::Show(one) if options.json => terminal::print_json(&json!(one.find(&memory)?))?,
+            Self::Show(one) => show(&one.find(&memory)?)?,
+            Self::Forget(one) => forget(&memory, one.find(&memory)?, options.json)?,
         }
+        Ok(ExitCode::SUCCESS)
     }
-    Ok(ExitCode::SUCCESS)
 }
 
-fn only(key: &str, entries: Vec<Entry>) -> Result<Entry, Error> {
-    <[Entry; 1]>::try_from(entries)
-        .map(|[entry]| entry)
-        .map_err(|entries| {
+impl One {
+    /// Fails unless exactly one entry matches.
+    fn find(&self, memory: &Memory) -> Result<Entry, Error> {
+        let key = &self.key;
+        let mut entries = memory.entries(self.whose.sender.as_deref(), Some(key))?;
+        if entries.len() > 1 {
             let senders: Vec<&str> = entries.iter().map(|entry| entry.sender.as_str()).collect();
-            Error::new(match senders.as_slice() {
-                [] => format!(
-                    "nothing is remembered under {key:?}; `tollgate memory list` shows the keys"
-                ),
-                _ => format!(
-                    "{key:?} is remembered for {}; pick one with --sender",
-                    senders.join(" and ")
-                ),
-            })
+            return Err(Error::new(format!(
+                "{key:?} is remembered for {}; pick one with --sender",
+                senders.join(" and ")
+            )));
+        }
+        entries.pop().ok_or_else(|| {
+            Error::new(format!(
+                "nothing is remembered under {key:?}; `tollgate memory list` shows the keys"
+            ))
         })
+    }
 }
 
 fn list(entries: &[Entry], json: bool) -> Result<(), Error> {
-    if json {
-        return entries
-            .iter()
-            .try_for_each(|entry| terminal::print_json(&json!(entry)));
-    }
-    if entries.is_empty() {
+    if entries.is_empty() && !json {
         terminal::note("Nothing is remembered.");
     }
-    entries.iter().try_for_each(
-        |Entry {
-             key, value, sender, ..
-         }| {
-            let value = visible_line(&format!(
-                "  {value:.80}{}  ",
-                if value.chars().nth(80).is_some() {
-                    "…"
-                } else {
-                    ""
-                }
-            ));
-            styled(PLAIN.bold(), key)
-                .add(PLAIN, &value)
-                .add(DIM, &visible_line(&format!("({sender})")))
-                .add(PLAIN, "\n")
-                .print()
-        },
-    )
+    for entry in entries {
+        if json {
+            terminal::print_json(&json!(entry))?;
+        } else {
+            print_summary(entry)?;
+        }
+    }
+    Ok(())
+}
+
+fn print_summary(entry: &Entry) -> Result<(), Error> {
+    let is_cut = entry.value.chars().nth(80).is_some();
+    let ellipsis = if is_cut { "…" } else { "" };
+    let value = visible_line(&format!("  {:.80}{ellipsis}  ", entry.value));
+    let sender = visible_line(&format!("({})", entry.sender));
+    styled(PLAIN.bold(), &entry.key)
+        .add(PLAIN, &value)
+        .add(DIM, &sender)
+        .add(PLAIN, "\n")
+        .print()
+}
+
+fn forget(memory: &Memory, entry: Entry, json: bool) -> Result<(), Error> {
+    let Entry { key, sender, .. } = entry;
+    let forgotten = memory.forget(&sender, &key)?;
+    if json {
+        terminal::print_json(&json!({ "key": key, "sender": sender, "forgotten": forgotten }))
+    } else {
+        terminal::print(&format!("Forgot {key:?} of {sender}."))
+    }
 }
 
 fn show(entry: &Entry) -> Result<(), Error> {

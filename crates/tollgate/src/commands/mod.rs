@@ -1,47 +1,140 @@
-//! One module for each command.
+//! The commands. Each has a module whose arguments implement [`Command`], and an entry in the list
+//! below. A module that needs a feature names it at its top.
 
-#[cfg(feature = "audit")]
-pub(crate) mod audit;
-pub(crate) mod calls;
-#[cfg(feature = "demo")]
-pub(crate) mod demo;
-pub(crate) mod doctor;
-pub(crate) mod init;
-#[cfg(feature = "mcp")]
-pub(crate) mod mcp;
-#[cfg(feature = "memory")]
-pub(crate) mod memory;
-#[cfg(feature = "telegram")]
-pub(crate) mod pair;
-pub(crate) mod run;
-#[cfg(feature = "schedule")]
-pub(crate) mod schedule;
-#[cfg(feature = "serve")]
-pub(crate) mod serve;
-pub(crate) mod stop;
+mod audit;
+mod calls;
+mod completions;
+mod demo;
+mod doctor;
+mod init;
+mod mcp;
+mod memory;
+mod options;
+mod pair;
+mod password;
+mod run;
+mod schedule;
+mod serve;
+mod stop;
+mod turn;
 
 use std::process::ExitCode;
 
-use tollgate_kernel::Error;
+use clap::CommandFactory;
+use options::Options;
+
+use crate::failure::Failure;
+use crate::{features, places};
+
+/// Makes the enum that clap parses, its dispatch, and the table of features from one list.
+macro_rules! commands {
+    ($($(#[$attribute:meta])* $name:ident($args:ty) $(if $feature:literal)?,)*) => {
+        #[derive(clap::Subcommand)]
+        enum AnyCommand {
+            $($(#[$attribute])* $(#[cfg(feature = $feature)])? $name($args),)*
+        }
+
+        impl AnyCommand {
+            fn run(self, options: &Options) -> CommandResult {
+                match self {
+                    $($(#[cfg(feature = $feature)])? Self::$name(args) => start(args, options),)*
+                }
+            }
+        }
+
+        /// Each command that needs a feature, with that feature.
+        const OPTIONAL: &[(&str, &str)] = &[$($((stringify!($name), $feature),)?)*];
+    };
+}
+
+commands! {
+    /// Give the agent a task; with none, start a chat
+    Run(run::Args),
+    /// Show how the layers decide a call, and run nothing
+    Check(calls::Check),
+    /// Decide a call, run it, and give a receipt
+    Call(calls::Call),
+    /// Play a recorded model turn through the real loop, tools and sandbox
+    Demo(demo::Args) if "demo",
+    /// List, show or forget what the agent has stored
+    #[command(subcommand)]
+    Memory(memory::Args) if "memory",
+    /// Verify or search the audit log
+    #[command(subcommand)]
+    Audit(audit::Args) if "audit",
+    /// Offer the tools, behind the cascade, to another agent over standard input and output
+    Mcp(mcp::Args) if "mcp",
+    /// Run the gateway, the chat channels and the schedules
+    Serve(serve::Args) if "serve",
+    /// Let in a chat user who was given a pairing code; with no code, list the requests
+    Pair(pair::Args) if "telegram",
+    /// List the schedules, or try one now
+    Schedule(schedule::Args) if "schedule",
+    /// End running calls and block new ones, in every tollgate process
+    Stop(stop::Stop),
+    /// Let calls run again after `stop`
+    Resume(stop::Resume),
+    /// Write a commented config, and make the keys
+    Init(init::Args),
+    /// Say what this build holds and what this machine can enforce
+    Doctor(doctor::Args),
+    /// Print a completion script for a shell
+    Completions(completions::Args) if "interactive",
+}
 
 /// The status after Ctrl-C, as a shell would give it.
 const INTERRUPTED: u8 = 130;
 
 /// How a command ends.
-pub(crate) type Outcome = Result<ExitCode, Fault>;
+pub(crate) type CommandResult = Result<ExitCode, Failure>;
 
-/// Why a command could not do its work.
-pub(crate) enum Fault {
-    /// Status 1.
-    Failed(Error),
-    /// Bad usage or config: status 2.
-    Usage(Error),
+/// An AI agent whose every tool call passes six layers and leaves a receipt.
+#[derive(clap::Parser)]
+#[command(name = "tollgate")]
+pub(crate) struct CommandLine {
+    #[command(flatten)]
+    options: Options,
+    #[command(subcommand)]
+    command: AnyCommand,
 }
 
-impl From<Error> for Fault {
-    fn from(error: Error) -> Self {
-        Self::Failed(error)
+impl CommandLine {
+    pub(crate) fn run(self) -> CommandResult {
+        self.command.run(&self.options)
     }
+}
+
+/// The command line as clap knows it, with this build's version and features.
+pub(crate) fn grammar() -> clap::Command {
+    let features = features::built().join(", ");
+    let version = format!("{} ({features})", env!("CARGO_PKG_VERSION"));
+    CommandLine::command().version(&*version.leak())
+}
+
+/// The feature that brings a command, if this build lacks it.
+pub(crate) fn feature_of(command: &str) -> Option<&'static str> {
+    let (_, feature) = OPTIONAL
+        .iter()
+        .find(|(name, _)| name.to_ascii_lowercase() == command)?;
+    (!features::has(feature)).then_some(feature)
+}
+
+/// The parsed arguments of one command.
+trait Command {
+    fn run(self, options: &Options) -> CommandResult;
+
+    /// The name under which `tollgate stop` lists it, if it can run tools.
+    fn listed_as(&self) -> Option<&'static str> {
+        None
+    }
+}
+
+fn start(command: impl Command, options: &Options) -> CommandResult {
+    let _registration = match (command.listed_as(), places::stop_switch()) {
+        (Some(name), Ok(switch)) => Some(switch.register(name)),
+        _ => None,
+    };
+    command.run(options)
 }
 
 /// Status 0 or 1.

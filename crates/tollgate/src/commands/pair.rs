@@ -1,4 +1,5 @@
 //! `tollgate pair`: lists, accepts and revokes Telegram users.
+#![cfg(feature = "telegram")]
 
 use std::process::ExitCode;
 use std::time::SystemTime;
@@ -8,10 +9,9 @@ use tollgate_inbox::Queue;
 use tollgate_kernel::Error;
 use tollgate_telegram::{CHANNEL, Person};
 
-use super::Outcome;
-use crate::cli::Options;
-use crate::config::places;
+use super::{Command, CommandResult, Options};
 use crate::terminal;
+use crate::{places, wiring};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -28,32 +28,38 @@ fn user_id(text: &str) -> Result<i64, &'static str> {
         .map_err(|_| "give the numeric id that `tollgate pair` lists")
 }
 
-pub(crate) fn run(args: Args, options: &Options) -> Outcome {
-    let (pairings, now) = (options.load()?.pairings()?, SystemTime::now());
-    match (args.code, args.revoke) {
-        (Some(code), _) => conclude(&pairings.accept(&code, now)?, "paired", options)?,
-        (_, Some(id)) => conclude(&pairings.revoke(id)?, "revoked", options)?,
-        _ => {
-            let people = pairings.list(now)?;
-            if people.is_empty() {
-                terminal::note(
-                    "Nobody is paired or waiting. Whoever writes to the bot under `tollgate serve` gets a code.",
-                );
-            }
-            for person in &people {
-                show(
-                    person,
-                    if person.code.is_some() {
-                        "waiting"
-                    } else {
-                        "paired"
-                    },
-                    options,
-                )?;
-            }
+impl Command for Args {
+    fn run(self, options: &Options) -> CommandResult {
+        // The pairings need no setting, but a bad config is reported as by any other command.
+        options.settings()?;
+        let pairings = wiring::telegram::pairings()?;
+        let now = SystemTime::now();
+        if let Some(code) = self.code {
+            conclude(&pairings.accept(&code, now)?, "paired", options)?;
+        } else if let Some(id) = self.revoke {
+            conclude(&pairings.revoke(id)?, "revoked", options)?;
+        } else {
+            list(&pairings.list(now)?, options)?;
         }
+        Ok(ExitCode::SUCCESS)
     }
-    Ok(ExitCode::SUCCESS)
+}
+
+fn list(people: &[Person], options: &Options) -> Result<(), Error> {
+    if people.is_empty() {
+        terminal::note(
+            "Nobody is paired or waiting. \
+            Whoever writes to the bot under `tollgate serve` gets a code.",
+        );
+    }
+    for person in people {
+        let state = match person.code {
+            Some(_) => "waiting",
+            None => "paired",
+        };
+        show(person, state, options)?;
+    }
+    Ok(())
 }
 
 /// What a person approved for the session does not carry over a change in their pairing.
@@ -68,17 +74,14 @@ fn conclude(person: &Person, state: &str, options: &Options) -> Result<(), Error
     })
 }
 
-fn show(
-    Person {
+fn show(person: &Person, state: &str, options: &Options) -> Result<(), Error> {
+    let Person {
         id,
         name,
         code,
         time,
         ..
-    }: &Person,
-    state: &str,
-    options: &Options,
-) -> Result<(), Error> {
+    } = person;
     let user = format!("{CHANNEL}:{id}");
     if options.json {
         return terminal::print_json(

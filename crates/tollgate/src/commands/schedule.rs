@@ -1,4 +1,5 @@
 //! `tollgate schedule`: lists the schedules, or tries one now. Only the config can make one.
+#![cfg(feature = "schedule")]
 
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -10,31 +11,24 @@ use tollgate_kernel::Error;
 use tollgate_schedule::Status;
 use tollgate_stop::Switch;
 
-use super::run::{Person, status};
-use super::{Fault, Outcome};
-use crate::Config;
-use crate::cli::Options;
+use super::turn::{Person, status};
+use super::{Command, CommandResult, Options};
+use crate::failure::Failure;
 use crate::interrupt::Interrupt;
+use crate::runtime::{Runtime, new_session};
 use crate::terminal::{self, Terminal};
-use crate::wiring::{new_session, switch};
+use crate::wiring::schedule::scheduler;
 
 const TIME_FORMAT: &str = "%a %Y-%m-%d %H:%M %Z";
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
     #[command(subcommand)]
-    command: Option<Command>,
-}
-
-impl Args {
-    /// Whether the command runs a schedule.
-    pub(crate) fn runs(&self) -> bool {
-        matches!(self.command, Some(Command::Run { .. }))
-    }
+    command: Option<Subcommand>,
 }
 
 #[derive(clap::Subcommand)]
-enum Command {
+enum Subcommand {
     /// Show each schedule's last result and next time
     List,
     /// Run one now, show the result, and report to its chat
@@ -44,26 +38,37 @@ enum Command {
     },
 }
 
-pub(crate) fn run(args: Args, options: &Options) -> Outcome {
-    let config = options.load()?;
-    match args.command {
-        Some(Command::Run { name }) => try_now(&config, &name, options),
-        Some(Command::List) | None => {
-            let all = config.scheduler().map_err(Fault::Usage)?.list()?;
-            if all.is_empty() {
-                terminal::note("There are no schedules. Add a [[schedule]] section to the config.");
-            }
-            let switch = switch()?;
-            if options.json {
-                all.iter()
-                    .try_for_each(|status| print_json(status, &switch))?;
-            } else {
-                print_stop(&switch)?;
-                all.iter().try_for_each(|status| print(status, &switch))?;
-            }
-            Ok(ExitCode::SUCCESS)
+impl Command for Args {
+    fn run(self, options: &Options) -> CommandResult {
+        let runtime = options.runtime()?;
+        match self.command {
+            Some(Subcommand::Run { name }) => try_now(&runtime, &name, options),
+            Some(Subcommand::List) | None => list(&runtime, options.json),
         }
     }
+
+    fn listed_as(&self) -> Option<&'static str> {
+        matches!(self.command, Some(Subcommand::Run { .. })).then_some("schedule run")
+    }
+}
+
+fn list(runtime: &Runtime, json: bool) -> CommandResult {
+    let schedules = scheduler(runtime).map_err(Failure::Usage)?.list()?;
+    if schedules.is_empty() {
+        terminal::note("There are no schedules. Add a [[schedule]] section to the config.");
+    }
+    let switch = runtime.switch()?;
+    if !json {
+        print_stop(&switch)?;
+    }
+    for schedule in &schedules {
+        if json {
+            print_json(schedule, &switch)?;
+        } else {
+            print(schedule, &switch)?;
+        }
+    }
+    Ok(ExitCode::SUCCESS)
 }
 
 fn print_stop(switch: &Switch) -> Result<(), Error> {
@@ -82,17 +87,15 @@ fn stopped_since(switch: &Switch) -> Option<Timestamp> {
     Timestamp::from_millisecond(switch.current()?.time.try_into().ok()?).ok()
 }
 
-fn print_json(
-    Status {
+fn print_json(status: &Status, switch: &Switch) -> Result<(), Error> {
+    let Status {
         name,
         when,
         chat,
         next,
         last,
         ..
-    }: &Status,
-    switch: &Switch,
-) -> Result<(), Error> {
+    } = status;
     let chat = chat
         .as_ref()
         .map(|chat| format!("{}:{}", chat.channel(), chat.chat()));
@@ -111,16 +114,14 @@ fn print_json(
     }))
 }
 
-fn print(
-    Status {
+fn print(status: &Status, switch: &Switch) -> Result<(), Error> {
+    let Status {
         name,
         when,
         next,
         last,
         ..
-    }: &Status,
-    switch: &Switch,
-) -> Result<(), Error> {
+    } = status;
     let shown = |time: &ZonedDateTime| time.strftime(TIME_FORMAT).to_string();
     let zone = next
         .as_ref()
@@ -155,29 +156,25 @@ fn print(
 
 /// The same sender, prompt and limits as under `serve`, but in this process, where the operator can
 /// watch.
-fn try_now(config: &Config, name: &str, options: &Options) -> Outcome {
-    let scheduler = config.scheduler().map_err(Fault::Usage)?;
-    let agent = config
-        .engine()
-        .and_then(|engine| config.agent(Arc::new(engine)))
-        .map_err(Fault::Usage)?;
-    let approver = config.approver().map_err(Fault::Usage)?;
-    switch()?.check()?;
+fn try_now(runtime: &Runtime, name: &str, options: &Options) -> CommandResult {
+    let scheduler = scheduler(runtime).map_err(Failure::Usage)?;
+    let engine = runtime.engine().map_err(Failure::Usage)?;
+    let agent = runtime.agent(Arc::new(engine)).map_err(Failure::Usage)?;
+    let approver = runtime.approver().map_err(Failure::Usage)?;
+    runtime.switch()?.check()?;
     let trial = scheduler.begin_trial(name)?;
     let outlet = trial
         .chat
         .as_ref()
-        .map(|chat| config.outlet(chat.channel()))
+        .map(|chat| runtime.outlet(chat.channel()))
         .transpose()
-        .map_err(Fault::Usage)?;
+        .map_err(Failure::Usage)?;
     let event = trial.event.clone();
     let agent = event.agent(agent);
     agent.engine.admit(&event.sender)?;
 
-    let (terminal, interrupt) = (
-        Terminal::new(options.json, config.approval_timeout()),
-        Interrupt::watch(&agent.engine)?,
-    );
+    let terminal = Terminal::new(options.json, runtime.approval_timeout());
+    let interrupt = Interrupt::watch(&agent.engine, runtime.switch()?)?;
     let channel = Person {
         terminal: &terminal,
         approver: approver.as_deref().unwrap_or(&terminal),

@@ -6,7 +6,8 @@ use rustix::termios::{QueueSelector, tcflush};
 use tollgate_kernel::{Answer, Cancel, Error, Question};
 use tollgate_text::visible_line;
 
-use super::{BAD, DIM, GOOD, PLAIN, Stdin, WARN, styled};
+use super::input::Stdin;
+use super::output::{BAD, DIM, GOOD, PLAIN, WARN, styled};
 
 const CHOICES: &str = "Allow? [y] once, [a] this exact call for the session, [n] no: ";
 
@@ -37,13 +38,12 @@ pub(super) fn ask(question: &Question, cancel: &Cancel) -> Answer {
 }
 
 fn show(question: &Question) {
-    let whose = question.sender.user.as_ref().map_or(String::new(), |_| {
-        format!(" for {}", question.sender.identity())
-    });
-    let mut text = styled(
-        WARN.bold(),
-        &visible_line(&format!("{}{whose} needs approval", question.tool)),
-    );
+    let whose = match question.sender.user {
+        Some(_) => format!(" for {}", question.sender.identity()),
+        None => String::new(),
+    };
+    let title = visible_line(&format!("{}{whose} needs approval", question.tool));
+    let mut text = styled(WARN.bold(), &title);
     // The bar marks every line of the call's own text, so none of it can pass for the runtime's.
     for line in question.preview.trim_end_matches('\n').split('\n') {
         let style = match line.chars().next() {

@@ -7,7 +7,9 @@ use std::time::Duration;
 use tollgate_kernel::{Answer, Approver, Cancel, Channel, Error, Event, Question, Report};
 use tollgate_text::visible_line;
 
-use super::{PLAIN, Progress, WARN, approval, draw, styled};
+use super::output::{self, PLAIN, WARN, styled};
+use super::progress::Progress;
+use super::{approval, draw};
 
 /// The person at the terminal, or the pipe in their place.
 pub(crate) struct Terminal {
@@ -38,13 +40,22 @@ impl Terminal {
     /// Prints the answer, unless it has been streamed, and the runtime's own account under it.
     pub(crate) fn finish(&self, report: &Report) -> Result<(), Error> {
         drop(self.clear());
+        // A turn that the stop switch ended has been given that explanation in place of an answer.
+        let answer = match report.answer.as_str() {
+            "" => tollgate_report::answer(report),
+            answer => answer.into(),
+        };
         if self.json {
-            return super::print_json(&tollgate_report::to_json(report));
+            let mut reply = tollgate_report::to_json(report);
+            if let Some(field) = reply.get_mut("answer") {
+                *field = answer.into();
+            }
+            return output::print_json(&reply);
         }
         if report.error.is_some() {
-            super::complain(&tollgate_report::answer(report));
+            output::complain(&answer);
         } else if !self.streams {
-            super::print(&report.answer)?;
+            output::print(&answer)?;
         }
         draw::footer(report).print()
     }
@@ -52,7 +63,8 @@ impl Terminal {
     /// Takes the spinner away and ends an open line.
     fn clear(&self) -> MutexGuard<'_, Screen> {
         let mut screen = self.screen();
-        if std::mem::take(&mut screen.mid_line) {
+        if screen.mid_line {
+            screen.mid_line = false;
             _ = styled(PLAIN, "\n").print();
         }
         screen
@@ -103,9 +115,9 @@ impl Channel for Terminal {
             }
             Event::Correcting([]) => self.warn("! the model stopped short, and is asked to finish"),
             Event::Correcting(claims) => {
-                claims.iter().for_each(|one| {
-                    self.warn(&format!("! sent back for correction: {}", one.reason))
-                });
+                for claim in claims {
+                    self.warn(&format!("! sent back for correction: {}", claim.reason));
+                }
             }
             _ => {}
         }

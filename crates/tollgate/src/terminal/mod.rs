@@ -8,10 +8,14 @@ mod editor;
 mod input;
 mod output;
 pub(crate) mod piped;
+#[cfg_attr(not(feature = "interactive"), path = "plain/progress.rs")]
 mod progress;
 
 pub(crate) use channel::Terminal;
 pub(crate) use editor::Editor;
 pub(crate) use input::Stdin;
-pub(crate) use output::*;
+pub(crate) use output::{
+    BAD, DIM, GOOD, PLAIN, Styled, WARN, complain, note, output_has_closed, print, print_json,
+    styled,
+};
 pub(crate) use progress::Progress;

@@ -1,6 +1,7 @@
 //! Writes to standard output and standard error.
 
 use std::io::Write;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anstyle::{AnsiColor, Style};
 use tollgate_kernel::Error;
@@ -11,6 +12,8 @@ pub(crate) const WARN: Style = AnsiColor::Yellow.on_default();
 pub(crate) const BAD: Style = AnsiColor::Red.on_default();
 pub(crate) const DIM: Style = Style::new().dimmed();
 pub(crate) const PLAIN: Style = Style::new();
+
+static OUTPUT_CLOSED: AtomicBool = AtomicBool::new(false);
 
 /// Text that is safe to print: only this module's styles can act on the terminal.
 #[derive(Default)]
@@ -25,7 +28,7 @@ impl Styled {
 
     /// Writes it to standard output as it is.
     pub(crate) fn print(&self) -> Result<(), Error> {
-        write(&mut anstream::stdout(), &self.0)
+        write_result(&mut anstream::stdout(), &self.0)
     }
 
     /// Writes it to standard error. If that is closed, there is nowhere left to say so.
@@ -41,14 +44,16 @@ pub(crate) fn styled(style: Style, text: &str) -> Styled {
 
 /// Prints a result, and ends its last line.
 pub(crate) fn print(text: &str) -> Result<(), Error> {
-    styled(PLAIN, &text.replace("\r\n", "\n"))
-        .add(PLAIN, if text.ends_with('\n') { "" } else { "\n" })
-        .print()
+    let mut text = text.replace("\r\n", "\n");
+    if !text.ends_with('\n') {
+        text.push('\n');
+    }
+    styled(PLAIN, &text).print()
 }
 
 /// Prints a result as one line of JSON.
 pub(crate) fn print_json(value: &serde_json::Value) -> Result<(), Error> {
-    write(&mut std::io::stdout(), &format!("{value}\n"))
+    write_result(&mut std::io::stdout(), &format!("{value}\n"))
 }
 
 /// Tells the person something that is not a result.
@@ -64,17 +69,21 @@ pub(crate) fn complain(text: &str) {
         .say();
 }
 
-fn write(stream: &mut dyn Write, text: &str) -> Result<(), Error> {
-    let written = stream
-        .write_all(text.as_bytes())
-        .and_then(|()| stream.flush());
-    written.map_err(|error| match error.kind() {
-        std::io::ErrorKind::BrokenPipe => output_closed(),
-        _ => Error::new(format!("cannot write the output: {error}")),
+/// Whether the reader has gone, as `head` does when it has had enough. That needs no message.
+pub(crate) fn output_has_closed() -> bool {
+    OUTPUT_CLOSED.load(Ordering::Relaxed)
+}
+
+fn write_result(stdout: &mut dyn Write, text: &str) -> Result<(), Error> {
+    write(stdout, text).map_err(|error| {
+        if error.kind() == std::io::ErrorKind::BrokenPipe {
+            OUTPUT_CLOSED.store(true, Ordering::Relaxed);
+        }
+        Error::new(format!("cannot write the output: {error}"))
     })
 }
 
-/// The reader has gone, as `head` does when it has had enough. That needs no message.
-pub(crate) fn output_closed() -> Error {
-    Error::new("the output was closed")
+fn write(stream: &mut dyn Write, text: &str) -> std::io::Result<()> {
+    stream.write_all(text.as_bytes())?;
+    stream.flush()
 }

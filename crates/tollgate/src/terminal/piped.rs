@@ -9,7 +9,8 @@ use rustix::io::retry_on_intr;
 use rustix::stdio::stdin;
 use tollgate_kernel::{Cancel, Error};
 
-use super::{Stdin, note};
+use super::input::Stdin;
+use super::output::note;
 
 const MAX_BYTES: usize = 4 << 20;
 /// Many programs hand their children a pipe that they never write to or close.
@@ -57,7 +58,8 @@ fn read_to_end(mut expects_wait: bool) -> io::Result<Vec<u8>> {
         }
     }
     Err(io::Error::other(format!(
-        "it is over the limit of {} MiB; pipe less, or save it in the workspace and name the file",
+        "it is over the limit of {} MiB; \
+        pipe less, or save it in the workspace and name the file",
         MAX_BYTES >> 20
     )))
 }

@@ -1,19 +1,29 @@
 //! Layer 1.
+#![cfg(feature = "access")]
 
-use tollgate_access::Access;
-use tollgate_kernel::Error;
+use std::sync::Arc;
 
-use crate::Config;
+use tollgate_kernel::{Engine, Error};
 
-impl Config {
-    /// The config's lists, and the users whom the operator has paired.
-    pub(crate) fn access(&self) -> Result<Access, Error> {
-        let access = self.sections.access.clone();
-        #[cfg(feature = "telegram")]
-        let access = {
-            let pairings = self.pairings()?;
-            access.with_paired(move |sender| pairings.is_paired(sender))
-        };
-        Ok(access)
+use crate::places;
+use crate::runtime::{Component, Runtime};
+
+pub(super) struct Access;
+
+impl Component for Access {
+    fn install(&self, runtime: &Runtime, engine: &mut Engine) -> Result<(), Error> {
+        engine.layers.push(Arc::new(layer(runtime)?));
+        Ok(())
     }
+}
+
+/// The config's lists, and the users whom the operator has paired.
+pub(super) fn layer(runtime: &Runtime) -> Result<tollgate_access::Access, Error> {
+    let access = runtime.sections().access.clone();
+    #[cfg(feature = "telegram")]
+    let access = {
+        let pairings = tollgate_telegram::Pairings::new(&places::state()?);
+        access.with_paired(move |sender| pairings.is_paired(sender))
+    };
+    Ok(access)
 }

@@ -1,111 +1,161 @@
-//! Which key and which file the audit log uses.
+//! The audit log, and which key and which file it uses.
+#![cfg(feature = "audit")]
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use tollgate_audit::{Control, Key, Log, Reader};
-use tollgate_kernel::Error;
+use tollgate_kernel::{Engine, Error};
 use tollgate_stop::Change;
 
-use crate::Config;
-use crate::config::{Purpose, places};
+use crate::places;
+use crate::runtime::{Component, Credential, Finding, Resolve, Runtime, StopRecorder};
+use crate::settings::Purpose;
 
-impl Config {
-    /// The durable key, if one is configured or has been made.
-    pub(crate) fn key(&self) -> Result<Option<Key>, Error> {
-        let file = self.key_file()?;
-        if self.sections.receipts.key_file.is_none() && file.symlink_metadata().is_err() {
-            return Ok(None);
-        }
-        Key::load(&file).map(Some)
-    }
+pub(super) struct Audit;
 
-    pub(crate) fn key_file(&self) -> Result<PathBuf, Error> {
-        match &self.sections.receipts.key_file {
-            Some(file) => Ok(self.locate(file)),
-            None => default_key_file(),
-        }
-    }
-
-    /// The key that calls are recorded with. The default one is made on first use; one that the
-    /// config names must exist, since its absence means that it was lost.
-    pub(super) fn recording_key(&self) -> Result<Option<Key>, Error> {
-        let settings = &self.sections.receipts;
-        match self.purpose {
-            _ if settings.key_file.is_some() => self.key(),
-            Purpose::Inspect => self.key(),
-            Purpose::Embed if settings.audit_log.is_none() => Ok(None),
-            Purpose::Run | Purpose::Embed => Key::load_or_create(&default_key_file()?).map(Some),
-        }
-    }
-
-    /// The log that there is to read.
-    pub(crate) fn audit_log(&self) -> Result<PathBuf, Error> {
-        if let Some(file) = &self.sections.receipts.audit_log {
-            return Ok(self.locate(file));
-        }
-        let own = self
-            .key()
-            .ok()
-            .flatten()
-            .map(|key| log_of(&key))
-            .transpose()?;
-        own.filter(|own| own.exists()).map_or_else(first_log, Ok)
-    }
-
-    /// The log that `key` writes. Two configs may share a state folder and not a key, and a log has
-    /// only one key, so whichever comes second gets a file of its own.
-    pub(crate) fn log(&self, key: &Key) -> Result<Log, Error> {
-        let settings = &self.sections.receipts;
-        let mut path = self.audit_log()?;
-        if settings.audit_log.is_none() && path == first_log()? && self.is_taken(&path, key) {
-            path = log_of(key)?;
-        }
-        Ok(Log::new(path, key).with_max_bytes(settings.audit_max_bytes.map(u64::from)))
-    }
-
-    /// Records stops and resumes.
-    pub(crate) fn stop_recorder(
-        &self,
-    ) -> Result<impl Fn(&Change) -> Result<(), Error> + use<>, Error> {
-        let log = self
-            .recording_key()?
-            .map(|key| self.log(&key))
-            .transpose()?;
-        Ok(move |change: &Change| {
-            let Change {
-                id,
-                by,
-                channel,
-                time,
-                ..
-            } = change;
-            let control = Control {
-                id,
-                verb: change.verb(),
-                sender: by,
-                channel,
-                time: *time,
-            };
-            log.as_ref().map_or(Ok(()), |log| log.control(&control))
-        })
-    }
-
-    /// Whether the log is another config's. Between two keys that were both chosen, that is a fault
-    /// to report.
-    fn is_taken(&self, log: &Path, key: &Key) -> bool {
-        let Ok(reader) = Reader::open(log) else {
-            return false;
+impl Component for Audit {
+    fn install(&self, runtime: &Runtime, engine: &mut Engine) -> Result<(), Error> {
+        let Some(key) = recording_key(runtime)? else {
+            return Ok(());
         };
-        if !reader.is_foreign_to(key) {
-            return false;
+        if runtime.sections().receipts.enabled {
+            engine.signer = Some(key.signer());
         }
-        let default_key = default_key_file().and_then(|file| Key::load(&file));
-        self.sections.receipts.key_file.is_none()
-            || default_key.is_ok_and(|key| !reader.is_foreign_to(&key))
+        engine.journals.push(Arc::new(log(runtime, &key)?));
+        Ok(())
+    }
+
+    fn secrets(&self, runtime: &Runtime) -> Result<Vec<String>, Error> {
+        let mut secrets = Vec::new();
+        if let Some(key) = recording_key(runtime)? {
+            secrets.extend(key.secrets());
+        }
+        Ok(secrets)
+    }
+
+    fn protected_paths(
+        &self,
+        runtime: &Runtime,
+        resolve: &Resolve<'_>,
+    ) -> Result<Vec<PathBuf>, Error> {
+        let Some(log) = &runtime.sections().receipts.audit_log else {
+            return Ok(Vec::new());
+        };
+        let log = resolve(&runtime.settings.locate(log))?;
+        Ok(vec![tollgate_audit::archive_folder(&log)])
+    }
+
+    fn diagnose(&self, runtime: &Runtime) -> Result<Option<Finding>, Error> {
+        let Some(key) = key(runtime)? else {
+            let line = format!("{}, from the first call", log_file(runtime)?.display());
+            return Ok(Some(Finding::good("audit log", line)));
+        };
+        let log = log(runtime, &key)?;
+        let line = format!("{}, public key {}", log.path().display(), key.public());
+        let found = log.check().map(|()| vec![line]);
+        Ok(Some(Finding::of("audit log", found)))
+    }
+
+    fn make_credential(&self) -> Result<Option<Credential>, Error> {
+        let file = default_key_file()?;
+        Key::load_or_create(&file)?;
+        Ok(Some(Credential {
+            field: "key_file",
+            description: "The audit log's key",
+            file,
+        }))
+    }
+
+    fn stop_recorder(&self, runtime: &Runtime) -> Result<Option<StopRecorder>, Error> {
+        let Some(key) = recording_key(runtime)? else {
+            return Ok(None);
+        };
+        let log = log(runtime, &key)?;
+        Ok(Some(Box::new(move |change| record_stop(&log, change))))
     }
 }
 
-pub(crate) fn default_key_file() -> Result<PathBuf, Error> {
+/// The durable key, if one is configured or has been made.
+pub(crate) fn key(runtime: &Runtime) -> Result<Option<Key>, Error> {
+    let file = key_file(runtime)?;
+    if runtime.sections().receipts.key_file.is_none() && file.symlink_metadata().is_err() {
+        return Ok(None);
+    }
+    Key::load(&file).map(Some)
+}
+
+pub(crate) fn key_file(runtime: &Runtime) -> Result<PathBuf, Error> {
+    match &runtime.sections().receipts.key_file {
+        Some(file) => Ok(runtime.settings.locate(file)),
+        None => default_key_file(),
+    }
+}
+
+/// The log that there is to read.
+pub(crate) fn log_file(runtime: &Runtime) -> Result<PathBuf, Error> {
+    if let Some(file) = &runtime.sections().receipts.audit_log {
+        return Ok(runtime.settings.locate(file));
+    }
+    if let Ok(Some(key)) = key(runtime) {
+        let own = log_of(&key)?;
+        if own.exists() {
+            return Ok(own);
+        }
+    }
+    first_log()
+}
+
+/// The log that `key` writes. Two configs may share a state folder and not a key, and a log has
+/// only one key, so whichever comes second gets a file of its own.
+pub(crate) fn log(runtime: &Runtime, key: &Key) -> Result<Log, Error> {
+    let settings = &runtime.sections().receipts;
+    let mut path = log_file(runtime)?;
+    if settings.audit_log.is_none() && path == first_log()? && is_taken(runtime, &path, key) {
+        path = log_of(key)?;
+    }
+    Ok(Log::new(path, key).with_max_bytes(settings.audit_max_bytes.map(u64::from)))
+}
+
+/// The key that calls are recorded with. The default one is made on first use; one that the config
+/// names must exist, since its absence means that it was lost.
+fn recording_key(runtime: &Runtime) -> Result<Option<Key>, Error> {
+    let settings = &runtime.sections().receipts;
+    if settings.key_file.is_some() {
+        return key(runtime);
+    }
+    match runtime.settings.purpose {
+        Purpose::Inspect => key(runtime),
+        Purpose::Embed if settings.audit_log.is_none() => Ok(None),
+        Purpose::Run | Purpose::Embed => Key::load_or_create(&default_key_file()?).map(Some),
+    }
+}
+
+fn record_stop(log: &Log, change: &Change) -> Result<(), Error> {
+    log.control(&Control {
+        id: &change.id,
+        verb: change.verb(),
+        sender: &change.by,
+        channel: &change.channel,
+        time: change.time,
+    })
+}
+
+/// Whether the log is another config's. Between two keys that were both chosen, that is an error to
+/// report.
+fn is_taken(runtime: &Runtime, log: &Path, key: &Key) -> bool {
+    let Ok(reader) = Reader::open(log) else {
+        return false;
+    };
+    if !reader.is_foreign_to(key) {
+        return false;
+    }
+    let default_key = default_key_file().and_then(|file| Key::load(&file));
+    runtime.sections().receipts.key_file.is_none()
+        || default_key.is_ok_and(|key| !reader.is_foreign_to(&key))
+}
+
+fn default_key_file() -> Result<PathBuf, Error> {
     Ok(places::state()?.join("receipts.key"))
 }
 

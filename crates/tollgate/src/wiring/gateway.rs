@@ -1,41 +1,72 @@
 //! The gateway channel.
+#![cfg(feature = "gateway")]
 
-use tollgate_gateway::{Gateway, Keys, StartError};
+use tollgate_gateway::{Keys, StartError};
+use tollgate_inbox::Service;
 use tollgate_kernel::Error;
 
-use crate::Config;
-use crate::config::places;
+use crate::failure::Failure;
+use crate::places;
+use crate::runtime::{Component, Credential, Finding, Listener, Runtime};
+use crate::terminal;
 
-impl Config {
-    /// The gateway with its port taken, unless it is switched off.
-    ///
-    /// This comes before the engine, which must know the tokens that it may make, to redact them.
-    pub(crate) fn gateway(&self) -> Result<Option<Gateway>, StartError> {
-        let settings = &self.sections.gateway;
+pub(super) struct Gateway;
+
+impl Component for Gateway {
+    fn secrets(&self, runtime: &Runtime) -> Result<Vec<String>, Error> {
+        let Ok(state) = places::state() else {
+            return Ok(Vec::new());
+        };
+        Ok(Keys::new(&state).secrets(&runtime.sections().gateway))
+    }
+
+    fn diagnose(&self, runtime: &Runtime) -> Result<Option<Finding>, Error> {
+        Ok(Some(Finding::of("gateway", describe(runtime))))
+    }
+
+    fn make_credential(&self) -> Result<Option<Credential>, Error> {
+        Ok(Some(Credential {
+            field: "token_file",
+            description: "The gateway's token",
+            file: Keys::new(&places::state()?).make_token()?,
+        }))
+    }
+
+    fn listen(&self, runtime: &Runtime) -> Result<Option<Listener>, Failure> {
+        let settings = &runtime.sections().gateway;
         if !settings.enabled {
             return Ok(None);
         }
-        let state = places::state().map_err(StartError::Config)?;
-        let stores = self.stores().map_err(StartError::Config)?;
-        Gateway::bind(settings, &state, stores).map(Some)
+        let state = places::state().map_err(Failure::Usage)?;
+        let stores = runtime.stores().map_err(Failure::Usage)?;
+        let gateway = match tollgate_gateway::Gateway::bind(settings, &state, stores) {
+            Ok(gateway) => gateway,
+            Err(StartError::Config(error)) => return Err(Failure::Usage(error)),
+            Err(StartError::Listen(error)) => return Err(Failure::Failed(error)),
+        };
+        Ok(Some(Listener {
+            journal: gateway.journal(),
+            join: Box::new(|service| join(gateway, service)),
+        }))
     }
+}
 
-    /// The values to redact.
-    pub(super) fn gateway_secrets(&self) -> Vec<String> {
-        places::state()
-            .map(|state| Keys::new(&state).secrets(&self.sections.gateway))
-            .unwrap_or_default()
+fn join(gateway: tollgate_gateway::Gateway, service: &mut Service) {
+    if !service.is_empty() {
+        terminal::note(
+            "The gateway is on as well; with gateway.enabled = false, no port is opened.",
+        );
     }
+    gateway.join(service);
+}
 
-    /// Lines for `doctor`; none if it is switched off.
-    pub(crate) fn describe_gateway(&self) -> Result<Vec<String>, Error> {
-        let settings = &self.sections.gateway;
-        self.check_asking_on(tollgate_inbox::CONSOLE, settings.enabled)?;
-        if !settings.enabled {
-            return Ok(Vec::new());
-        }
-        let keys = Keys::new(&places::state()?);
-        Gateway::check(settings, &keys)?;
-        Ok(vec![settings.describe(&keys)])
+fn describe(runtime: &Runtime) -> Result<Vec<String>, Error> {
+    let settings = &runtime.sections().gateway;
+    runtime.check_asking_on(tollgate_inbox::CONSOLE, settings.enabled)?;
+    if !settings.enabled {
+        return Ok(Vec::new());
     }
+    let keys = Keys::new(&places::state()?);
+    tollgate_gateway::Gateway::check(settings, &keys)?;
+    Ok(vec![settings.describe(&keys)])
 }

@@ -1,47 +1,52 @@
 //! The device families.
-
-use std::sync::Arc;
+#![allow(unused_macros, reason = "a build may have no family")]
 
 use tollgate_kernel::{Engine, Error};
 
-use crate::Config;
+use crate::runtime::{Component, Finding, Health, Runtime};
 
-/// Runs `$work` for each family that is compiled in. They differ in type, so a loop cannot.
-macro_rules! each_family {
-    ($config:expr, |$family:ident| $work:block) => {
-        each_family!($config, $family, $work, "gpio": gpio, "spi": spi, "i2c": i2c, "serial": serial($config.redactor()), "usb": usb)
-    };
-    ($config:expr, $family:ident, $work:block, $($feature:literal: $section:ident $(($secrets:expr))?),*) => {{$(
-        #[cfg(feature = $feature)]
-        {
-            let $family = Arc::new($config.sections.$section.family($($secrets)?)?);
-            $work
+/// The component of the family that has this config section. Each family has a type of its own,
+/// which only a macro can leave unnamed. A second name is a method of the runtime, whose result
+/// the family takes.
+macro_rules! devices {
+    ($section:ident $(, $argument:ident)?) => {
+        hardware::Devices {
+            install: |runtime, engine| {
+                let family = runtime.sections().$section.family($(runtime.$argument()?)?)?;
+                crate::runtime::add_guarded_tools(engine, family);
+                Ok(())
+            },
+            diagnose: |runtime| {
+                let family = runtime.sections().$section.family($(runtime.$argument()?)?)?;
+                Ok(family.diagnose())
+            },
         }
-    )*}};
+    };
+}
+pub(super) use devices;
+
+pub(super) struct Devices {
+    pub(super) install: fn(&Runtime, &mut Engine) -> Result<(), Error>,
+    pub(super) diagnose: fn(&Runtime) -> Result<Vec<DeviceStatus>, Error>,
 }
 
-impl Config {
-    pub(super) fn add_hardware(&self, engine: &mut Engine) -> Result<(), Error> {
-        each_family!(self, |family| {
-            engine.layers.push(family.clone());
-            engine.toolsets.push(family);
-        });
-        Ok(())
+/// A line about one declared device, or why it cannot be used.
+type DeviceStatus = Result<String, Error>;
+
+impl Component for Devices {
+    fn install(&self, runtime: &Runtime, engine: &mut Engine) -> Result<(), Error> {
+        (self.install)(runtime, engine)
     }
 
-    /// A line for `doctor` on each declared device. It is an error if one of them cannot be used.
-    pub(crate) fn describe_hardware(&self) -> Result<Vec<String>, Error> {
-        let mut findings = Vec::new();
-        each_family!(self, |family| { findings.extend(family.diagnose()) });
-        let healthy = findings.iter().all(Result::is_ok);
-        let lines: Vec<String> = findings
-            .into_iter()
-            .map(|found| found.unwrap_or_else(|e| e.to_string()))
-            .collect();
-        if healthy {
-            Ok(lines)
-        } else {
-            Err(Error::new(lines.join("\n")))
+    fn diagnose(&self, runtime: &Runtime) -> Result<Option<Finding>, Error> {
+        let mut finding = Finding {
+            topic: "hardware",
+            health: Health::Good,
+            lines: Vec::new(),
+        };
+        for status in (self.diagnose)(runtime)? {
+            finding.merge(Finding::of("hardware", status.map(|line| vec![line])));
         }
+        Ok(Some(finding))
     }
 }

@@ -1,51 +1,63 @@
 //! Tools on other machines and servers.
+#![cfg(feature = "remote")]
 
 use std::path::Path;
-use std::sync::Arc;
 
 use tollgate_kernel::{Engine, Error};
 use tollgate_remote::Nodes;
-use tollgate_text::Secrets;
 
-use crate::Config;
+use crate::runtime::{Component, Finding, Runtime, add_guarded_tools};
+use crate::terminal;
 
-impl Config {
-    pub(super) fn add_nodes(&self, engine: &mut Engine) -> Result<(), Error> {
-        let nodes = Arc::new(self.nodes(&self.redactor())?);
-        if !nodes.is_empty() {
-            #[cfg(feature = "workspace")]
-            {
-                let (rules, writable) = (self.rules()?, self.writable()?);
-                let written = |file: &Path| writable.check(file, tollgate_kernel::Action::Write);
-                nodes.refuse_exposed(&|file| {
-                    written(file).is_ok_and(|resolved| !rules.forbids(&resolved))
-                })?;
-            }
-            engine.layers.push(nodes.clone());
-            engine.toolsets.push(nodes);
+pub(super) struct Remote;
+
+impl Component for Remote {
+    fn install(&self, runtime: &Runtime, engine: &mut Engine) -> Result<(), Error> {
+        let nodes = nodes(runtime)?;
+        if nodes.is_empty() {
+            return Ok(());
         }
+        #[cfg(feature = "workspace")]
+        refuse_exposed(runtime, &nodes)?;
+        add_guarded_tools(engine, nodes);
         Ok(())
     }
 
-    /// Lines for `doctor`; none if nothing is configured.
-    pub(crate) fn describe_nodes(&self) -> Result<Vec<String>, Error> {
-        #[cfg(feature = "workspace")]
-        let rules = self.rules()?;
-        #[cfg(feature = "workspace")]
-        let writable = |path: &Path| rules.check(path, tollgate_kernel::Action::Write).is_ok();
-        #[cfg(not(feature = "workspace"))]
-        let writable = |_: &Path| false;
-        self.nodes(&Secrets::default())?.describe(&writable)
+    fn diagnose(&self, runtime: &Runtime) -> Result<Option<Finding>, Error> {
+        Ok(Some(Finding::of("nodes", describe(runtime))))
     }
+}
 
-    /// Nodes start beside the config, not in the workspace: npx and python load code from the
-    /// folder they start in.
-    fn nodes(&self, secrets: &Secrets) -> Result<Nodes, Error> {
-        let folder = self
-            .file
-            .as_deref()
-            .and_then(Path::parent)
-            .unwrap_or(Path::new("/"));
-        Nodes::new(&self.sections.nodes, folder, secrets, crate::terminal::note)
-    }
+/// Nodes start beside the config, not in the workspace: npx and python load code from the folder
+/// they start in.
+fn nodes(runtime: &Runtime) -> Result<Nodes, Error> {
+    let folder = runtime.settings.folder().unwrap_or(Path::new("/"));
+    Nodes::new(
+        &runtime.sections().nodes,
+        folder,
+        &runtime.secrets()?,
+        terminal::note,
+    )
+}
+
+/// Fails if the agent could rewrite a file that a node runs.
+#[cfg(feature = "workspace")]
+fn refuse_exposed(runtime: &Runtime, nodes: &Nodes) -> Result<(), Error> {
+    let rules = runtime.rules()?;
+    let writable = runtime.writable()?;
+    nodes.refuse_exposed(&|file| {
+        let resolved = writable.check(file, tollgate_kernel::Action::Write);
+        resolved.is_ok_and(|resolved| !rules.forbids(&resolved))
+    })
+}
+
+fn describe(runtime: &Runtime) -> Result<Vec<String>, Error> {
+    #[cfg(feature = "workspace")]
+    let is_writable = {
+        let rules = runtime.rules()?;
+        move |path: &Path| rules.check(path, tollgate_kernel::Action::Write).is_ok()
+    };
+    #[cfg(not(feature = "workspace"))]
+    let is_writable = |_: &Path| false;
+    nodes(runtime)?.describe(&is_writable)
 }

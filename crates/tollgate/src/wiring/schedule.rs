@@ -1,57 +1,52 @@
 //! Schedules.
+#![cfg(feature = "schedule")]
 
-use tollgate_inbox::{Outlet, Service};
+use tollgate_inbox::Service;
 use tollgate_kernel::Error;
 use tollgate_schedule::Scheduler;
+use tollgate_store::Database;
 
-use crate::Config;
-use crate::config::places;
+use crate::places;
+use crate::runtime::{Component, Finding, Runtime};
 
-impl Config {
-    pub(crate) fn add_schedules(&self, service: &mut Service) -> Result<(), Error> {
-        if self.sections.schedule.is_empty() {
-            Ok(())
-        } else {
-            self.scheduler()?.join(service)
+pub(super) struct Schedules;
+
+impl Component for Schedules {
+    fn diagnose(&self, runtime: &Runtime) -> Result<Option<Finding>, Error> {
+        Ok(Some(Finding::of("schedules", describe(runtime))))
+    }
+
+    fn stores(&self, _: &Runtime) -> Result<Vec<Database>, Error> {
+        Ok(vec![tollgate_schedule::database(&places::state()?)])
+    }
+
+    fn join(&self, runtime: &Runtime, service: &mut Service) -> Result<(), Error> {
+        if runtime.sections().schedule.is_empty() {
+            return Ok(());
         }
+        scheduler(runtime)?.join(service)
     }
+}
 
-    pub(crate) fn scheduler(&self) -> Result<Scheduler, Error> {
-        Scheduler::new(
-            &self.sections.schedule,
-            &places::state()?,
-            jiff::Timestamp::now,
-        )
-    }
+pub(crate) fn scheduler(runtime: &Runtime) -> Result<Scheduler, Error> {
+    let settings = &runtime.sections().schedule;
+    Scheduler::new(settings, &places::state()?, jiff::Timestamp::now)
+}
 
-    /// The way to report on a channel without `serve`.
-    pub(crate) fn outlet(&self, channel: &str) -> Result<Box<dyn Outlet>, Error> {
-        #[cfg(feature = "telegram")]
-        if channel == tollgate_telegram::CHANNEL
-            && let Some(bot) = self.telegram()?
-        {
-            return Ok(Box::new(bot));
-        }
-        Err(Error::new(format!(
-            "a schedule reports on {channel:?}, which is not switched on (schedule.chat)"
-        )))
-    }
-
-    /// Lines for `doctor`; none if nothing is configured.
-    pub(crate) fn describe_schedules(&self) -> Result<Vec<String>, Error> {
-        let line = |status: tollgate_schedule::Status| {
-            let Some(chat) = status.chat else {
-                return Ok(format!("{}: {}, to no chat", status.name, status.when));
-            };
-            self.outlet(chat.channel())?;
-            Ok(format!(
-                "{}: {}, to {}:{}",
-                status.name,
-                status.when,
-                chat.channel(),
-                chat.chat()
-            ))
+fn describe(runtime: &Runtime) -> Result<Vec<String>, Error> {
+    let mut lines = Vec::new();
+    for status in scheduler(runtime)?.list()? {
+        let destination = match &status.chat {
+            Some(chat) => {
+                runtime.outlet(chat.channel())?;
+                format!("{}:{}", chat.channel(), chat.chat())
+            }
+            None => "no chat".into(),
         };
-        self.scheduler()?.list()?.into_iter().map(line).collect()
+        lines.push(format!(
+            "{}: {}, to {destination}",
+            status.name, status.when
+        ));
     }
+    Ok(lines)
 }

@@ -1,4 +1,5 @@
 //! `tollgate audit`: verifies and searches the audit log.
+#![cfg(feature = "audit")]
 
 mod show;
 
@@ -9,15 +10,17 @@ use std::process::ExitCode;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tollgate_audit::{Claim, Head, Key, Reader, Summary, Trust};
-use tollgate_kernel::Error;
+use tollgate_kernel::{Error, Redactor};
 
-use super::{Fault, Outcome, status};
-use crate::Config;
-use crate::cli::Options;
+use super::{Command, CommandResult, Options, status};
+use crate::failure::Failure;
+use crate::runtime::Runtime;
 use crate::terminal::{self, BAD, GOOD, PLAIN, Progress, WARN, styled};
+use crate::text_file::read_bounded;
+use crate::wiring::audit;
 
 #[derive(clap::Subcommand)]
-pub(crate) enum Command {
+pub(crate) enum Args {
     /// Check that no record was edited, removed, reordered or inserted
     Verify(Source),
     /// List the calls, oldest first
@@ -56,13 +59,16 @@ pub(crate) struct Source {
 
 impl Source {
     /// The log, and what verifies it if anything does.
-    fn open(&self, config: &Config) -> Result<(Reader, Option<Trust>), Fault> {
+    fn open(&self, runtime: &Runtime) -> Result<(Reader, Option<Trust>), Failure> {
         let trust = match &self.public_key {
             Some(key) => Trust::public(key).map(Some),
-            None => config.key().map(|key| key.as_ref().map(Trust::secret)),
+            None => audit::key(runtime).map(|key| key.as_ref().map(Trust::secret)),
         };
-        let trust = trust.map_err(Fault::Usage)?;
-        let path = self.log.clone().map_or_else(|| config.audit_log(), Ok)?;
+        let trust = trust.map_err(Failure::Usage)?;
+        let path = match &self.log {
+            Some(path) => path.clone(),
+            None => audit::log_file(runtime)?,
+        };
         if self.log.is_none() && matches!(path.try_exists(), Ok(false)) {
             let missing = format!(
                 "there is no audit log at {path:?}: no call has been made yet, or it was removed"
@@ -77,8 +83,8 @@ impl Source {
         Ok((reader?, trust))
     }
 
-    fn open_trusted(&self, config: &Config) -> Result<(Reader, Trust), Fault> {
-        let (reader, trust) = self.open(config)?;
+    fn open_trusted(&self, runtime: &Runtime) -> Result<(Reader, Trust), Failure> {
+        let (reader, trust) = self.open(runtime)?;
         Ok((
             reader,
             trust.ok_or_else(|| no_key(", or give --public-key"))?,
@@ -91,38 +97,40 @@ impl Source {
     }
 }
 
-pub(crate) fn run(command: Command, options: &Options) -> Outcome {
-    let config = options.load()?.for_inspection();
-    match command {
-        Command::Verify(source) => verify(&source, &config, options.json),
-        Command::Show(args) => show::run(&args, &config, options.json),
-        Command::Claim {
-            claim: text,
-            source,
-        } => claim(text, &source, &config, options.json),
-        Command::Seal => {
-            let head = config.log(&own_key(&config)?)?.seal()?;
-            print_field("head", &head.to_string(), options.json)
-        }
-        Command::Key { create: None } => {
-            print_field("public_key", &own_key(&config)?.public(), options.json)
-        }
-        Command::Key { create: Some(file) } => {
-            let configured = config.key_file();
-            let file = file.map_or_else(|| configured.clone(), Ok)?;
-            let key = Key::create(&file)?;
-            if configured.as_ref() != Ok(&file) {
-                terminal::note(&format!(
-                    "Made {file:?}. To use it, name it in receipts.key_file."
-                ));
+impl Command for Args {
+    fn run(self, options: &Options) -> CommandResult {
+        let runtime = &options.runtime_to_inspect()?;
+        match self {
+            Self::Verify(source) => verify(&source, runtime, options.json),
+            Self::Show(args) => show::run(&args, runtime, options.json),
+            Self::Claim {
+                claim: text,
+                source,
+            } => claim(text, &source, runtime, options.json),
+            Self::Seal => {
+                let head = audit::log(runtime, &own_key(runtime)?)?.seal()?;
+                print_field("head", &head.to_string(), options.json)
             }
-            print_field("public_key", &key.public(), options.json)
+            Self::Key { create: None } => {
+                print_field("public_key", &own_key(runtime)?.public(), options.json)
+            }
+            Self::Key { create: Some(file) } => {
+                let configured = audit::key_file(runtime);
+                let file = file.map_or_else(|| configured.clone(), Ok)?;
+                let key = Key::create(&file)?;
+                if configured.as_ref() != Ok(&file) {
+                    terminal::note(&format!(
+                        "Made {file:?}. To use it, name it in receipts.key_file."
+                    ));
+                }
+                print_field("public_key", &key.public(), options.json)
+            }
         }
     }
 }
 
-fn verify(source: &Source, config: &Config, json: bool) -> Outcome {
-    let (reader, trust) = source.open_trusted(config)?;
+fn verify(source: &Source, runtime: &Runtime, json: bool) -> CommandResult {
+    let (reader, trust) = source.open_trusted(runtime)?;
     let Summary {
         records,
         first,
@@ -142,8 +150,8 @@ fn verify(source: &Source, config: &Config, json: bool) -> Outcome {
                 .print()?;
         }
         (None, true) => terminal::print_json(&json!({
-            "ok": true, "records": records, "first": first, "head": head.to_string(), "signed": signed,
-            "torn_bytes": torn_bytes,
+            "ok": true, "records": records, "first": first, "head": head.to_string(),
+            "signed": signed, "torn_bytes": torn_bytes,
         }))?,
         (None, false) => {
             let covered = signed.saturating_sub(first - 1);
@@ -169,14 +177,13 @@ fn verify(source: &Source, config: &Config, json: bool) -> Outcome {
     Ok(status(fault.is_none()))
 }
 
-fn claim(text: Option<String>, source: &Source, config: &Config, json: bool) -> Outcome {
-    let mut claim = read_claim(text).map_err(Fault::Usage)?;
-    let (reader, trust) = source.open_trusted(config)?;
+fn claim(text: Option<String>, source: &Source, runtime: &Runtime, json: bool) -> CommandResult {
+    let mut claim = read_claim(text).map_err(Failure::Usage)?;
+    let (reader, trust) = source.open_trusted(runtime)?;
     if source.public_key.is_none() {
-        claim.args = config
-            .engine()
-            .map_err(Fault::Usage)?
-            .redactor
+        claim.args = runtime
+            .secrets()
+            .map_err(Failure::Usage)?
             .redact_json(&claim.args);
     }
     let found = {
@@ -210,7 +217,7 @@ fn read_claim(text: Option<String>) -> Result<Claim, Error> {
             if std::io::stdin().is_terminal() {
                 terminal::note("Reading one claim in JSON. Ctrl-D ends.");
             }
-            let text = crate::config::read_bounded(std::io::stdin());
+            let text = read_bounded(std::io::stdin());
             text.map_err(|error| {
                 Error::new(format!(
                     "cannot read the claim from standard input: {error}"
@@ -233,23 +240,23 @@ fn read_claim(text: Option<String>) -> Result<Claim, Error> {
     })
 }
 
-fn own_key(config: &Config) -> Result<Key, Fault> {
-    config
-        .key()
-        .map_err(Fault::Usage)?
+fn own_key(runtime: &Runtime) -> Result<Key, Failure> {
+    audit::key(runtime)
+        .map_err(Failure::Usage)?
         .ok_or_else(|| no_key(""))
 }
 
-fn no_key(or: &str) -> Fault {
-    let fix = "the first call makes one, as does `tollgate audit key --create`; name another in receipts.key_file";
-    Fault::Usage(Error::new(format!("there is no key yet; {fix}{or}")))
+fn no_key(or: &str) -> Failure {
+    let fix = "the first call makes one, as does `tollgate audit key --create`; \
+        name another in receipts.key_file";
+    Failure::Usage(Error::new(format!("there is no key yet; {fix}{or}")))
 }
 
-fn print_field(name: &str, value: &str, json: bool) -> Outcome {
+fn print_field(name: &str, value: &str, json: bool) -> CommandResult {
     if json {
-        terminal::print_json(&json!({ name: value }))
+        terminal::print_json(&json!({ name: value }))?;
     } else {
-        terminal::print(value)
-    }?;
+        terminal::print(value)?;
+    }
     Ok(ExitCode::SUCCESS)
 }

@@ -12,8 +12,8 @@ use tollgate_kernel::Error;
 use tollgate_text::visible_line;
 
 use super::Source;
-use crate::Config;
-use crate::commands::Outcome;
+use crate::commands::CommandResult;
+use crate::runtime::Runtime;
 use crate::terminal::{self, BAD, DIM, GOOD, PLAIN, Styled, WARN, styled};
 
 #[derive(clap::Args)]
@@ -92,8 +92,8 @@ impl Args {
 
 /// A damaged log is still listed, as that is when it is needed most; the status and the last words
 /// say so.
-pub(super) fn run(args: &Args, config: &Config, as_json: bool) -> Outcome {
-    let (reader, trust) = args.source.open(config)?;
+pub(super) fn run(args: &Args, runtime: &Runtime, as_json: bool) -> CommandResult {
+    let (reader, trust) = args.source.open(runtime)?;
     let summary = trust
         .map(|trust| args.source.verify(&reader, &trust))
         .transpose()?;
@@ -101,7 +101,8 @@ pub(super) fn run(args: &Args, config: &Config, as_json: bool) -> Outcome {
         true => terminal::print_json(&json(line, &call)),
         false => draw(line, &call).print(),
     };
-    let (mut held, mut any) = (VecDeque::new(), false);
+    let mut held = VecDeque::new();
+    let mut any = false;
     reader.calls(&mut |line, call| {
         if !args.wants(&call) {
             return Ok(());
@@ -114,7 +115,9 @@ pub(super) fn run(args: &Args, config: &Config, as_json: bool) -> Outcome {
         held.drain(..held.len().saturating_sub(last));
         Ok(())
     })?;
-    held.into_iter().try_for_each(print)?;
+    for call in held {
+        print(call)?;
+    }
     if !any && !as_json {
         terminal::note("No call matches.");
     }
@@ -209,5 +212,7 @@ fn moment(text: &str) -> Result<Timestamp, &'static str> {
     let moment = text
         .parse()
         .or_else(|_| local().or_else(|_| ago()).map(|time| time.timestamp()));
-    moment.map_err(|_| "give a date or time such as 2026-03-01 or 2026-03-01T14:30, or an age such as 90m or 2d")
+    moment.map_err(|_| {
+        "give a date or time such as 2026-03-01 or 2026-03-01T14:30, or an age such as 90m or 2d"
+    })
 }

@@ -6,9 +6,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tollgate_kernel::{Call, Error, Risk, Sender};
 
-const MOST_BYTES: u64 = 16 << 20;
+const MAX_BYTES: u64 = 16 << 20;
 
-pub(super) enum Line {
+/// What one line asks for.
+pub(super) enum Request {
     Call(Sender, Call),
     Claim(Claim),
 }
@@ -49,7 +50,7 @@ fn no_args() -> Value {
     json!({})
 }
 
-impl Line {
+impl Request {
     pub(super) fn parse(bytes: &[u8]) -> Result<Self, Error> {
         let text = str::from_utf8(bytes)
             .map_err(|_| Error::new("it is not UTF-8 text; save it as UTF-8"))?;
@@ -66,10 +67,8 @@ impl Line {
             _ => return Err(Error::new("it needs either \"tool\" or \"claim\"")),
         };
         let mut call = Call::new(tool, fields.args.unwrap_or_else(no_args));
-        (call.risk, call.cites) = (
-            fields.risk.unwrap_or_default(),
-            fields.cites.unwrap_or_default(),
-        );
+        call.risk = fields.risk.unwrap_or_default();
+        call.cites = fields.cites.unwrap_or_default();
         let sender = match id(fields.sender)? {
             Some(user) => Sender::remote("terminal", user, id(fields.chat)?),
             None => Sender::operator("terminal"),
@@ -79,23 +78,27 @@ impl Line {
 
     /// One word is a whole command line. Several are a program and its arguments, each kept as it
     /// is.
-    pub(super) fn shell(words: &[String]) -> Self {
-        let quoted = |word: &String| {
-            let plain =
-                |character: char| character.is_alphanumeric() || "-_./=:,+@%".contains(character);
-            let bare = words.len() == 1 || (!word.is_empty() && word.chars().all(plain));
-            if bare {
-                word.clone()
-            } else {
-                format!("'{}'", word.replace('\'', r"'\''"))
+    pub(super) fn shell(words: &[String]) -> Result<Self, Error> {
+        let command = match words {
+            [line] => line.clone(),
+            words => {
+                let quoted: Result<Vec<_>, _> = words.iter().map(|word| quote(word)).collect();
+                quoted?.join(" ")
             }
         };
-        let command = words.iter().map(quoted).collect::<Vec<_>>().join(" ");
-        Self::Call(
-            Sender::operator("terminal"),
-            Call::new("shell_exec", json!({ "command": command })),
-        )
+        let call = Call::new("shell_exec", json!({ "command": command }));
+        Ok(Self::Call(Sender::operator("terminal"), call))
     }
+}
+
+/// shlex would also quote a word such as `--color=auto`, which is harder to read and no safer.
+fn quote(word: &str) -> Result<String, Error> {
+    let is_plain =
+        |character: char| character.is_alphanumeric() || "-_./=:,+@%".contains(character);
+    if !word.is_empty() && word.chars().all(is_plain) {
+        return Ok(word.into());
+    }
+    shlex::try_quote(word).map(String::from).map_err(Error::new)
 }
 
 fn id(value: Option<Value>) -> Result<Option<String>, Error> {
@@ -109,56 +112,54 @@ fn id(value: Option<Value>) -> Result<Option<String>, Error> {
     }
 }
 
-/// The lines of a stream, less the blank ones. The outer error ends the stream; the inner is one
+/// A stream with one request on each line. The outer error ends the stream; the inner is one
 /// bad line.
-pub(super) struct Lines<R> {
+pub(super) struct Requests<R> {
     source: R,
     number: u64,
 }
 
-impl<R: BufRead> Lines<R> {
+impl<R: BufRead> Requests<R> {
     pub(super) fn new(source: R) -> Self {
         Self { source, number: 0 }
     }
 
-    fn read(&mut self) -> std::io::Result<Option<Result<Line, Error>>> {
+    fn read(&mut self) -> std::io::Result<Option<Result<Request, Error>>> {
         loop {
             let mut bytes = Vec::new();
             self.number += 1;
-            let line = match self
-                .source
-                .by_ref()
-                .take(MOST_BYTES + 1)
-                .read_until(b'\n', &mut bytes)? as u64
-            {
-                0 => return Ok(None),
-                size if size > MOST_BYTES && !bytes.ends_with(b"\n") => {
-                    self.source.skip_until(b'\n')?;
-                    Err(Error::new(format!(
-                        "it is over the limit of {} MiB",
-                        MOST_BYTES >> 20
-                    )))
-                }
-                _ if str::from_utf8(&bytes)
-                    .is_ok_and(|text| tollgate_text::without_bom(text).trim().is_empty()) =>
-                {
-                    continue;
-                }
-                _ => Line::parse(bytes.trim_ascii_end()),
+            let mut limited = self.source.by_ref().take(MAX_BYTES + 1);
+            let size = limited.read_until(b'\n', &mut bytes)? as u64;
+            if size == 0 {
+                return Ok(None);
+            }
+            let request = if size > MAX_BYTES && !bytes.ends_with(b"\n") {
+                self.source.skip_until(b'\n')?;
+                Err(Error::new(format!(
+                    "it is over the limit of {} MiB",
+                    MAX_BYTES >> 20
+                )))
+            } else if is_blank(&bytes) {
+                continue;
+            } else {
+                Request::parse(bytes.trim_ascii_end())
             };
-            return Ok(Some(line.map_err(|error| {
-                Error::new(format!("line {}: {error}", self.number))
-            })));
+            let with_number = |error| Error::new(format!("line {}: {error}", self.number));
+            return Ok(Some(request.map_err(with_number)));
         }
     }
 }
 
-impl<R: BufRead> Iterator for Lines<R> {
-    type Item = Result<Result<Line, Error>, Error>;
+impl<R: BufRead> Iterator for Requests<R> {
+    type Item = Result<Result<Request, Error>, Error>;
 
     fn next(&mut self) -> Option<Self::Item> {
         self.read()
             .map_err(|error| Error::new(format!("cannot read standard input: {error}")))
             .transpose()
     }
+}
+
+fn is_blank(line: &[u8]) -> bool {
+    str::from_utf8(line).is_ok_and(|text| tollgate_text::without_bom(text).trim().is_empty())
 }

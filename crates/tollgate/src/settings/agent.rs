@@ -38,6 +38,13 @@ pub(crate) enum ProviderKind {
     Replay,
 }
 
+impl ProviderKind {
+    /// Its name in the config, which is also that of its feature.
+    pub(crate) fn name(self) -> String {
+        format!("{self:?}").to_ascii_lowercase()
+    }
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct ProviderSettings {

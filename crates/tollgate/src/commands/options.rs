@@ -1,0 +1,44 @@
+//! The options that every command takes.
+
+use std::path::PathBuf;
+
+use crate::failure::Failure;
+use crate::runtime::Runtime;
+use crate::settings::{Purpose, Settings};
+use crate::wiring;
+
+/// The options that every command takes.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Global options")]
+pub(super) struct Options {
+    /// The config file [default: $TOLLGATE_CONFIG, else ~/.config/tollgate/config.toml]
+    #[arg(long, global = true, value_name = "FILE")]
+    pub(super) config: Option<PathBuf>,
+    /// The folder that the agent works in [default: workspace.root, else the current folder]
+    #[arg(long, global = true, value_name = "DIR")]
+    workspace: Option<PathBuf>,
+    /// Print results as JSON
+    #[arg(long, global = true)]
+    pub(super) json: bool,
+}
+
+impl Options {
+    /// The settings that these options name.
+    pub(super) fn settings(&self) -> Result<Settings, Failure> {
+        let mut settings = Settings::load(self.config.as_deref()).map_err(Failure::Usage)?;
+        settings.workspace.clone_from(&self.workspace);
+        Ok(settings)
+    }
+
+    /// The runtime for those settings.
+    pub(super) fn runtime(&self) -> Result<Runtime, Failure> {
+        self.settings().map(wiring::runtime)
+    }
+
+    /// The same for a command that runs nothing, and so leaves nothing behind.
+    pub(super) fn runtime_to_inspect(&self) -> Result<Runtime, Failure> {
+        let mut settings = self.settings()?;
+        settings.purpose = Purpose::Inspect;
+        Ok(wiring::runtime(settings))
+    }
+}

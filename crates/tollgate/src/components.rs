@@ -1,0 +1,66 @@
+//! The one list of components. The config's sections, the features that `--version` prints, the
+//! "this build lacks" errors, `doctor`'s checks and the engine's assembly all follow from it.
+//!
+//! An entry has this form, in which only the feature is required:
+//!
+//! ```text
+//! "feature" [section: Type] tools "prefix_" => component;
+//! ```
+//!
+//! - `[section: Type]` is the config section that the feature brings.
+//! - `tools` is how its tools' names start, so that a build without it can name the feature.
+//! - `component` is a value that implements `runtime::Component`, named as from `wiring`. For a
+//!   crate that only adds tools, `Tools` or `GuardedTools` around its constructor is enough.
+//!
+//! Components are installed, and their tools offered, in this order.
+
+/// Hands the list to the macro `$expand`. `features`, `settings` and `wiring` each take their part.
+macro_rules! with_components {
+    ($expand:ident) => {
+        $expand! {
+            // Layers, and the checks and records that go with layer 6.
+            "access" [access: tollgate_access::Access] => access::Access;
+            "autonomy" [autonomy: tollgate_autonomy::Autonomy] => autonomy::Autonomy;
+            "workspace" [workspace: tollgate_workspace::Settings] => workspace::Workspace;
+            "shell-policy" [shell: tollgate_shell_policy::Settings] => shell_policy::ShellPolicy;
+            "sandbox" [sandbox: tollgate_sandbox::Settings] => sandbox::Sandbox;
+            "receipts" [receipts: tollgate_receipts::Settings] => receipts::Receipts;
+            "claims" => claims::Claims;
+            "audit" => audit::Audit;
+
+            // Tools.
+            "file" [files: tollgate_file::Settings] tools "file_" => Tools(file::tools);
+            "shell" tools "shell_" => Tools(shell::tool);
+            "actions" [actions: tollgate_actions::Settings] => actions::Actions;
+            "memory" [memory: tollgate_memory::Settings] tools "memory_" => memory::Memory;
+            "http" [http: tollgate_http::Settings] tools "http_" => GuardedTools(|runtime| {
+                Ok(tollgate_http::Http::new(&runtime.sections().http, runtime.secrets()?))
+            });
+            "gpio" [gpio: tollgate_gpio::Settings] tools "gpio_" => devices!(gpio);
+            "spi" [spi: tollgate_spi::Settings] tools "spi_" => devices!(spi);
+            "i2c" [i2c: tollgate_i2c::Settings] tools "i2c_" => devices!(i2c);
+            "serial" [serial: tollgate_serial::Settings] tools "serial_" =>
+                devices!(serial, secrets);
+            "usb" [usb: tollgate_usb::Settings] tools "usb_" => devices!(usb);
+            "remote" [nodes: tollgate_remote::Settings] => remote::Remote;
+
+            // Channels, and the sessions that they keep.
+            "mcp";
+            "sessions" => sessions::Sessions;
+            "serve" [serve: tollgate_inbox::Settings] => inbox::Inbox;
+            "gateway" [gateway: tollgate_gateway::Settings] => gateway::Gateway;
+            "telegram" [telegram: tollgate_telegram::Settings] => telegram::Telegram;
+            "schedule" [schedule: tollgate_schedule::Settings] => schedule::Schedules;
+
+            // Providers.
+            "openai" => openai::OpenAi;
+            "anthropic" => anthropic::Anthropic;
+
+            // The terminal.
+            "interactive";
+            "demo";
+        }
+    };
+}
+
+pub(crate) use with_components;

@@ -1,0 +1,83 @@
+//! Assembles the engine.
+
+use std::sync::Arc;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use tollgate_kernel::{Engine, Error, Journal, Layer, Record, Sender, Session, Signer, Toolset};
+use tollgate_stop::Switch;
+
+use super::Runtime;
+use crate::features::AbsentTools;
+
+impl Runtime {
+    /// The cascade with every layer and tool that is compiled in.
+    pub(crate) fn engine(&self) -> Result<Engine, Error> {
+        let switch = self.switch()?;
+        let mut engine = Engine::new(now, Arc::new(self.secrets()?));
+        engine.coerce = tollgate_text::coerce_arguments;
+        engine.signer = Some(Signer::new(&random()?));
+        engine.layers.push(Arc::new(AbsentTools));
+        engine.layers.push(Arc::new(switch.clone()));
+        for component in self.components {
+            component.install(self, &mut engine)?;
+        }
+        for component in self.components {
+            component.validate(self, &engine)?;
+        }
+        // It goes first, so that it does not wait for another journal's write.
+        let toolsets = engine.toolsets.clone();
+        engine
+            .journals
+            .insert(0, Arc::new(HaltIfStopped { switch, toolsets }));
+        Ok(engine)
+    }
+}
+
+/// Adds a toolset that is also the layer which guards its effects.
+pub(crate) fn add_guarded_tools(engine: &mut Engine, tools: impl Toolset + Layer + 'static) {
+    let tools = Arc::new(tools);
+    engine.layers.push(tools.clone());
+    engine.toolsets.push(tools);
+}
+
+/// A session that is not stored.
+pub(crate) fn new_session(sender: Sender) -> Result<Session, Error> {
+    Ok(Session::new(hex::encode(random::<16>()?), sender))
+}
+
+/// A call that passed just before a stop may set an output just after the stop has made it safe.
+/// This makes it safe again as soon as that call ends.
+struct HaltIfStopped {
+    switch: Switch,
+    toolsets: Vec<Arc<dyn Toolset>>,
+}
+
+impl Journal for HaltIfStopped {
+    fn begin(&self, _: &Session, _: &Record) -> Result<(), Error> {
+        Ok(())
+    }
+
+    fn end(&self, _: &Session, record: &Record) -> Result<(), Error> {
+        let was_refused = record.layer.is_some();
+        if !was_refused && record.changes() && self.switch.is_on() {
+            for toolset in &self.toolsets {
+                toolset.halt();
+            }
+        }
+        Ok(())
+    }
+}
+
+fn random<const N: usize>() -> Result<[u8; N], Error> {
+    let mut bytes = [0; N];
+    getrandom::fill(&mut bytes)
+        .map_err(|error| Error::new(format!("the system gave no random bytes: {error}")))?;
+    Ok(bytes)
+}
+
+fn now() -> u64 {
+    let since_epoch = SystemTime::now()
+        .duration_since(UNIX_EPOCH)
+        .unwrap_or_default();
+    since_epoch.as_millis().try_into().unwrap_or(u64::MAX)
+}

@@ -1,0 +1,104 @@
+//! What is built from the settings: the parts that components share, the engine and the agent.
+//!
+//! The runtime knows its components only through the trait [`Component`].
+
+mod agent;
+mod approver;
+mod component;
+mod engine;
+mod finding;
+mod paths;
+mod provider;
+mod sandbox;
+mod secrets;
+mod service;
+mod stores;
+
+use std::sync::OnceLock;
+
+pub(crate) use component::{Component, Credential, GuardedTools, Resolve, StopRecorder, Tools};
+pub(crate) use engine::{add_guarded_tools, new_session};
+pub(crate) use finding::{Finding, Health};
+pub(crate) use secrets::secret_in;
+#[cfg(feature = "serve")]
+pub(crate) use service::Listener;
+use tollgate_kernel::Error;
+use tollgate_stop::Switch;
+use tollgate_text::Secrets;
+
+use crate::places;
+use crate::settings::{Sections, Settings};
+
+/// The settings, the components, and what those share. Each shared part is made on first use, so a
+/// command pays only for what it needs.
+pub(crate) struct Runtime {
+    pub(crate) settings: Settings,
+    pub(crate) components: &'static [&'static dyn Component],
+    shared: Shared,
+}
+
+#[derive(Default)]
+struct Shared {
+    switch: Lazy<Switch>,
+    secrets: Lazy<Secrets>,
+    #[cfg(feature = "workspace")]
+    paths: paths::Paths,
+    #[cfg(feature = "sandbox")]
+    sandbox: Lazy<std::sync::Arc<tollgate_sandbox::Sandbox>>,
+}
+
+impl Runtime {
+    pub(crate) fn new(settings: Settings, components: &'static [&'static dyn Component]) -> Self {
+        Self {
+            settings,
+            components,
+            shared: Shared::default(),
+        }
+    }
+
+    pub(crate) fn sections(&self) -> &Sections {
+        &self.settings.sections
+    }
+
+    /// The stop switch.
+    pub(crate) fn switch(&self) -> Result<Switch, Error> {
+        self.shared.switch.get_or_make(places::stop_switch)
+    }
+
+    /// Records stops and resumes, if a component keeps such a record.
+    pub(crate) fn stop_recorder(&self) -> Result<Option<StopRecorder>, Error> {
+        self.first(|component| component.stop_recorder(self))
+    }
+
+    /// What the first component that has an answer gives.
+    fn first<T>(
+        &self,
+        ask: impl Fn(&dyn Component) -> Result<Option<T>, Error>,
+    ) -> Result<Option<T>, Error> {
+        for &component in self.components {
+            if let Some(answer) = ask(component)? {
+                return Ok(Some(answer));
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// A value that is made on first use. An error is not kept.
+struct Lazy<T>(OnceLock<T>);
+
+impl<T: Clone> Lazy<T> {
+    fn get_or_make(&self, make: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
+        if let Some(value) = self.0.get() {
+            return Ok(value.clone());
+        }
+        let value = make()?;
+        Ok(self.0.get_or_init(|| value).clone())
+    }
+}
+
+impl<T> Default for Lazy<T> {
+    fn default() -> Self {
+        Self(OnceLock::new())
+    }
+}

@@ -1,0 +1,27 @@
+//! The one sandbox, which is layer 5 and starts every tool's processes.
+#![cfg(feature = "sandbox")]
+
+use std::sync::Arc;
+
+use tollgate_kernel::Error;
+use tollgate_sandbox::Sandbox;
+
+use super::Runtime;
+use crate::places;
+
+impl Runtime {
+    pub(crate) fn sandbox(&self) -> Result<Arc<Sandbox>, Error> {
+        self.shared.sandbox.get_or_make(|| {
+            let mut sandbox = self.bare_sandbox()?.with_scanner(self.scanner()?);
+            if let Ok(state) = places::state() {
+                sandbox.keep_state_in(&state);
+            }
+            Ok(Arc::new(sandbox))
+        })
+    }
+
+    /// A sandbox that keeps no state, for `doctor` to try.
+    pub(crate) fn bare_sandbox(&self) -> Result<Sandbox, Error> {
+        Sandbox::new(&self.sections().sandbox, self.rules()?, self.secrets()?)
+    }
+}

@@ -1,0 +1,97 @@
+//! Assembles `serve`: the inbox, and the channels that share it.
+#![cfg(feature = "serve")]
+
+use std::sync::Arc;
+
+use tollgate_inbox::{Outlet, Service, StaleGuard};
+use tollgate_kernel::{Engine, Error, Journal};
+
+use super::Runtime;
+use crate::failure::Failure;
+use crate::places;
+use crate::terminal::{self, Terminal};
+
+/// A channel that has taken its port, and waits for the service.
+pub(crate) struct Listener {
+    /// Is told of every call.
+    pub(crate) journal: Arc<dyn Journal>,
+    /// Called after the other channels have joined.
+    pub(crate) join: Box<dyn FnOnce(&mut Service)>,
+}
+
+impl Runtime {
+    /// The service with every channel that is switched on, and its engine.
+    pub(crate) fn service(&self) -> Result<(Service, Arc<Engine>), Failure> {
+        let mut listeners = Vec::new();
+        for component in self.components {
+            listeners.extend(component.listen(self)?);
+        }
+        self.service_with(listeners).map_err(Failure::Usage)
+    }
+
+    /// The way to report on a channel without `serve`.
+    pub(crate) fn outlet(&self, channel: &str) -> Result<Box<dyn Outlet>, Error> {
+        let outlet = self.first(|component| component.outlet(self, channel))?;
+        outlet.ok_or_else(|| {
+            Error::new(format!(
+                "a schedule reports on {channel:?}, which is not switched on (schedule.chat)"
+            ))
+        })
+    }
+
+    /// Fails, as `serve` would, if questions are to go to `channel` and cannot.
+    pub(crate) fn check_asking_on(&self, channel: &str, switched_on: bool) -> Result<(), Error> {
+        if self.approver_channel() != Ok(Some(channel)) {
+            return Ok(());
+        }
+        self.sections().serve.check_channel(channel, switched_on)
+    }
+
+    fn service_with(&self, listeners: Vec<Listener>) -> Result<(Service, Arc<Engine>), Error> {
+        let approver_channel = self.approver_channel()?;
+        let stale_guard = StaleGuard::default();
+        let mut engine = self.engine()?;
+        engine.layers.push(Arc::new(stale_guard.clone()));
+        for listener in &listeners {
+            engine.journals.push(Arc::clone(&listener.journal));
+        }
+        let engine = Arc::new(engine);
+
+        let agent = self.agent(Arc::clone(&engine))?;
+        let settings = self.sections().serve.clone();
+        tollgate_inbox::install_log(terminal::note);
+        let mut service = Service::new(&places::state()?, settings, agent);
+        service.stale_guard(stale_guard);
+        service.stop_switch(self.switch()?);
+        if let Some(recorder) = self.stop_recorder()? {
+            service.record_stops(recorder);
+        }
+        self.add_channels(&mut service, listeners)?;
+
+        let timeout = self.approval_timeout();
+        service.approval_timeout(timeout);
+        match approver_channel {
+            Some("terminal") => service.ask_with(Arc::new(Terminal::new(false, timeout))),
+            Some(channel) => service.ask_on(channel)?,
+            None => {}
+        }
+        Ok((service, engine))
+    }
+
+    fn add_channels(&self, service: &mut Service, listeners: Vec<Listener>) -> Result<(), Error> {
+        #[cfg(feature = "workspace")]
+        terminal::note(&format!("The workspace is {:?}.", self.rules()?.root()));
+        for component in self.components {
+            component.join(self, service)?;
+        }
+        for listener in listeners {
+            (listener.join)(service);
+        }
+        if service.is_empty() {
+            return Err(Error::new(
+                "there is nothing to serve: no gateway, chat channel or schedule is switched on",
+            ));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,33 @@
+//! OpenAI's API, and the servers that speak it.
+#![cfg(feature = "openai")]
+
+use std::sync::Arc;
+
+use tollgate_kernel::{Error, Provider};
+use tollgate_openai::{BASE_URL, DEFAULT_MODEL, KEY_ENV};
+
+use super::endpoint::{Vendor, endpoint};
+use crate::runtime::{Component, Runtime};
+use crate::settings::ProviderKind;
+
+const VENDOR: Vendor = Vendor {
+    url: BASE_URL,
+    model: DEFAULT_MODEL,
+    key_variable: KEY_ENV,
+};
+
+pub(super) struct OpenAi;
+
+impl Component for OpenAi {
+    fn provider(
+        &self,
+        runtime: &Runtime,
+        kind: ProviderKind,
+    ) -> Result<Option<Arc<dyn Provider>>, Error> {
+        if kind != ProviderKind::Openai {
+            return Ok(None);
+        }
+        let provider = tollgate_openai::OpenAi::new(endpoint(runtime, &VENDOR)?)?;
+        Ok(Some(Arc::new(provider)))
+    }
+}
