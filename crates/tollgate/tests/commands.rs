@@ -39,6 +39,31 @@ fn check_draws_the_way_through_the_layers() {
 }
 
 #[test]
+fn check_names_the_rule_and_the_setting_behind_a_question_or_a_block() {
+    let world = World::new("");
+    let asked = world.check("file_delete", json!({ "path": "a.txt" }));
+    assert_eq!(asked["verdict"], "ask");
+    assert_eq!(asked["setting"], "autonomy.medium_risk");
+    assert!(asked["rule"].as_str().unwrap().starts_with("autonomy."));
+
+    let blocked = world.check("shell_exec", json!({ "command": "rm a.txt" }));
+    assert_eq!(blocked["rule"], "shell.forbidden");
+    assert_eq!(blocked["setting"], "shell.forbidden_commands");
+
+    let allowed = world.check("file_read", json!({ "path": "a.txt" }));
+    assert_eq!((allowed.get("rule"), allowed.get("setting")), (None, None));
+}
+
+#[test]
+fn several_words_stay_one_argument_each() {
+    let words = [
+        "call", "--", "echo", "it's", "$HOME", "a  b", "", "*;", "x=1",
+    ];
+    let done = World::new("").tollgate(&words);
+    assert_eq!(done.stdout, "it's $HOME a  b  *; x=1\n", "{done:?}");
+}
+
+#[test]
 fn exit_statuses_tell_the_outcomes_apart() {
     let world = World::new("");
     let cases: [(&[&str], i32); 7] = [
