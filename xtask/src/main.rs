@@ -18,7 +18,7 @@ use anyhow::{Context, Result, bail, ensure};
 const USAGE: &str = "usage: cargo xtask TASK
   bench [NAME…]      measure speed and memory beside baselines
   dist [--hardware]  make a tarball and a .deb
-  features           check that each feature builds alone, and that the kernel image links nothing heavy
+  features           check that each feature builds alone, and the kernel image stays light
   images [NAME…]     build the named images, and report their sizes
   live [--port N]    give a task to a real small model, through both live providers
   load               run 10,000 events through `serve`, with failing deliveries and kill -9

@@ -67,7 +67,8 @@ fn cross_build(toolchain: Option<PathBuf>) -> Result<PathBuf> {
         .context("cannot start cargo")?;
     ensure!(
         built.success(),
-        "the cross-build failed; it needs `rustup target add {TARGET}`, and Debian's gcc-aarch64-linux-gnu and \
+        "the cross-build failed; it needs `rustup target add {TARGET}`, \
+        and Debian's gcc-aarch64-linux-gnu and \
          libc6-dev-arm64-cross"
     );
     Ok(target.join(TARGET).join("release/tollgate"))

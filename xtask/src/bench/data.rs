@@ -166,7 +166,8 @@ pub(super) fn memory(rig: &Rig) -> Result<Vec<Row>> {
             );
             format!(
                 "{}\n",
-                json!({ "tool": "memory_store", "args": { "key": format!("k{number}"), "value": value } })
+                let args = json!({ "key": format!("k{number}"), "value": value });
+                json!({ "tool": "memory_store", "args": args })
             )
         };
         feed(&place, (0..entries).map(store)).map(|()| place)

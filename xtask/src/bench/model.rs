@@ -42,7 +42,8 @@ fn answer(mut stream: &TcpStream, [first, second]: &[OnceLock<String>; 2]) -> Re
     while let Some(body) = read_message(&mut reader)? {
         // Only the end of the last message is looked at, so a long history costs the mock nothing.
         let has_result = body.rfind("\"role\":\"tool\"") > body.rfind("\"role\":\"user\"");
-        let call = json!({ "index": 0, "id": "c1", "function": { "name": "file_read", "arguments": r#"{"path":"notes.txt"}"# } });
+        let function = json!({ "name": "file_read", "arguments": r#"{"path":"notes.txt"}"# });
+        let call = json!({ "index": 0, "id": "c1", "function": function });
         let (seen, delta, finish) = match has_result {
             true => (
                 second,
