@@ -166,8 +166,10 @@ pub(super) fn memory(rig: &Rig) -> Result<Vec<Row>> {
             );
             format!(
                 "{}\n",
-                let args = json!({ "key": format!("k{number}"), "value": value });
-                json!({ "tool": "memory_store", "args": args })
+                json!({
+                    "tool": "memory_store",
+                    "args": { "key": format!("k{number}"), "value": value },
+                })
             )
         };
         feed(&place, (0..entries).map(store)).map(|()| place)
