@@ -1,6 +1,7 @@
 //! The rules of docs/architecture.md that the compiler does not enforce.
 #![allow(clippy::unwrap_used, reason = "tests")]
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use cargo_metadata::{DependencyKind, MetadataCommand, Package};
@@ -202,4 +203,20 @@ fn every_test_that_the_table_of_sources_names_exists() {
             "there is no test {name}"
         );
     }
+}
+
+#[test]
+fn the_manual_lists_exactly_the_rules_that_the_code_has() {
+    let code: String = packages().iter().map(code).collect();
+    let mut defined = BTreeSet::new();
+    for constructor in ["Reason::ask(", "Reason::block("] {
+        let calls = code.split(constructor).skip(1);
+        let literals = calls.filter_map(|rest| rest.trim_start().strip_prefix('"'));
+        defined.extend(literals.filter_map(|rest| rest.split('"').next()));
+    }
+    let page = std::fs::read_to_string(root().join("docs/rules.md")).unwrap();
+    let rows = page.lines().filter_map(|row| row.strip_prefix("| `"));
+    let listed: BTreeSet<&str> = rows.filter_map(|row| row.split('`').next()).collect();
+    let differing: Vec<_> = defined.symmetric_difference(&listed).collect();
+    assert!(differing.is_empty() && !listed.is_empty(), "{differing:?}");
 }
