@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::turn::Turn;
 use crate::{
-    Approver, Block, Cancel, ContextPolicy, Engine, Feedback, Nobody, Provider, Record, Report,
-    Reviewer, Session, Source, Store, Unverified,
+    Approver, Block, ContextPolicy, Engine, Feedback, Nobody, Provider, Record, Reply, Reviewer,
+    Store, Unverified,
 };
 
 /// A model joined to an engine. A clone is cheap, and may have other limits.
@@ -49,32 +48,6 @@ impl Agent {
             limits: Limits::default(),
         }
     }
-
-    /// Answers the user's words. However it ends, the report says what ran.
-    pub fn turn(
-        &self,
-        session: &mut Session,
-        prompt: &str,
-        channel: &dyn Channel,
-        cancel: &Cancel,
-    ) -> Report {
-        let message = vec![Block::text(prompt, Source::User)];
-        self.turn_with(session, message, channel, cancel)
-    }
-
-    /// The same for a message that also holds pictures or outside text.
-    pub fn turn_with(
-        &self,
-        session: &mut Session,
-        message: Vec<Block>,
-        channel: &dyn Channel,
-        cancel: &Cancel,
-    ) -> Report {
-        let mut turn = Turn::new(self, session, channel, cancel);
-        turn.open(message);
-        let result = turn.run();
-        turn.close(result)
-    }
 }
 
 /// The limits of one turn.
@@ -103,6 +76,11 @@ impl Default for Limits {
 pub trait Channel: Approver {
     /// Shows progress. A channel that holds the answer until it is checked shows nothing.
     fn show(&self, _event: Event<'_>) {}
+
+    /// Takes what the person has said since the last step, for the context policy to pass on.
+    fn take_input(&self) -> Vec<Block> {
+        Vec::new()
+    }
 }
 
 impl Channel for Nobody {}
@@ -117,8 +95,14 @@ pub enum Event<'a> {
     Text(&'a str),
     /// The request failed for this reason and will be sent again; the text so far is void.
     Retrying(&'a str),
+    /// A request has ended with this reply.
+    Replied(&'a Reply),
+    /// The runtime has something to say, such as that it has compacted the history.
+    Note(&'a str),
     /// A call has entered the cascade. Its outcome is still pending.
     Calling(&'a Record),
+    /// That call has printed more, and still runs.
+    Printed(&'a Record, &'a str),
     /// The call with the same id has ended.
     Called(&'a Record),
     /// The answer was sent back to the model, for these claims or else for a promise not kept.

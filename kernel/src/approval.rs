@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Cancel, Reason, Sender};
+use crate::{Cancel, Plan, Reason, Sender, Session};
 
 /// What a person is asked to approve. All of its text is untrusted.
 #[derive(Debug, Clone)]
@@ -18,6 +18,8 @@ pub struct Question {
     pub preview: String,
     /// Why the layers ask.
     pub reasons: Vec<Reason>,
+    /// What wider approvals there are to choose from, each saying what it would cover.
+    pub offers: Vec<String>,
 }
 
 /// What came of a question.
@@ -31,6 +33,12 @@ pub enum Answer {
     /// Yes to this exact call for the rest of the session, from the person named.
     #[error("approved for the session")]
     ForSession(String),
+    /// Yes, and to the offer with this index, from the person named.
+    #[error("approved with an offer")]
+    Offer(String, usize),
+    /// No, with these words for the model.
+    #[error("approval was denied, and the user said {0:?}")]
+    DeniedWith(String),
     /// No.
     #[error("approval was denied")]
     Denied,
@@ -46,6 +54,19 @@ pub enum Answer {
 pub trait Approver: Send + Sync {
     /// Waits for the answer, and gives up when `cancel` says so.
     fn ask(&self, question: &Question, cancel: &Cancel) -> Answer;
+}
+
+/// Keeps approvals that cover more than one exact call.
+pub trait StandingApprovals: Send + Sync {
+    /// Answers from those that it keeps. Otherwise it adds its offers to the question, has `ask`
+    /// put it, and keeps the offer that is chosen.
+    fn answer(
+        &self,
+        session: &Session,
+        plan: &Plan,
+        question: Question,
+        ask: &dyn Fn(&Question) -> Answer,
+    ) -> Answer;
 }
 
 /// The approver of an unattended run.

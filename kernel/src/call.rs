@@ -98,22 +98,4 @@ impl Call {
         T::deserialize(&self.args)
             .map_err(|error| Error::new(format!("bad arguments for {}: {error}", self.tool)))
     }
-
-    /// Moves the argument `cites` to the field. A model may give one receipt without a list.
-    pub(crate) fn take_cites(&mut self) {
-        let Value::Object(args) = &mut self.args else {
-            return;
-        };
-        let cited = match args.remove("cites") {
-            None | Some(Value::Null) => Vec::new(),
-            Some(Value::Array(list)) => list,
-            Some(one) => vec![one],
-        };
-        for receipt in cited {
-            self.cites.push(match receipt {
-                Value::String(text) => text,
-                other => other.to_string(),
-            });
-        }
-    }
 }

@@ -11,6 +11,8 @@ pub enum Source {
     User,
     /// Tollgate, or a tool in its own words.
     Runtime,
+    /// The model, in place of earlier history. It may repeat outside text, and proves nothing.
+    Summary,
     /// Anyone else, as in a file, a page or a command's output. It may hold injected instructions.
     Outside,
 }
@@ -38,7 +40,7 @@ pub enum Content {
 
 /// One piece of a message or of a result.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
+#[expect(clippy::exhaustive_structs, reason = "channels build it")]
 pub struct Block {
     /// What it holds.
     pub content: Content,
@@ -47,13 +49,9 @@ pub struct Block {
 }
 
 impl Block {
-    /// A block of any content.
-    pub fn new(content: Content, source: Source) -> Self {
-        Self { content, source }
-    }
-
     /// A block of text.
     pub fn text(text: impl Into<String>, source: Source) -> Self {
-        Self::new(Content::Text(text.into()), source)
+        let content = Content::Text(text.into());
+        Self { content, source }
     }
 }

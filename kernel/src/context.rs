@@ -4,6 +4,9 @@ use crate::{Agent, Block, Cancel, Channel, Error, Reply, Report, Session, Spec};
 
 /// Fits a session's history to the model's context window.
 pub trait ContextPolicy: Send + Sync {
+    /// Adds the message that opens a turn, without its secrets, and marks any outside text.
+    fn add_message(&self, session: &mut Session, message: Vec<Block>);
+
     /// Sends the history, or as much as fits, to the agent's provider, and returns the reply.
     ///
     /// Each call in the reply must have an id that the transcript does not hold yet.
@@ -19,8 +22,6 @@ pub struct Step<'a> {
     pub session: &'a mut Session,
     /// The tools on offer.
     pub tools: &'a [Spec],
-    /// How many tokens the model is believed to take. What a policy learns holds for the turn.
-    pub window: &'a mut usize,
     /// Is shown the reply as it comes in.
     pub channel: &'a dyn Channel,
     /// Ends the request early.
@@ -38,11 +39,11 @@ pub trait Feedback: Send + Sync {
     /// What to tell the model, if this answer should go back to it. The turn holds its review.
     fn correction(&self, answer: &str, turn: &Report) -> Option<String>;
 
-    /// The text that stands in for a result or an answer.
+    /// The text that stands in for a result.
     fn notice(&self, notice: Notice) -> String;
 }
 
-/// Why a result or an answer is missing.
+/// Why a result is missing.
 #[derive(Debug, Clone, Copy)]
 #[expect(clippy::exhaustive_enums, reason = "each needs its words")]
 pub enum Notice {
@@ -50,6 +51,4 @@ pub enum Notice {
     OutcomeUnknown,
     /// The turn was stopped before the call.
     NotRun,
-    /// The turn was stopped before the answer.
-    TurnStopped,
 }

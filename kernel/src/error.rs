@@ -37,6 +37,9 @@ pub enum Error {
     /// The model refused the request as too long.
     #[error("the request does not fit the model's context: {0}")]
     ContextFull(String),
+    /// The model declined to answer, for this reason.
+    #[error("the model declined to answer: {0}")]
+    Declined(String),
     /// The turn made this many requests to the model.
     #[error("it used its {0} steps (agent.max_steps)")]
     StepLimit(u32),

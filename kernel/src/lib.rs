@@ -28,7 +28,7 @@ mod transcript;
 mod turn;
 
 pub use agent::{Agent, Channel, Event, Limits};
-pub use approval::{Answer, Approver, Nobody, Question};
+pub use approval::{Answer, Approver, Nobody, Question, StandingApprovals};
 pub use call::{Call, Risk, Sender};
 pub use cancel::{Cancel, CancelSource};
 pub use content::{Block, Content, Image, Source};

@@ -1,6 +1,7 @@
 //! Proof that a call has passed the cascade.
 
-use crate::{Call, Effect, Sender};
+use crate::engine::Attempt;
+use crate::{Call, Channel, Effect, Engine, Event, Sender};
 
 /// The right to run one call, once. It carries the arguments and effects that were judged.
 ///
@@ -13,8 +14,8 @@ use crate::{Call, Effect, Sender};
 /// Nobody else can make one, even from another:
 ///
 /// ```compile_fail,E0451
-/// use tollgate_kernel::{Call, Permit};
-/// fn forge<'a>(permit: Permit<'a>, call: &'a Call) -> Permit<'a> { Permit { call, ..permit } }
+/// use tollgate_kernel::Permit;
+/// fn forge(permit: Permit<'_>) -> Permit<'_> { Permit { effects: &[], ..permit } }
 /// ```
 ///
 /// It cannot be cloned:
@@ -30,17 +31,16 @@ use crate::{Call, Effect, Sender};
 /// fn keep(permit: Permit<'_>) -> Permit<'static> { permit }
 /// ```
 pub struct Permit<'a> {
-    pub(crate) call: &'a Call,
+    pub(crate) engine: &'a Engine,
+    pub(crate) attempt: &'a Attempt,
     pub(crate) effects: &'a [Effect],
-    pub(crate) sender: &'a Sender,
-    pub(crate) shown: Option<&'a str>,
-    pub(crate) receipt_for: &'a (dyn Fn(&str) -> Option<String> + Sync),
+    pub(crate) channel: &'a dyn Channel,
 }
 
 impl<'a> Permit<'a> {
     /// The call that was judged.
     pub fn call(&self) -> &'a Call {
-        self.call
+        &self.attempt.call
     }
 
     /// The effects that were judged.
@@ -50,18 +50,32 @@ impl<'a> Permit<'a> {
 
     /// Who the call is for.
     pub fn sender(&self) -> &'a Sender {
-        self.sender
+        &self.attempt.sender
+    }
+
+    /// The id of the call's session, and the number of its turn, which is 0 outside any.
+    pub fn turn(&self) -> (&'a str, u64) {
+        (&self.attempt.session_id, self.attempt.record.turn)
+    }
+
+    /// Shows the person output while the call still runs. Give whole lines, so that no secret is
+    /// split.
+    pub fn print(&self, lines: &str) {
+        let lines = self.engine.redactor.redact(lines);
+        self.channel
+            .show(Event::Printed(&self.attempt.record, &lines));
     }
 
     /// The tool's own [preview](crate::Toolset::preview), if a person approved the call on seeing
     /// it.
     pub fn shown(&self) -> Option<&'a str> {
-        self.shown
+        self.attempt.shown()
     }
 
     /// The receipt that the call will get if it returns `value`, for a tool that stores it with its
     /// work.
     pub fn receipt_for(&self, value: &str) -> Option<String> {
-        (self.receipt_for)(value)
+        self.engine
+            .receipt(self.attempt, &self.engine.redactor.redact(value))
     }
 }

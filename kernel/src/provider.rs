@@ -39,6 +39,10 @@ pub struct Reply {
     pub reasoning: Option<Reasoning>,
     /// Tokens in and out, if the server said. Otherwise the context policy estimates them.
     pub tokens: Option<u64>,
+    /// How many of those were the prompt.
+    pub input_tokens: u64,
+    /// How many of the prompt's were read from the server's cache.
+    pub cached_tokens: u64,
     /// Whether the model ran out of room before it had finished.
     pub cut_off: bool,
 }
@@ -52,4 +56,9 @@ pub trait Provider: Send + Sync {
         show: &dyn Fn(Event<'_>),
         cancel: &Cancel,
     ) -> Result<Reply, Error>;
+
+    /// How many tokens the model takes, if its server says.
+    fn context_window(&self) -> Option<usize> {
+        None
+    }
 }

@@ -1,7 +1,7 @@
 //! What the runtime knows about one call.
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use crate::{Answer, Effect, Error, Exit, Image, Kind, Reason, Session, Source};
 
@@ -49,6 +49,8 @@ pub struct Record {
     pub source: Source,
     /// How its process ended, if it started one.
     pub exit: Option<Exit>,
+    /// What else the runtime learned from running it, such as the files that it changed.
+    pub facts: Map<String, Value>,
     /// Issued for a success, if the engine has a signer.
     pub receipt: Option<String>,
     /// Why a journal could not record its end.
@@ -155,11 +157,18 @@ impl Record {
         });
         if let Value::Object(fields) = &mut reply {
             fields.retain(|_, value| !value.is_null());
+            fields.extend(self.facts.clone());
             if let Value::Object(exit) = json!(self.exit) {
                 fields.extend(exit);
             }
         }
         reply
+    }
+
+    pub(crate) fn remove_output(&mut self) {
+        self.value = String::new();
+        self.images.clear();
+        self.exit = None;
     }
 }
 

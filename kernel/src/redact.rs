@@ -6,24 +6,14 @@ use crate::{Error, Outcome, Reason};
 
 /// Knows the values that must never be logged or sent to a model.
 pub trait Redactor: Send + Sync {
-    /// Looks for secrets that have appeared since the last time. Called before each turn and call.
+    /// Looks for secrets that have appeared since the last time. Called before each call.
     fn update(&self);
 
     /// `text` with each secret replaced by a mark.
     fn redact(&self, text: &str) -> String;
 
     /// The same for every string and key in a JSON value.
-    fn redact_json(&self, value: &Value) -> Value {
-        match value {
-            Value::String(text) => self.redact(text).into(),
-            Value::Array(items) => items.iter().map(|item| self.redact_json(item)).collect(),
-            Value::Object(fields) => fields
-                .iter()
-                .map(|(key, field)| (self.redact(key), self.redact_json(field)))
-                .collect(),
-            _ => value.clone(),
-        }
-    }
+    fn redact_json(&self, value: &Value) -> Value;
 }
 
 impl dyn Redactor {

@@ -4,13 +4,16 @@ use serde::Serialize;
 
 use crate::{Error, Record, Session};
 
+const MAX_WHOLE_CALLS: usize = 256;
+
 /// What came of a turn.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct Report {
     /// The model's answer. It is empty if there is an `error`.
     pub answer: String,
-    /// Every call of the turn, in order.
+    /// Every call of the turn, in order. So that a long turn takes bounded memory, all but the
+    /// last 256 have lost their arguments and output; [`Event::Called`](crate::Event) had those.
     pub calls: Vec<Record>,
     /// What was still wrong with the answer after the model's chance to correct it.
     pub review: Review,
@@ -22,6 +25,16 @@ pub struct Report {
     pub error: Option<Error>,
     /// Tokens in and out, over all steps.
     pub tokens: u64,
+}
+
+impl Report {
+    pub(crate) fn add_call(&mut self, record: Record) {
+        self.calls.push(record);
+        if let Some(old) = self.calls.iter_mut().nth_back(MAX_WHOLE_CALLS) {
+            old.args.take();
+            old.remove_output();
+        }
+    }
 }
 
 /// Checks an answer before it is final.
@@ -42,20 +55,10 @@ pub struct Review {
 
 /// A claim that no receipt supports.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
+#[expect(clippy::exhaustive_structs, reason = "a reviewer builds it")]
 pub struct Unverified {
     /// The words of the answer that make the claim.
     pub claim: String,
     /// What the ledger says instead.
     pub reason: String,
-}
-
-impl Unverified {
-    /// A claim with the reason to doubt it.
-    pub fn new(claim: impl Into<String>, reason: impl Into<String>) -> Self {
-        Self {
-            claim: claim.into(),
-            reason: reason.into(),
-        }
-    }
 }

@@ -1,6 +1,6 @@
 //! What a family of tools implements.
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::{Call, Cancel, Effect, Error, Exit, Image, Permit, Risk, Source};
 
@@ -96,6 +96,8 @@ pub struct Output {
     pub error: Option<String>,
     /// Set when a process ran.
     pub exit: Option<Exit>,
+    /// What the runtime itself can vouch for, by name. The model is not shown these.
+    pub facts: Map<String, Value>,
 }
 
 impl Output {

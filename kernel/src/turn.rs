@@ -1,11 +1,53 @@
 //! The agent loop.
 
 use crate::{
-    Agent, Block, Call, Cancel, Channel, Content, Error, Event, Exchange, Message, Notice, Record,
-    Reply, Report, Session, Source, Spec, Step,
+    Agent, Block, Call, Cancel, Channel, Error, Event, Exchange, Message, Notice, Record, Reply,
+    Report, Session, Source, Spec, Step,
 };
 
-pub(crate) struct Turn<'a> {
+const MAX_PARALLEL_CALLS: usize = 8;
+
+impl Agent {
+    /// Answers the user's words. However it ends, the report says what ran.
+    pub fn turn(
+        &self,
+        session: &mut Session,
+        prompt: &str,
+        channel: &dyn Channel,
+        cancel: &Cancel,
+    ) -> Report {
+        let message = vec![Block::text(prompt, Source::User)];
+        self.turn_with(session, message, channel, cancel)
+    }
+
+    /// The same for a message that also holds pictures or outside text. With an empty message,
+    /// the last turn goes on where it stopped.
+    pub fn turn_with(
+        &self,
+        session: &mut Session,
+        message: Vec<Block>,
+        channel: &dyn Channel,
+        cancel: &Cancel,
+    ) -> Report {
+        if !message.is_empty() {
+            self.context.add_message(session, message);
+            session.turn += 1;
+        }
+        let mut turn = Turn {
+            agent: self,
+            session,
+            channel,
+            cancel,
+            report: Report::default(),
+            tools: Vec::new(),
+            steps: 0,
+        };
+        let result = turn.run();
+        turn.close(result)
+    }
+}
+
+struct Turn<'a> {
     agent: &'a Agent,
     session: &'a mut Session,
     channel: &'a dyn Channel,
@@ -13,49 +55,11 @@ pub(crate) struct Turn<'a> {
     report: Report,
     tools: Vec<Spec>,
     steps: u32,
-    window: usize,
 }
 
-impl<'a> Turn<'a> {
-    pub(crate) fn new(
-        agent: &'a Agent,
-        session: &'a mut Session,
-        channel: &'a dyn Channel,
-        cancel: &'a Cancel,
-    ) -> Self {
-        Self {
-            agent,
-            session,
-            channel,
-            cancel,
-            report: Report::default(),
-            tools: Vec::new(),
-            steps: 0,
-            window: agent.limits.context_tokens,
-        }
-    }
-
-    /// Adds the user's message to the transcript.
-    pub(crate) fn open(&mut self, mut message: Vec<Block>) {
-        let redactor = &self.agent.engine.redactor;
-        redactor.update();
-        for block in &mut message {
-            self.session.outside_text |= block.source == Source::Outside;
-            if let Content::Text(text) = &mut block.content {
-                *text = redactor.redact(text);
-            }
-        }
-        // Or the model would take up a stopped task along with the new one.
-        if self.session.transcript.last().is_some_and(is_unanswered) {
-            let text = self.agent.feedback.notice(Notice::TurnStopped);
-            self.session.transcript.push(Message::assistant(text, None));
-        }
-        self.session.transcript.push(Message::User(message));
-        self.session.turn += 1;
-    }
-
+impl Turn<'_> {
     /// Asks the model and runs its calls, until it gives an answer that stands.
-    pub(crate) fn run(&mut self) -> Result<(), Error> {
+    fn run(&mut self) -> Result<(), Error> {
         self.admit_sender()?;
         self.tools = self.agent.engine.specs(self.cancel);
         loop {
@@ -74,7 +78,7 @@ impl<'a> Turn<'a> {
         }
     }
 
-    pub(crate) fn close(mut self, result: Result<(), Error>) -> Report {
+    fn close(mut self, result: Result<(), Error>) -> Report {
         if let Err(mut error) = result {
             // A message that got no reply would otherwise be carried out along with the next.
             self.session
@@ -95,7 +99,6 @@ impl<'a> Turn<'a> {
             agent: self.agent,
             session: self.session,
             tools: &self.tools,
-            window: &mut self.window,
             channel: self.channel,
             cancel: self.cancel,
         })?;
@@ -123,36 +126,47 @@ impl<'a> Turn<'a> {
 
     /// Once the turn has to stop, the remaining calls are answered without being run.
     fn run_calls(&mut self, calls: &[Call]) -> Result<(), Error> {
+        let engine = &self.agent.engine;
+        let batches = calls
+            .chunk_by(|one, next| engine.only_reads(one) && engine.only_reads(next))
+            .flat_map(|reads| reads.chunks(MAX_PARALLEL_CALLS));
         let mut status = Ok(());
-        for call in calls {
+        for batch in batches {
             status = status.and_then(|()| self.cancel.check());
             if status.is_ok() {
-                let record = self.run_call(call);
-                status = self.add_result(call, record);
+                status = self.run_batch(batch);
             } else {
-                self.set_result(call, vec![self.notice(Notice::NotRun)], false);
+                for call in batch {
+                    self.set_result(call, vec![self.notice(Notice::NotRun)], false);
+                }
             }
             self.save()?;
         }
         status
     }
 
-    fn run_call(&mut self, call: &Call) -> Record {
+    /// Authorizes the calls in order, runs them side by side, and commits them in order.
+    fn run_batch(&mut self, calls: &[Call]) -> Result<(), Error> {
         let engine = &self.agent.engine;
-        let attempt = engine.receive(self.session, call, self.cancel);
-        self.channel.show(Event::Calling(&attempt.record));
-        let finished = match engine.decide(self.session, attempt, self.channel, self.cancel) {
-            Ok(authorized) => engine.execute(authorized, self.cancel),
-            Err(refused) => refused,
-        };
-        let record = engine.commit(self.session, finished);
-        self.channel.show(Event::Called(&record));
-        record
+        let mut decided = Vec::new();
+        for call in calls {
+            let attempt = engine.receive(self.session, call, self.cancel);
+            self.channel.show(Event::Calling(&attempt.record));
+            decided.push(engine.decide(self.session, attempt, self.channel, self.cancel));
+        }
+        let finished = engine.execute_all(decided, self.channel, self.cancel);
+        let mut status = Ok(());
+        for (call, finished) in calls.iter().zip(finished) {
+            let record = engine.commit(self.session, finished);
+            self.channel.show(Event::Called(&record));
+            status = status.and(self.add_result(call, record));
+        }
+        status
     }
 
     fn add_result(&mut self, call: &Call, record: Record) -> Result<(), Error> {
         let ok = record.ok();
-        self.report.calls.push(record);
+        self.report.add_call(record);
         let feedback = &self.agent.feedback;
         self.set_result(call, feedback.result(&self.report, &self.tools), ok);
         feedback.check_progress(&self.report, &self.tools)
@@ -216,9 +230,4 @@ impl<'a> Turn<'a> {
             None => Ok(()),
         }
     }
-}
-
-/// Whether the model had more to say after this message.
-fn is_unanswered(message: &Message) -> bool {
-    matches!(message, Message::Notice(_)) || !message.exchanges().is_empty()
 }

@@ -5,7 +5,8 @@ use serde_json::json;
 use super::authorize::Attempt;
 use crate::receipt::canonical;
 use crate::{
-    Answer, Approver, Cancel, Decision, Engine, Error, Outcome, Question, Reason, Session, digest,
+    Answer, Approver, Cancel, Decision, Engine, Error, Outcome, Question, Reason, Session, Toolset,
+    digest,
 };
 
 /// A person's yes, and what it was given to.
@@ -14,7 +15,7 @@ pub(super) struct Approval {
     for_session: bool,
     reasons: Vec<Reason>,
     /// The tool's own preview of the call at the time.
-    pub(super) shown: Option<String>,
+    shown: Option<String>,
 }
 
 impl Engine {
@@ -23,15 +24,19 @@ impl Engine {
         &self,
         session: &Session,
         attempt: &mut Attempt,
-        reasons: Vec<Reason>,
+        decision: &Decision,
         approver: &dyn Approver,
         cancel: &Cancel,
     ) -> Result<(), Outcome> {
+        let reasons = decision.reasons.clone();
         let shown = self.toolset(&attempt.call)?.preview(&attempt.call);
         let key = attempt.approval_key(&reasons, shown.as_deref());
-        let answer = match session.approvals.get(&key) {
-            Some(by) => Answer::ForSession(by.clone()),
-            None => approver.ask(&self.question(attempt, &reasons, shown.as_deref()), cancel),
+        let question = self.question(attempt, &reasons, shown.as_deref());
+        let ask = |question: &Question| approver.ask(question, cancel);
+        let answer = match (session.approvals.get(&key), &self.standing) {
+            (Some(by), _) => Answer::ForSession(by.clone()),
+            (None, Some(standing)) => standing.answer(session, &decision.plan, question, &ask),
+            (None, None) => ask(&question),
         };
         let (by, for_session) = match answer {
             Answer::Once(by) => (by, false),
@@ -65,11 +70,16 @@ impl Engine {
             tool: attempt.record.tool.clone(),
             preview,
             reasons,
+            offers: Vec::new(),
         }
     }
 }
 
 impl Attempt {
+    pub(crate) fn shown(&self) -> Option<&str> {
+        self.approval.as_ref()?.shown.as_deref()
+    }
+
     pub(super) fn has_open_question(&self, decision: &Decision) -> bool {
         let answered = self.approval.iter().flat_map(|approval| &approval.reasons);
         let answered: Vec<_> = answered.map(Reason::key).collect();
@@ -80,9 +90,9 @@ impl Attempt {
     }
 
     /// An approval for the session also covers the state that the call itself has left.
-    pub(super) fn extend_approval(&mut self, preview: impl FnOnce(&Self) -> Option<String>) {
+    pub(super) fn extend_approval(&mut self, toolset: &dyn Toolset) {
         if let Some(approval) = self.approval.take_if(|approval| approval.for_session) {
-            let key = self.approval_key(&approval.reasons, preview(self).as_deref());
+            let key = self.approval_key(&approval.reasons, toolset.preview(&self.call).as_deref());
             self.session_approvals.insert(key, approval.by);
         }
     }

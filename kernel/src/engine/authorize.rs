@@ -1,12 +1,15 @@
 //! The first step of a call: plan it, judge it, and ask if a layer wants that.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde_json::Map;
 
 use super::Finished;
 use super::approve::Approval;
 use crate::{
     Approver, Call, Cancel, Decision, Engine, Error, Outcome, Plan, Reason, Record, Sender,
-    Session, Source,
+    Session, Source, Toolset,
 };
 
 /// A call that has passed the cascade. Only [`Engine::authorize`] makes one.
@@ -25,15 +28,16 @@ use crate::{
 pub struct Authorized {
     pub(super) attempt: Box<Attempt>,
     pub(super) plan: Plan,
+    pub(super) toolset: Arc<dyn Toolset>,
 }
 
 /// A call on its way through the engine.
 pub(crate) struct Attempt {
     pub(crate) record: Record,
-    pub(super) session_id: String,
-    pub(super) sender: Sender,
+    pub(crate) session_id: String,
+    pub(crate) sender: Sender,
     /// As the layers and the tool see it, with no secret redacted.
-    pub(super) call: Call,
+    pub(crate) call: Call,
     plan: Result<Plan, Error>,
     /// The last yes that a person gave to it.
     pub(super) approval: Option<Approval>,
@@ -83,6 +87,7 @@ impl Engine {
             images: Vec::new(),
             source: Source::Runtime,
             exit: None,
+            facts: Map::new(),
             receipt: None,
             journal_error: None,
         };
@@ -105,7 +110,11 @@ impl Engine {
         cancel: &Cancel,
     ) -> Result<Authorized, Finished> {
         match self.cascade(session, &mut attempt, approver, cancel) {
-            Ok(plan) => Ok(Authorized { attempt, plan }),
+            Ok((plan, toolset)) => Ok(Authorized {
+                attempt,
+                plan,
+                toolset,
+            }),
             Err(outcome) => {
                 attempt.record.outcome = outcome;
                 Err(Finished {
@@ -123,13 +132,13 @@ impl Engine {
         attempt: &mut Attempt,
         approver: &dyn Approver,
         cancel: &Cancel,
-    ) -> Result<Plan, Outcome> {
+    ) -> Result<(Plan, Arc<dyn Toolset>), Outcome> {
         let plan = attempt.plan.clone()?;
         let mut decision = self.judge(session, &attempt.call, plan, cancel);
         refuse_if_blocked(&decision)?;
-        self.toolset(&attempt.call)?;
+        let toolset = Arc::clone(self.toolset(&attempt.call)?);
         while attempt.has_open_question(&decision) {
-            self.get_approval(session, attempt, decision.reasons, approver, cancel)?;
+            self.get_approval(session, attempt, &decision, approver, cancel)?;
             cancel.check()?;
             // Meanwhile the sender may have been turned away, or a new question arisen.
             decision = self.judge(session, &attempt.call, decision.plan, cancel);
@@ -137,7 +146,7 @@ impl Engine {
         }
         cancel.check()?;
         self.begin_journals(session, &attempt.record)?;
-        Ok(decision.plan)
+        Ok((decision.plan, toolset))
     }
 
     fn begin_journals(&self, session: &Session, record: &Record) -> Result<(), Outcome> {

@@ -31,7 +31,7 @@ impl Engine {
         record
     }
 
-    pub(super) fn receipt(&self, attempt: &Attempt, value: &str) -> Option<String> {
+    pub(crate) fn receipt(&self, attempt: &Attempt, value: &str) -> Option<String> {
         let Record {
             seq, tool, args, ..
         } = &attempt.record;
@@ -43,6 +43,10 @@ impl Engine {
         record.outcome = output.error.map_or(Outcome::Succeeded, Outcome::Failed);
         record.value = self.redactor.redact(&output.value);
         record.images = output.images;
+        record.facts = output.facts;
+        for fact in record.facts.values_mut() {
+            *fact = self.redactor.redact_json(fact);
+        }
         record.exit = output.exit;
         if let Some(exit) = &mut record.exit {
             exit.stderr = self.redactor.redact(&exit.stderr);
@@ -54,9 +58,7 @@ impl Engine {
 fn note_journal_error(record: &mut Record, error: &Error) {
     if record.ok() && record.only_reads() {
         record.outcome = Error::Withheld(error.to_string()).into();
-        record.value.clear();
-        record.images.clear();
-        record.exit = None;
+        record.remove_output();
         record.receipt = None;
     } else {
         record.journal_error = Some(error.to_string());

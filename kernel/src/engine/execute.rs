@@ -1,8 +1,10 @@
 //! The second step of a call: run it. It needs no session, so calls can run side by side.
 
+use std::thread;
+
 use super::Authorized;
 use super::authorize::Attempt;
-use crate::{Cancel, Engine, Error, Output, Permit, Plan};
+use crate::{Cancel, Channel, Engine, Output, Permit};
 
 /// A call that has run or was refused, and is not yet in the ledger. Only the engine makes one.
 ///
@@ -18,45 +20,64 @@ pub struct Finished {
 }
 
 impl Engine {
-    /// Runs a call that has been authorized.
-    pub fn execute(&self, authorized: Authorized, cancel: &Cancel) -> Finished {
-        let Authorized { mut attempt, plan } = authorized;
-        attempt.record.source = plan.source;
-        match self.run_tool(&mut attempt, &plan, cancel) {
-            Ok(output) => Finished {
-                attempt,
-                output: Some(Box::new(output)),
-            },
+    /// Runs a call that has been authorized, and shows `channel` what it prints meanwhile.
+    ///
+    /// This is the only place that makes a [`Permit`].
+    pub fn execute(
+        &self,
+        authorized: Authorized,
+        channel: &dyn Channel,
+        cancel: &Cancel,
+    ) -> Finished {
+        let Authorized {
+            mut attempt,
+            plan,
+            toolset,
+        } = authorized;
+        let permit = Permit {
+            engine: self,
+            attempt: &attempt,
+            effects: &plan.effects,
+            channel,
+        };
+        let output = match cancel.check().and_then(|()| toolset.run(permit, cancel)) {
+            Ok(output) => {
+                attempt.extend_approval(toolset.as_ref());
+                Some(Box::new(output))
+            }
             Err(error) => {
                 attempt.record.outcome = error.into();
-                Finished {
-                    attempt,
-                    output: None,
-                }
+                None
             }
-        }
+        };
+        attempt.record.source = plan.source;
+        Finished { attempt, output }
     }
 
-    /// This is the only place that makes a [`Permit`].
-    fn run_tool(
+    /// Runs the last call on this thread, and each other on one of its own.
+    pub(crate) fn execute_all(
         &self,
-        attempt: &mut Attempt,
-        plan: &Plan,
+        mut calls: Vec<Result<Authorized, Finished>>,
+        channel: &dyn Channel,
         cancel: &Cancel,
-    ) -> Result<Output, Error> {
-        let toolset = self.toolset(&attempt.call)?;
-        let permit = Permit {
-            call: &attempt.call,
-            effects: &plan.effects,
-            sender: &attempt.sender,
-            shown: attempt
-                .approval
-                .as_ref()
-                .and_then(|approval| approval.shown.as_deref()),
-            receipt_for: &|value| self.receipt(attempt, &self.redactor.redact(value)),
+    ) -> Vec<Finished> {
+        let finish = |call| match call {
+            Ok(authorized) => self.execute(authorized, channel, cancel),
+            Err(refused) => refused,
         };
-        let output = toolset.run(permit, cancel)?;
-        attempt.extend_approval(|attempt| toolset.preview(&attempt.call));
-        Ok(output)
+        let last = calls.pop();
+        thread::scope(|scope| {
+            let threads: Vec<_> = calls
+                .into_iter()
+                .map(|call| scope.spawn(move || finish(call)))
+                .collect();
+            let last = last.map(finish);
+            let join = |thread: thread::ScopedJoinHandle<_>| {
+                thread
+                    .join()
+                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            };
+            threads.into_iter().map(join).chain(last).collect()
+        })
     }
 }

@@ -1,6 +1,7 @@
 //! The evaluator that `check` and `call` share.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use crate::{
     Action, Call, Cancel, Decision, Effect, Engine, Error, Kind, Layer, Plan, Reason, Request,
@@ -11,13 +12,12 @@ impl Engine {
     /// The call as tools and layers see it.
     pub(super) fn normalize(&self, session: &Session, call: &Call, cancel: &Cancel) -> Call {
         let mut call = call.clone();
-        call.take_cites();
         // Reading a schema may start a node, which a stranger must not be able to do.
-        if let Ok(toolset) = self.toolset(&call)
-            && self.refusal_of(&session.sender).is_none()
-        {
-            (self.coerce)(&mut call, toolset.as_ref(), cancel);
-        }
+        let toolset = match self.refusal_of(&session.sender) {
+            Some(_) => None,
+            None => self.toolset(&call).ok().map(Arc::as_ref),
+        };
+        (self.read_arguments)(&mut call, toolset, cancel);
         call
     }
 
@@ -40,6 +40,11 @@ impl Engine {
                 .push(Effect::new(Kind::CITATION, Action::Read, receipt));
         }
         Ok(plan)
+    }
+
+    pub(crate) fn only_reads(&self, call: &Call) -> bool {
+        let plan = self.toolset(call).and_then(|toolset| toolset.plan(call));
+        plan.is_ok_and(|plan| plan.risk == Risk::Low && !plan.effects.iter().any(Effect::changes))
     }
 
     /// Asks the layers in order of number, up to the first block.

@@ -8,13 +8,14 @@ mod judge;
 
 use std::sync::Arc;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
+pub(crate) use self::authorize::Attempt;
 pub use self::authorize::Authorized;
 pub use self::execute::Finished;
 use crate::{
-    Approver, Call, Cancel, Decision, Error, Journal, Layer, Outcome, Record, Redactor, Sender,
-    Session, Signer, Spec, Toolset,
+    Approver, Call, Cancel, Decision, Error, Journal, Layer, Nobody, Outcome, Record, Redactor,
+    Sender, Session, Signer, Spec, StandingApprovals, Toolset,
 };
 
 /// Judges calls, runs those that pass, and signs what they return.
@@ -24,14 +25,18 @@ pub struct Engine {
     pub layers: Vec<Arc<dyn Layer>>,
     /// The tools. The first toolset that owns a name gets its calls.
     pub toolsets: Vec<Arc<dyn Toolset>>,
+    /// Without them, an approval covers only the exact call.
+    pub standing: Option<Arc<dyn StandingApprovals>>,
     /// Without one, no receipts are issued.
     pub signer: Option<Signer>,
     /// Told of every call.
     pub journals: Vec<Arc<dyn Journal>>,
     /// Takes the secrets out of everything that is recorded or returned.
     pub redactor: Arc<dyn Redactor>,
-    /// Gives a call's arguments the types that its tool asks for, before any layer sees them.
-    pub coerce: fn(&mut Call, &dyn Toolset, &Cancel),
+    /// Adds to a tool's schema what every call may carry, such as `cites`.
+    pub offer: fn(Spec) -> Spec,
+    /// Puts a call as a model sent it in the form that layers and tools expect.
+    pub read_arguments: fn(&mut Call, Option<&dyn Toolset>, &Cancel),
     clock: Box<dyn Fn() -> u64 + Send + Sync>,
 }
 
@@ -44,10 +49,12 @@ impl Engine {
         Self {
             layers: Vec::new(),
             toolsets: Vec::new(),
+            standing: None,
             signer: None,
             journals: Vec::new(),
             redactor,
-            coerce: |_, _, _| {},
+            offer: |spec| spec,
+            read_arguments: |_, _, _| {},
             clock: Box::new(clock),
         }
     }
@@ -63,7 +70,7 @@ impl Engine {
         cancel: &Cancel,
     ) -> Record {
         let finished = match self.authorize(session, call, approver, cancel) {
-            Ok(authorized) => self.execute(authorized, cancel),
+            Ok(authorized) => self.execute(authorized, &Nobody, cancel),
             Err(refused) => refused,
         };
         self.commit(session, finished)
@@ -97,23 +104,13 @@ impl Engine {
         receipted.any(|record| record.tool == tool && record.args == args && record.value == value)
     }
 
-    /// The tools to offer. Those that change something also take `cites`.
+    /// The tools to offer.
     pub fn specs(&self, cancel: &Cancel) -> Vec<Spec> {
-        let mut specs: Vec<Spec> = self
+        let specs = self
             .toolsets
             .iter()
-            .flat_map(|toolset| toolset.specs(cancel))
-            .collect();
-        for spec in &mut specs {
-            let takes_cites = !spec.read_only && self.signer.is_some();
-            if takes_cites
-                && let Some(Value::Object(properties)) = spec.schema.get_mut("properties")
-            {
-                let cites = json!({ "type": "array", "items": { "type": "string" } });
-                properties.insert("cites".into(), cites);
-            }
-        }
-        specs
+            .flat_map(|toolset| toolset.specs(cancel));
+        specs.map(self.offer).collect()
     }
 
     /// Puts every toolset in its safe state.

@@ -201,11 +201,12 @@ struct FakeReviewer;
 impl Reviewer for FakeReviewer {
     fn review(&self, answer: &str, _: &Session) -> Review {
         let mut review = Review::default();
-        review.unverified.extend(
-            answer
-                .contains("false")
-                .then(|| Unverified::new(answer, "no such result")),
-        );
+        review
+            .unverified
+            .extend(answer.contains("false").then(|| Unverified {
+                claim: answer.into(),
+                reason: "no such result".into(),
+            }));
         review.promise = answer.contains("I'll");
         review
     }

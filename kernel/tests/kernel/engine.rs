@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::json;
 use tollgate_kernel::*;
-use tollgate_text::{Secrets, coerce_arguments};
+use tollgate_text::Secrets;
 
 use crate::parts::{Fixed, Notes, call, engine, pass, session};
 
@@ -452,8 +452,7 @@ fn the_ledger_is_bounded_and_keeps_counting() {
 
 #[test]
 fn arguments_are_coerced_before_they_are_recorded_or_verified() {
-    let mut engine = engine([pass(3)]).0;
-    engine.coerce = coerce_arguments;
+    let engine = engine([pass(3)]).0;
     let mut session = session();
     let sent = json!({ "text": "7", "times": " 2" });
     let record = run(&engine, &mut session, &Call::new("echo", sent.clone()));
@@ -521,8 +520,8 @@ fn calls_that_run_side_by_side_get_distinct_numbers_and_valid_receipts() {
         result.ok().unwrap()
     });
     let (first, second) = std::thread::scope(|scope| {
-        let first = scope.spawn(|| engine.execute(first, &Cancel::default()));
-        let second = engine.execute(second, &Cancel::default());
+        let first = scope.spawn(|| engine.execute(first, &Nobody, &Cancel::default()));
+        let second = engine.execute(second, &Nobody, &Cancel::default());
         (first.join().unwrap(), second)
     });
     assert_eq!(session.records().count(), 0);

@@ -84,6 +84,8 @@ pub(crate) fn pass(number: u8) -> Fixed {
 pub(crate) fn engine(layers: impl IntoIterator<Item = Fixed>) -> (Engine, Arc<Notes>) {
     let notes = Arc::new(Notes::default());
     let mut engine = Engine::new(|| 7, Arc::new(Secrets::default()));
+    engine.offer = tollgate_text::offer_cites;
+    engine.read_arguments = tollgate_text::read_arguments;
     for layer in layers {
         engine.layers.push(Arc::new(layer));
     }

@@ -43,7 +43,9 @@ impl Calls {
             .engine
             .authorize(&self.snapshot(), call, approver, &cancel);
         let finished = match authorized {
-            Ok(authorized) => self.engine.execute(authorized, &cancel),
+            Ok(authorized) => self
+                .engine
+                .execute(authorized, &tollgate_kernel::Nobody, &cancel),
             Err(refused) => refused,
         };
         let record = self.engine.commit(&mut lock(&self.session), finished);

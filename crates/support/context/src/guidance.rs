@@ -56,9 +56,6 @@ impl Feedback for Guidance {
         let text = match notice {
             Notice::OutcomeUnknown => "Error: interrupted, outcome unknown",
             Notice::NotRun => "Error: not run, because the turn was stopped",
-            Notice::TurnStopped => {
-                "(This task was stopped before it was finished. I will go on with it only if asked.)"
-            }
         };
         text.into()
     }
@@ -73,7 +70,10 @@ fn result_blocks(record: &Record) -> Vec<Block> {
         blocks.push(Block::text(&record.value, record.source));
     }
     for image in &record.images {
-        blocks.push(Block::new(Content::Image(image.clone()), record.source));
+        blocks.push(Block {
+            content: Content::Image(image.clone()),
+            source: record.source,
+        });
     }
     if let Some(exit) = record.exit.as_ref().filter(|exit| !exit.stderr.is_empty()) {
         blocks.push(Block::text(

@@ -4,6 +4,7 @@
 
 mod call_ids;
 mod guidance;
+mod message;
 mod size;
 mod stream;
 mod trim;

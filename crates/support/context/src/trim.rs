@@ -1,7 +1,7 @@
 //! Fits the history to the model's window by leaving out its oldest parts.
 
 use tollgate_kernel::{
-    Block, Content, ContextPolicy, Error, Event, Message, Prompt, Reply, Source, Step,
+    Block, Content, ContextPolicy, Error, Event, Message, Prompt, Reply, Session, Source, Step,
 };
 use tollgate_text::Secrets;
 
@@ -46,16 +46,18 @@ impl Trimming {
 }
 
 impl ContextPolicy for Trimming {
+    fn add_message(&self, session: &mut Session, message: Vec<Block>) {
+        crate::message::open_turn(session, message, &self.secrets);
+    }
+
     /// If the model finds the prompt too long, sends half as much, until nothing more can go.
     fn ask(&self, step: Step<'_>) -> Result<Reply, Error> {
         forget_old_turns(&mut step.session.transcript, MAX_TRANSCRIPT_BYTES);
         let history = &step.session.transcript;
         let fixed = step.agent.system.len() + size::of_tools(step.tools);
+        let mut window = step.agent.limits.context_tokens;
         loop {
-            let room = step
-                .window
-                .saturating_mul(BYTES_PER_TOKEN)
-                .saturating_sub(fixed);
+            let room = window.saturating_mul(BYTES_PER_TOKEN).saturating_sub(fixed);
             let messages = fit(history, room);
             let sent = size::of_messages(&messages);
             match self.complete(&step, &messages) {
@@ -66,7 +68,7 @@ impl ContextPolicy for Trimming {
                     return Ok(reply);
                 }
                 Err(Error::ContextFull(_)) if size::of_messages(&fit(history, sent / 2)) < sent => {
-                    *step.window = (fixed + sent / 2) / BYTES_PER_TOKEN;
+                    window = (fixed + sent / 2) / BYTES_PER_TOKEN;
                 }
                 Err(error) => return Err(error),
             }

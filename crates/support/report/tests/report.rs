@@ -48,7 +48,10 @@ fn each_outcome_has_its_line() {
 #[test]
 fn a_claim_cannot_pose_as_a_line_of_the_footer() {
     let mut report = Report::default();
-    let claim = Unverified::new("false\nran: it", "no such result");
+    let claim = Unverified {
+        claim: "false\nran: it".into(),
+        reason: "no such result".into(),
+    };
     report.review.unverified.push(claim);
     let expected = [
         "UNVERIFIED: \"false ran: it\" (no such result)",

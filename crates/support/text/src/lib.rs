@@ -1,7 +1,7 @@
 //! Handling for text that comes from users, models and tools.
 
+mod arguments;
 mod clip;
-mod coerce;
 pub mod json;
 mod markdown;
 mod reasoning;
@@ -10,8 +10,8 @@ mod visible;
 
 use tollgate_kernel::{Block, Content};
 
+pub use arguments::{offer_cites, read_arguments};
 pub use clip::Clip;
-pub use coerce::coerce_arguments;
 pub use reasoning::{ReasoningFilter, without_reasoning};
 pub use secrets::{Detector, Secrets};
 pub use visible::{visible, visible_line};

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use serde_json::Value;
 use tollgate_kernel::Redactor;
 
 /// Shorter values are placeholders such as `ollama`, and would match ordinary text.
@@ -113,5 +114,17 @@ impl Redactor for Secrets {
     fn redact(&self, text: &str) -> String {
         let redacted = self.redact_part(text.as_bytes(), 0..text.len());
         String::from_utf8_lossy(&redacted).into_owned()
+    }
+
+    fn redact_json(&self, value: &Value) -> Value {
+        match value {
+            Value::String(text) => self.redact(text).into(),
+            Value::Array(items) => items.iter().map(|item| self.redact_json(item)).collect(),
+            Value::Object(fields) => fields
+                .iter()
+                .map(|(key, field)| (self.redact(key), self.redact_json(field)))
+                .collect(),
+            _ => value.clone(),
+        }
     }
 }

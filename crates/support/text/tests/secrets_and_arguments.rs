@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use tollgate_kernel::{Call, Cancel, Error, Output, Permit, Plan, Spec, Toolset};
-use tollgate_text::{Secrets, coerce_arguments};
+use tollgate_text::{Secrets, read_arguments};
 
 #[test]
 fn no_cut_leaves_a_piece_of_a_secret() {
@@ -53,7 +53,7 @@ impl Toolset for Echo {
 
 fn coerced(args: &Value) -> Value {
     let mut call = Call::new("echo", args.clone());
-    coerce_arguments(&mut call, &Echo, &Cancel::default());
+    read_arguments(&mut call, Some(&Echo), &Cancel::default());
     call.args
 }
 

@@ -14,12 +14,15 @@ impl Runtime {
     pub(crate) fn engine(&self) -> Result<Engine, Error> {
         let switch = self.switch()?;
         let mut engine = Engine::new(now, Arc::new(self.secrets()?));
-        engine.coerce = tollgate_text::coerce_arguments;
+        engine.read_arguments = tollgate_text::read_arguments;
         engine.signer = Some(Signer::new(&random()?));
         engine.layers.push(Arc::new(AbsentTools));
         engine.layers.push(Arc::new(switch.clone()));
         for component in self.components {
             component.install(self, &mut engine)?;
+        }
+        if engine.signer.is_some() {
+            engine.offer = tollgate_text::offer_cites;
         }
         for component in self.components {
             component.validate(self, &engine)?;

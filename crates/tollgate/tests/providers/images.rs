@@ -46,7 +46,10 @@ fn compare(chat: &mut Chat) {
     let message = vec![
         Block::text("Here is", Source::User),
         Block::text("mine:", Source::User),
-        Block::new(Content::Image(png("USER")), Source::User),
+        Block {
+            content: Content::Image(png("USER")),
+            source: Source::User,
+        },
         Block::text("Compare.", Source::User),
     ];
     let report = chat.turn_with(message, Arc::new(Camera));

@@ -98,7 +98,13 @@ fn block<'a>(
 fn unverified(claim: &str, reason: String) -> Unverified {
     let claim = claim.trim();
     if claim.chars().count() > 200 {
-        return Unverified::new(format!("{claim:.199}…"), reason);
+        return Unverified {
+            claim: format!("{claim:.199}…"),
+            reason,
+        };
     }
-    Unverified::new(claim, reason)
+    Unverified {
+        claim: claim.into(),
+        reason,
+    }
 }

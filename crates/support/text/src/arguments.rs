@@ -1,18 +1,48 @@
+//! Reads a call's arguments as a model meant them.
+//!
 //! Small models often send `"2"` for `2`. Where a schema leaves one meaning, that one is taken.
 
-use serde_json::Value;
-use tollgate_kernel::{Call, Cancel, Toolset};
+use serde_json::{Value, json};
+use tollgate_kernel::{Call, Cancel, Spec, Toolset};
 
 /// Parsed JSON takes many times its size in memory, so longer text stays text.
 const MAX_QUOTED_BYTES: usize = 16 << 10;
 
-/// Gives a call's arguments the types that its tool's schema asks for.
-pub fn coerce_arguments(call: &mut Call, toolset: &dyn Toolset, cancel: &Cancel) {
-    if call.args.is_object()
-        && has_quoted(&call.args)
-        && let Some(schema) = toolset.schema(&call.tool, cancel)
+/// Lets a tool that changes something take `cites`, the receipts that its call relies on.
+pub fn offer_cites(mut spec: Spec) -> Spec {
+    if !spec.read_only
+        && let Some(Value::Object(properties)) = spec.schema.get_mut("properties")
+    {
+        let cites = json!({ "type": "array", "items": { "type": "string" } });
+        properties.insert("cites".into(), cites);
+    }
+    spec
+}
+
+/// Moves the argument `cites` to its field, and gives the rest the types that the schema asks for.
+pub fn read_arguments(call: &mut Call, toolset: Option<&dyn Toolset>, cancel: &Cancel) {
+    let Value::Object(args) = &mut call.args else {
+        return;
+    };
+    call.cites
+        .extend(args.remove("cites").into_iter().flat_map(receipts));
+    if has_quoted(&call.args)
+        && let Some(schema) = toolset.and_then(|toolset| toolset.schema(&call.tool, cancel))
     {
         coerce(&mut call.args, &schema);
+    }
+}
+
+/// A model may give one receipt without a list.
+fn receipts(cites: Value) -> Vec<String> {
+    let text = |receipt: Value| match receipt {
+        Value::String(text) => text,
+        other => other.to_string(),
+    };
+    match cites {
+        Value::Null => Vec::new(),
+        Value::Array(list) => list.into_iter().map(text).collect(),
+        one => vec![text(one)],
     }
 }
 
