@@ -67,8 +67,8 @@ pub(crate) fn path(folder: &Path) -> PathBuf {
 }
 
 pub(crate) fn read(folder: &Path) -> Vec<Change> {
-    let bytes = fs::read(path(folder)).unwrap_or_default();
-    serde_json::from_slice(&bytes).unwrap_or_default()
+    let text = fs::read_to_string(path(folder)).unwrap_or_default();
+    serde_json::from_str(&text).unwrap_or_default()
 }
 
 /// It takes no lock, since a stop must wait for nothing. Of two changes in one instant, only one

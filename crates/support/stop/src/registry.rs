@@ -2,7 +2,6 @@
 //!
 //! Each keeps a file locked, and the system lets go of that lock however the process ends.
 
-use std::collections::BTreeSet;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -64,11 +63,18 @@ impl Drop for Registration {
 
 /// The processes that are registered in any of `folders`, oldest first.
 pub(crate) fn list<'a>(folders: impl Iterator<Item = &'a Path>) -> Vec<Process> {
-    let files = folders.flat_map(sweep);
-    let processes: BTreeSet<Process> = files
-        .filter_map(|file| serde_json::from_reader(file).ok())
-        .collect();
-    processes.into_iter().collect()
+    let mut processes = Vec::new();
+    for process in folders.flat_map(sweep).filter_map(read) {
+        // A process is registered in each of its folders.
+        if let Err(place) = processes.binary_search(&process) {
+            processes.insert(place, process);
+        }
+    }
+    processes
+}
+
+fn read(file: File) -> Option<Process> {
+    serde_json::from_str(&io::read_to_string(file).ok()?).ok()
 }
 
 fn enter(folder: &Path, process: &Process) -> io::Result<(PathBuf, File)> {
