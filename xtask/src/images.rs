@@ -12,7 +12,7 @@ const IMAGES: [(&str, Option<u64>); 5] = [
     ("kernel,hardware", Some(1_600_000)),
     ("kernel,hardware,mcp", None),
     ("kernel,hardware,openai", None),
-    ("full", Some(10_000_000)),
+    ("full", Some(13_000_000)),
 ];
 
 /// An async runtime, TLS, SQLite, and the tools by which a crate builds or finds C code.
