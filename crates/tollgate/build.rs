@@ -1,10 +1,11 @@
-//! Asks the linker for two savings in an image that is built for size.
+//! Arranges three savings in an image that is built for size.
 
 use std::path::Path;
 use std::process::Command;
 
 fn main() -> std::io::Result<()> {
     println!("cargo::rerun-if-changed=build.rs");
+    println!("cargo::rustc-check-cfg=cfg(no_backtrace)");
     let for_size = setting("OPT_LEVEL") == "z" && setting("DEBUG") == "false";
     // GNU ld and lld understand both requests. A linker that someone has chosen, such as mold, may
     // not.
@@ -22,6 +23,12 @@ fn main() -> std::io::Result<()> {
         "SECTIONS { /DISCARD/ : { *(.eh_frame .gcc_except_table*) } } INSERT AFTER .text;",
     )?;
     println!("cargo::rustc-link-arg-bins=-T{}", script.display());
+
+    // Without those tables a backtrace is empty, so `main.rs` leaves out the code that prints one.
+    // It replaces a function of the unwinder, which would clash with a static one such as musl's.
+    if setting("CARGO_CFG_TARGET_ENV") == "gnu" {
+        println!("cargo::rustc-cfg=no_backtrace");
+    }
 
     // Packed relocations are smaller and quicker to load, but need glibc 2.36.
     if setting("HOST") == setting("TARGET")
