@@ -4,6 +4,7 @@
 
 mod agent;
 mod approver;
+mod checkpoints;
 mod component;
 mod engine;
 mod finding;
@@ -41,6 +42,8 @@ pub(crate) struct Runtime {
 struct Shared {
     switch: Lazy<Switch>,
     secrets: Lazy<Secrets>,
+    #[cfg(feature = "undo")]
+    checkpoints: Lazy<std::sync::Arc<tollgate_undo::Checkpoints>>,
     #[cfg(feature = "workspace")]
     paths: paths::Paths,
     #[cfg(feature = "sandbox")]
