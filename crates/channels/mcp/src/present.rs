@@ -35,7 +35,15 @@ pub(crate) fn tool(spec: Spec) -> Tool {
 
 pub(crate) fn result(record: &Record, note: Option<String>) -> CallToolResult {
     let texts = texts(record, note);
-    let content = texts.into_iter().map(ContentBlock::text).collect();
+    let images = record
+        .images
+        .iter()
+        .map(|image| ContentBlock::image(&image.data, &image.media_type));
+    let content = texts
+        .into_iter()
+        .map(ContentBlock::text)
+        .chain(images)
+        .collect();
     let result = if record.ok() {
         CallToolResult::success(content)
     } else {
