@@ -11,6 +11,8 @@ use tollgate_process::{Child, Command};
 use tollgate_sync::Poller;
 use tollgate_text::Clip;
 
+use crate::live::{Live, Origin};
+
 pub(crate) struct Limits {
     pub(crate) timeout: Duration,
     /// For each stream.
@@ -36,11 +38,16 @@ pub(crate) enum Stop {
 }
 
 /// When this returns, every process that `command` led to has ended.
-pub(crate) fn run(command: Command, limits: &Limits, cancel: &Cancel) -> io::Result<Captured> {
+pub(crate) fn run(
+    command: Command,
+    limits: &Limits,
+    live: &Live,
+    cancel: &Cancel,
+) -> io::Result<Captured> {
     let mut child = tollgate_process::spawn(command)?;
     let mut streams = Streams {
-        stdout: Stream::new(child.stdout.take(), limits),
-        stderr: Stream::new(child.stderr.take(), limits),
+        stdout: Stream::new(child.stdout.take(), limits, live, Origin::Stdout),
+        stderr: Stream::new(child.stderr.take(), limits, live, Origin::Stderr),
     };
     let watched = streams.watch(&child, limits, cancel);
     let status = child.join()?;
@@ -58,12 +65,12 @@ pub(crate) fn run(command: Command, limits: &Limits, cancel: &Cancel) -> io::Res
     })
 }
 
-struct Streams {
-    stdout: Stream,
-    stderr: Stream,
+struct Streams<'a> {
+    stdout: Stream<'a>,
+    stderr: Stream<'a>,
 }
 
-impl Streams {
+impl Streams<'_> {
     /// Reads until the program exits, or until there is a reason to stop it.
     fn watch(
         &mut self,
@@ -107,17 +114,21 @@ impl Streams {
     }
 }
 
-struct Stream {
+struct Stream<'a> {
     /// Until it ends.
     pipe: Option<PipeReader>,
     clip: Clip,
+    live: &'a Live,
+    origin: Origin,
 }
 
-impl Stream {
-    fn new(pipe: Option<PipeReader>, limits: &Limits) -> Self {
+impl<'a> Stream<'a> {
+    fn new(pipe: Option<PipeReader>, limits: &Limits, live: &'a Live, origin: Origin) -> Self {
         Self {
             pipe,
             clip: Clip::new(limits.keep_bytes),
+            live,
+            origin,
         }
     }
 
@@ -133,7 +144,9 @@ impl Stream {
                 Ok(0)
             }
             Ok(count) => {
-                self.clip.push(buffer.get(..count).unwrap_or_default());
+                let bytes = buffer.get(..count).unwrap_or_default();
+                self.clip.push(bytes);
+                self.live.push(self.origin, bytes);
                 Ok(count)
             }
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => Ok(0),

@@ -1,14 +1,16 @@
 //! A process that has been permitted, from its command to its redacted output.
 
 use std::path::Path;
+use std::{io, thread};
 
 use tollgate_kernel::{Cancel, Error, Exit, Output, Process, Redactor};
 use tollgate_process::Command;
 use tollgate_text::Secrets;
 
-use crate::capture::{self, Limits, Stop};
+use crate::capture::{self, Captured, Limits, Stop};
 use crate::environment;
 use crate::host::{Host, Mode};
+use crate::live::{Live, Print};
 use crate::secrecy::Secrecy;
 use crate::settings::Settings;
 
@@ -20,6 +22,7 @@ pub(crate) struct Job<'a> {
     pub(crate) cancel: &'a Cancel,
     /// `None` for the sandbox's own commands, whose output goes to nobody.
     pub(crate) secrecy: Option<Secrecy<'a>>,
+    pub(crate) print: Print<'a>,
 }
 
 pub(crate) struct Completed {
@@ -38,6 +41,7 @@ impl<'a> Job<'a> {
             mode,
             cancel,
             secrecy: None,
+            print: &|_| {},
         }
     }
 
@@ -70,18 +74,36 @@ impl<'a> Job<'a> {
             max_bytes: settings.max_output_bytes,
         };
         let program = command.program.clone();
-        let captured = capture::run(command, &limits, self.cancel)
+        let (captured, secrets) = self
+            .capture(command, &limits)
             .map_err(|error| Error::new(format!("cannot run {program:?}: {error}")))?;
-        let secrets = match &self.secrecy {
-            Some(secrecy) => secrecy.after_run(),
-            None => Secrets::default(),
-        };
         Ok(Completed {
             stdout: secrets.redact(&captured.stdout.finish(CLIP_ADVICE, &secrets)),
             stderr: secrets.redact(&captured.stderr.finish(CLIP_ADVICE, &secrets)),
             exit_code: captured.exit_code,
             stopped: captured.stop.map(|stop| self.explain(stop, &limits)),
         })
+    }
+
+    /// Shows the output as it comes. Also returns the secrets as they are at the end.
+    fn capture(&self, command: Command, limits: &Limits) -> io::Result<(Captured, Secrets)> {
+        let live = Live::default();
+        let run = || capture::run(command, limits, &live, self.cancel);
+        let Some(secrecy) = &self.secrecy else {
+            return Ok((run()?, Secrets::default()));
+        };
+        let print = self.print;
+        let (captured, shown) = thread::scope(|scope| {
+            let showing = thread::Builder::new().spawn_scoped(scope, || live.show(secrecy, print));
+            let captured = run();
+            live.end();
+            // If no thread could be started, the output is shown only at the end.
+            let shown = showing.ok().and_then(|showing| showing.join().ok());
+            (captured, shown.unwrap_or_default())
+        });
+        let secrets = secrecy.current_secrets();
+        live.show_rest(shown, &secrets, print);
+        Ok((captured?, secrets))
     }
 
     fn explain(&self, stop: Stop, limits: &Limits) -> String {

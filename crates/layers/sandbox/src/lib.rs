@@ -9,6 +9,7 @@ mod environment;
 mod git;
 mod host;
 mod job;
+mod live;
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "unsupported.rs")]
 mod os;
@@ -164,11 +165,13 @@ impl Launcher for Sandbox {
         } else {
             Mode::Outside
         };
+        let print = |lines: &str| permit.print(lines);
         let job = Job {
             process,
             mode,
             cancel,
             secrecy: Some(Secrecy::new(&self.host, &self.secrets, mode)),
+            print: &print,
         };
         if !self.confines(process) {
             return self.run_unconfined(&job);

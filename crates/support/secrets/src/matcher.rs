@@ -23,6 +23,8 @@ const MAX_VALUE_BYTES: usize = 256;
 const MIN_PART_BYTES: usize = 16;
 /// Keys of one service start alike but do not end alike, so less of the end is enough.
 const MIN_END_BYTES: usize = 8;
+/// Ordinary lines end in a shorter start of some pattern too often to be held back for it.
+const MIN_START_BYTES: usize = 4;
 
 /// How much of a value must be there.
 #[derive(Clone, Copy)]
@@ -166,6 +168,29 @@ impl Matcher {
             }
         }
         found
+    }
+
+    /// Where the longest end of `text` begins that is the start of a pattern, but not all of it.
+    pub(crate) fn unfinished(&self, text: &[u8]) -> Option<usize> {
+        if self.patterns.is_empty() {
+            return None;
+        }
+        let (places, folded): (Vec<usize>, Vec<u8>) = fold(text).unzip();
+        let unfinished = places.into_iter().enumerate().find(|&(at, place)| {
+            let end = part(&folded, at..folded.len());
+            let goes_on = |pattern: &Pattern| {
+                pattern.folded.len() > end.len() && pattern.folded.starts_with(end)
+            };
+            if let Some(seed) = end.first_chunk::<SEED_BYTES>() {
+                let hits = self.seeds.get(seed).into_iter().flatten();
+                return hits
+                    .filter_map(|&(index, _)| self.patterns.get(index))
+                    .any(goes_on);
+            }
+            let starts_line = place == 0 || text.get(place - 1) == Some(&b'\n');
+            (starts_line || end.len() >= MIN_START_BYTES) && self.patterns.iter().any(goes_on)
+        });
+        unfinished.map(|(_, place)| place)
     }
 }
 

@@ -46,6 +46,17 @@ pub(crate) fn private_keys(text: &[u8]) -> Vec<Range<usize>> {
     found
 }
 
+/// Where a key's body stops, if its footer is still to come. Only that tells its short last line
+/// from other text.
+pub(crate) fn unfinished_key(text: &[u8]) -> Option<usize> {
+    let end = private_keys(text).iter().map(|line| line.end).max()?;
+    let rest = part(text, end..text.len());
+    let has_footer = FOOTERS
+        .iter()
+        .any(|footer| memmem::find(rest, footer.as_bytes()).is_some());
+    (!has_footer && rest.len() <= MAX_GAP_BYTES + MIN_LINE_BYTES).then_some(end)
+}
+
 fn body(text: &[u8], start: usize) -> Vec<Range<usize>> {
     let mut lines: Vec<Range<usize>> = Vec::new();
     let mut short_lines = Vec::new();

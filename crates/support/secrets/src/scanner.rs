@@ -17,7 +17,7 @@ use tollgate_text::{Detector, Secrets};
 use crate::diff::in_diffs;
 use crate::format::{Format, is_key_name, may_hold_key};
 use crate::matcher::{Extent, Matcher, SEED_BYTES};
-use crate::private_key::private_keys;
+use crate::private_key::{private_keys, unfinished_key};
 use crate::spans::{self, Secret, mask, spans_of};
 use crate::words::{is_readable, part};
 
@@ -176,6 +176,13 @@ impl Scanner {
     /// the output of a command that could read the value anyway.
     pub fn parts(self: &Arc<Self>) -> Arc<dyn Detector> {
         Arc::new(Parts(Arc::clone(self)))
+    }
+
+    /// Where `text` ends in what may be the start of a secret. Of a stream, show only what comes
+    /// before that, until more has arrived.
+    pub fn unfinished(&self, text: &[u8]) -> Option<usize> {
+        let value = self.state().matcher.unfinished(text);
+        value.into_iter().chain(unfinished_key(text)).min()
     }
 
     /// Whether the workspace had more folders than are searched, when it was last scanned.

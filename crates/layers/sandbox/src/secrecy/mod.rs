@@ -97,13 +97,18 @@ impl<'a> Secrecy<'a> {
     }
 
     /// What to redact, which includes the secrets that a writer has just made.
-    pub(crate) fn after_run(&self) -> Secrets {
+    pub(crate) fn current_secrets(&self) -> Secrets {
         let mut secrets = self.secrets.clone();
         if self.mode != Mode::Reader {
             self.host.scanner.scan();
             secrets.watch(self.host.scanner.parts());
         }
         secrets
+    }
+
+    /// Where `text` ends in what more output could make a secret.
+    pub(crate) fn unfinished_secret(&self, text: &[u8]) -> Option<usize> {
+        self.host.scanner.unfinished(text)
     }
 }
 
