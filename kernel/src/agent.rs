@@ -65,8 +65,8 @@ pub struct Limits {
 impl Default for Limits {
     fn default() -> Self {
         Self {
-            max_steps: 40,
-            max_tokens: 1_000_000,
+            max_steps: 500,
+            max_tokens: 20_000_000,
             context_tokens: 100_000,
         }
     }

@@ -233,6 +233,6 @@ fn every_setting_that_init_mentions_is_real() {
         .lines()
         .map(|line| line.trim_start_matches("# "));
     let uncommented = lines.filter(is_setting).collect::<Vec<_>>().join("\n");
-    assert!(uncommented.contains("max_steps = 40"));
+    assert!(uncommented.contains("max_steps = 500"));
     assert_eq!(tollgate::Config::parse(&uncommented).err(), None);
 }

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use serde_json::json;
-use tollgate_context::{Guidance, Trimming};
+use tollgate_context::{Compacting, Guidance};
 use tollgate_kernel::*;
 use tollgate_report::{answer, footer};
 use tollgate_text::{Secrets, text_of};
@@ -13,7 +13,7 @@ use crate::parts::{Fixed, Model, Notes, call, calls, engine, pass, says, session
 fn agent(model: Model) -> (Agent, Arc<Model>, Arc<Notes>) {
     let (engine, notes) = engine([pass(1)]);
     let model = Arc::new(model);
-    let context = Arc::new(Trimming::new(Secrets::default()));
+    let context = Arc::new(Compacting::new(Secrets::default()));
     let agent = Agent::new(
         Arc::new(engine),
         model.clone(),

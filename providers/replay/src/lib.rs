@@ -6,6 +6,7 @@ mod record;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 pub use record::Recorder;
+use tollgate_context::is_summary_request;
 use tollgate_kernel::{Cancel, Error, Event, Message, Prompt, Provider, Reply};
 
 /// A provider that gives the recorded replies in order, whatever it is asked.
@@ -33,6 +34,9 @@ impl Provider for Replay {
         show: &dyn Fn(Event<'_>),
         _: &Cancel,
     ) -> Result<Reply, Error> {
+        if is_summary_request(prompt) {
+            return Err(Error::new("a recording holds only the steps of its turns"));
+        }
         let next = self
             .replies
             .get(self.played.fetch_add(1, Ordering::Relaxed));

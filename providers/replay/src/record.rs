@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use tollgate_context::is_summary_request;
 use tollgate_kernel::{Cancel, Error, Event, Prompt, Provider, Reply};
 
 use crate::format;
@@ -51,7 +52,10 @@ impl Provider for Recorder {
         cancel: &Cancel,
     ) -> Result<Reply, Error> {
         let reply = self.provider.complete(prompt, show, cancel)?;
-        self.append(format::write(&reply))?;
+        // A replay may compact at other steps, and must not take a summary for one of them.
+        if !is_summary_request(prompt) {
+            self.append(format::write(&reply))?;
+        }
         Ok(reply)
     }
 }

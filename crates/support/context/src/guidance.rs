@@ -7,6 +7,9 @@ use tollgate_kernel::{
 /// The model is warned when a call gives the same result this often, and stopped at the next.
 const MAX_REPEATS: usize = 3;
 
+/// How far back a repeat is looked for, so that a step costs the same in a turn of any length.
+const MAX_LOOKBACK: usize = 256;
+
 const REPEATING: &str =
     "[You keep making this call with the same result. Do something else, or answer.]";
 const UNFINISHED: &str =
@@ -113,6 +116,7 @@ fn count_repeats(calls: &[Record], tools: &[Spec]) -> usize {
     let recent = calls
         .iter()
         .rev()
+        .take(MAX_LOOKBACK)
         .take_while(|record| is_same_call(record) || !has_changed(record));
     recent
         .filter(|record| {

@@ -1,13 +1,23 @@
-//! What a model is shown. [`Trimming`] fits the history to its window, and [`Guidance`] words the
-//! runtime's side of the conversation.
+//! What a model is shown. [`Compacting`] fits the history to its window, and [`Guidance`] words
+//! the runtime's side of the conversation.
 #![forbid(unsafe_code)]
 
 mod call_ids;
+mod clock;
+mod compaction;
+mod declined;
 mod guidance;
 mod message;
+mod policy;
+mod results;
 mod size;
 mod stream;
-mod trim;
+mod summary;
+mod user_words;
+mod window;
 
+pub use clock::{Clock, LocalTime};
+pub use compaction::compact;
 pub use guidance::Guidance;
-pub use trim::Trimming;
+pub use policy::Compacting;
+pub use summary::is_summary_request;

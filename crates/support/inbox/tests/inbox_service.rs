@@ -5,7 +5,7 @@ use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use tollgate_context::{Guidance, Trimming};
+use tollgate_context::{Compacting, Guidance};
 use tollgate_inbox::*;
 use tollgate_kernel::{self as kernel, Agent, Cancel, Engine, Error, Prompt, Provider, Sender};
 use tollgate_sync::Flag;
@@ -43,7 +43,7 @@ impl Outlet for Chat {
 fn serve(settings: Value, test: impl FnOnce(&Inbox, &dyn Fn() -> String)) {
     let folder = tempfile::tempdir().unwrap();
     let engine = Arc::new(Engine::new(|| 0, Arc::new(Secrets::default())));
-    let context = Arc::new(Trimming::new(Secrets::default()));
+    let context = Arc::new(Compacting::new(Secrets::default()));
     let agent = Agent::new(
         engine,
         Arc::new(Counter),

@@ -2,16 +2,28 @@
 #![forbid(unsafe_code)]
 
 use serde_json::{Value, json};
-use tollgate_kernel::{Outcome, Record, Report};
+use tollgate_kernel::{Error, Outcome, Record, Report};
 
 const MAX_TITLE_CHARS: usize = 100;
 
 /// The model's answer, or else why there is none.
 pub fn answer(report: &Report) -> String {
     match &report.error {
+        Some(limit) if is_paused(report) => format!(
+            "The turn is paused: {limit}. Its work is kept. To go on, use /continue in a chat, \
+            or `tollgate run --continue`."
+        ),
         Some(error) => format!("The turn stopped without an answer: {error}"),
         None => report.answer.clone(),
     }
+}
+
+/// Whether the turn stopped at one of its limits. A turn with an empty message goes on from there.
+pub fn is_paused(report: &Report) -> bool {
+    matches!(
+        report.error,
+        Some(Error::StepLimit(_) | Error::TokenLimit(_))
+    )
 }
 
 /// The lines that go under every answer: unverified claims, notes, and what ran, failed or was
@@ -90,6 +102,9 @@ pub fn to_json(report: &Report) -> Value {
     });
     if let (Some(error), Value::Object(fields)) = (&report.error, &mut object) {
         fields.insert("error".into(), error.to_string().into());
+        if is_paused(report) {
+            fields.insert("paused".into(), true.into());
+        }
     }
     object
 }

@@ -1,16 +1,29 @@
 //! Stores Tollgate sessions between runs.
 
+mod digest;
+mod head;
+mod list;
+mod load;
+mod recent;
+mod save;
 mod version1;
 
 use std::path::PathBuf;
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 
 use rusqlite::{OptionalExtension, TransactionBehavior};
 use tollgate_kernel::{Error, Sender, Session, Store};
 use tollgate_store::Database;
+use tollgate_sync::lock;
+
+pub use crate::list::{Listed, Model};
+use crate::load::Rows;
+use crate::recent::Recent;
 
 /// `saved` counts up within a key, since a Pi's clock can run backwards; it is 0 until the model
 /// has replied. `body` is the kernel's `Session` as JSON, in the shape that `version` names.
+/// From version 2, its messages and records are rows of their own, so that a step writes only
+/// what it added. `digests` has eight bytes for each message, and `revision` counts the saves.
 ///
 /// An old body is converted when it is opened. So an upgrade takes no time however much is stored,
 /// and one damaged session cannot hold it up.
@@ -20,7 +33,26 @@ const MIGRATIONS: &[&str] = &[
         body TEXT NOT NULL
     );
     CREATE INDEX sessions_by_key ON sessions (key, saved);",
-    "ALTER TABLE sessions ADD COLUMN version INTEGER NOT NULL DEFAULT 1;",
+    "ALTER TABLE sessions ADD COLUMN version INTEGER NOT NULL DEFAULT 1;
+    ALTER TABLE sessions ADD COLUMN revision INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE sessions ADD COLUMN time INTEGER;
+    ALTER TABLE sessions ADD COLUMN first_words TEXT;
+    ALTER TABLE sessions ADD COLUMN provider TEXT;
+    ALTER TABLE sessions ADD COLUMN base_url TEXT;
+    ALTER TABLE sessions ADD COLUMN model TEXT;
+    ALTER TABLE sessions ADD COLUMN digests BLOB NOT NULL DEFAULT x'';
+    CREATE TABLE messages (
+        session TEXT NOT NULL, position INTEGER NOT NULL, body TEXT NOT NULL,
+        PRIMARY KEY (session, position)
+    );
+    CREATE TABLE records (
+        session TEXT NOT NULL, position INTEGER NOT NULL, seq INTEGER NOT NULL, body TEXT NOT NULL,
+        PRIMARY KEY (session, position)
+    );
+    CREATE TRIGGER delete_parts AFTER DELETE ON sessions BEGIN
+        DELETE FROM messages WHERE session = old.id;
+        DELETE FROM records WHERE session = old.id;
+    END;",
 ];
 
 /// The shape of the bodies that this build writes.
@@ -29,15 +61,8 @@ const BODY_VERSION: u32 = 2;
 /// The sessions that are kept under one key.
 const MAX_PER_KEY: u32 = 100;
 
-const START: &str = "INSERT INTO sessions VALUES (?1, ?2, 0, ?3, ?4, ?5)";
-
-const SAVE: &str = "
-    INSERT INTO sessions
-    VALUES (?1, '', (SELECT coalesce(max(saved), 0) + 1 FROM sessions WHERE key = ''), ?2, ?3, ?4)
-    ON CONFLICT (id) DO UPDATE
-    SET body = ?3, version = ?4,
-        saved = (SELECT max(saved) + 1 FROM sessions AS other WHERE other.key = sessions.key)
-    WHERE holder = ?2";
+const START: &str = "
+    INSERT INTO sessions (id, key, saved, holder, body, version) VALUES (?1, ?2, 0, ?3, ?4, ?5)";
 
 /// Empty sessions are counted apart, so that they never push out one that holds something.
 const PRUNE: &str = "
@@ -51,7 +76,9 @@ const TAKE_LATEST: &str = "
     WHERE rowid = (
         SELECT rowid FROM sessions WHERE key = ?1 AND saved > 0 ORDER BY saved DESC LIMIT 1
     )
-    RETURNING version, body";
+    RETURNING id, revision";
+
+const TAKE_BY_ID: &str = "UPDATE sessions SET holder = ?2 WHERE id = ?1 RETURNING id, revision";
 
 /// Sessions, each under the key of its conversation.
 pub struct Sessions {
@@ -59,6 +86,7 @@ pub struct Sessions {
     /// Marks the sessions that were opened here, so that two processes never write over each
     /// other's turns.
     holder: OnceLock<Result<String, Error>>,
+    recent: Mutex<Recent>,
 }
 
 impl Sessions {
@@ -67,6 +95,7 @@ impl Sessions {
         Self {
             database: Database::new(path, "the session store", MIGRATIONS),
             holder: OnceLock::new(),
+            recent: Mutex::default(),
         }
     }
 
@@ -94,22 +123,13 @@ impl Sessions {
     /// Takes over the session that was last saved under `key`. Whoever else has it open can no
     /// longer save it.
     pub fn latest(&self, key: &str) -> Result<Option<Session>, Error> {
-        let holder = self.holder()?;
-        let row: Option<(u32, String)> = self.database.with(|connection| {
-            connection
-                .query_one(TAKE_LATEST, (key, holder), |row| row.try_into())
-                .optional()
-        })?;
-        let Some((version, body)) = row else {
-            return Ok(None);
-        };
-        let session = parse(version, body).map_err(|error| {
-            let path = self.database.path();
-            Error::new(format!(
-                "a session in {path:?} is damaged ({error}); start a new one"
-            ))
-        })?;
-        Ok(Some(session))
+        self.take(TAKE_LATEST, key)
+    }
+
+    /// Takes over the session with this id, in the same way. Its relative paths and approvals
+    /// belong to its key, which [`list`](Self::list) gives.
+    pub fn open(&self, id: &str) -> Result<Option<Session>, Error> {
+        self.take(TAKE_BY_ID, id)
     }
 
     /// Removes every session under `key`.
@@ -118,6 +138,32 @@ impl Sessions {
             connection
                 .execute("DELETE FROM sessions WHERE key = ?1", [key])
                 .map(drop)
+        })
+    }
+
+    fn take(&self, statement: &str, name: &str) -> Result<Option<Session>, Error> {
+        let holder = self.holder()?;
+        let parsed = self.database.with(|connection| {
+            let transaction =
+                connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            let taken: Option<(String, i64)> = transaction
+                .query_one(statement, (name, holder), |row| row.try_into())
+                .optional()?;
+            let Some((id, revision)) = taken else {
+                return Ok(None);
+            };
+            if let Some(session) = lock(&self.recent).take(&id, revision) {
+                return transaction.commit().map(|()| Some(Ok(session)));
+            }
+            let rows = Rows::read(&transaction, &id)?;
+            transaction.commit()?;
+            Ok(Some(rows.parse()))
+        })?;
+        parsed.transpose().map_err(|error| {
+            let path = self.database.path();
+            Error::new(format!(
+                "a session in {path:?} is damaged ({error}); start a new one"
+            ))
         })
     }
 
@@ -132,26 +178,20 @@ impl Sessions {
 impl Store for Sessions {
     fn save(&self, session: &Session) -> Result<(), Error> {
         let holder = self.holder()?;
-        let body = serde_json::to_string(session).map_err(Error::new)?;
-        // A session that was not started here, or has been pruned, goes under the empty key.
-        let row = (&session.id, holder, body, BODY_VERSION);
-        let saved = self
-            .database
-            .with(|connection| connection.execute(SAVE, row))?;
-        if saved == 0 {
-            return Err(Error::new(
+        let revision = self.database.with(|connection| {
+            let transaction =
+                connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            let revision = save::save(&transaction, session, holder)?;
+            transaction.commit().map(|()| revision)
+        })?;
+        let revision = revision.ok_or_else(|| {
+            Error::new(
                 "another tollgate has continued this session; go on there, or start a new one",
-            ));
-        }
+            )
+        })?;
+        lock(&self.recent).note(session, revision);
         Ok(())
     }
-}
-
-fn parse(version: u32, mut body: String) -> serde_json::Result<Session> {
-    if version == 1 {
-        body = version1::upgrade(&body)?;
-    }
-    serde_json::from_str(&body)
 }
 
 fn random_id() -> Result<String, Error> {
@@ -163,6 +203,12 @@ fn random_id() -> Result<String, Error> {
 
 #[cfg(test)]
 mod tests {
+    use std::sync::Arc;
+
+    use serde_json::json;
+    use tollgate_kernel::{Block, Call, Cancel, Engine, Message, Nobody, Source};
+    use tollgate_text::Secrets;
+
     use super::*;
 
     fn saved(sessions: &Sessions, key: &str) -> Session {
@@ -209,6 +255,79 @@ mod tests {
                 .to_string()
                 .starts_with("another tollgate")
         );
+    }
+
+    fn rows_written(sessions: &Sessions, session: &Session) -> u64 {
+        let changes = || sessions.database.with(|db| Ok(db.total_changes())).unwrap();
+        let before = changes();
+        sessions.save(session).unwrap();
+        changes() - before
+    }
+
+    #[test]
+    fn a_save_writes_only_what_has_changed() {
+        let folder = tempfile::tempdir().unwrap();
+        let [sessions, other] = [(); 2].map(|()| Sessions::new(folder.path().join("sessions.db")));
+        let engine = Engine::new(|| 0, Arc::new(Secrets::default()));
+        let mut session = saved(&sessions, "a");
+        session.max_ledger_bytes = 5_000;
+        for step in 0..100 {
+            let call = Call::new("any", json!({}));
+            engine.call(&mut session, &call, &Nobody, &Cancel::default());
+            session.transcript.push(Message::Notice(step.to_string()));
+            // The head, a message, a record, and perhaps records that the ledger forgot.
+            assert!((3..=5).contains(&rows_written(&sessions, &session)));
+        }
+        session.transcript[7] = Message::Notice("changed".into());
+        assert_eq!(rows_written(&sessions, &session), 2);
+        session.transcript.truncate(9);
+        sessions.save(&session).unwrap();
+        assert_eq!(json!(other.latest("a").unwrap()), json!(session));
+
+        other.forget("a").unwrap();
+        let left = "SELECT (SELECT count(*) FROM messages) + (SELECT count(*) FROM records)";
+        let left = other
+            .database
+            .with(|db| db.query_row(left, [], |row| row.get(0)));
+        assert_eq!(left, Ok(0));
+    }
+
+    #[test]
+    fn a_copy_in_memory_never_hides_what_another_process_saved() {
+        let folder = tempfile::tempdir().unwrap();
+        let [one, other] = [(); 2].map(|()| Sessions::new(folder.path().join("sessions.db")));
+        let mut session = saved(&one, "a");
+        session.transcript.push(Message::assistant("One.", None));
+        one.save(&session).unwrap();
+        let mut session = other.open(&session.id).unwrap().unwrap();
+        session.transcript.push(Message::assistant("Two.", None));
+        other.save(&session).unwrap();
+        assert_eq!(one.latest("a").unwrap().unwrap().transcript.len(), 2);
+    }
+
+    #[test]
+    fn the_list_has_each_session_with_its_first_words_and_model() {
+        let folder = tempfile::tempdir().unwrap();
+        let sessions = Sessions::new(folder.path().join("sessions.db"));
+        sessions.start("a", Sender::operator("terminal")).unwrap();
+        let mut session = saved(&sessions, "a");
+        let words = Block::text("Fix\nthe build.", Source::User);
+        session.transcript.push(Message::User(vec![words]));
+        sessions.save(&session).unwrap();
+        let model = Model {
+            kind: "openai".into(),
+            base_url: None,
+            name: Some("small".into()),
+        };
+        sessions.set_model(&session.id, &model).unwrap();
+        let [listed] = sessions.list().unwrap().try_into().unwrap();
+        assert_eq!(
+            (&*listed.key, &*listed.first_words),
+            ("a", "Fix the build.")
+        );
+        assert!(listed.time.is_some() && listed.model.as_ref() == Some(&model));
+        assert_eq!(sessions.model(&listed.id), Ok(Some(model)));
+        assert!(sessions.open("unknown").unwrap().is_none());
     }
 
     #[test]

@@ -161,6 +161,7 @@ fn upgrade_record(old: &Value, tool_source: &str) -> serde_json::Result<Value> {
     }
     set(&mut new, "id", field(old, "seq").to_string().into());
     set(&mut new, "outcome", outcome);
+    set(&mut new, "facts", json!({}));
     set(&mut new, "images", json!([]));
     set(&mut new, "source", source.into());
     set(&mut new, "journal_error", journal_error.into());

@@ -73,6 +73,7 @@ fn sources(blocks: &[Block]) -> Vec<Source> {
 fn a_version_1_transcript_keeps_its_words_and_gains_sources() {
     let stored = Stored::new(VERSION_1);
     let old = stored.body();
+    assert_eq!(stored.open().list().unwrap()[0].first_words, "Look around.");
     let session = stored.session();
     assert!(session.outside_text && session.turn == 1 && session.id == old["id"]);
     assert_eq!(session.transcript.len(), 3);
@@ -220,9 +221,13 @@ fn a_version_1_message_that_a_stranger_may_have_written_is_outside_text() {
 #[test]
 fn a_version_2_session_opens_whole() {
     let stored = Stored::new(VERSION_2);
-    let body = stored.body();
     let session = stored.session();
-    assert_eq!(json!(session), body);
+    let mut whole = stored.body();
+    whole["transcript"] = json!(session.transcript);
+    whole["ledger"] = json!(session)["ledger"].clone();
+    assert_eq!(json!(session), whole);
+    let listed = stored.open().list().unwrap().remove(0);
+    assert_eq!(listed.model.unwrap().name.unwrap(), "small");
     assert_eq!(session.records().count(), 4);
     let Message::User(blocks) = &session.transcript[3] else {
         panic!("the second turn is missing");

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tollgate_context::{Guidance, Trimming};
+use tollgate_context::{Compacting, Guidance};
 use tollgate_kernel::{Agent, Engine, Error, Provider};
 
 use super::Runtime;
@@ -28,7 +28,7 @@ impl Runtime {
         engine: Arc<Engine>,
         provider: Arc<dyn Provider>,
     ) -> Result<Agent, Error> {
-        let context = Arc::new(Trimming::new(self.secrets()?));
+        let context = Arc::new(Compacting::new(self.secrets()?));
         let mut agent = Agent::new(engine, provider, context, Arc::new(Guidance::default()));
         agent.system = agent.engine.redactor.redact(&self.system_prompt()?);
         agent.limits = self.sections().agent.limits();

@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 use tollgate::kernel::*;
-use tollgate_context::{Guidance, Trimming};
+use tollgate_context::{Compacting, Guidance};
 use tollgate_text::Secrets;
 use tollgate_wire::Endpoint;
 
@@ -219,7 +219,7 @@ pub fn agent(endpoint: Endpoint, anthropic: bool, toolsets: Vec<Arc<dyn Toolset>
     };
     let mut engine = Engine::new(|| 0, Arc::new(Secrets::default()));
     engine.toolsets = toolsets;
-    let context = Arc::new(Trimming::new(Secrets::default()));
+    let context = Arc::new(Compacting::new(Secrets::default()));
     Agent::new(
         engine.into(),
         provider,

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::json;
-use tollgate_context::{Guidance, Trimming};
+use tollgate_context::{Compacting, Guidance};
 use tollgate_kernel::*;
 use tollgate_report::answer;
 use tollgate_text::{Secrets, text_of};
@@ -18,7 +18,7 @@ use crate::parts::{Model, Notes, call, calls, engine, says, session};
 fn agent(model: Model) -> (Agent, Arc<Model>, Arc<Notes>) {
     let (engine, notes) = engine();
     let model = Arc::new(model);
-    let context = Arc::new(Trimming::new(Secrets::default()));
+    let context = Arc::new(Compacting::new(Secrets::default()));
     let agent = Agent::new(
         Arc::new(engine),
         model.clone(),
@@ -148,7 +148,7 @@ impl Channel for Screen {
 #[test]
 fn a_secret_that_is_streamed_in_pieces_is_not_shown() {
     let (mut agent, ..) = agent(Model::new([says("It is sk-12345678s, not sk-1")]));
-    agent.context = Arc::new(Trimming::new(Secrets::new(["sk-12345678s".into()])));
+    agent.context = Arc::new(Compacting::new(Secrets::new(["sk-12345678s".into()])));
     let screen = Screen::default();
     agent.turn(&mut session(), "go", &screen, &Cancel::default());
     let shown = screen.0.into_inner().unwrap();
