@@ -169,6 +169,10 @@ impl Draft for Blocks {
         reply.cut_off = self.ending == Some(Ending::CutOff);
         let tokens = self.counts.into_iter().fold(0, u64::saturating_add);
         reply.tokens = (tokens > 0).then_some(tokens);
+        // The API's own `input_tokens` is only what follows the last cache breakpoint.
+        let [uncached, written, read, _] = self.counts;
+        reply.input_tokens = uncached.saturating_add(written).saturating_add(read);
+        reply.cached_tokens = read;
         let mut layout = Vec::new();
         let count = self.blocks.len();
         for (number, (_, block)) in (1..).zip(self.blocks) {

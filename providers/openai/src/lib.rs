@@ -5,6 +5,7 @@ mod calls;
 mod reasoning;
 mod reply;
 mod request;
+mod usage;
 
 use tollgate_kernel::{Cancel, Error, Event, Prompt, Provider, Reply};
 use tollgate_wire::{Client, Endpoint};

@@ -5,7 +5,7 @@ use tollgate_kernel::Reply;
 use tollgate_wire::{Budget, Draft, Ending, OverLimit, text_at};
 
 use crate::calls::Calls;
-use crate::reasoning;
+use crate::{reasoning, usage};
 
 #[derive(Default)]
 pub(crate) struct Completion {
@@ -29,7 +29,6 @@ impl Completion {
 impl Draft for Completion {
     fn take(&mut self, event: &Value) -> Result<bool, OverLimit> {
         let choice = event.pointer("/choices/0").unwrap_or_default();
-        let usage = &event["usage"];
         let whole = choice["message"].is_object() && !choice["delta"].is_object();
         // Some servers end a stream with all of the message once more.
         let repeat = whole && (!self.text().is_empty() || self.parts() > 0);
@@ -45,13 +44,7 @@ impl Draft for Completion {
                 }
             }
         }
-        let counts = ["prompt_tokens", "completion_tokens"]
-            .iter()
-            .filter_map(|name| usage[name].as_u64());
-        let total = usage["total_tokens"]
-            .as_u64()
-            .or(counts.reduce(u64::saturating_add));
-        self.reply.tokens = total.filter(|total| *total > 0).or(self.reply.tokens);
+        usage::read(&mut self.reply, &event["usage"]);
         self.ending = match text_at(choice, "/finish_reason") {
             "length" | "max_tokens" | "model_length" => Some(Ending::CutOff),
             "content_filter" => Some(Ending::Filtered),

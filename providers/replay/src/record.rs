@@ -58,4 +58,8 @@ impl Provider for Recorder {
         }
         Ok(reply)
     }
+
+    fn context_window(&self) -> Option<usize> {
+        self.provider.context_window()
+    }
 }
