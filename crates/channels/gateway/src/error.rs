@@ -94,6 +94,7 @@ impl From<Declined> for ApiError {
     fn from(declined: Declined) -> Self {
         match declined {
             Declined::NotApprover(_) => Self::forbidden(declined),
+            Declined::Invalid(_) => Self::bad_request(declined),
             Declined::Gone => Self::new(StatusCode::GONE, declined),
             _ => Self::new(StatusCode::SERVICE_UNAVAILABLE, declined),
         }

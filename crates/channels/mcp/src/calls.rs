@@ -9,9 +9,10 @@ use tokio::sync::mpsc::UnboundedSender;
 use tokio::sync::oneshot;
 use tollgate_executor::{block_on, cancelled};
 use tollgate_kernel::{Answer, Approver, Call, Cancel, Engine, Error, Question, Record};
-use tollgate_kernel::{Session, Spec};
+use tollgate_kernel::{Redactor, Session, Spec};
 use tollgate_sync::{Flag, lock};
 
+use crate::form::MAX_DENIAL_CHARS;
 use crate::present;
 
 /// Every method may block, so none may be called on the async thread.
@@ -36,6 +37,7 @@ impl Calls {
         let cancel = self.cancel.or_when(abandoned);
         let host = HostApprover {
             steps,
+            redactor: &*self.engine.redactor,
             timeout: self.approval_timeout,
         };
         let approver = self.approver.as_deref().unwrap_or(&host);
@@ -96,6 +98,7 @@ impl Calls {
 /// Puts one call's questions to the host.
 struct HostApprover<'a> {
     steps: &'a UnboundedSender<Step>,
+    redactor: &'a dyn Redactor,
     timeout: Duration,
 }
 
@@ -111,6 +114,13 @@ impl Approver for HostApprover<'_> {
                 answer = answer => answer.unwrap_or(Answer::Nobody),
             }
         });
-        answered.unwrap_or(Answer::Nobody)
+        match answered.unwrap_or(Answer::Nobody) {
+            Answer::Offer(_, index) if index >= question.offers.len() => Answer::Denied,
+            Answer::DeniedWith(words) => {
+                let words = self.redactor.redact(&words);
+                Answer::DeniedWith(words.chars().take(MAX_DENIAL_CHARS).collect())
+            }
+            answer => answer,
+        }
     }
 }

@@ -7,6 +7,10 @@ use tollgate_text::{visible, visible_line};
 
 /// Nobody reads more than this in a dialog, and a part of a call must not stand for the whole.
 const MAX_PREVIEW_BYTES: usize = 64 << 10;
+/// The words of a denial go into the audit log, so more than this is cut off.
+pub(crate) const MAX_DENIAL_CHARS: usize = 4096;
+/// An offer is chosen by this and its number, from 1.
+const OFFER: &str = "offer ";
 
 /// The form, or why the question cannot be shown.
 pub(crate) fn request(question: &Question) -> Result<ElicitRequest, String> {
@@ -16,15 +20,23 @@ pub(crate) fn request(question: &Question) -> Result<ElicitRequest, String> {
             MAX_PREVIEW_BYTES >> 10
         ));
     }
+    let mut choices = vec!["once".to_owned(), "session".to_owned()];
+    choices.extend((0..question.offers.len()).map(offer_name));
+    choices.push("no".into());
     let choice = json!({
         "type": "string",
         "title": "Allow?",
         "description": "once: this time. session: this exact call, until the host restarts. \
             no: do not run it.",
-        "enum": ["once", "session", "no"],
+        "enum": choices,
     });
-    let schema =
-        json!({ "type": "object", "properties": { "allow": choice }, "required": ["allow"] });
+    let words = json!({
+        "type": "string",
+        "title": "If not, what should be done instead?",
+        "maxLength": MAX_DENIAL_CHARS,
+    });
+    let properties = json!({ "allow": choice, "instead": words });
+    let schema = json!({ "type": "object", "properties": properties, "required": ["allow"] });
     let params = json!({ "mode": "form", "message": message(question), "requestedSchema": schema });
     serde_json::from_value(params)
         .map(ElicitRequest::new)
@@ -42,18 +54,36 @@ fn message(question: &Question) -> String {
         let text = visible_line(&reason.message);
         message += &format!("    layer {}: {text}\n", reason.layer);
     }
+    for (index, offer) in question.offers.iter().enumerate() {
+        message += &format!("    {}: {}\n", offer_name(index), visible_line(offer));
+    }
     message
 }
 
+fn offer_name(index: usize) -> String {
+    format!("{OFFER}{}", index + 1)
+}
+
 /// Only a choice that someone made is a yes: some hosts accept an empty form by themselves.
+///
+/// The index of an offer is the host's word, and is checked against the question by the caller.
 pub(crate) fn answer(result: &ElicitResult) -> Answer {
-    let choice = result
-        .content
-        .as_ref()
-        .and_then(|content| content.get("allow")?.as_str());
-    match (&result.action, choice) {
-        (ElicitationAction::Accept, Some("once")) => Answer::Once("operator".into()),
-        (ElicitationAction::Accept, Some("session")) => Answer::ForSession("operator".into()),
-        _ => Answer::Denied,
+    if result.action != ElicitationAction::Accept {
+        return Answer::Denied;
     }
+    let field = |name| result.content.as_ref()?.get(name)?.as_str();
+    let choice = field("allow").unwrap_or_default();
+    let words = field("instead").unwrap_or_default().trim();
+    match (choice, offer_index(choice)) {
+        ("once", _) => Answer::Once("operator".into()),
+        ("session", _) => Answer::ForSession("operator".into()),
+        (_, Some(index)) => Answer::Offer("operator".into(), index),
+        _ if words.is_empty() => Answer::Denied,
+        _ => Answer::DeniedWith(words.into()),
+    }
+}
+
+fn offer_index(choice: &str) -> Option<usize> {
+    let number: usize = choice.strip_prefix(OFFER)?.parse().ok()?;
+    number.checked_sub(1)
 }

@@ -4,12 +4,12 @@ use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant, SystemTime};
 
 use serde_json::{Value, json};
-use tollgate_inbox::{Event, Inbox, Key, Refusal};
+use tollgate_inbox::{Choice, Declined, Event, Inbox, Key, Refusal};
 use tollgate_kernel::{Error, Sender};
 
-use crate::outgoing::BUTTONS;
 use crate::outgoing::Telegram;
 use crate::pairing::Pairings;
+use crate::question::parse_button;
 use crate::update::{Message, Update, User};
 
 const HELP: &str = "Write what you want done.\n/new starts a new conversation.\n\
@@ -134,6 +134,10 @@ impl<'a> Incoming<'a> {
                 ));
             }
         }
+        if let Some(notice) = self.deny_with_words(message, &event) {
+            self.command_results.insert(update, notice.clone());
+            return Ok(Some(notice));
+        }
         if let Some(text) = message.with_outside_text(&event.text) {
             event.text = text;
             event.outside_text = true;
@@ -142,6 +146,18 @@ impl<'a> Incoming<'a> {
             Ok(_) => Ok(None),
             Err(Refusal::Failed(error)) => Err(error),
             Err(refusal) => Ok(Some(format!("Not run: {refusal}"))),
+        }
+    }
+
+    /// Takes a reply to an open question as its denial. A reply to one that has ended is an
+    /// ordinary message.
+    fn deny_with_words(&self, message: &Message, event: &Event) -> Option<String> {
+        let question = message.replied_question(&self.bot.questions)?;
+        let choice = Choice::DenyWith(event.text.clone());
+        match self.inbox.answer(&question, &event.sender, choice) {
+            Ok(()) => Some("Denied, and the model gets your words. Only a button approves.".into()),
+            Err(Declined::Gone) => None,
+            Err(declined) => Some(format!("Not done: {declined}")),
         }
     }
 
@@ -217,9 +233,8 @@ impl<'a> Incoming<'a> {
         else {
             return;
         };
-        let (word, question) = press.data.split_once(':').unwrap_or_default();
         let mut text = String::new();
-        if let Some((_, _, choice)) = BUTTONS.into_iter().find(|(_, known, _)| *known == word)
+        if let Some((question, choice)) = parse_button(&press.data)
             && let Err(declined) = self.inbox.answer(question, &sender, choice)
         {
             text = format!("{:.100}", declined.to_string());

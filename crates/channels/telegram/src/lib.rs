@@ -7,6 +7,7 @@ mod markup;
 mod outgoing;
 mod pairing;
 mod poll;
+mod question;
 mod rate_limit;
 mod split;
 mod update;

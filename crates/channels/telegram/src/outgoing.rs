@@ -5,24 +5,18 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Instant;
 
 use serde_json::{Value, json};
-use tollgate_inbox::{Choice, Failure, Key, Outlet, Pending, Reply, Sent};
+use tollgate_inbox::{Failure, Key, Outlet, Pending, Reply, Sent};
 use tollgate_kernel::Error;
-use tollgate_text::visible_line;
 
 use crate::Settings;
 use crate::api::{Api, ApiError};
 use crate::markup::{Style, Text};
+use crate::question::{self, ShownQuestions};
 use crate::rate_limit::RateLimiter;
 use crate::split::Part;
 
 /// The first line of the runtime's account of a turn.
 pub(crate) const FOOTER: &str = "checked by tollgate";
-/// Each button's label, the word that it sends back, and what that means.
-pub(crate) const BUTTONS: [(&str, &str, Choice); 3] = [
-    ("Allow once", "once", Choice::Once),
-    ("For the session", "session", Choice::Session),
-    ("Deny", "deny", Choice::Deny),
-];
 /// Nobody reads more than this on a phone before pressing "Allow".
 const MAX_QUESTION_PARTS: usize = 3;
 const MAX_BACKGROUND_CALLS: usize = 16;
@@ -30,6 +24,7 @@ const MAX_BACKGROUND_CALLS: usize = 16;
 /// The bot.
 pub struct Telegram {
     pub(crate) api: Arc<Api>,
+    pub(crate) questions: ShownQuestions,
     limiter: Mutex<RateLimiter>,
     background_calls: Arc<AtomicUsize>,
 }
@@ -74,6 +69,7 @@ impl Telegram {
         let api = Arc::new(Api::new(settings.api_url.as_deref(), token)?);
         Ok(Self {
             api,
+            questions: ShownQuestions::default(),
             limiter: Mutex::default(),
             background_calls: Arc::default(),
         })
@@ -175,24 +171,6 @@ fn reply_text(reply: &Reply) -> Text {
     text
 }
 
-fn question_text(question: &Pending) -> Text {
-    let mut text = Text::default();
-    let whose = question.sender.identity();
-    let reasons = question
-        .reasons
-        .iter()
-        .map(|(layer, reason)| format!("layer {layer}: {}", visible_line(reason)));
-    text.push(
-        Style::Runtime,
-        &visible_line(&format!("{} for {whose} needs approval", question.tool)),
-    );
-    text.break_lines(1);
-    text.push(Style::Block(String::new()), &question.preview);
-    text.break_lines(1);
-    text.push(Style::Runtime, &reasons.collect::<Vec<_>>().join("\n"));
-    text
-}
-
 impl Outlet for Telegram {
     fn deliver(&self, key: &Key, reply: &Reply, part: usize) -> Result<Sent, Failure> {
         let parts = reply_text(reply).split();
@@ -212,7 +190,7 @@ impl Outlet for Telegram {
 
     fn ask(&self, chat: &str, question: &Pending) -> Result<String, Failure> {
         let place = Destination::parse(chat)?;
-        let parts = question_text(question).split();
+        let parts = question::text(question).split();
         let Some((last, earlier)) = parts
             .split_last()
             .filter(|_| parts.len() <= MAX_QUESTION_PARTS)
@@ -227,18 +205,20 @@ impl Outlet for Telegram {
             }
             return Err(Failure::Never(reason));
         };
+        let mut messages = Vec::new();
         for part in earlier {
-            self.send(place, part, &Value::Null)?;
+            messages.push(self.send(place, part, &Value::Null)?);
         }
-        let row = BUTTONS.map(|(label, word, _)| {
-            let data = format!("{word}:{}", question.id);
-            json!({ "text": label, "callback_data": data })
-        });
-        let message = self.send(place, last, &json!({ "inline_keyboard": [row] }))?;
-        Ok(message
-            .get("message_id")
-            .map(Value::to_string)
-            .unwrap_or_default())
+        messages.push(self.send(place, last, &question::keyboard(question))?);
+        let mut last_id = String::new();
+        for id in messages
+            .iter()
+            .filter_map(|sent| sent.get("message_id")?.as_i64())
+        {
+            self.questions.add(place.chat, id, &question.id);
+            last_id = id.to_string();
+        }
+        Ok(last_id)
     }
 
     /// The outcome takes the buttons' place, which costs no further message.
@@ -246,6 +226,7 @@ impl Outlet for Telegram {
         if let (Ok(Destination { chat, .. }), Ok(message)) =
             (Destination::parse(chat), message.parse::<i64>())
         {
+            self.questions.remove(chat, message);
             let label =
                 json!({ "inline_keyboard": [[{ "text": outcome, "callback_data": "settled" }]] });
             self.call_in_background(

@@ -11,6 +11,7 @@ use tollgate_kernel::Sender;
 use crate::CHANNEL;
 use crate::content::{self, Entity};
 use crate::outgoing::FOOTER;
+use crate::question::{ShownQuestions, parse_button};
 
 /// The longest text of one message, in UTF-16 units.
 const MAX_UNITS: usize = 4096;
@@ -93,6 +94,8 @@ struct Chat {
 
 #[derive(Deserialize)]
 struct Quoted {
+    message_id: Option<i64>,
+    reply_markup: Option<Value>,
     text: Option<String>,
     #[serde(default)]
     entities: Vec<Entity>,
@@ -212,6 +215,23 @@ impl Message {
             .split_once('@')
             .map_or((word, None), |(command, bot)| (command, Some(bot)));
         Some((command.to_lowercase(), bot))
+    }
+
+    /// The id of the question that it replies to in its sender's own words.
+    pub(crate) fn replied_question(&self, shown: &ShownQuestions) -> Option<String> {
+        let quoted = self
+            .reply_to_message
+            .as_ref()
+            .filter(|_| !self.is_second_hand())?;
+        // A question that was shown before a restart is known only by its buttons.
+        let by_buttons = || {
+            let buttons = quoted.reply_markup.as_ref()?;
+            let data = buttons.pointer("/inline_keyboard/0/0/callback_data")?;
+            Some(parse_button(data.as_str()?)?.0.to_owned())
+        };
+        shown
+            .get(self.chat.id, quoted.message_id?)
+            .or_else(by_buttons)
     }
 
     /// The prompt, if it holds words that someone other than the sender wrote.

@@ -42,6 +42,10 @@ impl Provider for Budget {
         self.queue.spend(&today(), tokens)?;
         Ok(reply)
     }
+
+    fn context_window(&self) -> Option<usize> {
+        self.provider.context_window()
+    }
 }
 
 fn estimate(prompt: &Prompt<'_>, reply: &Reply) -> u64 {

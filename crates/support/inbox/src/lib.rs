@@ -6,6 +6,7 @@
 
 mod approvals;
 mod budget;
+mod call_list;
 mod event;
 mod inbox;
 mod lock_file;
@@ -19,6 +20,7 @@ mod service;
 mod settings;
 mod stale;
 mod stops;
+mod turn_channel;
 mod wakeup;
 mod worker;
 

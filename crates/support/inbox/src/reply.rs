@@ -4,6 +4,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tollgate_kernel::{Record, Report};
 
+use crate::call_list;
+
+/// The most entries of [`Reply::calls`].
+const MAX_CALLS: usize = 256;
+
 /// A finished reply. All of its text is untrusted.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -18,8 +23,11 @@ pub struct Reply {
     pub footer: Vec<String>,
     /// Whether the turn ended without an answer.
     pub failed: bool,
-    /// Each call as `tollgate call` prints it, without its output.
+    /// The last 256 calls as `tollgate call` prints them, without their output.
     pub calls: Vec<Value>,
+    /// How many calls came before those.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub earlier_calls: Option<usize>,
     /// The claims that no receipt supports.
     pub unverified: Vec<Value>,
     /// Tokens in and out.
@@ -52,12 +60,15 @@ impl From<&Report> for Reply {
             }
             reply
         };
+        let earlier_calls = report.calls.len().saturating_sub(MAX_CALLS);
+        let calls = report.calls.iter().skip(earlier_calls);
         Self {
             heading: None,
             answer: tollgate_report::answer(report),
-            footer: tollgate_report::footer(report),
+            footer: call_list::shorten(tollgate_report::footer(report), &report.calls),
             failed: report.error.is_some(),
-            calls: report.calls.iter().map(without_output).collect(),
+            calls: calls.map(without_output).collect(),
+            earlier_calls: (earlier_calls > 0).then_some(earlier_calls),
             unverified: report
                 .review
                 .unverified

@@ -1,14 +1,10 @@
 //! Runs the turns.
 
-use std::sync::Mutex;
 use std::time::Duration;
 
-use tollgate_kernel::{
-    Answer, Approver, Cancel, Channel, Error, Event as Progress, Message, Question, Report, Session,
-};
-use tollgate_report::call_line;
-use tollgate_sync::lock;
+use tollgate_kernel::{Cancel, Error, Message, Report, Session};
 
+use crate::turn_channel::TurnChannel;
 use crate::{Event, Inbox, Key, Reply, budget, now, random_id};
 
 const MAX_IDLE: Duration = Duration::from_secs(3600);
@@ -83,12 +79,7 @@ fn run_turn(inbox: &Inbox, event: &Event, shutdown: &Cancel) -> Result<Report, E
     let arrived = entry.map_or_else(now, |entry| entry.time);
     let stale_since = event.stale_since(arrived, inbox.started);
     let _stale = stale_since.map(|sent| inbox.stale_guard.begin(&session, sent));
-    let channel = TurnChannel {
-        inbox,
-        event,
-        session_id: session.id.clone(),
-        ended_calls: Mutex::default(),
-    };
+    let channel = TurnChannel::new(inbox, event, &session);
     Ok(agent.turn_with(&mut session, event.message(), &channel, &cancel))
 }
 
@@ -147,61 +138,4 @@ fn open_session(inbox: &Inbox, event: &Event) -> Result<Session, Error> {
         session.outside_text = true;
     }
     Ok(session)
-}
-
-/// The side of one turn that faces people.
-struct TurnChannel<'a> {
-    inbox: &'a Inbox,
-    event: &'a Event,
-    session_id: String,
-    /// The footer's line for each call that has ended.
-    ended_calls: Mutex<Vec<String>>,
-}
-
-impl TurnChannel<'_> {
-    /// Stores the footer that the turn gets if the process dies now.
-    fn save_progress(&self, footer: &[String]) {
-        if let Err(error) = self.inbox.queue.note_progress(self.event.key(), footer) {
-            self.inbox.warn(&error.to_string());
-        }
-    }
-}
-
-impl Approver for TurnChannel<'_> {
-    fn ask(&self, question: &Question, cancel: &Cancel) -> Answer {
-        let answer = self.inbox.ask(self.event.key().route(), question, cancel);
-        if let Answer::ForSession(by) = &answer {
-            let asker = question.sender.identity();
-            if let Err(error) = self.inbox.lease_approvals(&self.session_id, [&asker, by]) {
-                let warning = format!("an approval for the session counts only once: {error}");
-                self.inbox.warn(&warning);
-                return Answer::Once(by.clone());
-            }
-        }
-        answer
-    }
-}
-
-impl Channel for TurnChannel<'_> {
-    fn show(&self, progress: Progress<'_>) {
-        match progress {
-            Progress::Waiting if self.event.silent_on.is_none() => {
-                let route = self.event.key().route();
-                if let Some(outbox) = self.inbox.outboxes.get(route.channel()) {
-                    outbox.outlet.working(route.chat());
-                }
-            }
-            Progress::Calling(pending) => {
-                let mut footer = lock(&self.ended_calls).clone();
-                footer.push(call_line(pending));
-                self.save_progress(&footer);
-            }
-            Progress::Called(record) => {
-                let mut footer = lock(&self.ended_calls);
-                footer.push(call_line(record));
-                self.save_progress(&footer);
-            }
-            _ => {}
-        }
-    }
 }

@@ -4,16 +4,15 @@ use std::sync::Arc;
 
 use axum::extract::{FromRequest, Path, Request, State};
 use axum::{Extension, Json};
-use serde::Deserialize;
 use serde_json::{Value, json};
-use tollgate_inbox::{CONSOLE, Choice};
+use tollgate_inbox::CONSOLE;
 use tollgate_kernel::Sender;
 
 use crate::app::App;
 use crate::auth::Proof;
 use crate::error::ApiError;
 use crate::routes::body::Text;
-use crate::routes::questions::questions;
+use crate::routes::questions::{AnswerBody, questions};
 
 type Answered = Result<Json<Value>, ApiError>;
 
@@ -37,15 +36,10 @@ pub(crate) async fn answer(
     Path(id): Path<String>,
     request: Request,
 ) -> Answered {
-    #[derive(Deserialize)]
-    #[serde(deny_unknown_fields)]
-    struct Body {
-        answer: Choice,
-    }
     proof.require_credential()?;
     // Only a caller with a credential gets as far as sending a body.
     let body = Text::from_request(request, &app).await?;
-    let Body { answer } = body.json(r#"{"answer":"once"}"#)?;
+    let answer = body.json::<AnswerBody>(r#"{"answer":"once"}"#)?.choice()?;
     app.with_inbox(move |inbox| Ok(inbox.answer_on(CONSOLE, &id, &person, answer)?))
         .await?;
     Ok(Json(json!({ "answered": true })))

@@ -11,7 +11,6 @@ use std::time::Duration;
 
 pub(crate) use display::show_questions;
 pub(crate) use lease::Leases;
-use serde::Deserialize;
 pub use store::Pending;
 use store::{Address, Outcome, QuestionStore};
 use tollgate_kernel::{Answer, Approver, Cancel, Error, Question, Sender};
@@ -21,14 +20,17 @@ use crate::{Inbox, Route, lock_file};
 /// The name of the web console as a channel for questions.
 pub const CONSOLE: &str = "console";
 
+/// The words of a denial go into the model's history and the audit log. This is as much as one
+/// Telegram message holds.
+const MAX_DENIAL_CHARS: usize = 4096;
+
 /// The file that holds the open questions of the folder `state`, to be checked.
 pub fn questions_database(state: &Path) -> tollgate_store::Database {
     QuestionStore::new(state).0
 }
 
 /// A person's answer.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Choice {
     /// Yes, this time.
@@ -36,8 +38,12 @@ pub enum Choice {
     /// Yes to this exact call for the rest of the session, which under `serve` is at most eight
     /// hours.
     Session,
+    /// Yes, and to the entry of [`Pending::offers`] with this index.
+    Offer(usize),
     /// No.
     Deny,
+    /// No, with these words for the model.
+    DenyWith(String),
 }
 
 /// Why an answer did not count.
@@ -48,6 +54,8 @@ pub enum Declined {
     NotApprover(Error),
     /// It was answered already, has expired, or never was.
     Gone,
+    /// It names no offer of the question's, or has too many words. The question stays open.
+    Invalid(Error),
     /// The answer could not be stored.
     Failed(Error),
 }
@@ -55,7 +63,7 @@ pub enum Declined {
 impl fmt::Display for Declined {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::NotApprover(error) | Self::Failed(error) => error.fmt(out),
+            Self::NotApprover(error) | Self::Invalid(error) | Self::Failed(error) => error.fmt(out),
             Self::Gone => out.write_str("this question is no longer open"),
         }
     }
@@ -162,21 +170,39 @@ impl Inbox {
             .ok_or(Declined::Gone)?;
         self.may_answer(question, channel, person)
             .map_err(Declined::NotApprover)?;
-        let outcome = match choice {
-            Choice::Once => Outcome::Once,
-            Choice::Session => Outcome::Session,
-            Choice::Deny => Outcome::Denied,
-        };
+        let outcome = self
+            .outcome_of(choice, question, person.identity())
+            .map_err(Declined::Invalid)?;
         let counted = self
             .routing
             .store
-            .end(id, &outcome(person.identity()))
+            .end(id, &outcome)
             .map_err(Declined::Failed)?;
         if !counted {
             return Err(Declined::Gone);
         }
         self.changed();
         Ok(())
+    }
+
+    fn outcome_of(&self, choice: Choice, question: &Pending, by: String) -> Result<Outcome, Error> {
+        match choice {
+            Choice::Once => Ok(Outcome::Once(by)),
+            Choice::Session => Ok(Outcome::Session(by)),
+            Choice::Offer(index) if index < question.offers.len() => {
+                Ok(Outcome::Offer { by, index })
+            }
+            Choice::Offer(_) => Err(Error::new("this question has no such offer")),
+            Choice::Deny => Ok(Outcome::Denied(by)),
+            Choice::DenyWith(words) if words.trim().is_empty() => Ok(Outcome::Denied(by)),
+            Choice::DenyWith(words) if words.chars().count() > MAX_DENIAL_CHARS => Err(Error::new(
+                format!("a denial takes at most {MAX_DENIAL_CHARS} characters; say it in fewer"),
+            )),
+            Choice::DenyWith(words) => {
+                let words = self.agent.engine.redactor.redact(words.trim());
+                Ok(Outcome::DeniedWith { by, words })
+            }
+        }
     }
 
     fn may_answer(&self, question: &Pending, channel: &str, person: &Sender) -> Result<(), Error> {

@@ -34,6 +34,9 @@ pub struct Pending {
     pub preview: String,
     /// Each layer that asks, with its reason.
     pub reasons: Vec<(u8, String)>,
+    /// The wider approvals to choose from, each saying what it would cover.
+    #[serde(default)]
+    pub offers: Vec<String>,
     /// When it becomes a denial, in milliseconds since 1970.
     pub expires: i64,
     pub(super) address: Address,
@@ -53,7 +56,9 @@ pub(super) struct Address {
 pub(super) enum Outcome {
     Once(String),
     Session(String),
+    Offer { by: String, index: usize },
     Denied(String),
+    DeniedWith { by: String, words: String },
     TimedOut,
     Withdrawn,
     Nobody,
@@ -64,7 +69,10 @@ impl Outcome {
         match self {
             Self::Once(by) => format!("Approved once by {by}."),
             Self::Session(by) => format!("Approved for the session by {by}."),
-            Self::Denied(by) => format!("Denied by {by}."),
+            Self::Offer { by, index } => {
+                format!("Approved with offer {} by {by}.", index.saturating_add(1))
+            }
+            Self::Denied(by) | Self::DeniedWith { by, .. } => format!("Denied by {by}."),
             Self::TimedOut => "Timed out, so the call did not run.".into(),
             Self::Withdrawn | Self::Nobody => "Withdrawn; the call did not run.".into(),
         }
@@ -76,6 +84,8 @@ impl From<Outcome> for Answer {
         match outcome {
             Outcome::Once(by) => Self::Once(by),
             Outcome::Session(by) => Self::ForSession(by),
+            Outcome::Offer { by, index } => Self::Offer(by, index),
+            Outcome::DeniedWith { words, .. } => Self::DeniedWith(words),
             Outcome::Denied(_) | Outcome::Withdrawn => Self::Denied,
             Outcome::TimedOut => Self::TimedOut,
             Outcome::Nobody => Self::Nobody,
@@ -90,7 +100,7 @@ impl QuestionStore {
         Self(Database::new(
             state.join("approvals.db"),
             "the open questions",
-            &[include_str!("schema-1.sql")],
+            &[include_str!("schema-1.sql"), include_str!("schema-2.sql")],
         ))
     }
 
@@ -148,6 +158,7 @@ impl QuestionStore {
             tool: question.tool.clone(),
             preview: question.preview.clone(),
             reasons: reasons.collect(),
+            offers: question.offers.clone(),
             expires: now().saturating_add(millis(wait)),
             address,
         };
@@ -235,6 +246,23 @@ mod tests {
         assert_eq!(
             store.outcome("done").unwrap().map(Answer::from),
             Some(Answer::Once("operator".into()))
+        );
+    }
+
+    #[test]
+    fn a_file_of_version_2_holds_offers_and_words() {
+        let folder = tempfile::tempdir().unwrap();
+        let fixture = include_bytes!("../../tests/fixtures/approvals-2.db");
+        std::fs::write(folder.path().join("approvals.db"), fixture).unwrap();
+        let store = QuestionStore::new(folder.path());
+        let open = store.open().unwrap();
+        assert_eq!(open.first().unwrap().offers, ["edits under src/"]);
+        assert_eq!(
+            ["offer", "words"].map(|id| store.outcome(id).unwrap().map(Answer::from)),
+            [
+                Some(Answer::Offer("operator".into(), 0)),
+                Some(Answer::DeniedWith("use a mask".into()))
+            ]
         );
     }
 }

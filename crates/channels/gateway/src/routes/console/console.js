@@ -4,7 +4,7 @@
 /** @typedef {{answer: string, footer: string[], failed: boolean}} Reply */
 /** @typedef {{id: string, text: string, state: string, reply: ?Reply}} Turn */
 /** @typedef {{id: string, sender: string, tool: string, preview: string, expires: number,
- *             reasons: {layer: number, reason: string}[]}} Question */
+ *             reasons: {layer: number, reason: string}[], offers: string[]}} Question */
 /** @typedef {{time: number, sender: string, title: string, status: string, layer: ?number, error: ?string,
  *             approved_by: ?string, receipt: ?string}} Call */
 /** @typedef {{version: string, you: string, signed_in: boolean, approver: boolean, stopped: boolean,
@@ -99,21 +99,40 @@ function drawTurn({ text, state, reply }) {
   return element("div", "turn", said, answer, element("div", "footer", ...lines));
 }
 
+/** @type {(text: string) => HTMLElement} */
+function drawDiff(text) {
+  const colours = { "+": "good", "-": "bad", "@": "hunk" };
+  return element("pre", "diff", ...text.split(/(?<=\n)/).map((line) => element("span", colours[line[0]] ?? "", line)));
+}
+
+/** @type {(label: string, style: string, act: () => unknown) => HTMLElement} */
+function button(label, style, act) {
+  const node = element("button", style, label);
+  node.onclick = act;
+  return node;
+}
+
 /** @type {(question: Question) => HTMLElement} */
-function drawQuestion({ id, sender, tool, preview, reasons, expires }) {
-  const choices = [["once", "Allow once", "primary"], ["session", "For session", ""], ["deny", "Deny", "danger"]];
-  const buttons = choices.map(([answer, label, style]) => {
-    const button = element("button", style, label);
-    button.onclick = () => post(`v1/approvals/${id}`, { answer });
-    return button;
-  });
-  const lines = preview.split(/(?<=\n)/).map((line) => element("span", { "+": "good", "-": "bad" }[line[0]] ?? "", line));
+function drawQuestion({ id, sender, tool, preview, reasons, offers, expires }) {
+  /** @type {(body: object) => Promise<boolean>} */
+  const send = (body) => post(`v1/approvals/${id}`, body);
+  const words = /** @type {HTMLInputElement} */ (element("input", ""));
+  words.placeholder = words.ariaLabel = "If you deny it: what to do instead";
+  const deny = button("Deny", "danger", () => send({ answer: "deny", text: words.value }));
+  words.onkeydown = (event) => {
+    if (event.key === "Enter" && !event.isComposing && words.value.trim()) deny.click();
+  };
   return element("div", "question",
     element("h2", "", `${tool} needs approval`),
-    element("pre", "", ...lines),
+    drawDiff(preview),
     ...reasons.map(({ layer, reason }) => element("p", "dim", `Layer ${layer}: ${reason}`)),
     element("p", "dim", `For ${sender}. Denied at ${clock(expires)} unless answered.`),
-    element("div", "row", ...buttons));
+    element("div", "row",
+      button("Allow once", "primary", () => send({ answer: "once" })),
+      button("For session", "", () => send({ answer: "session" })),
+      deny),
+    words,
+    ...offers.map((covers, offer) => button(covers, "offer", () => send({ answer: "offer", offer }))));
 }
 
 /** @type {(call: Call) => HTMLElement} */

@@ -1,0 +1,2 @@
+-- The table is the same. A question may now hold offers, and an outcome may be the choice of one,
+-- or a denial with words, which a build that knows only version 1 could not read.
