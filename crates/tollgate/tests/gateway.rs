@@ -13,6 +13,7 @@ mod gateway {
     mod auth;
     mod chat;
     mod clients;
+    mod commands;
     mod connections;
     mod events;
     mod health;

@@ -14,6 +14,7 @@ mod unattended {
     mod actions;
     mod approvals;
     mod chat;
+    mod commands;
     mod content;
     mod daemon;
     mod home_server;

@@ -84,6 +84,7 @@ impl From<Refusal> for ApiError {
     fn from(refusal: Refusal) -> Self {
         match refusal {
             Refusal::Denied(_) => Self::forbidden(refusal),
+            Refusal::Repeated => Self::new(StatusCode::CONFLICT, refusal),
             Refusal::Full(_) | Refusal::Overlap => Self::too_many(refusal, 1),
             _ => Self::new(StatusCode::SERVICE_UNAVAILABLE, refusal),
         }

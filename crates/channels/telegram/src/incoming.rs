@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant, SystemTime};
 
 use serde_json::{Value, json};
-use tollgate_inbox::{Choice, Declined, Event, Inbox, Key, Refusal};
+use tollgate_inbox::{Choice, Command, Declined, Event, Inbox, Key, Refusal};
 use tollgate_kernel::{Error, Sender};
 
 use crate::outgoing::Telegram;
@@ -13,7 +13,8 @@ use crate::question::parse_button;
 use crate::update::{Message, Update, User};
 
 const HELP: &str = "Write what you want done.\n/new starts a new conversation.\n\
-/stop ends running calls and blocks new ones";
+    /continue goes on with a turn that is paused.\n\
+    /compact shortens what the model keeps of this conversation.";
 /// Strangers cannot fill the log: it names this many in an hour, each once.
 const MAX_LOGGED: usize = 20;
 
@@ -133,6 +134,10 @@ impl<'a> Incoming<'a> {
                     outcome.unwrap_or_else(|error| format!("Not done: {error}")),
                 ));
             }
+            event.command = Command::named(&command);
+        }
+        if event.command.is_some() {
+            return self.submit(&event);
         }
         if let Some(notice) = self.deny_with_words(message, &event) {
             self.command_results.insert(update, notice.clone());
@@ -142,7 +147,11 @@ impl<'a> Incoming<'a> {
             event.text = text;
             event.outside_text = true;
         }
-        match self.inbox.submit(&event) {
+        self.submit(&event)
+    }
+
+    fn submit(&self, event: &Event) -> Result<Option<String>, Error> {
+        match self.inbox.submit(event) {
             Ok(_) => Ok(None),
             Err(Refusal::Failed(error)) => Err(error),
             Err(refusal) => Ok(Some(format!("Not run: {refusal}"))),
@@ -173,7 +182,7 @@ impl<'a> Incoming<'a> {
             Err(_) => "until the operator runs `tollgate resume`",
         };
         Some(match command {
-            "start" | "help" => Ok(format!("{HELP}, {}.", until())),
+            "start" | "help" => Ok(self.help(sender, until())),
             "new" => self
                 .reset_conversation(conversation, sender)
                 .map(|()| "Started a new conversation.".into()),
@@ -188,6 +197,20 @@ impl<'a> Incoming<'a> {
             "resume" => self.inbox.resume(sender).map(|()| "Resumed.".into()),
             _ => return None,
         })
+    }
+
+    fn help(&self, sender: &Sender, stopped_until: &str) -> String {
+        let mut lines = vec![HELP.to_owned()];
+        if self.inbox.has_checkpoints() {
+            lines.push("/diff shows what the last turn changed.".into());
+            if self.inbox.check_undoer(sender).is_ok() {
+                lines.push("/undo takes that back.".into());
+            }
+        }
+        lines.push(format!(
+            "/stop ends running calls and blocks new ones, {stopped_until}."
+        ));
+        lines.join("\n")
     }
 
     /// A turn that is under way would store the old conversation again.

@@ -19,6 +19,8 @@ use crate::split::Part;
 pub(crate) const FOOTER: &str = "checked by tollgate";
 /// Nobody reads more than this on a phone before pressing "Allow".
 const MAX_QUESTION_PARTS: usize = 3;
+/// With the list of files, this fills about three messages.
+const MAX_DIFF_BYTES: usize = 10_000;
 const MAX_BACKGROUND_CALLS: usize = 16;
 
 /// The bot.
@@ -156,6 +158,9 @@ fn reply_text(reply: &Reply) -> Text {
     text.break_lines(2);
     if reply.footer.is_empty() {
         text.push(Style::Runtime, &reply.answer);
+        if let Some(diff) = &reply.diff {
+            push_diff(&mut text, diff);
+        }
         return text;
     }
     if reply.failed {
@@ -169,6 +174,27 @@ fn reply_text(reply: &Reply) -> Text {
         &format!("{FOOTER}\n{}", reply.footer.join("\n")),
     );
     text
+}
+
+fn push_diff(text: &mut Text, diff: &str) {
+    // It is measured as it is shown, and a hidden character grows when it is spelled out.
+    let diff = tollgate_text::visible(diff);
+    let shown = diff
+        .get(..diff.floor_char_boundary(MAX_DIFF_BYTES))
+        .unwrap_or_default();
+    text.break_lines(1);
+    if shown.len() == diff.len() {
+        return text.push(Style::Block("diff".into()), shown);
+    }
+    let whole_lines = shown.rsplit_once('\n').map_or(shown, |(lines, _)| lines);
+    text.push(Style::Block("diff".into()), whole_lines);
+    text.break_lines(1);
+    let count = whole_lines.lines().count();
+    let note = format!(
+        "The diff is too long for a chat, and is cut after {count} lines. \
+        `tollgate changes` shows all of it."
+    );
+    text.push(Style::Runtime, &note);
 }
 
 impl Outlet for Telegram {

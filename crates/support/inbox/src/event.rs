@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use tollgate_kernel::{Agent, Block, Message, Report, Sender, Source};
 
-use crate::Reply;
+use crate::{Command, Reply};
 
 /// Where a reply goes.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -100,6 +100,9 @@ pub struct Event {
     pub sender: Sender,
     /// The prompt.
     pub text: String,
+    /// What is done in place of a turn on the prompt.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub command: Option<Command>,
     /// Events of one conversation share a session, and run in order. By default, `channel:chat`.
     pub conversation: String,
     /// Runs in an empty session that is not stored.
@@ -145,6 +148,7 @@ impl Event {
             key,
             sender,
             text: text.into(),
+            command: None,
             fresh: false,
             exclusive: false,
             attended: false,

@@ -15,8 +15,8 @@ use crate::wakeup::Wakeup;
 use tollgate_sync::lock;
 
 use crate::{
-    Accepted, Event, HistoryMessage, Key, Outlet, Queue, Refusal, Reply, Route, Settings,
-    StaleGuard, now,
+    Accepted, Checkpoints, Event, HistoryMessage, Key, Outlet, Queue, Refusal, Reply, Route,
+    Settings, StaleGuard, now,
 };
 
 const RETRY_DELAY: Duration = Duration::from_secs(5);
@@ -27,6 +27,7 @@ pub struct Inbox {
     pub(crate) agent: Agent,
     pub(crate) queue: Arc<Queue>,
     pub(crate) sessions: Arc<Sessions>,
+    pub(crate) checkpoints: Option<Box<dyn Checkpoints>>,
     pub(crate) switch: Switch,
     pub(crate) stop_recorder: Option<Recorder>,
     /// The chats that schedules report to.
@@ -60,6 +61,7 @@ impl Inbox {
     /// Stores an event for a turn. Acknowledge it only after this returns.
     pub fn submit(&self, event: &Event) -> Result<Accepted, Refusal> {
         self.admit(&event.sender).map_err(Refusal::Denied)?;
+        self.check_command(event).map_err(Refusal::Denied)?;
         if let Err(stopped) = self.switch.check() {
             let known = self.queue.entry(event.key()).map_err(Refusal::Failed)?;
             return known
@@ -69,6 +71,7 @@ impl Inbox {
         let event = self.redacted(event);
         let redactor = &*self.agent.engine.redactor;
         let is_part = event.sent.is_some()
+            && event.command.is_none()
             && self
                 .queue
                 .join(&event, redactor, now())

@@ -7,6 +7,8 @@
 mod approvals;
 mod budget;
 mod call_list;
+mod changes;
+mod command;
 mod event;
 mod inbox;
 mod lock_file;
@@ -27,6 +29,8 @@ mod worker;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 pub use approvals::{CONSOLE, Choice, Declined, Pending, Routed, questions_database};
+pub use changes::{Checkpoints, Diff, Undone};
+pub use command::Command;
 pub use event::{Event, HistoryMessage, Key, Route};
 pub use inbox::Inbox;
 pub use lock_file::is_serving;

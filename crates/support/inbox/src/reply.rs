@@ -21,8 +21,14 @@ pub struct Reply {
     pub answer: String,
     /// The runtime's own account, to go under the answer.
     pub footer: Vec<String>,
-    /// Whether the turn ended without an answer.
+    /// Whether the turn ended without an answer, or the command was not carried out in full.
     pub failed: bool,
+    /// Whether it ended at a limit, and [`Command::Continue`](crate::Command) goes on with it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub paused: bool,
+    /// The unified diff, in the reply to [`Command::Diff`](crate::Command).
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub diff: Option<String>,
     /// The last 256 calls as `tollgate call` prints them, without their output.
     pub calls: Vec<Value>,
     /// How many calls came before those.
@@ -64,6 +70,8 @@ impl From<&Report> for Reply {
         let calls = report.calls.iter().skip(earlier_calls);
         Self {
             heading: None,
+            paused: false,
+            diff: None,
             answer: tollgate_report::answer(report),
             footer: call_list::shorten(tollgate_report::footer(report), &report.calls),
             failed: report.error.is_some(),

@@ -15,7 +15,8 @@ use crate::budget::Budget;
 use crate::inbox::Outbox;
 use crate::wakeup::Wakeup;
 use crate::{
-    Inbox, Outlet, Queue, Route, Settings, StaleGuard, lock_file, now, outbox, stops, worker,
+    Checkpoints, Inbox, Outlet, Queue, Route, Settings, StaleGuard, lock_file, now, outbox, stops,
+    worker,
 };
 
 /// So that one slow chat does not hold up the rest.
@@ -51,6 +52,7 @@ impl Service {
             agent,
             queue,
             sessions: Arc::new(Sessions::new(state.join("sessions.db"))),
+            checkpoints: None,
             switch: Switch::new(state),
             stop_recorder: None,
             report_chats: Vec::new(),
@@ -122,6 +124,11 @@ impl Service {
     /// Tells `guard`, which must be a layer of the engine, which turns are stale.
     pub fn stale_guard(&mut self, guard: StaleGuard) {
         self.inbox.stale_guard = guard;
+    }
+
+    /// Lets conversations show and take back their changes.
+    pub fn checkpoints(&mut self, checkpoints: impl Checkpoints + 'static) {
+        self.inbox.checkpoints = Some(Box::new(checkpoints));
     }
 
     /// Says that a console shows [`Inbox::pending`], so that questions may wait there.

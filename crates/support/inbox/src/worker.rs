@@ -5,7 +5,7 @@ use std::time::Duration;
 use tollgate_kernel::{Cancel, Error, Message, Report, Session};
 
 use crate::turn_channel::TurnChannel;
-use crate::{Event, Inbox, Key, Reply, budget, now, random_id};
+use crate::{Command, Event, Inbox, Key, Reply, budget, now, random_id};
 
 const MAX_IDLE: Duration = Duration::from_secs(3600);
 
@@ -48,28 +48,40 @@ fn next_event(inbox: &Inbox, shutdown: &Cancel) -> Result<Event, Error> {
 
 /// The reply to an event, and whether it is to go undelivered.
 fn respond(inbox: &Inbox, event: &Event, shutdown: &Cancel) -> (Reply, bool) {
-    let report = match run_turn(inbox, event, shutdown) {
-        Ok(report) => report,
-        Err(error) => {
-            let reply = Reply::failure(format!("The turn did not start: {error}"));
-            return (reply, false);
+    match carry_out(inbox, event, shutdown) {
+        Ok(Done::Turn(report)) => {
+            let reply = turn_reply(inbox, event, &report, shutdown);
+            let is_silent =
+                event.is_silent(&report) || replace_with_budget_notice(inbox, event, &report);
+            (reply, is_silent)
         }
-    };
-    let mut reply = Reply::from(&report);
-    if report.error == Some(Error::Cancelled)
-        && let Some(cause) = interruption(inbox, shutdown)
-    {
-        reply.answer = format!("The turn was interrupted, and will not be run again: {cause}");
+        Ok(Done::Command(reply)) => (reply, false),
+        Err(error) => {
+            let text = match event.command {
+                Some(command) => format!("/{} failed: {error}", command.name()),
+                None => format!("The turn did not start: {error}"),
+            };
+            (
+                Reply::failure(inbox.agent.engine.redactor.redact(&text)),
+                false,
+            )
+        }
     }
-    let is_silent = event.is_silent(&report) || replace_with_budget_notice(inbox, event, &report);
-    (reply, is_silent)
 }
 
-fn run_turn(inbox: &Inbox, event: &Event, shutdown: &Cancel) -> Result<Report, Error> {
+enum Done {
+    Turn(Report),
+    Command(Reply),
+}
+
+fn carry_out(inbox: &Inbox, event: &Event, shutdown: &Cancel) -> Result<Done, Error> {
     let cancel = inbox.or_abandoned(event.key(), shutdown);
     let cancel = inbox.switch.or_cancel(&cancel);
     inbox.switch.check()?;
     cancel.check()?;
+    if event.command.is_some() {
+        inbox.admit(&event.sender)?;
+    }
     let mut agent = event.agent(inbox.agent.clone());
     if !event.fresh {
         agent.store = Some(inbox.sessions.clone());
@@ -80,7 +92,39 @@ fn run_turn(inbox: &Inbox, event: &Event, shutdown: &Cancel) -> Result<Report, E
     let stale_since = event.stale_since(arrived, inbox.started);
     let _stale = stale_since.map(|sent| inbox.stale_guard.begin(&session, sent));
     let channel = TurnChannel::new(inbox, event, &session);
-    Ok(agent.turn_with(&mut session, event.message(), &channel, &cancel))
+    let mut turn = |message| Done::Turn(agent.turn_with(&mut session, message, &channel, &cancel));
+    match event.command {
+        None => Ok(turn(event.message())),
+        Some(Command::Continue) => Ok(turn(Vec::new())),
+        Some(Command::Compact) => {
+            compact(&agent, &mut session, &channel, &cancel).map(Done::Command)
+        }
+        Some(Command::Diff) => inbox.diff(&session).map(Done::Command),
+        Some(Command::Undo) if stale_since.is_some() => Err(Error::new(
+            "it is stale, so nothing was undone; send it again if you still mean it",
+        )),
+        Some(Command::Undo) => inbox.undo(&session, &cancel).map(Done::Command),
+    }
+}
+
+fn turn_reply(inbox: &Inbox, event: &Event, report: &Report, shutdown: &Cancel) -> Reply {
+    let mut reply = Reply::from(report);
+    match &report.error {
+        Some(Error::Cancelled) => {
+            if let Some(cause) = interruption(inbox, shutdown) {
+                reply.answer =
+                    format!("The turn was interrupted, and will not be run again: {cause}");
+            }
+        }
+        // A fresh session is not stored, so nothing can go on with it.
+        Some(limit @ (Error::StepLimit(_) | Error::TokenLimit(_))) if !event.fresh => {
+            reply.paused = true;
+            reply.answer =
+                format!("The turn is paused: {limit}. Its work is kept; /continue goes on.");
+        }
+        _ => {}
+    }
+    reply
 }
 
 /// What cancelled a turn, unless its own sender did.

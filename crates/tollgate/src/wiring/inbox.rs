@@ -26,6 +26,11 @@ impl Component for Inbox {
         Ok(Some(Arc::new(approver)))
     }
 
+    #[cfg(feature = "undo")]
+    fn join(&self, runtime: &Runtime, service: &mut tollgate_inbox::Service) -> Result<(), Error> {
+        super::chat_changes::join(runtime, service)
+    }
+
     fn stores(&self, _: &Runtime) -> Result<Vec<Database>, Error> {
         let state = places::state()?;
         Ok(vec![

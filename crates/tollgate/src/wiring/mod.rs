@@ -6,6 +6,7 @@ mod actions;
 mod anthropic;
 pub(crate) mod audit;
 mod autonomy;
+mod chat_changes;
 mod claims;
 mod endpoint;
 mod file;

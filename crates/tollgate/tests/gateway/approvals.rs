@@ -204,3 +204,35 @@ fn after_a_crash_only_the_questions_that_someone_still_waits_for_come_back() {
         (Some(0), 0)
     );
 }
+
+#[test]
+fn another_process_gets_a_denials_words_and_an_offer() {
+    let serve = Serve::start("autonomy.approver_channel = 'console'");
+    let operator = serve.operator();
+    let mut child = serve.world.command(&["--json", "call"]).spawn().unwrap();
+    let calls = format!(
+        "{WRITE}\n{WRITE}\n{}\n",
+        WRITE.replace(r#""b"}"#, r#""c"}"#)
+    );
+    std::io::Write::write_all(&mut child.stdin.take().unwrap(), calls.as_bytes()).unwrap();
+    let answer = |body: Value| {
+        let id = operator.question()["id"].as_str().unwrap().to_owned();
+        operator.post(&format!("/v1/approvals/{id}"), body)
+    };
+    assert!(operator.question()["offers"][0].is_string());
+    answer(json!({ "answer": "offer", "offer": 99 })).is_refusal(400, "no such offer");
+    answer(json!({ "answer": "once", "text": "but" })).is_refusal(400, "only");
+    answer(json!({ "answer": "deny", "text": "x".repeat(5000) })).is_refusal(400, "at most");
+    assert_eq!(
+        answer(json!({ "answer": "deny", "text": "use a mask" })).status,
+        200
+    );
+    assert_eq!(answer(json!({ "answer": "offer", "offer": 0 })).status, 200);
+    let replies = Done::from(child.wait_with_output().unwrap()).json_lines();
+    assert!(replies[0]["error"].as_str().unwrap().contains("use a mask"));
+    assert_eq!(
+        serve.world.read("ws/b.txt"),
+        "c",
+        "the offer covers the third call"
+    );
+}

@@ -74,12 +74,13 @@ fn the_console_works_on_a_desktop_and_a_phone() {
         ),
     ];
     let model = listen(|_, request| {
-        let all = prompts(&request).concat();
-        let (words, tool, args, answer) = SCRIPT
-            .iter()
-            .rfind(|(words, ..)| all.contains(words))
+        let scripted = |prompt: &str| SCRIPT.iter().find(|(words, ..)| prompt.contains(words));
+        let (words, tool, args, answer) = prompts(&request)
+            .into_iter()
+            .rev()
+            .find_map(scripted)
             .unwrap();
-        let corrected = !prompts(&request).pop().unwrap().starts_with(words);
+        let corrected = !prompts(&request).pop().unwrap().contains(words);
         if has_result(&request) || corrected {
             says(answer)
         } else {

@@ -112,10 +112,25 @@ with sync_playwright() as playwright:
     say(phone, "<img src=x onerror=alert(1)> " + "long" * 40)
     expect(desk.locator("#approvals")).to_contain_text("<script>alert(1)</script>\\u{202e}")
     assert desk.locator("main img, main script").count() == 0
+    phone.get_by_label("what to do instead").fill("use a <i>mask</i>")
     press(phone, "Deny")
+    expect(desk.locator("#calls")).to_contain_text("use a <i>mask</i>")
     expect(desk.locator("#turns")).to_contain_text("<b>bold</b>")
     assert desk.locator("main img, main script, main b").count() == 0
     look(phone, "phone-chat")
+
+    press(desk, "Diff")
+    expect(desk.locator("#turns .diff .good").last).to_have_text("+port = 9000")
+    expect(desk.locator("#turns .diff .bad").last).to_have_text("-port = 8443")
+    look(phone, "phone-diff")
+    desk.get_by_role("button", name="Undo", exact=True).dblclick(delay=100)
+    expect(desk.locator("#turns")).to_contain_text("restored: server.conf")
+    expect(desk.get_by_role("button", name="Undo", exact=True)).to_be_enabled()
+    expect(desk.locator(".said", has_text="/undo")).to_have_count(1)
+    look(desk, "undo")
+    say(desk, "Move it to port 9000 after all.")
+    desk.locator("#approvals .offer").first.click()
+    expect(desk.locator(".footer", has_text="modified: server.conf")).to_have_count(2)
 
     press(phone, "Stop")
     expect(desk.get_by_role("status")).to_contain_text("Stopped")

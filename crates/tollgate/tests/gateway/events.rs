@@ -251,6 +251,7 @@ fn a_token_with_a_prompt_takes_any_payload_and_opens_no_other_route() {
         "/v1/resume",
         "/console/say",
         "/console/new",
+        "/console/command",
     ] {
         alerts
             .send(&format!("POST {path}"), "")

@@ -215,3 +215,23 @@ fn questions_that_are_never_answered_do_not_use_up_the_server() {
     }
     assert_eq!(host.hang_up(), Some(0));
 }
+
+#[test]
+fn a_form_takes_a_denials_words_and_an_offer_that_it_made() {
+    let world = World::new("");
+    let mut host = Host::start(&world, forms());
+    let no = json!({ "action": "accept", "content": { "allow": "no", "instead": "use a mask" } });
+    has(
+        &answer(&mut host, "file_write", write("b.txt"), no).1,
+        "use a mask",
+    );
+    let (_, result) = answer(&mut host, "file_write", write("b.txt"), choose("offer 99"));
+    has(&result, "approval was denied");
+    let (message, _) = answer(&mut host, "file_write", write("b.txt"), choose("offer 1"));
+    has(&message, "offer 1: ");
+    host.call(
+        "file_write",
+        json!({ "path": "b.txt", "content": "covered" }),
+    );
+    assert_eq!(world.read("ws/b.txt"), "covered");
+}

@@ -8,6 +8,7 @@ use crate::common::{Done, finish, wait_until};
 const ONCE: usize = 0;
 const SESSION: usize = 1;
 const DENY: usize = 2;
+const FIRST_OFFER: usize = 3;
 
 fn write_call(content: &str) -> String {
     format!(
@@ -260,4 +261,47 @@ fn a_question_is_routed_to_the_approver_channel_and_the_call_resumes() {
         ONCE,
     );
     assert_eq!(caller.join().unwrap().json()["ok"], true);
+}
+
+#[test]
+fn an_approvers_reply_to_a_question_denies_it_and_reaches_the_model() {
+    let access = "access = { allowed_users = [4242, 7], allowed_chats = [-100] }";
+    let daemon = Daemon::started(access);
+    let mock = &daemon.mock;
+    mock.update("message", super::mock::message(OWNER, -100, APPEND));
+    let question = mock.expect(-100, "reply to this message");
+    mock.reply(7, &question, "not mine to say");
+    mock.expect(-100, "serve.approvers");
+    mock.reply(
+        OWNER,
+        &question,
+        &format!("no, use a mask; {}", super::mock::TOKEN),
+    );
+    mock.expect(-100, "blocked at layer 2");
+    let prompts = mock.state().prompts.clone();
+    let told = prompts.last().unwrap().to_string();
+    assert!(
+        told.contains("no, use a mask") && !told.contains("not mine"),
+        "{told}"
+    );
+    assert_eq!(prompts.len(), 2, "the reply is no turn of its own");
+    assert!(!daemon.world.path("ws/lines").exists());
+}
+
+#[test]
+fn an_offer_says_what_it_covers_and_ends_with_a_stop() {
+    let daemon = Daemon::started(OWNER_ONLY);
+    let mock = &daemon.mock;
+    mock.write(OWNER, &write_call("first"));
+    mock.press(OWNER, &mock.expect(OWNER, "Offer 1: "), FIRST_OFFER);
+    mock.expect_call("editMessageReplyMarkup", "Approved with offer 1");
+    mock.write(OWNER, &format!("{} Twice.", write_call("second")));
+    mock.expect(OWNER, "Twice.");
+    assert_eq!(daemon.world.read("ws/new.txt"), "second");
+
+    for verb in ["stop", "resume"] {
+        assert_eq!(daemon.world.tollgate(&[verb]).status, Some(0));
+    }
+    mock.write(OWNER, &write_call("third"));
+    assert!(mock.expect(OWNER, "+third").text.contains("needs approval"));
 }

@@ -107,13 +107,32 @@ impl Mock {
     }
 
     pub fn press(&self, user: i64, question: &Message, button: usize) {
-        let data = &question.body["reply_markup"]["inline_keyboard"][0][button]["callback_data"];
+        let rows = question.body["reply_markup"]["inline_keyboard"]
+            .as_array()
+            .unwrap();
+        let mut buttons = rows.iter().flat_map(|row| row.as_array().unwrap());
+        let data = &buttons.nth(button).unwrap()["callback_data"];
         let from = json!({ "id": user, "is_bot": false });
         let message = message(1234, question.chat, &question.text);
         self.update(
             "callback_query",
             json!({ "id": user.to_string(), "from": from, "message": message, "data": data }),
         );
+    }
+
+    /// A user replies to one of the bot's messages.
+    pub fn reply(&self, user: i64, to: &Message, text: &str) {
+        let place = self
+            .state()
+            .messages
+            .iter()
+            .position(|other| other.at == to.at);
+        let mut quoted = message(1234, to.chat, &to.text);
+        quoted["message_id"] = (place.unwrap() + 1).into();
+        quoted["reply_markup"] = to.body["reply_markup"].clone();
+        let mut reply = message(user, to.chat, text);
+        reply["reply_to_message"] = quoted;
+        self.update("message", reply);
     }
 
     pub fn until_acknowledged(&self) {

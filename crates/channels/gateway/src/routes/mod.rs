@@ -5,6 +5,7 @@
 
 mod body;
 mod chat;
+mod commands;
 mod console;
 mod controls;
 mod events;
@@ -40,6 +41,7 @@ pub(crate) fn router(app: Arc<App>) -> Router {
         .route("/v1/chat/completions", post(chat::complete))
         .route("/console/state", get(console::state))
         .route("/console/say", post(console::say))
+        .route("/console/command", post(console::command))
         .route("/console/new", post(console::new_chat))
         .route_layer(from_fn(limit_connections));
     let webhooks = Router::new()

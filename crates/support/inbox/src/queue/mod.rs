@@ -76,7 +76,7 @@ impl Queue {
             Database::new(
                 state.join("inbox.db"),
                 "the inbox",
-                &[include_str!("schema-1.sql")],
+                &[include_str!("schema-1.sql"), include_str!("schema-2.sql")],
             )
             .durable(),
         )

@@ -174,3 +174,19 @@ fn events_of_version_1_keep_the_history_that_their_client_sent() {
     let greeting = Message::User(vec![Block::text("Hello.", Source::Outside)]);
     assert_eq!(transcript, [greeting, Message::assistant("Hi.", None)]);
 }
+
+#[test]
+fn a_command_in_a_file_of_version_2_is_still_one_and_holds_off_a_second_undo() {
+    let (queue, folder) = queue();
+    let fixture = include_bytes!("../../tests/fixtures/inbox-2.db");
+    std::fs::write(folder.path().join("inbox.db"), fixture).unwrap();
+    let mut second = event("a", "again");
+    second.command = Some(crate::Command::Undo);
+    assert_eq!(queue.push(&second, 9, 0), Err(Refusal::Repeated));
+    let first = queue.start(9).unwrap().unwrap();
+    assert_eq!(first.command, second.command);
+    assert_eq!(queue.recover(|_| false), Ok(1));
+    let reply = queue.entry(first.key()).unwrap().unwrap().reply.unwrap();
+    assert!(reply.answer.starts_with("This undo was interrupted"));
+    assert_eq!(queue.push(&second, 9, 0), Ok(Accepted::New));
+}

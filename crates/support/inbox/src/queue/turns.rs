@@ -6,10 +6,12 @@ use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
 use tollgate_kernel::Error;
 
 use super::{Queue, columns, parts};
-use crate::{Event, Json, Key, Reply};
+use crate::{Command, Event, Json, Key, Reply};
 
 const INTERRUPTED: &str = "This turn was interrupted by a restart, and was not run again. \
     Check what it did before you repeat it.";
+const UNDO_INTERRUPTED: &str = "This undo was interrupted by a restart, and may have done only a \
+    part. /diff shows what another /undo would take back.";
 
 /// An event that may be acknowledged.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -25,7 +27,7 @@ pub enum Accepted {
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Refusal {
-    /// Layer 1 does not admit the sender.
+    /// Layer 1 does not admit the sender, or the sender may not give this command.
     Denied(Error),
     /// The stop switch is on.
     Stopped(Error),
@@ -33,6 +35,8 @@ pub enum Refusal {
     Full(Error),
     /// It is exclusive, and its conversation has an unfinished event.
     Overlap,
+    /// It is an undo, and its conversation has another that has not ended.
+    Repeated,
     /// The inbox could not be written.
     Failed(Error),
 }
@@ -45,6 +49,7 @@ impl fmt::Display for Refusal {
             | Self::Full(error)
             | Self::Failed(error) => error.fmt(out),
             Self::Overlap => out.write_str("the run before it has not ended"),
+            Self::Repeated => out.write_str("an undo is waiting already; see what it does first"),
         }
     }
 }
@@ -187,9 +192,12 @@ impl Queue {
             let footer = progress
                 .clone()
                 .unwrap_or_else(|| vec!["No tool ran in this turn.".into()]);
-            let reply = event.headed(Reply {
-                footer,
-                ..Reply::failure(INTERRUPTED)
+            let reply = event.headed(match event.command {
+                Some(Command::Undo) => Reply::failure(UNDO_INTERRUPTED),
+                _ => Reply {
+                    footer,
+                    ..Reply::failure(INTERRUPTED)
+                },
             });
             self.finish(event.key(), &reply, has_outlet(event.key()))?;
         }
@@ -202,6 +210,13 @@ fn refusal(db: &Connection, event: &Event, limit: u32) -> rusqlite::Result<Optio
     let sql = "SELECT 1 FROM events WHERE state IN ('queued', 'running') AND conversation = ?";
     if event.exclusive && db.prepare_cached(sql)?.exists([&event.conversation])? {
         return Ok(Some(Refusal::Overlap));
+    }
+    // An undo that is sent twice in haste would take back two turns.
+    let sql = "SELECT 1 FROM events
+        WHERE state IN ('queued', 'running') AND conversation = ? AND command = ?";
+    let undo = [&event.conversation, Command::Undo.name()];
+    if event.command == Some(Command::Undo) && db.prepare_cached(sql)?.exists(undo)? {
+        return Ok(Some(Refusal::Repeated));
     }
     // By channel, so that replies which cannot leave by one do not shut the sender out of the
     // others.
@@ -224,8 +239,8 @@ fn refusal(db: &Connection, event: &Event, limit: u32) -> rusqlite::Result<Optio
 fn insert(db: &Connection, event: &Event, now: i64) -> rusqlite::Result<()> {
     let sql = "INSERT INTO events (
             channel, chat, id, conversation, sender, exclusive, disposable, time, text, state,
-            event, due
-        ) VALUES (?, ?, ?, ?, ?, ?, ?, ?, substr(?, 1, 4000), 'queued', ?, ?)";
+            event, due, command
+        ) VALUES (?, ?, ?, ?, ?, ?, ?, ?, substr(?, 1, 4000), 'queued', ?, ?, ?)";
     let [channel, chat, id] = columns(event.key());
     db.prepare_cached(sql)?.execute(params![
         channel,
@@ -238,7 +253,8 @@ fn insert(db: &Connection, event: &Event, now: i64) -> rusqlite::Result<()> {
         now,
         event.text,
         Json(event),
-        parts::due(event, now)
+        parts::due(event, now),
+        event.command.map(Command::name)
     ])?;
     Ok(())
 }

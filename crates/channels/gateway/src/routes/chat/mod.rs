@@ -19,7 +19,9 @@ use request::{Chat, Request};
 use response::{Completion, MODEL};
 use serde_json::{Value, json};
 
-use tollgate_inbox::{Accepted, Event, HistoryMessage, Inbox, Key, Reply, Route, random_id};
+use tollgate_inbox::{
+    Accepted, Command, Event, HistoryMessage, Inbox, Key, Reply, Route, random_id,
+};
 use tollgate_kernel::Sender;
 
 use crate::app::App;
@@ -127,6 +129,9 @@ impl Turn {
         };
 
         let mut event = Event::new(key.clone(), sender, chat.prompt);
+        // A chat client would send a diff back as the model's own words, so it gets only these.
+        event.command = Command::in_message(&event.text)
+            .filter(|command| matches!(command, Command::Continue | Command::Compact));
         event.history = chat.history;
         event.instructions = chat.instructions;
         event.conversation = conversation.clone();
@@ -157,7 +162,7 @@ impl Turn {
             }
         };
         self.on_drop.0 = None;
-        if reply.failed {
+        if reply.failed && !reply.paused {
             return Err(ApiError::new(
                 StatusCode::BAD_GATEWAY,
                 format!("{}\n{}", reply.answer, reply.footer.join("\n")),

@@ -1,14 +1,14 @@
 // @ts-check
 // Text reaches the page only through `element`, as text nodes. The page's policy forbids every way to parse markup.
 
-/** @typedef {{answer: string, footer: string[], failed: boolean}} Reply */
+/** @typedef {{answer: string, footer: string[], failed: boolean, paused?: boolean, diff?: string}} Reply */
 /** @typedef {{id: string, text: string, state: string, reply: ?Reply}} Turn */
 /** @typedef {{id: string, sender: string, tool: string, preview: string, expires: number,
  *             reasons: {layer: number, reason: string}[], offers: string[]}} Question */
 /** @typedef {{time: number, sender: string, title: string, status: string, layer: ?number, error: ?string,
  *             approved_by: ?string, receipt: ?string}} Call */
 /** @typedef {{version: string, you: string, signed_in: boolean, approver: boolean, stopped: boolean,
- *             turns: Turn[], approvals: Question[], calls: Call[]}} State */
+ *             may_diff: boolean, may_undo: boolean, turns: Turn[], approvals: Question[], calls: Call[]}} State */
 
 const LAYERS = ["access", "autonomy", "workspace", "shell policy", "sandbox", "receipts"];
 /** A button that has only just appeared, or moved, was not what the finger was aiming at. */
@@ -18,6 +18,8 @@ const SETTLE_MS = 600;
 let following = 0;
 /** The message being sent keeps its id, so that sending it again after a lost reply is no second task. */
 let draft = { id: 0, text: "" };
+/** The id of the newest turn on the page. A command names it, so that it acts only on what was seen. */
+let newest = "";
 
 /** @type {(id: string) => HTMLInputElement} */
 const $ = (id) => /** @type {HTMLInputElement} */ (document.getElementById(id));
@@ -95,8 +97,8 @@ function drawTurn({ text, state, reply }) {
   const said = element("p", "said", text);
   if (!reply) return element("div", "turn", said, element("p", "dim", state === "queued" ? "Waiting…" : "Working…"));
   const lines = reply.footer.map((line) => element("p", /^(UNVERIFIED|failed|blocked|outcome)/.test(line) ? "bad" : "", line));
-  const answer = element("p", reply.failed ? "answer bad" : "answer", reply.answer);
-  return element("div", "turn", said, answer, element("div", "footer", ...lines));
+  const answer = element("p", reply.paused ? "answer warn" : reply.failed ? "answer bad" : "answer", reply.answer);
+  return element("div", "turn", said, answer, reply.diff ? drawDiff(reply.diff) : null, element("div", "footer", ...lines));
 }
 
 /** @type {(text: string) => HTMLElement} */
@@ -175,6 +177,19 @@ function drawSwitch({ stopped, approver }) {
 }
 
 /** @type {(state: State) => void} */
+function drawCommands({ turns, stopped, may_diff, may_undo }) {
+  const last = turns.at(-1);
+  const lastOfModel = turns.findLast(({ reply }) => reply?.footer.length);
+  const isOffered = Boolean(last?.reply) && !stopped;
+  if (isOffered && ($("commands").hidden || last?.id !== newest)) settle($("commands"));
+  newest = last?.id ?? "";
+  $("commands").hidden = !isOffered;
+  $("continue").hidden = !lastOfModel?.reply?.paused;
+  $("diff").hidden = !may_diff;
+  $("undo").hidden = !may_undo;
+}
+
+/** @type {(state: State) => void} */
 function draw(state) {
   $("main").hidden = false;
   $("leave").hidden = !state.signed_in;
@@ -185,6 +200,7 @@ function draw(state) {
   document.title = state.approvals.length ? `(${state.approvals.length}) Tollgate` : "Tollgate";
   const turns = $("turns");
   const atEnd = turns.scrollHeight - turns.scrollTop - turns.clientHeight < 80;
+  drawCommands(state);
   fill($("calls"), state.calls, drawCall);
   fill(turns, state.turns, drawTurn);
   if (fill($("approvals"), state.approvals, drawQuestion)) settle($("approvals"));
@@ -261,6 +277,9 @@ $("leave").onclick = () => {
 addEventListener("storage", (event) => event.key === "signed-out" && location.reload());
 $("enter").onclick = () => askToSignIn("");
 $("new").onclick = () => post("console/new");
+for (const command of ["continue", "diff", "undo", "compact"]) {
+  $(command).onclick = () => post("console/command", { command, after: newest });
+}
 $("stop").onclick = () => post("v1/stop");
 $("resume").onclick = () => post("v1/resume");
 $("show-chat").onclick = () => ($("main").dataset.tab = "chat");

@@ -4,18 +4,20 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::extract::{Query, State};
+use axum::http::StatusCode;
 use axum::http::header::{CONTENT_TYPE, HeaderName};
 use axum::{Extension, Json};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tollgate_inbox::{CONSOLE, Entry, Event, Inbox, Key, Route, random_id};
-use tollgate_kernel::{Error, Sender};
+use tollgate_inbox::{CONSOLE, Command, Entry, Event, Inbox, Key, Route, random_id};
+use tollgate_kernel::{Error, Sender, digest};
 use tollgate_text::{visible, visible_line};
 
 use crate::app::App;
 use crate::auth::Proof;
 use crate::error::ApiError;
 use crate::routes::body::Text;
+use crate::routes::commands::set_command;
 use crate::routes::questions::questions;
 
 type Asset = ([(HeaderName, &'static str); 1], &'static str);
@@ -59,13 +61,16 @@ pub(crate) async fn state(
         let you = person.identity();
         let signed_in = proof == Proof::Credential;
         let approver = signed_in && inbox.check_approver(&person).is_ok();
+        let may_diff = signed_in && inbox.has_checkpoints();
         Ok(Json(json!({
             "version": version,
             "you": you,
             "signed_in": signed_in,
             "approver": approver,
+            "may_diff": may_diff,
+            "may_undo": may_diff && inbox.check_undoer(&person).is_ok(),
             "stopped": inbox.is_stopped(),
-            "turns": turns(inbox, &person)?,
+            "turns": turns(inbox, &person, signed_in)?,
             "approvals": questions(inbox, &person, proof)?,
             "calls": calls.of((!approver).then_some(you.as_str())),
         })))
@@ -76,6 +81,7 @@ pub(crate) async fn state(
 pub(crate) async fn say(
     State(app): State<Arc<App>>,
     Extension(person): Extension<Sender>,
+    Extension(proof): Extension<Proof>,
     body: Text,
 ) -> Result<Json<Value>, ApiError> {
     #[derive(Deserialize)]
@@ -85,14 +91,44 @@ pub(crate) async fn say(
     }
     let Body { id, text } = body.json(r#"{"id":1,"text":"…"}"#)?;
     app.with_inbox(move |inbox| {
-        let conversation = conversation(inbox, &person)?;
-        let mut event = Event::new(
-            Key::new(Route::new(CONSOLE, person.identity()), id.to_string()),
-            person,
-            text,
-        );
-        event.conversation = conversation;
-        event.disposable = true;
+        let mut event = event(inbox, person, id.to_string(), text)?;
+        if let Some(command) = Command::in_message(&event.text) {
+            set_command(&mut event, command, proof)?;
+        }
+        inbox.submit(&event)?;
+        Ok(Json(json!({})))
+    })
+    .await
+}
+
+/// A button's command. Its id follows from the newest turn that the page shows, so a second click,
+/// on any device, is a duplicate.
+pub(crate) async fn command(
+    State(app): State<Arc<App>>,
+    Extension(person): Extension<Sender>,
+    Extension(proof): Extension<Proof>,
+    body: Text,
+) -> Result<Json<Value>, ApiError> {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Body {
+        command: Command,
+        after: String,
+    }
+    let Body { command, after } = body.json(r#"{"command":"diff","after":"1"}"#)?;
+    app.with_inbox(move |inbox| {
+        let name = command.name();
+        let id = format!("{name}-{:.32}", digest(&after));
+        let mut event = event(inbox, person, id, format!("/{name}"))?;
+        set_command(&mut event, command, proof)?;
+        let newest = inbox.queue().last(&event.conversation)?;
+        let is_repeated = inbox.queue().entry(event.key())?.is_some();
+        if !is_repeated && newest.is_none_or(|newest| newest.id != after) {
+            return Err(ApiError::new(
+                StatusCode::CONFLICT,
+                "the chat has moved on, so nothing was done; look at it, and press again",
+            ));
+        }
         inbox.submit(&event)?;
         Ok(Json(json!({})))
     })
@@ -109,16 +145,33 @@ pub(crate) async fn new_chat(
     Ok(Json(json!({})))
 }
 
+fn event(inbox: &Inbox, person: Sender, id: String, text: String) -> Result<Event, Error> {
+    let conversation = conversation(inbox, &person)?;
+    let key = Key::new(Route::new(CONSOLE, person.identity()), id);
+    let mut event = Event::new(key, person, text);
+    event.conversation = conversation;
+    event.disposable = true;
+    Ok(event)
+}
+
 /// The latest turns of this person's chat, oldest first, with hidden characters spelled out.
-fn turns(inbox: &Inbox, person: &Sender) -> Result<Vec<Entry>, Error> {
+fn turns(inbox: &Inbox, person: &Sender, signed_in: bool) -> Result<Vec<Entry>, Error> {
     let mut turns = inbox
         .queue()
         .recent(&conversation(inbox, person)?, MAX_TURNS_SHOWN)?;
-    turns.reverse();
+    // The page fetches all of this again at each call, so it gets one diff, and no list of calls.
+    let mut has_room_for_diff = signed_in;
     for reply in turns.iter_mut().filter_map(|turn| turn.reply.as_mut()) {
         reply.answer = visible(&reply.answer.replace("\r\n", "\n"));
         reply.footer = reply.footer.iter().map(|line| visible_line(line)).collect();
+        reply.calls.clear();
+        let diff = reply
+            .diff
+            .take()
+            .filter(|_| std::mem::take(&mut has_room_for_diff));
+        reply.diff = diff.map(|diff| visible(&diff));
     }
+    turns.reverse();
     Ok(turns)
 }
 

@@ -1,0 +1,58 @@
+//! Joins the checkpoints to the inbox, for `/diff` and `/undo` in a conversation of `serve`.
+#![cfg(all(feature = "serve", feature = "undo"))]
+
+use std::sync::Arc;
+
+use tollgate_inbox::{Diff, Service, Undone};
+use tollgate_kernel::{Cancel, Error, Sender};
+use tollgate_undo::{Checkpoint, Checkpoints, Undo, Which};
+
+use crate::runtime::Runtime;
+
+/// How far back a conversation's checkpoints are searched. Each undo adds one of its own.
+const MAX_SEARCHED: usize = 200;
+
+pub(super) fn join(runtime: &Runtime, service: &mut Service) -> Result<(), Error> {
+    if runtime.sections().undo.enabled {
+        service.checkpoints(ChatChanges(runtime.checkpoints()?));
+    }
+    Ok(())
+}
+
+struct ChatChanges(Arc<Checkpoints>);
+
+impl ChatChanges {
+    /// Both commands go by this, so that a diff shows what an undo would take back.
+    fn last(&self, session: &str) -> Result<Option<Checkpoint>, Error> {
+        let mut newest_first = self.0.list(Some(session), MAX_SEARCHED)?.into_iter();
+        Ok(newest_first.find(|checkpoint| checkpoint.undoes.is_none() && !checkpoint.undone))
+    }
+}
+
+impl tollgate_inbox::Checkpoints for ChatChanges {
+    fn diff(&self, session: &str, max_bytes: usize) -> Result<Option<Diff>, Error> {
+        let Some(checkpoint) = self.last(session)? else {
+            return Ok(None);
+        };
+        let id = &checkpoint.id;
+        let files = checkpoint.lines().join("\n");
+        Ok(Some(Diff {
+            summary: format!("What /undo would take back (tollgate changes {id}):\n{files}"),
+            text: self.0.diff(Which::Id(id), max_bytes)?,
+        }))
+    }
+
+    fn undo(&self, session: &str, by: &Sender, cancel: &Cancel) -> Result<Option<Undone>, Error> {
+        let Some(checkpoint) = self.last(session)? else {
+            return Ok(None);
+        };
+        let id = &checkpoint.id;
+        let undone = self.0.undo(&Undo::new(Which::Id(id), by), cancel)?;
+        let complete = undone.left_alone.is_empty();
+        let mut summary = undone.to_string();
+        if !complete {
+            summary += &format!("\nThe operator can restore the rest: tollgate undo {id} --force");
+        }
+        Ok(Some(Undone { summary, complete }))
+    }
+}
