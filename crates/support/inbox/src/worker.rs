@@ -92,12 +92,16 @@ fn carry_out(inbox: &Inbox, event: &Event, shutdown: &Cancel) -> Result<Done, Er
     let stale_since = event.stale_since(arrived, inbox.started);
     let _stale = stale_since.map(|sent| inbox.stale_guard.begin(&session, sent));
     let channel = TurnChannel::new(inbox, event, &session);
-    let mut turn = |message| Done::Turn(agent.turn_with(&mut session, message, &channel, &cancel));
+    let turn = |session, message| Done::Turn(agent.turn_with(session, message, &channel, &cancel));
     match event.command {
-        None => Ok(turn(event.message())),
-        Some(Command::Continue) => Ok(turn(Vec::new())),
+        None => Ok(turn(&mut session, event.message())),
+        Some(Command::Continue) if is_unfinished(&session) => Ok(turn(&mut session, Vec::new())),
+        Some(Command::Continue) => Ok(Done::Command(Reply::notice(
+            "There is nothing to continue: no turn of this conversation is paused.",
+        ))),
         Some(Command::Compact) => {
-            compact(&agent, &mut session, &channel, &cancel).map(Done::Command)
+            let done = tollgate_context::compact(&agent, &mut session, &channel, &cancel)?;
+            Ok(Done::Command(Reply::notice(done)))
         }
         Some(Command::Diff) => inbox.diff(&session).map(Done::Command),
         Some(Command::Undo) if stale_since.is_some() => Err(Error::new(
@@ -105,6 +109,12 @@ fn carry_out(inbox: &Inbox, event: &Event, shutdown: &Cancel) -> Result<Done, Er
         )),
         Some(Command::Undo) => inbox.undo(&session, &cancel).map(Done::Command),
     }
+}
+
+/// Whether the last turn ended before the model had given its answer.
+fn is_unfinished(session: &Session) -> bool {
+    let last = session.transcript.last();
+    last.is_some_and(|last| matches!(last, Message::Notice(_)) || !last.exchanges().is_empty())
 }
 
 fn turn_reply(inbox: &Inbox, event: &Event, report: &Report, shutdown: &Cancel) -> Reply {

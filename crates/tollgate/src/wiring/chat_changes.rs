@@ -13,7 +13,7 @@ use crate::runtime::Runtime;
 const MAX_SEARCHED: usize = 200;
 
 pub(super) fn join(runtime: &Runtime, service: &mut Service) -> Result<(), Error> {
-    if runtime.sections().undo.enabled {
+    if runtime.sections().undo.enabled != Some(false) {
         service.checkpoints(ChatChanges(runtime.checkpoints()?));
     }
     Ok(())

@@ -43,7 +43,8 @@ impl Proof {
     /// Guards what lets a call run that otherwise would not: an answer to a question, and the end
     /// of a stop.
     pub(crate) fn require_credential(self) -> Result<(), ApiError> {
-        let refusal = "approving and resuming need a token even with gateway.auth = \"none\"; \
+        let refusal = "approving, resuming, diff and undo need a token even with \
+            gateway.auth = \"none\"; \
             send it as `Authorization: Bearer TOKEN` (`tollgate doctor` says where it is)";
         if self == Self::Credential {
             Ok(())
