@@ -66,13 +66,20 @@ impl From<&Report> for Reply {
             }
             reply
         };
+        let answer = match &report.error {
+            // Only the worker knows whether the session is kept, and so whether it can go on.
+            Some(limit) if tollgate_report::is_paused(report) => {
+                format!("The turn stopped without an answer: {limit}")
+            }
+            _ => tollgate_report::answer(report),
+        };
         let earlier_calls = report.calls.len().saturating_sub(MAX_CALLS);
         let calls = report.calls.iter().skip(earlier_calls);
         Self {
             heading: None,
             paused: false,
             diff: None,
-            answer: tollgate_report::answer(report),
+            answer,
             footer: call_list::shorten(tollgate_report::footer(report), &report.calls),
             failed: report.error.is_some(),
             calls: calls.map(without_output).collect(),

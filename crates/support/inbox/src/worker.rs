@@ -127,7 +127,7 @@ fn turn_reply(inbox: &Inbox, event: &Event, report: &Report, shutdown: &Cancel) 
             }
         }
         // A fresh session is not stored, so nothing can go on with it.
-        Some(limit @ (Error::StepLimit(_) | Error::TokenLimit(_))) if !event.fresh => {
+        Some(limit) if tollgate_report::is_paused(report) && !event.fresh => {
             reply.paused = true;
             reply.answer =
                 format!("The turn is paused: {limit}. Its work is kept; /continue goes on.");
