@@ -23,7 +23,8 @@ mod rules;
 use common::World;
 use serde_json::{Value, json};
 
-const FULL: &str = "autonomy.level = 'full'\n";
+/// Layer 2 passes every line, and layer 4 asks all of its questions.
+const UNASKED: &str = "autonomy.medium_risk = 'allow'\n";
 
 fn world(config: &str) -> World {
     let world = World::new(config);

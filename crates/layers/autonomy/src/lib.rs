@@ -1,33 +1,30 @@
 //! Layer 2: how much the agent may do without asking.
 
+mod level;
 mod rules;
 
 use std::num::NonZeroU64;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Deserialize;
+use tollgate_coverage::{Coverage, explain};
 use tollgate_kernel::{Effect, Error, Kind, Layer, Reason, Request, Risk, Verdict};
 
-/// The `[autonomy]` section, which is also the layer.
+pub use crate::level::Level;
+
+/// The `[autonomy]` section, which is also a layer for which no call can be undone.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Autonomy {
-    level: Level,
+    /// How much runs unasked.
+    pub level: Level,
     medium_risk: MediumRisk,
     high_risk: HighRisk,
     /// Where questions go. Unset, to the channel that the request came from.
     pub approver_channel: Option<String>,
     approval_timeout_secs: Option<NonZeroU64>,
-}
-
-#[derive(Debug, Clone, Copy, Default, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Level {
-    Readonly,
-    #[default]
-    Supervised,
-    Full,
 }
 
 #[derive(Debug, Clone, Copy, Default, Deserialize)]
@@ -51,6 +48,24 @@ impl Autonomy {
     /// How long a question waits for its answer.
     pub fn approval_timeout(&self) -> Duration {
         Duration::from_secs(self.approval_timeout_secs.map_or(300, NonZeroU64::get))
+    }
+
+    /// The layer, knowing which calls can be undone.
+    pub fn with_coverage(self, coverage: Arc<dyn Coverage>) -> impl Layer {
+        WithCoverage {
+            settings: self,
+            coverage,
+        }
+    }
+
+    /// Whether a call that can be undone is to run unasked.
+    pub fn runs_what_is_covered(&self) -> bool {
+        matches!(self.level, Level::Auto | Level::Full)
+    }
+
+    /// Whether this layer tells the person why a change is not covered, so that no other need.
+    pub fn explains_gaps(&self) -> bool {
+        self.level == Level::Auto && !matches!(self.medium_risk, MediumRisk::Allow)
     }
 
     fn judge_supervised(&self, request: &Request<'_>) -> Option<Reason> {
@@ -77,10 +92,36 @@ impl Layer for Autonomy {
     fn judge(&self, request: &Request<'_>) -> Result<Verdict, Error> {
         let objection = match self.level {
             Level::Readonly => judge_readonly(request),
-            Level::Supervised => self.judge_supervised(request),
+            Level::Supervised | Level::Auto => self.judge_supervised(request),
             Level::Full => None,
         };
         Ok(objection.into_iter().collect())
+    }
+}
+
+struct WithCoverage {
+    settings: Autonomy,
+    coverage: Arc<dyn Coverage>,
+}
+
+impl Layer for WithCoverage {
+    fn number(&self) -> u8 {
+        self.settings.number()
+    }
+
+    fn judge(&self, request: &Request<'_>) -> Result<Verdict, Error> {
+        if self.settings.level != Level::Auto {
+            return self.settings.judge(request);
+        }
+        let Some(mut objection) = self.settings.judge_supervised(request) else {
+            return Ok(Verdict::Pass);
+        };
+        let gaps = self.coverage.gaps(request.effects, request.cancel);
+        if gaps.is_empty() {
+            return Ok(Verdict::Pass);
+        }
+        explain(&mut objection.message, &gaps);
+        Ok(Verdict::Because(vec![objection]))
     }
 }
 

@@ -16,20 +16,20 @@ pub(crate) fn readonly_change(tool: &str) -> Reason {
     Reason::block("autonomy.readonly_change", tool, message).with_setting("autonomy.level")
 }
 
-/// At the level `supervised`, the call has medium risk.
+/// At `supervised`, or at `auto` if it is not covered, the call has medium risk.
 pub(crate) fn medium_risk(tool: &str, blocks: bool) -> Reason {
     let message = format!("this {tool} call is medium risk");
     let reason = Reason::ask("autonomy.medium_risk", tool, message);
     governed_by("autonomy.medium_risk", blocks, reason)
 }
 
-/// At the level `supervised`, the call has high risk.
+/// At `supervised`, or at `auto` if it is not covered, the call has high risk.
 pub(crate) fn high_risk(tool: &str, blocks: bool) -> Reason {
     let reason = Reason::ask("autonomy.high_risk", tool, format!("{tool:?} is high risk"));
     governed_by("autonomy.high_risk", blocks, reason)
 }
 
-/// At the level `supervised`, no toolset owns the tool, so the call counts as high risk.
+/// At `supervised` or `auto`, no toolset owns the tool, so the call counts as high risk.
 pub(crate) fn unknown_tool(tool: &str, blocks: bool) -> Reason {
     let message = format!("{tool:?} is not a known tool, so it counts as high risk");
     let reason = Reason::ask("autonomy.unknown_tool", tool, message);

@@ -13,6 +13,7 @@ mod live;
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "unsupported.rs")]
 mod os;
+mod reach;
 mod rules;
 
 mod scratch;

@@ -7,6 +7,7 @@ mod settings;
 
 use std::sync::Arc;
 
+use tollgate_coverage::{Coverage, explain};
 use tollgate_kernel::{Error, Kind, Layer, Reason, Request, Verdict};
 use tollgate_paths::Rules;
 use tollgate_shell_syntax::{Analysis, COMMAND, Command, is_everyday};
@@ -16,7 +17,7 @@ use crate::rules::Objection;
 pub use crate::settings::Settings;
 use crate::settings::Unlisted;
 
-/// More would bury the question. An approval still covers only the exact line.
+/// More would bury the question. Standing approvals give no rule to a line that could have more.
 const MAX_OBJECTIONS: usize = 5;
 
 /// The layer.
@@ -27,6 +28,9 @@ pub struct ShellPolicy {
     forbidden: Vec<Entry>,
     settings: Settings,
     path_rules: Arc<Rules>,
+    /// If set, a line that can be undone is not asked about for being unlisted.
+    coverage: Option<Arc<dyn Coverage>>,
+    explains_gaps: bool,
 }
 
 impl ShellPolicy {
@@ -41,10 +45,23 @@ impl ShellPolicy {
             forbidden: settings.forbidden()?,
             settings: settings.clone(),
             path_rules,
+            coverage: None,
+            explains_gaps: false,
         })
     }
 
-    fn judge_line(&self, line: &Analysis) -> Result<Vec<Reason>, Error> {
+    /// The same, but it does not ask about an unlisted command in a call that can be undone. With
+    /// `explains_gaps`, its question about any other says why that cannot.
+    #[must_use]
+    pub fn passing_covered(self, coverage: Arc<dyn Coverage>, explains_gaps: bool) -> Self {
+        Self {
+            coverage: Some(coverage),
+            explains_gaps,
+            ..self
+        }
+    }
+
+    fn judge_line(&self, line: &Analysis, request: &Request<'_>) -> Result<Vec<Reason>, Error> {
         if let Some(limit) = line.over_limit {
             return Err(rules::over_limit(limit).into());
         }
@@ -52,11 +69,25 @@ impl ShellPolicy {
         let path_question = paths::judge(line, &self.path_rules)?;
         let mut reasons = match self.settings.unlisted_commands {
             Unlisted::Allow => Vec::new(),
-            Unlisted::Ask => rules::for_objections(&self.objections(line), false),
+            Unlisted::Ask => self.questions(line, request),
             Unlisted::Block => rules::for_objections(&self.objections(line), true),
         };
         reasons.extend(path_question);
         Ok(reasons)
+    }
+
+    fn questions(&self, line: &Analysis, request: &Request<'_>) -> Vec<Reason> {
+        let mut reasons = rules::for_objections(&self.objections(line), false);
+        if let (Some(coverage), Some(last)) = (&self.coverage, reasons.last_mut()) {
+            let gaps = coverage.gaps(request.effects, request.cancel);
+            if gaps.is_empty() {
+                return Vec::new();
+            }
+            if self.explains_gaps {
+                explain(&mut last.message, &gaps);
+            }
+        }
+        reasons
     }
 
     fn refuse_forbidden(&self, line: &Analysis) -> Result<(), Error> {
@@ -136,7 +167,7 @@ impl Layer for ShellPolicy {
         let mut reasons = Vec::new();
         for effect in request.effects_of(COMMAND) {
             let line = effect.detail().ok_or_else(rules::no_analysis)?;
-            reasons.extend(self.judge_line(line)?);
+            reasons.extend(self.judge_line(line, request)?);
         }
         Ok(Verdict::Because(reasons))
     }

@@ -6,6 +6,9 @@ use tollgate_shell_syntax::{Doubt, DoubtKind, Limit, excerpt};
 /// The line has a forbidden command. `can_lift` says that it is forbidden only by default.
 pub(crate) fn forbidden(entry: &str, can_lift: bool) -> Reason {
     let mut message = format!("\"{entry}\" is a forbidden command (shell.forbidden_commands)");
+    if entry == "rm" {
+        message += "; to delete a file or a folder, use the tool file_delete";
+    }
     if can_lift {
         message += "; shell.lift_forbidden takes a default away";
     }

@@ -1,6 +1,7 @@
 //! The commands. Each has a module whose arguments implement [`Command`], and an entry in the list
 //! below. A module that needs a feature names it at its top.
 
+mod approvals;
 mod audit;
 mod calls;
 mod completions;
@@ -59,6 +60,8 @@ commands! {
     /// List, show or forget what the agent has stored
     #[command(subcommand)]
     Memory(memory::Args) if "memory",
+    /// List the standing approvals, or revoke some
+    Approvals(approvals::Args) if "approvals",
     /// Verify or search the audit log
     #[command(subcommand)]
     Audit(audit::Args) if "audit",

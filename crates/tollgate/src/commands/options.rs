@@ -17,6 +17,10 @@ pub(super) struct Options {
     /// The folder that the agent works in [default: workspace.root, else the current folder]
     #[arg(long, global = true, value_name = "DIR")]
     workspace: Option<PathBuf>,
+    /// How much runs unasked: readonly, supervised, auto or full [default: autonomy.level]
+    #[cfg(feature = "autonomy")]
+    #[arg(long, global = true, value_name = "LEVEL")]
+    autonomy: Option<tollgate_autonomy::Level>,
     /// Print results as JSON
     #[arg(long, global = true)]
     pub(super) json: bool,
@@ -27,6 +31,10 @@ impl Options {
     pub(super) fn settings(&self) -> Result<Settings, Failure> {
         let mut settings = Settings::load(self.config.as_deref()).map_err(Failure::Usage)?;
         settings.workspace.clone_from(&self.workspace);
+        #[cfg(feature = "autonomy")]
+        if let Some(level) = self.autonomy {
+            settings.sections.autonomy.level = level;
+        }
         Ok(settings)
     }
 

@@ -67,6 +67,11 @@ fn conclude(person: &Person, state: &str, options: &Options) -> Result<(), Error
     let revoked =
         Queue::new(&places::state()?).revoke_approvals(&format!("{CHANNEL}:{}", person.id));
     show(person, state, options)?;
+    #[cfg(feature = "approvals")]
+    {
+        let user = format!("{CHANNEL}:{}", person.id);
+        wiring::approvals::store()?.revoke(|it| it.sender == user || it.by == user)?;
+    }
     revoked.map_err(|error| {
         Error::new(format!(
             "{error}; restart `tollgate serve` to end this user's approvals"

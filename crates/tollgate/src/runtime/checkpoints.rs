@@ -9,7 +9,6 @@ use tollgate_undo::Checkpoints;
 use super::Runtime;
 
 impl Runtime {
-    #[allow(dead_code, reason = "its users are not joined yet")]
     pub(crate) fn checkpoints(&self) -> Result<Arc<Checkpoints>, Error> {
         self.shared.checkpoints.get_or_make(|| Ok(Arc::default()))
     }

@@ -77,7 +77,7 @@ pub(crate) trait Component: Sync {
     }
 
     /// Its SQLite files, whether or not they have been made.
-    #[cfg(any(feature = "memory", feature = "sessions"))]
+    #[cfg(any(feature = "approvals", feature = "memory", feature = "sessions"))]
     fn stores(&self, runtime: &Runtime) -> Result<Vec<tollgate_store::Database>, Error> {
         Ok(Vec::new())
     }
@@ -89,6 +89,12 @@ pub(crate) trait Component: Sync {
         runtime: &Runtime,
     ) -> Result<Option<super::Listener>, crate::failure::Failure> {
         Ok(None)
+    }
+
+    /// Changes what it has installed, for an engine that `serve` will run.
+    #[cfg(feature = "serve")]
+    fn adapt_to_serve(&self, runtime: &Runtime, engine: &mut Engine) -> Result<(), Error> {
+        Ok(())
     }
 
     /// Adds its channel or task to `serve`.

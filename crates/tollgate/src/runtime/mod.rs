@@ -6,6 +6,7 @@ mod agent;
 mod approver;
 mod checkpoints;
 mod component;
+mod coverage;
 mod engine;
 mod finding;
 mod paths;

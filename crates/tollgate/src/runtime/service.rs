@@ -51,6 +51,9 @@ impl Runtime {
         let approver_channel = self.approver_channel()?;
         let stale_guard = StaleGuard::default();
         let mut engine = self.engine()?;
+        for component in self.components {
+            component.adapt_to_serve(self, &mut engine)?;
+        }
         engine.layers.push(Arc::new(stale_guard.clone()));
         for listener in &listeners {
             engine.journals.push(Arc::clone(&listener.journal));

@@ -11,9 +11,9 @@ pub(super) struct Autonomy;
 
 impl Component for Autonomy {
     fn install(&self, runtime: &Runtime, engine: &mut Engine) -> Result<(), Error> {
-        engine
-            .layers
-            .push(Arc::new(runtime.sections().autonomy.clone()));
+        let settings = runtime.sections().autonomy.clone();
+        let layer = settings.with_coverage(runtime.coverage()?);
+        engine.layers.push(Arc::new(layer));
         Ok(())
     }
 }

@@ -4,6 +4,7 @@
 mod access;
 mod actions;
 mod anthropic;
+pub(crate) mod approvals;
 pub(crate) mod audit;
 mod autonomy;
 mod chat_changes;

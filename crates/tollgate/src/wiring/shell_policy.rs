@@ -16,6 +16,13 @@ impl Component for ShellPolicy {
         let rules = Rules::clone(&*runtime.rules()?);
         let rules = Arc::new(runtime.with_sandbox_grants(rules)?);
         let layer = tollgate_shell_policy::ShellPolicy::new(&runtime.sections().shell, rules)?;
+        #[cfg(feature = "autonomy")]
+        let layer = match &runtime.sections().autonomy {
+            autonomy if autonomy.runs_what_is_covered() => {
+                layer.passing_covered(runtime.coverage()?, !autonomy.explains_gaps())
+            }
+            _ => layer,
+        };
         engine.layers.push(Arc::new(layer));
         Ok(())
     }

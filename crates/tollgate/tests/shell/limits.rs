@@ -1,12 +1,12 @@
 //! Lines that are too long or too deep, and lines that are nearly so.
 
-use crate::{FULL, ask, expect, world};
+use crate::{UNASKED, ask, expect, world};
 
 const OPEN: &str = "shell.unlisted_commands = 'allow'";
 
 #[test]
 fn a_line_may_have_100_kib() {
-    let world = world(&format!("{FULL}{OPEN}"));
+    let world = world(&format!("{UNASKED}{OPEN}"));
     let line = format!("echo {}", "a".repeat((100 << 10) - 5));
     expect(&world, &[&line], "allow", "");
     expect(&world, &[&(line + "a")], "block 4", "limit of 100 KiB");
@@ -14,7 +14,7 @@ fn a_line_may_have_100_kib() {
 
 #[test]
 fn a_line_may_be_nested_64_deep_in_any_way() {
-    let world = world(&format!("{FULL}{OPEN}"));
+    let world = world(&format!("{UNASKED}{OPEN}"));
     let mut deep = Vec::new();
     let mut too_deep = Vec::new();
     for (open, close) in [

@@ -1,6 +1,6 @@
 //! The cases in `lines.txt`.
 
-use crate::{FULL, expect, world};
+use crate::{UNASKED, expect, world};
 
 #[track_caller]
 fn section(name: &str, config: &str, verdict: &str, reason: &str) {
@@ -24,14 +24,14 @@ fn what_only_reads_passes_unasked() {
 #[test]
 fn an_everyday_change_is_medium_risk_and_layer_4_has_nothing_against_it() {
     section("changes", "", "ask 2", "medium risk");
-    section("changes", FULL, "allow", "");
+    section("changes", UNASKED, "allow", "");
 }
 
 #[test]
 fn what_is_unlisted_or_cannot_be_analysed_follows_unlisted_commands() {
     section(
         "unlisted",
-        FULL,
+        UNASKED,
         "ask 4",
         "shell.unlisted_commands = \"ask\"",
     );
@@ -43,7 +43,7 @@ fn what_is_unlisted_or_cannot_be_analysed_follows_unlisted_commands() {
     );
     section(
         "unlisted",
-        &format!("{FULL}shell.unlisted_commands = 'allow'"),
+        &format!("{UNASKED}shell.unlisted_commands = 'allow'"),
         "allow",
         "",
     );
@@ -53,7 +53,7 @@ fn what_is_unlisted_or_cannot_be_analysed_follows_unlisted_commands() {
 fn a_forbidden_command_is_found_wherever_it_stands() {
     section(
         "forbidden",
-        &format!("{FULL}shell.unlisted_commands = 'allow'"),
+        &format!("{UNASKED}shell.unlisted_commands = 'allow'"),
         "block 4",
         "shell.forbidden_commands",
     );
@@ -64,7 +64,7 @@ fn a_path_that_the_rules_refuse_is_found_wherever_it_stands() {
     section(
         "outside",
         &format!(
-            "{FULL}shell = {{ unlisted_commands = 'allow', \
+            "{UNASKED}shell = {{ unlisted_commands = 'allow', \
              lift_forbidden = ['rm', 'curl', 'wget', 'sudo'] }}"
         ),
         "block 4",

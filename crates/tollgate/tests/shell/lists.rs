@@ -1,11 +1,11 @@
 //! The settings of `[shell]`, and the path settings as a command meets them.
 
-use crate::{FULL, expect, world};
+use crate::{UNASKED, expect, world};
 
 #[test]
 fn a_forbidden_prefix_is_found_behind_options_and_wrappers() {
     let world = world(&format!(
-        "{FULL}shell.forbidden_commands = ['git push', 'npm publish', \
+        "{UNASKED}shell.forbidden_commands = ['git push', 'npm publish', \
          'git reset --hard', 'git clean -fd']"
     ));
     let blocked = [
@@ -40,7 +40,7 @@ fn a_forbidden_prefix_is_found_behind_options_and_wrappers() {
 fn forbidden_commands_add_to_the_defaults_and_one_is_lifted_by_name() {
     let with = |lists: &str| {
         world(&format!(
-            "{FULL}[shell]\nunlisted_commands = 'allow'\n{lists}"
+            "{UNASKED}[shell]\nunlisted_commands = 'allow'\n{lists}"
         ))
     };
     for lists in [
@@ -70,7 +70,7 @@ fn forbidden_commands_add_to_the_defaults_and_one_is_lifted_by_name() {
 #[test]
 fn an_allowed_prefix_allows_no_more_than_it_says() {
     let world = world(&format!(
-        "{FULL}shell.allowed_commands = ['git status', 'ls', './build.sh']"
+        "{UNASKED}shell.allowed_commands = ['git status', 'ls', './build.sh']"
     ));
     expect(
         &world,
@@ -99,7 +99,7 @@ fn an_allowed_prefix_allows_no_more_than_it_says() {
 #[test]
 fn also_allowed_adds_to_the_default_and_forbidden_still_wins() {
     let world = world(&format!(
-        "{FULL}shell.also_allowed = ['terraform plan', 'rm']"
+        "{UNASKED}shell.also_allowed = ['terraform plan', 'rm']"
     ));
     expect(&world, &["terraform plan | head"], "allow", "");
     expect(&world, &["terraform apply"], "ask 4", "\"terraform apply\"");
@@ -118,7 +118,7 @@ fn a_listed_program_that_is_no_known_reader_is_still_medium_risk() {
 
 #[test]
 fn a_refusal_says_what_would_work() {
-    let world = world(FULL);
+    let world = world(UNASKED);
     expect(
         &world,
         &["./run.sh"],
@@ -175,7 +175,7 @@ fn forbidden_paths_hold_when_the_workspace_is_no_boundary() {
 
 #[test]
 fn a_path_granted_for_reading_cannot_be_written() {
-    let world = world(&format!("{FULL}sandbox.read_paths = ['@ROOT@/outside']"));
+    let world = world(&format!("{UNASKED}sandbox.read_paths = ['@ROOT@/outside']"));
     expect(
         &world,
         &["cat ../outside/secret.txt", "cp ../outside/secret.txt ."],
@@ -194,7 +194,7 @@ fn a_path_granted_for_reading_cannot_be_written() {
 
 #[test]
 fn a_write_to_what_git_runs_is_asked_about_under_any_setting() {
-    let world = world(&format!("{FULL}shell.unlisted_commands = 'allow'"));
+    let world = world(&format!("{UNASKED}shell.unlisted_commands = 'allow'"));
     expect(
         &world,
         &[
@@ -227,7 +227,7 @@ fn a_write_to_what_git_runs_is_asked_about_under_any_setting() {
 #[test]
 fn a_forbidden_entry_covers_versioned_names_and_shortened_options() {
     let world = world(&format!(
-        "{FULL}shell.forbidden_commands = ['pip install', 'python3', 'git reset --hard', 'sha']"
+        "{UNASKED}shell.forbidden_commands = ['pip install', 'python3', 'git reset --hard', 'sha']"
     ));
     expect(
         &world,
@@ -245,7 +245,7 @@ fn a_forbidden_entry_covers_versioned_names_and_shortened_options() {
 
 #[test]
 fn a_link_from_the_workspace_to_a_system_program_can_be_looked_at() {
-    let world = world(FULL);
+    let world = world(UNASKED);
     std::os::unix::fs::symlink("/usr/bin/env", world.path("ws/python")).unwrap();
     expect(
         &world,

@@ -7,7 +7,7 @@ use serde_json::json;
 use tollgate_kernel::{Answer, Approver, Call, Cancel, Engine, Question, Sender, Session};
 
 use crate::common::World;
-use crate::{FULL, ask, expect, world};
+use crate::{UNASKED, ask, expect, world};
 
 fn allowing(entries: &str) -> World {
     world(&format!("shell.allowed_commands = [{entries}]"))
@@ -98,7 +98,7 @@ fn a_harmless_pattern_runs_and_a_wide_one_shows_no_forbidden_file() {
 #[test]
 fn a_url_is_no_path() {
     let world = world(&format!(
-        "{FULL}shell = {{ allowed_commands = ['curl'], lift_forbidden = ['curl'] }}"
+        "{UNASKED}shell = {{ allowed_commands = ['curl'], lift_forbidden = ['curl'] }}"
     ));
     expect(
         &world,
@@ -113,7 +113,7 @@ fn a_url_is_no_path() {
 
 #[test]
 fn the_most_permissive_settings_let_a_substitution_write() {
-    let world = world(&format!("{FULL}shell.unlisted_commands = 'allow'"));
+    let world = world(&format!("{UNASKED}shell.unlisted_commands = 'allow'"));
     output(&world, "echo \"$(date +%Y)\" > year.txt");
     assert!(world.read("ws/year.txt").trim().parse::<u32>().unwrap() > 2000);
     let refusal =
@@ -132,7 +132,7 @@ fn the_most_permissive_settings_let_a_substitution_write() {
 #[test]
 fn the_rest_of_a_chain_is_judged_before_any_of_it_runs() {
     let world = world(&format!(
-        "{FULL}shell.allowed_commands = ['git add', 'touch']"
+        "{UNASKED}shell.allowed_commands = ['git add', 'touch']"
     ));
     let chains = [
         "git add a.txt && git commit -m wip",

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::{FULL, ask, world};
+use crate::{UNASKED, ask, world};
 
 /// A line, its rule, and how the message starts.
 #[rustfmt::skip]
@@ -36,7 +36,7 @@ const CASES: &[(&str, &str, &str)] = &[
 ];
 
 fn check_cases() -> Vec<Value> {
-    let world = world(&format!("{FULL}shell.forbidden_commands = ['git push']"));
+    let world = world(&format!("{UNASKED}shell.forbidden_commands = ['git push']"));
     let lines: Vec<&str> = CASES.iter().map(|(line, ..)| *line).collect();
     let replies = ask(&world, "check", &lines);
     assert_eq!(replies.len(), CASES.len());
@@ -61,7 +61,7 @@ fn each_rule_has_its_wording() {
 #[test]
 fn several_objections_name_the_fix_and_the_setting_once() {
     for value in ["ask", "block"] {
-        let world = world(&format!("{FULL}shell.unlisted_commands = '{value}'"));
+        let world = world(&format!("{UNASKED}shell.unlisted_commands = '{value}'"));
         let reply = ask(&world, "check", &["./a | ./b | ./a | $c"]).remove(0);
         assert_eq!(reply["verdict"], value);
         assert_eq!(reply["setting"], "shell.unlisted_commands");
@@ -109,7 +109,7 @@ fn the_autonomy_rules_name_the_setting_that_governs_them() {
 #[test]
 fn the_rules_of_a_declared_action_name_its_section() {
     let world = world(&format!(
-        "{FULL}[actions.greet]\ndescription = 'Greet'\ncommand = ['echo', '{{name}}']\n\
+        "{UNASKED}[actions.greet]\ndescription = 'Greet'\ncommand = ['echo', '{{name}}']\n\
          params.name.choices = ['Ada']"
     ));
     for (args, rule, setting) in [
