@@ -24,5 +24,6 @@ mod unattended {
     mod rules;
     mod schedules;
     mod stale;
+    mod standing;
     mod stops;
 }

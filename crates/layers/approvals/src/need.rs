@@ -41,7 +41,7 @@ impl Need {
     pub(crate) fn of(plan: &Plan, question: &Question, gaps: Vec<Gap>, paths: &Rules) -> Self {
         let reasons: Option<_> = question.reasons.iter().map(key).collect();
         let rules = match reasons {
-            Some(_) if plan.risk < Risk::High => rules_for(plan, question, paths),
+            Some(_) if plan.risk < Risk::High => rules_for(plan, paths),
             _ => None,
         };
         Self {
@@ -87,15 +87,14 @@ fn key(reason: &Reason) -> Option<String> {
     }
 }
 
-fn rules_for(plan: &Plan, question: &Question, paths: &Rules) -> Option<Vec<Rule>> {
+fn rules_for(plan: &Plan, paths: &Rules) -> Option<Vec<Rule>> {
     let effects = plan.effects.iter().filter(|it| it.kind != Kind::CITATION);
     match Vec::from_iter(effects).as_slice() {
         [path] if path.kind == PATH && path.action == Action::Write => {
             Some(vec![edit_rule(path, paths)?])
         }
         [line, process] if line.kind == COMMAND && process.kind == Kind::PROCESS => {
-            // A preview that says more than the line names another folder to run it in.
-            command_rules(line, question.preview != line.target)
+            command_rules(&line.target)
         }
         _ => None,
     }
@@ -113,12 +112,14 @@ fn edit_rule(effect: &Effect, paths: &Rules) -> Option<Rule> {
     }
 }
 
-fn command_rules(effect: &Effect, mut is_elsewhere: bool) -> Option<Vec<Rule>> {
-    let commands = line::split(&effect.target)?;
-    if commands.len() > MAX_COMMANDS || !agrees(effect.detail()?, &commands) {
+/// A call that names a folder to run in has that in its line, as a `cd`.
+fn command_rules(text: &str) -> Option<Vec<Rule>> {
+    let commands = line::split(text)?;
+    if commands.len() > MAX_COMMANDS || !agrees(&Analysis::parse(text), &commands) {
         return None;
     }
     let mut rules = Vec::new();
+    let mut is_elsewhere = false;
     for line::Simple { words, piped } in &commands {
         match words.as_slice() {
             _ if *piped && command::is_filter(words) => {}

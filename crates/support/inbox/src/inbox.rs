@@ -9,7 +9,7 @@ use tollgate_sessions::Sessions;
 use tollgate_stop::Switch;
 use tollgate_sync::{Notifier, sleep};
 
-use crate::approvals::{Leases, Routing};
+use crate::approvals::{Leases, OnLeaseEnd, Routing};
 use crate::stops::Recorder;
 use crate::wakeup::Wakeup;
 use tollgate_sync::lock;
@@ -34,6 +34,7 @@ pub struct Inbox {
     pub(crate) report_chats: Vec<Route>,
     pub(crate) routing: Routing,
     pub(crate) leases: Leases,
+    pub(crate) on_lease_end: Option<OnLeaseEnd>,
     pub(crate) stale_guard: StaleGuard,
     /// When the service started, in milliseconds since 1970.
     pub(crate) started: i64,

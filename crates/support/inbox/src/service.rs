@@ -58,6 +58,7 @@ impl Service {
             report_chats: Vec::new(),
             routing: Routing::new(state),
             leases: Leases::default(),
+            on_lease_end: None,
             stale_guard: StaleGuard::default(),
             started: now(),
             outboxes: Default::default(),
@@ -119,6 +120,15 @@ impl Service {
     /// Says that this chat expects reports, so that it is told of a stop when no approver can be.
     pub fn report_chat(&mut self, chat: Route) {
         self.inbox.report_chats.push(chat);
+    }
+
+    /// Has `end` take away the approvals that are kept outside a session, whenever the session's
+    /// own are. It is given the session's id.
+    pub fn end_approvals_with(
+        &mut self,
+        end: impl Fn(&str) -> Result<(), Error> + Send + Sync + 'static,
+    ) {
+        self.inbox.on_lease_end = Some(Box::new(end));
     }
 
     /// Tells `guard`, which must be a layer of the engine, which turns are stale.

@@ -27,6 +27,15 @@ impl Component for Approvals {
         Ok(())
     }
 
+    #[cfg(feature = "serve")]
+    fn join(&self, _: &Runtime, service: &mut tollgate_inbox::Service) -> Result<(), Error> {
+        let store = store()?;
+        service.end_approvals_with(move |session| {
+            store.revoke(|it| it.session() == Some(session)).map(drop)
+        });
+        Ok(())
+    }
+
     fn stores(&self, _: &Runtime) -> Result<Vec<Database>, Error> {
         Ok(vec![store()?.into_database()])
     }

@@ -126,6 +126,10 @@ fn an_exact_rule_takes_no_other_word_input_or_folder() {
     let desk = Desk::new(&world);
     desk.choose(&shell("./a.out 1"), "exactly");
     assert!(!desk.asks(&shell("./a.out '1' | head")));
+    let in_sub = |line| Call::new("shell_exec", json!({ "command": line, "cwd": "sub" }));
+    assert!(desk.asks(&in_sub("./a.out 1")));
+    desk.choose(&in_sub("cargo test"), "workspace");
+    assert!(!desk.asks(&shell("cargo test")));
     for line in [
         "./a.out",
         "./a.out 1 2",

@@ -19,6 +19,9 @@ const LIFETIME_MILLIS: i64 = 8 * 3600 * 1000;
 #[derive(Default)]
 pub(crate) struct Leases(Mutex<HashMap<String, Lease>>);
 
+/// Is given the id of a session that has no lease.
+pub(crate) type OnLeaseEnd = Box<dyn Fn(&str) -> Result<(), Error> + Send + Sync>;
+
 /// What held when a session's approvals were given. They end when any of it changes.
 #[derive(Clone)]
 struct Lease {
@@ -73,6 +76,9 @@ impl Inbox {
         if !lease.is_some_and(|lease| self.holds(&lease)) {
             session.forget_approvals();
             lock(&self.leases.0).remove(&session.id);
+            if let Some(Err(error)) = self.on_lease_end.as_ref().map(|end| end(&session.id)) {
+                self.warn(&error.to_string());
+            }
         }
     }
 

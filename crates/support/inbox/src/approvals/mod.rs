@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub(crate) use display::show_questions;
-pub(crate) use lease::Leases;
+pub(crate) use lease::{Leases, OnLeaseEnd};
 pub use store::Pending;
 use store::{Address, Outcome, QuestionStore};
 use tollgate_kernel::{Answer, Approver, Cancel, Error, Question, Sender};
