@@ -10,7 +10,12 @@ mod common;
 
 mod tools {
     mod changes;
+    mod edits;
     mod encodings;
+    mod finding;
+    mod folders;
+    mod images;
+    mod live;
     mod memory;
     mod own;
     mod reads;

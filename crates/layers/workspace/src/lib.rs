@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 use tollgate_git::{Finder, Scope};
-use tollgate_kernel::{Error, Kind, Layer, Request, Verdict};
+use tollgate_kernel::{Action, Error, Kind, Layer, Request, Verdict};
 use tollgate_paths::{PATH, Rules};
 
 const FORBIDDEN: &[&str] = &[
@@ -117,7 +117,9 @@ impl Layer for Workspace {
         let mut reasons = Vec::new();
         for effect in request.effects_of(PATH) {
             let resolved = self.rules.check_effect(effect)?;
-            if effect.changes() {
+            if effect.action == Action::Delete {
+                reasons.extend(self.git.files().judge_deletion(&effect.target, &resolved));
+            } else if effect.changes() {
                 reasons.extend(self.git.files().judge(&effect.target, &resolved));
             }
         }

@@ -55,6 +55,15 @@ impl ProtectedFiles {
         }
         judge_change(named, resolved)
     }
+
+    /// The same for deleting `resolved` with all that is in it.
+    pub fn judge_deletion(&self, named: &str, resolved: &Path) -> Option<Reason> {
+        let mut protected = self.files.iter().chain(&self.hooks_folders);
+        if protected.any(|path| path.starts_with(resolved) && layout::exists(path)) {
+            return Some(git_protected(named));
+        }
+        self.judge(named, resolved)
+    }
 }
 
 /// Whether making `path` turns a folder into a repository, and so the files that lie in it into

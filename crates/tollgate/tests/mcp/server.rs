@@ -239,3 +239,16 @@ fn a_call_with_too_many_values_is_refused_and_the_session_goes_on() {
         "hello from a\n"
     );
 }
+
+#[test]
+fn an_image_is_passed_on_as_image_content() {
+    let world = World::new("");
+    world.write("ws/a.gif", b"GIF89a\x01\0\x01\0\0\0\0;");
+    let result = Host::start(&world, json!({})).call("file_read", json!({ "path": "a.gif" }));
+    assert!(
+        text(&result).starts_with("[GIF image, 1x1 pixels"),
+        "{result}"
+    );
+    let image = json!({ "type": "image", "mimeType": "image/gif", "data": "R0lGODlhAQABAAAAADs=" });
+    assert_eq!(result["content"].as_array().unwrap().last(), Some(&image));
+}

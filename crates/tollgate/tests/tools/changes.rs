@@ -74,7 +74,6 @@ fn links_that_stay_inside_work_and_those_that_leave_are_refused_as_such() {
 
     value(world.call("file_delete", json!({ "path": "b" })));
     assert!(world.path("ws/a.txt").exists() && !world.path("ws/b").exists());
-    assert!(error(world.call("file_delete", json!({ "path": "data" }))).contains("not empty"));
     assert!(
         error(world.call("file_delete", json!({ "path": "." }))).contains("the workspace itself")
     );
@@ -90,7 +89,7 @@ impl<F: Fn(&Question) + Send + Sync> Approver for Meanwhile<F> {
     }
 }
 
-fn engine(world: &World, config: &str) -> Engine {
+pub(super) fn engine(world: &World, config: &str) -> Engine {
     let mut engine = Config::parse(config)
         .unwrap()
         .in_workspace(world.path("ws"))

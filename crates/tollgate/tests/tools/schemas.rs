@@ -8,13 +8,17 @@ use crate::common::World;
 
 /// Each tool, with its required and its optional arguments.
 const TOOLS: [(&str, &[&str], &[&str]); 11] = [
-    ("file_read", &["path"], &["offset", "limit"]),
-    ("file_list", &[], &["path"]),
-    ("file_search", &["pattern"], &["path"]),
+    ("file_read", &["path"], &["offset", "limit", "line_numbers"]),
+    ("file_list", &[], &["path", "glob"]),
+    ("file_search", &["pattern"], &["path", "glob", "context"]),
     ("file_write", &["path", "content"], &[]),
-    ("file_edit", &["path", "old", "new"], &[]),
+    (
+        "file_edit",
+        &["path"],
+        &["old", "new", "replace_all", "edits"],
+    ),
     ("file_delete", &["path"], &[]),
-    ("shell_exec", &["command"], &[]),
+    ("shell_exec", &["command"], &["cwd", "timeout_secs"]),
     ("memory_store", &["key", "value"], &[]),
     ("memory_recall", &["query"], &[]),
     ("memory_forget", &["key"], &[]),
@@ -30,10 +34,18 @@ fn a_schema_holds_only_names_types_and_what_is_required() {
         let mut properties = json!({});
         for &name in required.iter().chain(optional) {
             let kind = match name {
-                "offset" | "limit" => "integer",
+                "offset" | "limit" | "context" | "timeout_secs" => "integer",
+                "line_numbers" | "replace_all" => "boolean",
+                "edits" => "array",
                 _ => "string",
             };
             properties[name] = json!({ "type": kind });
+        }
+        if let Some(edits) = properties.get_mut("edits") {
+            let text = json!({ "type": "string" });
+            let fields = json!({ "old": text, "new": text, "replace_all": { "type": "boolean" } });
+            edits["items"] =
+                json!({ "type": "object", "properties": fields, "required": ["old", "new"] });
         }
         let expected = json!({ "type": "object", "properties": properties, "required": required });
         let owner = engine.toolsets.iter().find(|toolset| toolset.owns(tool));

@@ -7,14 +7,17 @@ use std::path::Path;
 use cap_std::fs::MetadataExt;
 use imara_diff::{Algorithm, BasicLineDiffPrinter, Diff, InternedInput, UnifiedDiffConfig};
 use tollgate_kernel::Cancel;
+use tollgate_paths::Rules;
 use tollgate_text::Secrets;
 
 use crate::document::{Document, Revision};
+use crate::edit::{Edit, Splice};
 use crate::masking::{Mask, Masking};
 use crate::place::Place;
 use crate::request::{self, Request};
 use crate::snapshot::{self, Snapshot};
-use crate::{edit, text};
+use crate::text;
+use crate::tree::{Survey, Tree};
 
 /// Starts the preview of a change that cannot be made. The cause follows.
 pub(crate) const WILL_FAIL: &str = "nothing will change: ";
@@ -22,10 +25,18 @@ pub(crate) const WILL_FAIL: &str = "nothing will change: ";
 /// A change to one path. Where a method takes `shown`, that is the preview that a person approved.
 pub(crate) struct Change<'a> {
     pub(crate) path: &'a Path,
-    pub(crate) root: &'a Path,
+    pub(crate) rules: &'a Rules,
     pub(crate) masking: &'a Masking<'a>,
     pub(crate) version_key: &'a RandomState,
     pub(crate) max_bytes: usize,
+}
+
+/// A file's text after a change that is not saved yet.
+#[derive(Default)]
+struct Changed {
+    old_view: Vec<u8>,
+    revision: Revision,
+    places: usize,
 }
 
 impl Change<'_> {
@@ -43,7 +54,7 @@ impl Change<'_> {
         let place = Place::make(self.path)?;
         let _lock = snapshot::lock(&place, cancel)?;
         let old = self.approved_snapshot(&place, "replace", shown)?;
-        let (_, revision) = self.written(&old, &args.content)?;
+        let revision = self.written(&old, &args.content)?.revision;
         // A copy of a masked file must not pass for a backup.
         let is_literal = args.content.contains(Secrets::MARK) && revision.text == revision.view;
         let note = if is_literal {
@@ -68,40 +79,58 @@ impl Change<'_> {
         let place = Place::find(self.path)?;
         let _lock = snapshot::lock(&place, cancel)?;
         let old = self.approved_snapshot(&place, "edit", shown)?;
-        let (_, revision) = self.edited(&old, args)?;
-        self.save(&place, &old, revision)?;
-        Ok(format!("Edited {}.", args.path))
+        let edited = self.edited(&old, args)?;
+        self.save(&place, &old, edited.revision)?;
+        Ok(match edited.places {
+            1 => format!("Edited {}.", args.path),
+            places => format!("Edited {} in {places} places.", args.path),
+        })
     }
 
     pub(crate) fn delete(
         &self,
-        name: &str,
+        args: &request::Delete,
         shown: Option<&str>,
         cancel: &Cancel,
     ) -> io::Result<String> {
-        if self.path == self.root {
-            return Err(io::Error::other("it is the workspace itself"));
-        }
         let place = Place::find(self.path)?;
         let _lock = snapshot::lock(&place, cancel)?;
-        let old = self.approved_snapshot(&place, "delete", shown)?;
-        if old.metadata.is_some_and(|metadata| metadata.is_dir()) {
-            place.folder.remove_dir(place.name)
+        let Some(tree) = self.tree(&place, cancel) else {
+            self.approved_snapshot(&place, "delete", shown)?;
+            place.folder.remove_file(place.name)?;
+            return Ok(format!("Deleted {}.", args.path));
+        };
+        let survey = self.survey(&tree, args)?;
+        check_approved(shown, &self.title("delete", Some(survey.version)))?;
+        tree.remove()?;
+        Ok(if survey.is_empty() {
+            format!("Deleted {}.", args.path)
         } else {
-            place.folder.remove_file(place.name)
-        }?;
-        Ok(format!("Deleted {name}."))
+            format!("Deleted {}, which held {}.", args.path, survey.summary())
+        })
     }
 
     pub(crate) fn preview(&self, request: &Request) -> io::Result<String> {
-        let old = match Place::find(self.path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Snapshot::default(),
-            place => Snapshot::take(&place?, self.max_bytes)?,
+        let place = match Place::find(self.path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => None,
+            place => Some(place?),
         };
-        let (verb, (document, revision)) = match request {
+        if let (Request::Delete(args), Some(place)) = (request, &place)
+            && let Some(tree) = self.tree(place, &Cancel::default())
+        {
+            let survey = self.survey(&tree, args)?;
+            let title = self.title("delete", Some(survey.version));
+            return Ok(format!("{title}\n{}", survey.preview()));
+        }
+        let old = match &place {
+            Some(place) => Snapshot::take(place, self.max_bytes)?,
+            None => Snapshot::default(),
+        };
+        let version = old.version(self.version_key);
+        let (verb, changed) = match request {
             Request::Write(args) => ("replace", self.written(&old, &args.content)?),
             Request::Edit(args) => ("edit", self.edited(&old, args)?),
-            _ => return Ok(self.title("delete", &old)),
+            _ => return Ok(self.title("delete", version)),
         };
         let note = old
             .text()
@@ -109,16 +138,19 @@ impl Change<'_> {
             .map(|error| format!("[all of the old file goes, and is not shown: {error}]\n"));
         Ok(format!(
             "{}\n{}{}",
-            self.title(verb, &old),
+            self.title(verb, version),
             note.unwrap_or_default(),
-            diff(&document.view, &revision.view)
+            diff(&changed.old_view, &changed.revision.view)
         ))
     }
 
     /// The first line of a preview. It names the state that the approval holds for.
-    fn title(&self, verb: &str, old: &Snapshot) -> String {
-        let name = self.path.strip_prefix(self.root).unwrap_or(self.path);
-        match old.version(self.version_key) {
+    fn title(&self, verb: &str, version: Option<u64>) -> String {
+        let name = self
+            .path
+            .strip_prefix(self.rules.root())
+            .unwrap_or(self.path);
+        match version {
             Some(version) => format!("{verb} {name:?} (version {version:016x})"),
             None if verb == "replace" => format!("create {name:?}"),
             None => format!("{verb} {name:?}, which does not exist"),
@@ -132,19 +164,40 @@ impl Change<'_> {
         shown: Option<&str>,
     ) -> io::Result<Snapshot> {
         let old = Snapshot::take(place, self.max_bytes)?;
-        if let Some(cause) = shown.and_then(|shown| shown.strip_prefix(WILL_FAIL)) {
-            return Err(io::Error::other(cause));
-        }
-        if shown.is_some_and(|shown| shown.lines().next() != Some(&self.title(verb, &old))) {
-            let cause = "it changed while the approval was pending, so nothing was done";
-            return Err(io::Error::other(format!(
-                "{cause}; read it again, and retry"
-            )));
-        }
+        check_approved(shown, &self.title(verb, old.version(self.version_key)))?;
         Ok(old)
     }
 
-    fn written(&self, old: &Snapshot, content: &str) -> io::Result<(Document<'_>, Revision)> {
+    /// The folder at `place`, if that is what lies there.
+    fn tree<'a>(&'a self, place: &'a Place<'a>, cancel: &'a Cancel) -> Option<Tree<'a>> {
+        let is_folder = place.metadata().is_ok_and(|metadata| metadata.is_dir());
+        is_folder.then_some(Tree {
+            place,
+            path: self.path,
+            rules: self.rules,
+            cancel,
+        })
+    }
+
+    /// What deleting a folder would remove, unless it must stay.
+    fn survey(&self, tree: &Tree<'_>, args: &request::Delete) -> io::Result<Survey> {
+        if self.path == self.rules.root() {
+            return Err(io::Error::other("it is the workspace itself"));
+        }
+        let is_empty = tree.place.open_folder()?.entries()?.next().is_none();
+        // No checkpoint could bring it back, and it may even hold the workspace.
+        if !is_empty && !self.path.starts_with(self.rules.root()) {
+            return Err(io::Error::other(
+                "it is not empty, and outside the workspace only an empty folder is deleted",
+            ));
+        }
+        if !is_empty && args.recursive == Some(false) {
+            return Err(io::Error::other("it is not empty, and recursive is false"));
+        }
+        tree.survey(self.version_key)
+    }
+
+    fn written(&self, old: &Snapshot, content: &str) -> io::Result<Changed> {
         let text = match old.text() {
             Err(error) if content.contains(Secrets::MARK) => {
                 let cause = format!(
@@ -156,18 +209,69 @@ impl Change<'_> {
             text => text.unwrap_or_default(),
         };
         let document = Document::new(text, self.mask(old));
-        let revision = document.replace(0..document.view.len(), content)?;
-        Ok((document, revision))
+        let revision = document.replace(&[(0..document.view.len(), content)])?;
+        Ok(Changed {
+            old_view: document.view,
+            revision,
+            places: 1,
+        })
     }
 
-    fn edited(&self, old: &Snapshot, args: &request::Edit) -> io::Result<(Document<'_>, Revision)> {
+    /// Each edit works on the masked result of the one before it, as if it were a call of its own.
+    fn edited(&self, old: &Snapshot, args: &request::Edit) -> io::Result<Changed> {
         if old.metadata.is_none() {
             return Err(rustix::io::Errno::NOENT.into());
         }
-        let document = Document::new(old.text()?, self.mask(old));
-        let (range, new) = edit::locate(&document.view, &args.old, &args.new)?;
-        let revision = document.replace(range, &new)?;
-        Ok((document, revision))
+        let replacements = args.replacements().map_err(io::Error::other)?;
+        let count = replacements.len();
+        let mut changed = Changed::default();
+        changed.revision.text = old.text()?;
+        for (index, replacement) in replacements.iter().enumerate() {
+            let document = Document::new(changed.revision.text, self.mask(old));
+            let (revision, places) =
+                self.apply(&document, replacement)
+                    .map_err(|error| match count {
+                        1 => error,
+                        _ => io::Error::other(format!(
+                            "edit {} of {count} fails, so none was made: {error}",
+                            index + 1
+                        )),
+                    })?;
+            changed.revision = revision;
+            changed.places += places;
+            if index == 0 {
+                changed.old_view = document.view;
+            }
+        }
+        Ok(changed)
+    }
+
+    /// The result of one edit, and how many matches it replaced.
+    fn apply(
+        &self,
+        document: &Document<'_>,
+        replacement: &request::Replacement,
+    ) -> io::Result<(Revision, usize)> {
+        let edit = Edit::new(replacement);
+        let mut splices = edit.locate(&document.view)?;
+        // The letters of a mark are no text of the file. If nothing else matches, `replace` says so.
+        let is_text = |(range, _): &Splice<'_>| !document.splits_mark(range.clone());
+        if splices.iter().any(is_text) {
+            splices.retain(is_text);
+        }
+        let size = splices
+            .iter()
+            .fold(document.view.len(), |size, (range, new)| {
+                size.saturating_add(new.len()) - range.len()
+            });
+        if splices.len() > 1 && size > self.max_bytes {
+            return Err(io::Error::other(format!(
+                "replacing {} matches would take it over {} bytes (files.max_edit_bytes)",
+                splices.len(),
+                self.max_bytes
+            )));
+        }
+        Ok((document.replace(&splices)?, splices.len()))
     }
 
     fn save(&self, place: &Place<'_>, old: &Snapshot, revision: Revision) -> io::Result<()> {
@@ -187,6 +291,20 @@ impl Change<'_> {
     fn mask(&self, old: &Snapshot) -> Mask<'_> {
         self.masking.of(self.path, old.metadata.as_ref())
     }
+}
+
+/// Fails if a person approved a preview with another `title` than the one that it would have now.
+fn check_approved(shown: Option<&str>, title: &str) -> io::Result<()> {
+    if let Some(cause) = shown.and_then(|shown| shown.strip_prefix(WILL_FAIL)) {
+        return Err(io::Error::other(cause));
+    }
+    if shown.is_some_and(|shown| shown.lines().next() != Some(title)) {
+        return Err(io::Error::other(
+            "it changed while the approval was pending, so nothing was done; read it again, and \
+             retry",
+        ));
+    }
+    Ok(())
 }
 
 fn diff(old: &[u8], new: &[u8]) -> String {

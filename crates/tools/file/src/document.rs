@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use tollgate_text::Secrets;
 
+use crate::edit::Splice;
 use crate::marks::{self, Marks};
 use crate::masking::{self, Hidden, Mask};
 
@@ -13,14 +14,18 @@ const MARK: &str = Secrets::MARK;
 
 pub(crate) struct Document<'a> {
     mask: Mask<'a>,
+    is_secret_file: bool,
     text: Vec<u8>,
     hidden: Vec<Hidden>,
     spans: Vec<Range<usize>>,
+    /// Where in the view the mark for each span starts.
+    marks: Vec<usize>,
     /// The text with each span masked.
     pub(crate) view: Vec<u8>,
 }
 
 /// A document after a change.
+#[derive(Default)]
 pub(crate) struct Revision {
     pub(crate) text: Vec<u8>,
     pub(crate) view: Vec<u8>,
@@ -38,40 +43,77 @@ impl<'a> Document<'a> {
         let hidden = mask.hidden(&text);
         let spans = masking::spans(&hidden);
         let view = tollgate_secrets::mask(&text, &spans);
+        let mut marks = Vec::new();
+        let (mut in_view, mut in_text) = (0, 0);
+        for span in &spans {
+            let mark = in_view + span.start - in_text;
+            marks.push(mark);
+            (in_view, in_text) = (mark + MARK.len(), span.end);
+        }
         Self {
+            is_secret_file: mask.is_secret_file(),
             mask,
             text,
             hidden,
             spans,
+            marks,
             view,
         }
     }
 
-    /// Puts `new` in place of this `range` of the view. A mark in `new` gets back the value that it
-    /// stands for.
-    pub(crate) fn replace(&self, range: Range<usize>, new: &str) -> io::Result<Revision> {
-        let view = [
-            part(&self.view, 0..range.start),
-            new.as_bytes(),
-            part(&self.view, range.end..self.view.len()),
-        ];
-        let view = view.concat();
-        let replaced = self.in_text(range.clone())?;
-        let mut parts = vec![Part::Kept(0..replaced.start)];
-        let mut next = range.start;
-        for (at, value) in
-            self.restored(range.clone(), &view, range.start..range.start + new.len())?
-        {
-            parts.extend([Part::New(part(&view, next..at)), Part::Kept(value)]);
-            next = at + MARK.len();
+    /// Makes these changes to the view, which must be in order. A mark in a new text gets back the
+    /// value that it stands for.
+    pub(crate) fn replace(&self, splices: &[Splice<'_>]) -> io::Result<Revision> {
+        let with_marks = splices.iter().filter(|(_, new)| new.contains(MARK));
+        if self.has_secrets() {
+            marks::check_count(with_marks.count())?;
         }
-        parts.extend([
-            Part::New(part(&view, next..range.start + new.len())),
-            Part::Kept(replaced.end..self.text.len()),
-        ]);
+        let (view, places) = self.spliced_view(splices);
+        let mut parts = Vec::new();
+        let mut kept_from = 0;
+        for ((range, _), place) in splices.iter().zip(places) {
+            let replaced = self.in_text(range.clone())?;
+            parts.push(Part::Kept(kept_from..replaced.start));
+            let mut next = place.start;
+            for (at, value) in self.restored(range.clone(), &view, place.clone())? {
+                parts.extend([Part::New(part(&view, next..at)), Part::Kept(value)]);
+                next = at + MARK.len();
+            }
+            parts.push(Part::New(part(&view, next..place.end)));
+            kept_from = replaced.end;
+        }
+        parts.push(Part::Kept(kept_from..self.text.len()));
         let text = self.join(&parts)?;
-        self.check_encoding(new, &text)?;
+        // The new texts differ only in their line ends.
+        if let Some((_, new)) = splices.first() {
+            self.check_encoding(new, &text)?;
+        }
         Ok(Revision { text, view })
+    }
+
+    /// Whether this range of the view starts or ends inside a mark that stands for a value.
+    pub(crate) fn splits_mark(&self, range: Range<usize>) -> bool {
+        self.in_text(range).is_err()
+    }
+
+    /// In any other file the mark is only a word, as in a page about redaction.
+    fn has_secrets(&self) -> bool {
+        !self.spans.is_empty() || self.is_secret_file
+    }
+
+    /// The view after the changes, and where in it each new text lies.
+    fn spliced_view(&self, splices: &[Splice<'_>]) -> (Vec<u8>, Vec<Range<usize>>) {
+        let mut view = Vec::new();
+        let mut places = Vec::new();
+        let mut kept_from = 0;
+        for (range, new) in splices {
+            view.extend_from_slice(part(&self.view, kept_from..range.start));
+            places.push(view.len()..view.len() + new.len());
+            view.extend_from_slice(new.as_bytes());
+            kept_from = range.end;
+        }
+        view.extend_from_slice(part(&self.view, kept_from..self.view.len()));
+        (view, places)
     }
 
     /// Where each mark in the `new` range of `view` lies, and its value in the old text.
@@ -81,14 +123,11 @@ impl<'a> Document<'a> {
         view: &[u8],
         new: Range<usize>,
     ) -> io::Result<Vec<(usize, Range<usize>)>> {
-        // In an ordinary file the word is only text, as in a page about redaction.
-        if self.spans.is_empty() && !self.mask.is_secret_file() {
+        let has_mark = memchr::memmem::find(part(view, new.clone()), MARK.as_bytes()).is_some();
+        if !self.has_secrets() || !has_mark {
             return Ok(Vec::new());
         }
         let new = Marks::find(view, new)?;
-        if new.positions().next().is_none() {
-            return Ok(Vec::new());
-        }
         let old = Marks::find(&self.view, old)?;
         let places: Vec<Range<usize>> = old
             .positions()
@@ -112,16 +151,11 @@ impl<'a> Document<'a> {
     /// The bytes of the text that this range of the view stands for.
     fn in_text(&self, range: Range<usize>) -> io::Result<Range<usize>> {
         let locate = |position: usize| {
-            let mut in_view = 0;
-            let mut in_text = 0;
-            for span in &self.spans {
-                let mark = in_view + span.start - in_text;
-                if position <= mark {
-                    break;
-                }
-                in_view = mark + MARK.len();
-                in_text = span.end;
-            }
+            let marks_before = self.marks.partition_point(|&mark| mark < position);
+            let last = marks_before.checked_sub(1);
+            let (in_view, in_text) = last
+                .and_then(|last| self.marks.get(last).zip(self.spans.get(last)))
+                .map_or((0, 0), |(mark, span)| (mark + MARK.len(), span.end));
             let split = || {
                 io::Error::other(format!(
                     "old covers part of a {MARK}; take in all of it, or none"

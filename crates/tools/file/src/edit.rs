@@ -1,84 +1,146 @@
-//! The one replacement that `file_edit` makes.
+//! Finds what one edit of `file_edit` replaces.
 
 use std::io;
 use std::ops::Range;
 
 use memchr::memmem::{self, Finder};
 
-/// Where the single occurrence of `old` lies in `text`, and what to put there.
-///
-/// Unless `old` spells out a carriage return, its line ends match CRLF too, and `new` gets those of
-/// the file.
-pub(crate) fn locate(text: &[u8], old: &str, new: &str) -> io::Result<(Range<usize>, String)> {
-    if old.is_empty() {
-        return Err(io::Error::other(
-            "old is empty; give the text to replace, or use file_write",
-        ));
-    }
-    let literal = old.contains('\r');
-    let counts = |&index: &usize| literal || text.get(index..index + 2) != Some(b"\r\n");
-    let positions = || (0..text.len()).filter(counts);
-    let plain: Vec<u8> = positions()
-        .filter_map(|index| text.get(index).copied())
-        .collect();
-    let start = only_match(&plain, old)?;
+use crate::marks::line_number;
+use crate::nearest;
+use crate::request::Replacement;
 
-    // Each end is put just after the byte before it, so that a CR stays with its LF.
-    let place = |index: usize| {
-        index
-            .checked_sub(1)
-            .and_then(|before| positions().nth(before))
-            .map_or(0, |at| at + 1)
-    };
-    let range = place(start)..place(start + old.len());
-    let new = if !literal && uses_crlf(text, range.start) {
-        new.replace("\r\n", "\n").replace('\n', "\r\n")
-    } else {
-        new.into()
-    };
-    Ok((range, new))
+/// A range of a text, and what to put there.
+pub(crate) type Splice<'a> = (Range<usize>, &'a str);
+
+/// One edit, with its new text in both kinds of line end.
+pub(crate) struct Edit<'a> {
+    replacement: &'a Replacement,
+    new_with_crlf: String,
 }
 
-fn only_match(text: &[u8], old: &str) -> io::Result<usize> {
-    let finder = Finder::new(old);
-    let missing = || {
-        io::Error::other(if old.is_ascii() || str::from_utf8(text).is_ok() {
-            "old does not occur in it; read the file, and copy the text exactly"
-        } else {
-            "old does not occur in it, and its encoding is not UTF-8; keep old and new to ASCII"
-        })
-    };
-    let first = finder.find(text).ok_or_else(missing)?;
-    // From the next byte, so that an overlapping match counts too.
-    match text.get(first + 1..).and_then(|rest| finder.find(rest)) {
-        None => Ok(first),
-        Some(gap) => {
-            let [one, two] = [first, first + 1 + gap].map(|at| {
-                memmem::find_iter(text, "\n")
-                    .take_while(|&end| end < at)
-                    .count()
-                    + 1
-            });
-            Err(io::Error::other(format!(
-                "old occurs more than once (lines {one} and {two}); add some of the text around it"
-            )))
+impl<'a> Edit<'a> {
+    pub(crate) fn new(replacement: &'a Replacement) -> Self {
+        Self {
+            replacement,
+            new_with_crlf: replacement.new.replace("\r\n", "\n").replace('\n', "\r\n"),
         }
     }
+
+    /// Where `old` lies in `text`, in order, and what to put there.
+    ///
+    /// Unless `old` spells out a carriage return, its line ends match CRLF too, and `new` gets
+    /// those of the line that it goes into.
+    pub(crate) fn locate(&self, text: &[u8]) -> io::Result<Vec<Splice<'_>>> {
+        let Replacement {
+            old,
+            new,
+            replace_all,
+        } = self.replacement;
+        if old.is_empty() {
+            return Err(io::Error::other(
+                "old is empty; give the text to replace, or use file_write",
+            ));
+        }
+        let plain = Plain::new(text, old.contains('\r'));
+        let starts: Vec<usize> = if *replace_all == Some(true) {
+            memmem::find_iter(&plain.text, old).collect()
+        } else {
+            only_match(&plain.text, old)?.into_iter().collect()
+        };
+        if starts.is_empty() {
+            return Err(missing(text, old));
+        }
+        let splices = starts.into_iter().map(|start| {
+            let range = plain.in_original(start)..plain.in_original(start + old.len());
+            if plain.uses_crlf(start) {
+                (range, self.new_with_crlf.as_str())
+            } else {
+                (range, new.as_str())
+            }
+        });
+        Ok(splices.collect())
+    }
 }
 
-/// Whether the line at `position`, or the one before a last line with no end, ends in CRLF.
-fn uses_crlf(text: &[u8], position: usize) -> bool {
-    let end = memchr::memchr_iter(b'\n', text)
-        .find(|&end| end >= position)
-        .or_else(|| memchr::memrchr(b'\n', text));
-    end.and_then(|end| text.get(..end))
-        .is_some_and(|line| line.ends_with(b"\r"))
+/// A text with LF for each CRLF.
+#[derive(Default)]
+struct Plain {
+    text: Vec<u8>,
+    line_ends: Vec<usize>,
+    /// The line ends that were CRLF.
+    shortened: Vec<usize>,
+}
+
+impl Plain {
+    fn new(original: &[u8], keep_crlf: bool) -> Self {
+        let mut plain = Self::default();
+        for line in original.split_inclusive(|&byte| byte == b'\n') {
+            match line.strip_suffix(b"\r\n").filter(|_| !keep_crlf) {
+                Some(content) => {
+                    plain.text.extend_from_slice(content);
+                    plain.shortened.push(plain.text.len());
+                    plain.text.push(b'\n');
+                }
+                None => plain.text.extend_from_slice(line),
+            }
+            if line.ends_with(b"\n") {
+                plain.line_ends.push(plain.text.len() - 1);
+            }
+        }
+        plain
+    }
+
+    /// A position at a line end comes before its CR, so that the CR stays with its LF.
+    fn in_original(&self, position: usize) -> usize {
+        position + self.shortened.partition_point(|&end| end < position)
+    }
+
+    /// Whether the line at `position`, or the one before a last line with no end, ended in CRLF.
+    fn uses_crlf(&self, position: usize) -> bool {
+        let line = self.line_ends.partition_point(|&end| end < position);
+        let end = self.line_ends.get(line).or(self.line_ends.last());
+        end.is_some_and(|end| self.shortened.binary_search(end).is_ok())
+    }
+}
+
+fn only_match(text: &[u8], old: &str) -> io::Result<Option<usize>> {
+    let finder = Finder::new(old);
+    let Some(first) = finder.find(text) else {
+        return Ok(None);
+    };
+    // From the next byte, so that an overlapping match counts too.
+    let Some(gap) = text.get(first + 1..).and_then(|rest| finder.find(rest)) else {
+        return Ok(Some(first));
+    };
+    let [one, two] = [first, first + 1 + gap].map(|at| line_number(text, at));
+    Err(io::Error::other(format!(
+        "old occurs more than once (lines {one} and {two}); add some of the text around it, or \
+         set replace_all"
+    )))
+}
+
+fn missing(text: &[u8], old: &str) -> io::Error {
+    if !old.is_ascii() && str::from_utf8(text).is_err() {
+        return io::Error::other(
+            "old does not occur in it, and its encoding is not UTF-8; keep old and new to ASCII",
+        );
+    }
+    io::Error::other(match nearest::describe(text, old) {
+        Some(nearest) => format!("old does not occur in it; copy the text exactly. {nearest}"),
+        None => "old does not occur in it; read the file, and copy the text exactly".into(),
+    })
 }
 
 #[cfg(test)]
 mod tests {
     fn replace(text: &[u8], old: &str, new: &str) -> std::io::Result<Vec<u8>> {
-        let (range, new) = super::locate(text, old, new)?;
+        let replacement = super::Replacement {
+            old: old.into(),
+            new: new.into(),
+            replace_all: None,
+        };
+        let edit = super::Edit::new(&replacement);
+        let (range, new) = edit.locate(text)?.remove(0);
         Ok([&text[..range.start], new.as_bytes(), &text[range.end..]].concat())
     }
 

@@ -4,16 +4,19 @@ mod attributes;
 mod change;
 mod document;
 mod edit;
+mod glob;
 mod list;
 mod marks;
 mod masked;
 mod masking;
+mod nearest;
 mod place;
 mod read;
 mod request;
 mod search;
 mod snapshot;
 mod text;
+mod tree;
 mod walk;
 
 use std::hash::RandomState;
@@ -85,7 +88,7 @@ impl FileTools {
     fn change<'a>(&'a self, path: &'a Path, masking: &'a Masking<'a>) -> Change<'a> {
         Change {
             path,
-            root: self.rules.root(),
+            rules: &self.rules,
             masking,
             version_key: &self.version_key,
             max_bytes: self.max_edit,
@@ -109,10 +112,13 @@ impl Toolset for FileTools {
         let request = Request::parse(call)?;
         let (action, path) = request.target();
         let effects = vec![path_effect(action, path)];
-        Ok(if action == Action::Read {
-            Plan::new(Risk::Low, effects)
-        } else {
-            Plan::new(Risk::Medium, effects).own_words()
+        Ok(match request {
+            Request::Read(_) | Request::List(_) | Request::Search(_) => {
+                Plan::new(Risk::Low, effects)
+            }
+            // An edit that does not match quotes the file.
+            Request::Edit(_) => Plan::new(Risk::Medium, effects),
+            Request::Write(_) | Request::Delete(_) => Plan::new(Risk::Medium, effects).own_words(),
         })
     }
 
@@ -145,32 +151,30 @@ impl Toolset for FileTools {
         let name = &effect.target;
         let masking = self.masking(name, &path, &self.secrets);
         let change = self.change(&path, &masking);
+        let shown = permit.shown();
         let (verb, done) = match &request {
             Request::Read(args) => (
                 "read",
                 read::read(&path, args, self.max_output, &masking, cancel),
             ),
-            Request::List(_) => (
+            Request::List(args) => (
                 "list",
-                list::list(&path, &self.rules, self.max_output, cancel),
+                list::list(&path, args, &self.rules, self.max_output, cancel).map(Output::new),
             ),
             Request::Search(args) => (
                 "search",
-                search::search(
-                    &path,
-                    &args.pattern,
-                    &self.rules,
-                    self.max_output,
-                    &masking,
-                    cancel,
-                ),
+                search::search(&path, args, &self.rules, self.max_output, &masking, cancel)
+                    .map(Output::new),
             ),
-            Request::Write(args) => ("write", change.write(args, permit.shown(), cancel)),
-            Request::Edit(args) => ("edit", change.edit(args, permit.shown(), cancel)),
-            Request::Delete(_) => ("delete", change.delete(name, permit.shown(), cancel)),
+            Request::Write(args) => ("write", change.write(args, shown, cancel).map(Output::new)),
+            Request::Edit(args) => ("edit", change.edit(args, shown, cancel).map(Output::new)),
+            Request::Delete(args) => (
+                "delete",
+                change.delete(args, shown, cancel).map(Output::new),
+            ),
         };
         match done {
-            Ok(result) => Ok(Output::new(result)),
+            Ok(output) => Ok(output),
             Err(error) => {
                 cancel.check()?;
                 Err(Error::new(format!("cannot {verb} {name:?}: {error}")))

@@ -47,11 +47,7 @@ impl<'a> Marks<'a> {
             pieces.push(line.trim_ascii());
             position += line.len();
         }
-        if marks.len() > MAX_MARKS {
-            return Err(io::Error::other(format!(
-                "it has over {MAX_MARKS} of {MARK}; change less, with file_edit"
-            )));
-        }
+        check_count(marks.len())?;
         Ok(Self {
             text,
             pieces,
@@ -67,6 +63,16 @@ impl<'a> Marks<'a> {
     fn around(&self, mark: &Mark) -> (&[&'a [u8]], &[&'a [u8]]) {
         self.pieces.split_at(mark.piece + 1)
     }
+}
+
+/// Fails if one change has too many marks to give each its value back.
+pub(crate) fn check_count(marks: usize) -> io::Result<()> {
+    if marks > MAX_MARKS {
+        return Err(io::Error::other(format!(
+            "it has over {MAX_MARKS} of {MARK}; change less, with file_edit"
+        )));
+    }
+    Ok(())
 }
 
 /// For each of the `new` marks, the index of the `old` one that it stands for. `values` are those

@@ -25,7 +25,7 @@ struct Alias {
 
 /// Finds the secrets of one file.
 pub(crate) struct Mask<'a> {
-    secrets: &'a Secrets,
+    pub(crate) secrets: &'a Secrets,
     /// Every name of the file, from the workspace.
     names: Vec<&'a Path>,
 }

@@ -8,23 +8,27 @@ use std::sync::{Arc, Mutex};
 use cap_std::fs::File;
 use grep_matcher::Matcher;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
-use grep_searcher::{Searcher, SearcherBuilder, sinks};
+use grep_searcher::{Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch, sinks};
 use tollgate_kernel::Cancel;
 use tollgate_paths::Rules;
 use tollgate_sync::lock;
-use tollgate_text::{Secrets, visible_line};
+use tollgate_text::Secrets;
 
 use crate::masked::Masked;
 use crate::masking::Masking;
 use crate::place::{self, Place};
+use crate::request;
 use crate::text::{self, Text};
-use crate::walk::{Found, Walk};
+use crate::walk::{Found, Walk, shown_name};
 
 const MAX_THREADS: usize = 4;
 /// Each thread may hold one line of this size.
 const MAX_LINE_BYTES: usize = 2 << 20;
 /// How much of a long line is shown on each side of where its match starts.
 const CONTEXT_BYTES: usize = 200;
+const MAX_CONTEXT_LINES: usize = 100;
+/// Stands between two groups of lines that have context, as in grep.
+const SEPARATOR: &str = "--\n";
 
 type Files<'a> = dyn Iterator<Item = (usize, Result<Found, (PathBuf, io::Error)>)> + Send + 'a;
 
@@ -35,6 +39,7 @@ struct Search<'a> {
     ignores_marks: bool,
     masking: &'a Masking<'a>,
     root: &'a Path,
+    context_lines: usize,
     max_bytes: usize,
     cancel: &'a Cancel,
     files: Mutex<Box<Files<'a>>>,
@@ -43,20 +48,22 @@ struct Search<'a> {
 }
 
 /// The matching lines as `path:number:text`, in the order of their paths, up to `max_bytes` bytes.
+/// A line of context is `path-number-text`.
 pub(crate) fn search(
     path: &Path,
-    pattern: &str,
+    args: &request::Search,
     rules: &Rules,
     max_bytes: usize,
     masking: &Masking<'_>,
     cancel: &Cancel,
 ) -> io::Result<String> {
+    let pattern = &args.pattern;
     let matcher = matcher(pattern)?;
     let place = Place::find(path)?;
     let (files, threads): (Box<Files<'_>>, usize) = if place.metadata()?.is_dir() {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         (
-            Box::new(Walk::new(path, rules)?.enumerate()),
+            Box::new(Walk::new(path, args.glob.as_deref(), rules, cancel)?.enumerate()),
             cores.min(MAX_THREADS),
         )
     } else {
@@ -76,6 +83,7 @@ pub(crate) fn search(
         ignores_marks,
         masking,
         root: rules.root(),
+        context_lines: args.context.unwrap_or(0).min(MAX_CONTEXT_LINES),
         max_bytes,
         cancel,
         files: files.into(),
@@ -127,6 +135,8 @@ impl Search<'_> {
     fn work(&self) {
         let mut searcher = SearcherBuilder::new()
             .heap_limit(Some(MAX_LINE_BYTES))
+            .before_context(self.context_lines)
+            .after_context(self.context_lines)
             .build();
         while let Some((index, file)) = self.next_file() {
             let mut lines = String::new();
@@ -139,10 +149,13 @@ impl Search<'_> {
             {
                 lines.push_str(&format!(
                     "[{} was not fully searched: {error}]\n",
-                    self.name(&path)
+                    shown_name(&path, self.root)
                 ));
             }
             if !lines.is_empty() {
+                if self.context_lines > 0 {
+                    lines.push_str(SEPARATOR);
+                }
                 let (results, size) = &mut *lock(&self.results);
                 *size += lines.len();
                 results.insert(index, lines);
@@ -167,14 +180,11 @@ impl Search<'_> {
         if self.ignores_marks && !mask.is_secret_file() && self.has_no_match(searcher, &opened) {
             return Ok(());
         }
-        let sink = sinks::Lossy(|number, line| {
-            lines.push_str(&format!(
-                "{}:{number}:{}\n",
-                self.name(&file.path),
-                self.excerpt(line)
-            ));
-            Ok(lines.len() <= self.max_bytes)
-        });
+        let sink = Lines {
+            search: self,
+            name: shown_name(&file.path, self.root),
+            text: lines,
+        };
         searcher.search_reader(
             &self.matcher,
             Masked::new(Text::new(&opened, 0, self.cancel)?, &mask),
@@ -193,15 +203,6 @@ impl Search<'_> {
         let searched = Text::new(file, 0, self.cancel)
             .and_then(|text| searcher.search_reader(&self.matcher, text, sink));
         searched.is_ok() && !found
-    }
-
-    fn name(&self, path: &Path) -> String {
-        visible_line(
-            &path
-                .strip_prefix(self.root)
-                .unwrap_or(path)
-                .to_string_lossy(),
-        )
     }
 
     fn excerpt(&self, line: &str) -> String {
@@ -240,7 +241,46 @@ impl Search<'_> {
             text.push_str(
                 "[no matches; links, binary files and what .gitignore names are not searched]",
             );
+        } else if self.context_lines > 0 {
+            text.truncate(size - SEPARATOR.len());
         }
         text
+    }
+}
+
+/// Collects what is found in one file.
+struct Lines<'a, 'b> {
+    search: &'a Search<'b>,
+    name: String,
+    text: &'a mut String,
+}
+
+impl Lines<'_, '_> {
+    /// Returns whether there is room for more.
+    fn add(&mut self, mark: char, number: Option<u64>, line: &[u8]) -> bool {
+        self.text.push_str(&format!(
+            "{}{mark}{}{mark}{}\n",
+            self.name,
+            number.unwrap_or_default(),
+            self.search.excerpt(&String::from_utf8_lossy(line))
+        ));
+        self.text.len() <= self.search.max_bytes
+    }
+}
+
+impl Sink for Lines<'_, '_> {
+    type Error = io::Error;
+
+    fn matched(&mut self, _: &Searcher, line: &SinkMatch<'_>) -> io::Result<bool> {
+        Ok(self.add(':', line.line_number(), line.bytes()))
+    }
+
+    fn context(&mut self, _: &Searcher, line: &SinkContext<'_>) -> io::Result<bool> {
+        Ok(self.add('-', line.line_number(), line.bytes()))
+    }
+
+    fn context_break(&mut self, _: &Searcher) -> io::Result<bool> {
+        self.text.push_str(SEPARATOR);
+        Ok(true)
     }
 }

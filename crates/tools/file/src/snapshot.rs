@@ -136,7 +136,7 @@ fn metadata(place: &Place<'_>) -> io::Result<Option<Metadata>> {
     }
 }
 
-fn stamp(metadata: &Metadata) -> (u64, u64, i64, i64) {
+pub(crate) fn stamp(metadata: &Metadata) -> (u64, u64, i64, i64) {
     (
         metadata.ino(),
         metadata.len(),

@@ -11,8 +11,10 @@ use std::sync::Arc;
 use cap_fs_ext::DirExt;
 use cap_std::fs::{Dir, FileType};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use tollgate_kernel::Cancel;
 use tollgate_paths::Rules;
 
+use crate::glob::Glob;
 use crate::place::Place;
 
 const MAX_DEPTH: usize = 100;
@@ -24,10 +26,13 @@ pub(crate) struct Found {
     pub(crate) path: PathBuf,
 }
 
-/// Passes over links, `.git`, forbidden paths and what a `.gitignore` names. An error is a folder
-/// left out.
+/// Passes over links, `.git`, forbidden paths, what a `.gitignore` names, and the files that the
+/// glob does not pick. An error is a folder left out.
 pub(crate) struct Walk<'a> {
     rules: &'a Rules,
+    /// Ends the walk early, since a glob may pass over any number of files in one step.
+    cancel: &'a Cancel,
+    glob: Option<Glob<'a>>,
     levels: Vec<Level>,
 }
 
@@ -42,9 +47,19 @@ struct Level {
 }
 
 impl<'a> Walk<'a> {
-    pub(crate) fn new(path: &Path, rules: &'a Rules) -> io::Result<Self> {
+    pub(crate) fn new(
+        path: &'a Path,
+        glob: Option<&str>,
+        rules: &'a Rules,
+        cancel: &'a Cancel,
+    ) -> io::Result<Self> {
+        let glob = glob.filter(|glob| !glob.is_empty());
         let mut walk = Self {
             rules,
+            cancel,
+            glob: glob
+                .map(|glob| Glob::new(glob, path, rules.root()))
+                .transpose()?,
             levels: Vec::new(),
         };
         let above: Vec<&Path> = path
@@ -111,6 +126,7 @@ impl<'a> Walk<'a> {
             .map(|level| level.ignore.matched(path, kind.is_dir()));
         !(kind.is_dir() || kind.is_file())
             || path.ends_with(".git")
+            || kind.is_file() && self.glob.as_ref().is_some_and(|glob| !glob.picks(path))
             || (self
                 .levels
                 .last()
@@ -130,6 +146,7 @@ impl Iterator for Walk<'_> {
             let level = self.levels.last_mut()?;
             let Some((name, kind)) = level.pending.pop() else {
                 self.levels.pop();
+                self.cancel.check().ok()?;
                 continue;
             };
             let folder = Arc::clone(&level.folder);
@@ -148,4 +165,9 @@ impl Iterator for Walk<'_> {
             }
         }
     }
+}
+
+/// A path as a result shows it: from the workspace, and on one line.
+pub(crate) fn shown_name(path: &Path, root: &Path) -> String {
+    tollgate_text::visible_line(&path.strip_prefix(root).unwrap_or(path).to_string_lossy())
 }

@@ -1,5 +1,6 @@
 //! The `shell_exec` tool: one bash command line, run by the sandbox layer.
 
+use std::num::NonZeroU64;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -24,19 +25,44 @@ pub struct ShellTool {
 #[serde(deny_unknown_fields)]
 struct Args {
     command: String,
+    #[serde(alias = "workdir")]
+    cwd: Option<String>,
+    timeout_secs: Option<NonZeroU64>,
 }
 
 impl ShellTool {
-    /// A tool whose commands `launcher` starts, and ends after `timeout`.
+    /// A tool whose commands `launcher` starts, and ends after `timeout` at the latest.
     pub fn new(launcher: Arc<dyn Launcher>, timeout: Duration) -> Self {
         Self { launcher, timeout }
+    }
+
+    fn process(&self, args: &Args) -> Process {
+        // On the command's own first line, so that the line numbers in bash's errors stay true.
+        let script = match args.cd() {
+            Some(cd) => format!("{cd} || exit; {}", args.command),
+            None => args.command.clone(),
+        };
+        // `--` keeps a line that starts with a dash from being taken for an option.
+        let argv = ["bash", "--noprofile", "--norc", "-c", "--", &script]
+            .map(String::from)
+            .into();
+        let asked = args
+            .timeout_secs
+            .map(|secs| Duration::from_secs(secs.get()));
+        match asked.filter(|asked| *asked < self.timeout) {
+            Some(asked) => Process::new(argv, asked, "the call's timeout_secs"),
+            None => Process::new(argv, self.timeout, "shell.timeout_secs"),
+        }
     }
 }
 
 impl Toolset for ShellTool {
     fn specs(&self, _: &Cancel) -> Vec<Spec> {
-        let description =
-            "Run a bash command line. Each call starts afresh in the workspace, with no input.";
+        let description = format!(
+            "Run a bash command line. Each call starts afresh in cwd or the workspace, with no \
+             input, for at most {} seconds.",
+            self.timeout.as_secs()
+        );
         vec![Spec::new(NAME, description, schema_of::<Args>())]
     }
 
@@ -45,30 +71,58 @@ impl Toolset for ShellTool {
     }
 
     fn plan(&self, call: &Call) -> Result<Plan, Error> {
-        let Args { command } = call.parse()?;
-        let line = Analysis::parse(&command);
+        let args: Args = call.parse()?;
+        let line = Analysis::parse_after(&args.cd().unwrap_or_default(), &args.command);
         let (risk, action) = if line.only_reads() {
             (Risk::Low, Action::Read)
         } else {
             (Risk::Medium, Action::Write)
         };
-        // `--` keeps a line that starts with a dash from being taken for an option.
-        let argv = ["bash", "--noprofile", "--norc", "-c", "--", &command]
-            .map(String::from)
-            .into();
-        let process = Process::new(argv, self.timeout, "shell.timeout_secs");
         let effects = vec![
-            Effect::new(COMMAND, action, command).with_detail(line),
-            Effect::new(Kind::PROCESS, action, "bash").with_detail(process),
+            Effect::new(COMMAND, action, args.shown()).with_detail(line),
+            Effect::new(Kind::PROCESS, action, "bash").with_detail(self.process(&args)),
         ];
         Ok(Plan::new(risk, effects))
     }
 
     fn preview(&self, call: &Call) -> Option<String> {
-        call.parse().ok().map(|Args { command }| command)
+        call.parse().ok().map(|args: Args| args.shown())
     }
 
     fn run(&self, permit: Permit<'_>, cancel: &Cancel) -> Result<Output, Error> {
         self.launcher.launch(permit, cancel)
     }
+}
+
+impl Args {
+    /// The command that enters `cwd`, unless that is the workspace. Only a leading `~` is expanded.
+    fn cd(&self) -> Option<String> {
+        let folder = match self.cwd.as_deref()? {
+            "" | "." => return None,
+            "~" => "~".into(),
+            dashed if dashed.starts_with('-') => quoted(&format!("./{dashed}")),
+            folder => match folder.strip_prefix("~/") {
+                Some(rest) => format!("~/{}", quoted(rest)),
+                None => quoted(folder),
+            },
+        };
+        Some(format!("cd {folder}"))
+    }
+
+    /// The line as a question, the footer and the audit log name it.
+    fn shown(&self) -> String {
+        match self.cd() {
+            Some(cd) => format!("{cd} && {}", self.command),
+            None => self.command.clone(),
+        }
+    }
+}
+
+/// `text` as one word that bash takes literally.
+fn quoted(text: &str) -> String {
+    let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "/._-".contains(letter);
+    if text.chars().all(is_plain) {
+        return text.into();
+    }
+    format!("'{}'", text.replace('\'', r"'\''"))
 }

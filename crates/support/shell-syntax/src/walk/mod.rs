@@ -47,9 +47,18 @@ enum Input {
 impl Analysis {
     /// Analyses a command line. What cannot be analysed ends up in `doubts` or `over_limit`.
     pub fn parse(text: &str) -> Self {
+        Self::parse_after("", text)
+    }
+
+    /// Analyses a line that starts where `cd`, a command that is sure to succeed, has led. Its
+    /// folder is among the paths, but it is not among the commands, since the caller did not write
+    /// it.
+    pub fn parse_after(cd: &str, text: &str) -> Self {
         let budget = Budget::default();
         let mut walk = Walk::new(&budget);
-        match walk.command_line(text) {
+        let entered = walk.command_line(cd);
+        walk.line.commands.clear();
+        match entered.and_then(|()| walk.command_line(text)) {
             Ok(()) => {}
             Err(ParseError::Syntax(error)) => walk.syntax_error(&error),
             Err(ParseError::Limit(limit)) => {
