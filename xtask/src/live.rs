@@ -1,4 +1,4 @@
-//! Gives one task to a real, very small model through both live providers.
+//! Gives one task to a real, very small model through each live provider.
 
 use std::io::{Read, Write};
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
@@ -14,19 +14,27 @@ const TASK: &str = "read notes.txt and tell me the number in it";
 const START_LIMIT: Duration = Duration::from_secs(30 * 60);
 
 pub(crate) fn run(args: &[String]) -> Result<()> {
-    let port = match args {
-        [] => TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?
+    let (mut port, mut binary) = (None, None);
+    for option in args.chunks(2) {
+        match option {
+            [flag, number] if flag == "--port" => {
+                let not_a_port = || format!("{number} is not a port number");
+                port = Some(number.parse().with_context(not_a_port)?);
+            }
+            [flag, path] if flag == "--binary" => binary = Some(std::path::absolute(path)?),
+            _ => bail!("usage: cargo xtask live [--port N] [--binary FILE]"),
+        }
+    }
+    let port = match port {
+        Some(port) => port,
+        None => TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?
             .local_addr()?
             .port(),
-        [flag, port] if flag == "--port" => port
-            .parse()
-            .with_context(|| format!("{port} is not a port number"))?,
-        _ => bail!("usage: cargo xtask live [--port N]"),
     };
-    let binary = crate::build("full", false)?;
+    let binary = binary.map_or_else(|| crate::build("full", false), Ok)?;
     let _rig = serve(port)?;
     let mut failed = Vec::new();
-    for kind in ["openai", "anthropic"] {
+    for kind in ["openai", "openai-responses", "anthropic"] {
         if let Err(error) = ask(&binary, kind, port) {
             println!("{kind}: FAILED: {error:#}");
             failed.push(kind);

@@ -20,7 +20,8 @@ const USAGE: &str = "usage: cargo xtask TASK
   dist [--hardware]  make a tarball and a .deb
   features           check that each feature builds alone, and the kernel image stays light
   images [NAME…]     build the named images, and report their sizes
-  live [--port N]    give a task to a real small model, through both live providers
+  live [--port N] [--binary FILE]
+                     give a task to a real small model, through each live provider
   load               run 10,000 events through `serve`, with failing deliveries and kill -9
   pi                 run the aarch64 binary on an emulated Raspberry Pi
   thickness [PATH]   measure this or any Cargo workspace";

@@ -14,14 +14,19 @@ mod common;
 mod providers {
     mod anthropic;
     mod binary;
+    mod claude;
     mod failures;
     mod fuzz;
     mod images;
     mod limits;
     mod mock;
+    mod ollama;
     mod openai;
+    mod openrouter;
     mod piped;
     mod reasoning;
+    mod responses;
     mod text_calls;
     mod tls;
+    mod too_long;
 }

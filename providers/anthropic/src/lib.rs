@@ -9,7 +9,7 @@ use tollgate_wire::{Client, Endpoint};
 /// Anthropic's own service.
 pub const BASE_URL: &str = "https://api.anthropic.com";
 /// The model to use there when none is named.
-pub const DEFAULT_MODEL: &str = "claude-sonnet-5";
+pub const DEFAULT_MODEL: &str = "claude-sonnet-5-5";
 /// The variable that usually holds the key.
 pub const KEY_ENV: &str = "ANTHROPIC_API_KEY";
 
@@ -19,7 +19,7 @@ pub struct Anthropic(Client<request::Messages>);
 impl Anthropic {
     /// Fails on a URL or key that cannot be used. It opens no connection.
     pub fn new(endpoint: Endpoint) -> Result<Self, Error> {
-        Client::new(endpoint, request::Messages).map(Self)
+        Client::new(endpoint, request::Messages::default()).map(Self)
     }
 }
 
@@ -31,5 +31,9 @@ impl Provider for Anthropic {
         cancel: &Cancel,
     ) -> Result<Reply, Error> {
         self.0.complete(prompt, show, cancel)
+    }
+
+    fn context_window(&self) -> Option<usize> {
+        self.0.context_window()
     }
 }

@@ -21,6 +21,7 @@ pub(crate) struct Blocks {
     blocks: Vec<(Option<u64>, Block)>,
     counts: [u64; COUNTS.len()],
     ending: Option<Ending>,
+    refusal: String,
     budget: Budget,
 }
 
@@ -111,10 +112,16 @@ impl Blocks {
         }
     }
 
-    fn stop(&mut self, reason: &str) {
-        self.ending = match reason {
+    fn stop(&mut self, message: &Value) {
+        let details = ["/stop_details/explanation", "/stop_details/category"];
+        let mut words = details.iter().map(|place| text_at(message, place));
+        if let Some(words) = words.find(|words| !words.is_empty()) {
+            self.refusal = words.into();
+        }
+        self.ending = match text_at(message, "/stop_reason") {
             "" => self.ending,
-            "max_tokens" | "model_context_window_exceeded" => Some(Ending::CutOff),
+            "max_tokens" => Some(Ending::CutOff),
+            "model_context_window_exceeded" => Some(Ending::WindowFull),
             "refusal" => Some(Ending::Filtered),
             _ => Some(Ending::Complete),
         };
@@ -139,12 +146,12 @@ impl Draft for Blocks {
             "content_block_delta" => self.extend(index, &event["delta"]),
             "message_delta" => {
                 self.count(&event["usage"]);
-                self.stop(text_at(event, "/delta/stop_reason"));
+                self.stop(&event["delta"]);
             }
             "message_stop" => return Ok(true),
             "message" | "" if event["content"].is_array() => {
                 self.open(event)?;
-                self.stop(text_at(event, "/stop_reason"));
+                self.stop(event);
                 return Ok(true);
             }
             _ => {}
@@ -164,9 +171,13 @@ impl Draft for Blocks {
         self.ending
     }
 
+    fn refusal(&self) -> &str {
+        &self.refusal
+    }
+
     fn finish(mut self) -> Result<(Reply, Option<Value>), OverLimit> {
         let mut reply = self.reply;
-        reply.cut_off = self.ending == Some(Ending::CutOff);
+        reply.cut_off = matches!(self.ending, Some(Ending::CutOff | Ending::WindowFull));
         let tokens = self.counts.into_iter().fold(0, u64::saturating_add);
         reply.tokens = (tokens > 0).then_some(tokens);
         // The API's own `input_tokens` is only what follows the last cache breakpoint.
@@ -178,6 +189,8 @@ impl Draft for Blocks {
         for (number, (_, block)) in (1..).zip(self.blocks) {
             match block {
                 Block::Text(length) => layout.push(length.into()),
+                // Thinking that was cut off has no signature, and the API would reject it.
+                Block::Thinking(_) if reply.cut_off && number == count => {}
                 Block::Thinking(fields) => layout.push(Value::Object(fields)),
                 Block::Call(call) => {
                     let cut_off = reply.cut_off && number == count;

@@ -1,15 +1,38 @@
 //! Writes a request.
 
+use std::sync::OnceLock;
+
 use serde_json::{Value, json};
 use tollgate_kernel::{Image, Spec};
-use tollgate_wire::{Conversation, Dialect, Endpoint, Part, Parts, ToolCall, Turn};
+use tollgate_wire::{Conversation, Dialect, Endpoint, Part, Parts, ToolCall, Turn, take_text};
 
 use crate::reply::Blocks;
 
-/// The API demands a limit. This one leaves room for thinking and for a long file.
+/// The API demands a limit, and thinking counts against it. Current Claude models allow at least
+/// this.
+const CLAUDE_OUTPUT_TOKENS: u32 = 64_000;
+/// Other servers may take the limit out of a much smaller window.
 const OUTPUT_TOKENS: u32 = 16_384;
+/// The API allows four cache breakpoints, and the system prompt has one.
+const MESSAGE_BREAKPOINTS: usize = 3;
 
-pub(crate) struct Messages;
+#[derive(Default)]
+pub(crate) struct Messages {
+    /// The model's own output limit, once the server has refused a larger one.
+    output_limit: OnceLock<u32>,
+}
+
+impl Messages {
+    fn max_tokens(&self, endpoint: &Endpoint) -> u32 {
+        let usual = if endpoint.model.contains("claude") {
+            CLAUDE_OUTPUT_TOKENS
+        } else {
+            OUTPUT_TOKENS
+        };
+        let learnt = self.output_limit.get().copied();
+        learnt.or(endpoint.max_output_tokens).unwrap_or(usual)
+    }
+}
 
 impl Dialect for Messages {
     type Draft = Blocks;
@@ -31,10 +54,9 @@ impl Dialect for Messages {
         messages.retain(|message| !message.blocks.is_empty());
         mark_for_caching(&mut system, &mut messages);
 
-        let max_tokens = endpoint.max_output_tokens.unwrap_or(OUTPUT_TOKENS);
         let fields = [
             ("model", json!(endpoint.model)),
-            ("max_tokens", json!(max_tokens)),
+            ("max_tokens", json!(self.max_tokens(endpoint))),
             ("stream", json!(true)),
             ("system", system.into()),
             ("tools", conversation.tools.iter().map(tool).collect()),
@@ -48,6 +70,21 @@ impl Dialect for Messages {
             .filter(|(_, value)| !value.as_array().is_some_and(Vec::is_empty))
             .collect()
     }
+
+    fn binds_reasoning(&self, _: &Endpoint) -> bool {
+        true
+    }
+
+    fn adapt(&self, _: &Value, complaint: &str) -> bool {
+        stated_limit(complaint).is_some_and(|limit| self.output_limit.set(limit).is_ok())
+    }
+}
+
+/// Reads `max_tokens: 64000 > 32000, which is the maximum allowed …`.
+fn stated_limit(complaint: &str) -> Option<u32> {
+    let (_, numbers) = complaint.split_once("max_tokens: ")?;
+    let (_, rest) = numbers.split_once(" > ")?;
+    rest.split([',', ' ']).next()?.parse().ok()
 }
 
 struct Message {
@@ -65,8 +102,9 @@ impl Message {
     }
 }
 
-/// The system prompt's mark covers the tools too. The last mark writes the cache, and the one
-/// before it, which the previous request wrote, reads it however many blocks lie between.
+/// The system prompt's mark covers the tools too. The last mark writes the cache, and an earlier
+/// one, which the previous request wrote, reads it however many blocks lie between. That is the
+/// third from the end if the user spoke after the last results.
 fn mark_for_caching(system: &mut [Value], messages: &mut [Message]) {
     let mark = |blocks: &mut [Value]| {
         if let Some(Value::Object(last)) = blocks.last_mut() {
@@ -75,7 +113,7 @@ fn mark_for_caching(system: &mut [Value], messages: &mut [Message]) {
     };
     mark(system);
     let from_user = messages.iter_mut().filter(|message| message.role == "user");
-    for message in from_user.rev().take(2) {
+    for message in from_user.rev().take(MESSAGE_BREAKPOINTS) {
         mark(&mut message.blocks);
     }
 }
@@ -92,7 +130,10 @@ fn messages(turn: &Turn<'_>) -> Vec<Message> {
             calls,
             reasoning,
         } => vec![
-            Message::new("assistant", reply(text, calls, *reasoning)),
+            Message::new(
+                "assistant",
+                reply(text, calls, reasoning.map(|kept| kept.data)),
+            ),
             Message::new("user", calls.iter().map(tool_result).collect()),
         ],
     }
@@ -105,13 +146,7 @@ fn reply(mut text: &str, calls: &[ToolCall<'_>], layout: Option<&Value>) -> Vec<
     for entry in layout.and_then(Value::as_array).into_iter().flatten() {
         match entry {
             Value::Null => blocks.extend(calls.next()),
-            Value::Number(length) => {
-                let length = length.as_u64().and_then(|length| length.try_into().ok());
-                let split = length.and_then(|length| text.split_at_checked(length));
-                let (head, rest) = split.unwrap_or((text, ""));
-                blocks.extend(text_block(head));
-                text = rest;
-            }
+            Value::Number(_) => blocks.extend(text_block(take_text(&mut text, entry))),
             thinking => blocks.push(thinking.clone()),
         }
     }

@@ -6,6 +6,7 @@ use serde_json::{Map, Value, json};
 use tollgate_kernel::{Image, Spec};
 use tollgate_wire::{Conversation, Dialect, Endpoint, Part, Parts, ToolCall, Turn};
 
+use crate::cache;
 use crate::reply::Completion;
 
 /// The Chat Completions API, with what this server has turned out to accept.
@@ -15,6 +16,7 @@ pub(crate) struct ChatCompletions {
     /// newer name in silence.
     newer_limit: AtomicBool,
     no_usage: AtomicBool,
+    no_breakpoints: AtomicBool,
     /// Some OpenAI models take tools on this API only with their reasoning off.
     no_reasoning: AtomicBool,
 }
@@ -34,17 +36,18 @@ impl Dialect for ChatCompletions {
     const ALWAYS_V1: bool = false;
 
     fn headers(key: Option<&str>) -> Vec<(&'static str, String)> {
-        match key {
-            Some(key) => vec![("authorization", format!("Bearer {key}"))],
-            None => Vec::new(),
-        }
+        bearer(key)
     }
 
     fn request(&self, endpoint: &Endpoint, conversation: &Conversation<'_>) -> Value {
         let mut request = Map::new();
         let mut set = |name: &str, value| request.insert(name.into(), value);
         set("model", json!(endpoint.model));
-        set("messages", messages(conversation).into());
+        let mut messages = messages(conversation);
+        if cache::needs_breakpoints(&endpoint.model) && !self.no_breakpoints.load(Relaxed) {
+            cache::add_breakpoints(&mut messages);
+        }
+        set("messages", messages.into());
         if !conversation.tools.is_empty() {
             set("tools", conversation.tools.iter().map(tool).collect());
         }
@@ -65,6 +68,10 @@ impl Dialect for ChatCompletions {
         request.into()
     }
 
+    fn binds_reasoning(&self, endpoint: &Endpoint) -> bool {
+        endpoint.model.contains("claude")
+    }
+
     fn adapt(&self, request: &Value, complaint: &str) -> bool {
         let sent = |field| request.get(field).is_some();
         let workaround = if complaint.contains("max_completion_tokens") && sent("max_tokens") {
@@ -73,12 +80,22 @@ impl Dialect for ChatCompletions {
             &self.no_usage
         } else if complaint.contains("reasoning_effort") && !sent("reasoning_effort") {
             &self.no_reasoning
+        } else if complaint.contains("cache_control") && !self.no_breakpoints.load(Relaxed) {
+            &self.no_breakpoints
         } else {
             return false;
         };
         workaround.store(true, Relaxed);
         true
     }
+}
+
+pub(crate) fn bearer(key: Option<&str>) -> Vec<(&'static str, String)> {
+    Vec::from_iter(key.map(|key| ("authorization", format!("Bearer {key}"))))
+}
+
+pub(crate) fn data_url(image: &Image) -> String {
+    format!("data:{};base64,{}", image.media_type, image.data)
 }
 
 fn tool(spec: &Spec) -> Value {
@@ -106,7 +123,7 @@ fn messages(conversation: &Conversation<'_>) -> Vec<Value> {
                 messages.push(assistant_message(
                     text,
                     calls,
-                    reasoning.unwrap_or_default(),
+                    reasoning.map(|kept| kept.data).unwrap_or_default(),
                 ));
                 messages.extend(calls.iter().map(tool_message));
                 messages.extend(images_of_results(calls));
@@ -180,8 +197,7 @@ fn text_part(text: &str) -> Value {
 }
 
 fn image_part(image: &Image) -> Value {
-    let url = format!("data:{};base64,{}", image.media_type, image.data);
-    json!({ "type": "image_url", "image_url": { "url": url } })
+    json!({ "type": "image_url", "image_url": { "url": data_url(image) } })
 }
 
 fn fields_of(object: &Value) -> Map<String, Value> {

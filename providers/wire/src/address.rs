@@ -52,6 +52,13 @@ impl Address {
         if is_valid { Ok(address) } else { Err(bad()) }
     }
 
+    /// The address of `path` beside the API's `/v1`, on the same server.
+    pub(crate) fn beside_api(&self, path: &str) -> Option<Uri> {
+        let (root, _) = self.0.path().rsplit_once("/v1/")?;
+        let (scheme, authority) = (self.0.scheme_str()?, self.0.authority()?);
+        format!("{scheme}://{authority}{root}{path}").parse().ok()
+    }
+
     pub(crate) fn is_https(&self) -> bool {
         self.0.scheme_str() == Some("https")
     }

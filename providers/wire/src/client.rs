@@ -1,26 +1,30 @@
 //! Gets one reply from a server, however many requests that takes.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use serde_json::Value;
-use tollgate_kernel::{Call, Cancel, Error, Event, Message, Prompt, Reasoning, Reply};
+use tollgate_kernel::{Call, Cancel, Error, Event, Message, Prompt, Reply};
+use tollgate_sync::lock;
 
 use crate::address::Address;
-use crate::error::{Kind, RequestError};
+use crate::error::{Kind, MORE_CONTEXT, OLLAMA_CONTEXT, RequestError};
 use crate::http::Http;
 use crate::live_text::{LiveText, Show};
 use crate::parse::MAX_PARTS;
 use crate::progress::Progress;
+use crate::refused::Refused;
 use crate::sse::{Item, Parser};
-use crate::{Conversation, Dialect, Draft, Ending, Endpoint, text_call};
+use crate::window::{Sizes, Window};
+use crate::{Conversation, Dialect, Draft, Ending, Endpoint, Kept, binding, text_call, wording};
 
 const FIRST_WAIT: Duration = Duration::from_millis(500);
 const MAX_BACKOFF: Duration = Duration::from_secs(30);
 /// A server that asks for more than this is reported, not waited for.
 const MAX_WAIT: Duration = Duration::from_secs(120);
-const MAX_ADAPTATIONS: u32 = 4;
+const MAX_ADAPTATIONS: u32 = 6;
+const OLLAMA_PORT: u16 = 11434;
 const QUOTED_CHARACTERS: usize = 400;
 /// They are taken from well before the place where a long error body was cut.
 const QUOTED_FROM_BYTES: usize = 16 << 10;
@@ -38,6 +42,8 @@ pub struct Client<D> {
     tools_as_text: AtomicBool,
     /// Set once a reply has closed reasoning that it never opened.
     begins_in_reasoning: AtomicBool,
+    refused: Mutex<Refused>,
+    window: Mutex<Window>,
 }
 
 impl<D: Dialect> Client<D> {
@@ -49,6 +55,10 @@ impl<D: Dialect> Client<D> {
             .filter(|key| !key.is_empty());
         let address = Address::new(&endpoint.base_url, D::PATH, D::ALWAYS_V1)?;
         let origin = format!("{address} {}", endpoint.model);
+        let mut refused = Refused::default();
+        refused.all_images = !endpoint.images;
+        let mut window = Window::default();
+        window.is_ollama = address.0.port_u16() == Some(OLLAMA_PORT);
         let http = Arc::new(Http::new(
             address,
             D::headers(endpoint.api_key.as_deref()),
@@ -61,7 +71,15 @@ impl<D: Dialect> Client<D> {
             origin,
             tools_as_text: false.into(),
             begins_in_reasoning: false.into(),
+            refused: refused.into(),
+            window: window.into(),
         })
+    }
+
+    /// Does the work of [`Provider::context_window`](tollgate_kernel::Provider::context_window).
+    /// It sends nothing, and knows nothing before the first reply.
+    pub fn context_window(&self) -> Option<usize> {
+        lock(&self.window).tokens
     }
 
     /// Does the work of [`Provider::complete`](tollgate_kernel::Provider::complete).
@@ -71,6 +89,12 @@ impl<D: Dialect> Client<D> {
         show: Show<'_>,
         cancel: &Cancel,
     ) -> Result<Reply, Error> {
+        let small_window = lock(&self.window).announcement();
+        if let Some(tokens) = small_window {
+            show(Event::Note(&format!(
+                "the server keeps only {tokens} tokens of context. {OLLAMA_CONTEXT}"
+            )));
+        }
         let mut correction = Vec::new();
         let mut spent = 0;
         loop {
@@ -119,18 +143,22 @@ impl<D: Dialect> Client<D> {
         let mut adaptations = 0;
         loop {
             cancel.check()?;
-            let conversation =
-                Conversation::new(prompt, more, &self.origin, self.tools_as_text.load(Relaxed));
+            let as_text = self.tools_as_text.load(Relaxed);
+            let mut conversation = Conversation::new(prompt, more, &self.origin, as_text);
+            lock(&self.refused).leave_out(&mut conversation);
+            let binds = self.dialect.binds_reasoning(&self.endpoint);
+            let prefix = binds.then(|| binding::drop_stale_reasoning(&mut conversation));
             let request = self.dialect.request(&self.endpoint, &conversation);
-            let error = match self.receive(&request, show, cancel) {
-                Ok(reply) => return Ok(reply),
+            let error = match self.receive(&request, &conversation, show, cancel) {
+                Ok((mut reply, kept)) => {
+                    let store = |data| Kept::store(data, &self.origin, prefix.as_deref());
+                    reply.reasoning = kept.map(store);
+                    return Ok(reply);
+                }
                 Err(error) => error,
             };
             cancel.check()?;
-            if matches!(error.kind, Kind::Rejected | Kind::ToolsRejected)
-                && adaptations < MAX_ADAPTATIONS
-                && self.adapt(&request, &error)
-            {
+            if adaptations < MAX_ADAPTATIONS && self.adapt(&request, &conversation, &error, show) {
                 adaptations += 1;
                 show(Event::Retrying(
                     "the server wants the request in another form",
@@ -147,15 +175,46 @@ impl<D: Dialect> Client<D> {
         }
     }
 
-    fn adapt(&self, request: &Value, error: &RequestError) -> bool {
-        if error.kind == Kind::ToolsRejected
-            && self.endpoint.text_calls
-            && request.get("tools").is_some()
-        {
-            self.tools_as_text.store(true, Relaxed);
-            return true;
+    /// Changes later requests to meet the server's complaint. False if there is nothing to change.
+    fn adapt(
+        &self,
+        request: &Value,
+        conversation: &Conversation<'_>,
+        error: &RequestError,
+        show: Show<'_>,
+    ) -> bool {
+        match error.kind {
+            Kind::ToolsRejected if self.endpoint.text_calls && request.get("tools").is_some() => {
+                self.tools_as_text.store(true, Relaxed);
+                true
+            }
+            Kind::ReasoningRejected => lock(&self.refused).add_reasoning(conversation),
+            Kind::ImagesRejected | Kind::Rejected | Kind::ToolsRejected => {
+                self.leave_out_images(conversation, error, show)
+                    || self.dialect.adapt(request, &error.cause)
+            }
+            _ => false,
         }
-        self.dialect.adapt(request, &error.cause)
+    }
+
+    fn leave_out_images(
+        &self,
+        conversation: &Conversation<'_>,
+        error: &RequestError,
+        show: Show<'_>,
+    ) -> bool {
+        let takes_none = error.kind == Kind::ImagesRejected;
+        let blames_images =
+            takes_none || wording::says(&error.cause.to_lowercase(), wording::ABOUT_IMAGES);
+        if !blames_images || !lock(&self.refused).add_images(conversation) {
+            return false;
+        }
+        lock(&self.refused).all_images |= takes_none;
+        show(Event::Note(&format!(
+            "the model gets a notice in the place of each image, since {}",
+            self.quote(&error.cause)
+        )));
+        true
     }
 
     /// How long to wait before the next try, or the error to give up with.
@@ -171,7 +230,12 @@ impl<D: Dialect> Client<D> {
         let asked = error.wait.unwrap_or_default();
         let fix = match error.kind {
             Kind::ContextFull => return Err(Error::ContextFull(describe(error.fix))),
-            Kind::Permanent | Kind::Rejected | Kind::ToolsRejected => error.fix.into(),
+            Kind::Declined => return Err(Error::Declined(self.quote(&error.cause))),
+            Kind::Permanent
+            | Kind::Rejected
+            | Kind::ToolsRejected
+            | Kind::ImagesRejected
+            | Kind::ReasoningRejected => error.fix.into(),
             // At first, most likely a wrong address; after another error, a server that is
             // restarting.
             Kind::Unreachable if retries == 0 || retries >= self.endpoint.max_retries => {
@@ -192,25 +256,71 @@ impl<D: Dialect> Client<D> {
         Err(Error::Failed(describe(&fix)))
     }
 
-    /// One request, with its text shown as it arrives.
+    /// One request, with its text shown as it arrives. Gives the reply and its reasoning.
     fn receive(
         &self,
         request: &Value,
+        conversation: &Conversation<'_>,
         show: Show<'_>,
         cancel: &Cancel,
-    ) -> Result<Reply, RequestError> {
+    ) -> Result<(Reply, Option<Value>), RequestError> {
         let mut text = LiveText::new(
             show,
             self.endpoint.text_calls,
             self.begins_in_reasoning.load(Relaxed),
         );
         let draft = self.read(request, &mut text, cancel)?;
+        let ending = draft.ending();
         let (mut reply, kept) = accept(draft)?.finish()?;
         self.begins_in_reasoning
             .fetch_or(text.began_in_reasoning(), Relaxed);
         reply.text = text.finish(reply.cut_off);
-        reply.reasoning = kept.map(|data| self.reasoning(data));
-        Ok(reply)
+        if let Some(window) = self.overflow(conversation, &reply, cancel) {
+            show(Event::Retrying(
+                "the server cut the prompt, so its reply is void",
+            ));
+            let cause = format!("the server cuts a prompt to {window} tokens");
+            return Err(RequestError::new(Kind::ContextFull, cause, OLLAMA_CONTEXT));
+        }
+        if reply.cut_off && reply.calls.is_empty() && reply.text.trim().is_empty() {
+            return Err(self.no_room_to_answer(ending, &reply));
+        }
+        Ok((reply, kept))
+    }
+
+    /// The size of the server's window, if it has cut this prompt to that without saying so.
+    fn overflow(
+        &self,
+        conversation: &Conversation<'_>,
+        reply: &Reply,
+        cancel: &Cancel,
+    ) -> Option<usize> {
+        // A hosted service refuses what is too long.
+        if self.http.address.is_https() && !lock(&self.window).is_ollama {
+            return None;
+        }
+        let sizes = Sizes::new(conversation, reply.input_tokens);
+        let known = self.context_window();
+        if lock(&self.window).should_ask(&sizes) {
+            let loaded = self.http.look_up("/api/ps", cancel).unwrap_or_default();
+            lock(&self.window).learn(&loaded, &self.endpoint.model);
+        }
+        lock(&self.window).overflow(&sizes, known)
+    }
+
+    /// The error for a reply that was cut off before it had any text or call.
+    fn no_room_to_answer(&self, ending: Option<Ending>, reply: &Reply) -> RequestError {
+        let used = reply.tokens.unwrap_or(0);
+        let fills = |window: usize| used >= window as u64;
+        if ending == Some(Ending::WindowFull) || self.context_window().is_some_and(fills) {
+            let cause = "the context window filled up before the model answered";
+            return RequestError::new(Kind::ContextFull, cause, MORE_CONTEXT);
+        }
+        RequestError::new(
+            Kind::Permanent,
+            "the model used up its output limit (max_tokens) on thinking, before it answered",
+            "Raise provider.max_output_tokens, or ask for a smaller step",
+        )
     }
 
     /// Reads events until the reply has ended.
@@ -237,6 +347,9 @@ impl<D: Dialect> Client<D> {
                 if let Some(error) = RequestError::in_event(&event) {
                     return Err(error);
                 }
+                if event["system_fingerprint"] == "fp_ollama" {
+                    lock(&self.window).is_ollama = true;
+                }
                 let last = draft.take(&event)?;
                 if draft.parts() > MAX_PARTS {
                     return Err(RequestError::too_large(format_args!(
@@ -261,13 +374,6 @@ impl<D: Dialect> Client<D> {
 
     fn holds_back(&self, text: &str) -> bool {
         self.endpoint.text_calls && text_call::may_start(text)
-    }
-
-    fn reasoning(&self, data: Value) -> Reasoning {
-        let mut reasoning = Reasoning::default();
-        reasoning.origin = self.origin.clone();
-        reasoning.data = data;
-        reasoning
     }
 
     /// A server's words as one short line, without the key or any other secret.
@@ -308,11 +414,13 @@ fn accept<D: Draft>(draft: D) -> Result<D, RequestError> {
             "the server failed in the middle of the reply",
             "",
         )),
-        Some(Ending::Filtered) => Err(RequestError::new(
-            Kind::Permanent,
-            "the service's content filter stopped the reply",
-            "Reword the request",
-        )),
+        Some(Ending::Filtered) => {
+            let cause = match draft.refusal() {
+                "" => "the service's content filter stopped the reply",
+                words => words,
+            };
+            Err(RequestError::new(Kind::Declined, cause, ""))
+        }
         _ => Ok(draft),
     }
 }

@@ -20,6 +20,11 @@ pub trait Dialect {
     /// The body of a request.
     fn request(&self, endpoint: &Endpoint, conversation: &Conversation<'_>) -> Value;
 
+    /// Whether the model rejects reasoning once anything before it has changed.
+    fn binds_reasoning(&self, _endpoint: &Endpoint) -> bool {
+        false
+    }
+
     /// Changes later requests to meet a server's complaint about `request`. True if there was
     /// something to change.
     fn adapt(&self, _request: &Value, _complaint: &str) -> bool {
@@ -33,9 +38,11 @@ pub trait Dialect {
 pub enum Ending {
     /// It had finished.
     Complete,
-    /// It ran out of room.
+    /// It reached the limit on its output.
     CutOff,
-    /// The service's content filter stopped it.
+    /// It reached the end of its context window.
+    WindowFull,
+    /// It refused, or the service's content filter stopped it.
     Filtered,
     /// The server failed.
     Broken,
@@ -57,6 +64,11 @@ pub trait Draft: Default {
 
     /// Why the model stopped, once the server has said.
     fn ending(&self) -> Option<Ending>;
+
+    /// The server's own words for a refusal, if it gave any.
+    fn refusal(&self) -> &str {
+        ""
+    }
 
     /// The reply, and whatever must go back with it.
     fn finish(self) -> Result<(Reply, Option<Value>), OverLimit>;

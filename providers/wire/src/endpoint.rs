@@ -19,6 +19,8 @@ pub struct Endpoint {
     pub max_output_tokens: Option<u32>,
     /// Whether a reply that is nothing but a tool call, written as text, counts as that call.
     pub text_calls: bool,
+    /// Whether images are sent. If not, the model gets a notice in the place of each.
+    pub images: bool,
     /// The longest silence from the server, and the longest time in which the model writes nothing.
     pub timeout: Duration,
     /// How long a server that keeps the connection alive may take over the prompt. Unset, it is
@@ -41,6 +43,7 @@ impl Endpoint {
             api_key: None,
             max_output_tokens: None,
             text_calls: false,
+            images: true,
             timeout,
             first_output_timeout: None,
             max_retries: 4,

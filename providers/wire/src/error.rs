@@ -7,6 +7,8 @@ use serde_json::Value;
 use tollgate_kernel::Error;
 use tollgate_text::json::{self, OverLimit};
 
+use crate::{wait, wording};
+
 /// One failed request. Its text may quote the server, so it is redacted before anyone sees it.
 #[derive(Debug)]
 pub(crate) struct RequestError {
@@ -27,6 +29,12 @@ pub(crate) enum Kind {
     Rejected,
     /// The server takes no tools for this model.
     ToolsRejected,
+    /// The model takes no images.
+    ImagesRejected,
+    /// The server cannot use the reasoning that was sent back.
+    ReasoningRejected,
+    /// The model or a filter will not answer this prompt.
+    Declined,
     /// The prompt is too long for the model.
     ContextFull,
     /// The same request would fail again.
@@ -39,33 +47,11 @@ const NO_TOOLS: &str =
     "Choose a model that can call tools (provider.model), or set provider.text_calls = true";
 const CHECK_ROOTS: &str =
     "If it is self-signed or from a private authority, name that certificate in SSL_CERT_FILE";
+pub(crate) const MORE_CONTEXT: &str = "Ask for less, or give the model more context";
+pub(crate) const OLLAMA_CONTEXT: &str =
+    "To give the model more, start Ollama with OLLAMA_CONTEXT_LENGTH=64000";
 const RAISE_TIMEOUT: &str = "If the model is that slow, raise provider.timeout_secs";
 
-const TOO_LONG: [&str; 11] = [
-    "context length",
-    "context_length",
-    "context size",
-    "context window",
-    "context limit",
-    "prompt is too long",
-    "prompt too long",
-    "input is too long",
-    "maximum prompt length",
-    "maximum model length",
-    "exceeds the maximum number of tokens",
-];
-const NO_CREDIT: [&str; 4] = [
-    "insufficient_quota",
-    "credit balance",
-    "insufficient balance",
-    "billing_",
-];
-const TOOLS_REFUSED: [&str; 4] = [
-    "not support tools",
-    "support tool use",
-    "--jinja",
-    "--enable-auto-tool-choice",
-];
 /// What an error inside a stream would have had as its status.
 const STATUS_OF_TYPE: [(&str, u16); 6] = [
     ("invalid_request_error", 400),
@@ -131,9 +117,10 @@ impl RequestError {
         let is_error = ["type", "object"]
             .iter()
             .any(|field| event[field] == "error");
-        let error = event.get("error").or(event.pointer("/choices/0/error"));
-        let error = error
-            .filter(|error| error.is_object() || error.is_string())
+        let error = ["/error", "/choices/0/error", "/response/error"]
+            .iter()
+            .filter_map(|place| event.pointer(place))
+            .find(|error| error.is_object() || error.is_string())
             .or(is_error.then_some(event))?;
         let code = error["code"]
             .as_u64()
@@ -153,23 +140,31 @@ impl RequestError {
 
     fn classify(status: u16, body: &str, cause: String) -> Self {
         let body = body.to_lowercase();
-        let says = |phrases: &[&str]| phrases.iter().any(|phrase| body.contains(phrase));
+        let says = |phrases: &[&str]| wording::says(&body, phrases);
         let (kind, fix) = match status {
             300..400 => (
                 Kind::Permanent,
                 "Redirects are not followed; put the final address in provider.base_url",
             ),
-            _ if status == 402 || says(&NO_CREDIT) => (
+            _ if says(wording::OVER_RATE_LIMIT) => (
+                Kind::ContextFull,
+                "Ask for less, or lower agent.context_tokens or provider.max_output_tokens",
+            ),
+            _ if status == 402 || says(wording::NO_CREDIT) => (
                 Kind::Permanent,
                 "Add credit to the account, or raise its quota",
             ),
+            _ if says(wording::DECLINED) => (Kind::Declined, ""),
             401 | 403 => (Kind::Permanent, CHECK_KEY),
             408 | 409 | 429 => (Kind::Transient, ""),
-            _ if status == 413 || says(&TOO_LONG) => (
-                Kind::ContextFull,
-                "Ask for less, or give the model more context",
+            _ if status == 413 || says(wording::TOO_LONG) => (Kind::ContextFull, MORE_CONTEXT),
+            _ if says(wording::NO_TOOLS) => (Kind::ToolsRejected, NO_TOOLS),
+            _ if says(wording::NO_IMAGES) => (Kind::ImagesRejected, ""),
+            _ if says(wording::BAD_REASONING) => (Kind::ReasoningRejected, ""),
+            _ if says(wording::NEEDS_RESPONSES) => (
+                Kind::Rejected,
+                "If this model needs the Responses API, set provider.kind = \"openai-responses\"",
             ),
-            _ if says(&TOOLS_REFUSED) => (Kind::ToolsRejected, NO_TOOLS),
             400 | 404
                 if says(&["model"])
                     && says(&["not found", "not_found", "not exist", "not a valid model"]) =>
@@ -183,7 +178,10 @@ impl RequestError {
             500.. => (Kind::Transient, ""),
             _ => (Kind::Rejected, ""),
         };
-        Self::new(kind, cause, fix)
+        Self {
+            wait: wait::in_body(&body),
+            ..Self::new(kind, cause, fix)
+        }
     }
 
     /// A request that got no answer.

@@ -1,7 +1,7 @@
 //! The history, in a form that the strictest server accepts.
 
 use serde_json::{Value, json};
-use tollgate_kernel::{Exchange, Message, Prompt, Spec};
+use tollgate_kernel::{Exchange, Message, Prompt, Reasoning, Spec};
 
 use crate::parts::Parts;
 use crate::text_call;
@@ -28,10 +28,39 @@ pub enum Turn<'a> {
         text: String,
         /// Its calls.
         calls: Vec<ToolCall<'a>>,
-        /// What [`Draft::finish`](crate::Draft::finish) gave, if it came from this server and
-        /// model.
-        reasoning: Option<&'a Value>,
+        /// Its reasoning, if this server and model may have it back.
+        reasoning: Option<Kept<'a>>,
     },
+}
+
+/// The reasoning that was kept with a reply.
+#[derive(Clone, Copy)]
+pub struct Kept<'a> {
+    /// What [`Draft::finish`](crate::Draft::finish) gave.
+    pub data: &'a Value,
+    /// The digest of what came before it, or nothing if that was not recorded.
+    pub(crate) prefix: &'a str,
+}
+
+impl<'a> Kept<'a> {
+    /// A stored origin names the server and model, and may have the digest on a second line.
+    fn own(reasoning: &'a Reasoning, origin: &str) -> Option<Self> {
+        let stored = reasoning.origin.as_str();
+        let (source, prefix) = stored.split_once('\n').unwrap_or((stored, ""));
+        let data = &reasoning.data;
+        (source == origin).then_some(Self { data, prefix })
+    }
+
+    /// The other way: what to store with a reply.
+    pub(crate) fn store(data: Value, origin: &str, prefix: Option<&str>) -> Reasoning {
+        let mut reasoning = Reasoning::default();
+        reasoning.origin = match prefix {
+            Some(prefix) => format!("{origin}\n{prefix}"),
+            None => origin.into(),
+        };
+        reasoning.data = data;
+        reasoning
+    }
 }
 
 /// A call and its result.
@@ -91,6 +120,23 @@ impl<'a> Conversation<'a> {
         conversation
     }
 
+    /// The content of each user's message and each result.
+    pub(crate) fn parts(&self) -> impl Iterator<Item = &Parts<'a>> {
+        self.turns.iter().flat_map(|turn| match turn {
+            Turn::User(parts) => vec![parts],
+            Turn::Assistant { calls, .. } => calls.iter().map(|call| &call.result).collect(),
+        })
+    }
+
+    pub(crate) fn parts_mut(&mut self) -> impl Iterator<Item = &mut Parts<'a>> {
+        self.turns.iter_mut().flat_map(|turn| match turn {
+            Turn::User(parts) => vec![parts],
+            Turn::Assistant { calls, .. } => {
+                calls.iter_mut().map(|call| &mut call.result).collect()
+            }
+        })
+    }
+
     fn add(&mut self, message: &'a Message, origin: &str, as_text: bool) {
         match message {
             Message::User(blocks) => self.user(Parts::from_blocks(blocks)),
@@ -104,8 +150,8 @@ impl<'a> Conversation<'a> {
                 if as_text {
                     self.calls_as_text(text, calls);
                 } else {
-                    let own = reasoning.as_ref().filter(|kept| kept.origin == origin);
-                    self.assistant(text, calls, own.map(|kept| &kept.data));
+                    let own = reasoning.as_ref().and_then(|kept| Kept::own(kept, origin));
+                    self.assistant(text, calls, own);
                 }
             }
         }
@@ -128,7 +174,7 @@ impl<'a> Conversation<'a> {
         self.turns.push(Turn::User(parts));
     }
 
-    fn assistant(&mut self, text: &str, calls: Vec<ToolCall<'a>>, reasoning: Option<&'a Value>) {
+    fn assistant(&mut self, text: &str, calls: Vec<ToolCall<'a>>, reasoning: Option<Kept<'a>>) {
         let mut text = if text.trim().is_empty() {
             String::new()
         } else {

@@ -1,23 +1,33 @@
-//! One POST, on a thread of its own so that the caller can give up at any moment.
+//! One request, on a thread of its own so that the caller can give up at any moment.
 
 use std::io::{ErrorKind, Read};
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
+use serde_json::Value;
 use tollgate_kernel::{Cancel, Error};
 use tollgate_sync::{Receiver, Sender, channel, lock};
 use ureq::config::Config;
-use ureq::http::{HeaderMap, HeaderValue};
-use ureq::{Agent, Proxy};
+use ureq::http::{HeaderValue, Uri};
+use ureq::{Agent, Proxy, RequestBuilder};
 
 use crate::address::Address;
 use crate::error::RequestError;
+use crate::wait;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
+const LOOKUP_TIMEOUT: Duration = Duration::from_secs(5);
+const MAX_LOOKUP_BYTES: usize = 1 << 20;
 const MAX_ERROR_BYTES: u64 = 64 << 10;
 
 /// Some bytes of the body; none at its end.
 type Chunk = Result<Vec<u8>, RequestError>;
+
+enum Request {
+    /// JSON for the API.
+    Post(String),
+    Get(Uri),
+}
 
 pub(crate) struct Http {
     pub(crate) address: Address,
@@ -62,6 +72,26 @@ impl Http {
     }
 
     pub(crate) fn post(self: &Arc<Self>, json: String) -> Result<Body, RequestError> {
+        self.start(Request::Post(json))
+    }
+
+    /// The JSON at `path` beside the API, if the server gives it soon.
+    pub(crate) fn look_up(self: &Arc<Self>, path: &str, cancel: &Cancel) -> Option<Value> {
+        let url = self.address.beside_api(path)?;
+        let mut body = self.start(Request::Get(url)).ok()?;
+        let deadline = cancel.or_after(LOOKUP_TIMEOUT);
+        let mut bytes = Vec::new();
+        while bytes.len() <= MAX_LOOKUP_BYTES {
+            let chunk = body.next(&deadline).ok()?;
+            if chunk.is_empty() {
+                return tollgate_text::json::parse(&bytes).ok();
+            }
+            bytes.extend(chunk);
+        }
+        None
+    }
+
+    fn start(self: &Arc<Self>, request: Request) -> Result<Body, RequestError> {
         let idle = lock(&self.idle).pop();
         let agent = idle.unwrap_or_else(|| tollgate_net::agent(self.configure()));
         let (sender, chunks) = channel(16);
@@ -72,7 +102,7 @@ impl Http {
         };
         let http = Arc::clone(self);
         let work = move || {
-            let end = http.relay(&agent, &json, &sender).map(|()| Vec::new());
+            let end = http.relay(&agent, &request, &sender).map(|()| Vec::new());
             _ = sender.send(end);
         };
         std::thread::Builder::new()
@@ -82,15 +112,20 @@ impl Http {
     }
 
     /// Passes the body on until it ends or nobody listens.
-    fn relay(&self, agent: &Agent, json: &str, sender: &Sender<Chunk>) -> Result<(), RequestError> {
-        let mut request = agent.post(&self.address.0);
-        for (name, value) in &self.headers {
-            request = request.header(*name, value);
-        }
-        let response = request
-            .content_type("application/json")
-            .send(json)
-            .map_err(|error| self.transport_error(&error))?;
+    fn relay(
+        &self,
+        agent: &Agent,
+        request: &Request,
+        sender: &Sender<Chunk>,
+    ) -> Result<(), RequestError> {
+        let response = match request {
+            Request::Get(url) => self.with_headers(agent.get(url)).call(),
+            Request::Post(json) => self
+                .with_headers(agent.post(&self.address.0))
+                .content_type("application/json")
+                .send(json),
+        };
+        let response = response.map_err(|error| self.transport_error(&error))?;
         let (head, body) = response.into_parts();
         let mut reader = body.into_reader();
         let mut buffer = vec![0; 16 << 10];
@@ -101,7 +136,7 @@ impl Http {
             let error =
                 RequestError::status(head.status.as_u16(), &String::from_utf8_lossy(&buffer));
             return Err(RequestError {
-                wait: retry_after(&head.headers),
+                wait: wait::in_headers(&head.headers).or(error.wait),
                 ..error
             });
         }
@@ -116,6 +151,13 @@ impl Http {
                 return Ok(());
             }
         }
+    }
+
+    fn with_headers<B>(&self, mut request: RequestBuilder<B>) -> RequestBuilder<B> {
+        for (name, value) in &self.headers {
+            request = request.header(*name, value);
+        }
+        request
     }
 
     fn transport_error(&self, error: &ureq::Error) -> RequestError {
@@ -141,25 +183,6 @@ impl Http {
             .timeout_per_write(Some(self.timeout))
             .build()
     }
-}
-
-fn retry_after(headers: &HeaderMap) -> Option<Duration> {
-    let text = |name: &str| Some(headers.get(name)?.to_str().ok()?.trim());
-    let number = |name| {
-        text(name)?
-            .parse()
-            .ok()
-            .filter(|number: &f64| *number >= 0.0)
-    };
-    let date = |name| httpdate::parse_http_date(text(name)?).ok();
-
-    let seconds = number("retry-after").or_else(|| Some(number("retry-after-ms")? / 1000.0));
-    if let Some(seconds) = seconds {
-        return Some(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX));
-    }
-    // By the server's own clock where it gives one: a Pi has no battery for its own.
-    let now = date("date").unwrap_or_else(SystemTime::now);
-    date("retry-after")?.duration_since(now).ok()
 }
 
 /// The body of an answer, as it arrives.

@@ -27,6 +27,16 @@ pub fn call(
     Ok(call)
 }
 
+/// Takes the first `length` bytes off `text`, or all of it if they no longer end at a character, as
+/// can happen once the text has been redacted.
+pub fn take_text<'a>(text: &mut &'a str, length: &Value) -> &'a str {
+    let length = length.as_u64().and_then(|length| length.try_into().ok());
+    let split = length.and_then(|length| text.split_at_checked(length));
+    let (head, rest) = split.unwrap_or((text, ""));
+    *text = rest;
+    head
+}
+
 /// The string at a JSON pointer. Servers mean the same by an empty string, a null and a missing
 /// field.
 pub fn text_at<'a>(value: &'a Value, pointer: &str) -> &'a str {

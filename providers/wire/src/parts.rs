@@ -63,6 +63,17 @@ impl<'a> Parts<'a> {
         !self.has_images() && self.text().trim().is_empty()
     }
 
+    /// Puts text in the place of each image for which there is a `notice`.
+    pub(crate) fn replace_images(&mut self, notice: impl Fn(&Image) -> Option<&'static str>) {
+        for part in std::mem::take(&mut self.0) {
+            let text = match &part {
+                Part::Image(image) => notice(image),
+                Part::Text(_) => None,
+            };
+            self.push("\n", text.map_or(part, |text| Part::Text(text.into())));
+        }
+    }
+
     /// Adds `more`, with `separator` where its text meets this one's.
     pub(crate) fn append(&mut self, separator: &str, more: Self) {
         for part in more.0 {

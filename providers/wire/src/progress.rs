@@ -10,10 +10,12 @@ use crate::Endpoint;
 use crate::error::RequestError;
 
 /// The fields in which the APIs carry what a model writes.
-const OUTPUT_FIELDS: [&str; 11] = [
+const OUTPUT_FIELDS: [&str; 13] = [
     "arguments",
     "content",
     "data",
+    "delta",
+    "encrypted_content",
     "partial_json",
     "reasoning",
     "reasoning_content",

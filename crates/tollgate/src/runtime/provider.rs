@@ -23,7 +23,7 @@ impl Runtime {
             return Ok(Arc::new(self.replay()?));
         }
         let provider = self.first(|component| component.provider(self, kind))?;
-        provider.ok_or_else(|| features::lacks("this provider", &kind.name()))
+        provider.ok_or_else(|| features::lacks("this provider", kind.feature()))
     }
 
     /// The kind that was named, else the one that the other settings or a key in the environment

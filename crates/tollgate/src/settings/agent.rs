@@ -31,17 +31,30 @@ impl AgentSettings {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "kebab-case")]
 pub(crate) enum ProviderKind {
     Openai,
+    OpenaiResponses,
     Anthropic,
     Replay,
 }
 
 impl ProviderKind {
-    /// Its name in the config, which is also that of its feature.
+    /// Its name in the config.
     pub(crate) fn name(self) -> String {
-        format!("{self:?}").to_ascii_lowercase()
+        match self {
+            Self::OpenaiResponses => "openai-responses".into(),
+            _ => self.feature().into(),
+        }
+    }
+
+    /// The feature that provides it.
+    pub(crate) fn feature(self) -> &'static str {
+        match self {
+            Self::Openai | Self::OpenaiResponses => "openai",
+            Self::Anthropic => "anthropic",
+            Self::Replay => "replay",
+        }
     }
 }
 
@@ -54,6 +67,7 @@ pub(crate) struct ProviderSettings {
     pub(crate) api_key_env: Option<String>,
     pub(crate) max_output_tokens: Option<NonZeroU32>,
     pub(crate) text_calls: bool,
+    pub(crate) images: Option<bool>,
     pub(crate) timeout_secs: Option<NonZeroU64>,
     pub(crate) max_retries: Option<u32>,
     /// The recording that `replay` plays.

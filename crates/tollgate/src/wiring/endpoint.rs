@@ -37,6 +37,7 @@ pub(super) fn endpoint(runtime: &Runtime, vendor: &Vendor) -> Result<Endpoint, E
     endpoint.api_key = api_key(settings.api_key_env.as_deref(), url, vendor)?;
     endpoint.max_output_tokens = settings.max_output_tokens.map(NonZeroU32::get);
     endpoint.text_calls = settings.text_calls;
+    endpoint.images = settings.images.unwrap_or(endpoint.images);
     match settings.timeout_secs {
         Some(seconds) => endpoint.timeout = Duration::from_secs(seconds.get()),
         None if !is_vendor => endpoint.first_output_timeout = Some(SLOW_PROMPT),

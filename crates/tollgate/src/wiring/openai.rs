@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use tollgate_kernel::{Error, Provider};
-use tollgate_openai::{BASE_URL, DEFAULT_MODEL, KEY_ENV};
+use tollgate_openai::{BASE_URL, DEFAULT_MODEL, KEY_ENV, OpenAiResponses, prefers_responses};
 
 use super::endpoint::{Vendor, endpoint};
 use crate::runtime::{Component, Runtime};
@@ -24,10 +24,14 @@ impl Component for OpenAi {
         runtime: &Runtime,
         kind: ProviderKind,
     ) -> Result<Option<Arc<dyn Provider>>, Error> {
-        if kind != ProviderKind::Openai {
+        if !matches!(kind, ProviderKind::Openai | ProviderKind::OpenaiResponses) {
             return Ok(None);
         }
-        let provider = tollgate_openai::OpenAi::new(endpoint(runtime, &VENDOR)?)?;
+        let endpoint = endpoint(runtime, &VENDOR)?;
+        if kind == ProviderKind::OpenaiResponses || prefers_responses(&endpoint.base_url) {
+            return Ok(Some(Arc::new(OpenAiResponses::new(endpoint)?)));
+        }
+        let provider = tollgate_openai::OpenAi::new(endpoint)?;
         Ok(Some(Arc::new(provider)))
     }
 }

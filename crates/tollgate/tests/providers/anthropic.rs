@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::mock::*;
 
 /// A whole stream of these blocks, each with its deltas.
-fn stream(blocks: &[(Value, &[Value])], stop_reason: &str) -> String {
+pub fn stream(blocks: &[(Value, &[Value])], stop_reason: &str) -> String {
     let usage = json!({ "input_tokens": 1, "cache_read_input_tokens": 10, "output_tokens": 1 });
     let mut all = vec![
         json!({ "type": "message_start", "message": { "usage": usage } }),
@@ -111,7 +111,7 @@ fn the_request_is_marked_for_the_cache_and_its_ids_are_plain() {
             .iter()
             .map(|block| block["cache_control"].is_object()),
     );
-    assert_eq!(marked, [false, false, true, false, true]);
+    assert_eq!(marked, [true, false, true, false, true]);
     assert_eq!(
         body["system"][0]["cache_control"],
         json!({ "type": "ephemeral" })

@@ -140,22 +140,68 @@ fn lasting_faults_name_their_fix_and_never_the_key() {
 }
 
 #[test]
-fn a_prompt_that_is_too_long_is_reported_as_such() {
-    for answer in [
-        refusal(400, "This model's maximum context length is 8192 tokens."),
-        refusal(400, "prompt is too long: 210000 tokens > 200000 maximum"),
-        http(413, "", ""),
-        http(
-            200,
-            "",
-            "error: {\"code\":400,\"message\":\"the request exceeds the available context \
-             size\"}\n\n",
+fn a_wait_that_is_stated_in_the_body_is_honoured() {
+    // Gemini's RetryInfo, which its Chat Completions endpoint wraps in a list.
+    let gemini = |delay: &str| {
+        let info =
+            json!({ "@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": delay });
+        json!({ "error": { "code": 429, "status": "RESOURCE_EXHAUSTED", "details": [info] } })
+    };
+    let passed_on = json!({ "error": { "metadata": { "raw": gemini("200s").to_string() } } });
+    for (answer, wait) in [
+        (http(429, "", gemini("121s")), "121 seconds"),
+        (
+            http(429, "", format!("{:#}", json!([gemini("130.5s")]))),
+            "130 seconds",
+        ),
+        (http(429, "", passed_on), "200 seconds"),
+        (
+            refusal(429, "Rate limit reached. Please try again in 1h2m3.5s."),
+            "3723 seconds",
+        ),
+        (
+            http(429, "retry-after: 500\r\n", gemini("121s")),
+            "500 seconds",
         ),
     ] {
-        assert!(matches!(
-            Chat::openai(&[answer]).turn().error,
-            Some(Error::ContextFull(_))
-        ));
+        let error = Chat::openai(&[answer]).error();
+        assert!(error.contains(wait), "{error}");
+    }
+    let mut chat = Chat::openai(&[http(429, "", gemini("1.2s")), says("Done.")]);
+    assert_eq!(chat.turn().answer, "Done.");
+    let seen = chat.server.seen();
+    assert!(seen[1].at - seen[0].at >= Duration::from_millis(1200));
+}
+
+#[test]
+fn a_filter_is_a_refusal_whether_it_stops_the_prompt_or_the_reply() {
+    for answer in [
+        deltas(&[], "content_filter"),
+        http(
+            400,
+            "",
+            json!({ "error": { "code": "content_filter", "message": "No." } }),
+        ),
+        refusal(
+            400,
+            "Invalid prompt: your prompt was flagged as potentially violating our policy",
+        ),
+    ] {
+        let result = complete(Api::ChatCompletions, answer);
+        assert!(matches!(result, Err(Error::Declined(_))), "{result:?}");
+    }
+}
+
+#[test]
+fn reasoning_that_uses_up_the_output_limit_is_reported_as_that() {
+    for thought in [
+        json!({ "reasoning_content": "Hm" }),
+        json!({ "content": "<think>Hm" }),
+    ] {
+        let mut chat = Chat::openai(&[deltas(&[thought], "length")]);
+        let error = chat.error();
+        assert!(error.contains("on thinking") && error.contains("provider.max_output_tokens"));
+        assert_eq!(chat.server.seen().len(), 1);
     }
 }
 

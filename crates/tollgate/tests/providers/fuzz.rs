@@ -61,6 +61,7 @@ fn a_damaged_stream_ends_in_a_report_and_a_request_that_is_well_formed() {
     let mut random = fastrand::Rng::with_seed(7);
     for name in [
         "llama-server-openai",
+        "llama-server-responses",
         "ollama-openai",
         "llama-server-anthropic",
         "ollama-anthropic",
@@ -76,7 +77,12 @@ fn a_damaged_stream_ends_in_a_report_and_a_request_that_is_well_formed() {
         let mut endpoint = Endpoint::new(server.url.clone(), "m".into());
         endpoint.max_retries = 0;
         endpoint.text_calls = name.starts_with("ollama");
-        let mut agent = agent(endpoint, name.ends_with("anthropic"), Vec::new());
+        let api = match name.rsplit('-').next() {
+            Some("anthropic") => Api::Messages,
+            Some("responses") => Api::Responses,
+            _ => Api::ChatCompletions,
+        };
+        let mut agent = agent(endpoint, api, Vec::new());
         agent.limits.max_steps = 2;
         let turn = |_| {
             agent.turn(
@@ -96,14 +102,18 @@ fn a_damaged_stream_ends_in_a_report_and_a_request_that_is_well_formed() {
         assert!(reports.iter().any(|report| !report.calls.is_empty()));
         let mut calls_sent_back = 0;
         for request in server.seen() {
-            let messages = request.body["messages"].as_array().unwrap();
-            calls_sent_back += check_calls(messages);
+            let field = if api == Api::Responses {
+                "input"
+            } else {
+                "messages"
+            };
+            calls_sent_back += check_calls(request.body[field].as_array().unwrap());
         }
         assert!(calls_sent_back > 0, "{name}");
     }
 }
 
-/// Checks that each call in a history of either API is well formed and has one result, as servers
+/// Checks that each call in a history of any API is well formed and has one result, as servers
 /// demand. Returns their number.
 fn check_calls(messages: &[Value]) -> usize {
     let items = |list: &Value| list.as_array().cloned().unwrap_or_default();
@@ -117,6 +127,11 @@ fn check_calls(messages: &[Value]) -> usize {
             calls.push(call["id"].clone());
         }
         results.extend(message.get("tool_call_id").cloned());
+        if message["type"] == "function_call" {
+            calls.push(message["call_id"].clone());
+        } else {
+            results.extend(message.get("call_id").cloned());
+        }
         for block in items(&message["content"]) {
             if block["type"] == "tool_use" {
                 assert!(block["input"].is_object(), "{block}");

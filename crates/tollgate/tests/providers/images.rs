@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use tollgate::kernel::*;
 
 use super::mock::*;
+use super::responses;
 
 /// A library user's tool that returns an image.
 struct Camera;
@@ -43,6 +44,10 @@ fn png(data: &str) -> Image {
 
 /// Runs a turn whose message has an image between its words.
 fn compare(chat: &mut Chat) {
+    compare_with(chat, "Alike.");
+}
+
+pub fn compare_with(chat: &mut Chat, answer: &str) {
     let message = vec![
         Block::text("Here is", Source::User),
         Block::text("mine:", Source::User),
@@ -53,7 +58,7 @@ fn compare(chat: &mut Chat) {
         Block::text("Compare.", Source::User),
     ];
     let report = chat.turn_with(message, Arc::new(Camera));
-    assert_eq!(report.answer, "Alike.", "{report:?}");
+    assert_eq!(report.answer, answer, "{report:?}");
 }
 
 fn text(text: &str) -> Value {
@@ -135,4 +140,83 @@ fn a_server_that_takes_no_tools_gets_the_image_inside_the_response_tags() {
         text("\n</tool_response>"),
     ];
     assert_eq!(chat.server.messages(2)[3]["content"], json!(response));
+}
+
+#[test]
+fn responses_gets_a_tools_image_inside_its_result() {
+    let outputs = [
+        responses::call("snap", "{}"),
+        responses::message("Alike.", "final_answer"),
+    ];
+    let answers = outputs.map(|item| responses::stream(&[item], None));
+    let mut chat = Chat::new(Api::Responses, Server::new(&answers));
+    compare(&mut chat);
+
+    let input = &chat.server.last_body()["input"];
+    let image = |data: &str| {
+        let url = format!("data:image/png;base64,{data}");
+        json!({ "type": "input_image", "image_url": url, "detail": "auto" })
+    };
+    assert_eq!(input[0]["content"][1], image("USER"));
+    let words = json!({ "type": "input_text", "text": "A photo." });
+    assert_eq!(input[2]["output"], json!([words, image("TOOL")]));
+}
+
+/// Takes a photo and then answers, unless the request holds `refused`.
+fn refusing(refused: &'static str, answer: String) -> Chat {
+    let snap = json!({ "tool_calls": [{ "function": { "name": "snap" } }] });
+    let server = Server::with(move |seen| match seen.body.to_string() {
+        body if body.contains(refused) => answer.clone(),
+        body if body.contains("A photo.") => says("Alike."),
+        _ => deltas(std::slice::from_ref(&snap), "tool_calls"),
+    });
+    Chat::new(Api::ChatCompletions, server)
+}
+
+#[test]
+fn a_model_that_takes_no_images_gets_a_notice_and_the_session_goes_on() {
+    for (status, words) in [
+        // https://github.com/ollama/ollama/issues/17301
+        (400, "this model does not support image input"),
+        // OpenRouter: https://github.com/nexu-io/nexu/issues/733
+        (404, "No endpoints found that support image input"),
+        (
+            500,
+            "image input is not supported - hint: you may need to provide the mmproj",
+        ),
+        (
+            400,
+            "Invalid content type. image_url is only supported by certain models.",
+        ),
+        (400, "m is not a multimodal model"),
+    ] {
+        let mut chat = refusing("image_url", refusal(status, words));
+        compare(&mut chat);
+        assert!(chat.notes[0].contains(words), "{:?}", chat.notes);
+        let last = chat.server.last_body().to_string();
+        assert_eq!(
+            (
+                last.matches("takes no images").count(),
+                chat.server.rejections()
+            ),
+            (2, 1)
+        );
+        assert_eq!(chat.turn().answer, "Alike.");
+    }
+}
+
+#[test]
+fn one_bad_image_does_not_cost_the_later_ones() {
+    let mut chat = refusing("USER", refusal(400, "Could not process image"));
+    compare(&mut chat);
+    let last = chat.server.last_body().to_string();
+    assert!(last.contains("refused it") && last.contains("base64,TOOL"));
+}
+
+#[test]
+fn images_can_be_switched_off() {
+    let mut chat = refusing("image_url", refusal(400, "no"));
+    chat.endpoint.images = false;
+    compare(&mut chat);
+    assert_eq!(chat.server.rejections(), 0);
 }

@@ -20,18 +20,37 @@ pub struct Seen {
     pub head: String,
     pub body: Value,
     pub at: Instant,
+    pub accepted: bool,
 }
 
-/// Gives each request the next raw HTTP answer. The last one repeats.
+impl Seen {
+    pub fn is_get(&self) -> bool {
+        self.head.starts_with("GET ")
+    }
+}
+
 pub struct Server {
     pub url: String,
     seen: Arc<Mutex<Vec<Seen>>>,
 }
 
 impl Server {
+    /// Gives each POST the next raw HTTP answer. The last one repeats.
     pub fn new(answers: &[String]) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let answers = answers.to_vec();
+        let mut number = 0;
+        Self::with(move |request| {
+            if request.is_get() {
+                return http(404, "", "");
+            }
+            number += 1;
+            answers[number.min(answers.len()) - 1].clone()
+        })
+    }
+
+    /// Works out each raw HTTP answer from its request.
+    pub fn with(mut answer: impl FnMut(&Seen) -> String + Send + 'static) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let server = Self {
             url: format!("http://{}", listener.local_addr().unwrap()),
             seen: Arc::default(),
@@ -39,11 +58,14 @@ impl Server {
         let seen = server.seen.clone();
         std::thread::spawn(move || {
             let mut open = Vec::new();
-            for (number, stream) in listener.incoming().enumerate() {
+            for stream in listener.incoming() {
                 let mut stream = stream.unwrap();
-                let answer = &answers[number.min(answers.len() - 1)];
-                let request = read_request(&stream);
-                seen.lock().unwrap().push(request);
+                let mut request = read_request(&stream);
+                let answer = answer(&request);
+                request.accepted = answer.starts_with("HTTP/1.1 200");
+                seen.lock()
+                    .unwrap()
+                    .extend((!request.is_get()).then_some(request));
                 let _ = stream.write_all(answer.trim_end_matches(HANG).as_bytes());
                 open.extend(answer.ends_with(HANG).then_some(stream));
             }
@@ -51,6 +73,16 @@ impl Server {
         server
     }
 
+    /// How many POSTs got an error.
+    pub fn rejections(&self) -> usize {
+        self.seen().iter().filter(|seen| !seen.accepted).count()
+    }
+
+    pub fn last_body(&self) -> Value {
+        self.seen().pop().unwrap().body
+    }
+
+    /// The POSTs so far.
     pub fn seen(&self) -> Vec<Seen> {
         self.seen.lock().unwrap().clone()
     }
@@ -72,6 +104,7 @@ fn read_request(stream: &TcpStream) -> Seen {
         head,
         body,
         at: Instant::now(),
+        accepted: false,
     }
 }
 
@@ -115,8 +148,8 @@ pub fn says(text: &str) -> String {
     )
 }
 
-/// Two tools that accept anything.
-struct Tools;
+/// Two tools that accept anything. With `lines`, the result has that many more.
+pub struct Tools;
 
 impl Toolset for Tools {
     fn specs(&self, _: &Cancel) -> Vec<Spec> {
@@ -130,14 +163,19 @@ impl Toolset for Tools {
     fn plan(&self, _: &Call) -> Result<Plan, Error> {
         Ok(Plan::new(Risk::Low, Vec::new()))
     }
-    fn run(&self, _: Permit<'_>, _: &Cancel) -> Result<Output, Error> {
-        Ok(Output::new("the result"))
+    fn run(&self, permit: Permit<'_>, _: &Cancel) -> Result<Output, Error> {
+        let lines = permit.call().args["lines"].as_u64().unwrap_or(0);
+        let more = (0..lines).map(|line| format!("\nThis is line {line} of a rather dull file."));
+        Ok(Output::new(format!(
+            "the result{}",
+            String::from_iter(more)
+        )))
     }
 }
 
-/// Keeps the text that is shown, with a `|` for each retry.
+/// Keeps the text that is shown, with a `|` for each retry, and the notes.
 #[derive(Default)]
-struct Screen(Mutex<String>);
+struct Screen(Mutex<String>, Mutex<Vec<String>>);
 
 impl Approver for Screen {
     fn ask(&self, question: &Question, cancel: &Cancel) -> Answer {
@@ -153,15 +191,26 @@ impl Channel for Screen {
                 assert!(!why.contains(KEY));
                 self.0.lock().unwrap().push('|');
             }
+            Event::Note(note) => self.1.lock().unwrap().push(note.into()),
             _ => {}
         }
     }
 }
 
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Api {
+    ChatCompletions,
+    Responses,
+    Messages,
+}
+
 pub struct Chat {
     pub server: Server,
     pub endpoint: Endpoint,
-    pub anthropic: bool,
+    pub api: Api,
+    pub system: String,
+    pub limits: Limits,
+    pub notes: Vec<String>,
     pub session: Session,
     pub cancel: Cancel,
     pub shown: String,
@@ -169,7 +218,10 @@ pub struct Chat {
 
 impl Chat {
     pub fn openai(answers: &[String]) -> Self {
-        let server = Server::new(answers);
+        Self::new(Api::ChatCompletions, Server::new(answers))
+    }
+
+    pub fn new(api: Api, server: Server) -> Self {
         let mut endpoint = Endpoint::new(server.url.clone(), "m".into());
         endpoint.api_key = Some(KEY.into());
         endpoint.max_retries = 1;
@@ -177,7 +229,10 @@ impl Chat {
         Self {
             server,
             endpoint,
-            anthropic: false,
+            api,
+            system: "Be brief.".into(),
+            limits: Limits::default(),
+            notes: Vec::new(),
             session,
             cancel: Cancel::default(),
             shown: String::new(),
@@ -185,10 +240,7 @@ impl Chat {
     }
 
     pub fn anthropic(answers: &[String]) -> Self {
-        Self {
-            anthropic: true,
-            ..Self::openai(answers)
-        }
+        Self::new(Api::Messages, Server::new(answers))
     }
 
     /// One turn with a new provider, as after a restart.
@@ -197,11 +249,13 @@ impl Chat {
     }
 
     pub fn turn_with(&mut self, message: Vec<Block>, tools: Arc<dyn Toolset>) -> Report {
-        let mut agent = agent(self.endpoint.clone(), self.anthropic, vec![tools]);
-        agent.system = "Be brief.".into();
+        let mut agent = agent(self.endpoint.clone(), self.api, vec![tools]);
+        agent.system = self.system.clone();
+        agent.limits = self.limits;
         let screen = Screen::default();
         let report = agent.turn_with(&mut self.session, message, &screen, &self.cancel);
         self.shown = screen.0.into_inner().unwrap();
+        self.notes = screen.1.into_inner().unwrap();
         report
     }
 
@@ -210,12 +264,12 @@ impl Chat {
     }
 }
 
-/// An agent with no layers, on one of the two live providers.
-pub fn agent(endpoint: Endpoint, anthropic: bool, toolsets: Vec<Arc<dyn Toolset>>) -> Agent {
-    let provider: Arc<dyn Provider> = if anthropic {
-        Arc::new(tollgate_anthropic::Anthropic::new(endpoint).unwrap())
-    } else {
-        Arc::new(tollgate_openai::OpenAi::new(endpoint).unwrap())
+/// An agent with no layers, on one of the live providers.
+pub fn agent(endpoint: Endpoint, api: Api, toolsets: Vec<Arc<dyn Toolset>>) -> Agent {
+    let provider: Arc<dyn Provider> = match api {
+        Api::ChatCompletions => Arc::new(tollgate_openai::OpenAi::new(endpoint).unwrap()),
+        Api::Responses => Arc::new(tollgate_openai::OpenAiResponses::new(endpoint).unwrap()),
+        Api::Messages => Arc::new(tollgate_anthropic::Anthropic::new(endpoint).unwrap()),
     };
     let mut engine = Engine::new(|| 0, Arc::new(Secrets::default()));
     engine.toolsets = toolsets;
@@ -236,4 +290,29 @@ pub fn ran(report: &Report) -> Value {
         .filter(|record| record.ok())
         .map(|record| json!([record.tool, record.args]))
         .collect()
+}
+
+/// The first reply to a one-word prompt, straight from the provider.
+pub fn complete(api: Api, answer: String) -> Result<Reply, Error> {
+    let chat = Chat::new(api, Server::new(&[answer]));
+    let prompt = Prompt {
+        system: "",
+        tools: &[],
+        messages: &[Message::User(vec![Block::text("Go.", Source::User)])],
+    };
+    let provider = agent(chat.endpoint, api, Vec::new()).provider;
+    provider.complete(&prompt, &|_| {}, &Cancel::default())
+}
+
+pub fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// A Chat Completions stream with one call to `read`.
+pub fn reads(args: &Value) -> String {
+    let function = json!({ "name": "read", "arguments": args.to_string() });
+    deltas(
+        &[json!({ "tool_calls": [{ "function": function }] })],
+        "tool_calls",
+    )
 }
