@@ -15,8 +15,9 @@ use crate::live_text::{LiveText, Show};
 use crate::parse::MAX_PARTS;
 use crate::progress::Progress;
 use crate::refused::Refused;
+use crate::sizes::Sizes;
 use crate::sse::{Item, Parser};
-use crate::window::{Sizes, Window};
+use crate::window::Window;
 use crate::{Conversation, Dialect, Draft, Ending, Endpoint, Kept, binding, text_call, wording};
 
 const FIRST_WAIT: Duration = Duration::from_millis(500);
@@ -305,7 +306,7 @@ impl<D: Dialect> Client<D> {
             let loaded = self.http.look_up("/api/ps", cancel).unwrap_or_default();
             lock(&self.window).learn(&loaded, &self.endpoint.model);
         }
-        lock(&self.window).overflow(&sizes, known)
+        lock(&self.window).overflow(sizes, known)
     }
 
     /// The error for a reply that was cut off before it had any text or call.

@@ -16,6 +16,7 @@ mod parse;
 mod parts;
 mod progress;
 mod refused;
+mod sizes;
 mod sse;
 mod text_call;
 mod wait;

@@ -5,7 +5,8 @@
 
 use serde_json::Value;
 
-use crate::{Conversation, Part, Turn, text_at};
+use crate::sizes::Sizes;
+use crate::text_at;
 
 /// Ollama's default on most machines: <https://docs.ollama.com/context-length>.
 const USUAL_WINDOW: usize = 4096;
@@ -30,16 +31,10 @@ pub(crate) struct Window {
     stated: bool,
     /// The largest count that matched the size of its prompt.
     largest_whole: usize,
+    /// The last prompt whose count did.
+    last_whole: Option<Sizes>,
     /// The size that the user was last told.
     announced: Option<usize>,
-}
-
-/// The size of a prompt as it was sent, and as the server counted it.
-pub(crate) struct Sizes {
-    bytes: usize,
-    /// Without repeats, since one token can hold a long run of spaces or dashes.
-    characters: usize,
-    counted: usize,
 }
 
 impl Window {
@@ -71,7 +66,7 @@ impl Window {
 
     /// The window's size, if the prompt did not fit it. `known` is the size that was known when the
     /// prompt was made.
-    pub(crate) fn overflow(&mut self, sizes: &Sizes, known: Option<usize>) -> Option<usize> {
+    pub(crate) fn overflow(&mut self, sizes: Sizes, known: Option<usize>) -> Option<usize> {
         if !self.stated {
             return self.guess_from_count(sizes);
         }
@@ -89,24 +84,25 @@ impl Window {
             .filter(|tokens| is_new && *tokens <= 4 * USUAL_WINDOW)
     }
 
-    fn guess_from_count(&mut self, sizes: &Sizes) -> Option<usize> {
+    fn guess_from_count(&mut self, sizes: Sizes) -> Option<usize> {
         let counted = sizes.counted;
         if counted < MIN_COUNT {
             return None;
         }
+        let matches_size = sizes.bytes / MANY_BYTES <= counted;
         // A cut inside a message leaves the window full, and windows are powers of two.
         let round = (counted - MARGIN).checked_next_power_of_two()?;
         let is_full = round >= MIN_WINDOW && round.abs_diff(counted) <= MARGIN;
-        // A server that gives the same count for everything has not counted.
-        let counts_truly = self.is_ollama || ![0, counted].contains(&self.largest_whole);
-        let window = if is_full && sizes.bytes / MANY_BYTES > counted {
+        let is_suspect = self.is_ollama || !matches_size || counted == USUAL_WINDOW;
+        let window = if is_full && is_suspect {
             round
-        } else if counts_truly && sizes.characters / MAX_CHARACTERS > counted.max(MIN_WINDOW) {
+        } else if self.has_lost_messages(&sizes) {
             let seen = self.largest_whole.max(counted).max(USUAL_WINDOW);
             seen.checked_next_power_of_two()?
         } else {
-            if sizes.bytes / MANY_BYTES <= counted {
+            if matches_size {
                 self.largest_whole = self.largest_whole.max(counted);
+                self.last_whole = Some(sizes);
             }
             self.tokens.take_if(|window| counted > *window + MARGIN);
             return None;
@@ -114,43 +110,18 @@ impl Window {
         self.tokens = Some(window);
         self.tokens
     }
-}
 
-impl Sizes {
-    /// Reasoning and images are left out, since servers differ in how they count them.
-    pub(crate) fn new(conversation: &Conversation<'_>, counted: u64) -> Self {
-        let mut sizes = Self {
-            bytes: 0,
-            characters: 0,
-            counted: counted.try_into().unwrap_or(usize::MAX),
+    /// Whether the count is too small for the prompt, or has not grown along with it.
+    fn has_lost_messages(&self, sizes: &Sizes) -> bool {
+        // A server that gives the same count for everything has not counted.
+        let counts_truly = self.is_ollama || ![0, sizes.counted].contains(&self.largest_whole);
+        let least = match &self.last_whole {
+            Some(last) if sizes.continues(last) => {
+                let added = sizes.characters.saturating_sub(last.characters);
+                last.counted.saturating_add(added / MAX_CHARACTERS)
+            }
+            _ => sizes.characters / MAX_CHARACTERS,
         };
-        sizes.add(&conversation.system);
-        for tool in conversation.tools {
-            sizes.add(&tool.description);
-            sizes.add(&tool.schema.to_string());
-        }
-        for turn in &conversation.turns {
-            if let Turn::Assistant { text, calls, .. } = turn {
-                sizes.add(text);
-                for call in calls {
-                    sizes.add(&call.args.to_string());
-                }
-            }
-        }
-        for part in conversation.parts().flat_map(|parts| parts.iter()) {
-            if let Part::Text(text) = part {
-                sizes.add(text);
-            }
-        }
-        sizes
-    }
-
-    fn add(&mut self, text: &str) {
-        self.bytes += text.len();
-        let mut last = None;
-        for character in text.chars() {
-            self.characters += usize::from(last != Some(character));
-            last = Some(character);
-        }
+        counts_truly && sizes.bytes / FEW_BYTES > USUAL_WINDOW && sizes.counted < least - least / 10
     }
 }

@@ -70,7 +70,7 @@ fn thinking_goes_back_in_its_place_and_is_not_shown() {
     let report = chat.turn();
     assert_eq!(
         (ran(&report), report.tokens, &*chat.shown),
-        (json!([["read", {"n": 1}]]), 222, "Sí. Done.")
+        (json!([["read", {"n": 1}]]), 204, "Sí. Done.")
     );
     let thinking = json!({ "type": "thinking", "thinking": "hush", "signature": "sig" });
     assert_eq!(

@@ -176,7 +176,7 @@ fn a_turn_that_outgrows_its_window_is_never_rejected() {
 fn thinking_that_was_stored_without_its_prefix_is_left_out() {
     let mut chat = working(1, 0).chat();
     chat.turn();
-    // This is all that release 0.1 stored as the origin.
+    // This is all that earlier releases stored as the origin.
     let origin = format!("{}/v1/messages {}", chat.server.url, chat.endpoint.model);
     edit_reasoning(&mut chat, |reasoning| reasoning.origin = origin.clone());
     chat.system = "Be thorough.".into();

@@ -28,7 +28,13 @@ pub fn message(text: &str, phase: &str) -> Value {
 }
 
 pub fn call(name: &str, arguments: &str) -> Value {
-    json!({ "type": "function_call", "id": "fc_1", "call_id": "k", "name": name, "arguments": arguments })
+    json!({
+        "type": "function_call",
+        "id": "fc_1",
+        "call_id": "k",
+        "name": name,
+        "arguments": arguments,
+    })
 }
 
 /// A whole stream, which is incomplete if there is a `reason`.
@@ -52,7 +58,11 @@ pub fn stream(output: &[Value], reason: Option<&str>) -> String {
     });
     all.push(json!({
         "type": if reason.is_some() { "response.incomplete" } else { "response.completed" },
-        "response": { "output": output, "usage": usage, "incomplete_details": { "reason": reason } },
+        "response": {
+            "output": output,
+            "usage": usage,
+            "incomplete_details": { "reason": reason },
+        },
     }));
     events(&all)
 }

@@ -38,7 +38,8 @@ fn answers() -> Vec<String> {
         refusal(500, "Context size has been exceeded."),
         refusal(
             429,
-            "Request too large for gpt-6.1-sol on tokens per min (TPM): Limit 30000, Requested 31284.",
+            "Request too large for gpt-6.1-sol on tokens per min (TPM): Limit 30000, \
+             Requested 31284.",
         ),
     ]);
     answers
