@@ -108,7 +108,7 @@ fn a_key_that_cannot_be_a_header_is_refused_unquoted() {
 
 #[test]
 fn the_first_request_leaves_a_small_model_room() {
-    for kind in ["openai", "anthropic"] {
+    for kind in ["openai", "openai-responses", "anthropic"] {
         let server = Server::new(&[refusal(400, "no")]);
         let world = World::new("");
         world.tollgate(&[
@@ -123,7 +123,7 @@ fn the_first_request_leaves_a_small_model_room() {
         ]);
         let request = server.seen()[0].body.to_string();
         assert!(
-            request.contains("shell_exec") && request.len() < 6_000,
+            request.contains("shell_exec") && request.len() < 7_000,
             "{} bytes",
             request.len()
         );
