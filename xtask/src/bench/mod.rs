@@ -1,7 +1,9 @@
 //! Measures each piece of work beside its baseline, in the same run. docs/benchmarks.md gives the
 //! method.
 
+mod billing;
 mod data;
+mod long;
 mod model;
 mod processes;
 mod rig;
@@ -15,7 +17,7 @@ use self::rig::Rig;
 
 type Bench = fn(&Rig) -> Result<Vec<Row>>;
 
-const BENCHES: [(&str, Bench); 9] = [
+const BENCHES: [(&str, Bench); 10] = [
     ("turn", processes::turn),
     ("start", processes::start),
     ("check", processes::check),
@@ -25,6 +27,7 @@ const BENCHES: [(&str, Bench); 9] = [
     ("search", data::search),
     ("memory", data::memory),
     ("serve", serve::serve),
+    ("long", long::long),
 ];
 
 /// One line of the table.

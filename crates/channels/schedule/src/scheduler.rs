@@ -34,6 +34,19 @@ struct Job {
     when: String,
 }
 
+impl Job {
+    /// The run that is due at `due`. It is told the time `now`, since it may start late.
+    fn event(&self, due: i64, now: i64) -> Event {
+        let mut event = self.schedule.event(due);
+        event.instructions = self.timetable.local(now).map(|now| {
+            let zone = now.time_zone().iana_name().unwrap_or("local time");
+            let time = now.strftime("UTC%:z), where it is now %H:%M on %A %Y-%m-%d");
+            format!("This is a scheduled run. Go by its time zone, {zone} ({time}.")
+        });
+        event
+    }
+}
+
 /// How one schedule stands.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
@@ -164,7 +177,7 @@ impl Scheduler {
             let Some(_lock) = self.lock(name)? else {
                 return Ok(());
             };
-            match inbox.submit(&schedule.event(due)) {
+            match inbox.submit(&job.event(due, now)) {
                 Ok(_) => self.history.record_run(name, due)?,
                 Err(Refusal::Denied(error)) => {
                     inbox.warn(&format!(
@@ -230,8 +243,7 @@ impl Scheduler {
     /// Starts a run of the schedule `name` now, for the caller to carry out. It does not move the
     /// next one.
     pub fn begin_trial(&self, name: &str) -> Result<Trial, Error> {
-        let Some(Job { schedule, .. }) = self.jobs.iter().find(|job| job.schedule.name == name)
-        else {
+        let Some(job) = self.jobs.iter().find(|job| job.schedule.name == name) else {
             let names: Vec<&str> = self
                 .jobs
                 .iter()
@@ -241,6 +253,7 @@ impl Scheduler {
                 "there is no schedule named {name:?}; the config has {names:?}"
             )));
         };
+        let schedule = &job.schedule;
         // This also makes the state folder.
         self.history.saved_result(name)?;
         let busy = || {
@@ -257,7 +270,7 @@ impl Scheduler {
             return Err(busy());
         }
         Ok(Trial {
-            event: schedule.event(time),
+            event: job.event(time, time),
             chat: schedule.chat(),
             name: name.into(),
             time,

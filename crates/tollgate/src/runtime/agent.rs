@@ -1,5 +1,6 @@
 //! Assembles the loop around the engine.
 
+use std::env::consts::{ARCH, OS};
 use std::sync::Arc;
 
 use tollgate_context::{Compacting, Guidance};
@@ -28,14 +29,40 @@ impl Runtime {
         engine: Arc<Engine>,
         provider: Arc<dyn Provider>,
     ) -> Result<Agent, Error> {
-        let context = Arc::new(Compacting::new(self.secrets()?));
+        let (system, context) = self.prompt_and_context()?;
+        let context = Arc::new(context);
         let mut agent = Agent::new(engine, provider, context, Arc::new(Guidance::default()));
-        agent.system = agent.engine.redactor.redact(&self.system_prompt()?);
+        agent.system = agent.engine.redactor.redact(&system);
         agent.limits = self.sections().agent.limits();
         for component in self.components {
             component.configure_agent(self, &mut agent)?;
         }
         Ok(agent)
+    }
+
+    /// Nothing in the system prompt changes while the agent lives, so a server can cache it.
+    #[allow(unused_mut, reason = "features add to the policy")]
+    fn prompt_and_context(&self) -> Result<(String, Compacting), Error> {
+        let mut context = Compacting::new(self.secrets()?);
+        let mut system = format!("{}\n\n{}", self.system_prompt()?, self.surroundings());
+        #[cfg(any(feature = "openai", feature = "anthropic"))]
+        {
+            let clock = tollgate_context::Clock::new(super::clock::local_time);
+            system += &format!(" {}", clock.statement());
+            context = context.with_clock(clock);
+        }
+        #[cfg(feature = "workspace")]
+        if let Some(notes) = self.project_notes() {
+            system += &format!("\n\n{notes}");
+            context = context.with_outside_text();
+        }
+        Ok((system, context))
+    }
+
+    fn surroundings(&self) -> String {
+        let root = self.settings.root();
+        let root = root.canonicalize().unwrap_or(root);
+        format!("The OS is {OS} on {ARCH}. The workspace is {root:?}.")
     }
 
     pub(crate) fn system_prompt(&self) -> Result<String, Error> {

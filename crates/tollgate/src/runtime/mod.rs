@@ -5,11 +5,13 @@
 mod agent;
 mod approver;
 mod checkpoints;
+mod clock;
 mod component;
 mod coverage;
 mod engine;
 mod finding;
 mod paths;
+mod project_notes;
 mod provider;
 mod sandbox;
 mod secrets;

@@ -174,6 +174,26 @@ fn unreported() -> Rig {
 }
 
 #[test]
+fn a_late_run_is_told_when_it_really_runs() {
+    let rig = Rig::new(CHECK);
+    rig.tick("2027-01-04T08:00");
+    assert_eq!(rig.runs_at("2027-01-04T09:20"), 1);
+    let prompt = rig.mock.state().prompts[0].to_string();
+    assert!(prompt.contains("09:20 on Monday 2027-01-04"), "{prompt}");
+}
+
+#[test]
+#[ignore = "needs tzdata"]
+fn a_run_is_told_the_date_and_time_in_its_schedules_zone() {
+    let rig = Rig::new(&CHECK.replace("UTC", "Pacific/Auckland"));
+    rig.tick("2027-01-03T19:00");
+    assert_eq!(rig.runs_at("2027-01-03T20:00"), 1);
+    let prompt = rig.mock.state().prompts[0].to_string();
+    let time = "Pacific/Auckland (UTC+13:00), where it is now 09:00 on Monday 2027-01-04";
+    assert!(prompt.contains(time), "{prompt}");
+}
+
+#[test]
 fn a_check_calls_its_action_and_reports_exactly_once_across_a_restart() {
     let mut rig = Rig::new(CHECK);
     assert_eq!(

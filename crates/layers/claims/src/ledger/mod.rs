@@ -16,7 +16,7 @@ use serde_json::Value;
 pub(crate) use tally::Tally;
 pub(crate) use term::terms;
 use term::{Term, key, numbers, other_numbers, pair};
-use tollgate_kernel::{Message, Record, Session};
+use tollgate_kernel::{Block, Message, Record, Session, Source};
 use tollgate_text::text_of;
 
 use crate::text::{Figure, List, file_name, listed};
@@ -53,15 +53,31 @@ pub(crate) fn records(session: &Session) -> impl Iterator<Item = (Calls, &Record
         .map(|(age, record)| (1 << age.min(OLDEST), record))
 }
 
+/// How many of the latest calls are this turn's, or recent enough to have a bit of their own.
+pub(crate) fn recent_calls(session: &Session) -> usize {
+    let latest_first = session.records().rev();
+    let this_turn = latest_first.take_while(|record| record.turn == session.turn);
+    this_turn.count().max(OLDEST)
+}
+
+/// What the user said or sent. A summary is the model's own words, and so proves nothing.
+pub(crate) fn user_text(message: &[Block]) -> String {
+    if message.iter().any(|block| block.source == Source::Summary) {
+        return String::new();
+    }
+    text_of(message)
+}
+
 /// The latest of `calls`.
 pub(crate) fn latest(calls: Calls) -> Calls {
     calls & calls.wrapping_neg()
 }
 
 impl<'a> Ledger<'a> {
-    pub(crate) fn new(session: &'a Session) -> Self {
+    /// An index of the latest `depth` calls, and of what the user has said.
+    pub(crate) fn new(session: &'a Session, depth: usize) -> Self {
         let mut ledger = Self::default();
-        for (call, record) in records(session) {
+        for (call, record) in records(session).take(depth) {
             ledger.sets.add(call, record, session.turn);
             ledger.add_targets(call, record);
             ledger.add_arguments(call, &record.args);
@@ -69,7 +85,7 @@ impl<'a> Ledger<'a> {
         }
         for message in &session.transcript {
             if let Message::User(blocks) = message {
-                ledger.add_text(USER, &text_of(blocks));
+                ledger.add_text(USER, &user_text(blocks));
             }
         }
         ledger

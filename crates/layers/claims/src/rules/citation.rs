@@ -17,12 +17,13 @@ pub(super) struct Issued<'a> {
 }
 
 impl<'a> Issued<'a> {
-    pub(super) fn new(session: &'a Session) -> Self {
+    pub(super) fn new(session: &'a Session, depth: usize) -> Self {
         let mut issued = Self {
             receipts: BTreeMap::new(),
             ran: Vec::new(),
         };
-        for record in session.records() {
+        let older = session.records().count().saturating_sub(depth);
+        for record in session.records().skip(older) {
             // Collecting would link a sort into the image.
             issued
                 .receipts

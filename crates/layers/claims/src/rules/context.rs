@@ -36,8 +36,8 @@ pub(super) struct Context<'a> {
 }
 
 impl<'a> Context<'a> {
-    pub(super) fn new(session: &'a Session, passages: &[Passage<'_>]) -> Self {
-        let ledger = Ledger::new(session);
+    pub(super) fn new(session: &'a Session, passages: &[Passage<'_>], depth: usize) -> Self {
+        let ledger = Ledger::new(session, depth);
         Self {
             session,
             request: Request::new(session),

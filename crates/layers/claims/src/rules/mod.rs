@@ -22,6 +22,7 @@ use context::Context;
 use frame::{Clause, Frame};
 use tollgate_kernel::{Review, Session, Unverified};
 
+use crate::ledger::recent_calls;
 use crate::text::{Form, Passage, Token, outline};
 
 /// The model and the reader need no more than this to doubt an answer.
@@ -29,10 +30,20 @@ const MAX_CLAIMS: usize = 12;
 
 type Rule = fn(&Context<'_>, &[Token<'_>]) -> Option<String>;
 
+/// Most answers rest on recent calls, so a long session is indexed whole only to settle a doubt.
 pub(crate) fn review(answer: &str, session: &Session) -> Review {
+    let recent = recent_calls(session);
+    let review = review_against(answer, session, recent);
+    if review.unverified.is_empty() || session.records().nth(recent).is_none() {
+        return review;
+    }
+    review_against(answer, session, usize::MAX)
+}
+
+fn review_against(answer: &str, session: &Session, depth: usize) -> Review {
     let passages = outline(answer);
-    let context = Context::new(session, &passages);
-    let issued = citation::Issued::new(session);
+    let context = Context::new(session, &passages, depth);
+    let issued = citation::Issued::new(session, depth);
     let mut frames: Vec<Frame> = Vec::new();
     let mut sums = sums::Sums::default();
     let mut review = Review::default();

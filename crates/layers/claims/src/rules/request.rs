@@ -1,6 +1,6 @@
 //! What the user asked for, which decides how an answer is to be read.
 
-use tollgate_kernel::{Message, Session};
+use tollgate_kernel::{Block, Message, Session, Source};
 use tollgate_text::text_of;
 
 use super::word_lists::THINGS;
@@ -38,6 +38,13 @@ pub(super) struct Request {
     pub(super) pasted: bool,
 }
 
+/// The message without the runtime's notes, unless it is a summary.
+fn request_text(message: &[Block]) -> Option<String> {
+    let mut blocks = message.to_vec();
+    blocks.retain(|block| matches!(block.source, Source::User | Source::Outside));
+    (!blocks.is_empty()).then(|| text_of(&blocks))
+}
+
 impl Request {
     /// Reads the session's last message from the user.
     pub(super) fn new(session: &Session) -> Self {
@@ -46,7 +53,7 @@ impl Request {
             .iter()
             .rev()
             .find_map(|message| match message {
-                Message::User(prompt) => Some(text_of(prompt)),
+                Message::User(prompt) => request_text(prompt),
                 _ => None,
             });
         let prompt = prompt.as_deref().unwrap_or("").trim();

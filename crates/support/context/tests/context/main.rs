@@ -1,6 +1,7 @@
-//! What a model is shown, as a whole turn shows it: warnings, ids, trimming and streamed text.
+//! What a model is shown, as a whole turn shows it: warnings, ids, compaction and streamed text.
 #![allow(clippy::unwrap_used, clippy::indexing_slicing, reason = "tests")]
 
+mod long;
 mod parts;
 
 use std::sync::{Arc, Mutex};
@@ -169,7 +170,7 @@ proptest! {
     #![proptest_config(seeded())]
 
     #[test]
-    fn trimming_keeps_the_task_and_the_last_step_within_budget(
+    fn compaction_keeps_the_task_and_the_last_step_within_budget(
         tokens in 400_usize..6000,
         sizes in prop::collection::vec(0_usize..2000, 1..6),
     ) {
@@ -184,9 +185,9 @@ proptest! {
         let seen = model.last_seen();
         prop_assert!(matches!(seen[0], Message::User(_)) && seen.contains(&user("second")));
         let sent = exchanges(&seen);
-        let all = exchanges(&session.transcript);
-        prop_assert_eq!(&sent.last().unwrap().call, &all.last().unwrap().call);
-        prop_assert!(sent.len().is_multiple_of(2) && all.len() == sizes.len() * 4);
+        prop_assert!(seen.contains(&user("first")));
+        prop_assert_eq!(&sent.last().unwrap().call.args, &session.records().last().unwrap().args);
+        prop_assert!(sent.len().is_multiple_of(2) && session.records().count() == sizes.len() * 4);
         prop_assert!(sent.iter().map(|one| text_of(&one.result).len()).sum::<usize>() <= tokens * 3);
     }
 }

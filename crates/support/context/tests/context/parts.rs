@@ -116,6 +116,9 @@ impl Provider for Model {
         if json!(prompt.messages).to_string().len() > self.room {
             return Err(Error::ContextFull("too long".into()));
         }
+        if tollgate_context::is_summary_request(prompt) {
+            return Ok(says("A summary."));
+        }
         let mut seen = self.seen.lock().unwrap();
         seen.push(prompt.messages.to_vec());
         let reply = self.replies[(seen.len() - 1).min(self.replies.len() - 1)].clone();
