@@ -254,7 +254,7 @@ impl Change<'_> {
     ) -> io::Result<(Revision, usize)> {
         let edit = Edit::new(replacement);
         let mut splices = edit.locate(&document.view)?;
-        // The letters of a mark are no text of the file. If nothing else matches, `replace` says so.
+        // The letters of a mark are no text of the file. With no other match, `replace` fails.
         let is_text = |(range, _): &Splice<'_>| !document.splits_mark(range.clone());
         if splices.iter().any(is_text) {
             splices.retain(is_text);

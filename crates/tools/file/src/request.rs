@@ -153,10 +153,15 @@ pub(crate) fn specs() -> Vec<Spec> {
             schema_of::<Read>(),
         )
         .read_only(),
-        Spec::new("file_list", "List a folder, or the files under it that match a glob.", schema_of::<List>()).read_only(),
+        Spec::new(
+            "file_list",
+            "List a folder, or the files under it that match a glob.",
+            schema_of::<List>(),
+        )
+        .read_only(),
         Spec::new(
             "file_search",
-            "Find the lines that match a regex, in a folder or file, with context lines around each.",
+            "Find the lines that match a regex, in a folder or file.",
             schema_of::<Search>(),
         )
         .read_only(),
@@ -168,8 +173,8 @@ pub(crate) fn specs() -> Vec<Spec> {
         .idempotent(),
         Spec::new(
             "file_edit",
-            "Replace old, which must occur once unless replace_all, by new. Or give edits: made in \
-             order, all or none.",
+            "Replace old by new; it must occur once, unless replace_all. Or give edits: \
+             all or none.",
             schema_of::<Edit>(),
         ),
         Spec::new(
