@@ -9,9 +9,12 @@ use std::time::Duration;
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGXFSZ};
 use signal_hook::iterator::Signals;
+use signal_hook::low_level::emulate_default_handler;
 use tollgate_kernel::{Cancel, Engine, Error, Report};
 use tollgate_stop::Switch;
 use tollgate_sync::{Flag, Subscription};
+
+use crate::terminal::with_terminal_restored;
 
 /// How long cancelled work has to end by itself after SIGTERM, SIGHUP or SIGQUIT.
 const GRACE: Duration = Duration::from_secs(5);
@@ -128,7 +131,7 @@ impl Watched {
                 SIGTSTP => {
                     // A suspended process keeps no time, so nothing may be left on.
                     self.halt();
-                    _ = signal_hook::low_level::emulate_default_handler(signal);
+                    _ = with_terminal_restored(|| emulate_default_handler(signal));
                 }
                 SIGINT => {
                     let is_second = self.interrupted.set();
@@ -149,7 +152,7 @@ impl Watched {
     fn exit_after(&self, grace: Duration, signal: i32) -> ! {
         thread::sleep(grace);
         self.halt();
-        std::process::exit(128 + signal);
+        with_terminal_restored(|| std::process::exit(128 + signal))
     }
 
     /// Sleeps until the switch changes, and halts if it is then on.

@@ -2,6 +2,14 @@
 #![allow(clippy::unwrap_used, clippy::indexing_slicing, reason = "tests")]
 
 mod common;
+mod terminal {
+    mod commands;
+    mod json;
+    mod model;
+    mod questions;
+    mod sessions;
+    mod watching;
+}
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Write};
@@ -58,7 +66,10 @@ impl Screen {
 
     /// Waits for `text`, and returns all that came before it.
     fn expect(&mut self, text: &str) -> String {
+        let start = std::time::Instant::now();
         while !self.unread.contains(text) {
+            // A spinner never falls silent.
+            assert!(start.elapsed().as_secs() < 60, "{text:?} never came");
             let (mut bytes, patience) = (
                 [0; 4096],
                 Timespec {
@@ -89,6 +100,12 @@ impl Screen {
         before
     }
 
+    /// Waits for the chat's prompt, and types a line.
+    fn say(&mut self, line: &str) {
+        self.expect(PROMPT);
+        self.send(&format!("{line}\r"));
+    }
+
     fn send(&mut self, keys: &str) {
         self.terminal.write_all(keys.as_bytes()).unwrap();
     }
@@ -104,6 +121,9 @@ impl Drop for Screen {
     }
 }
 
+/// How the line editor draws its prompt.
+const PROMPT: &str = "\r\u{1b}[K> ";
+const FULL: &str = "[autonomy]\nlevel = 'full'\n[shell]\nunlisted_commands = 'allow'\n";
 const PLAIN: &[(&str, &str)] = &[("NO_COLOR", "1")];
 const RUN: [&str; 3] = ["run", "--replay", "../turn.jsonl"];
 
@@ -191,10 +211,10 @@ fn ctrl_c_ends_the_commands_whole_tree_and_the_chat_goes_on() {
         .unwrap()
         .try_lock()
         .unwrap();
-    screen.expect("\u{1b}[?2004h");
+    screen.expect(PROMPT);
     screen.send("again\r");
     screen.expect("Still here.");
-    screen.expect("\u{1b}[?2004h");
+    screen.expect(PROMPT);
     screen.send("\u{4}");
     assert_eq!(screen.status(), Some(0));
 }
@@ -205,12 +225,12 @@ fn a_chat_outlasts_a_stop_and_leaves_the_terminal_as_it_was_after_sigterm() {
     script(&world, &[], "Still here.");
     let mut screen = Screen::open(&world, &RUN, PLAIN);
     for (switch, reply) in [("stop", "tollgate resume"), ("resume", "Still here.")] {
-        screen.expect("\u{1b}[?2004h");
+        screen.expect(PROMPT);
         world.tollgate(&[switch]);
         screen.send("go\r");
         screen.expect(reply);
     }
-    screen.expect("\u{1b}[?2004h");
+    screen.expect(PROMPT);
     kill_process(Pid::from_child(&screen.child), Signal::TERM).unwrap();
     screen.expect("\u{1b}[?2004l");
     screen.status();

@@ -16,6 +16,7 @@ mod password;
 mod run;
 mod schedule;
 mod serve;
+mod sessions;
 mod stop;
 mod turn;
 
@@ -51,6 +52,8 @@ macro_rules! commands {
 commands! {
     /// Give the agent a task; with none, start a chat
     Run(run::Args),
+    /// List the stored sessions; `run --resume ID` goes on with one
+    Sessions(sessions::Args) if "sessions",
     /// Show how the layers decide a call, and run nothing
     Check(calls::Check),
     /// Decide a call, run it, and give a receipt

@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use tollgate_kernel::{Answer, Approver, Cancel, Channel, Error, Event, Question, Report};
+use tollgate_kernel::{Answer, Approver, Block, Cancel, Channel, Error, Event, Question, Report};
 
 use super::INTERRUPTED;
 use crate::terminal::Terminal;
@@ -16,6 +16,14 @@ pub(super) struct Person<'a> {
     pub(super) approver: &'a dyn Approver,
 }
 
+impl<'a> Person<'a> {
+    /// With no other approver, questions are asked on the terminal.
+    pub(super) fn new(terminal: &'a Terminal, approver: Option<&'a dyn Approver>) -> Self {
+        let approver = approver.unwrap_or(terminal);
+        Self { terminal, approver }
+    }
+}
+
 impl Approver for Person<'_> {
     fn ask(&self, question: &Question, cancel: &Cancel) -> Answer {
         self.approver.ask(question, cancel)
@@ -25,6 +33,10 @@ impl Approver for Person<'_> {
 impl Channel for Person<'_> {
     fn show(&self, event: Event<'_>) {
         self.terminal.show(event);
+    }
+
+    fn take_input(&self) -> Vec<Block> {
+        self.terminal.take_input()
     }
 }
 

@@ -1,10 +1,16 @@
 //! Draws decisions, calls and reports for people.
 
+use std::time::Duration;
+
 use anstyle::Style;
 use tollgate_kernel::{Decision, Outcome, Record, Report};
 use tollgate_text::visible_line;
 
 use super::output::{BAD, DIM, GOOD, PLAIN, Styled, WARN, styled};
+
+/// Marks each line of a call's output, so that none of it can pass for the runtime's.
+pub(crate) const GUTTER: &str = "  │ ";
+const MAX_LINE_CHARS: usize = 400;
 
 const LAYERS: [&str; 6] = [
     "access",
@@ -55,6 +61,67 @@ pub(crate) fn call(record: &Record) -> Styled {
         text = text.add(style, &format!("\n    {}", visible_line(&error)));
     }
     text.add(PLAIN, "\n")
+}
+
+/// The last lines of what a call printed, up to `max_lines` for each of its two streams.
+pub(super) fn output(record: &Record, max_lines: usize) -> Styled {
+    let stderr = record.exit.as_ref().map_or("", |exit| &exit.stderr);
+    let mut text = Styled::default();
+    for stream in [record.value.trim_end(), stderr.trim_end()] {
+        let earlier = stream.lines().count().saturating_sub(max_lines);
+        if earlier > 0 {
+            let noun = if earlier == 1 { "line" } else { "lines" };
+            text = text.add(DIM, &format!("  … {earlier} earlier {noun}\n"));
+        }
+        for line in stream.lines().skip(earlier) {
+            text = text
+                .add(DIM, GUTTER)
+                .add(PLAIN, &output_line(line))
+                .add(PLAIN, "\n");
+        }
+    }
+    text
+}
+
+/// One line of a program's output, without its colours or the earlier states of a progress bar.
+pub(super) fn output_line(line: &str) -> String {
+    let last_state = line.trim_end_matches('\r').rsplit('\r').next();
+    let line = anstream::adapter::strip_str(last_state.unwrap_or_default()).to_string();
+    match line.chars().nth(MAX_LINE_CHARS) {
+        Some(_) => format!("{line:.MAX_LINE_CHARS$}…"),
+        None => line,
+    }
+}
+
+/// A unified diff, in colour.
+pub(crate) fn diff(diff: &str) -> Styled {
+    let add = |text: Styled, line| text.add(diff_style(line), line).add(PLAIN, "\n");
+    diff.lines().fold(Styled::default(), add)
+}
+
+pub(super) fn diff_style(line: &str) -> Style {
+    match line.chars().next() {
+        Some('+') => GOOD,
+        Some('-') => BAD,
+        _ => PLAIN,
+    }
+}
+
+/// What the person said, as it would have looked at the prompt.
+pub(crate) fn said(message: &str) -> Styled {
+    styled(
+        PLAIN.bold(),
+        &format!("> {}", message.trim().replace('\n', "\n  ")),
+    )
+}
+
+/// Such as `0.4s`, `12s` or `3m 05s`.
+pub(super) fn duration(time: Duration) -> String {
+    match time.as_secs() {
+        seconds @ 0..10 => format!("{seconds}.{}s", time.subsec_millis() / 100),
+        seconds @ 10..60 => format!("{seconds}s"),
+        seconds => format!("{}m {:02}s", seconds / 60, seconds % 60),
+    }
 }
 
 /// The runtime's account of a turn. It always comes last, so a look-alike in the answer is seen for

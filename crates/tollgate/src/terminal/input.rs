@@ -2,8 +2,18 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use tollgate_kernel::Cancel;
 use tollgate_sync::Poller;
+
+/// Whether standard input can be read without waiting.
+pub(super) fn is_ready() -> bool {
+    let mut files = [PollFd::from_borrowed_fd(
+        rustix::stdio::stdin(),
+        PollFlags::IN,
+    )];
+    poll(&mut files, Some(&Timespec::default())).is_ok_and(|ready| ready > 0)
+}
 
 /// Standard input with no buffer, whose wait can be cancelled.
 pub(crate) struct Stdin(pub(crate) Cancel);

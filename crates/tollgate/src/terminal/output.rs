@@ -1,11 +1,13 @@
 //! Writes to standard output and standard error.
 
-use std::io::Write;
+use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anstyle::{AnsiColor, Style};
 use tollgate_kernel::Error;
 use tollgate_text::visible;
+
+use super::live;
 
 pub(crate) const GOOD: Style = AnsiColor::Green.on_default();
 pub(crate) const WARN: Style = AnsiColor::Yellow.on_default();
@@ -26,14 +28,27 @@ impl Styled {
         self
     }
 
+    pub(crate) fn join(mut self, other: Self) -> Self {
+        self.0.push_str(&other.0);
+        self
+    }
+
+    /// The text as it would be written to standard error, which may take no colour.
+    pub(super) fn for_stderr(&self) -> String {
+        match anstream::AutoStream::choice(&io::stderr()) {
+            anstream::ColorChoice::Never => anstream::adapter::strip_str(&self.0).to_string(),
+            _ => self.0.clone(),
+        }
+    }
+
     /// Writes it to standard output as it is.
     pub(crate) fn print(&self) -> Result<(), Error> {
-        write_result(&mut anstream::stdout(), &self.0)
+        as_result(live::above(|| write(&mut anstream::stdout(), &self.0)))
     }
 
     /// Writes it to standard error. If that is closed, there is nowhere left to say so.
     pub(crate) fn say(&self) {
-        _ = write(&mut anstream::stderr(), &self.0);
+        _ = live::above(|| write(&mut anstream::stderr(), &self.0));
     }
 }
 
@@ -53,7 +68,18 @@ pub(crate) fn print(text: &str) -> Result<(), Error> {
 
 /// Prints a result as one line of JSON.
 pub(crate) fn print_json(value: &serde_json::Value) -> Result<(), Error> {
-    write_result(&mut std::io::stdout(), &format!("{value}\n"))
+    print_with(|output| write(output, &format!("{value}\n")))
+}
+
+/// Prints a result that is JSON, and may be too large to hold.
+pub(super) fn print_with(
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<(), Error> {
+    as_result(live::above(|| {
+        let mut stdout = io::stdout().lock();
+        write(&mut stdout)?;
+        stdout.flush()
+    }))
 }
 
 /// Tells the person something that is not a result.
@@ -74,8 +100,8 @@ pub(crate) fn output_has_closed() -> bool {
     OUTPUT_CLOSED.load(Ordering::Relaxed)
 }
 
-fn write_result(stdout: &mut dyn Write, text: &str) -> Result<(), Error> {
-    write(stdout, text).map_err(|error| {
+fn as_result(written: io::Result<()>) -> Result<(), Error> {
+    written.map_err(|error| {
         if error.kind() == std::io::ErrorKind::BrokenPipe {
             OUTPUT_CLOSED.store(true, Ordering::Relaxed);
         }

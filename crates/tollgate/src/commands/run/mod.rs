@@ -1,14 +1,26 @@
 //! `tollgate run`: one turn, or a chat.
 
 mod chat;
+mod image;
+mod model;
+mod pause;
 mod prompt;
+mod recap;
+mod shell;
+mod slash;
+#[cfg_attr(not(feature = "sessions"), path = "no_store.rs")]
+mod store;
+mod undo;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
 use chat::Chat;
-use tollgate_kernel::{Agent, Error, Sender, Session};
+use pause::{is_paused, is_unfinished};
+use serde_json::json;
+use store::Store;
+use tollgate_kernel::{Agent, Approver, Error, Session};
 use tollgate_replay::Recorder;
 
 use super::{Command, CommandResult, Options, turn};
@@ -16,7 +28,7 @@ use crate::failure::Failure;
 use crate::interrupt::Interrupt;
 use crate::runtime::Runtime;
 use crate::settings::{ProviderKind, ProviderSettings};
-use crate::terminal::{self, Terminal};
+use crate::terminal::{self, Format, Terminal};
 use crate::wiring;
 
 #[derive(clap::Args)]
@@ -24,9 +36,18 @@ pub(crate) struct Args {
     /// The task; piped input goes with it, and - waits for that. With none, a chat on a terminal,
     /// or else all of standard input
     prompt: Vec<String>,
-    /// Resume the last session in this workspace
+    /// Resume the last session in this workspace; with no prompt, a paused turn goes on
     #[arg(long = "continue", short = 'c')]
-    resume: bool,
+    latest: bool,
+    /// The same for a session that `tollgate sessions` lists
+    #[arg(long, value_name = "ID", conflicts_with = "latest")]
+    resume: Option<String>,
+    /// Show the model a PNG, JPEG, GIF or WebP file; it can be repeated
+    #[arg(long, value_name = "FILE")]
+    image: Vec<PathBuf>,
+    /// With --json, print each event as a line
+    #[arg(long)]
+    stream: bool,
     /// The kind of provider
     #[arg(long, value_name = "KIND")]
     provider: Option<ProviderKind>,
@@ -46,30 +67,48 @@ pub(crate) struct Args {
 
 impl Command for Args {
     fn run(self, options: &Options) -> CommandResult {
-        let runtime = self.runtime(options)?;
+        let format = self.format(options)?;
+        let mut runtime = self.runtime(options)?;
         let engine = runtime.engine().map_err(Failure::Usage)?;
+        let images = self.image.iter().map(|path| image::read(path));
+        let attached = images.collect::<Result<_, _>>().map_err(Failure::Usage)?;
+        let store = Store::open(&runtime)?;
+        let resumed = self.resumed(&store, &mut runtime)?;
         let mut agent = runtime.agent(Arc::new(engine)).map_err(Failure::Usage)?;
-        let approver = runtime.approver().map_err(Failure::Usage)?;
-        let message = prompt::read(&self.prompt).map_err(Failure::Usage)?;
-        let session = open_session(&runtime, &mut agent, self.resume)?;
-        if let Some(file) = &self.record {
-            let recorder = Recorder::create(file, agent.provider).map_err(Failure::Usage)?;
-            agent.provider = Arc::new(recorder);
-        }
-        if runtime.provider_kind() == Ok(ProviderKind::Replay) {
+        store.attach(&mut agent);
+        let approver = approver(&runtime).map_err(Failure::Usage)?;
+        let unfinished = resumed
+            .as_ref()
+            .filter(|session| is_unfinished(session) && self.image.is_empty());
+        let goes_on = unfinished.is_some_and(is_paused);
+        let message = prompt::read(&self.prompt, unfinished).map_err(Failure::Usage)?;
+        let agent = self.recorded(agent)?;
+        let is_replay = runtime.provider_kind() == Ok(ProviderKind::Replay);
+        if is_replay {
             terminal::note("The model's side is a recording. The tool calls are real.");
         }
+        if let Some(session) = resumed.as_ref().filter(|_| format == Format::Text) {
+            recap::show(session, &model::describe(&runtime), message.is_none());
+        }
         let mut chat = Chat {
-            terminal: Terminal::new(options.json, runtime.approval_timeout()),
+            terminal: Terminal::with_format(format, message.is_none(), runtime.approval_timeout()),
             interrupt: Interrupt::watch(&agent.engine, runtime.switch()?)?,
+            session: resumed.map_or_else(|| store.start(), Ok)?,
+            is_recorded: is_replay || self.record.is_some(),
+            has_ended: false,
+            runtime,
             agent,
-            session,
+            store,
             approver,
+            attached,
         };
+        if format == Format::Events {
+            terminal::print_json(&json!({ "type": "session", "id": chat.session.id }))?;
+        }
         match message {
             Some(message) => Ok(turn::status(&chat.turn(message)?)),
             None => {
-                chat.run()?;
+                chat.run(goes_on)?;
                 Ok(ExitCode::SUCCESS)
             }
         }
@@ -81,6 +120,36 @@ impl Command for Args {
 }
 
 impl Args {
+    fn format(&self, options: &Options) -> Result<Format, Failure> {
+        match (options.json, self.stream) {
+            (false, false) => Ok(Format::Text),
+            (true, false) => Ok(Format::Json),
+            (true, true) => Ok(Format::Events),
+            (false, true) => Err(Failure::usage("--stream gives lines of JSON; add --json")),
+        }
+    }
+
+    /// The stored session to go on with. It keeps its model, as far as the arguments name no other.
+    fn resumed(&self, store: &Store, runtime: &mut Runtime) -> Result<Option<Session>, Failure> {
+        if !self.latest && self.resume.is_none() {
+            return Ok(None);
+        }
+        let session = store.resume(self.resume.as_deref())?;
+        if self.provider.is_none() && self.replay.is_none() {
+            store.restore_model(&session, runtime, self.base_url.as_deref())?;
+            self.choose_provider(&mut runtime.settings.sections.provider)?;
+        }
+        Ok(Some(session))
+    }
+
+    fn recorded(&self, mut agent: Agent) -> Result<Agent, Failure> {
+        if let Some(file) = &self.record {
+            let recorder = Recorder::create(file, agent.provider).map_err(Failure::Usage)?;
+            agent.provider = Arc::new(recorder);
+        }
+        Ok(agent)
+    }
+
     /// The runtime, with these arguments laid over the config's provider.
     fn runtime(&self, options: &Options) -> Result<Runtime, Failure> {
         let mut settings = options.settings()?;
@@ -125,31 +194,10 @@ impl Args {
     }
 }
 
-#[cfg(feature = "sessions")]
-fn open_session(runtime: &Runtime, agent: &mut Agent, resume: bool) -> Result<Session, Failure> {
-    // By workspace, since a session's relative paths and approvals mean something else in another
-    // folder.
-    let root = runtime.settings.root().canonicalize().map_err(Error::new)?;
-    let key = format!("terminal:{}", root.display());
-    let sessions = Arc::new(wiring::sessions::open()?);
-    agent.store = Some(sessions.clone());
-    if !resume {
-        return Ok(sessions.start(&key, Sender::operator("terminal"))?);
+/// Who is asked, if that is not the terminal that shows the turn and holds what is typed.
+fn approver(runtime: &Runtime) -> Result<Option<Arc<dyn Approver>>, Error> {
+    match runtime.approver_channel()? {
+        Some("terminal") => Ok(None),
+        _ => runtime.approver(),
     }
-    sessions.latest(&key)?.ok_or_else(|| {
-        Failure::usage(format!(
-            "there is no session to continue in {root:?}; leave out --continue"
-        ))
-    })
-}
-
-#[cfg(not(feature = "sessions"))]
-fn open_session(_: &Runtime, _: &mut Agent, resume: bool) -> Result<Session, Failure> {
-    if resume {
-        return Err(Failure::Usage(crate::features::lacks(
-            "--continue",
-            "sessions",
-        )));
-    }
-    Ok(crate::runtime::new_session(Sender::operator("terminal"))?)
 }
