@@ -115,9 +115,13 @@ impl Task {
 
     fn run(&self) -> Result<()> {
         let mut command = self.place.tollgate(&["run", TASK]);
-        let child = command.stdout(Stdio::piped()).spawn()?;
+        let child = command
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()?;
         self.model().process = child.id();
-        let report: Value = serde_json::from_slice(&child.wait_with_output()?.stdout)?;
+        let output = child.wait_with_output()?.stdout;
+        let report: Value = serde_json::from_slice(&output).context("`run` gave no report")?;
         let answer = report.get("answer").and_then(Value::as_str);
         ensure!(answer == Some(ANSWER), "the turn ended with {answer:?}");
         Ok(())

@@ -13,6 +13,7 @@ use crate::{compaction, declined, message, size};
 
 /// With less room than this, there is nothing left to take out of a history.
 const MIN_ROOM: usize = 256;
+const RESTORED: &str = "Compacting did not make the request fit, so the history is as it was.";
 
 /// Sends the whole history until the window is full, and then compacts it in one step.
 pub struct Compacting {
@@ -78,7 +79,10 @@ impl Compacting {
                 room = if was_refused { room / 2 } else { room / 4 * 3 };
                 was_refused = true;
                 if room < MIN_ROOM {
-                    step.session.transcript = std::mem::take(original);
+                    if step.session.transcript != *original {
+                        step.session.transcript = std::mem::take(original);
+                        step.channel.show(Event::Note(RESTORED));
+                    }
                     return Err(refusal);
                 }
                 summary_tokens += compaction::make_room(step, room)?;
