@@ -145,11 +145,11 @@ impl Task {
             .context("`serve` did not start")?;
         let mut replies = BufReader::new(stream);
         for turn in 0..turns {
-            let id = format!("e{turn}");
-            let body = json!({ "id": id, "text": TASK, "conversation": "long" }).to_string();
+            let body = json!({ "text": TASK, "conversation": "long" }).to_string();
             let request = format!(
                 "POST /v1/events?wait=60 HTTP/1.1\r\nhost: {address}\r\n\
-                authorization: Bearer {TOKEN}\r\ncontent-length: {}\r\n\r\n{body}",
+                authorization: Bearer {TOKEN}\r\nidempotency-key: e{turn}\r\n\
+                content-length: {}\r\n\r\n{body}",
                 body.len()
             );
             // To send an event again only waits for it again.

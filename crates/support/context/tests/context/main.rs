@@ -188,6 +188,7 @@ proptest! {
         prop_assert!(seen.contains(&user("first")));
         prop_assert_eq!(&sent.last().unwrap().call.args, &session.records().last().unwrap().args);
         prop_assert!(sent.len().is_multiple_of(2) && session.records().count() == sizes.len() * 4);
-        prop_assert!(sent.iter().map(|one| text_of(&one.result).len()).sum::<usize>() <= tokens * 3);
+        let bytes: usize = sent.iter().map(|one| text_of(&one.result).len()).sum();
+        prop_assert!(bytes <= tokens * 3);
     }
 }
