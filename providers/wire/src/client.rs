@@ -12,7 +12,7 @@ use crate::address::Address;
 use crate::error::{Kind, MORE_CONTEXT, OLLAMA_CONTEXT, RequestError};
 use crate::http::Http;
 use crate::live_text::{LiveText, Show};
-use crate::parse::MAX_PARTS;
+use crate::parse::{MAX_PARTS, text_at};
 use crate::progress::Progress;
 use crate::refused::Refused;
 use crate::sizes::Sizes;
@@ -348,7 +348,7 @@ impl<D: Dialect> Client<D> {
                 if let Some(error) = RequestError::in_event(&event) {
                     return Err(error);
                 }
-                if event["system_fingerprint"] == "fp_ollama" {
+                if text_at(&event, "/system_fingerprint") == "fp_ollama" {
                     lock(&self.window).is_ollama = true;
                 }
                 let last = draft.take(&event)?;

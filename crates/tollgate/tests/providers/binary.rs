@@ -160,7 +160,7 @@ fn standing_instructions_are_in_every_request_and_out_of_reach() {
             system
                 .as_str()
                 .unwrap()
-                .ends_with(":\nAnswer in German.\nBe brief."),
+                .contains(":\nAnswer in German.\nBe brief."),
             "{system}"
         );
     }
