@@ -62,7 +62,8 @@ mod tests {
     use super::*;
 
     const TEXT: &str = "# Title\n\nSome *long\nwords* that wrap around the edge\n#1 too\n\n\
-        1. one\n   - inner `code`\n\n2. two\n   ```sh\n   a\n\n   b\n   ```\n3.\n\n> quoted\nlazily\n\n\
+        1. one\n   - inner `code`\n\n2. two\n   ```sh\n   a\n\n   b\n   ```\n3.\n\n\
+        > quoted\nlazily\n\n\
         a | b\n-|-\n1 | a wider cell\n\n    indented\n\n    more\n\n---\nSetext\n===\n\n\
         [name]: http://example.com\n\n<div>\nhtml\n</div>\n\nend";
 
