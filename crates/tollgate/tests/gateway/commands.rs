@@ -172,12 +172,13 @@ fn all_at_once(tool: &str, args: impl Iterator<Item = Value>) -> String {
 
 #[test]
 fn a_long_turns_reply_and_its_notes_for_a_crash_are_bounded() {
-    let mut serve = scripted("", |step| match step {
-        0 | 2 => all_at_once(
-            "file_read",
-            (0..300).map(|n| json!({ "path": format!("{n}.txt") })),
-        ),
-        1 => says("That is all."),
+    let reads = |numbers: std::ops::Range<u32>| {
+        all_at_once("file_read", numbers.map(|number| json!({ "path": format!("{number}.txt") })))
+    };
+    let mut serve = scripted("", move |step| match step {
+        0 | 3 => reads(0..150),
+        1 | 4 => reads(150..300),
+        2 => says("That is all."),
         _ => all_at_once(
             "file_write",
             [json!({ "path": "b", "content": "" })].into_iter(),
