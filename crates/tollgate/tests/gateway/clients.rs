@@ -74,13 +74,11 @@ fn the_console_works_on_a_desktop_and_a_phone() {
         ),
     ];
     let model = listen(|_, request| {
-        let scripted = |prompt: &str| SCRIPT.iter().find(|(words, ..)| prompt.contains(words));
-        let (words, tool, args, answer) = prompts(&request)
-            .into_iter()
-            .rev()
-            .find_map(scripted)
-            .unwrap();
-        let corrected = !prompts(&request).pop().unwrap().contains(words);
+        let scripted = |prompt: &str| SCRIPT.iter().find(|(words, ..)| prompt.starts_with(words));
+        let lines = Vec::from_iter(prompts(&request).into_iter().flat_map(str::lines));
+        let (words, tool, args, answer) = lines.iter().rev().find_map(|it| scripted(it)).unwrap();
+        let last = prompts(&request).pop().unwrap();
+        let corrected = !last.lines().any(|line| line.starts_with(words));
         if has_result(&request) || corrected {
             says(answer)
         } else {
