@@ -181,9 +181,10 @@ function drawCommands({ turns, stopped, may_diff, may_undo }) {
   const last = turns.at(-1);
   const lastOfModel = turns.findLast(({ reply }) => reply?.footer.length);
   const isOffered = Boolean(last?.reply) && !stopped;
-  if (isOffered && ($("commands").hidden || last?.id !== newest)) settle($("commands"));
+  if (isOffered && ($("commands").disabled || last?.id !== newest)) settle($("commands"));
   newest = last?.id ?? "";
-  $("commands").hidden = !isOffered;
+  $("commands").hidden = !last;
+  $("commands").disabled = !isOffered;
   $("continue").hidden = !lastOfModel?.reply?.paused;
   $("diff").hidden = !may_diff;
   $("undo").hidden = !may_undo;
