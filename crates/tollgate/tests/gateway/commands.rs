@@ -173,7 +173,10 @@ fn all_at_once(tool: &str, args: impl Iterator<Item = Value>) -> String {
 #[test]
 fn a_long_turns_reply_and_its_notes_for_a_crash_are_bounded() {
     let reads = |numbers: std::ops::Range<u32>| {
-        all_at_once("file_read", numbers.map(|number| json!({ "path": format!("{number}.txt") })))
+        all_at_once(
+            "file_read",
+            numbers.map(|number| json!({ "path": format!("{number}.txt") })),
+        )
     };
     let mut serve = scripted("", move |step| match step {
         0 | 3 => reads(0..150),

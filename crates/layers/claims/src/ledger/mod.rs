@@ -25,6 +25,8 @@ use crate::text::{Figure, List, file_name, listed};
 const MAX_VALUES: usize = 64;
 /// Rows take much more memory than their text, so only the latest results have them.
 const MAX_ROW_BYTES: usize = 256 << 10;
+/// An index is many times the size of its text, and one is built for every answer.
+const MAX_RECENT_BYTES: usize = 64 << 10;
 
 #[derive(Debug, Default)]
 pub(crate) struct Ledger<'a> {
@@ -53,11 +55,15 @@ pub(crate) fn records(session: &Session) -> impl Iterator<Item = (Calls, &Record
         .map(|(age, record)| (1 << age.min(OLDEST), record))
 }
 
-/// How many of the latest calls are this turn's, or recent enough to have a bit of their own.
+/// How many of the latest calls are this turn's, or are few and small enough to index at once.
 pub(crate) fn recent_calls(session: &Session) -> usize {
-    let latest_first = session.records().rev();
-    let this_turn = latest_first.take_while(|record| record.turn == session.turn);
-    this_turn.count().max(OLDEST)
+    let mut bytes = 0;
+    let is_recent = |(age, record): &(usize, &Record)| {
+        bytes += record.value.len();
+        record.turn == session.turn || *age < OLDEST && bytes <= MAX_RECENT_BYTES
+    };
+    let latest_first = session.records().rev().enumerate();
+    latest_first.take_while(is_recent).count()
 }
 
 /// What the user said or sent. A summary is the model's own words, and so proves nothing.
