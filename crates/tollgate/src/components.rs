@@ -33,7 +33,8 @@ macro_rules! with_components {
             "file" [files: tollgate_file::Settings] tools "file_" => Tools(file::tools);
             "shell" tools "shell_" => Tools(shell::tool);
             "actions" [actions: tollgate_actions::Settings] => actions::Actions;
-            "undo" [undo: tollgate_undo::Settings];
+            // It wraps the toolsets above, which are those that can change the workspace.
+            "undo" [undo: tollgate_undo::Settings] => undo::Undo;
             "memory" [memory: tollgate_memory::Settings] tools "memory_" => memory::Memory;
             "http" [http: tollgate_http::Settings] tools "http_" => GuardedTools(|runtime| {
                 Ok(tollgate_http::Http::new(&runtime.sections().http, runtime.secrets()?))

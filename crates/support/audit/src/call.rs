@@ -129,8 +129,7 @@ pub struct Control<'a> {
 
 impl Call {
     /// A control has the fields of a call, so that one list and its filters serve for both.
-    pub(crate) fn control(process: &str, control: &Control<'_>) -> Self {
-        let args = Value::Object(serde_json::Map::new());
+    pub(crate) fn control(process: &str, control: &Control<'_>, args: Value) -> Self {
         Self {
             time: control.time,
             process: process.into(),

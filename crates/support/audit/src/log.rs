@@ -92,7 +92,16 @@ impl Log {
 
     /// Records a control, unless another process just has.
     pub fn control(&self, control: &Control<'_>) -> Result<(), Error> {
-        let call = Call::control(self.process(), control);
+        self.control_with(control, serde_json::json!({}))
+    }
+
+    /// The same for a control that has a few short arguments.
+    pub fn control_with(
+        &self,
+        control: &Control<'_>,
+        args: serde_json::Value,
+    ) -> Result<(), Error> {
+        let call = Call::control(self.process(), control, args);
         self.write(Some((CONTROL, &call)), Finish::SEAL_AND_SYNC)?;
         Ok(())
     }

@@ -1,6 +1,9 @@
 //! How the runtime reports a call or a turn to a person. Every channel uses these words.
 #![forbid(unsafe_code)]
 
+mod changed;
+
+pub use changed::changed_lines;
 use serde_json::{Value, json};
 use tollgate_kernel::{Error, Outcome, Record, Report};
 
@@ -26,8 +29,8 @@ pub fn is_paused(report: &Report) -> bool {
     )
 }
 
-/// The lines that go under every answer: unverified claims, notes, and what ran, failed or was
-/// blocked.
+/// The lines that go under every answer: unverified claims, notes, what ran, failed or was
+/// blocked, and the files that changed.
 pub fn footer(report: &Report) -> Vec<String> {
     let mut lines = Vec::new();
     for claim in &report.review.unverified {
@@ -41,6 +44,7 @@ pub fn footer(report: &Report) -> Vec<String> {
     if report.calls.is_empty() {
         lines.push("No tool ran in this turn.".into());
     }
+    lines.extend(changed_lines(&report.calls));
     lines
 }
 
@@ -97,6 +101,7 @@ pub fn to_json(report: &Report) -> Value {
     let mut object = json!({
         "answer": answer(report),
         "calls": calls,
+        "changed": changed::files(&report.calls),
         "unverified": report.review.unverified,
         "notes": notes(report),
     });

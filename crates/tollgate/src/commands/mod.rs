@@ -19,6 +19,7 @@ mod serve;
 mod sessions;
 mod stop;
 mod turn;
+mod undo;
 
 use std::process::ExitCode;
 
@@ -58,6 +59,10 @@ commands! {
     Check(calls::Check),
     /// Decide a call, run it, and give a receipt
     Call(calls::Call),
+    /// List what the agent changed in the workspace, or show one checkpoint's diff
+    Changes(undo::Changes) if "undo",
+    /// Take back the agent's last changes to the workspace, or earlier ones
+    Undo(undo::Undo) if "undo",
     /// Play a recorded model turn through the real loop, tools and sandbox
     Demo(demo::Args) if "demo",
     /// List, show or forget what the agent has stored

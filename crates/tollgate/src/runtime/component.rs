@@ -27,6 +27,16 @@ pub(crate) trait Component: Sync {
         Ok(())
     }
 
+    /// Adds its part to the checkpoints.
+    #[cfg(feature = "undo")]
+    fn configure_checkpoints(
+        &self,
+        runtime: &Runtime,
+        checkpoints: &mut tollgate_undo::Checkpoints,
+    ) -> Result<(), Error> {
+        Ok(())
+    }
+
     /// Values that no result, record or prompt may hold. They are gathered before anything is
     /// installed, so this must not ask for `Runtime::secrets`.
     fn secrets(&self, runtime: &Runtime) -> Result<Vec<String>, Error> {

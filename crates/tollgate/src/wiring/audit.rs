@@ -26,6 +26,19 @@ impl Component for Audit {
         Ok(())
     }
 
+    #[cfg(feature = "undo")]
+    fn configure_checkpoints(
+        &self,
+        runtime: &Runtime,
+        checkpoints: &mut tollgate_undo::Checkpoints,
+    ) -> Result<(), Error> {
+        if let Some(key) = recording_key(runtime)? {
+            let log = log(runtime, &key)?;
+            checkpoints.journal = Some(Box::new(move |id, undo| record_undo(&log, id, undo)));
+        }
+        Ok(())
+    }
+
     fn secrets(&self, runtime: &Runtime) -> Result<Vec<String>, Error> {
         let mut secrets = Vec::new();
         if let Some(key) = recording_key(runtime)? {
@@ -139,6 +152,21 @@ fn record_stop(log: &Log, change: &Change) -> Result<(), Error> {
         channel: &change.channel,
         time: change.time,
     })
+}
+
+#[cfg(feature = "undo")]
+fn record_undo(log: &Log, checkpoint: &str, undo: &tollgate_undo::Undo<'_>) -> Result<(), Error> {
+    let now = jiff::Timestamp::now();
+    let path = undo.path.as_deref().map(Path::to_string_lossy);
+    let control = Control {
+        id: &format!("undo-{checkpoint}-{}", now.as_microsecond()),
+        verb: "undo",
+        sender: &undo.by.identity(),
+        channel: &undo.by.channel,
+        time: now.as_millisecond().cast_unsigned(),
+    };
+    let args = serde_json::json!({ "checkpoint": checkpoint, "path": path, "force": undo.force });
+    log.control_with(&control, args)
 }
 
 /// Whether the log is another config's. Between two keys that were both chosen, that is an error to

@@ -24,6 +24,7 @@ pub(crate) mod sessions;
 mod shell;
 mod shell_policy;
 pub(crate) mod telegram;
+mod undo;
 mod workspace;
 
 use hardware::devices;

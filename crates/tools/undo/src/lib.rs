@@ -1,42 +1,169 @@
 //! Checkpoints of the workspace, and taking changes back.
-#![allow(dead_code, reason = "the store is not joined yet")]
+//!
+//! [`Checkpointed`] saves what a call could change, runs it, and enters what did change.
+//! [`Checkpoints`] lists, shows and undoes that, and [`UndoNotices`] tells the model.
 
 mod api;
+mod coverage;
+mod diff;
+mod disk;
+mod history;
+mod notice;
+mod prune;
+mod record;
+mod restore;
+mod scan;
+mod scope;
 mod settings;
+mod store;
+mod tools;
+mod tree;
+mod undo;
+
+use std::collections::VecDeque;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+use std::time::{SystemTime, UNIX_EPOCH};
 
 pub use api::{Checkpoint, FileChange, LeftAlone, Uncovered, Undo, Undone, Which};
+pub use notice::UndoNotices;
 pub use settings::Settings;
-use tollgate_kernel::{Cancel, Effect, Error};
+use tollgate_kernel::{Cancel, Error};
+use tollgate_paths::Rules;
+use tollgate_secrets::Scanner;
+use tollgate_text::Secrets;
+pub use tools::Checkpointed;
 
-/// The checkpoints of one workspace. None is taken yet, so nothing is covered.
-#[derive(Default)]
-#[non_exhaustive]
-pub struct Checkpoints;
+use crate::store::Store;
+use crate::tree::{Folder, Hash};
+
+/// Is told how many bytes are saved so far, and is dropped at the end.
+pub type Progress = Box<dyn Fn(u64) + Send + Sync>;
+
+/// Records the undo of the checkpoint with this id, before it starts. An error stops the undo.
+pub type Journal = Box<dyn Fn(&str, &Undo<'_>) -> Result<(), Error> + Send + Sync>;
+
+/// The checkpoints of one workspace. Any number of threads and processes may share their store.
+pub struct Checkpoints {
+    /// Starts a bar over this many bytes, for a large first checkpoint.
+    pub progress: Option<fn(u64) -> Progress>,
+    /// Told of each undo.
+    pub journal: Option<Journal>,
+    /// Where the copies of reverted git hooks and settings are kept. Undo never brings one back.
+    pub reverted: Option<PathBuf>,
+    settings: Settings,
+    store: Store,
+    rules: Arc<Rules>,
+    scanner: Arc<Scanner>,
+    secrets: Secrets,
+    /// The last whole tree, so that it need not be read from the store again.
+    last: Mutex<Option<Arc<Folder>>>,
+    /// The calls that were said to be covered, newest first.
+    promises: Mutex<VecDeque<Hash>>,
+}
 
 impl Checkpoints {
-    /// Whether a checkpoint would hold all that these effects can change in the workspace. What
-    /// else the sandbox grants a process, such as the network or `write_paths`, is not judged here.
-    pub fn covers(&self, _effects: &[Effect], _cancel: &Cancel) -> Result<(), Uncovered> {
-        Err(Uncovered::Off)
+    /// For the workspace of `rules`, stored in `folder`, which those must forbid if it lies inside.
+    /// Nothing is read or made yet.
+    pub fn new(
+        settings: &Settings,
+        folder: PathBuf,
+        rules: Arc<Rules>,
+        scanner: Arc<Scanner>,
+        secrets: Secrets,
+    ) -> Self {
+        Self {
+            progress: None,
+            journal: None,
+            reverted: None,
+            settings: settings.clone(),
+            store: Store::new(folder),
+            rules,
+            scanner,
+            secrets,
+            last: Mutex::default(),
+            promises: Mutex::default(),
+        }
+    }
+
+    /// Whether new checkpoints are to be taken. Old ones can be undone either way.
+    pub fn is_enabled(&self) -> bool {
+        self.settings.enabled != Some(false)
     }
 
     /// The newest `limit` checkpoints, of one session or of all, newest first.
-    pub fn list(&self, _session: Option<&str>, _limit: usize) -> Result<Vec<Checkpoint>, Error> {
-        Ok(Vec::new())
+    pub fn list(&self, session: Option<&str>, limit: usize) -> Result<Vec<Checkpoint>, Error> {
+        self.select(|found| session.is_none_or(|id| found.session == id), limit)
     }
 
     /// One checkpoint.
-    pub fn find(&self, _which: Which<'_>) -> Result<Checkpoint, Error> {
-        Err(Error::new(Uncovered::Off))
+    pub fn find(&self, which: Which<'_>) -> Result<Checkpoint, Error> {
+        let found = self.select(|found| which.matches(found), 1)?.pop();
+        found.ok_or_else(|| self.not_found(which))
     }
 
-    /// A checkpoint's unified diff, without secrets, and cut to about `max_bytes`.
-    pub fn diff(&self, _which: Which<'_>, _max_bytes: usize) -> Result<String, Error> {
-        Err(Error::new(Uncovered::Off))
+    fn select(
+        &self,
+        is_wanted: impl Fn(&Checkpoint) -> bool,
+        limit: usize,
+    ) -> Result<Vec<Checkpoint>, Error> {
+        if !self.store.exists() {
+            return Ok(Vec::new());
+        }
+        let _lock = self.open(&Cancel::default())?;
+        self.query(|connection| {
+            let all = history::all(connection, self.workspace())?.into_iter();
+            let wanted = all
+                .map(|stored| stored.summary)
+                .filter(is_wanted)
+                .take(limit);
+            let with_files = |checkpoint: Checkpoint| {
+                let files = history::files(&history::changes(connection, &checkpoint.id)?);
+                Ok(Checkpoint {
+                    files,
+                    ..checkpoint
+                })
+            };
+            wanted.map(with_files).collect()
+        })
     }
 
-    /// Takes changes back, enters that in the audit log, and has the model told.
-    pub fn undo(&self, _undo: &Undo<'_>, _cancel: &Cancel) -> Result<Undone, Error> {
-        Err(Error::new(Uncovered::Off))
+    fn not_found(&self, which: Which<'_>) -> Error {
+        let root = self.rules.root();
+        Error::new(match which {
+            Which::Id(id) => {
+                format!("{root:?} has no checkpoint {id:?}; `tollgate changes` lists them")
+            }
+            _ if !self.is_enabled() => Uncovered::Off.to_string(),
+            Which::Session(_) => "there is nothing to undo or show in this conversation".into(),
+            Which::Newest => format!("there is nothing to undo: no checkpoint of {root:?} is kept"),
+        })
     }
+
+    fn workspace(&self) -> &[u8] {
+        self.rules.root().as_os_str().as_bytes()
+    }
+
+    fn query<T>(
+        &self,
+        work: impl FnOnce(&mut rusqlite::Connection) -> rusqlite::Result<T>,
+    ) -> Result<T, Error> {
+        self.store.database.with(work)
+    }
+}
+
+/// Milliseconds since 1970.
+fn now() -> u64 {
+    let since_epoch = SystemTime::now()
+        .duration_since(UNIX_EPOCH)
+        .unwrap_or_default();
+    since_epoch.as_millis().try_into().unwrap_or(u64::MAX)
+}
+
+fn new_id() -> Result<String, Error> {
+    let mut bytes = [0; 5];
+    getrandom::fill(&mut bytes)
+        .map_err(|error| Error::new(format!("the system gave no random bytes: {error}")))?;
+    Ok(hex::encode(bytes))
 }

@@ -2,6 +2,7 @@
 //! thing.
 
 mod calls;
+mod changed;
 mod masked;
 mod row;
 mod tally;
@@ -31,6 +32,7 @@ const MAX_RECENT_BYTES: usize = 64 << 10;
 #[derive(Debug, Default)]
 pub(crate) struct Ledger<'a> {
     pub(crate) sets: CallSets,
+    pub(crate) changed: changed::Changed,
     /// The latest first.
     pub(crate) tallies: Vec<Tally>,
     /// Terms and pairs of terms in arguments and results.
@@ -85,6 +87,7 @@ impl<'a> Ledger<'a> {
         let mut ledger = Self::default();
         for (call, record) in records(session).take(depth) {
             ledger.sets.add(call, record, session.turn);
+            ledger.changed.add(call, record);
             ledger.add_targets(call, record);
             ledger.add_arguments(call, &record.args);
             ledger.add_result(call, record);

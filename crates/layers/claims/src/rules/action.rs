@@ -40,6 +40,7 @@ pub(super) fn listed(context: &Context<'_>, clause: &Clause<'_>) -> Option<Strin
     } else {
         aimed
     };
+    let reaching = reaching & !ledger.changed.not_by(&file.word) | ledger.changed.by(&file.word);
     let done = if context.admits { sets.ok } else { sets.worked };
     (reaching & done == 0).then(|| {
         context
@@ -59,7 +60,7 @@ fn doubt(context: &Context<'_>, claim: &Claim<'_>, clause: &[Token<'_>]) -> Opti
     };
     let able = able(context, claim) & scope;
     let done = done(context, claim, clause);
-    let reaching = |file: &Token<'_>| {
+    let may_reach = |file: &Token<'_>| {
         let aimed = ledger.aimed_at(&file.word);
         let shown = ledger.with_name(&file.word);
         // A call that was aimed at the file and failed outweighs one that merely might have reached
@@ -72,6 +73,22 @@ fn doubt(context: &Context<'_>, claim: &Claim<'_>, clause: &[Token<'_>]) -> Opti
         }
     };
     let copies = claim.verb.is(COPYING);
+    let alters = matches!(
+        claim.class,
+        VerbClass::Change | VerbClass::Move | VerbClass::Delete
+    );
+    // What a checkpoint found outweighs what a call seemed to do.
+    let reaching = |file: &Token<'_>| {
+        if !alters {
+            return may_reach(file);
+        }
+        let changed = ledger.changed.by(&file.word) & scope;
+        let proven = match claim.class {
+            VerbClass::Change => changed & !sets.deletes,
+            _ => changed & able,
+        };
+        may_reach(file) & !ledger.changed.not_by(&file.word) | proven
+    };
     let read = |file: &Token<'_>| (ledger.aimed_at(&file.word) | sets.broad) & scope;
     // Each of these sets needs one call that got it done.
     let mut needs: Vec<_> = direct(claim)
@@ -101,6 +118,9 @@ fn doubt(context: &Context<'_>, claim: &Claim<'_>, clause: &[Token<'_>]) -> Opti
         None => (if left_undone == 0 { able } else { left_undone }, ""),
     });
     let (calls, file) = needs.into_iter().find(|(calls, _)| calls & done == 0)?;
+    if alters && calls == 0 && ledger.changed.not_by(file) & able & done != 0 && !file.is_empty() {
+        return Some(format!("{file:.80} did not change"));
+    }
     let what = format!("{:.40} {file:.80}", claim.verb.word);
     Some(
         context

@@ -1,0 +1,163 @@
+//! Puts a checkpoint around each call that can change the workspace.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use tollgate_kernel::{
+    Call, Cancel, Effect, Error, Output, Permit, Plan, Process, Redactor, Spec, Toolset,
+};
+
+use crate::api::is_in_git;
+use crate::record::{self, Entered, Running};
+use crate::scope::Scope;
+use crate::{Checkpoints, Uncovered, history};
+
+/// The most files that one call's record names.
+const MAX_LISTED: usize = 200;
+/// What a call may take beyond the time limit of its process.
+const GRACE: Duration = Duration::from_secs(10);
+
+/// A toolset whose changes can be taken back. Its results have the fact `changed`, or else
+/// `no_checkpoint`; docs/undo.md gives their fields.
+pub struct Checkpointed {
+    tools: Arc<dyn Toolset>,
+    checkpoints: Arc<Checkpoints>,
+}
+
+impl Checkpointed {
+    /// Wraps `tools`. Calls that change no path and start no writer go straight through.
+    pub fn new(tools: Arc<dyn Toolset>, checkpoints: Arc<Checkpoints>) -> Self {
+        Self { tools, checkpoints }
+    }
+
+    fn begin(
+        &self,
+        permit: &Permit<'_>,
+        scope: Scope,
+        cancel: &Cancel,
+    ) -> Result<Result<Running, Uncovered>, Error> {
+        let checkpoints = &self.checkpoints;
+        let _lock = checkpoints.open(cancel)?;
+        let before = checkpoints.snapshot(&scope, cancel)?;
+        if let Some(gap) = &before.gap
+            && checkpoints.has_promised(permit.effects())
+        {
+            return Err(Error::new(format!(
+                "{gap}; make the call again to be asked about it"
+            )));
+        }
+        if let Some(excess) = before.excess {
+            return Ok(Err(excess));
+        }
+        checkpoints
+            .begin(self.describe(permit), scope, before)
+            .map(Ok)
+    }
+
+    fn end(&self, running: Running) -> Result<Entered, Error> {
+        let _lock = self.checkpoints.store.lock(&Cancel::default())?;
+        let entered = self.checkpoints.end(running)?;
+        // The changes are entered, and the next call prunes again.
+        _ = self.checkpoints.prune();
+        Ok(entered)
+    }
+
+    fn describe(&self, permit: &Permit<'_>) -> record::Call {
+        let (session, turn) = permit.turn();
+        let effects = permit.effects();
+        let target = effects.first().map_or("", |effect| &effect.target);
+        let title = self
+            .checkpoints
+            .secrets
+            .redact(&format!("{} {target}", permit.call().tool));
+        let process = effects.iter().find_map(Effect::detail::<Process>);
+        let limit = process.map_or(GRACE, |process| process.timeout.saturating_add(GRACE));
+        let time = crate::now();
+        record::Call {
+            session: session.into(),
+            turn,
+            title: format!("{title:.100}"),
+            time,
+            deadline: time.saturating_add(limit.as_secs().saturating_mul(1000)),
+            ..record::Call::default()
+        }
+    }
+}
+
+impl Toolset for Checkpointed {
+    fn specs(&self, cancel: &Cancel) -> Vec<Spec> {
+        self.tools.specs(cancel)
+    }
+
+    fn schema(&self, tool: &str, cancel: &Cancel) -> Option<Value> {
+        self.tools.schema(tool, cancel)
+    }
+
+    fn owns(&self, tool: &str) -> bool {
+        self.tools.owns(tool)
+    }
+
+    fn plan(&self, call: &Call) -> Result<Plan, Error> {
+        self.tools.plan(call)
+    }
+
+    fn preview(&self, call: &Call) -> Option<String> {
+        self.tools.preview(call)
+    }
+
+    fn run(&self, permit: Permit<'_>, cancel: &Cancel) -> Result<Output, Error> {
+        let Some(scope) = self.checkpoints.scope(permit.effects()) else {
+            return self.tools.run(permit, cancel);
+        };
+        let begun = self
+            .begin(&permit, scope, cancel)
+            .map_err(|error| match error {
+                Error::Failed(cause) => Error::new(format!(
+                    "nothing ran, since no checkpoint could be taken: {cause}"
+                )),
+                other => other,
+            })?;
+        let result = self.tools.run(permit, cancel);
+        let (name, fact, has_changed) = match begun.map(|running| self.end(running)) {
+            Ok(Ok(entered)) => ("changed", fact(&entered), entered.id.is_some()),
+            Ok(Err(error)) => {
+                let cause = format!("its changes are not entered yet: {error}");
+                ("no_checkpoint", cause.into(), false)
+            }
+            Err(excess) => ("no_checkpoint", excess.to_string().into(), false),
+        };
+        let mut output = match result {
+            Ok(output) => output,
+            // Only an output can carry the fact.
+            Err(error) if has_changed => {
+                let mut output = Output::default();
+                output.error = Some(error.to_string());
+                output
+            }
+            Err(error) => return Err(error),
+        };
+        output.facts.insert(name.into(), fact);
+        Ok(output)
+    }
+
+    fn halt(&self) {
+        self.tools.halt();
+    }
+}
+
+fn fact(entered: &Entered) -> Value {
+    let (in_git, mut files): (Vec<_>, Vec<_>) = history::files(&entered.changes)
+        .into_iter()
+        .partition(|file| is_in_git(&file.path));
+    let more = files.len().saturating_sub(MAX_LISTED);
+    files.truncate(MAX_LISTED);
+    let left_out: Vec<_> = entered.left_out.iter().take(MAX_LISTED).collect();
+    json!({
+        "checkpoint": entered.id,
+        "files": files,
+        "more": more,
+        "git": in_git.len(),
+        "left_out": left_out,
+    })
+}
