@@ -75,10 +75,13 @@ fn the_demo_passes_blocks_and_catches_a_false_value() {
             [false, 3],
             [false, 4],
             [false, 2],
-            [false, 6]
+            [false, 6],
+            [true, null]
         ])
     );
     assert_ne!(report["calls"][1]["sandbox"], "none");
+    assert_eq!(report["changed"][0]["path"], "app.log");
+    assert!(done.stderr.contains("app.log has its 3 lines again"));
     assert_eq!(report["unverified"].as_array().unwrap().len(), 1);
     assert!(
         report["unverified"][0]["claim"]

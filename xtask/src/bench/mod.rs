@@ -8,6 +8,7 @@ mod model;
 mod processes;
 mod rig;
 mod serve;
+mod undo;
 
 use std::path::PathBuf;
 
@@ -17,7 +18,7 @@ use self::rig::Rig;
 
 type Bench = fn(&Rig) -> Result<Vec<Row>>;
 
-const BENCHES: [(&str, Bench); 10] = [
+const BENCHES: [(&str, Bench); 11] = [
     ("turn", processes::turn),
     ("start", processes::start),
     ("check", processes::check),
@@ -28,6 +29,7 @@ const BENCHES: [(&str, Bench); 10] = [
     ("memory", data::memory),
     ("serve", serve::serve),
     ("long", long::long),
+    ("undo", undo::undo),
 ];
 
 /// One line of the table.

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use tollgate_kernel::{Error, Sender};
 use tollgate_replay::Replay;
+use tollgate_undo::{Undo, Which};
 
 use super::{Command, CommandResult, Options, status};
 use crate::interrupt::Interrupt;
@@ -39,8 +40,9 @@ impl Command for Args {
         make_workspace(&workspace).map_err(cannot)?;
 
         let mut settings = Settings::parse(CONFIG)?;
-        settings.workspace = Some(workspace);
+        settings.workspace = Some(workspace.clone());
         let runtime = wiring::runtime(settings);
+        let checkpoints = runtime.checkpoints_in(&folder.path().join("state"))?;
         let provider = Arc::new(Replay::parse("turn.jsonl", RECORDING)?);
         let agent = runtime.agent_with(Arc::new(runtime.engine()?), provider)?;
         let terminal = Terminal::new(options.json, Duration::ZERO);
@@ -54,6 +56,18 @@ impl Command for Args {
         let report = agent.turn(&mut session, PROMPT, &terminal, &interrupt.cancel());
         let report = interrupt.explain(report);
         terminal.finish(&report)?;
+
+        terminal::note("\n> /undo\n");
+        let undo = Undo::new(Which::Session(&session.id), &session.sender);
+        let undone = checkpoints.undo(&undo, &interrupt.cancel())?;
+        let log = std::fs::read_to_string(workspace.join("app.log")).map_err(Error::new)?;
+        let (restored, lines) = (undone.restored.join(", "), log.lines().count());
+        let said = format!("restored: {restored}\napp.log has its {lines} lines again.");
+        if options.json {
+            terminal::note(&said);
+        } else {
+            terminal::print(&said)?;
+        }
         // The unverified claim is the point of the example, so it is no failure here.
         Ok(status(report.error.is_none()))
     }

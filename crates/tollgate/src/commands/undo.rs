@@ -90,7 +90,9 @@ fn to_json(checkpoint: &Checkpoint, secrets: &Secrets) -> Value {
 
 fn print_summary(checkpoint: &Checkpoint, secrets: &Secrets) -> Result<(), Error> {
     let time = jiff::Timestamp::from_millisecond(checkpoint.time.cast_signed());
-    let time = time.map_err(Error::new)?.to_zoned(TimeZone::system());
+    let time = time
+        .map_err(Error::new)?
+        .to_zoned_datetime(TimeZone::system());
     let state = if checkpoint.undone { " (undone)" } else { "" };
     let mut text = format!("  {}{state}\n", visible_line(&checkpoint.title));
     for line in checkpoint.lines() {
