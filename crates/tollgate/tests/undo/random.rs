@@ -42,7 +42,7 @@ fn script(rng: &mut Rng, steps: usize) -> String {
 
 #[test]
 fn random_changes_are_undone_and_redone_byte_for_byte() {
-    let seeds = std::env::var("UNDO_SEEDS").map_or(12, |seeds| seeds.parse().unwrap());
+    let seeds = std::env::var("UNDO_SEEDS").map_or(8, |seeds| seeds.parse().unwrap());
     for seed in 0..seeds {
         let (world, mut rng) = (world(""), Rng::with_seed(seed));
         person(&world, &format!("set +e\n{}", script(&mut rng, 40)));

@@ -133,6 +133,13 @@ impl<'a> Ledger<'a> {
         if let Some(exit) = &record.exit {
             self.add_text(call, &format!("{}\n{}", exit.exit_code, exit.stderr));
         }
+        let changed = record.facts.get("changed");
+        let files = changed.and_then(|fact| fact.get("files")?.as_array());
+        for file in files.into_iter().flatten() {
+            if let Some(path) = file.get("path").and_then(Value::as_str) {
+                self.add_words(call, path);
+            }
+        }
         // A receipt is no number, so it goes among the words alone.
         if let Some(receipt) = &record.receipt {
             self.add_words(call, receipt);
