@@ -3,10 +3,10 @@
 use std::collections::VecDeque;
 
 use tollgate_kernel::Record;
-use tollgate_report::call_line;
+use tollgate_report::{call_line, changed_lines};
 
 /// The ended calls that get a line each. Those before them are only counted.
-pub(crate) const MAX_LISTED_CALLS: usize = 40;
+const MAX_LISTED_CALLS: usize = 40;
 
 /// What a running turn has done so far.
 #[derive(Default)]
@@ -15,6 +15,8 @@ pub(crate) struct CallList {
     ended: VecDeque<(Ending, String)>,
     /// By their numbers in the session. Reads run side by side, so there may be several.
     under_way: Vec<(u64, String)>,
+    /// The last calls that could change something, without their arguments and output.
+    writers: VecDeque<Record>,
 }
 
 impl CallList {
@@ -31,13 +33,27 @@ impl CallList {
         {
             self.earlier.add(ending);
         }
+        if record.changes() {
+            self.keep_writer(record.clone());
+        }
     }
 
-    pub(crate) fn lines(&self) -> Vec<String> {
+    pub(crate) fn lines(&mut self) -> Vec<String> {
         let mut lines = Vec::from_iter(self.earlier.line());
         lines.extend(self.ended.iter().map(|(_, line)| line.clone()));
         lines.extend(self.under_way.iter().map(|(_, line)| line.clone()));
+        lines.extend(changed_lines(self.writers.make_contiguous()));
         lines
+    }
+
+    fn keep_writer(&mut self, mut record: Record) {
+        record.args.take();
+        record.value = String::new();
+        record.exit = None;
+        if self.writers.len() == MAX_LISTED_CALLS {
+            self.writers.pop_front();
+        }
+        self.writers.push_back(record);
     }
 }
 

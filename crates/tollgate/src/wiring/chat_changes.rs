@@ -24,9 +24,18 @@ struct ChatChanges(Arc<Checkpoints>);
 impl ChatChanges {
     /// Both commands go by this, so that a diff shows what an undo would take back.
     fn last(&self, session: &str) -> Result<Option<Checkpoint>, Error> {
+        // Usually it is the newest, and then no other's files need be read.
+        let mut newest = self.0.list(Some(session), 1)?;
+        if let Some(checkpoint) = newest.pop_if(|newest| can_be_undone(newest)) {
+            return Ok(Some(checkpoint));
+        }
         let mut newest_first = self.0.list(Some(session), MAX_SEARCHED)?.into_iter();
-        Ok(newest_first.find(|checkpoint| checkpoint.undoes.is_none() && !checkpoint.undone))
+        Ok(newest_first.find(can_be_undone))
     }
+}
+
+fn can_be_undone(checkpoint: &Checkpoint) -> bool {
+    checkpoint.undoes.is_none() && !checkpoint.undone
 }
 
 impl tollgate_inbox::Checkpoints for ChatChanges {

@@ -229,9 +229,13 @@ fn a_form_takes_a_denials_words_and_an_offer_that_it_made() {
     has(&result, "approval was denied");
     let (message, _) = answer(&mut host, "file_write", write("b.txt"), choose("offer 1"));
     has(&message, "offer 1: ");
-    host.call(
+    let result = host.call(
         "file_write",
         json!({ "path": "b.txt", "content": "covered" }),
     );
     assert_eq!(world.read("ws/b.txt"), "covered");
+    assert_eq!(
+        result["_meta"]["tollgate/changed"]["files"][0]["path"],
+        "b.txt"
+    );
 }

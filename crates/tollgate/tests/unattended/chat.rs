@@ -88,11 +88,8 @@ fn an_update_that_comes_again_after_a_crash_is_not_run_again() {
     mock.state().last_update = 499;
     mock.write(OWNER, APPEND);
     daemon.start();
-    assert!(
-        mock.expect(OWNER, "interrupted")
-            .text
-            .contains("ran: shell_exec echo line")
-    );
+    let report = mock.expect(OWNER, "interrupted").text;
+    assert!(report.contains("ran: shell_exec echo line") && report.contains("added: lines"));
     daemon.settle(OWNER);
     assert_eq!(
         (
