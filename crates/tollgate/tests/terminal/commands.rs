@@ -110,3 +110,21 @@ fn a_history_of_version_1_is_recalled_and_a_newer_one_is_left_alone() {
     screen.expect("Noted.");
     assert_eq!(world.read("state/history.jsonl"), "{\"version\":2}\n");
 }
+
+#[test]
+fn diff_shows_the_last_turn_and_undo_takes_it_back() {
+    let (world, model) = (World::new(crate::FULL), Model::new());
+    let mut screen = model.chat(&world, &[]);
+    screen.say("go");
+    model.request().run("echo more >> a.txt");
+    model.request().answer("I see.");
+    screen.say("/diff");
+    screen.expect("+more");
+    screen.say("!echo mine > b.txt");
+    screen.say("/undo");
+    screen.expect("restored: b.txt");
+    assert_eq!(world.read("ws/a.txt"), "hello from a\nmore\n");
+    screen.say("/undo --path a.txt");
+    screen.expect("restored: a.txt");
+    assert_eq!(world.read("ws/a.txt"), "hello from a\n");
+}
