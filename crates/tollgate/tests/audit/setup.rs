@@ -78,6 +78,7 @@ pub(super) fn record(seq: u64, args: Value) -> Record {
     let fields = json!({
         "id": seq.to_string(), "seq": seq, "turn": 0, "time": 0, "tool": "look", "args": null,
         "effects": [effect], "outcome": "succeeded", "value": "", "images": [], "source": "outside",
+        "facts": {},
     });
     let mut record: Record = serde_json::from_value(fields).unwrap();
     record.args = args;
