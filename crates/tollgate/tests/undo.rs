@@ -9,10 +9,12 @@ mod common;
 
 mod undo {
     mod crashes;
+    mod git;
     mod guards;
     mod random;
     mod rig;
     mod store;
+    mod surroundings;
     mod turns;
     mod using;
 }

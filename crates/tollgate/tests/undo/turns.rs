@@ -89,4 +89,5 @@ fn the_model_is_told_once_of_an_undo_in_another_process() {
             .concat()
             .contains("The user undid changes that you made")
     );
+    assert!(!saved.concat().contains("This task was stopped"));
 }

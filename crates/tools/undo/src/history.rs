@@ -7,6 +7,7 @@ use rusqlite::{
     Connection, OptionalExtension, Result, Row, Transaction, TransactionBehavior, params,
 };
 
+use crate::api::is_in_git;
 use crate::record::Call;
 use crate::tree::{Change, Entry, same, shown, split};
 use crate::{Checkpoint, FileChange, Which};
@@ -96,8 +97,14 @@ pub(crate) fn remove_others(
     Ok(())
 }
 
-/// Makes each change start where the turn's earlier change to that path did.
-pub(crate) fn merge(connection: &Connection, id: &str, changes: &mut [Change]) -> Result<()> {
+/// Makes each change start where the turn's earlier change to that path did. Returns the changes
+/// to someone's edit, as they were, since the turn's checkpoint cannot hold that version too.
+pub(crate) fn merge(
+    connection: &Connection,
+    id: &str,
+    changes: &mut [Change],
+) -> Result<Vec<Change>> {
+    let mut overwritten = Vec::new();
     let mut select =
         connection.prepare("SELECT * FROM changes WHERE checkpoint = ? AND path = ?")?;
     for later in changes {
@@ -105,14 +112,18 @@ pub(crate) fn merge(connection: &Connection, id: &str, changes: &mut [Change]) -
             .query_row(params![id, later.path], change)
             .optional()?
         {
-            later.edited = earlier.edited || !same(earlier.new, later.old);
+            let unmerged = (!same(earlier.new, later.old)).then(|| later.clone());
+            later.edited = earlier.edited || unmerged.is_some();
             // Where the turn only wrote over someone's edit, that edit is what was there before it.
             if !(later.edited && same(earlier.old, later.new)) {
                 later.old = earlier.old;
+                overwritten.extend(unmerged.filter(|change| {
+                    change.old.is_some_and(Entry::has_content) && !is_in_git(&shown(&change.path))
+                }));
             }
         }
     }
-    Ok(())
+    Ok(overwritten)
 }
 
 pub(crate) fn enter(

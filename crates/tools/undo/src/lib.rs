@@ -11,6 +11,7 @@ mod history;
 mod notice;
 mod prune;
 mod record;
+mod repository;
 mod restore;
 mod scan;
 mod scope;
@@ -137,7 +138,10 @@ impl Checkpoints {
             }
             _ if !self.is_enabled() => Uncovered::Off.to_string(),
             Which::Session(_) => "there is nothing to undo or show in this conversation".into(),
-            Which::Newest => format!("there is nothing to undo: no checkpoint of {root:?} is kept"),
+            Which::Newest => format!(
+                "there is nothing to undo: no checkpoint of {root:?} is kept. A command's changes \
+                in a folder that a tool can make again, such as node_modules, are left out"
+            ),
         })
     }
 

@@ -7,6 +7,9 @@ use tollgate_kernel::{Block, ContextPolicy, Error, Message, Redactor, Reply, Ses
 use crate::api::{first, is_in_git};
 use crate::{Checkpoint, Checkpoints, Undone};
 
+const UNDID: &str = "The user undid changes that you made";
+const REDID: &str = "The user took back an earlier undo";
+
 /// A context policy that first adds a notice of each undo to the end of the history.
 pub struct UndoNotices {
     policy: Arc<dyn ContextPolicy>,
@@ -23,27 +26,33 @@ impl UndoNotices {
     }
 
     /// A store that cannot be read keeps its notices, and fails the next change with the cause.
-    fn add_notices(&self, session: &mut Session) {
-        let notices = self
-            .checkpoints
-            .take_notices(&session.id)
-            .unwrap_or_default();
-        if !notices.is_empty() {
-            session.transcript.push(Message::Notice(notices.join("\n")));
-        }
+    fn take_notice(&self, session: &Session) -> Option<Message> {
+        let notices = self.checkpoints.take_notices(&session.id).ok()?;
+        (!notices.is_empty()).then(|| Message::Notice(notices.join("\n")))
     }
 }
 
 impl ContextPolicy for UndoNotices {
+    /// The notices go just before the message, but only once that is added: a policy takes a
+    /// history that ends in a notice for a task that was stopped.
     fn add_message(&self, session: &mut Session, message: Vec<Block>) {
-        self.add_notices(session);
+        // One is last if the message after it got no reply and was taken out again.
+        let mut notices = Vec::new();
+        while let Some(unread) = session.transcript.pop_if(|last| is_notice(last)) {
+            notices.insert(0, unread);
+        }
+        notices.extend(self.take_notice(session));
         self.policy.add_message(session, message);
+        let transcript = &mut session.transcript;
+        let message = transcript.pop_if(|last| matches!(last, Message::User(_)));
+        transcript.extend(notices.into_iter().chain(message));
     }
 
     fn ask(&self, step: Step<'_>) -> Result<Reply, Error> {
         // A message stays last until it has a reply, so that the loop can take it out again.
         if !matches!(step.session.transcript.last(), Some(Message::User(_))) {
-            self.add_notices(step.session);
+            let notice = self.take_notice(step.session);
+            step.session.transcript.extend(notice);
         }
         self.policy.ask(step)
     }
@@ -65,11 +74,11 @@ impl Checkpoints {
             names.push("git's own files".into());
         }
         let what = match target.undoes {
-            Some(_) => "took back an earlier undo",
-            None => "undid changes that you made",
+            Some(_) => REDID,
+            None => UNDID,
         };
         let text = self.secrets.redact(&format!(
-            "The user {what}. These paths are restored to how they were before that: {}. \
+            "{what}. These paths are restored to how they were before that: {}. \
             Read them again before you rely on them, and do not redo the work unless asked.",
             names.join(", ")
         ));
@@ -95,4 +104,8 @@ impl Checkpoints {
             Ok(rows.into_iter().map(|(_, text)| text).collect())
         })
     }
+}
+
+fn is_notice(message: &Message) -> bool {
+    matches!(message, Message::Notice(text) if text.starts_with(UNDID) || text.starts_with(REDID))
 }

@@ -151,7 +151,7 @@ impl Checkpoints {
             before,
             _alive,
         } = running;
-        let after = Scan::saving(self, &scope, &Cancel::default()).run(Some(&before))?;
+        let after = Scan::saving_what_fits(self, &scope, &Cancel::default()).run(Some(&before))?;
         self.set_head(&scope, &after)?;
         let mut changes = compare(&before, &after.tree);
         call.left_out.extend(after.left_out);
@@ -159,19 +159,33 @@ impl Checkpoints {
             self.doubt_late_changes(call.deadline, &mut changes);
         }
         let workspace = self.workspace();
+        let mut overwritten = Vec::new();
         let turn = self.query(|connection| {
             history::remove_others(connection, workspace, &call, &mut changes)?;
             let turn = history::of_turn(connection, workspace, &call)?;
             if let Some(turn) = &turn {
-                history::merge(connection, &turn.summary.id, &mut changes)?;
+                overwritten = history::merge(connection, &turn.summary.id, &mut changes)?;
                 call.left_out.extend(turn.left_out.iter().cloned());
             }
             Ok(turn)
         })?;
         self.count_lines(&mut changes);
+        self.count_lines(&mut overwritten);
         let id = turn.as_ref().map_or(&call_id, |turn| &turn.summary.id);
         self.query(|connection| {
             let writing = history::write(connection)?;
+            if let Some(turn) = turn.as_ref().filter(|_| !overwritten.is_empty()) {
+                // It counts as older than the turn, so that a plain undo means the turn.
+                let aside = Call {
+                    session: call.session.clone(),
+                    title: "changes to what you edited during the turn".into(),
+                    time: turn.summary.time.saturating_sub(1),
+                    interrupted: call.interrupted,
+                    unreviewed: call.unreviewed,
+                    ..Call::default()
+                };
+                history::enter(&writing, workspace, &call_id, &aside, &overwritten)?;
+            }
             if turn.is_some() || !changes.is_empty() {
                 history::enter(&writing, workspace, id, &call, &changes)?;
             }

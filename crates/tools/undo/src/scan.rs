@@ -34,6 +34,8 @@ pub(crate) struct Scan<'a> {
     batch: Option<Batch<'a>>,
     /// Is told how many bytes have been seen.
     pub(crate) progress: Option<crate::Progress>,
+    /// Whether a large file that the disk has no room for is a gap, and not an error.
+    may_skip: bool,
     started: i64,
     files: AtomicU64,
     bytes: AtomicU64,
@@ -71,6 +73,7 @@ impl<'a> Scan<'a> {
             cancel,
             batch: None,
             progress: None,
+            may_skip: false,
             started: crate::now().cast_signed().saturating_mul(SECOND / 1000),
             files: AtomicU64::new(0),
             bytes: AtomicU64::new(0),
@@ -87,6 +90,18 @@ impl<'a> Scan<'a> {
         Self {
             batch: Some(checkpoints.store.batch()),
             ..Self::measuring(checkpoints, scope, cancel)
+        }
+    }
+
+    /// For after a call, which may have filled the disk, and for its undo.
+    pub(crate) fn saving_what_fits(
+        checkpoints: &'a Checkpoints,
+        scope: &'a Scope,
+        cancel: &'a Cancel,
+    ) -> Self {
+        Self {
+            may_skip: true,
+            ..Self::saving(checkpoints, scope, cancel)
         }
     }
 
@@ -292,7 +307,7 @@ impl<'a> Scan<'a> {
         last: Option<&Node>,
     ) -> Result<(), Error> {
         node.stamp = self.trusted(status.stamp);
-        node.entry = unsaved(status);
+        node.entry = unsaved(status.mode, status.size, status.stamp);
         let limit = self.checkpoints.settings.max_file_bytes();
         if status.size > limit {
             self.note_gap(
@@ -323,6 +338,13 @@ impl<'a> Scan<'a> {
         // Beyond the limit, a file that was saved before is still saved, or it would seem changed.
         let was_saved = last.is_some_and(|last| last.entry.size >= status.size);
         if self.excess().is_some() && !was_saved {
+            return Ok(());
+        }
+        if self.may_skip
+            && status.size > MAX_ROW_BYTES
+            && let Err(error) = self.checkpoints.store.require_room(status.size)
+        {
+            self.note_gap(place, node, error);
             return Ok(());
         }
         self.cancel.check()?;
@@ -421,19 +443,16 @@ fn save(
 }
 
 /// In place of the content's hash it has one of the inode and the time, so that a change shows.
-fn unsaved(status: Status) -> Entry {
+pub(crate) fn unsaved(mode: u32, size: u64, stamp: Stamp) -> Entry {
     let mut hash = [0; 32];
-    let marks = [
-        status.stamp.inode.to_le_bytes(),
-        status.stamp.modified.to_le_bytes(),
-    ];
+    let marks = [stamp.inode.to_le_bytes(), stamp.modified.to_le_bytes()];
     hash.iter_mut()
         .zip(marks.as_flattened())
         .for_each(|(byte, mark)| *byte = *mark);
     Entry {
         kind: Kind::Unsaved,
-        mode: status.mode,
-        size: status.size,
+        mode,
+        size,
         hash,
     }
 }

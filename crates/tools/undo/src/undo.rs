@@ -11,13 +11,15 @@ use tollgate_kernel::{Cancel, Error};
 use crate::api::first;
 use crate::history::{self, Stored};
 use crate::record::Call;
+use crate::repository::{UsedSince, stage_the_same};
 use crate::restore::Restorer;
-use crate::scan::Scan;
+use crate::scan::{Scan, unsaved};
 use crate::scope::Scope;
 use crate::tree::{Change, Entry, Folder, Kind, Node, is_within, same, shown, split};
 use crate::{Checkpoints, LeftAlone, Undo, Undone, Which, disk};
 
 const EDITED: &str = "it has been edited since; --force restores it anyway";
+const IN_USE: &str = "the repository has been used since; --force removes it anyway";
 
 /// The paths that stay as they are, each with the reason.
 type Refusals = BTreeMap<Vec<u8>, String>;
@@ -38,7 +40,7 @@ impl Checkpoints {
             changes.iter().map(|change| change.path.clone()).collect(),
             true,
         );
-        let before = Scan::saving(self, &scope, cancel).run(None)?;
+        let before = Scan::saving_what_fits(self, &scope, cancel).run(None)?;
         let time = crate::now();
         let call = Call {
             session: target.summary.session.clone(),
@@ -51,7 +53,25 @@ impl Checkpoints {
             ..Call::default()
         };
         let running = self.begin(call, scope, before)?;
-        let refusals = self.restore(&target, &changes, &running.before, undo.force, cancel);
+        let mut notes = notes(&target);
+        let mut refusals = Refusals::new();
+        let now = &running.before;
+        let used = UsedSince::find(self.rules.root(), target.summary.time, &changes, |change| {
+            let current = now.find(&change.path).map(|node| node.entry);
+            !same(current, change.old) && (change.edited || self.is_edited(change, now))
+        });
+        let mut wanted: Vec<_> = changes.iter().collect();
+        if !undo.force {
+            for folder in used.made_by(&changes) {
+                wanted.retain(|change| !is_within(&change.path, folder));
+                refusals.insert(folder.to_vec(), IN_USE.into());
+            }
+        }
+        if wanted.iter().any(|change| used.needs(change)) {
+            wanted.retain(|change| !used.needs(change));
+            notes.push("Git's new objects are kept, since later work may need them.".into());
+        }
+        refusals.extend(self.restore(&target, &wanted, now, undo.force, cancel));
         let entered = self.end(running)?;
         let restored = history::files(&entered.changes).into_iter();
         let left_alone = refusals.into_iter();
@@ -65,7 +85,7 @@ impl Checkpoints {
                     reason,
                 })
                 .collect(),
-            notes: notes(&target),
+            notes,
         };
         if undo.path.is_none() && undone.left_alone.is_empty() {
             self.mark_undone(&undone)?;
@@ -133,14 +153,14 @@ impl Checkpoints {
     fn restore(
         &self,
         target: &Stored,
-        changes: &[Change],
+        changes: &[&Change],
         now: &Folder,
         force: bool,
         cancel: &Cancel,
     ) -> Refusals {
         let mut refusals = Refusals::new();
         let mut work = Vec::new();
-        for change in changes {
+        for &change in changes {
             let current = now.find(&change.path);
             let is_left_out = |entry: Entry| entry.kind == Kind::LeftOut;
             let is_only_noted = change.old.is_some_and(is_left_out) && change.new.is_none()
@@ -232,7 +252,18 @@ impl Checkpoints {
         if is_hidden {
             return Some("its folder could not be read; run undo again");
         }
-        (change.edited || !same(current, change.new) && !is_half_done).then_some(EDITED)
+        (change.edited || self.is_edited(change, now) && !is_half_done).then_some(EDITED)
+    }
+
+    /// Whether the path is no longer as the change left it.
+    fn is_edited(&self, change: &Change, now: &Folder) -> bool {
+        let node = now.find(&change.path);
+        let current = node.map(|node| node.entry);
+        // There may be room by now for a file that could not be saved then.
+        let as_unsaved = node.map(|node| unsaved(node.entry.mode, node.entry.size, node.stamp));
+        !same(current, change.new)
+            && as_unsaved != change.new
+            && !stage_the_same(&self.store, &change.path, [current, change.new])
     }
 
     /// Whether the guard of git's hooks and settings has kept this very content as one it reverted.
