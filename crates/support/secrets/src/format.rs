@@ -104,10 +104,8 @@ pub fn is_secret_name(path: &Path) -> bool {
 impl Format {
     pub(crate) fn of(path: &Path) -> Option<Self> {
         let name = path.file_name()?.to_string_lossy().to_ascii_lowercase();
-        let name = BACKUPS
-            .iter()
-            .find_map(|suffix| name.strip_suffix(suffix))
-            .unwrap_or(&name);
+        let original = BACKUPS.iter().find_map(|suffix| name.strip_suffix(suffix));
+        let name = original.unwrap_or(&name);
         let folder = path
             .parent()
             .and_then(Path::file_name)
@@ -116,6 +114,8 @@ impl Format {
         let (stem, extension) = split_extension(name);
         let format = match name {
             _ if is_dotenv(name) => Self::Dotenv,
+            // A backup often loses its dot.
+            "env" | "dotenv" if original.is_some() => Self::Dotenv,
             "config" if path.iter().any(|part| part == ".git") => Self::GitConfig,
             ".netrc" | "_netrc" => Self::Netrc,
             ".pgpass" | ".htpasswd" => Self::PasswordList,
@@ -132,7 +132,7 @@ impl Format {
             _ if !is_text_or_data(extension) || path.iter().any(|part| part == ".git") => {
                 return None;
             }
-            _ if !names_credentials(stem) => return None,
+            _ if !names_credentials(stem) || is_translation(path) => return None,
             _ if extension == "txt" => Self::Notes,
             _ => Self::Credentials,
         };
@@ -197,6 +197,13 @@ fn is_ssh_key(name: &str) -> bool {
 
 fn is_text_or_data(extension: &str) -> bool {
     extension == "txt" || DATA_EXTENSIONS.contains(&extension)
+}
+
+/// `locales/en/password.json` holds the labels of a form.
+fn is_translation(path: &Path) -> bool {
+    const FOLDERS: &[&str] = &["locale", "locales", "i18n", "l10n", "translations"];
+    path.iter()
+        .any(|part| FOLDERS.iter().any(|folder| part == *folder))
 }
 
 fn names_credentials(stem: &str) -> bool {

@@ -4,6 +4,7 @@
 //! files, and recognises their values in any other text.
 
 mod diff;
+mod dump;
 mod format;
 mod matcher;
 mod private_key;

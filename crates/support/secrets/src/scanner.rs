@@ -15,11 +15,12 @@ use tollgate_paths::{Index, Rules, Stamp};
 use tollgate_text::{Detector, Secrets};
 
 use crate::diff::in_diffs;
+use crate::dump::in_dumps;
 use crate::format::{Format, is_key_name, may_hold_key};
 use crate::matcher::{Extent, Matcher, SEED_BYTES};
 use crate::private_key::{private_keys, unfinished_key};
 use crate::spans::{self, Secret, mask, spans_of};
-use crate::words::{is_readable, part};
+use crate::words::{is_option, is_readable, part};
 
 /// Of a larger file of secrets, the rest is not read, and counts as secret.
 pub const MAX_FILE_BYTES: u64 = 4 << 20;
@@ -273,8 +274,16 @@ impl State {
             return;
         }
         let value = part(text, secret.value.clone());
-        if value.len() >= SEED_BYTES && !is_everyday_word(value, masked) {
+        let name = part(text, secret.name.clone().unwrap_or_default());
+        if value.len() >= SEED_BYTES
+            && !is_everyday_word(value, masked)
+            && !is_option(&String::from_utf8_lossy(name), value)
+        {
             self.matcher.add(value);
+            // A value in a legacy encoding may be decoded before it is redacted.
+            if !value.contains(&0) {
+                self.matcher.add(String::from_utf8_lossy(value).as_bytes());
+            }
             self.values
                 .extend(str::from_utf8(value).ok().map(String::from));
             return;
@@ -284,7 +293,6 @@ impl State {
             memchr::memrchr(b'\n', part(text, 0..secret.value.start)).map_or(0, |end| end + 1);
         let unnamed = line_start.max(secret.value.start.saturating_sub(12));
         let start = secret.name.as_ref().map_or(unnamed, |name| name.start);
-        let name = part(text, secret.name.clone().unwrap_or_default());
         if start < secret.value.start && !name.eq_ignore_ascii_case(value) {
             self.matcher.add_named(
                 part(text, start..secret.value.end),
@@ -341,6 +349,7 @@ impl Detector for Scanner {
             self.scan();
         }
         let mut found = self.state().matcher.find(text, Extent::Whole);
+        found.extend(in_dumps(text, &self.state().matcher));
         found.extend(private_keys(text));
         found.extend(in_diffs(text));
         found

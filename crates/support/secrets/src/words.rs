@@ -63,6 +63,41 @@ const DESCRIBING_WORDS: &[&str] = &[
     "user",
     "username",
 ];
+/// Each names a subject, which has ordinary options beside its secrets.
+const SUBJECTS: &[&str] = &[
+    "auth",
+    "authorization",
+    "cookie",
+    "jwt",
+    "private",
+    "signature",
+    "webhook",
+];
+/// As the last word of a name, each marks an option, though `AUTH_HEADER` may hold a token too.
+const OPTION_WORDS: &[&str] = &[
+    "backend", "claim", "column", "encoder", "encoding", "field", "format", "hasher", "header",
+    "location", "manager", "param", "policy", "scheme", "scope", "scopes", "source", "storage",
+    "store", "strategy", "table",
+];
+/// Before `key`, each says that it finds something and unlocks nothing.
+const LOOKUP_WORDS: &[&str] = &[
+    "cache",
+    "foreign",
+    "group",
+    "index",
+    "lookup",
+    "object",
+    "order",
+    "partition",
+    "primary",
+    "project",
+    "queue",
+    "range",
+    "routing",
+    "row",
+    "shard",
+    "sort",
+];
 const SWITCHES: &[&str] = &[
     "true", "false", "yes", "no", "on", "off", "null", "none", "nil",
 ];
@@ -97,6 +132,26 @@ pub(crate) fn hint(name: &str) -> Hint {
     } else {
         Hint::Nothing
     }
+}
+
+/// Whether a setting only picks something by its name, as `AUTH_STRATEGY=session` and
+/// `SORT_KEY=created_at` do. The project's code is full of such words.
+pub(crate) fn is_option(name: &str, value: &[u8]) -> bool {
+    let words = split_name(name);
+    let words: Vec<&str> = words.iter().map(String::as_str).collect();
+    let names_option = match words.as_slice() {
+        [.., last] if OPTION_WORDS.contains(last) => true,
+        [.., kind, "key"] => LOOKUP_WORDS.contains(kind),
+        // `BASIC_AUTH` is the secret itself.
+        [.., last] if SUBJECTS.contains(last) => false,
+        [] => false,
+        _ => words
+            .iter()
+            .all(|word| SUBJECTS.contains(word) || hint(word) == Hint::Nothing),
+    };
+    let is_plain = |byte: &u8| byte.is_ascii_alphabetic() || b" ,_-".contains(byte);
+    let is_credential = value.to_ascii_lowercase().starts_with(b"bearer ");
+    names_option && !is_credential && value.iter().all(is_plain) && is_readable(value)
 }
 
 /// The words of `snake_case`, `kebab-case` or `camelCase`, in lower case and without their digits.

@@ -291,3 +291,58 @@ fn a_scan_follows_changes_and_links_and_forgets_no_value() {
         "[redacted] [redacted]"
     );
 }
+
+#[test]
+fn options_and_labels_are_not_redacted_from_code() {
+    let env = "AUTH_STRATEGY=session\nSESSION_COOKIE_SAMESITE=strict\nSORT_KEY=created_at\n\
+        PASSWORD_HASHER=bcrypt\nTOKEN_HEADER=Authorization\nPRIVATE_BUCKET=uploads\n\
+        DB_PASSWORD_PROD=sunshine\nSIGNING_KEY=moonlight\nBASIC_AUTH=starlight\n\
+        AUTH_HEADER=Bearer daylight\nAUTH_CODE=x7Kq2Lm9\nJWT_SECRET=twilight\n";
+    let labels = br#"{"forgotPassword": "Forgot your password?"}"#;
+    let (secrets, _, _folder) = scanned(&[
+        (".env", env.as_bytes()),
+        ("locales/en/password.json", labels),
+    ]);
+    let code = "session strict created_at bcrypt Authorization uploads Forgot your password?";
+    assert_eq!(secrets.redact(code), code);
+    for value in [
+        "sunshine",
+        "moonlight",
+        "starlight",
+        "Bearer daylight",
+        "x7Kq2Lm9",
+        "twilight",
+    ] {
+        assert_eq!(secrets.redact(value), "[redacted]");
+    }
+}
+
+#[test]
+fn a_backup_without_its_dot_is_a_dotenv_file() {
+    assert_masks("env.bak", "PORT=3000\nAPI_KEY=«KEY»\n");
+    assert_masks("env", "PORT=3000\nAPI_KEY=plain\n");
+}
+
+#[test]
+fn a_value_is_redacted_from_each_kind_of_dump() {
+    let (secrets, _, _folder) = scanned(&[(".env", b"DB_PASSWORD=Tr0ub4dor&3x\n")]);
+    for dump in [
+        "20260101 connecting with «Tr0ub4dor&3x» failed\n",
+        "00000000:« 4442 5f50 4153 5357 4f52 443d 5472 3075  DB_PASSWORD=Tr0u»\n\
+         00000010:« 6234 646f 7226 3378 0a50 4f52 543d 3330  b4dor&3x.PORT=30»\n\
+         00000020: 3030 0a                                  00.\n",
+        "00000000 « 44 42 5f 50 41 53 53 57  4f 52 44 3d 54 72 30 75  |DB_PASSWORD=Tr0u|»\n\
+         00000010 « 62 34 64 6f 72 26 33 78  0a                       |b4dor&3x.|»\n00000019\n",
+        "0000000 «4244 505f 5341 5753 524f 3d44 7254 7530»\n0000010 «3462 6f64 2672 7833 000a»\n",
+        "0000000 «44 42 5f 50 41 53 53 57 4f 52 44 3d 54 72 30 75»\n\
+         0000020 «62 34 64 6f 72 26 33 78 0a»\n0000031\n",
+        "0000000 «  D   B   _   P   A   S   S   W   O   R   D   =   T   r   0   u»\n\
+         0000020 «  b   4   d   o   r   &   3   x  \\n»\n",
+    ] {
+        let expected: Vec<&str> = dump.split(['«', '»']).step_by(2).collect();
+        assert_eq!(
+            secrets.redact(&dump.replace(['«', '»'], "")),
+            expected.join("[redacted]")
+        );
+    }
+}
