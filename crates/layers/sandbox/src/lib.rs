@@ -171,7 +171,12 @@ impl Launcher for Sandbox {
             process,
             mode,
             cancel,
-            secrecy: Some(Secrecy::new(&self.host, &self.secrets, mode)),
+            secrecy: Some(Secrecy::new(
+                &self.host,
+                &self.secrets,
+                mode,
+                permit.effects(),
+            )),
             print: &print,
         };
         if !self.confines(process) {

@@ -16,6 +16,8 @@ under_each_backend!(
     the_mark_is_not_written_over_a_value,
     git_stages_and_stashes_the_real_file needs "needs git",
     git_reports_only_real_changes_to_a_tracked_secret_file needs "needs git",
+    a_plain_diff_shows_the_real_change_to_a_secret_file needs "needs git",
+    a_value_in_a_legacy_encoding_is_redacted,
     disguising_a_committed_secret_asks needs "needs git",
     git_passes_over_a_forbidden_file needs "needs git",
 );
@@ -194,6 +196,37 @@ fn git_reports_only_real_changes_to_a_tracked_secret_file(rig: Rig) {
                 .contains("gro.elpmaxe@]detcader[")
         );
     }
+}
+
+fn a_plain_diff_shows_the_real_change_to_a_secret_file(rig: Rig) {
+    let rig = with_dotenv(rig);
+    rig.bash(&format!(
+        "git init -q --template=; git add .; {COMMIT} -m one"
+    ));
+    rig.write("ws/.env", dotenv() + "DB_PASSWORD=Tr0ub4dor\n");
+    for line in [
+        "git diff",
+        "git status -s && git diff HEAD -- .env | head -20",
+    ] {
+        let diff = run(&rig, line);
+        assert!(
+            diff.ends_with(" API_KEY=[redacted]\n+DB_PASSWORD=[redacted]\n"),
+            "{diff}"
+        );
+    }
+    assert!(run(&rig, "git diff --numstat").starts_with("1\t0\t"));
+
+    // Any other reader beside it and a value of two lines keep the copy.
+    let beside = run(&rig, "git diff a.txt; tail +20c .env");
+    assert_eq!(beside, "redacted]\nDB_PASSWORD=[redacted]\n");
+    rig.write("ws/.env", "MULTI_SECRET=\"first half\nsecond half\"\n");
+    let reply = rig.session(&[shell("git diff")]).remove(0);
+    assert!(!reply.to_string().contains("half"), "{reply}");
+}
+
+fn a_value_in_a_legacy_encoding_is_redacted(rig: Rig) {
+    rig.write("ws/.env", b"DB_PASSWORD=gr\xfcne Wiese 7\n");
+    assert_eq!(rig.output("writer", "cat .env"), "DB_PASSWORD=[redacted]\n");
 }
 
 fn disguising_a_committed_secret_asks(rig: Rig) {

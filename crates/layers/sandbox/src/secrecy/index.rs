@@ -44,6 +44,26 @@ pub(super) fn mark_unchanged(index: &Path, work_tree: &Path, files: &[&Path]) ->
     (!entries.is_empty()).then_some(bytes)
 }
 
+/// Those of `files` that the index has with another content.
+pub(super) fn changed<'a>(work_tree: &Path, files: &[&'a Path]) -> Vec<&'a Path> {
+    let Some(index) = locate(work_tree).and_then(|path| read_regular(&path, MAX_INDEX_BYTES).ok())
+    else {
+        return Vec::new();
+    };
+    let is_tracked = |file: &Path| {
+        let Ok(name) = file.strip_prefix(work_tree) else {
+            return false;
+        };
+        let name = name.as_os_str().as_bytes();
+        memmem::find_iter(&index, &[name, b"\0"].concat())
+            .filter_map(|start| start.checked_sub(2))
+            .any(|flags| is_entry_for(&index, flags, name))
+    };
+    let has_changed =
+        |file: &&Path| is_tracked(file) && find_flags(&index, work_tree, file).is_none();
+    files.iter().copied().filter(has_changed).collect()
+}
+
 /// The offset of the flags in the entry for `file`, if that has its content or its times.
 fn find_flags(index: &[u8], work_tree: &Path, file: &Path) -> Option<usize> {
     let name = file.strip_prefix(work_tree).ok()?.as_os_str().as_bytes();

@@ -2,6 +2,7 @@
 
 mod history;
 mod index;
+mod plain_diff;
 mod work_trees;
 
 use std::path::{Path, PathBuf};
@@ -35,16 +36,23 @@ pub(crate) struct Secrecy<'a> {
     mode: Mode,
     /// The secret files as the command starts.
     scan: Scan,
+    is_plain_diff: bool,
 }
 
 impl<'a> Secrecy<'a> {
     /// Scans first, since a writer may move a secret file before it prints it.
-    pub(crate) fn new(host: &'a Host, secrets: &'a Secrets, mode: Mode) -> Self {
+    pub(crate) fn new(
+        host: &'a Host,
+        secrets: &'a Secrets,
+        mode: Mode,
+        effects: &[Effect],
+    ) -> Self {
         Self {
             host,
             secrets,
             mode,
             scan: host.scanner.scan(),
+            is_plain_diff: effects.iter().any(plain_diff::is_plain_diff),
         }
     }
 
@@ -58,7 +66,13 @@ impl<'a> Secrecy<'a> {
             return Vec::new();
         }
         let mut substitutes = Vec::new();
+        let compared = self.compared_by_git();
         for file in &self.scan.files {
+            if compared.contains(&file.path.as_path())
+                && plain_diff::is_redacted_by_line(file, self.secrets)
+            {
+                continue;
+            }
             substitutes.push(Substitute {
                 path: file.path.clone(),
                 content: Arc::clone(&file.masked),
@@ -81,6 +95,17 @@ impl<'a> Secrecy<'a> {
             );
         }
         substitutes
+    }
+
+    /// The changed secret files that a plain `git diff` has to read.
+    fn compared_by_git(&self) -> Vec<&Path> {
+        if !self.is_plain_diff {
+            return Vec::new();
+        }
+        by_work_tree(self.scan.files.iter().map(|file| file.path.as_path()))
+            .iter()
+            .flat_map(|(work_tree, files)| index::changed(work_tree, files))
+            .collect()
     }
 
     /// The folders that a reader must not enter, since they could not be searched for secret files.
