@@ -96,19 +96,27 @@ fn time(seconds: f64) -> String {
 
 pub(crate) fn run(args: &[String]) -> Result<()> {
     let (mut args, mut wanted, mut lines) = (args.iter(), Vec::new(), None);
+    let mut binary = None;
     while let Some(arg) = args.next() {
         match BENCHES.iter().find(|(name, _)| name == arg) {
             Some(bench) => wanted.push(*bench),
             None if arg == "--lines" => {
                 lines = Some(PathBuf::from(args.next().context("--lines needs a file")?))
             }
+            None if arg == "--binary" => {
+                let file = args.next().context("--binary needs a file")?;
+                binary = Some(std::fs::canonicalize(file).with_context(|| file.clone())?);
+            }
             None => bail!(
-                "usage: cargo xtask bench [--lines FILE] [{}]…",
+                "usage: cargo xtask bench [--lines FILE] [--binary FILE] [{}]…",
                 BENCHES.map(|(name, _)| name).join("|")
             ),
         }
     }
-    let rig = Rig::new(lines)?;
+    let rig = match binary {
+        Some(binary) => Rig::of(binary, lines),
+        None => Rig::new(lines)?,
+    };
     println!("| Work | Tollgate | Baseline | Result | Target |\n|---|--:|---|--:|---|");
     let mut failed = 0;
     for (name, bench) in if wanted.is_empty() {

@@ -43,6 +43,16 @@ impl Rig {
             lines,
         })
     }
+
+    /// Builds nothing: `binary` stands for each of the three images.
+    pub(super) fn of(binary: PathBuf, lines: Option<PathBuf>) -> Self {
+        Self {
+            small: binary.clone(),
+            lean: binary.clone(),
+            full: binary,
+            lines,
+        }
+    }
 }
 
 /// A throwaway home, config, state folder and workspace.
