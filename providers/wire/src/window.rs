@@ -115,12 +115,19 @@ impl Window {
     fn has_lost_messages(&self, sizes: &Sizes) -> bool {
         // A server that gives the same count for everything has not counted.
         let counts_truly = self.is_ollama || ![0, sizes.counted].contains(&self.largest_whole);
+        // Ollama's usual window is the likely cause of any count below it, so less is excused.
+        let is_likely = self.is_ollama && self.largest_whole.max(sizes.counted) <= USUAL_WINDOW;
+        let per_token = if is_likely {
+            MANY_BYTES
+        } else {
+            MAX_CHARACTERS
+        };
         let least = match &self.last_whole {
             Some(last) if sizes.continues(last) => {
                 let added = sizes.characters.saturating_sub(last.characters);
-                last.counted.saturating_add(added / MAX_CHARACTERS)
+                last.counted.saturating_add(added / per_token)
             }
-            _ => sizes.characters / MAX_CHARACTERS,
+            _ => sizes.characters / per_token,
         };
         counts_truly && sizes.bytes / FEW_BYTES > USUAL_WINDOW && sizes.counted < least - least / 10
     }

@@ -106,6 +106,31 @@ fn a_reply_to_a_prompt_that_was_cut_is_never_the_answer() {
 }
 
 #[test]
+fn a_count_just_below_the_usual_window_does_not_hide_a_cut() {
+    let counted = |count: usize, answer: String| {
+        let end = json!({ "system_fingerprint": "fp_ollama", "usage": { "prompt_tokens": count } });
+        answer.replace("data: [DONE]", &format!("data: {end}\n\ndata: [DONE]"))
+    };
+    let mut is_first = true;
+    let server = Server::with(move |seen| {
+        if seen.is_get() {
+            return http(404, "", "");
+        }
+        let whole = tokens(items(&seen.body["messages"]));
+        if std::mem::take(&mut is_first) {
+            counted(whole, reads(&json!({ "lines": 440 })))
+        } else if whole > WINDOW {
+            // Little enough is lost that long words could explain it.
+            counted(whole * 3 / 5, says("What was the task?"))
+        } else {
+            counted(whole, says("Done."))
+        }
+    });
+    let mut chat = Chat::new(Api::ChatCompletions, server);
+    assert_eq!(work(&mut chat, TASK).answer, "Done.");
+}
+
+#[test]
 fn a_large_window_is_used_whole() {
     for lists_models in [true, false] {
         let (mut chat, _) = Ollama {
