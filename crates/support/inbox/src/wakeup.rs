@@ -1,6 +1,6 @@
 //! Wakes a thread when there may be work.
 
-use std::sync::{Arc, Condvar, Mutex};
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::task::{Wake, Waker};
 use std::time::Duration;
 
@@ -12,39 +12,51 @@ const FALLBACK_INTERVAL: Duration = Duration::from_secs(1);
 
 /// Wakes one of a pool of threads. A notification that finds no waiter is remembered, so none is
 /// lost between a look at the queue and the wait.
+///
+/// The thread that came last is woken first. The allocator keeps what a thread has freed for that
+/// thread, so if they took turns, one conversation would hold its peak memory once for each.
 #[derive(Default)]
 pub(crate) struct Wakeup {
     state: Mutex<State>,
-    changed: Condvar,
 }
 
 #[derive(Default)]
 struct State {
     notified: bool,
     closed: bool,
+    /// One for each thread that waits, the latest last.
+    waiters: Vec<Arc<Condvar>>,
 }
 
 impl Wakeup {
     /// Wakes one waiter. If that finds work it wakes the next, in case there is more.
     pub(crate) fn notify_one(&self) {
-        lock(&self.state).notified = true;
-        self.changed.notify_one();
+        let mut state = lock(&self.state);
+        state.notified = true;
+        if let Some(latest) = state.waiters.last() {
+            latest.notify_one();
+        }
     }
 
     /// Wakes every waiter, for good.
     pub(crate) fn close(&self) {
-        lock(&self.state).closed = true;
-        self.changed.notify_all();
+        let mut state = lock(&self.state);
+        state.closed = true;
+        for waiter in &state.waiters {
+            waiter.notify_one();
+        }
     }
 
     pub(crate) fn wait(&self, timeout: Duration) {
         let is_idle = |state: &mut State| !state.notified && !state.closed;
-        if let Ok((mut state, _)) =
-            self.changed
-                .wait_timeout_while(lock(&self.state), timeout, is_idle)
-        {
-            state.notified = false;
-        }
+        let own = Arc::new(Condvar::new());
+        let mut state = lock(&self.state);
+        state.waiters.push(Arc::clone(&own));
+        let (mut state, _) = own
+            .wait_timeout_while(state, timeout, is_idle)
+            .unwrap_or_else(PoisonError::into_inner);
+        state.waiters.retain(|waiter| !Arc::ptr_eq(waiter, &own));
+        state.notified = false;
     }
 }
 
@@ -84,5 +96,36 @@ impl Watch {
             .flatten()
             .min();
         self.wakeup.wait(earliest.unwrap_or(Duration::MAX));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc;
+    use std::thread;
+
+    use super::*;
+
+    #[test]
+    fn the_latest_waiter_is_woken_first() {
+        let wakeup = &Wakeup::default();
+        let (report, woken) = mpsc::channel();
+        let order = thread::scope(|scope| {
+            for number in 1..=3 {
+                let report = report.clone();
+                scope.spawn(move || {
+                    wakeup.wait(Duration::MAX);
+                    _ = report.send(number);
+                });
+                while lock(&wakeup.state).waiters.len() < number {
+                    thread::yield_now();
+                }
+            }
+            [(); 3].map(|()| {
+                wakeup.notify_one();
+                woken.recv().ok()
+            })
+        });
+        assert_eq!(order, [3, 2, 1].map(Some));
     }
 }
