@@ -1,13 +1,15 @@
 //! Keeps the model's idea of the time right, without changing what a server has cached.
 //!
-//! The system prompt states the date on which the agent was made, and never changes. Later times
-//! are notes at the end of the history.
+//! The system prompt states a date, and never changes during a turn. Later times are notes at the
+//! end of the history.
 
 use tollgate_kernel::{Block, Content, Message, Source};
 
 use crate::results::results;
 use crate::user_words;
 
+const BEFORE_DATE: &str = "Unless a later note gives the time, today is ";
+const AFTER_DATE: &str = " (time zone ";
 const NOTE: &str = "[The time is now ";
 /// Once an agent has run this long, each message says when it came.
 const FRESH_SECONDS: i64 = 10 * 60;
@@ -44,7 +46,7 @@ impl Clock {
     /// The sentence for the system prompt.
     pub fn statement(&self) -> String {
         let LocalTime { date, zone, .. } = &self.start;
-        format!("Unless a later note gives the time, today is {date} (time zone {zone}).")
+        format!("{BEFORE_DATE}{date}{AFTER_DATE}{zone}).")
     }
 
     /// A session that has a note gets one with each message, or its last would count as current.
@@ -68,6 +70,16 @@ impl Clock {
         if let Some(blocks) = blocks {
             blocks.push(Block::text(note(&now), Source::Runtime));
         }
+    }
+}
+
+/// Puts `date` in a system prompt that has a [`Clock::statement`], for an agent that runs for days.
+/// Call it between turns: a new date costs each conversation its cache, once.
+pub fn restate_date(system: &mut String, date: &str) {
+    if let Some((before, rest)) = system.split_once(BEFORE_DATE)
+        && let Some((_, after)) = rest.split_once(AFTER_DATE)
+    {
+        *system = format!("{before}{BEFORE_DATE}{date}{AFTER_DATE}{after}");
     }
 }
 

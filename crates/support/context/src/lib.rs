@@ -16,8 +16,9 @@ mod summary;
 mod user_words;
 mod window;
 
-pub use clock::{Clock, LocalTime};
+pub use clock::{Clock, LocalTime, restate_date};
 pub use compaction::compact;
 pub use guidance::Guidance;
 pub use policy::Compacting;
+pub use size::cost;
 pub use summary::is_summary_request;

@@ -45,8 +45,8 @@ pub(crate) fn estimate_tokens(prompt: &Prompt<'_>, reply: &mut Reply) {
     }
 }
 
-/// What a reply counts against the turn's limit. A read from the cache is billed at a tenth.
-pub(crate) fn cost(reply: &Reply) -> u64 {
+/// What a reply counts against a limit on tokens. A read from the cache is billed at a tenth.
+pub fn cost(reply: &Reply) -> u64 {
     let tokens = reply.tokens.unwrap_or(0);
     let cached = reply.cached_tokens.min(tokens);
     tokens - cached + cached / 10

@@ -38,7 +38,10 @@ impl Provider for Budget {
             return Err(spent(self.daily_tokens));
         }
         let reply = self.provider.complete(prompt, show, cancel)?;
-        let tokens = reply.tokens.unwrap_or_else(|| estimate(prompt, &reply));
+        let tokens = match reply.tokens {
+            Some(_) => tollgate_context::cost(&reply),
+            None => estimate(prompt, &reply),
+        };
         self.queue.spend(&today(), tokens)?;
         Ok(reply)
     }

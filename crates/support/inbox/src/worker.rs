@@ -83,6 +83,8 @@ fn carry_out(inbox: &Inbox, event: &Event, shutdown: &Cancel) -> Result<Done, Er
         inbox.admit(&event.sender)?;
     }
     let mut agent = event.agent(inbox.agent.clone());
+    let date = jiff::ZonedDateTime::now().strftime("%A %Y-%m-%d");
+    tollgate_context::restate_date(&mut agent.system, &date.to_string());
     if !event.fresh {
         agent.store = Some(inbox.sessions.clone());
     }

@@ -5,13 +5,17 @@ use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use tollgate_context::{Compacting, Guidance};
+use tollgate_context::{Clock, Compacting, Guidance, LocalTime};
 use tollgate_inbox::*;
 use tollgate_kernel::{self as kernel, Agent, Cancel, Engine, Error, Prompt, Provider, Sender};
 use tollgate_sync::Flag;
 use tollgate_text::Secrets;
 
-/// Answers with the number of messages that it was shown, for 100 tokens.
+/// The day on which each service here is taken to have started.
+const START_DATE: &str = "Monday 2001-01-01";
+
+/// Answers with the number of messages that it was shown, for 100 tokens and 500 more that
+/// were read from the cache. That counts as 150. It fails if the date is out of date.
 struct Counter;
 
 impl Provider for Counter {
@@ -21,9 +25,13 @@ impl Provider for Counter {
         _: &dyn Fn(kernel::Event<'_>),
         _: &Cancel,
     ) -> Result<kernel::Reply, Error> {
+        if prompt.system.contains(START_DATE) || !prompt.system.ends_with(" (time zone UTC).") {
+            return Err(Error::new(format!("not today's prompt: {}", prompt.system)));
+        }
         let mut reply = kernel::Reply::default();
         reply.text = prompt.messages.len().to_string();
-        reply.tokens = Some(100);
+        reply.tokens = Some(600);
+        reply.cached_tokens = 500;
         Ok(reply)
     }
 }
@@ -44,12 +52,19 @@ fn serve(settings: Value, test: impl FnOnce(&Inbox, &dyn Fn() -> String)) {
     let folder = tempfile::tempdir().unwrap();
     let engine = Arc::new(Engine::new(|| 0, Arc::new(Secrets::default())));
     let context = Arc::new(Compacting::new(Secrets::default()));
-    let agent = Agent::new(
+    let mut agent = Agent::new(
         engine,
         Arc::new(Counter),
         context,
         Arc::new(Guidance::default()),
     );
+    let clock = Clock::new(|| LocalTime {
+        seconds: 0,
+        date: START_DATE.into(),
+        time: "00:00".into(),
+        zone: "UTC".into(),
+    });
+    agent.system = clock.statement();
     let mut service = Service::new(
         folder.path(),
         serde_json::from_value(settings).unwrap(),
@@ -104,7 +119,7 @@ fn each_chat_is_told_once_that_the_budget_is_spent() {
     let day = || jiff::ZonedDateTime::now().date();
     let began = day();
     serve(
-        json!({ "daily_tokens": 150, "workers": 1 }),
+        json!({ "daily_tokens": 250, "workers": 1 }),
         |inbox, next| {
             for (chat, id) in [
                 ("a", "1"),
@@ -119,7 +134,7 @@ fn each_chat_is_told_once_that_the_budget_is_spent() {
             let mut told = [(); 4].map(|()| next());
             told.sort();
             inbox.notify(event("a", "end").key(), "end").unwrap();
-            let spent = "Paused: today's 150 tokens are spent (serve.daily_tokens); there are \
+            let spent = "Paused: today's 250 tokens are spent (serve.daily_tokens); there are \
                 more at midnight.";
             let expected = (
                 [
