@@ -109,3 +109,29 @@ fn a_full_disk_stops_a_call_but_not_the_undo_of_the_one_that_filled_it() {
     assert!(said.contains("left alone: big"), "{said}");
     assert_tree(&world, &before, "a full disk");
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_large_first_checkpoint_shows_a_bar_in_a_terminal() {
+    use std::io::Read;
+
+    use rustix::pty::{OpenptFlags, ioctl_tiocgptpeer, openpt, unlockpt};
+
+    let world = world("");
+    world.write("ws/big", vec![0; 17 << 20]);
+    let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
+    let terminal = openpt(flags).unwrap();
+    unlockpt(&terminal).unwrap();
+    let mut call = world
+        .command(&["call", "--", "echo 1 > b"])
+        .env("TERM", "xterm")
+        .stderr(ioctl_tiocgptpeer(&terminal, flags).unwrap())
+        .spawn()
+        .unwrap();
+    let mut shown = Vec::new();
+    // A terminal whose other side has closed ends in an error.
+    _ = std::fs::File::from(terminal).read_to_end(&mut shown);
+    assert!(call.wait().unwrap().success());
+    let shown = String::from_utf8_lossy(&shown);
+    assert!(shown.contains('█') || shown.contains('░'), "{shown}");
+}
