@@ -92,7 +92,8 @@ fn the_kernel_has_six_dependencies_and_does_no_io() {
         "std::env",
         "std::process",
         "SystemTime",
-        "print",
+        "print!",
+        "println!",
         "async ",
     ] {
         assert!(!code.contains(word), "the kernel uses {word}");

@@ -27,10 +27,6 @@ pub(super) struct Rig {
 impl Rig {
     pub(super) fn new(lines: Option<PathBuf>) -> Result<Self> {
         let kept = |features: &str, name: &str| -> Result<PathBuf> {
-            // To try a benchmark without three release builds.
-            if let Some(binary) = std::env::var_os("BENCH_BINARY") {
-                return Ok(fs::canonicalize(binary)?);
-            }
             let built = build(features, true)?;
             fs::copy(&built, built.with_file_name(name))?;
             Ok(built.with_file_name(name))

@@ -9,7 +9,7 @@ fn record(target: &str, outcome: Outcome) -> Record {
     let effect = Effect::new(Kind::new("note", 3), Action::Read, target);
     let fields = json!({
         "id": "1", "seq": 1, "turn": 1, "time": 0, "tool": "echo", "args": {}, "effects": [effect],
-        "outcome": outcome, "value": "", "images": [], "source": "runtime",
+        "outcome": outcome, "value": "", "images": [], "source": "runtime", "facts": {},
     });
     serde_json::from_value(fields).unwrap()
 }

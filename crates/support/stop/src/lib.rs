@@ -137,10 +137,11 @@ impl Switch {
 
     /// Lists this process for [`running`](Self::running), until the result is dropped.
     pub fn register(&self, command: &str) -> Registration {
-        // Someone who keeps the state elsewhere does not expect a new folder in their home.
+        // A short command that keeps its state elsewhere should leave the home folder alone.
+        let is_server = matches!(command, "serve" | "mcp");
         let folders = self
             .folders()
-            .filter(|folder| *folder == self.state || folder.is_dir());
+            .filter(|folder| is_server || *folder == self.state || folder.is_dir());
         Registration::new(folders, command, &self.state)
     }
 

@@ -64,7 +64,7 @@ impl Command for Resume {
 
 fn describe(reached: &[Process]) -> String {
     if reached.is_empty() {
-        return "No tollgate was running.".into();
+        return "No running tollgate was found.".into();
     }
     let mut text = String::from("It reached:");
     for process in reached {
