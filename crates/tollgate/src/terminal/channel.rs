@@ -232,9 +232,10 @@ impl Approver for Terminal {
         }
         self.collect_lines();
         // The turn may be drawn by another `Terminal`, if this one only asks.
-        let hidden = Hidden::new();
-        let answer = approval::read_answer(question, &cancel);
-        drop(hidden);
+        let answer = {
+            let _hidden = Hidden::new();
+            approval::read_answer(question, &cancel)
+        };
         if let Some(live) = self.live.as_ref().filter(|_| was_running) {
             live.resume();
         }
