@@ -41,9 +41,37 @@ pub(crate) struct Matcher {
     patterns: Vec<Pattern>,
     /// The pattern that each seed is from, and its offset there.
     seeds: HashMap<Seed, Vec<(usize, usize)>>,
-    /// The first two bytes of every seed, which spares most lookups.
-    openings: BTreeSet<[u8; 2]>,
+    filter: SeedFilter,
     known: BTreeSet<Vec<u8>>,
+}
+
+/// A bit for each hash of a seed, which spares nearly all lookups.
+struct SeedFilter(Vec<u64>);
+
+impl Default for SeedFilter {
+    fn default() -> Self {
+        Self(vec![0; 1 << 10])
+    }
+}
+
+impl SeedFilter {
+    fn insert(&mut self, seed: &Seed) {
+        let (index, bit) = Self::locate(seed);
+        if let Some(word) = self.0.get_mut(index) {
+            *word |= bit;
+        }
+    }
+
+    fn may_contain(&self, seed: &Seed) -> bool {
+        let (index, bit) = Self::locate(seed);
+        self.0.get(index).is_none_or(|word| word & bit != 0)
+    }
+
+    /// The top ten bits of a multiplicative hash pick the word, and the next six the bit.
+    fn locate(&[a, b, c, d, e, f]: &Seed) -> (usize, u64) {
+        let hash = u64::from_le_bytes([a, b, c, d, e, f, 0, 0]).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        ((hash >> 54) as usize, 1 << (hash >> 48 & 63))
+    }
 }
 
 struct Pattern {
@@ -113,7 +141,7 @@ impl Matcher {
         let min_bytes = min_bytes.min(folded.len());
         // Every part of `min_bytes` then holds a whole seed.
         for offset in (0..last).step_by(min_bytes - SEED_BYTES + 1).chain([last]) {
-            if let Some(seed @ [first, second, ..]) = folded
+            if let Some(seed) = folded
                 .get(offset..)
                 .and_then(<[u8]>::first_chunk::<SEED_BYTES>)
             {
@@ -121,7 +149,7 @@ impl Matcher {
                     .entry(*seed)
                     .or_default()
                     .push((self.patterns.len(), offset));
-                self.openings.insert([*first, *second]);
+                self.filter.insert(seed);
             }
         }
         self.patterns.push(Pattern {
@@ -139,8 +167,8 @@ impl Matcher {
         let (places, folded): (Vec<usize>, Vec<u8>) = fold(text).unzip();
         let mut found = Vec::new();
         let mut covered = 0;
-        for (at, seed @ [first, second, ..]) in folded.array_windows::<SEED_BYTES>().enumerate() {
-            if at < covered || !self.openings.contains(&[*first, *second]) {
+        for (at, seed) in folded.array_windows::<SEED_BYTES>().enumerate() {
+            if at < covered || !self.filter.may_contain(seed) {
                 continue;
             }
             for &(index, offset) in self.seeds.get(seed).into_iter().flatten() {

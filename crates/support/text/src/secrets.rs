@@ -65,9 +65,14 @@ impl Secrets {
             .flat_map(|detector| detector.find(text))
             .collect();
         for value in &self.values {
-            let windows = text.windows(value.len()).enumerate();
-            let matches = windows.filter(|(_, window)| *window == value.as_bytes());
-            found.extend(matches.map(|(start, _)| start..start + value.len()));
+            let value = value.as_bytes();
+            let Some(&first) = value.first() else {
+                continue;
+            };
+            // A value may overlap itself, so every start is tried.
+            let candidates =
+                memchr::memchr_iter(first, text).map(|start| start..start + value.len());
+            found.extend(candidates.filter(|range| text.get(range.clone()) == Some(value)));
         }
         found.sort_by_key(|range| range.start);
         found.dedup_by(|later, earlier| {
