@@ -3,41 +3,13 @@
 use std::sync::{Arc, Mutex};
 
 use serde_json::json;
-use tollgate_context::{Compacting, Guidance};
 use tollgate_kernel::*;
 use tollgate_report::{answer, footer};
-use tollgate_text::{Secrets, text_of};
+use tollgate_text::text_of;
 
-use crate::parts::{Fixed, Model, Notes, call, calls, engine, pass, says, session};
-
-fn agent(model: Model) -> (Agent, Arc<Model>, Arc<Notes>) {
-    let (engine, notes) = engine([pass(1)]);
-    let model = Arc::new(model);
-    let context = Arc::new(Compacting::new(Secrets::default()));
-    let agent = Agent::new(
-        Arc::new(engine),
-        model.clone(),
-        context,
-        Arc::new(Guidance::default()),
-    );
-    (agent, model, notes)
-}
-
-fn turn(agent: &Agent, session: &mut Session) -> Report {
-    agent.turn(session, "go", &Nobody, &Cancel::default())
-}
-
-fn user(text: &str) -> Message {
-    Message::User(vec![Block::text(text, Source::User)])
-}
-
-fn exchanges(messages: &[Message]) -> Vec<Exchange> {
-    messages
-        .iter()
-        .flat_map(Message::exchanges)
-        .cloned()
-        .collect()
-}
+use crate::parts::{
+    Fixed, Model, agent, call, calls, engine, exchanges, says, session, turn, user,
+};
 
 #[test]
 fn results_go_back_to_the_model_and_the_footer_does_not() {

@@ -1,8 +1,9 @@
-//! Small tools, layers and models to plug into the kernel.
+//! Small tools, layers and models to plug into the kernel. The context crate's tests use them too.
 
 use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
+use tollgate_context::{Compacting, Guidance};
 use tollgate_kernel::*;
 use tollgate_text::Secrets;
 
@@ -102,9 +103,11 @@ pub(crate) fn call(tool: &str, text: &str) -> Call {
     Call::new(tool, json!({ "text": text }))
 }
 
-/// Gives its replies in order and repeats the last.
+/// Gives its replies in order and repeats the last. It refuses a prompt whose JSON is over `room`
+/// bytes.
 pub(crate) struct Model {
     replies: Vec<Reply>,
+    pub(crate) room: usize,
     pub(crate) seen: Mutex<Vec<Vec<Message>>>,
 }
 
@@ -112,6 +115,7 @@ impl Model {
     pub(crate) fn new(replies: impl IntoIterator<Item = Reply>) -> Self {
         Self {
             replies: replies.into_iter().collect(),
+            room: usize::MAX,
             seen: Mutex::default(),
         }
     }
@@ -128,6 +132,12 @@ impl Provider for Model {
         show: &dyn Fn(Event<'_>),
         _: &Cancel,
     ) -> Result<Reply, Error> {
+        if json!(prompt.messages).to_string().len() > self.room {
+            return Err(Error::ContextFull("too long".into()));
+        }
+        if tollgate_context::is_summary_request(prompt) {
+            return Ok(says("A summary."));
+        }
         let mut seen = self.seen.lock().unwrap();
         seen.push(prompt.messages.to_vec());
         let reply = self.replies[(seen.len() - 1).min(self.replies.len() - 1)].clone();
@@ -148,4 +158,33 @@ pub(crate) fn calls(calls: impl IntoIterator<Item = Call>) -> Reply {
     let mut reply = Reply::default();
     reply.calls.extend(calls);
     reply
+}
+
+pub(crate) fn agent(model: Model) -> (Agent, Arc<Model>, Arc<Notes>) {
+    let (engine, notes) = engine([pass(1)]);
+    let model = Arc::new(model);
+    let context = Arc::new(Compacting::new(Secrets::default()));
+    let agent = Agent::new(
+        Arc::new(engine),
+        model.clone(),
+        context,
+        Arc::new(Guidance::default()),
+    );
+    (agent, model, notes)
+}
+
+pub(crate) fn turn(agent: &Agent, session: &mut Session) -> Report {
+    agent.turn(session, "go", &Nobody, &Cancel::default())
+}
+
+pub(crate) fn user(text: &str) -> Message {
+    Message::User(vec![Block::text(text, Source::User)])
+}
+
+pub(crate) fn exchanges(messages: &[Message]) -> Vec<Exchange> {
+    messages
+        .iter()
+        .flat_map(Message::exchanges)
+        .cloned()
+        .collect()
 }

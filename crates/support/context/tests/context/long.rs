@@ -8,7 +8,7 @@ use tollgate_context::{Clock, Compacting, Guidance, LocalTime, compact, is_summa
 use tollgate_kernel::*;
 use tollgate_text::{Secrets, text_of};
 
-use crate::parts::{NOTE, call, calls, engine, says, session};
+use crate::parts::{NOTE, call, calls, engine, pass, says, session};
 
 const TASK: &str = "Find the needle.";
 const SECRET: &str = "sk-12345678s";
@@ -151,7 +151,7 @@ impl Rig {
     fn new(server: Server, context_tokens: usize) -> Self {
         let server = Arc::new(server);
         let secrets = Secrets::new([SECRET.into()]);
-        let mut engine = engine().0;
+        let mut engine = engine([pass(3)]).0;
         engine.redactor = Arc::new(secrets.clone());
         let context = Arc::new(Compacting::new(secrets));
         let guidance = Arc::new(Guidance::default());

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, clippy::indexing_slicing, reason = "tests")]
 
 mod long;
+#[path = "../../../../../kernel/tests/kernel/parts.rs"]
 mod parts;
 
 use std::sync::{Arc, Mutex};
@@ -9,41 +10,12 @@ use std::sync::{Arc, Mutex};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::json;
-use tollgate_context::{Compacting, Guidance};
+use tollgate_context::Compacting;
 use tollgate_kernel::*;
 use tollgate_report::answer;
 use tollgate_text::{Secrets, text_of};
 
-use crate::parts::{Model, Notes, call, calls, engine, says, session};
-
-fn agent(model: Model) -> (Agent, Arc<Model>, Arc<Notes>) {
-    let (engine, notes) = engine();
-    let model = Arc::new(model);
-    let context = Arc::new(Compacting::new(Secrets::default()));
-    let agent = Agent::new(
-        Arc::new(engine),
-        model.clone(),
-        context,
-        Arc::new(Guidance::default()),
-    );
-    (agent, model, notes)
-}
-
-fn turn(agent: &Agent, session: &mut Session) -> Report {
-    agent.turn(session, "go", &Nobody, &Cancel::default())
-}
-
-fn user(text: &str) -> Message {
-    Message::User(vec![Block::text(text, Source::User)])
-}
-
-fn exchanges(messages: &[Message]) -> Vec<Exchange> {
-    messages
-        .iter()
-        .flat_map(Message::exchanges)
-        .cloned()
-        .collect()
-}
+use crate::parts::{Model, agent, call, calls, exchanges, says, session, turn, user};
 
 fn with_id(id: &str, text: &str) -> Call {
     let mut call = call("echo", text);
