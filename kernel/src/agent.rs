@@ -30,12 +30,13 @@ pub struct Agent {
 }
 
 impl Agent {
-    /// An agent with the default limits, and no system prompt, claim check or store.
+    /// An agent with no system prompt, claim check or store.
     pub fn new(
         engine: Arc<Engine>,
         provider: Arc<dyn Provider>,
         context: Arc<dyn ContextPolicy>,
         feedback: Arc<dyn Feedback>,
+        limits: Limits,
     ) -> Self {
         Self {
             engine,
@@ -45,14 +46,14 @@ impl Agent {
             reviewer: None,
             store: None,
             system: String::new(),
-            limits: Limits::default(),
+            limits,
         }
     }
 }
 
 /// The limits of one turn.
 #[derive(Debug, Clone, Copy)]
-#[non_exhaustive]
+#[expect(clippy::exhaustive_structs, reason = "the caller sets each one")]
 pub struct Limits {
     /// The most requests to the model.
     pub max_steps: u32,
@@ -60,16 +61,6 @@ pub struct Limits {
     pub max_tokens: u64,
     /// The size of prompt to fit the history to.
     pub context_tokens: usize,
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self {
-            max_steps: 500,
-            max_tokens: 20_000_000,
-            context_tokens: 100_000,
-        }
-    }
 }
 
 /// The side of a turn that faces a person.

@@ -1,7 +1,9 @@
 //! Proof that a call has passed the cascade.
 
 use crate::engine::Attempt;
-use crate::{Call, Channel, Effect, Engine, Event, Sender};
+use crate::{
+    Answer, Approver, Call, Cancel, Channel, Effect, Engine, Event, Question, Reason, Sender,
+};
 
 /// The right to run one call, once. It carries the arguments and effects that were judged.
 ///
@@ -34,6 +36,7 @@ pub struct Permit<'a> {
     pub(crate) engine: &'a Engine,
     pub(crate) attempt: &'a Attempt,
     pub(crate) effects: &'a [Effect],
+    pub(crate) approver: &'a dyn Approver,
     pub(crate) channel: &'a dyn Channel,
 }
 
@@ -66,10 +69,16 @@ impl<'a> Permit<'a> {
             .show(Event::Printed(&self.attempt.record, &lines));
     }
 
+    /// Asks the call's approver about something that has come up while it runs, such as a host.
+    pub fn ask(&self, reason: Reason, offers: Vec<String>, cancel: &Cancel) -> Answer {
+        let question = self.engine.question(self.attempt, &[reason], None);
+        self.approver.ask(&Question { offers, ..question }, cancel)
+    }
+
     /// The tool's own [preview](crate::Toolset::preview), if a person approved the call on seeing
     /// it.
     pub fn shown(&self) -> Option<&'a str> {
-        self.attempt.shown()
+        self.attempt.approval.as_ref()?.shown.as_deref()
     }
 
     /// The receipt that the call will get if it returns `value`, for a tool that stores it with its

@@ -49,6 +49,8 @@ pub trait Reviewer: Send + Sync {
 pub struct Review {
     /// Its unsupported claims.
     pub unverified: Vec<Unverified>,
+    /// What the runtime itself knows about the work, a line each, such as how the tests stand.
+    pub verdicts: Vec<String>,
     /// Whether it ends by promising an action in place of taking it.
     pub promise: bool,
 }
@@ -61,4 +63,6 @@ pub struct Unverified {
     pub claim: String,
     /// What the ledger says instead.
     pub reason: String,
+    /// Whether the ledger says otherwise. If not, the claim merely has no source.
+    pub contradicted: bool,
 }

@@ -40,13 +40,6 @@ impl Spec {
         Self {
             read_only: true,
             destructive: false,
-            ..self.idempotent()
-        }
-    }
-
-    /// Marks a tool whose call, made twice, does no more than it did once.
-    pub fn idempotent(self) -> Self {
-        Self {
             idempotent: true,
             ..self
         }

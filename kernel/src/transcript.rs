@@ -25,15 +25,6 @@ pub enum Message {
 }
 
 impl Message {
-    /// A reply of the model's that makes no call.
-    pub fn assistant(text: impl Into<String>, reasoning: Option<Reasoning>) -> Self {
-        Self::Assistant {
-            text: text.into(),
-            exchanges: Vec::new(),
-            reasoning,
-        }
-    }
-
     /// The calls that it made, with their results.
     pub fn exchanges(&self) -> &[Exchange] {
         match self {

@@ -10,12 +10,12 @@ use crate::{
 };
 
 /// A person's yes, and what it was given to.
-pub(super) struct Approval {
+pub(crate) struct Approval {
     by: String,
     for_session: bool,
     reasons: Vec<Reason>,
     /// The tool's own preview of the call at the time.
-    shown: Option<String>,
+    pub(crate) shown: Option<String>,
 }
 
 impl Engine {
@@ -57,7 +57,12 @@ impl Engine {
         Ok(())
     }
 
-    fn question(&self, attempt: &Attempt, reasons: &[Reason], shown: Option<&str>) -> Question {
+    pub(crate) fn question(
+        &self,
+        attempt: &Attempt,
+        reasons: &[Reason],
+        shown: Option<&str>,
+    ) -> Question {
         let preview = match shown {
             Some(shown) => self.redactor.redact(shown),
             None => format!("{:#}", attempt.record.args),
@@ -76,10 +81,6 @@ impl Engine {
 }
 
 impl Attempt {
-    pub(crate) fn shown(&self) -> Option<&str> {
-        self.approval.as_ref()?.shown.as_deref()
-    }
-
     pub(super) fn has_open_question(&self, decision: &Decision) -> bool {
         let answered = self.approval.iter().flat_map(|approval| &approval.reasons);
         let answered: Vec<_> = answered.map(Reason::key).collect();

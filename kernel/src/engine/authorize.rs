@@ -40,7 +40,7 @@ pub(crate) struct Attempt {
     pub(crate) call: Call,
     plan: Result<Plan, Error>,
     /// The last yes that a person gave to it.
-    pub(super) approval: Option<Approval>,
+    pub(crate) approval: Option<Approval>,
     /// The approvals that the session is to keep, by key.
     pub(super) session_approvals: BTreeMap<String, String>,
 }

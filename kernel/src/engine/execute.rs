@@ -4,7 +4,7 @@ use std::thread;
 
 use super::Authorized;
 use super::authorize::Attempt;
-use crate::{Cancel, Channel, Engine, Output, Permit};
+use crate::{Approver, Cancel, Channel, Engine, Output, Permit};
 
 /// A call that has run or was refused, and is not yet in the ledger. Only the engine makes one.
 ///
@@ -21,11 +21,13 @@ pub struct Finished {
 
 impl Engine {
     /// Runs a call that has been authorized, and shows `channel` what it prints meanwhile.
+    /// `approver` gets any question that comes up.
     ///
     /// This is the only place that makes a [`Permit`].
     pub fn execute(
         &self,
         authorized: Authorized,
+        approver: &dyn Approver,
         channel: &dyn Channel,
         cancel: &Cancel,
     ) -> Finished {
@@ -38,6 +40,7 @@ impl Engine {
             engine: self,
             attempt: &attempt,
             effects: &plan.effects,
+            approver,
             channel,
         };
         let output = match cancel.check().and_then(|()| toolset.run(permit, cancel)) {
@@ -62,7 +65,7 @@ impl Engine {
         cancel: &Cancel,
     ) -> Vec<Finished> {
         let finish = |call| match call {
-            Ok(authorized) => self.execute(authorized, channel, cancel),
+            Ok(authorized) => self.execute(authorized, channel, channel, cancel),
             Err(refused) => refused,
         };
         let last = calls.pop();

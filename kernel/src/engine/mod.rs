@@ -70,7 +70,7 @@ impl Engine {
         cancel: &Cancel,
     ) -> Record {
         let finished = match self.authorize(session, call, approver, cancel) {
-            Ok(authorized) => self.execute(authorized, &Nobody, cancel),
+            Ok(authorized) => self.execute(authorized, approver, &Nobody, cancel),
             Err(refused) => refused,
         };
         self.commit(session, finished)

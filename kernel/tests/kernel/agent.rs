@@ -176,6 +176,7 @@ impl Reviewer for FakeReviewer {
         review
             .unverified
             .extend(answer.contains("false").then(|| Unverified {
+                contradicted: true,
                 claim: answer.into(),
                 reason: "no such result".into(),
             }));

@@ -520,8 +520,8 @@ fn calls_that_run_side_by_side_get_distinct_numbers_and_valid_receipts() {
         result.ok().unwrap()
     });
     let (first, second) = std::thread::scope(|scope| {
-        let first = scope.spawn(|| engine.execute(first, &Nobody, &Cancel::default()));
-        let second = engine.execute(second, &Nobody, &Cancel::default());
+        let first = scope.spawn(|| engine.execute(first, &Nobody, &Nobody, &Cancel::default()));
+        let second = engine.execute(second, &Nobody, &Nobody, &Cancel::default());
         (first.join().unwrap(), second)
     });
     assert_eq!(session.records().count(), 0);
@@ -568,4 +568,21 @@ fn a_secret_in_the_subject_of_an_error_is_not_recorded() {
     let record = run(&engine, &mut session(), &call("put", "x"));
     assert_eq!(record.error().unwrap(), "it is private");
     assert!(!json!(record).to_string().contains("sk-1"));
+}
+
+#[test]
+fn a_running_tool_can_ask_the_approver_of_its_call() {
+    let (engine, _) = engine([pass(3)]);
+    let person = person(Answer::Offer("ann".into(), 0));
+    let record = engine.call(
+        &mut session(),
+        &call("put", "ask"),
+        &person,
+        &Cancel::default(),
+    );
+    assert_eq!(record.value, "approved with an offer");
+    let questions = person.1.lock().unwrap();
+    assert_eq!(questions[0].call_id, record.id);
+    assert_eq!(questions[0].reasons[0].rule, "note.late");
+    assert_eq!(questions[0].offers, ["always"]);
 }

@@ -20,11 +20,9 @@ impl Toolset for Notes {
     fn specs(&self, _: &Cancel) -> Vec<Spec> {
         let schema = json!({ "type": "object", "properties": { "times": { "type": "integer" } } });
         let spec = |name| Spec::new(name, "", schema.clone());
-        vec![
-            spec("echo").read_only(),
-            spec("put").idempotent(),
-            spec("append"),
-        ]
+        let mut put = spec("put");
+        put.idempotent = true;
+        vec![spec("echo").read_only(), put, spec("append")]
     }
 
     fn owns(&self, tool: &str) -> bool {
@@ -42,10 +40,15 @@ impl Toolset for Notes {
         })
     }
 
-    fn run(&self, permit: Permit<'_>, _: &Cancel) -> Result<Output, Error> {
+    fn run(&self, permit: Permit<'_>, cancel: &Cancel) -> Result<Output, Error> {
         self.runs.lock().unwrap().push(permit.call().args.clone());
         match permit.call().args["text"].as_str().unwrap() {
             "fail" => Err(Error::new("it failed")),
+            "ask" => {
+                let reason = Reason::ask("note.late", "a host", "a host has come up");
+                let answer = permit.ask(reason, vec!["always".into()], cancel);
+                Ok(Output::new(answer.to_string()))
+            }
             text => Ok(Output::new(
                 text.repeat(permit.call().args["times"].as_u64().unwrap_or(1) as usize),
             )),
@@ -169,6 +172,7 @@ pub(crate) fn agent(model: Model) -> (Agent, Arc<Model>, Arc<Notes>) {
         model.clone(),
         context,
         Arc::new(Guidance::default()),
+        tollgate_context::DEFAULT_LIMITS,
     );
     (agent, model, notes)
 }

@@ -127,7 +127,11 @@ impl<D: Dialect> Client<D> {
                 text_call::FORM
             );
             spent = reply.tokens.unwrap_or(0);
-            let attempt = Message::assistant(reply.text, reply.reasoning);
+            let attempt = Message::Assistant {
+                text: reply.text,
+                exchanges: Vec::new(),
+                reasoning: reply.reasoning,
+            };
             correction = vec![attempt, Message::Notice(notice)];
         }
     }

@@ -45,9 +45,10 @@ impl Calls {
             .engine
             .authorize(&self.snapshot(), call, approver, &cancel);
         let finished = match authorized {
-            Ok(authorized) => self
-                .engine
-                .execute(authorized, &tollgate_kernel::Nobody, &cancel),
+            Ok(authorized) => {
+                self.engine
+                    .execute(authorized, approver, &tollgate_kernel::Nobody, &cancel)
+            }
             Err(refused) => refused,
         };
         let record = self.engine.commit(&mut lock(&self.session), finished);

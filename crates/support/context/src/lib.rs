@@ -22,3 +22,10 @@ pub use guidance::Guidance;
 pub use policy::Compacting;
 pub use size::cost;
 pub use summary::is_summary_request;
+
+/// The limits of a turn, where the config sets none.
+pub const DEFAULT_LIMITS: tollgate_kernel::Limits = tollgate_kernel::Limits {
+    max_steps: 500,
+    max_tokens: 20_000_000,
+    context_tokens: 100_000,
+};

@@ -11,7 +11,11 @@ pub(crate) fn open_turn(session: &mut Session, mut message: Vec<Block>, redactor
     receive(session, &mut message, redactor);
     // Or the model would take up a stopped task along with the new one.
     if session.transcript.last().is_some_and(is_unanswered) {
-        session.transcript.push(Message::assistant(STOPPED, None));
+        session.transcript.push(Message::Assistant {
+            text: STOPPED.into(),
+            exchanges: Vec::new(),
+            reasoning: None,
+        });
     }
     session.transcript.push(Message::User(message));
 }

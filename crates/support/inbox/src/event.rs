@@ -79,7 +79,11 @@ impl From<&HistoryMessage> for Message {
     fn from(message: &HistoryMessage) -> Self {
         match message {
             HistoryMessage::User(text) => Self::User(vec![Block::text(text, Source::Outside)]),
-            HistoryMessage::Assistant { text } => Self::assistant(text, None),
+            HistoryMessage::Assistant { text } => Self::Assistant {
+                text: text.clone(),
+                exchanges: Vec::new(),
+                reasoning: None,
+            },
         }
     }
 }

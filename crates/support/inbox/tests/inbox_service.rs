@@ -57,6 +57,7 @@ fn serve(settings: Value, test: impl FnOnce(&Inbox, &dyn Fn() -> String)) {
         Arc::new(Counter),
         context,
         Arc::new(Guidance::default()),
+        tollgate_context::DEFAULT_LIMITS,
     );
     let clock = Clock::new(|| LocalTime {
         seconds: 0,

@@ -51,6 +51,7 @@ fn a_claim_cannot_pose_as_a_line_of_the_footer() {
     let claim = Unverified {
         claim: "false\nran: it".into(),
         reason: "no such result".into(),
+        contradicted: false,
     };
     report.review.unverified.push(claim);
     let expected = [

@@ -297,10 +297,18 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let [one, other] = [(); 2].map(|()| Sessions::new(folder.path().join("sessions.db")));
         let mut session = saved(&one, "a");
-        session.transcript.push(Message::assistant("One.", None));
+        session.transcript.push(Message::Assistant {
+            text: "One.".into(),
+            exchanges: Vec::new(),
+            reasoning: None,
+        });
         one.save(&session).unwrap();
         let mut session = other.open(&session.id).unwrap().unwrap();
-        session.transcript.push(Message::assistant("Two.", None));
+        session.transcript.push(Message::Assistant {
+            text: "Two.".into(),
+            exchanges: Vec::new(),
+            reasoning: None,
+        });
         other.save(&session).unwrap();
         assert_eq!(one.latest("a").unwrap().unwrap().transcript.len(), 2);
     }

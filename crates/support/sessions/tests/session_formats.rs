@@ -81,7 +81,11 @@ fn a_version_1_transcript_keeps_its_words_and_gains_sources() {
     assert_eq!(session.transcript[0], Message::User(vec![prompt]));
     assert_eq!(
         session.transcript[2],
-        Message::assistant("It says hello.", None)
+        Message::Assistant {
+            text: "It says hello.".into(),
+            exchanges: Vec::new(),
+            reasoning: None
+        }
     );
 
     let exchanges = session.transcript[1].exchanges();

@@ -31,9 +31,10 @@ impl Runtime {
     ) -> Result<Agent, Error> {
         let (system, context) = self.prompt_and_context()?;
         let context = Arc::new(context);
-        let mut agent = Agent::new(engine, provider, context, Arc::new(Guidance::default()));
+        let guidance = Arc::new(Guidance::default());
+        let limits = self.sections().agent.limits();
+        let mut agent = Agent::new(engine, provider, context, guidance, limits);
         agent.system = agent.engine.redactor.redact(&system);
-        agent.limits = self.sections().agent.limits();
         for component in self.components {
             component.configure_agent(self, &mut agent)?;
         }

@@ -20,7 +20,7 @@ pub(crate) struct AgentSettings {
 
 impl AgentSettings {
     pub(crate) fn limits(&self) -> Limits {
-        let mut limits = Limits::default();
+        let mut limits = tollgate_context::DEFAULT_LIMITS;
         limits.max_steps = self.max_steps.map_or(limits.max_steps, NonZeroU32::get);
         limits.max_tokens = self.max_tokens.map_or(limits.max_tokens, NonZeroU64::get);
         limits.context_tokens = self

@@ -231,7 +231,7 @@ impl Chat {
             endpoint,
             api,
             system: "Be brief.".into(),
-            limits: Limits::default(),
+            limits: tollgate_context::DEFAULT_LIMITS,
             notes: Vec::new(),
             session,
             cancel: Cancel::default(),
@@ -279,6 +279,7 @@ pub fn agent(endpoint: Endpoint, api: Api, toolsets: Vec<Arc<dyn Toolset>>) -> A
         provider,
         context,
         Arc::new(Guidance::default()),
+        tollgate_context::DEFAULT_LIMITS,
     )
 }
 

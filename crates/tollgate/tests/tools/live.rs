@@ -41,7 +41,7 @@ fn batches(world: &World, command: &str) -> Vec<String> {
     world.write("ws/run.sh", command);
     let call = Call::new("shell_exec", json!({ "command": "bash run.sh" }));
     let authorized = engine.authorize(&session, &call, &watcher, &cancel);
-    let finished = engine.execute(authorized.ok().unwrap(), &watcher, &cancel);
+    let finished = engine.execute(authorized.ok().unwrap(), &watcher, &watcher, &cancel);
     let record = engine.commit(&mut session, finished);
     assert!(record.ok(), "{record:?}");
     watcher.1.into_inner().unwrap()

@@ -146,6 +146,12 @@ impl Edit {
 }
 
 pub(crate) fn specs() -> Vec<Spec> {
+    let mut write = Spec::new(
+        "file_write",
+        "Create or replace a file. Makes missing folders.",
+        schema_of::<Write>(),
+    );
+    write.idempotent = true;
     vec![
         Spec::new(
             "file_read",
@@ -165,12 +171,7 @@ pub(crate) fn specs() -> Vec<Spec> {
             schema_of::<Search>(),
         )
         .read_only(),
-        Spec::new(
-            "file_write",
-            "Create or replace a file. Makes missing folders.",
-            schema_of::<Write>(),
-        )
-        .idempotent(),
+        write,
         Spec::new(
             "file_edit",
             "Replace old by new; it must occur once, unless replace_all. Or give edits: \

@@ -112,10 +112,12 @@ fn unverified(claim: &str, reason: String) -> Unverified {
         return Unverified {
             claim: format!("{claim:.199}…"),
             reason,
+            contradicted: false,
         };
     }
     Unverified {
         claim: claim.into(),
         reason,
+        contradicted: false,
     }
 }

@@ -155,7 +155,13 @@ impl Rig {
         engine.redactor = Arc::new(secrets.clone());
         let context = Arc::new(Compacting::new(secrets));
         let guidance = Arc::new(Guidance::default());
-        let mut agent = Agent::new(Arc::new(engine), server.clone(), context, guidance);
+        let mut agent = Agent::new(
+            Arc::new(engine),
+            server.clone(),
+            context,
+            guidance,
+            tollgate_context::DEFAULT_LIMITS,
+        );
         agent.limits.context_tokens = context_tokens;
         Self {
             agent,
@@ -338,7 +344,14 @@ fn compacting_by_hand_leaves_the_users_words_a_summary_and_the_last_answer() {
     let transcript = &rig.session.transcript;
     assert_eq!(said_by(Source::User, transcript), [TASK]);
     assert_eq!(said_by(Source::Summary, transcript).len(), 1);
-    assert_eq!(transcript[2..], [Message::assistant("Done.", None)]);
+    assert_eq!(
+        transcript[2..],
+        [Message::Assistant {
+            text: "Done.".into(),
+            exchanges: Vec::new(),
+            reasoning: None
+        }]
+    );
     assert!(rig.session.outside_text && rig.session.records().count() == 5);
 }
 

@@ -172,7 +172,17 @@ fn events_of_version_1_keep_the_history_that_their_client_sent() {
     assert_eq!(event.instructions.as_deref(), Some("Be brief."));
     let transcript: Vec<Message> = event.history.iter().map(Message::from).collect();
     let greeting = Message::User(vec![Block::text("Hello.", Source::Outside)]);
-    assert_eq!(transcript, [greeting, Message::assistant("Hi.", None)]);
+    assert_eq!(
+        transcript,
+        [
+            greeting,
+            Message::Assistant {
+                text: "Hi.".into(),
+                exchanges: Vec::new(),
+                reasoning: None
+            }
+        ]
+    );
 }
 
 #[test]

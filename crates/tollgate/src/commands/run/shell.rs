@@ -26,7 +26,7 @@ pub(super) fn run(chat: &mut Chat, command: &str) -> Result<(), Error> {
     let finished = match engine.authorize(&chat.session, &call, &person, &cancel) {
         Ok(authorized) => {
             chat.terminal.begin_call(&engine.redactor.redact(command));
-            engine.execute(authorized, &person, &cancel)
+            engine.execute(authorized, &person, &person, &cancel)
         }
         Err(refused) => refused,
     };
