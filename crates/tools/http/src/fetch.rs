@@ -2,9 +2,10 @@
 //! judged.
 
 use std::io::{self, Read};
-use std::net::{IpAddr, SocketAddr, ToSocketAddrs};
+use std::net::SocketAddr;
 
 use encoding_rs::{Encoding, UTF_8};
+use tollgate_hosts::{Endpoint, Lookup};
 use tollgate_kernel::{Cancel, Error, Redactor};
 use tollgate_text::Secrets;
 use ureq::Body;
@@ -20,16 +21,6 @@ use crate::{html, policy};
 const MAX_REDIRECTS: usize = 10;
 /// As many as ureq takes.
 const MAX_ADDRESSES: usize = 16;
-
-/// Finds the addresses of a name.
-pub(crate) type Lookup = dyn Fn(&str) -> io::Result<Vec<IpAddr>> + Send + Sync;
-
-pub(crate) fn system_lookup(name: &str) -> io::Result<Vec<IpAddr>> {
-    Ok((name, 0)
-        .to_socket_addrs()?
-        .map(|found| found.ip())
-        .collect())
-}
 
 /// What a server gave, as text.
 pub(crate) struct Page {
@@ -94,7 +85,7 @@ impl Fetcher {
     fn addresses(&self, url: &Url) -> Result<Vec<SocketAddr>, Error> {
         let name = url.host_str().unwrap_or_default();
         let port = url.port_or_known_default().unwrap_or_default();
-        let found = match policy::literal(url) {
+        let found = match Endpoint::of(url).literal() {
             Some(address) => Ok(vec![address]),
             None => (self.lookup)(name),
         };

@@ -1,6 +1,5 @@
 //! Tollgate's `http_get` tool, and the layer 3 guard for the hosts that it reaches.
 
-mod address;
 mod fetch;
 mod html;
 mod policy;
@@ -43,7 +42,7 @@ struct Args {
 impl Http {
     /// The tool, with the system's name lookup.
     pub fn new(settings: &Settings, secrets: Secrets) -> Self {
-        Self::with_lookup(settings, fetch::system_lookup, secrets)
+        Self::with_lookup(settings, tollgate_hosts::system_lookup, secrets)
     }
 
     /// The tool, with another way to find a name's addresses. They are judged all the same.

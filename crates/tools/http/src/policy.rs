@@ -1,14 +1,14 @@
 //! What may be fetched. Everything here is pure: even a DNS query would carry a name off the
 //! machine.
 
-use std::net::{IpAddr, Ipv4Addr};
+use std::net::IpAddr;
 
+use tollgate_hosts::{Endpoint, host};
 use tollgate_kernel::{Error, Reason};
-use url::{Host, Url};
+use url::Url;
 
-use crate::address::special;
 use crate::rules;
-use crate::settings::{Settings, Unlisted, host};
+use crate::settings::{Settings, Unlisted};
 
 const MAX_URL_BYTES: usize = 8 << 10;
 
@@ -43,21 +43,11 @@ pub(crate) fn parse(text: &str, base: Option<&Url>) -> Result<Url, Error> {
     Ok(url)
 }
 
-/// The address that the URL itself gives.
-pub(crate) fn literal(url: &Url) -> Option<IpAddr> {
-    match url.host()? {
-        Host::Ipv4(address) => Some(address.into()),
-        Host::Ipv6(address) => Some(address.into()),
-        Host::Domain(_) => None,
-    }
-}
-
 impl Settings {
     /// Layer 3's objection, from the URL alone.
     pub(crate) fn objection(&self, url: &Url) -> Option<Reason> {
         let host = host(url);
-        let is_localhost = host.rsplit('.').next() == Some("localhost");
-        let address = literal(url).or(is_localhost.then_some(Ipv4Addr::LOCALHOST.into()));
+        let address = Endpoint::of(url).known_address();
         if let Some(refusal) = address.and_then(|address| self.refusal(url, address)) {
             return Some(refusal);
         }
@@ -77,14 +67,14 @@ impl Settings {
 
     /// Why `address` may not be dialled for `url`, if it may not.
     pub(crate) fn refusal(&self, url: &Url, address: IpAddr) -> Option<Reason> {
-        let kind = special(address)?;
-        if self.allows_private(url, Some(address)) {
-            return None;
-        }
-        let port = url.port_or_known_default().unwrap_or_default();
-        let authority = format!("{}:{port}", host(url));
-        let resolved = literal(url).is_none().then_some(address);
-        Some(rules::private_address(&authority, resolved, kind))
+        let endpoint = Endpoint::of(url);
+        let kind = endpoint.refusal(address, &self.allowed_private)?;
+        let resolved = endpoint.literal().is_none().then_some(address);
+        Some(rules::private_address(
+            &endpoint.to_string(),
+            resolved,
+            kind,
+        ))
     }
 
     /// Whether a redirect may lead on to `next`, given that `first` has passed the cascade.
@@ -108,7 +98,7 @@ impl Settings {
     fn allows_private(&self, url: &Url, address: Option<IpAddr>) -> bool {
         self.allowed_private
             .iter()
-            .any(|entry| entry.covers(url, address))
+            .any(|entry| entry.covers(&Endpoint::of(url), address))
     }
 }
 
