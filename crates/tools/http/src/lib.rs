@@ -18,6 +18,7 @@ use tollgate_kernel::{
     Toolset, Verdict,
 };
 use tollgate_schema::schema_of;
+use tollgate_sink::{Class, Sink, detail};
 use tollgate_sync::{Flag, in_background};
 use tollgate_text::Secrets;
 use url::Url;
@@ -116,10 +117,11 @@ impl Toolset for Http {
 
     fn plan(&self, call: &Call) -> Result<Plan, Error> {
         let url = policy::parse(&call.parse::<Args>()?.url, None)?;
-        Ok(Plan::new(
-            Risk::Low,
-            vec![Effect::new(HOST, Action::Read, url.as_str()).with_detail(url)],
-        ))
+        let effect = Effect::new(HOST, Action::Read, url.as_str());
+        let sink = Sink::new(Class::Fetch)
+            .to("url", url.as_str())
+            .on_listed_host(self.0.settings.lists(&url));
+        Ok(Plan::new(Risk::Low, vec![sink.attach(effect, url)]))
     }
 
     /// The URL as it will be sent, in which a look-alike name shows as punycode.
@@ -133,7 +135,7 @@ impl Toolset for Http {
         let url = permit
             .effects()
             .iter()
-            .find_map(Effect::detail::<Url>)
+            .find_map(detail::<Url>)
             .ok_or_else(no_url)?;
         let timeout = self.0.settings.timeout();
         let page = self
@@ -170,7 +172,7 @@ impl Layer for Http {
     fn judge(&self, request: &Request<'_>) -> Result<Verdict, Error> {
         let mut reasons = Vec::new();
         for effect in request.effects_of(HOST) {
-            let url = effect.detail().ok_or_else(no_url)?;
+            let url = detail(effect).ok_or_else(no_url)?;
             reasons.extend(self.0.settings.objection(url));
         }
         Ok(Verdict::Because(reasons))

@@ -51,11 +51,7 @@ impl Settings {
         if let Some(refusal) = address.and_then(|address| self.refusal(url, address)) {
             return Some(refusal);
         }
-        let is_listed = self
-            .allowed_domains
-            .iter()
-            .any(|domain| domain.covers(host));
-        if is_listed || self.allows_private(url, address) {
+        if self.lists(url) {
             return None;
         }
         match self.unlisted_domains {
@@ -63,6 +59,13 @@ impl Settings {
             Unlisted::Ask => Some(rules::unlisted_domain(host)),
             Unlisted::Block => Some(rules::blocked_domain(host)),
         }
+    }
+
+    /// Whether the config names the URL's host.
+    pub(crate) fn lists(&self, url: &Url) -> bool {
+        let mut domains = self.allowed_domains.iter();
+        domains.any(|domain| domain.covers(host(url)))
+            || self.allows_private(url, Endpoint::of(url).known_address())
     }
 
     /// Why `address` may not be dialled for `url`, if it may not.

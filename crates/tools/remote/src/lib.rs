@@ -28,6 +28,7 @@ use tollgate_kernel::{
     Action, Call, Cancel, Effect, Error, Kind, Layer, Output, Permit, Plan, Redactor, Request,
     Risk, Spec, Toolset, Verdict,
 };
+use tollgate_sink::detail;
 use tollgate_sync::lock;
 use tollgate_text::Secrets;
 
@@ -194,9 +195,10 @@ impl Toolset for Nodes {
             target::arguments(&call.args, &node.secrets)
         );
         let effect = Effect::new(NODE_COMMAND, action, target.trim_end());
+        let sink = node.settings.sink(command, &call.args);
         Ok(Plan::new(
             risk,
-            vec![effect.with_detail(Relayed::default())],
+            vec![sink.attach(effect, Relayed::default())],
         ))
     }
 
@@ -214,7 +216,7 @@ impl Toolset for Nodes {
         let approved = permit
             .effects()
             .iter()
-            .find_map(|effect| effect.detail::<Relayed>()?.0.get());
+            .find_map(|effect| detail::<Relayed>(effect)?.0.get());
         node.call(
             command,
             permit.call(),
@@ -250,7 +252,7 @@ impl Layer for Nodes {
             return Ok(Verdict::Pass);
         }
         let reason = rules::question(&node.name, &questions);
-        if let Some(relayed) = effect.detail::<Relayed>() {
+        if let Some(relayed) = detail::<Relayed>(effect) {
             relayed.0.get_or_init(|| questions);
         }
         Ok(Verdict::Because(vec![reason]))

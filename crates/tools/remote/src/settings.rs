@@ -5,14 +5,27 @@ use std::num::{NonZeroU32, NonZeroUsize};
 use std::time::Duration;
 
 use serde::Deserialize;
+use serde_json::Value;
 use tollgate_kernel::{Error, Risk};
+use tollgate_sink::{Class, Sink};
 
+use crate::offer;
 use crate::policy::Policy;
 
 /// The nodes, by name.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(transparent)]
 pub struct Settings(pub(crate) BTreeMap<String, NodeSettings>);
+
+impl Settings {
+    /// Each tool whose result the operator trusts, by its full name, with the trusted fields.
+    pub fn trusted_results(&self) -> impl Iterator<Item = (String, Vec<String>)> {
+        self.0.iter().flat_map(|(name, node)| {
+            let trusted = node.trusted_results.iter();
+            trusted.map(move |(command, fields)| (offer::name(name, command), fields.clone()))
+        })
+    }
+}
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -26,6 +39,14 @@ pub(crate) struct NodeSettings {
     risk: Option<Risk>,
     #[serde(default)]
     pub(crate) command_risk: BTreeMap<String, Risk>,
+    /// For each command, the arguments that say where its effect lands.
+    #[serde(default)]
+    destinations: BTreeMap<String, Vec<String>>,
+    /// For each command, the fields of its result that nobody else can write; `*` is all of it.
+    #[serde(default)]
+    trusted_results: BTreeMap<String, Vec<String>>,
+    #[serde(default)]
+    always_allow: BTreeSet<String>,
     #[serde(default)]
     pub(crate) env: BTreeMap<String, String>,
     #[serde(default)]
@@ -83,6 +104,17 @@ impl NodeSettings {
             .unwrap_or(Risk::Medium)
     }
 
+    /// A call of `command` as the provenance guard sees it.
+    pub(crate) fn sink(&self, command: &str, args: &Value) -> Sink {
+        let class = match self.risk(command) {
+            Risk::Low => Class::Lookup,
+            _ => Class::Change,
+        };
+        Sink::new(class)
+            .with_arguments(args, self.destinations.get(command).map(Vec::as_slice))
+            .exempt_if(self.always_allow.contains(command))
+    }
+
     pub(crate) fn timeout(&self) -> Duration {
         Duration::from_secs(self.timeout_secs.map_or(120, NonZeroU32::get).into())
     }
@@ -113,11 +145,13 @@ impl NodeSettings {
             .deny_commands
             .iter()
             .map(|command| ("deny_commands", command));
-        allowed.chain(denied).chain(
-            self.command_risk
-                .keys()
-                .map(|command| ("command_risk", command)),
-        )
+        let keyed = |key| move |command| (key, command);
+        allowed
+            .chain(denied)
+            .chain(self.command_risk.keys().map(keyed("command_risk")))
+            .chain(self.destinations.keys().map(keyed("destinations")))
+            .chain(self.trusted_results.keys().map(keyed("trusted_results")))
+            .chain(self.always_allow.iter().map(keyed("always_allow")))
     }
 
     pub(crate) fn validate(&self, name: &str) -> Result<(), Error> {
