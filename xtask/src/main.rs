@@ -3,6 +3,7 @@
 mod bench;
 mod dist;
 mod images;
+mod injection;
 mod live;
 mod load;
 mod manual;
@@ -20,6 +21,8 @@ const USAGE: &str = "usage: cargo xtask TASK
   dist [--hardware]  make a tarball and a .deb
   features           check that each feature builds alone, and the kernel image stays light
   images [NAME…]     build the named images, and report their sizes
+  injection [--binary FILE] [--help]
+                     measure the defence against prompt injection on AgentDojo
   live [--port N] [--binary FILE]
                      give a task to a real small model, through each live provider
   load               run 10,000 events through `serve`, with failing deliveries and kill -9
@@ -36,6 +39,7 @@ fn main() -> Result<()> {
         "dist" => dist::run(args),
         "features" => images::features(),
         "images" => images::run(args),
+        "injection" => injection::run(args),
         "live" => live::run(args),
         "load" => load::run(args),
         "pi" => pi::run(args),
