@@ -7,7 +7,7 @@ use std::process::ExitStatus;
 use std::time::Duration;
 
 use tollgate_kernel::{Cancel, Error};
-use tollgate_process::{Child, Command};
+use tollgate_process::Child;
 use tollgate_sync::Poller;
 use tollgate_text::Clip;
 
@@ -37,14 +37,13 @@ pub(crate) enum Stop {
     Cancelled(Error),
 }
 
-/// When this returns, every process that `command` led to has ended.
+/// When this returns, every process that `child` led to has ended.
 pub(crate) fn run(
-    command: Command,
+    mut child: Child,
     limits: &Limits,
     live: &Live,
     cancel: &Cancel,
 ) -> io::Result<Captured> {
-    let mut child = tollgate_process::spawn(command)?;
     let mut streams = Streams {
         stdout: Stream::new(child.stdout.take(), limits, live, Origin::Stdout),
         stderr: Stream::new(child.stderr.take(), limits, live, Origin::Stderr),

@@ -1,7 +1,7 @@
 //! The variables that a process gets. Nothing is passed on unless it is named here or in
 //! `pass_env`.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
 use tollgate_process::Environment;
@@ -62,8 +62,15 @@ const UNATTENDED: &[(&str, &str)] = &[
     ("GIT_TERMINAL_PROMPT", "0"),
 ];
 
-/// The environment of a process whose private folder is `scratch`.
-pub(crate) fn build(host: &Host, mode: Mode, scratch: &Path) -> Environment {
+/// The variables that lead into the private temporary folder, each with its place there.
+const TEMPORARY: [(&str, &str); 3] = [
+    ("TMPDIR", ""),
+    ("XDG_CACHE_HOME", "/.cache"),
+    ("npm_config_cache", "/.cache/npm"),
+];
+
+/// The environment of a process, but for what [`add_temporary`] adds.
+pub(crate) fn build(host: &Host, mode: Mode) -> Environment {
     let mut environment = Environment::new();
     for (name, value) in UNATTENDED {
         environment.insert(name.into(), value.into());
@@ -84,15 +91,26 @@ pub(crate) fn build(host: &Host, mode: Mode, scratch: &Path) -> Environment {
         "PATH",
         std::env::join_paths(host.path(mode)).unwrap_or_default(),
     );
-    set("HOME", host.rules.home().unwrap_or(scratch).into());
-    set("TMPDIR", scratch.into());
-    set("XDG_CACHE_HOME", scratch.join(".cache").into());
-    set("npm_config_cache", scratch.join(".cache/npm").into());
+    if let Some(home) = host.rules.home() {
+        set("HOME", home.into());
+    }
     if mode == Mode::Reader {
         // Or `git status` would try to refresh the index.
         set("GIT_OPTIONAL_LOCKS", "0".into());
     }
+    for (name, _) in TEMPORARY {
+        environment.remove(OsStr::new(name));
+    }
     environment
+}
+
+/// Points programs at the private `folder`, except where the policy has named another place.
+pub(crate) fn add_temporary(environment: &mut Environment, folder: &Path) {
+    for (name, inside) in TEMPORARY.into_iter().chain([("HOME", "")]) {
+        let mut value = OsString::from(folder);
+        value.push(inside);
+        environment.entry(name.into()).or_insert(value);
+    }
 }
 
 fn is_passed(host: &Host, mode: Mode, name: &str, value: &[u8]) -> bool {

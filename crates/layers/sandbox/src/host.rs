@@ -14,7 +14,8 @@ use crate::trust::{Grant, Writable};
 
 /// How far a process is trusted.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Mode {
+#[non_exhaustive]
+pub enum Mode {
     /// Judged read-only, so it may have run unasked.
     Reader,
     /// May change the workspace.
@@ -90,17 +91,27 @@ impl Host {
     }
 
     /// The forbidden paths, and the links to them, that lie where a writer writes.
-    #[cfg(target_os = "linux")]
     pub(crate) fn exposed_paths(&self) -> impl Iterator<Item = &Path> {
         let closed = self.rules.forbidden().chain(self.rules.anchors());
         closed.filter(|path| self.writable.holds(path))
     }
 
     /// The forbidden paths in the workspace, relative to it.
-    #[cfg(target_os = "linux")]
     pub(crate) fn forbidden_in_workspace(&self) -> impl Iterator<Item = &Path> {
         let forbidden = self.rules.forbidden();
         forbidden.filter_map(|path| path.strip_prefix(self.rules.root()).ok())
+    }
+
+    /// Where a path leads that is opened for one command.
+    pub(crate) fn resolve_extra(&self, named: &Path) -> Result<PathBuf, Error> {
+        let resolved = self.rules.resolve(named)?;
+        if !self.writable.holds(&resolved) && self.writable.holds_link_on(named) {
+            return Err(Error::new(format!(
+                "{named:?} leads to {resolved:?} through a link that a command can change; name \
+                 the real path instead"
+            )));
+        }
+        Ok(resolved)
     }
 
     /// The file that a program's name stands for.

@@ -1,15 +1,14 @@
 //! A process that has been permitted, from its command to its redacted output.
 
-use std::path::Path;
+use std::ffi::OsString;
 use std::{io, thread};
 
 use tollgate_kernel::{Cancel, Error, Exit, Output, Process, Redactor};
-use tollgate_process::Command;
+use tollgate_process::Child;
 use tollgate_text::Secrets;
 
 use crate::capture::{self, Captured, Limits, Stop};
-use crate::environment;
-use crate::host::{Host, Mode};
+use crate::host::Mode;
 use crate::live::{Live, Print};
 use crate::secrecy::Secrecy;
 use crate::settings::Settings;
@@ -45,38 +44,20 @@ impl<'a> Job<'a> {
         }
     }
 
-    /// The command as it is, with no confinement yet.
-    pub(crate) fn command(&self, host: &Host, scratch: &Path) -> Result<Command, Error> {
-        let argv = &self.process.argv;
-        let Some(name) = argv.first() else {
-            return Err(Error::new("the command names no program"));
-        };
-        if argv.iter().any(|word| word.contains('\0')) {
-            return Err(Error::new(
-                "the command holds a NUL character, which no program can be given",
-            ));
-        }
-        let program = host.find(name, self.mode)?;
-        let mut command = Command::new(program, argv.iter().map(Into::into).collect());
-        command.environment = environment::build(host, self.mode, scratch);
-        // Many programs load code from the folder that they start in.
-        if self.mode != Mode::Outside {
-            command.folder = host.rules.root().to_owned();
-        }
-        Ok(command)
+    pub(crate) fn argv(&self) -> Vec<OsString> {
+        self.process.argv.iter().map(Into::into).collect()
     }
 
-    /// When this returns, every process that `command` led to has ended.
-    pub(crate) fn run(&self, command: Command, settings: &Settings) -> Result<Completed, Error> {
+    /// When this returns, every process that `child` led to has ended.
+    pub(crate) fn run(&self, child: Child, settings: &Settings) -> Result<Completed, Error> {
         let limits = Limits {
             timeout: self.process.timeout,
             keep_bytes: settings.keep_output_bytes,
             max_bytes: settings.max_output_bytes,
         };
-        let program = command.program.clone();
         let (captured, secrets) = self
-            .capture(command, &limits)
-            .map_err(|error| Error::new(format!("cannot run {program:?}: {error}")))?;
+            .capture(child, &limits)
+            .map_err(|error| Error::new(format!("cannot follow the command: {error}")))?;
         Ok(Completed {
             stdout: secrets.redact(&captured.stdout.finish(CLIP_ADVICE, &secrets)),
             stderr: secrets.redact(&captured.stderr.finish(CLIP_ADVICE, &secrets)),
@@ -86,9 +67,9 @@ impl<'a> Job<'a> {
     }
 
     /// Shows the output as it comes. Also returns the secrets as they are at the end.
-    fn capture(&self, command: Command, limits: &Limits) -> io::Result<(Captured, Secrets)> {
+    fn capture(&self, child: Child, limits: &Limits) -> io::Result<(Captured, Secrets)> {
         let live = Live::default();
-        let run = || capture::run(command, limits, &live, self.cancel);
+        let run = || capture::run(child, limits, &live, self.cancel);
         let Some(secrecy) = &self.secrecy else {
             return Ok((run()?, Secrets::default()));
         };

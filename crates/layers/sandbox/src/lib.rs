@@ -4,21 +4,24 @@
 //! each by the effect that was judged, with bubblewrap or Landlock, and a seccomp filter with
 //! either.
 
+mod backend;
 mod capture;
 mod environment;
 mod git;
+mod hint;
 mod host;
 mod job;
 mod live;
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "unsupported.rs")]
 mod os;
+mod policy;
 mod reach;
 mod rules;
-
-mod scratch;
 mod secrecy;
 mod settings;
+mod space;
+mod spawn;
 mod trust;
 
 use std::path::Path;
@@ -30,20 +33,30 @@ use tollgate_kernel::{
     Cancel, Effect, Error, Kind, Launcher, Layer, Output, Permit, Process, Reason, Request, Verdict,
 };
 use tollgate_paths::Rules;
+pub use tollgate_process::{Child, Grace, Signal, Stdio};
 use tollgate_secrets::Scanner;
 use tollgate_text::Secrets;
 
-use crate::host::{Host, Mode};
+use crate::backend::{Backend, Backends};
+use crate::host::Host;
+pub use crate::host::Mode;
 use crate::job::Job;
-use crate::scratch::Scratch;
+use crate::policy::profile::{Profile, Profiles};
+use crate::policy::repository;
+pub use crate::policy::{Extras, Network};
 use crate::secrecy::Secrecy;
 use crate::settings::Choice;
 pub use crate::settings::Settings;
+pub use crate::space::Space;
+use crate::space::Spaces;
+pub use crate::spawn::{Spawn, Started};
 
 /// The layer, and the launcher.
 pub struct Sandbox {
     host: Host,
-    backends: os::Backends,
+    backends: Backends,
+    profiles: Profiles,
+    spaces: Spaces,
     git: Guard,
     secrets: Secrets,
 }
@@ -56,8 +69,10 @@ impl Sandbox {
         let host = Host::new(settings, rules)?;
         Ok(Self {
             git: git::guard(&host),
+            spaces: Spaces::new(&host),
             host,
-            backends: os::Backends::default(),
+            backends: Backends::default(),
+            profiles: Profiles::default(),
             secrets,
         })
     }
@@ -78,21 +93,33 @@ impl Sandbox {
     /// Names the backend that a trial picks and what it does not stop, or says how to get one.
     pub fn diagnose(&self) -> Result<Vec<String>, Error> {
         if self.host.settings.backend == Choice::None {
-            return Ok(vec![
-                "none (sandbox.backend): a command can do all that you can, even a read-only one"
-                    .into(),
-            ]);
+            return Ok(backend::Unconfined.describe());
         }
         self.backends.diagnose(&self.host)
     }
 
-    fn confines(&self, process: &Process) -> bool {
-        process.confined && self.host.settings.backend != Choice::None
+    /// Whether the backend gives each session a loopback of its own, which [`Space::listen`] and
+    /// [`Space::connect`] reach.
+    pub fn has_session_network(&self) -> Result<bool, Error> {
+        Ok(self.backend_for(Mode::Writer)?.has_session_network())
+    }
+
+    fn confines(&self, mode: Mode) -> bool {
+        mode != Mode::Outside && self.host.settings.backend != Choice::None
+    }
+
+    fn profile_for(&self, mode: Mode) -> Arc<Profile> {
+        if self.confines(mode) {
+            self.profiles.current(&self.host, mode)
+        } else {
+            Arc::default()
+        }
     }
 
     fn judge_process(&self, effect: &Effect) -> Result<Option<Reason>, Error> {
-        if self.confines(process_of(effect)?) {
-            self.backends.judge(&self.host, Mode::of(effect))
+        let mode = mode_of(effect)?;
+        if self.confines(mode) {
+            self.backends.judge(&self.host, mode)
         } else {
             Ok(None)
         }
@@ -101,21 +128,53 @@ impl Sandbox {
     /// Runs a reader of the sandbox's own, and returns its output if it succeeds.
     fn query(&self, process: &Process, cancel: &Cancel) -> Option<String> {
         let job = Job::internal(process, Mode::Reader, cancel);
-        let output = if self.confines(process) {
-            self.backends.run(&self.host, &job)
-        } else {
-            self.run_unconfined(&job)
-        };
-        output
-            .ok()
-            .filter(|output| output.error.is_none())
-            .map(|output| output.value)
+        let output = self.run("", &job).ok()?;
+        output.error.is_none().then_some(output.value)
     }
 
-    fn run_unconfined(&self, job: &Job<'_>) -> Result<Output, Error> {
-        let scratch = Scratch::new()?;
-        let command = job.command(&self.host, scratch.path())?;
-        Ok(job.run(command, &self.host.settings)?.into_output("none"))
+    /// Runs a job to its end.
+    fn run(&self, session: &str, job: &Job<'_>) -> Result<Output, Error> {
+        let spawn = Spawn::new(session, job.mode, job.argv());
+        let started = self.start(spawn, job.secrecy.as_ref())?;
+        let completed = job.run(started.child, &self.host.settings)?;
+        if self.confines(job.mode) {
+            self.explained(job.mode, completed)
+        } else {
+            Ok(completed.into_output(started.backend))
+        }
+    }
+
+    /// The output, with the likely cause of any trouble that looks like the sandbox's doing.
+    fn explained(&self, mode: Mode, mut completed: job::Completed) -> Result<Output, Error> {
+        let (host, backend) = (&self.host, self.backend_for(mode)?);
+        let git_hint = host.repository.is_some() || mode == Mode::Writer;
+        let git_hint = git_hint
+            .then(|| repository::hint(host, mode, &self.profile_for(mode).granted, &completed))
+            .flatten();
+        if completed.failure().is_none() {
+            // Git may fail inside a line that succeeds, or go on after an error.
+            if let Some(hint) = git_hint {
+                completed.stderr += &format!("tollgate: {hint}\n");
+            }
+            return Ok(completed.into_output(backend.name()));
+        }
+        let hint = match completed.stopped {
+            Some(_) => None,
+            None => git_hint.or_else(|| backend.hint(host, mode, &completed.stderr)),
+        };
+        let mut output = completed.into_output(backend.name());
+        if let (Some(error), Some(hint)) = (&mut output.error, hint) {
+            *error += &format!("; {hint}");
+        }
+        Ok(output)
+    }
+}
+
+fn mode_of(effect: &Effect) -> Result<Mode, Error> {
+    if process_of(effect)?.confined {
+        Ok(Mode::of(effect))
+    } else {
+        Ok(Mode::Outside)
     }
 }
 
@@ -161,11 +220,7 @@ impl Launcher for Sandbox {
             ));
         };
         let process = process_of(effect)?;
-        let mode = if process.confined {
-            Mode::of(effect)
-        } else {
-            Mode::Outside
-        };
+        let mode = mode_of(effect)?;
         let print = |lines: &str| permit.print(lines);
         let job = Job {
             process,
@@ -179,11 +234,9 @@ impl Launcher for Sandbox {
             )),
             print: &print,
         };
-        if !self.confines(process) {
-            return self.run_unconfined(&job);
-        }
-        let run = || self.backends.run(&self.host, &job);
-        if mode == Mode::Writer {
+        let (session, _) = permit.turn();
+        let run = || self.run(session, &job);
+        if mode == Mode::Writer && self.confines(mode) {
             git::run_watched(&self.host, &self.git, permit.effects(), run)
         } else {
             run()

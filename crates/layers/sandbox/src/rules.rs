@@ -12,8 +12,7 @@ pub(crate) fn process_undefined(target: &str) -> Reason {
     Reason::block("sandbox.process_undefined", target, message)
 }
 
-/// A command is to be confined on a system other than Linux.
-#[cfg(not(target_os = "linux"))]
+/// A command is to be confined on a system that has no backend.
 pub(crate) fn unsupported_system() -> Reason {
     let message = "commands can be confined only on Linux; to run them unconfined, set \
         sandbox.backend = \"none\"";
@@ -22,7 +21,6 @@ pub(crate) fn unsupported_system() -> Reason {
 }
 
 /// No backend passes its trial.
-#[cfg(target_os = "linux")]
 pub(crate) fn no_backend(failures: &[String]) -> Reason {
     let message = format!(
         "no sandbox works here, so no command runs. {}. Mend that, or set sandbox.backend = \
@@ -33,7 +31,6 @@ pub(crate) fn no_backend(failures: &[String]) -> Reason {
 }
 
 /// The workspace lies in a forbidden path.
-#[cfg(target_os = "linux")]
 pub(crate) fn workspace_forbidden(root: &Path) -> Reason {
     let message = format!("the workspace {root:?} is itself forbidden (workspace.forbidden_paths)");
     Reason::block("sandbox.workspace_forbidden", subject(root), message)
@@ -41,7 +38,6 @@ pub(crate) fn workspace_forbidden(root: &Path) -> Reason {
 }
 
 /// A writer could replace the system's programs.
-#[cfg(target_os = "linux")]
 pub(crate) fn system_writable(programs: &Path) -> Reason {
     let message = "the workspace or sandbox.write_paths holds the system's programs, so no sandbox \
         could last; choose a smaller folder (workspace.root)";
@@ -50,7 +46,6 @@ pub(crate) fn system_writable(programs: &Path) -> Reason {
 }
 
 /// A writer could replace a link that leads to a forbidden path.
-#[cfg(target_os = "linux")]
 pub(crate) fn replaceable_link(link: &Path) -> Reason {
     let message = format!(
         "the link {link:?} leads to a forbidden path or to tollgate's own files, and the command \
@@ -61,7 +56,6 @@ pub(crate) fn replaceable_link(link: &Path) -> Reason {
 }
 
 /// Under Landlock, a writer could create a forbidden path that does not exist yet.
-#[cfg(target_os = "linux")]
 pub(crate) fn creatable_path(missing: &Path) -> Reason {
     let message = format!(
         "Landlock cannot keep this command from creating {missing:?} (workspace.forbidden_paths); \

@@ -1,24 +1,19 @@
 //! Systems other than Linux: there is no backend, so only unconfined processes run.
 
-use tollgate_kernel::{Error, Output, Reason};
+use std::io;
+use std::os::fd::OwnedFd;
 
-use crate::host::{Host, Mode};
-use crate::job::Job;
-use crate::rules;
+use rustix::net::AddressFamily;
 
-#[derive(Default)]
-pub(crate) struct Backends {}
+use crate::backend::Candidate;
+use crate::host::Host;
 
-impl Backends {
-    pub(crate) fn diagnose(&self, _: &Host) -> Result<Vec<String>, Error> {
-        Err(rules::unsupported_system().into())
-    }
+pub(crate) const CANDIDATES: &[Candidate] = &[];
 
-    pub(crate) fn judge(&self, _: &Host, _: Mode) -> Result<Option<Reason>, Error> {
-        Err(rules::unsupported_system().into())
-    }
+pub(crate) fn is_sure_to_confine(_: &Host) -> bool {
+    false
+}
 
-    pub(crate) fn run(&self, _: &Host, _: &Job<'_>) -> Result<Output, Error> {
-        Err(rules::unsupported_system().into())
-    }
+pub(crate) fn tcp_socket(_: &crate::Space, _: AddressFamily) -> io::Result<OwnedFd> {
+    Err(io::ErrorKind::Unsupported.into())
 }

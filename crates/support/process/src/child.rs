@@ -7,25 +7,25 @@ use std::process::ExitStatus;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
+use rustix::process::Signal;
 use tollgate_kernel::{Cancel, Error};
 use tollgate_sync::Poller;
 
-use crate::command::Command;
+use crate::command::{Command, Stdio};
 use crate::os;
 use crate::shared::{Descriptors, State, supervisor_killed};
 
 /// Starts `command`, and returns once its program runs.
-pub fn spawn(command: Command) -> io::Result<Child> {
-    let (their_stdin, stdin) = input(&command)?;
-    let (stdout, their_stdout) = io::pipe()?;
-    let (stderr, their_stderr) = io::pipe()?;
+pub fn spawn(mut command: Command) -> io::Result<Child> {
+    let stdio = std::mem::take(&mut command.stdio);
+    let has_terminal = matches!(stdio, Stdio::Terminal(_));
+    let (their_stdio, (stdin, stdout, stderr)) = connect(stdio)?;
     let (their_lifeline, lifeline) = io::pipe()?;
     let (mut started, their_started) = io::pipe()?;
     let (exited, their_exited) = io::pipe()?;
     let descriptors = Descriptors {
-        stdin: their_stdin,
-        stdout: their_stdout,
-        stderr: their_stderr,
+        stdio: their_stdio,
+        has_terminal,
         lifeline: their_lifeline,
         started: their_started,
         exited: their_exited,
@@ -38,8 +38,8 @@ pub fn spawn(command: Command) -> io::Result<Child> {
         .spawn(move || os::supervise(&command, descriptors, &their_state))?;
     let child = Child {
         stdin,
-        stdout: Some(stdout),
-        stderr: Some(stderr),
+        stdout,
+        stderr,
         exited,
         state,
         thread: Some(thread),
@@ -72,6 +72,16 @@ impl Child {
     /// Has the supervisor end it all, after the command's grace, and returns at once.
     pub fn end(&self) {
         self.state.close_lifeline();
+    }
+
+    /// Has the supervisor send `signal` to the program's process group.
+    pub fn signal(&self, signal: Signal) {
+        self.state.signal(signal);
+    }
+
+    /// The number of the supervisor. On Linux, all of the program's processes descend from it.
+    pub fn supervisor(&self) -> u32 {
+        self.state.supervisor()
     }
 
     /// How the program exited, if it has.
@@ -113,12 +123,21 @@ impl Drop for Child {
     }
 }
 
-/// The program's standard input, and our end of it.
-fn input(command: &Command) -> io::Result<(OwnedFd, Option<PipeWriter>)> {
-    if command.takes_input {
-        let (reader, writer) = io::pipe()?;
-        Ok((reader.into(), Some(writer)))
-    } else {
-        Ok((File::open("/dev/null")?.into(), None))
-    }
+/// Our ends of a program's standard input, output and error.
+type Pipes = (Option<PipeWriter>, Option<PipeReader>, Option<PipeReader>);
+
+/// The program's three descriptors, and our ends of them.
+fn connect(stdio: Stdio) -> io::Result<([OwnedFd; 3], Pipes)> {
+    let (their_stdin, stdin) = match stdio {
+        Stdio::Given(given) | Stdio::Terminal(given) => return Ok((given, (None, None, None))),
+        Stdio::Captured => (File::open("/dev/null")?.into(), None),
+        Stdio::Piped => {
+            let (reader, writer) = io::pipe()?;
+            (reader.into(), Some(writer))
+        }
+    };
+    let (stdout, their_stdout) = io::pipe()?;
+    let (stderr, their_stderr) = io::pipe()?;
+    let theirs = [their_stdin, their_stdout.into(), their_stderr.into()];
+    Ok((theirs, (stdin, Some(stdout), Some(stderr))))
 }

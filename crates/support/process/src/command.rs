@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::os::fd::OwnedFd;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -19,17 +20,33 @@ pub struct Command {
     pub environment: Environment,
     /// Where it starts.
     pub folder: PathBuf,
-    /// Whether it can be written to. Otherwise its standard input is empty.
-    pub takes_input: bool,
+    /// Its standard input, output and error.
+    pub stdio: Stdio,
     /// Whether it keeps the runtime's limit on core dumps. Otherwise, on Linux, it makes none.
     pub may_dump_core: bool,
     /// The time that its processes get to end by themselves. Without it they are killed at once.
     pub grace: Option<Grace>,
     /// The only descriptors that it inherits beyond the standard three.
     #[cfg(target_os = "linux")]
-    pub inherit: Vec<std::os::fd::OwnedFd>,
+    pub inherit: Vec<OwnedFd>,
     #[cfg(target_os = "linux")]
-    pub(crate) before_exec: Option<Box<dyn Fn() -> std::io::Result<()> + Send>>,
+    pub(crate) before_exec: Vec<Box<dyn Fn() -> std::io::Result<()> + Send>>,
+    kept: Vec<Box<dyn Send>>,
+}
+
+/// Where a program's standard input, output and error lead.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub enum Stdio {
+    /// The input is empty, and each output is a pipe.
+    #[default]
+    Captured,
+    /// All three are pipes.
+    Piped,
+    /// These descriptors, in that order.
+    Given([OwnedFd; 3]),
+    /// The same. The first is a terminal, which becomes the program's controlling one.
+    Terminal([OwnedFd; 3]),
 }
 
 /// The steps of a gentle end. They are cut short once no process is left.
@@ -50,17 +67,24 @@ impl Command {
             argv,
             environment: Environment::new(),
             folder: "/".into(),
-            takes_input: false,
+            stdio: Stdio::Captured,
             may_dump_core: false,
             grace: None,
             #[cfg(target_os = "linux")]
             inherit: Vec::new(),
             #[cfg(target_os = "linux")]
-            before_exec: None,
+            before_exec: Vec::new(),
+            kept: Vec::new(),
         }
     }
 
-    /// Runs `hook` in the new process, just before the program. On an error that does not start.
+    /// Keeps `value` until nothing is left of the program. The last one kept is dropped first.
+    pub fn keep(&mut self, value: impl Send + 'static) {
+        self.kept.insert(0, Box::new(value));
+    }
+
+    /// Runs `hook` in the new process, after the earlier hooks and before the program, which an
+    /// error keeps from starting.
     ///
     /// # Safety
     /// The new process still shares the runtime's memory. So `hook` must not allocate, take a lock,
@@ -68,6 +92,6 @@ impl Command {
     #[cfg(target_os = "linux")]
     #[expect(unsafe_code, reason = "the caller has a promise to make")]
     pub unsafe fn before_exec(&mut self, hook: impl Fn() -> std::io::Result<()> + Send + 'static) {
-        self.before_exec = Some(Box::new(hook));
+        self.before_exec.push(Box::new(hook));
     }
 }

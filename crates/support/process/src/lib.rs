@@ -16,4 +16,7 @@ mod os;
 mod shared;
 
 pub use child::{Child, spawn};
-pub use command::{Command, Environment, Grace};
+pub use command::{Command, Environment, Grace, Stdio};
+#[cfg(target_os = "linux")]
+pub use os::in_helper;
+pub use rustix::process::Signal;

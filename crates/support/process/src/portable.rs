@@ -14,6 +14,8 @@ pub(crate) fn supervise(
     state: &State,
 ) -> io::Result<()> {
     let mut supervisor = start_supervisor(command.grace, descriptors.lifeline)?;
+    state.note_supervisor(supervisor.id());
+    let [stdin, stdout, stderr] = descriptors.stdio;
     let spawned = process::Command::new(&command.program)
         .arg0(command.argv.first().cloned().unwrap_or_default())
         .args(command.argv.iter().skip(1))
@@ -21,9 +23,9 @@ pub(crate) fn supervise(
         .envs(&command.environment)
         .current_dir(&command.folder)
         .process_group(supervisor.id().cast_signed())
-        .stdin(descriptors.stdin)
-        .stdout(descriptors.stdout)
-        .stderr(descriptors.stderr)
+        .stdin(stdin)
+        .stdout(stdout)
+        .stderr(stderr)
         .spawn();
     if spawned.is_ok() {
         state.note_start();
@@ -52,7 +54,9 @@ fn start_supervisor(grace: Option<Grace>, lifeline: PipeReader) -> io::Result<pr
     };
     process::Command::new("/bin/sh")
         .arg("-c")
-        .arg(format!("trap '' TERM; read _; {gentle_end} kill -s KILL 0"))
+        .arg(format!(
+            "trap '' HUP INT QUIT TERM USR1 USR2; read _; {gentle_end} kill -s KILL 0"
+        ))
         .env_clear()
         .env("PATH", "/usr/bin:/bin")
         .current_dir("/")

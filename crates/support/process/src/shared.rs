@@ -5,8 +5,9 @@ use std::os::fd::OwnedFd;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, AtomicI32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, Ordering};
 
+use rustix::process::Signal;
 use tollgate_sync::lock;
 
 /// No wait status is negative.
@@ -14,10 +15,15 @@ const NO_STATUS: i32 = -1;
 
 /// The descriptors that go to the program and to the supervisor.
 pub(crate) struct Descriptors {
-    pub(crate) stdin: OwnedFd,
-    pub(crate) stdout: PipeWriter,
-    pub(crate) stderr: PipeWriter,
-    /// Its other end closes when the program is to be ended, or the runtime dies.
+    pub(crate) stdio: [OwnedFd; 3],
+    /// Whether the first of those is to be the controlling terminal.
+    #[cfg_attr(
+        not(target_os = "linux"),
+        expect(dead_code, reason = "the program leads no session")
+    )]
+    pub(crate) has_terminal: bool,
+    /// Its other end closes when the program is to be ended, or the runtime dies. Each byte that
+    /// comes before that is the number of a signal to pass on.
     pub(crate) lifeline: PipeReader,
     /// Closed once the program runs, or has failed to start.
     #[cfg_attr(
@@ -32,6 +38,7 @@ pub(crate) struct Descriptors {
 /// The supervisor notes each event here before it closes the pipe that announces it.
 pub(crate) struct State {
     lifeline: Mutex<Option<PipeWriter>>,
+    supervisor: AtomicU32,
     has_started: AtomicBool,
     status: AtomicI32,
 }
@@ -40,6 +47,7 @@ impl State {
     pub(crate) fn new(lifeline: PipeWriter) -> Self {
         Self {
             lifeline: Mutex::new(Some(lifeline)),
+            supervisor: AtomicU32::new(0),
             has_started: AtomicBool::new(false),
             status: AtomicI32::new(NO_STATUS),
         }
@@ -47,6 +55,27 @@ impl State {
 
     pub(crate) fn close_lifeline(&self) {
         *lock(&self.lifeline) = None;
+    }
+
+    pub(crate) fn signal(&self, signal: Signal) {
+        let Some(lifeline) = &*lock(&self.lifeline) else {
+            return;
+        };
+        // Either fails only if the program is gone.
+        if cfg!(target_os = "linux") {
+            _ = rustix::io::write(lifeline, &[signal.as_raw() as u8]);
+        } else if let Some(group) = rustix::process::Pid::from_raw(self.supervisor().cast_signed())
+        {
+            _ = rustix::process::kill_process_group(group, signal);
+        }
+    }
+
+    pub(crate) fn note_supervisor(&self, number: u32) {
+        self.supervisor.store(number, Ordering::SeqCst);
+    }
+
+    pub(crate) fn supervisor(&self) -> u32 {
+        self.supervisor.load(Ordering::SeqCst)
     }
 
     pub(crate) fn note_start(&self) {

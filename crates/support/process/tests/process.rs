@@ -36,7 +36,7 @@ fn rest(output: impl io::Read) -> String {
 #[test]
 fn a_child_is_written_to_read_and_waited_for() {
     let mut command = shell("cat; echo $PWD $HOME >&2; exit 3");
-    command.takes_input = true;
+    command.stdio = tollgate_process::Stdio::Piped;
     let mut child = spawn(command).unwrap();
     child.stdin.take().unwrap().write_all(b"hello").unwrap();
     assert_eq!(child.wait(&Cancel::default()).unwrap().code(), Some(3));

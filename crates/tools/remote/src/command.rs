@@ -62,7 +62,7 @@ pub(crate) fn build(settings: &NodeSettings, folder: &Path) -> io::Result<Comman
     let mut command = Command::new(program, argv);
     command.environment = environment;
     command.folder = folder.into();
-    command.takes_input = true;
+    command.stdio = tollgate_process::Stdio::Piped;
     command.may_dump_core = true;
     command.grace = Some(GRACE);
     Ok(command)

@@ -8,7 +8,6 @@ use tollgate_kernel::{Effect, Error, Output};
 
 pub(crate) use self::declared::Declared;
 pub(crate) use self::forbidden::forbidden_files;
-#[cfg(target_os = "linux")]
 pub(crate) use self::forbidden::may_track;
 use crate::host::Host;
 

@@ -9,19 +9,22 @@ use std::path::{Path, PathBuf};
 use rustix::fs::OFlags;
 use rustix::io::Errno;
 use tollgate_kernel::Error;
-use tollgate_process::Command;
+use tollgate_process::{Child, Command};
 
-use super::git_config::GitConfig;
 use super::listeners::Listeners;
 use super::memfd::memory_file;
+use super::network::SessionNetwork;
 use super::pins::Pins;
-use super::profile::{Profile, adapt_environment};
-use super::seccomp::Policy;
-use super::view::{self, Access, View};
-use super::{bpf, repository};
+use super::seccomp::Calls;
+use super::{bpf, seccomp};
+use crate::backend::Backend;
 use crate::host::{Host, Mode};
-use crate::job::{Completed, Job};
+use crate::policy::git_config::GitConfig;
+use crate::policy::view::{Access, View};
+use crate::policy::{Network, Policy, repository};
 use crate::secrecy::Substitute;
+use crate::space::Space;
+use crate::spawn;
 
 /// Each costs a descriptor. Any further secret file is closed instead.
 const MAX_SUBSTITUTES: usize = 256;
@@ -33,33 +36,42 @@ pub(super) struct Bubblewrap {
 impl Bubblewrap {
     /// Looks for the program, and starts nothing.
     pub(super) fn find(host: &Host) -> Result<Self, Error> {
+        seccomp::check_architecture()?;
         let program = host.find("bwrap", Mode::Outside);
         program
             .map(|program| Self { program })
             .map_err(|_| Error::new("it is not installed (the package bubblewrap)"))
     }
+}
 
-    pub(super) fn describe(&self) -> Vec<String> {
+impl Backend for Bubblewrap {
+    fn name(&self) -> &'static str {
+        "bubblewrap"
+    }
+
+    fn has_session_network(&self) -> bool {
+        true
+    }
+
+    fn describe(&self) -> Vec<String> {
         vec![
             format!("bubblewrap ({}) with seccomp", self.program.display()),
             "a command that may write can change whatever you later run from the workspace".into(),
         ]
     }
 
-    pub(super) fn run(
+    fn spawn(
         &self,
         host: &Host,
-        job: &Job<'_>,
-        profile: &Profile,
-    ) -> Result<Completed, Error> {
-        let mut view = profile.view(host.rules.forbidden());
+        policy: &Policy,
+        space: &Space,
+        mut command: Command,
+    ) -> Result<Child, Error> {
+        let mut view = policy.view();
         repository::keep_linked_work_trees(host, &mut view);
-        let _pins = if job.mode == Mode::Writer {
-            Pins::place(&mut view)?
-        } else {
-            Pins::default()
-        };
-        let substitutes = view.conceal_secrets(job);
+        if policy.mode == Mode::Writer {
+            command.keep(Pins::place(&mut view)?);
+        }
         // Where /tmp is the host's own, the private folder is the other one that every program
         // knows.
         let scratch = Path::new(if view.access(Path::new("/tmp")) == Access::Hidden {
@@ -67,19 +79,21 @@ impl Bubblewrap {
         } else {
             "/dev/shm"
         });
-        let mut inner = job.command(host, scratch)?;
-        adapt_environment(&mut inner.environment, scratch);
+        command.environment = policy.environment_in(scratch, scratch);
 
         let wrap = || {
+            if policy.network == Network::Session {
+                SessionNetwork::of(space)?.impose_on(&mut command);
+            }
             let mut options = Options::default();
-            options.isolate(host, job.mode, profile, &view)?;
-            options.mount(host, &view, scratch, &profile.git)?;
-            options.cover(&substitutes)?;
-            options.wrap(&self.program, inner)
+            options.isolate(policy, space, &view)?;
+            options.mount(host, &view, scratch, &policy.profile.git)?;
+            options.cover(&policy.substitutes)?;
+            options.wrap(&self.program, command)
         };
         let command =
             wrap().map_err(|error| Error::new(format!("cannot prepare bubblewrap: {error}")))?;
-        job.run(command, &host.settings)
+        spawn::run(command)
     }
 }
 
@@ -115,13 +129,7 @@ impl Options {
         Ok(self.pass(memory_file(bytes)?.into()))
     }
 
-    fn isolate(
-        &mut self,
-        host: &Host,
-        mode: Mode,
-        profile: &Profile,
-        view: &View,
-    ) -> io::Result<()> {
+    fn isolate(&mut self, policy: &Policy, space: &Space, view: &View) -> io::Result<()> {
         for option in [
             "--unshare-pid",
             "--unshare-ipc",
@@ -132,26 +140,26 @@ impl Options {
             self.add(option, &[]);
         }
         self.add("--cap-drop", &[&"ALL"]);
-        if profile.privileges.is_empty() {
+        if !space.is_privileged {
             self.add("--unshare-user-try", &[]);
         } else {
             self.add("--cap-add", &[&"CAP_DAC_OVERRIDE"]);
         }
-        let online = host.has_network(mode);
-        if !online {
+        let online = policy.network == Network::Host;
+        if policy.network == Network::None {
             self.add("--unshare-net", &[]);
         }
         let listeners = Listeners::in_reach(view, online);
-        let policy = Policy {
-            read_only: mode == Mode::Reader,
-            internet: mode == Mode::Writer,
+        let calls = Calls {
+            read_only: policy.mode == Mode::Reader,
+            internet: policy.network != Network::None,
             // The host's network comes with its abstract sockets.
             unix: !online && !listeners.any,
             datagram_pairs: !listeners.datagram,
             shares_host: false,
             misses_truncation: false,
         };
-        let filter = self.pass_bytes(&bpf::bytes(&policy.program()))?;
+        let filter = self.pass_bytes(&bpf::bytes(&calls.program()))?;
         self.add("--seccomp", &[&filter]);
         Ok(())
     }
@@ -259,7 +267,7 @@ impl Options {
             Access::Write => ("--bind-fd", OFlags::PATH),
             _ => ("--ro-bind-fd", OFlags::PATH),
         };
-        match view::open(path, flags) {
+        match super::open(path, flags) {
             Ok(file) => {
                 let file = self.pass(file);
                 self.add(option, &[&file, &path]);
@@ -271,17 +279,21 @@ impl Options {
     }
 
     /// bubblewrap itself runs outside, so the command's variables reach it only as options.
-    fn wrap(mut self, program: &Path, inner: Command) -> io::Result<Command> {
-        for (name, value) in &inner.environment {
-            self.add("--setenv", &[name, value]);
+    fn wrap(mut self, program: &Path, mut command: Command) -> io::Result<Command> {
+        for (name, value) in std::mem::take(&mut command.environment) {
+            self.add("--setenv", &[&name, &value]);
         }
-        self.add("--chdir", &[&inner.folder]);
+        self.add(
+            "--chdir",
+            &[&std::mem::replace(&mut command.folder, "/".into())],
+        );
         let words = std::mem::take(&mut self.words);
         let descriptor = self.pass_bytes(&words)?;
         let mut argv = Vec::from(["bwrap", "--args", &descriptor, "--"].map(OsString::from));
-        argv.extend(inner.argv);
-        let mut command = Command::new(program.to_owned(), argv);
-        command.inherit = self.files;
+        argv.append(&mut command.argv);
+        command.argv = argv;
+        command.program = program.to_owned();
+        command.inherit.extend(self.files);
         Ok(command)
     }
 }

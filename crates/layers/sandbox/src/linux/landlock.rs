@@ -1,20 +1,27 @@
 //! The Landlock backend. It needs no other program and no namespaces, but it cannot hide anything.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
 
 use landlock::ABI;
-use tollgate_kernel::Error;
+use tollgate_kernel::{Error, Reason};
+use tollgate_process::{Child, Command};
 use tollgate_sync::lock;
 
-use super::open_redirect;
-use super::profile::{Profile, adapt_environment};
+use super::bpf::Program;
+use super::notifier::{self, Handler};
+use super::open_redirect::OpenRedirect;
 use super::restrictions::{Restrictions, landlock_version};
-use super::ruleset::{Prepared, Ruleset};
-use super::seccomp::Policy;
-use super::view::{Access, View};
+use super::ruleset::Ruleset;
+use super::seccomp::{self, Calls};
+use crate::backend::Backend;
+use crate::hint::Hint;
 use crate::host::{Host, Mode};
-use crate::job::{Completed, Job};
-use crate::scratch::Scratch;
+use crate::policy::profile::Profile;
+use crate::policy::view::{Access, View};
+use crate::policy::{Network, Policy};
+use crate::space::{Scratch, Space};
+use crate::{rules, spawn};
 
 /// What no version of Landlock does.
 const GAPS: [&str; 3] = [
@@ -42,9 +49,34 @@ pub(super) struct Landlock {
     version: i32,
 }
 
+/// What one command at a time runs in. It is kept for the next, which spares making it again.
+struct Prepared {
+    /// What it was made for.
+    view: View,
+    calls: Calls,
+    profile: Arc<Profile>,
+    ruleset: Ruleset,
+    filter: Program,
+    /// A reader's own temporary folder.
+    scratch: Option<Scratch>,
+    /// Holds the copy of git's config.
+    git: Scratch,
+}
+
+/// What a session's last reader and last writer ran in.
+#[derive(Default)]
+struct Spare(Mutex<Vec<Prepared>>);
+
+/// Hands what a command ran in back to its session.
+struct Loan {
+    prepared: Option<Prepared>,
+    spare: Arc<Spare>,
+}
+
 impl Landlock {
     /// Asks the kernel, and starts nothing.
     pub(super) fn find() -> Result<Self, Error> {
+        seccomp::check_architecture()?;
         landlock_version()
             .map(|version| Self { version })
             .map_err(|error| match error.raw_os_error() {
@@ -62,7 +94,59 @@ impl Landlock {
         ABI::from(self.version).min(ABI::V9)
     }
 
-    pub(super) fn describe(&self) -> Vec<String> {
+    fn calls(&self, policy: &Policy) -> Calls {
+        Calls {
+            read_only: policy.mode == Mode::Reader,
+            internet: policy.network == Network::Host,
+            unix: self.abi() >= ABI::V9,
+            datagram_pairs: self.abi() >= ABI::V9,
+            shares_host: true,
+            misses_truncation: self.abi() < ABI::V3,
+        }
+    }
+
+    fn prepare(
+        &self,
+        host: &Host,
+        policy: &Policy,
+        space: &Space,
+        wanted: View,
+    ) -> Result<Prepared, Error> {
+        let mut view = wanted.clone();
+        if !host.rules.forbids(Path::new("/proc")) {
+            // Landlock itself keeps the memory, environment and descriptors of outside processes
+            // closed.
+            view.set(Path::new("/proc"), Access::Read);
+        }
+        let git = space.scratch()?;
+        for (name, text) in policy.profile.git.files_in(git.path()) {
+            std::fs::write(git.path().join(&name), text).map_err(Error::new)?;
+            view.set(&git.path().join(name), Access::Read);
+        }
+        let scratch = match policy.mode {
+            Mode::Reader => Some(space.scratch()?),
+            _ => None,
+        };
+        let private = temporary(scratch.as_ref(), space)?;
+        let calls = self.calls(policy);
+        Ok(Prepared {
+            view: wanted,
+            calls,
+            profile: Arc::clone(&policy.profile),
+            ruleset: Ruleset::new(self.abi(), &view, &[&private])?,
+            filter: calls.program(),
+            scratch,
+            git,
+        })
+    }
+}
+
+impl Backend for Landlock {
+    fn name(&self) -> &'static str {
+        "landlock"
+    }
+
+    fn describe(&self) -> Vec<String> {
         let title = format!(
             "landlock (ABI {}) with seccomp, the weaker backend:",
             self.version
@@ -77,92 +161,97 @@ impl Landlock {
         lines
     }
 
-    pub(super) fn run(
+    fn spawn(
         &self,
         host: &Host,
-        job: &Job<'_>,
-        profile: &Profile,
-    ) -> Result<Completed, Error> {
-        let closed = host
-            .rules
-            .forbidden()
-            .filter(|path| job.mode == Mode::Reader || !can_be_created(host, path));
-        let mut view = profile.view(closed.chain(host.rules.controls()));
-        let substitutes = view.conceal_secrets(job);
-        for file in substitutes.iter().filter(|file| file.is_secret) {
-            view.hide(&file.path);
-        }
-        let last = lock(&profile.reusable).take();
-        let prepared = match last {
-            Some(last) if last.view == view && last.ruleset.is_current() => last,
-            _ => self.prepare(host, job.mode, profile, view)?,
+        policy: &Policy,
+        space: &Space,
+        mut command: Command,
+    ) -> Result<Child, Error> {
+        let view = view(host, policy, space)?;
+        let calls = self.calls(policy);
+        let spare = space.state::<Spare>();
+        let last = lock(&spare.0)
+            .extract_if(.., |last| last.calls.read_only == calls.read_only)
+            .last();
+        let fits = |last: &Prepared| {
+            let is_same = last.view == view && last.calls == calls;
+            is_same && Arc::ptr_eq(&last.profile, &policy.profile) && last.ruleset.is_current()
         };
+        let prepared = match last.filter(fits) {
+            Some(last) => last,
+            None => self.prepare(host, policy, space, view)?,
+        };
+        let temporary = temporary(prepared.scratch.as_ref(), space)?;
+        command.environment = policy.environment_in(&temporary, prepared.git.path());
 
-        let mut command = job.command(host, prepared.scratch.path())?;
-        adapt_environment(&mut command.environment, prepared.git.path());
+        let mut handlers: Vec<Box<dyn Handler>> = Vec::new();
+        if !policy.substitutes.is_empty() {
+            handlers.push(Box::new(OpenRedirect::new(&policy.substitutes)));
+        }
+        notifier::attach(handlers, &mut command).map_err(Error::new)?;
+
         let restrictions = Restrictions {
             ruleset: prepared.ruleset.file.try_clone().map_err(Error::new)?,
             filter: prepared.filter.clone(),
-            privileges: profile.privileges,
+            is_privileged: space.is_privileged,
         };
         restrictions.impose_on(&mut command);
-        let completed =
-            open_redirect::while_running(&substitutes, || job.run(command, &host.settings))?;
-
-        if prepared.scratch.empty().is_ok() {
-            *lock(&profile.reusable) = Some(prepared);
-        }
-        Ok(completed)
+        let prepared = Some(prepared);
+        command.keep(Loan { prepared, spare });
+        spawn::run(command)
     }
 
-    fn prepare(
-        &self,
-        host: &Host,
-        mode: Mode,
-        profile: &Profile,
-        wanted: View,
-    ) -> Result<Prepared, Error> {
-        let mut view = wanted.clone();
-        if !host.rules.forbids(Path::new("/proc")) {
-            // Landlock itself keeps the memory, environment and descriptors of outside processes
-            // closed.
-            view.set(Path::new("/proc"), Access::Read);
+    fn question(&self, host: &Host) -> Option<Reason> {
+        let mut exposed = host.exposed_paths();
+        let missing = exposed.find(|path| can_be_created(host, path))?;
+        Some(rules::creatable_path(missing))
+    }
+
+    fn hint(&self, host: &Host, mode: Mode, stderr: &str) -> Option<Hint<'static>> {
+        if froze_folder(host, mode, stderr) {
+            return Some(Hint::FrozenFolder);
         }
-        let scratch = Scratch::new()?;
-        let git = Scratch::new()?;
-        for (name, text) in profile.git.files_in(git.path()) {
-            std::fs::write(git.path().join(&name), text).map_err(Error::new)?;
-            view.set(&git.path().join(name), Access::Read);
-        }
-        let policy = Policy {
-            read_only: mode == Mode::Reader,
-            internet: host.has_network(mode),
-            unix: self.abi() >= ABI::V9,
-            datagram_pairs: self.abi() >= ABI::V9,
-            shares_host: true,
-            misses_truncation: self.abi() < ABI::V3,
-        };
-        let ruleset = Ruleset::new(self.abi(), &view, scratch.path())?;
-        Ok(Prepared {
-            view: wanted,
-            ruleset,
-            filter: policy.program(),
-            scratch,
-            git,
-        })
+        Hint::from_stderr(host, mode, stderr)
+    }
+}
+
+impl Drop for Loan {
+    fn drop(&mut self) {
+        let is_clean = |it: &Prepared| it.scratch.as_ref().is_none_or(|it| it.empty().is_ok());
+        lock(&self.spare.0).extend(self.prepared.take().filter(is_clean));
+    }
+}
+
+fn view(host: &Host, policy: &Policy, space: &Space) -> Result<View, Error> {
+    let hidden = policy.hidden.iter().map(PathBuf::as_path);
+    let closed = hidden.filter(|path| policy.mode == Mode::Reader || !can_be_created(host, path));
+    let mut view = policy.view_without(closed.chain(host.rules.controls()));
+    for file in policy.substitutes.iter().filter(|file| file.is_secret) {
+        view.hide(&file.path);
+    }
+    view.set(&space.tmp()?, Access::Read);
+    Ok(view)
+}
+
+/// Where `TMPDIR` leads.
+fn temporary(own: Option<&Scratch>, space: &Space) -> Result<PathBuf, Error> {
+    match own {
+        Some(scratch) => Ok(scratch.path().to_owned()),
+        None => space.tmp(),
     }
 }
 
 /// Whether a writer could make this forbidden path. A missing one holds nothing to keep closed, and
 /// closing it would close the folders above it to new files, so layer 5 asks instead. Tollgate's
 /// own paths are always closed.
-pub(super) fn can_be_created(host: &Host, path: &Path) -> bool {
+fn can_be_created(host: &Host, path: &Path) -> bool {
     let is_own = host.rules.controls().any(|control| control == path);
     host.writable.holds(path) && !is_own && path.symlink_metadata().is_err()
 }
 
 /// Whether a writer seems to have failed because the folders above a closed path cannot change.
-pub(super) fn froze_folder(host: &Host, mode: Mode, stderr: &str) -> bool {
+fn froze_folder(host: &Host, mode: Mode, stderr: &str) -> bool {
     let is_closed = |path: &Path| host.writable.holds(path) && !can_be_created(host, path);
     mode == Mode::Writer
         && stderr.contains("Permission denied")

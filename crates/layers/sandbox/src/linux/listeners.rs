@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::view::{Access, View};
+use crate::policy::view::{Access, View};
 
 /// How the kernel's table writes the type of a datagram socket.
 const DATAGRAM: &str = "0002";

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use rustix::fs::OFlags;
 use tollgate_kernel::Error;
 
-use super::view::{self, Access, View};
+use crate::policy::view::{Access, View};
 
 /// An empty folder of this odd mode is a placeholder, which the last command to use it removes.
 const PLACEHOLDER: u32 = 0o1700;
@@ -81,7 +81,7 @@ impl Pins {
                 _ => {}
             }
             // Another command may be removing it just now.
-            match view::open(path, OFlags::DIRECTORY).map(File::from) {
+            match super::open(path, OFlags::DIRECTORY).map(File::from) {
                 Ok(folder) => {
                     folder.lock_shared()?;
                     if folder.metadata()?.nlink() > 0 {

@@ -10,13 +10,12 @@ use std::os::fd::{AsRawFd, OwnedFd};
 use rustix::thread::{CapabilitySet, capabilities, set_capabilities, set_no_new_privs};
 use tollgate_process::Command;
 
-use super::bpf::Program;
+use super::bpf::{Instruction, Program};
 
 pub(super) struct Restrictions {
     pub(super) ruleset: OwnedFd,
     pub(super) filter: Program,
-    /// The only privileges that root keeps.
-    pub(super) privileges: CapabilitySet,
+    pub(super) is_privileged: bool,
 }
 
 impl Restrictions {
@@ -28,42 +27,50 @@ impl Restrictions {
 
     /// Binds the calling process, for good.
     fn apply(&self) -> io::Result<()> {
-        // This also keeps root from getting its privileges back by running a program.
-        set_no_new_privs(true)?;
-        let mut held = capabilities(None)?;
-        held.permitted &= self.privileges;
-        held.effective = held.permitted;
-        held.inheritable = CapabilitySet::empty();
-        set_capabilities(None, held)?;
-        let len = self
-            .filter
+        drop_privileges(self.is_privileged)?;
+        enter_landlock(&self.ruleset)?;
+        install_filter(&self.filter, 0).map(drop)
+    }
+}
+
+/// Root keeps only the privilege to work in another user's folder, and only if `is_privileged`.
+pub(super) fn drop_privileges(is_privileged: bool) -> io::Result<()> {
+    // This also keeps root from getting its privileges back by running a program.
+    set_no_new_privs(true)?;
+    let mut held = capabilities(None)?;
+    held.permitted &= if is_privileged {
+        CapabilitySet::DAC_OVERRIDE
+    } else {
+        CapabilitySet::empty()
+    };
+    held.effective = held.permitted;
+    held.inheritable = CapabilitySet::empty();
+    Ok(set_capabilities(None, held)?)
+}
+
+pub(super) fn enter_landlock(ruleset: &OwnedFd) -> io::Result<()> {
+    // SAFETY: the call reads no memory.
+    match unsafe { libc::syscall(libc::SYS_landlock_restrict_self, ruleset.as_raw_fd(), 0) } {
+        0 => Ok(()),
+        _ => Err(io::Error::last_os_error()),
+    }
+}
+
+/// Returns what the call does, which with some `flags` is a new descriptor.
+pub(super) fn install_filter(filter: &[Instruction], flags: libc::c_ulong) -> io::Result<i32> {
+    let program = libc::sock_fprog {
+        len: filter
             .len()
             .try_into()
-            .map_err(|_| io::ErrorKind::InvalidInput)?;
-        let program = libc::sock_fprog {
-            len,
-            filter: self.filter.as_ptr().cast_mut().cast(),
-        };
-        // SAFETY: the ruleset is open, and the kernel only reads the program, whose layout is
-        // `sock_filter`'s.
-        let done = unsafe {
-            libc::syscall(
-                libc::SYS_landlock_restrict_self,
-                self.ruleset.as_raw_fd(),
-                0,
-            ) == 0
-                && libc::syscall(
-                    libc::SYS_seccomp,
-                    libc::SECCOMP_SET_MODE_FILTER,
-                    0,
-                    &raw const program,
-                ) == 0
-        };
-        if done {
-            Ok(())
-        } else {
-            Err(io::Error::last_os_error())
-        }
+            .or(Err(io::ErrorKind::InvalidInput))?,
+        filter: filter.as_ptr().cast_mut().cast(),
+    };
+    let mode = libc::SECCOMP_SET_MODE_FILTER;
+    // SAFETY: the kernel only reads the program, whose layout is `sock_filter`'s.
+    let result = unsafe { libc::syscall(libc::SYS_seccomp, mode, flags, &raw const program) };
+    match i32::try_from(result) {
+        Ok(result @ 0..) => Ok(result),
+        _ => Err(io::Error::last_os_error()),
     }
 }
 

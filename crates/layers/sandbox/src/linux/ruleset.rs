@@ -10,9 +10,7 @@ use landlock::{
 use rustix::fs::{FileType, OFlags, Stat};
 use tollgate_kernel::Error;
 
-use super::bpf::Program;
-use super::view::{self, Access, View};
-use crate::scratch::Scratch;
+use crate::policy::view::{Access, View};
 
 const DEVICES: [&str; 6] = [
     "/dev/null",
@@ -26,18 +24,6 @@ const DEVICES: [&str; 6] = [
 /// Paths, and the file that each led to. A rule stays with its file, not with the name.
 type Bindings = Vec<(PathBuf, Option<Stat>)>;
 
-/// What one command at a time runs in. It is emptied and kept for the next, which spares making it
-/// again.
-pub(super) struct Prepared {
-    /// What it was made for.
-    pub(super) view: View,
-    pub(super) ruleset: Ruleset,
-    pub(super) filter: Program,
-    pub(super) scratch: Scratch,
-    /// Holds the copy of git's config.
-    pub(super) git: Scratch,
-}
-
 pub(super) struct Ruleset {
     pub(super) file: OwnedFd,
     /// None if it also rests on what some folder held, and so serves only once.
@@ -45,10 +31,10 @@ pub(super) struct Ruleset {
 }
 
 impl Ruleset {
-    pub(super) fn new(abi: ABI, view: &View, scratch: &Path) -> Result<Self, Error> {
+    pub(super) fn new(abi: ABI, view: &View, private: &[&Path]) -> Result<Self, Error> {
         let Builder {
             ruleset, bindings, ..
-        } = Builder::build(abi, view, scratch).map_err(Error::new)?;
+        } = Builder::build(abi, view, private).map_err(Error::new)?;
         let file = Option::from(ruleset)
             .ok_or_else(|| Error::new("the kernel made no Landlock ruleset"))?;
         Ok(Self { file, bindings })
@@ -73,7 +59,7 @@ struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
-    fn build(abi: ABI, view: &'a View, scratch: &Path) -> Result<Self, RulesetError> {
+    fn build(abi: ABI, view: &'a View, private: &[&Path]) -> Result<Self, RulesetError> {
         let all = AccessFs::from_all(abi);
         let mut strict = landlock::Ruleset::default()
             .set_compatibility(CompatLevel::HardRequirement)
@@ -97,7 +83,9 @@ impl<'a> Builder<'a> {
         // The devices are never replaced; the rest may be.
         builder.bindings = Some(Vec::new());
         let own = all & !(AccessFs::MakeChar | AccessFs::MakeBlock);
-        builder.allow(scratch, own)?;
+        for folder in private {
+            builder.allow(folder, own)?;
+        }
         for (path, access) in view.entries() {
             match access {
                 Access::Hidden => {}
@@ -142,7 +130,7 @@ impl<'a> Builder<'a> {
 
     /// What is missing, or is a link, gets no rule and so stays closed.
     fn allow(&mut self, path: &Path, rights: BitFlags<AccessFs>) -> Result<(), RulesetError> {
-        let file = view::open(path, OFlags::PATH).ok();
+        let file = super::open(path, OFlags::PATH).ok();
         let found = file.as_ref().and_then(|file| rustix::fs::fstat(file).ok());
         if let Some(bindings) = &mut self.bindings {
             bindings.push((path.to_owned(), found));

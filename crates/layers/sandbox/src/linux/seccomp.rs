@@ -1,11 +1,12 @@
 //! The system calls that a command may not make, because its backend would not contain them.
 
 use libc::*;
+use tollgate_kernel::Error;
 
 use super::bpf::{ALLOW, Answer, Filter, Program, Test, fail, is};
 
 /// The kernel's name for the only calling convention that is let through, where we know the calls.
-pub(super) const ARCHITECTURE: Option<u32> = match () {
+const ARCHITECTURE: Option<u32> = match () {
     () if cfg!(any(target_endian = "big", target_pointer_width = "32")) => None,
     () if cfg!(target_arch = "x86_64") => Some(0xc000_003e),
     () if cfg!(target_arch = "aarch64") => Some(0xc000_00b7),
@@ -26,7 +27,8 @@ const REMOVEXATTRAT: c_long = 466;
 const FILE_SETATTR: c_long = 469;
 
 /// What differs between commands and backends.
-pub(super) struct Policy {
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Calls {
     pub(super) read_only: bool,
     /// Internet sockets: the network is on, or it is a private one.
     pub(super) internet: bool,
@@ -41,7 +43,7 @@ pub(super) struct Policy {
     pub(super) misses_truncation: bool,
 }
 
-impl Policy {
+impl Calls {
     pub(super) fn program(&self) -> Program {
         let mut filter = Filter::default();
         guard_kernel(&mut filter);
@@ -106,6 +108,11 @@ impl Policy {
             filter.depending(SYS_ioctl, &TYPING, ALLOW);
         }
     }
+}
+
+pub(super) fn check_architecture() -> Result<(), Error> {
+    let unknown = || Error::new("the seccomp filter knows only x86-64 and 64-bit Arm");
+    ARCHITECTURE.map(drop).ok_or_else(unknown)
 }
 
 pub(super) fn assemble(filter: Filter) -> Program {

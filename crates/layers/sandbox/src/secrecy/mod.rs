@@ -5,6 +5,7 @@ mod index;
 mod plain_diff;
 mod work_trees;
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -18,10 +19,7 @@ use crate::host::{Host, Mode};
 use crate::rules;
 
 /// What a reader finds in place of a file.
-#[cfg_attr(
-    not(target_os = "linux"),
-    expect(dead_code, reason = "only a backend shows them")
-)]
+#[derive(Clone, PartialEq, Eq)]
 pub(crate) struct Substitute {
     pub(crate) path: PathBuf,
     pub(crate) content: Arc<[u8]>,
@@ -57,11 +55,7 @@ impl<'a> Secrecy<'a> {
     }
 
     /// A writer gets none, so that a substitute is never staged, or copied over the real file.
-    #[cfg_attr(
-        not(target_os = "linux"),
-        expect(dead_code, reason = "only a backend shows them")
-    )]
-    pub(crate) fn substitutes(&self, process: &Process) -> Vec<Substitute> {
+    pub(crate) fn substitutes(&self, argv: &[OsString]) -> Vec<Substitute> {
         if self.mode != Mode::Reader {
             return Vec::new();
         }
@@ -79,7 +73,10 @@ impl<'a> Secrecy<'a> {
                 is_secret: true,
             });
         }
-        if process.argv.iter().any(|word| word.contains("git")) {
+        if argv
+            .iter()
+            .any(|word| word.to_string_lossy().contains("git"))
+        {
             let forbidden = crate::git::forbidden_files(self.host);
             let unreadable = self
                 .scan
@@ -109,10 +106,6 @@ impl<'a> Secrecy<'a> {
     }
 
     /// The folders that a reader must not enter, since they could not be searched for secret files.
-    #[cfg_attr(
-        not(target_os = "linux"),
-        expect(dead_code, reason = "only a backend hides them")
-    )]
     pub(crate) fn unsearched(&self) -> &[PathBuf] {
         if self.mode == Mode::Reader {
             &self.scan.unlisted

@@ -25,6 +25,7 @@ pub(super) struct Exec<'a> {
     environment: CStringArray,
     folder: CString,
     stdio: [RawFd; 3],
+    has_terminal: bool,
 }
 
 impl<'a> Exec<'a> {
@@ -43,11 +44,8 @@ impl<'a> Exec<'a> {
             argv: CStringArray::new(argv),
             environment: CStringArray::new(environment),
             folder: c_string(command.folder.as_os_str())?,
-            stdio: [
-                descriptors.stdin.as_raw_fd(),
-                descriptors.stdout.as_raw_fd(),
-                descriptors.stderr.as_raw_fd(),
-            ],
+            stdio: descriptors.stdio.each_ref().map(AsRawFd::as_raw_fd),
+            has_terminal: descriptors.has_terminal,
         })
     }
 
@@ -61,7 +59,7 @@ impl<'a> Exec<'a> {
         }
         process::chdir(self.folder.as_c_str())?;
         self.arrange_descriptors()?;
-        if let Some(hook) = &self.command.before_exec {
+        for hook in &self.command.before_exec {
             hook()?;
         }
         sys::reset_signals();
@@ -82,6 +80,9 @@ impl<'a> Exec<'a> {
         rustix::stdio::dup2_stdin(stdin)?;
         rustix::stdio::dup2_stdout(stdout)?;
         rustix::stdio::dup2_stderr(stderr)?;
+        if self.has_terminal {
+            process::ioctl_tiocsctty(stdin)?;
+        }
         sys::close_on_exec_from(3);
         for file in &self.command.inherit {
             rustix::io::fcntl_setfd(file, FdFlags::empty())?;

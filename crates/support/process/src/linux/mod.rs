@@ -10,6 +10,7 @@
 )]
 
 mod exec;
+mod helper;
 mod sys;
 mod tree;
 
@@ -23,6 +24,7 @@ use rustix::io::Errno;
 use rustix::process::{self, Pid, Signal, WaitOptions};
 
 use self::exec::Exec;
+pub use self::helper::in_helper;
 use self::tree::Tree;
 use crate::command::{Command, Grace};
 use crate::shared::{Descriptors, State, supervisor_killed};
@@ -50,6 +52,7 @@ pub(crate) fn supervise(
     // SAFETY: `wait_for` returns only once the supervisor is gone. Until then this thread makes no
     // call that sets `errno`.
     let supervisor = unsafe { sys::clone_vm(supervisor_main, &launch, &mut stack, 0) }?;
+    state.note_supervisor(supervisor.as_raw_pid().cast_unsigned());
     // The supervisor has its own copies. Ours would keep the pipes from closing.
     drop(descriptors);
     let status = wait_for(supervisor)?;

@@ -65,6 +65,18 @@ pub(super) fn block_all_signals() {
     set_signal_mask(libc::sigfillset);
 }
 
+/// Calls `work` with every signal blocked in this thread.
+pub(super) fn without_signals<T>(work: impl FnOnce() -> T) -> T {
+    let mut before = MaybeUninit::uninit();
+    // SAFETY: this call only fills in `before`.
+    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, std::ptr::null(), before.as_mut_ptr()) };
+    block_all_signals();
+    let result = work();
+    // SAFETY: it has been filled in.
+    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), std::ptr::null_mut()) };
+    result
+}
+
 /// Gives each signal its default action, and then unblocks them all. Rust ignores SIGPIPE, and no
 /// handler of the runtime may run in a new process.
 pub(super) fn reset_signals() {

@@ -48,11 +48,18 @@ impl<'a> Tree<'a> {
                 PollFd::new(&signals, PollFlags::IN),
             ];
             retry_on_intr(|| poll(&mut polled, None))?;
-            let [lifeline, _] = polled;
-            if !lifeline.revents().is_empty() {
+            let [from_runtime, _] = polled;
+            if from_runtime.revents().is_empty() {
+                self.reap_ended(&signals)?;
+                continue;
+            }
+            let mut number = [0];
+            if rustix::io::read(lifeline, &mut number)? == 0 {
                 break;
             }
-            self.reap_ended(&signals)?;
+            if let Some(signal) = Signal::from_named_raw(u8::from_ne_bytes(number).into()) {
+                _ = process::kill_process_group(self.program, signal);
+            }
         }
         if let Some(grace) = self.grace {
             self.wait_until_empty(&signals, grace.before_term)?;

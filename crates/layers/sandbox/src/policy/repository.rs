@@ -5,14 +5,14 @@ use std::path::Path;
 use tollgate_git::{ExternalRepository, linked_gitfiles};
 
 use super::git_config::GitConfig;
-use super::hint::{Hint, REFUSALS};
 use super::view::{Access, View};
+use crate::hint::{Hint, REFUSALS};
 use crate::host::{Host, Mode};
 use crate::job::Completed;
 
 /// Stops git in a work tree that is hidden. It would take the files that it cannot see for deleted,
 /// and commit that.
-pub(super) fn close_hidden_work_tree(host: &Host, view: &mut View, git: &mut GitConfig) {
+pub(crate) fn close_hidden_work_tree(host: &Host, view: &mut View, git: &mut GitConfig) {
     match &host.repository {
         Some(ExternalRepository::Enclosing { top, common })
             if view.access(top) == Access::Hidden =>
@@ -37,7 +37,7 @@ pub(super) fn close_hidden_work_tree(host: &Host, view: &mut View, git: &mut Git
 
 /// Lets the `.git` of each hidden work tree exist, though closed. `git worktree prune` would drop
 /// one that is missing.
-pub(super) fn keep_linked_work_trees(host: &Host, view: &mut View) {
+pub(crate) fn keep_linked_work_trees(host: &Host, view: &mut View) {
     for gitfile in linked_gitfiles(host.rules.root()) {
         if view.access(&gitfile) == Access::Hidden && !host.rules.forbids(&gitfile) {
             view.set(&gitfile, Access::Hidden);
@@ -46,7 +46,7 @@ pub(super) fn keep_linked_work_trees(host: &Host, view: &mut View) {
 }
 
 /// Why git could not do something, or may have given a wrong answer.
-pub(super) fn hint<'a>(
+pub(crate) fn hint<'a>(
     host: &'a Host,
     mode: Mode,
     view: &View,

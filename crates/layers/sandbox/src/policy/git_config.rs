@@ -32,7 +32,7 @@ const UNUSABLE: &[&str] = &[
 ];
 
 #[derive(Default)]
-pub(super) struct GitConfig {
+pub(crate) struct GitConfig {
     /// Names and texts, to be put side by side in one folder.
     files: Vec<(String, String)>,
     /// The user's own list of ignored files.
@@ -41,13 +41,13 @@ pub(super) struct GitConfig {
     /// over them.
     excludes: Option<String>,
     /// The lists of ignored files and of attributes, which git reads where they are.
-    pub(super) lists: Vec<PathBuf>,
+    pub(crate) lists: Vec<PathBuf>,
     /// What was read, or looked for.
-    pub(super) sources: Vec<PathBuf>,
+    pub(crate) sources: Vec<PathBuf>,
 }
 
 impl GitConfig {
-    pub(super) fn read(host: &Host) -> Self {
+    pub(crate) fn read(host: &Host) -> Self {
         let home = host.rules.home();
         let folder = variable("XDG_CONFIG_HOME")
             .or_else(|| Some(home?.join(".config")))
@@ -80,7 +80,7 @@ impl GitConfig {
     }
 
     /// The names and texts of the files to put in `folder`.
-    pub(super) fn files_in(&self, folder: &Path) -> BTreeMap<String, String> {
+    pub(crate) fn files_in(&self, folder: &Path) -> BTreeMap<String, String> {
         let mut files: BTreeMap<String, String> = self.files.iter().cloned().collect();
         if let Some(excludes) = &self.excludes {
             let path = quote(&folder.join(EXCLUDES).to_string_lossy());
@@ -110,7 +110,7 @@ impl GitConfig {
     }
 
     /// Adds settings that count only where `folder` is the git folder.
-    pub(super) fn add_for_git_folder(&mut self, folder: &Path, settings: &str) {
+    pub(crate) fn add_for_git_folder(&mut self, folder: &Path, settings: &str) {
         let pattern = format!("gitdir:{}", escape_pattern(&folder.to_string_lossy()));
         let name = format!("{NAME}-{}", self.files.len());
         let include = format!("[includeIf {}]\npath = {name}\n", quote(&pattern));
@@ -122,7 +122,7 @@ impl GitConfig {
     }
 
     /// Points git at the copy in `folder`.
-    pub(super) fn point_git_at(environment: &mut Environment, folder: &Path) {
+    pub(crate) fn point_git_at(environment: &mut Environment, folder: &Path) {
         environment.insert("GIT_CONFIG_GLOBAL".into(), folder.join(NAME).into());
         environment.insert("GIT_CONFIG_NOSYSTEM".into(), "1".into());
     }
@@ -199,11 +199,13 @@ fn list(host: &Host, file: &Path) -> Option<String> {
     let mut limits = crate::Settings::default();
     limits.keep_output_bytes = 1 << 20;
     limits.max_output_bytes = 1 << 20;
-    let mut command = job.command(host, Path::new("/")).ok()?;
+    let mut command = crate::spawn::command(host, Mode::Outside, job.argv()).ok()?;
+    command.environment = crate::environment::build(host, Mode::Outside);
     command
         .environment
         .insert("GIT_CONFIG_GLOBAL".into(), "/dev/null".into());
-    let completed = job.run(command, &limits).ok()?;
+    let child = tollgate_process::spawn(command).ok()?;
+    let completed = job.run(child, &limits).ok()?;
     completed.failure().is_none().then_some(completed.stdout)
 }
 

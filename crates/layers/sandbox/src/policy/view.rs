@@ -1,17 +1,11 @@
-//! The part of the file system that a command gets. Both backends enforce the same view.
+//! The part of the file system that a command gets. Every backend enforces the same view.
 
 use std::collections::BTreeMap;
 use std::ops::Bound;
-use std::os::fd::OwnedFd;
 use std::path::{Component, Path, PathBuf};
 
-use rustix::fs::{CWD, Mode, OFlags, ResolveFlags};
-
-use crate::job::Job;
-use crate::secrecy::Substitute;
-
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Access {
+pub(crate) enum Access {
     Hidden,
     Read,
     Write,
@@ -19,14 +13,14 @@ pub(super) enum Access {
 
 /// Resolved paths with the access to all beneath each. The deepest entry decides.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub(super) struct View {
+pub(crate) struct View {
     entries: BTreeMap<PathBuf, Access>,
     /// The links by which the entries are known, with their targets.
-    pub(super) links: BTreeMap<PathBuf, PathBuf>,
+    pub(crate) links: BTreeMap<PathBuf, PathBuf>,
 }
 
 impl View {
-    pub(super) fn access(&self, path: &Path) -> Access {
+    pub(crate) fn access(&self, path: &Path) -> Access {
         path.ancestors()
             .find_map(|above| self.entries.get(above))
             .copied()
@@ -34,14 +28,14 @@ impl View {
     }
 
     /// Each folder comes before what lies in it.
-    pub(super) fn entries(&self) -> impl Iterator<Item = (&Path, Access)> {
+    pub(crate) fn entries(&self) -> impl Iterator<Item = (&Path, Access)> {
         self.entries
             .iter()
             .map(|(path, access)| (path.as_path(), *access))
     }
 
     /// Whether anything strictly beneath `folder` is hidden.
-    pub(super) fn hides_beneath(&self, folder: &Path) -> bool {
+    pub(crate) fn hides_beneath(&self, folder: &Path) -> bool {
         let later = self
             .entries
             .range::<Path, _>((Bound::Excluded(folder), Bound::Unbounded));
@@ -51,7 +45,7 @@ impl View {
     }
 
     /// Gives at least `access` to `resolved`, which a command knows as `named`.
-    pub(super) fn show(&mut self, named: &Path, resolved: &Path, access: Access) {
+    pub(crate) fn show(&mut self, named: &Path, resolved: &Path, access: Access) {
         if named != resolved {
             self.add_links(named, 0);
         }
@@ -63,7 +57,7 @@ impl View {
     }
 
     /// Takes away `resolved` and all beneath it.
-    pub(super) fn hide(&mut self, resolved: &Path) {
+    pub(crate) fn hide(&mut self, resolved: &Path) {
         self.entries.retain(|path, _| !path.starts_with(resolved));
         if self.access(resolved) != Access::Hidden {
             self.entries.insert(resolved.to_owned(), Access::Hidden);
@@ -71,26 +65,12 @@ impl View {
     }
 
     /// Sets the access to one path, whatever lies above and beneath it.
-    pub(super) fn set(&mut self, resolved: &Path, access: Access) {
+    pub(crate) fn set(&mut self, resolved: &Path, access: Access) {
         self.entries.insert(resolved.to_owned(), access);
     }
 
-    /// Hides the folders that could not be searched for secrets, and returns the substitutes for
-    /// the files that are still in view.
-    pub(super) fn conceal_secrets(&mut self, job: &Job<'_>) -> Vec<Substitute> {
-        let Some(secrecy) = &job.secrecy else {
-            return Vec::new();
-        };
-        for folder in secrecy.unsearched() {
-            self.hide(folder);
-        }
-        let mut substitutes = secrecy.substitutes(job.process);
-        substitutes.retain(|file| self.access(&file.path) != Access::Hidden);
-        substitutes
-    }
-
     /// The access to the folder that `path` lies in.
-    pub(super) fn access_above(&self, path: &Path) -> Access {
+    pub(crate) fn access_above(&self, path: &Path) -> Access {
         path.parent()
             .map_or(Access::Hidden, |above| self.access(above))
     }
@@ -112,15 +92,4 @@ impl View {
         }
         reached
     }
-}
-
-/// Opens a resolved path. It fails if a link has been put on the way since.
-pub(super) fn open(resolved: &Path, flags: OFlags) -> rustix::io::Result<OwnedFd> {
-    rustix::fs::openat2(
-        CWD,
-        resolved,
-        flags | OFlags::CLOEXEC,
-        Mode::empty(),
-        ResolveFlags::NO_SYMLINKS,
-    )
 }

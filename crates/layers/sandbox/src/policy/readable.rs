@@ -42,7 +42,7 @@ const BESIDE_BIN: &[&str] = &["lib", "libexec", "include"];
 const CARGO: &[&str] = &["bin", "env", "registry", "git"];
 
 /// The system's programs and harmless settings.
-pub(super) fn system(host: &Host, mode: Mode) -> Vec<PathBuf> {
+pub(crate) fn system(host: &Host, mode: Mode) -> Vec<PathBuf> {
     let mut paths: Vec<PathBuf> = SYSTEM.iter().map(PathBuf::from).collect();
     paths.extend(under_etc(ETC));
     if mode == Mode::Writer {
@@ -56,7 +56,7 @@ pub(super) fn system(host: &Host, mode: Mode) -> Vec<PathBuf> {
 }
 
 /// The user's own compilers, interpreters and programs.
-pub(super) fn toolchains(host: &Host) -> Vec<PathBuf> {
+pub(crate) fn toolchains(host: &Host) -> Vec<PathBuf> {
     let home = host.rules.home();
     let mut paths: Vec<PathBuf> = TOOLCHAINS
         .iter()
@@ -98,7 +98,7 @@ pub(super) fn toolchains(host: &Host) -> Vec<PathBuf> {
 }
 
 /// Files beside the programs on `PATH` that hold a registry's password.
-pub(super) fn credentials(host: &Host) -> Vec<PathBuf> {
+pub(crate) fn credentials(host: &Host) -> Vec<PathBuf> {
     let prefixes = host
         .path(Mode::Reader)
         .iter()
@@ -153,7 +153,7 @@ fn is_harmless(file: &Path) -> bool {
     file.is_file() && std::fs::read_to_string(file).is_ok_and(|text| !text.lines().any(is_secret))
 }
 
-pub(super) fn variable(name: &str) -> Option<PathBuf> {
+pub(crate) fn variable(name: &str) -> Option<PathBuf> {
     std::env::var_os(name)
         .map(PathBuf::from)
         .filter(|path| path.is_absolute())

@@ -7,7 +7,7 @@ use std::path::Path;
 use crate::host::{Host, Mode};
 
 /// What programs say when they may not use a file.
-pub(super) const REFUSALS: [&str; 2] = ["Permission denied", "Read-only file system"];
+pub(crate) const REFUSALS: [&str; 2] = ["Permission denied", "Read-only file system"];
 /// What git and cp say of the device that stands in for a hidden file.
 const SPECIAL_FILE: [&str; 3] = [
     "only add regular files",
@@ -24,7 +24,7 @@ const SHARED_MEMORY: [&str; 2] = ["SemLock", "shm_open"];
 
 /// A likely cause. Its `Display` names the setting that would remove it.
 #[derive(Debug, thiserror::Error)]
-pub(super) enum Hint<'a> {
+pub(crate) enum Hint<'a> {
     #[error("the sandbox gives this command no network (sandbox.network)")]
     NoNetwork,
     #[error(
@@ -74,7 +74,7 @@ pub(super) enum Hint<'a> {
 
 impl Hint<'_> {
     /// The hints that hold for any program and either backend.
-    pub(super) fn from_stderr(host: &Host, mode: Mode, stderr: &str) -> Option<Self> {
+    pub(crate) fn from_stderr(host: &Host, mode: Mode, stderr: &str) -> Option<Self> {
         let mentions = |signs: &[&str]| signs.iter().any(|sign| stderr.contains(sign));
         let no_socket = stderr.contains("socket") && stderr.contains("Operation not permitted");
         if !host.has_network(mode) && (no_socket || mentions(&NO_NETWORK)) {

@@ -5,31 +5,29 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use rustix::process::geteuid;
-use rustix::thread::CapabilitySet;
 use tollgate_process::Environment;
 use tollgate_sync::lock;
 
 use super::git_config::GitConfig;
-use super::ruleset::Prepared;
 use super::view::{Access, View};
 use super::{readable, repository};
 use crate::host::{Host, Mode};
 
 /// Closed whatever the settings say, but for what is granted inside them by name.
-const CLOSED: [&str; 3] = ["/etc", "/dev", "/sys"];
+pub(super) const CLOSED: [&str; 3] = ["/etc", "/dev", "/sys"];
 
 /// A file's inode, and the seconds and nanoseconds of its last change.
 type Stamp = (u64, i64, i64);
 
 /// The latest profile for each mode.
 #[derive(Default)]
-pub(super) struct Profiles {
+pub(crate) struct Profiles {
     reader: Mutex<Option<Arc<Profile>>>,
     writer: Mutex<Option<Arc<Profile>>>,
 }
 
 impl Profiles {
-    pub(super) fn current(&self, host: &Host, mode: Mode) -> Arc<Profile> {
+    pub(crate) fn current(&self, host: &Host, mode: Mode) -> Arc<Profile> {
         let mut cached = match mode {
             Mode::Reader => lock(&self.reader),
             _ => lock(&self.writer),
@@ -45,21 +43,18 @@ impl Profiles {
     }
 }
 
-pub(super) struct Profile {
+#[derive(Default)]
+pub(crate) struct Profile {
     /// What is granted. Forbidden paths are still to be taken out of the workspace and
     /// `write_paths`.
-    pub(super) granted: View,
-    pub(super) git: GitConfig,
-    /// The only privileges that root keeps.
-    pub(super) privileges: CapabilitySet,
-    /// What Landlock made of it for the last command.
-    pub(super) reusable: Mutex<Option<Prepared>>,
+    pub(crate) granted: View,
+    pub(crate) git: GitConfig,
     /// Files and folders that it rests on, as they were.
     stamps: Vec<(PathBuf, Option<Stamp>)>,
 }
 
 impl Profile {
-    pub(super) fn new(host: &Host, mode: Mode, mut git: GitConfig) -> Self {
+    pub(crate) fn new(host: &Host, mode: Mode, mut git: GitConfig) -> Self {
         let stamps = stamp_sources(host, &git);
         let mut view = View::default();
         show_granted(host, mode, &mut view);
@@ -71,22 +66,8 @@ impl Profile {
         Self {
             granted: view,
             git,
-            privileges: privileges(host),
-            reusable: Mutex::default(),
             stamps,
         }
-    }
-
-    /// The view without the `forbidden` paths. Forbidding /etc or /sys leaves the harmless files in
-    /// them.
-    pub(super) fn view<'a>(&self, forbidden: impl Iterator<Item = &'a Path>) -> View {
-        let mut view = self.granted.clone();
-        for path in forbidden {
-            if !CLOSED.map(Path::new).contains(&path) {
-                view.hide(path);
-            }
-        }
-        view
     }
 
     fn is_current(&self) -> bool {
@@ -96,7 +77,7 @@ impl Profile {
 
 /// Points git at the folder with the copy of its config, and keeps programs from trying what no
 /// backend allows.
-pub(super) fn adapt_environment(environment: &mut Environment, git_folder: &Path) {
+pub(crate) fn adapt_environment(environment: &mut Environment, git_folder: &Path) {
     GitConfig::point_git_at(environment, git_folder);
     if geteuid().is_root() {
         environment
@@ -154,16 +135,6 @@ fn show_system(host: &Host, mode: Mode, git: &GitConfig, view: &mut View) {
             Access::Hidden
         };
         view.show(named, &resolved, access);
-    }
-}
-
-/// Without a privilege, root could not work in a folder that belongs to somebody else.
-fn privileges(host: &Host) -> CapabilitySet {
-    let workspace = host.rules.root();
-    if geteuid().is_root() && workspace.metadata().is_ok_and(|found| found.uid() != 0) {
-        CapabilitySet::DAC_OVERRIDE
-    } else {
-        CapabilitySet::empty()
     }
 }
 

@@ -1,0 +1,53 @@
+//! The ways to confine a command, and the choice among them.
+
+mod choice;
+mod unconfined;
+
+use tollgate_kernel::{Error, Reason};
+use tollgate_process::{Child, Command};
+
+pub(crate) use self::choice::{Backends, Candidate};
+pub(crate) use self::unconfined::Unconfined;
+use crate::hint::Hint;
+use crate::host::{Host, Mode};
+use crate::policy::Policy;
+use crate::space::Space;
+
+/// Enforces a [`Policy`].
+pub(crate) trait Backend: Send + Sync {
+    /// For a result's `sandbox` field.
+    fn name(&self) -> &'static str;
+
+    /// For `doctor`: a title, and then what it does not stop.
+    fn describe(&self) -> Vec<String>;
+
+    /// Gives `command` its variables, confines it and starts it. What must last as long as its
+    /// processes goes into [`Command::keep`].
+    fn spawn(
+        &self,
+        host: &Host,
+        policy: &Policy,
+        space: &Space,
+        command: Command,
+    ) -> Result<Child, Error>;
+
+    /// Whether its commands are on the network that [`Space::listen`] and [`Space::connect`] reach.
+    fn has_session_network(&self) -> bool {
+        false
+    }
+
+    /// Whether a command's `/tmp` is its session's own.
+    fn has_private_tmp(&self) -> bool {
+        false
+    }
+
+    /// What a person must know before a writer runs, if it cannot be kept from a forbidden path.
+    fn question(&self, _: &Host) -> Option<Reason> {
+        None
+    }
+
+    /// The likely cause of a failure, if that looks like the sandbox's doing.
+    fn hint(&self, host: &Host, mode: Mode, stderr: &str) -> Option<Hint<'static>> {
+        Hint::from_stderr(host, mode, stderr)
+    }
+}
