@@ -10,7 +10,7 @@
 //! - `[section: Type]` is the config section that the feature brings.
 //! - `tools` is how its tools' names start, so that a build without it can name the feature.
 //! - `component` is a value that implements `runtime::Component`, named as from `wiring`. For a
-//!   crate that only adds tools, `Tools` or `GuardedTools` around its constructor is enough.
+//!   crate that only adds tools, `Tools` around its constructor is enough.
 //!
 //! Components are installed, and their tools offered, in this order.
 
@@ -36,9 +36,7 @@ macro_rules! with_components {
             // It wraps the toolsets above, which are those that can change the workspace.
             "undo" [undo: tollgate_undo::Settings] => undo::Undo;
             "memory" [memory: tollgate_memory::Settings] tools "memory_" => memory::Memory;
-            "http" [http: tollgate_http::Settings] tools "http_" => GuardedTools(|runtime| {
-                Ok(tollgate_http::Http::new(&runtime.sections().http, runtime.secrets()?))
-            });
+            "http" [http: tollgate_http::Settings] tools "http_" => http::Http;
             "gpio" [gpio: tollgate_gpio::Settings] tools "gpio_" => devices!(gpio);
             "spi" [spi: tollgate_spi::Settings] tools "spi_" => devices!(spi);
             "i2c" [i2c: tollgate_i2c::Settings] tools "i2c_" => devices!(i2c);

@@ -1,4 +1,4 @@
-//! `tollgate mcp`, nodes and `http_get`, through the binary.
+//! `tollgate mcp`, nodes and the HTTP tools, through the binary.
 #![allow(
     clippy::unwrap_used,
     clippy::panic,
@@ -14,6 +14,7 @@ mod mcp {
     mod nodes;
     mod odd_nodes;
     mod peers;
+    mod requests;
     mod server;
     mod tollgates;
     mod web;

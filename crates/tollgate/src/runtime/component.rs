@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use tollgate_kernel::{Agent, Approver, Engine, Error, Layer, Provider, Toolset};
+use tollgate_kernel::{Agent, Approver, Engine, Error, Provider, Toolset};
 use tollgate_stop::Change;
 
-use super::{Finding, Runtime, add_guarded_tools};
+use super::{Finding, Runtime};
 use crate::settings::ProviderKind;
 
 /// One entry of the list in `components.rs`. By default, each method does nothing.
@@ -145,16 +145,6 @@ pub(crate) struct Tools<T>(pub(crate) fn(&Runtime) -> Result<T, Error>);
 impl<T: Toolset + 'static> Component for Tools<T> {
     fn install(&self, runtime: &Runtime, engine: &mut Engine) -> Result<(), Error> {
         engine.toolsets.push(Arc::new(self.0(runtime)?));
-        Ok(())
-    }
-}
-
-/// The same for a toolset that is also the layer which guards its effects.
-pub(crate) struct GuardedTools<T>(pub(crate) fn(&Runtime) -> Result<T, Error>);
-
-impl<T: Toolset + Layer + 'static> Component for GuardedTools<T> {
-    fn install(&self, runtime: &Runtime, engine: &mut Engine) -> Result<(), Error> {
-        add_guarded_tools(engine, self.0(runtime)?);
         Ok(())
     }
 }

@@ -20,7 +20,7 @@ mod stores;
 
 use std::sync::OnceLock;
 
-pub(crate) use component::{Component, Credential, GuardedTools, Resolve, StopRecorder, Tools};
+pub(crate) use component::{Component, Credential, Resolve, StopRecorder, Tools};
 pub(crate) use engine::{add_guarded_tools, new_session};
 pub(crate) use finding::{Finding, Health};
 pub(crate) use secrets::secret_in;

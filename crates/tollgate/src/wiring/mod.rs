@@ -13,6 +13,7 @@ mod endpoint;
 mod file;
 mod gateway;
 mod hardware;
+mod http;
 mod inbox;
 pub(crate) mod memory;
 mod openai;
@@ -30,7 +31,7 @@ mod workspace;
 use hardware::devices;
 
 use crate::components::with_components;
-use crate::runtime::{Component, GuardedTools, Runtime, Tools};
+use crate::runtime::{Component, Runtime, Tools};
 use crate::settings::Settings;
 
 macro_rules! define_components {

@@ -1,23 +1,29 @@
-//! One fetch, hop by hop. Each hop looks its host up once, and dials only addresses that it has
-//! judged.
+//! One fetch or change, hop by hop. Each hop looks its host up once, and dials only addresses that
+//! it has judged.
 
 use std::io::{self, Read};
 use std::net::SocketAddr;
 
 use encoding_rs::{Encoding, UTF_8};
+use percent_encoding::percent_decode_str;
 use tollgate_hosts::{Endpoint, Lookup};
 use tollgate_kernel::{Cancel, Error, Redactor};
 use tollgate_text::Secrets;
-use ureq::Body;
 use ureq::config::Config;
-use ureq::http::{Response, StatusCode, Uri};
+use ureq::http::{Method, Request, Response, StatusCode, Uri};
 use ureq::unversioned::resolver::{ResolvedSocketAddrs, Resolver};
 use ureq::unversioned::transport::NextTimeout;
+use ureq::{Agent, Body};
 use url::Url;
 
+use crate::change::Change;
 use crate::settings::Settings;
 use crate::{html, policy};
 
+/// Ends the error of a change that got no reply.
+pub(crate) const UNKNOWN_OUTCOME: &str = ". It may have been carried out, and was not sent again";
+
+const MAX_LOCATION_CHARS: usize = 2048;
 const MAX_REDIRECTS: usize = 10;
 /// As many as ureq takes.
 const MAX_ADDRESSES: usize = 16;
@@ -33,6 +39,13 @@ pub(crate) struct Page {
     pub(crate) cut: bool,
 }
 
+/// What a server said to a change.
+pub(crate) struct Reply {
+    pub(crate) status: StatusCode,
+    pub(crate) location: Option<String>,
+    pub(crate) page: Result<Page, Error>,
+}
+
 pub(crate) struct Fetcher {
     pub(crate) settings: Settings,
     pub(crate) lookup: Box<Lookup>,
@@ -44,14 +57,15 @@ impl Fetcher {
         let mut url = first.clone();
         for _ in 0..=MAX_REDIRECTS {
             let response = self.get(&url, cancel)?;
-            let location = response
-                .headers()
-                .get("location")
-                .filter(|_| response.status().is_redirection());
+            let location = location(&response).filter(|_| response.status().is_redirection());
             let Some(location) = location else {
                 return self.read(url, response, cancel);
             };
-            let next = policy::parse(&String::from_utf8_lossy(location.as_bytes()), Some(&url));
+            if self.holds_credential(&location) {
+                let message = "a redirect was not followed: its URL holds a credential";
+                return Err(Error::new(message));
+            }
+            let next = policy::parse(&location, Some(&url));
             let next =
                 next.map_err(|error| Error::new(format!("a redirect was not followed: {error}")))?;
             self.settings.follow(first, &url, &next)?;
@@ -62,11 +76,52 @@ impl Fetcher {
         )))
     }
 
+    /// Sends a change once, on a connection of its own, and follows no redirect.
+    pub(crate) fn send(&self, change: &Change, cancel: &Cancel) -> Result<Reply, Error> {
+        let url = &change.url;
+        let (agent, mut request) = self.prepare(url, cancel)?;
+        *request.method_mut() = change.method.clone();
+        request.headers_mut().extend(change.headers.clone());
+        let sent = match change.body.as_deref() {
+            None if change.method == Method::DELETE => agent.run(request),
+            body => agent.run(request.map(|()| body.unwrap_or_default())),
+        };
+        let response = sent.map_err(|error| match self.failure(url, &error) {
+            Error::TimedOut => Error::TimedOut,
+            failure if never_connected(&error) => failure,
+            failure => Error::new(format!("{failure}{UNKNOWN_OUTCOME}")),
+        })?;
+        let location = location(&response).map(|text| self.secrets.redact(&text));
+        Ok(Reply {
+            status: response.status(),
+            location: location.map(|text| format!("{text:.MAX_LOCATION_CHARS$}")),
+            page: self.read(url.clone(), response, cancel),
+        })
+    }
+
     fn get(&self, url: &Url, cancel: &Cancel) -> Result<Response<Body>, Error> {
+        let (agent, request) = self.prepare(url, cancel)?;
+        agent
+            .run(request)
+            .map_err(|error| self.failure(url, &error))
+    }
+
+    /// A client that dials only what has been judged, and a GET with the URL's own credentials.
+    fn prepare(&self, url: &Url, cancel: &Cancel) -> Result<(Agent, Request<()>), Error> {
+        let mut request = Request::get(url.as_str());
+        for credential in self.settings.credentials.of(url) {
+            request = request.header(&credential.header, credential.value()?);
+        }
+        let request = request.body(()).map_err(Error::new)?;
         // Never from the environment: a proxy picks the address that is dialled, so using one is
         // the operator's choice.
         let proxy = self.settings.proxy.as_ref().map(|proxy| proxy.0.clone());
         let addresses = self.addresses(url)?;
+        if addresses.is_empty()
+            && let Some(refusal) = self.settings.exposure(url)
+        {
+            return Err(refusal.into());
+        }
         cancel.check()?;
         let config = tollgate_net::config(proxy.clone())
             .timeout_global(Some(self.settings.timeout()))
@@ -75,10 +130,7 @@ impl Fetcher {
             Some(_) => tollgate_net::agent(config),
             None => tollgate_net::agent_with_resolver(config, Pinned(addresses)),
         };
-        agent
-            .get(url.as_str())
-            .call()
-            .map_err(|error| self.failure(url, &error))
+        Ok((agent, request))
     }
 
     /// The addresses of the URL's host that may be dialled.
@@ -115,15 +167,18 @@ impl Fetcher {
     fn read(&self, url: Url, response: Response<Body>, cancel: &Cancel) -> Result<Page, Error> {
         let secrets = &self.secrets;
         let (head, body) = response.into_parts();
-        let header = |name| Some(head.headers.get(name)?.to_str().ok()?.to_ascii_lowercase());
+        let header = |name| {
+            // Redaction comes first, since it would not know a secret in lower case.
+            let text = secrets.redact(head.headers.get(name)?.to_str().ok()?);
+            Some(text.to_ascii_lowercase())
+        };
         let content_type = header("content-type").unwrap_or_else(|| "text/plain".into());
         let mut parts = content_type.split(';').map(str::trim);
         let kind = parts.next().unwrap_or_default();
         let not_text = |what: &str| {
             Error::new(format!(
-                "HTTP {}, but the body is not text: {:.80}",
-                head.status,
-                secrets.redact(what)
+                "HTTP {}, but the body is not text: {what:.80}",
+                head.status
             ))
         };
         if let Some(packing) = header("content-encoding")
@@ -165,6 +220,14 @@ impl Fetcher {
         })
     }
 
+    /// Case is ignored, since parsing lowers that of a host, which would defeat redaction.
+    fn holds_credential(&self, location: &str) -> bool {
+        let decoded = percent_decode_str(location).decode_utf8_lossy();
+        let texts = [location.to_lowercase(), decoded.to_lowercase()];
+        let mut secrets = self.settings.secrets().into_iter();
+        secrets.any(|secret| texts.iter().any(|it| it.contains(&secret.to_lowercase())))
+    }
+
     fn failure(&self, url: &Url, error: &ureq::Error) -> Error {
         if matches!(error, ureq::Error::Timeout(_)) {
             return Error::TimedOut;
@@ -180,6 +243,21 @@ impl Fetcher {
             "cannot fetch from {}: {error}{hint}",
             url.host_str().unwrap_or_default()
         ))
+    }
+}
+
+fn location(response: &Response<Body>) -> Option<String> {
+    let header = response.headers().get("location")?;
+    Some(String::from_utf8_lossy(header.as_bytes()).into_owned())
+}
+
+fn never_connected(error: &ureq::Error) -> bool {
+    match error {
+        ureq::Error::Io(error) => error.kind() == io::ErrorKind::ConnectionRefused,
+        error => matches!(
+            error,
+            ureq::Error::HostNotFound | ureq::Error::ConnectionFailed
+        ),
     }
 }
 

@@ -1,11 +1,15 @@
-//! Tollgate's `http_get` tool, and the layer 3 guard for the hosts that it reaches.
+//! Tollgate's `http_get` and `http_request`, and the layer 3 guard for the hosts that they reach.
 
+mod change;
+mod credential;
 mod fetch;
+mod headers;
 mod html;
 mod policy;
 mod rules;
 mod settings;
 
+use std::collections::BTreeSet;
 use std::io;
 use std::net::IpAddr;
 use std::sync::Arc;
@@ -18,19 +22,23 @@ use tollgate_kernel::{
     Toolset, Verdict,
 };
 use tollgate_schema::schema_of;
-use tollgate_sink::{Class, Sink, detail};
+use tollgate_sink::{Class, detail};
 use tollgate_sync::{Flag, in_background};
 use tollgate_text::Secrets;
+use ureq::http::Method;
 use url::Url;
 
-use crate::fetch::{Fetcher, Page};
+use crate::change::Change;
+use crate::credential::Credential;
+use crate::fetch::{Fetcher, Page, UNKNOWN_OUTCOME};
 
-const NAME: &str = "http_get";
+const GET: &str = "http_get";
+const REQUEST: &str = "http_request";
 const HOST: Kind = Kind::new("host", 3);
 /// How much of an error page is kept.
 const MAX_ERROR_BYTES: usize = 2048;
 
-/// The tool. Push it onto an engine both as a toolset and as a layer.
+/// The tools. Push this onto an engine both as a toolset and as a layer.
 pub struct Http(Arc<Fetcher>);
 
 #[derive(Deserialize, JsonSchema)]
@@ -41,17 +49,18 @@ struct Args {
 }
 
 impl Http {
-    /// The tool, with the system's name lookup.
+    /// The tools, with the system's name lookup.
     pub fn new(settings: &Settings, secrets: Secrets) -> Self {
         Self::with_lookup(settings, tollgate_hosts::system_lookup, secrets)
     }
 
-    /// The tool, with another way to find a name's addresses. They are judged all the same.
+    /// The tools, with another way to find a name's addresses. They are judged all the same.
     pub fn with_lookup(
         settings: &Settings,
         lookup: impl Fn(&str) -> io::Result<Vec<IpAddr>> + Send + Sync + 'static,
-        secrets: Secrets,
+        mut secrets: Secrets,
     ) -> Self {
+        secrets.add(settings.secrets());
         Self(Arc::new(Fetcher {
             settings: settings.clone(),
             lookup: Box::new(lookup),
@@ -59,17 +68,51 @@ impl Http {
         }))
     }
 
-    /// Fetches on a thread of its own, so that the caller can give up during a lookup or a silence.
-    fn fetch(&self, url: &Url, cancel: &Cancel) -> Result<Page, Error> {
+    fn get(&self, url: &Url, offset: usize, cancel: &Cancel) -> Result<Output, Error> {
+        let first = url.clone();
+        let page = self.exchange(cancel, "", move |it, cancel| it.fetch(&first, cancel))?;
+        if page.status.is_success() {
+            return self.show(&page, url, offset).map(Output::new);
+        }
+        let mut text = page.text;
+        text.truncate(text.floor_char_boundary(MAX_ERROR_BYTES));
+        let mut output = Output::new(text);
+        output.error = Some(format!("HTTP {} from {}", page.status, page.url));
+        Ok(output)
+    }
+
+    fn request(&self, change: &Change, cancel: &Cancel) -> Result<Output, Error> {
+        let sent = change.clone();
+        let reply = self.exchange(cancel, UNKNOWN_OUTCOME, move |it, cancel| {
+            it.send(&sent, cancel)
+        })?;
+        Ok(change.output(reply, &self.0.settings))
+    }
+
+    /// Works on a thread of its own, so that the caller can give up during a lookup or a silence.
+    /// `advice` ends the error of a timeout.
+    fn exchange<T: Send + 'static>(
+        &self,
+        cancel: &Cancel,
+        advice: &str,
+        work: impl FnOnce(&Fetcher, &Cancel) -> Result<T, Error> + Send + 'static,
+    ) -> Result<T, Error> {
+        let timeout = self.0.settings.timeout();
+        let timed = cancel.or_after(timeout);
         // A Ctrl-C is cleared for the next turn, so the thread gets a flag that stays set.
         let abandoned = Flag::default();
-        let thread_cancel = cancel.or_when(abandoned.clone());
+        let thread_cancel = timed.or_when(abandoned.clone());
         let fetcher = Arc::clone(&self.0);
-        let url = url.clone();
-        let page = in_background(cancel, move || fetcher.fetch(&url, &thread_cancel));
+        let done = in_background(&timed, move || work(&fetcher, &thread_cancel));
         abandoned.set();
         cancel.check()?;
-        page?
+        match timed.check().and(done).flatten() {
+            Err(Error::TimedOut) => Err(Error::new(format!(
+                "the page took over {} s (http.timeout_secs){advice}",
+                timeout.as_secs()
+            ))),
+            done => done,
+        }
     }
 
     /// The part of the page that starts at `offset`, with a notice of whatever was left out.
@@ -96,10 +139,7 @@ impl Http {
                 text.len() - end
             );
         } else if page.cut {
-            shown += &format!(
-                "\n[the download stopped at {} bytes (http.max_download_bytes)]",
-                settings.max_download_bytes()
-            );
+            shown += &settings.download_notice();
         }
         Ok(shown)
     }
@@ -107,56 +147,61 @@ impl Http {
 
 impl Toolset for Http {
     fn specs(&self, _: &Cancel) -> Vec<Spec> {
-        let schema = schema_of::<Args>();
-        vec![Spec::new(NAME, "Fetch a web page as text.", schema).read_only()]
+        let credentials = self.0.settings.credentials.all().iter();
+        let origins: BTreeSet<String> = credentials.map(Credential::origin_text).collect();
+        let mut description = String::from("POST, PUT, PATCH or DELETE.");
+        if !origins.is_empty() {
+            let origins = Vec::from_iter(origins).join(", ");
+            description += &format!(" Here and in {GET}, credentials are added for {origins}");
+        }
+        vec![
+            Spec::new(GET, "Fetch a web page as text.", schema_of::<Args>()).read_only(),
+            Spec::new(REQUEST, description, schema_of::<change::Args>()),
+        ]
     }
 
     fn owns(&self, tool: &str) -> bool {
-        tool == NAME
+        [GET, REQUEST].contains(&tool)
     }
 
     fn plan(&self, call: &Call) -> Result<Plan, Error> {
+        let settings = &self.0.settings;
+        if call.tool == REQUEST {
+            let (change, sink) = Change::parse(call, settings)?;
+            let target = format!("{} {}", change.method, change.url);
+            let effect = Effect::new(HOST, change.action(), target);
+            return Ok(Plan::new(Risk::Medium, vec![sink.attach(effect, change)]));
+        }
         let url = policy::parse(&call.parse::<Args>()?.url, None)?;
+        // With a credential it acts in the user's name, so a page's link is no reason to make it.
+        let class = if settings.has_credential(&url) {
+            Class::Request
+        } else {
+            Class::Fetch
+        };
         let effect = Effect::new(HOST, Action::Read, url.as_str());
-        let sink = Sink::new(Class::Fetch)
-            .to("url", url.as_str())
-            .on_listed_host(self.0.settings.lists(&url));
-        Ok(Plan::new(Risk::Low, vec![sink.attach(effect, url)]))
+        let effect = settings.sink(class, &url).attach(effect, url);
+        Ok(Plan::new(Risk::Low, vec![effect]))
     }
 
-    /// The URL as it will be sent, in which a look-alike name shows as punycode.
     fn preview(&self, call: &Call) -> Option<String> {
-        let args: Args = call.parse().ok()?;
-        let url = policy::parse(&args.url, None).ok()?;
-        Some(format!("GET {url}"))
+        let settings = &self.0.settings;
+        if call.tool == REQUEST {
+            let (change, _) = Change::parse(call, settings).ok()?;
+            return Some(change.preview(settings));
+        }
+        let url = policy::parse(&call.parse::<Args>().ok()?.url, None).ok()?;
+        Some(settings.request_line(&Method::GET, &url))
     }
 
     fn run(&self, permit: Permit<'_>, cancel: &Cancel) -> Result<Output, Error> {
-        let url = permit
-            .effects()
-            .iter()
-            .find_map(detail::<Url>)
-            .ok_or_else(no_url)?;
-        let timeout = self.0.settings.timeout();
-        let page = self
-            .fetch(url, &cancel.or_after(timeout))
-            .map_err(|error| match error {
-                Error::TimedOut if cancel.check().is_ok() => Error::new(format!(
-                    "the page took over {} s (http.timeout_secs)",
-                    timeout.as_secs()
-                )),
-                error => error,
-            })?;
-        if page.status.is_success() {
-            let args: Args = permit.call().parse()?;
-            let shown = self.show(&page, url, args.offset.unwrap_or(0))?;
-            return Ok(Output::new(shown));
+        let mut effects = permit.effects().iter();
+        let effect = effects.find(|it| it.kind == HOST).ok_or_else(no_url)?;
+        if let Some(change) = detail(effect) {
+            return self.request(change, cancel);
         }
-        let mut text = page.text;
-        text.truncate(text.floor_char_boundary(MAX_ERROR_BYTES));
-        let mut output = Output::new(text);
-        output.error = Some(format!("HTTP {} from {}", page.status, page.url));
-        Ok(output)
+        let args: Args = permit.call().parse()?;
+        self.get(url_of(effect)?, args.offset.unwrap_or(0), cancel)
     }
 }
 
@@ -172,11 +217,15 @@ impl Layer for Http {
     fn judge(&self, request: &Request<'_>) -> Result<Verdict, Error> {
         let mut reasons = Vec::new();
         for effect in request.effects_of(HOST) {
-            let url = detail(effect).ok_or_else(no_url)?;
-            reasons.extend(self.0.settings.objection(url));
+            reasons.extend(self.0.settings.objection(url_of(effect)?));
         }
         Ok(Verdict::Because(reasons))
     }
+}
+
+fn url_of(effect: &Effect) -> Result<&Url, Error> {
+    let of_change = detail::<Change>(effect).map(|change| &change.url);
+    of_change.or_else(|| detail(effect)).ok_or_else(no_url)
 }
 
 fn no_url() -> Error {

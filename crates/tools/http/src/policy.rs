@@ -3,8 +3,10 @@
 
 use std::net::IpAddr;
 
-use tollgate_hosts::{Endpoint, host};
+use tollgate_hosts::{Endpoint, host, special};
 use tollgate_kernel::{Error, Reason};
+use tollgate_sink::{Class, Sink};
+use ureq::http::Method;
 use url::Url;
 
 use crate::rules;
@@ -12,7 +14,7 @@ use crate::settings::{Settings, Unlisted};
 
 const MAX_URL_BYTES: usize = 8 << 10;
 
-/// A URL that `http_get` can fetch. Parsing turns every numeric form of a host into the plain one.
+/// A URL that can be requested. Parsing turns every numeric form of a host into the plain one.
 pub(crate) fn parse(text: &str, base: Option<&Url>) -> Result<Url, Error> {
     if text.len() > MAX_URL_BYTES {
         return Err(Error::new(format!(
@@ -61,8 +63,29 @@ impl Settings {
         }
     }
 
-    /// Whether the config names the URL's host.
-    pub(crate) fn lists(&self, url: &Url) -> bool {
+    /// Describes a request to the provenance guard.
+    pub(crate) fn sink(&self, class: Class, url: &Url) -> Sink {
+        Sink::new(class)
+            .to("url", url.as_str())
+            .on_listed_host(self.lists(url) || self.has_credential(url))
+    }
+
+    /// How a question starts: the URL as it will be sent, in which a look-alike name shows as
+    /// punycode, and the credentials by name.
+    pub(crate) fn request_line(&self, method: &Method, url: &Url) -> String {
+        let mut text = format!("{method} {url}");
+        for it in self.credentials.of(url) {
+            text += &format!("\n{}: [the credential {}]", it.header, it.name);
+        }
+        text
+    }
+
+    pub(crate) fn has_credential(&self, url: &Url) -> bool {
+        !self.credentials.of(url).is_empty()
+    }
+
+    /// Whether the config allows the URL's host.
+    fn lists(&self, url: &Url) -> bool {
         let mut domains = self.allowed_domains.iter();
         domains.any(|domain| domain.covers(host(url)))
             || self.allows_private(url, Endpoint::of(url).known_address())
@@ -71,6 +94,9 @@ impl Settings {
     /// Why `address` may not be dialled for `url`, if it may not.
     pub(crate) fn refusal(&self, url: &Url, address: IpAddr) -> Option<Reason> {
         let endpoint = Endpoint::of(url);
+        if special(address).is_none() {
+            return self.exposure(url);
+        }
         let kind = endpoint.refusal(address, &self.allowed_private)?;
         let resolved = endpoint.literal().is_none().then_some(address);
         Some(rules::private_address(
@@ -78,6 +104,12 @@ impl Settings {
             resolved,
             kind,
         ))
+    }
+
+    /// Why `url` may not be requested over a public network, if it may not.
+    pub(crate) fn exposure(&self, url: &Url) -> Option<Reason> {
+        let credential = self.credentials.of(url).into_iter().next()?;
+        (url.scheme() == "http").then(|| rules::credential_in_clear(&credential.name))
     }
 
     /// Whether a redirect may lead on to `next`, given that `first` has passed the cascade.
@@ -91,6 +123,8 @@ impl Settings {
             }
             Some(reason) if site(next) != site(first) => reason.message,
             _ if leaves_https => "it leaves https".into(),
+            // Otherwise a server could choose what is requested in the user's name.
+            _ if self.has_credential(next) => "no credential is sent after a redirect".into(),
             _ => return Ok(()),
         };
         Err(Error::new(format!(
@@ -208,6 +242,40 @@ mod tests {
                 Settings::deserialize(json!({ "allowed_private": [entry] })).is_err(),
                 "{entry}"
             );
+        }
+    }
+
+    #[test]
+    fn a_credential_belongs_to_one_scheme_host_and_port() {
+        let home = json!({ "origin": "https://API.example.com", "token_env": "TOKEN" });
+        let settings = Settings::deserialize(json!({ "credentials": { "home": home } })).unwrap();
+        let has_credential = |url| settings.has_credential(&parse(url, None).unwrap());
+        assert!(has_credential("https://api.example.com/a?b"));
+        assert!(has_credential("https://api.example.com.:443"));
+        let others = "http://api.example.com http://api.example.com:443 https://example.com \
+            https://api.example.com:8443 https://www.api.example.com \
+            https://api.example.com.other.test https://other.test/https://api.example.com";
+        for url in others.split_whitespace() {
+            assert!(!has_credential(url), "{url}");
+        }
+    }
+
+    #[test]
+    fn a_credential_crosses_no_public_network_unencrypted() {
+        let public = IpAddr::from([93, 184, 216, 34]);
+        let private = IpAddr::from([192, 168, 1, 9]);
+        for (origin, address, rule) in [
+            ("http://nas.test", public, Some("http.credential_in_clear")),
+            ("http://nas.test", private, None),
+            ("https://nas.test", public, None),
+        ] {
+            let settings = Settings::deserialize(json!({
+                "allowed_private": ["nas.test"],
+                "credentials": { "nas": { "origin": origin, "token_env": "TOKEN" } },
+            }));
+            let url = parse(origin, None).unwrap();
+            let refusal = settings.unwrap().refusal(&url, address);
+            assert_eq!(refusal.map(|it| it.rule).as_deref(), rule, "{origin}");
         }
     }
 

@@ -14,6 +14,15 @@ pub(crate) fn private_address(authority: &str, resolved: Option<IpAddr>, kind: &
     Reason::block("http.private_address", authority, message).with_setting("http.allowed_private")
 }
 
+/// A credential would cross a public network unencrypted.
+pub(crate) fn credential_in_clear(name: &str) -> Reason {
+    let setting = format!("http.credentials.{name}.origin");
+    let message = format!(
+        "the credential {name} goes over http only to a private address; use https in {setting}"
+    );
+    Reason::block("http.credential_in_clear", name, message).with_setting(setting)
+}
+
 /// The host is not listed, and `http.unlisted_domains` is `ask`.
 pub(crate) fn unlisted_domain(host: &str) -> Reason {
     Reason::ask("http.unlisted_domain", host, not_listed(host, "ask"))
