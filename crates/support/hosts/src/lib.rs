@@ -6,6 +6,7 @@
 mod address;
 mod endpoint;
 mod entry;
+mod no_proxy;
 
 use std::io;
 use std::net::{IpAddr, ToSocketAddrs};
@@ -13,6 +14,7 @@ use std::net::{IpAddr, ToSocketAddrs};
 pub use address::special;
 pub use endpoint::{Endpoint, host};
 pub use entry::{Domain, Private};
+pub use no_proxy::bypasses;
 
 /// Finds the addresses of a name.
 pub type Lookup = dyn Fn(&str) -> io::Result<Vec<IpAddr>> + Send + Sync;
