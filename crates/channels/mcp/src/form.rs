@@ -26,8 +26,10 @@ pub(crate) fn request(question: &Question) -> Result<ElicitRequest, String> {
     let choice = json!({
         "type": "string",
         "title": "Allow?",
-        "description": "once: this time. session: this exact call, until the host restarts. \
-            no: do not run it.",
+        "description": format!(
+            "once: this time. session: {}, until this server restarts. no: do not allow it.",
+            tollgate_report::session_scope(question)
+        ),
         "enum": choices,
     });
     let words = json!({

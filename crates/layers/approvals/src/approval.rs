@@ -51,6 +51,8 @@ pub enum Rule {
     EditsUnder(String),
     /// Writing and editing this file at the top of the workspace.
     EditsOf(String),
+    /// The connections of commands to this host, at any public address.
+    Host(String),
 }
 
 /// What ends an approval for a session.
@@ -92,6 +94,7 @@ impl fmt::Display for Rule {
             Self::Command(words) => write!(out, "exactly `{}`", quote(words)),
             Self::EditsUnder(folder) => write!(out, "edits under `{folder}/`"),
             Self::EditsOf(file) => write!(out, "edits of `{file}`"),
+            Self::Host(host) => write!(out, "connections to `{host}`"),
         }
     }
 }

@@ -45,7 +45,10 @@ impl HostApprovals {
 
     /// The words of the offer to keep `host` for the workspace.
     pub fn offer(host: &str) -> String {
-        format!("allow {}, always in this workspace", Rule::Host(host.into()))
+        format!(
+            "allow {}, always in this workspace",
+            Rule::Host(host.into())
+        )
     }
 
     /// Stores a yes from the person `by`, for the session or else for the workspace.

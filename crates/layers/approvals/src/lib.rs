@@ -6,11 +6,13 @@
 mod approval;
 mod command;
 mod holder;
+mod hosts;
 mod line;
 mod need;
 mod offer;
 mod store;
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -20,17 +22,11 @@ use tollgate_kernel::{
 };
 use tollgate_paths::Rules;
 
-use crate::approval::Term;
 pub use crate::approval::{Approval, Rule};
+pub use crate::hosts::HostApprovals;
 use crate::need::Need;
 use crate::offer::{Offer, Scope};
 pub use crate::store::Store;
-
-const HOUR_MILLIS: i64 = 3600 * 1000;
-/// A chat's session never ends by itself.
-const SERVED_MILLIS: i64 = 8 * HOUR_MILLIS;
-/// Nor does one that can be resumed.
-const SESSION_MILLIS: i64 = 7 * 24 * HOUR_MILLIS;
 
 /// Answers questions from the stored approvals of one workspace, and offers new ones.
 pub struct Approvals {
@@ -71,38 +67,8 @@ impl Approvals {
         }
     }
 
-    /// The quoted form tells apart two folders whose names are not UTF-8.
     fn workspace(&self) -> String {
-        let root = self.rules.root();
-        root.to_str()
-            .map_or_else(|| format!("{root:?}"), String::from)
-    }
-
-    /// They are read for each question, so that a revocation needs no signal.
-    fn held_by(&self, session: &Session) -> Result<Vec<Approval>, Error> {
-        let workspace = self.workspace();
-        let mut held = self.store.list()?;
-        held.retain(|approval| approval.workspace == workspace && approval.is_for(session));
-        Ok(held)
-    }
-
-    fn term(&self, session: &Session, held: &[Approval]) -> Result<Term, Error> {
-        let lifetime = if self.served {
-            SERVED_MILLIS
-        } else {
-            SESSION_MILLIS
-        };
-        let earlier = held.iter().filter_map(Approval::expires).min();
-        // Calls outside any turn come from `call` or `mcp`, whose sessions cannot be resumed.
-        let ends_with_process = self.served || session.turn == 0;
-        Ok(Term {
-            session: session.id.clone(),
-            expires: earlier.unwrap_or(i64::MAX).min(now() + lifetime),
-            holder: ends_with_process
-                .then(|| self.store.hold(&session.id))
-                .transpose()?,
-            last_stop: self.served.then(|| self.store.last_stop()),
-        })
+        workspace_name(self.rules.root())
     }
 
     /// Stores the offer that was chosen, and returns the ids that it got.
@@ -115,7 +81,7 @@ impl Approvals {
         by: &str,
     ) -> Result<Vec<i64>, Error> {
         let term = match offer.scope {
-            Scope::Session => Some(self.term(session, held)?),
+            Scope::Session => Some(self.store.term(session, held, self.served)?),
             Scope::Workspace => None,
         };
         let approvals = offer.rules.iter().map(|rule| Approval {
@@ -145,7 +111,7 @@ impl StandingApprovals for Approvals {
         if !need::can_stand(&question.reasons) {
             return ask(&question);
         }
-        let held = match self.held_by(session) {
+        let held = match self.store.held_by(&self.workspace(), session) {
             Ok(held) => held,
             Err(error) => {
                 (self.warn)(&format!("no standing approval applies: {error}"));
@@ -186,6 +152,12 @@ impl StandingApprovals for Approvals {
             }
         }
     }
+}
+
+/// The quoted form tells apart two folders whose names are not UTF-8.
+fn workspace_name(root: &Path) -> String {
+    root.to_str()
+        .map_or_else(|| format!("{root:?}"), String::from)
 }
 
 /// What a record says of who approved.

@@ -4,18 +4,24 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use rusqlite::{Connection, TransactionBehavior};
-use tollgate_kernel::Error;
+use tollgate_kernel::{Error, Session};
 use tollgate_stop::Switch;
 use tollgate_store::Database;
 use tollgate_sync::lock;
 
-use crate::approval::Approval;
+use crate::approval::{Approval, Term};
 use crate::holder::{self, Holder};
 use crate::now;
 
 /// Of each scope. Past it, the oldest for a session is dropped, and a new one for a workspace is
 /// refused.
 const MAX_APPROVALS: i64 = 500;
+
+const HOUR_MILLIS: i64 = 3600 * 1000;
+/// A chat's session never ends by itself.
+const SERVED_MILLIS: i64 = 8 * HOUR_MILLIS;
+/// Nor does one that can be resumed.
+const SESSION_MILLIS: i64 = 7 * 24 * HOUR_MILLIS;
 
 const MIGRATIONS: &[&str] = &["CREATE TABLE approvals (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -76,6 +82,42 @@ impl Store {
         self.database
     }
 
+    /// They are read for each question, so that a revocation needs no signal.
+    pub(crate) fn held_by(
+        &self,
+        workspace: &str,
+        session: &Session,
+    ) -> Result<Vec<Approval>, Error> {
+        let mut held = self.list()?;
+        held.retain(|approval| approval.workspace == workspace && approval.is_for(session));
+        Ok(held)
+    }
+
+    /// What ends a new approval for a session that has those that are `held`.
+    pub(crate) fn term(
+        &self,
+        session: &Session,
+        held: &[Approval],
+        served: bool,
+    ) -> Result<Term, Error> {
+        let lifetime = if served {
+            SERVED_MILLIS
+        } else {
+            SESSION_MILLIS
+        };
+        let earlier = held.iter().filter_map(Approval::expires).min();
+        // Calls outside any turn come from `call` or `mcp`, whose sessions cannot be resumed.
+        let ends_with_process = served || session.turn == 0;
+        Ok(Term {
+            session: session.id.clone(),
+            expires: earlier.unwrap_or(i64::MAX).min(now() + lifetime),
+            holder: ends_with_process
+                .then(|| self.hold(&session.id))
+                .transpose()?,
+            last_stop: served.then(|| self.last_stop()),
+        })
+    }
+
     /// Stores all or none, and returns their ids.
     pub(crate) fn add(&self, approvals: &[Approval]) -> Result<Vec<i64>, Error> {
         let mut rows = Vec::new();
@@ -93,7 +135,7 @@ impl Store {
     }
 
     /// The name under which approvals end with this process.
-    pub(crate) fn hold(&self, seed: &str) -> Result<String, Error> {
+    fn hold(&self, seed: &str) -> Result<String, Error> {
         let mut slot = lock(&self.holder);
         let holder = match slot.take() {
             Some(holder) if holder::is_locked(&self.holders.join(&holder.name)) => holder,
@@ -105,7 +147,7 @@ impl Store {
     }
 
     /// The id of the last stop or resume. It is empty if there was none.
-    pub(crate) fn last_stop(&self) -> String {
+    fn last_stop(&self) -> String {
         let last = self.switch.history().pop();
         last.map(|change| change.id).unwrap_or_default()
     }

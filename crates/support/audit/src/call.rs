@@ -1,9 +1,11 @@
 //! What the log says about one call.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tollgate_kernel::{Action, Effect, Outcome, Process, Record, Session, digest};
 use tollgate_text::{Clip, Secrets};
+
+use crate::{Connection, Traffic};
 
 /// Twice the longest command line that Linux can start, so that whatever ran is there in full.
 const MAX_ARGS_BYTES: usize = 256 << 10;
@@ -109,6 +111,9 @@ pub struct Call {
     /// The receipt that it was given.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub receipt: Option<String>,
+    /// Where it went, if it is a connection and not a call.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub connection: Option<Traffic>,
 }
 
 /// Something that a person did to the runtime itself, such as a stop.
@@ -151,6 +156,40 @@ impl Call {
             digest: None,
             error: None,
             receipt: None,
+            connection: None,
+        }
+    }
+
+    /// So has a connection.
+    pub(crate) fn connection(process: &str, connection: &Connection<'_>) -> Self {
+        let Connection {
+            sender,
+            status,
+            traffic,
+            ..
+        } = connection;
+        let control = Control {
+            id: connection.session,
+            verb: "connection",
+            sender: &sender.identity(),
+            channel: &sender.channel,
+            time: connection.time,
+        };
+        let verdict = match (status, connection.approved_by) {
+            (Status::Blocked, _) => Verdict::Block,
+            (_, Some(_)) => Verdict::Ask,
+            (_, None) => Verdict::Allow,
+        };
+        Self {
+            seq: connection.number,
+            chat: sender.chat.as_deref().map(clip),
+            verdict: Some(verdict),
+            layer: (verdict == Verdict::Block).then_some(5),
+            approved_by: connection.approved_by.map(clip),
+            status: *status,
+            error: connection.error.map(clip),
+            connection: Some(traffic.clone()),
+            ..Self::control(process, &control, json!({ "from": clip(connection.from) }))
         }
     }
 
@@ -206,6 +245,7 @@ impl Call {
             digest: record.has_output().then(|| digest(&record.value)),
             error: error.as_deref().map(clip),
             receipt: record.receipt.clone(),
+            connection: None,
         }
     }
 }

@@ -6,6 +6,7 @@
 mod archive;
 mod call;
 mod claim;
+mod connection;
 mod crypto;
 mod fault;
 mod file;
@@ -19,6 +20,7 @@ mod verify;
 pub use archive::archive_folder;
 pub use call::{Call, Control, LoggedEffect, Status, Verdict};
 pub use claim::Claim;
+pub use connection::{Connection, Traffic};
 pub use fault::{LogFault, Problem};
 pub use key::{Key, Trust};
 pub use line::Head;

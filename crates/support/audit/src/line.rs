@@ -26,6 +26,8 @@ pub(crate) const CHECKPOINT: &str = "checkpoint";
 pub(crate) const RECOVERY: &str = "recovery";
 pub(crate) const ROTATION: &str = "rotation";
 pub(crate) const CONTROL: &str = "control";
+pub(crate) const OPEN: &str = "open";
+pub(crate) const CLOSE: &str = "close";
 
 const MAC: &[u8] = b",\"mac\":\"";
 const SIG: &[u8] = b",\"sig\":\"";

@@ -14,9 +14,9 @@ use tollgate_sync::lock;
 use crate::archive::{self, MAX_FILES, Rotation};
 use crate::file::{self, Lock, Tail};
 use crate::line::{
-    BEGIN, CHECKPOINT, CONTROL, END, Head, LogLine, MAX_LINE_BYTES, RECOVERY, ROTATION,
+    BEGIN, CHECKPOINT, CLOSE, CONTROL, END, Head, LogLine, MAX_LINE_BYTES, OPEN, RECOVERY, ROTATION,
 };
-use crate::{Call, Control, Key, process};
+use crate::{Call, Connection, Control, Key, Status, process};
 
 /// A checkpoint follows a change. Among calls that change nothing, it follows this many records or
 /// this much time.
@@ -106,6 +106,20 @@ impl Log {
         Ok(())
     }
 
+    /// Records that a connection opens, or that it has closed.
+    pub fn connection(&self, connection: &Connection<'_>) -> Result<(), Error> {
+        let kind = match connection.status {
+            Status::Running => OPEN,
+            _ => CLOSE,
+        };
+        let call = Call::connection(self.process(), connection);
+        let finish = Finish {
+            seal: false,
+            sync: false,
+        };
+        self.write(Some((kind, &call)), finish).map(drop)
+    }
+
     /// Ends the log with a checkpoint, unless it has one there, so that the public key vouches for
     /// all of it.
     pub fn seal(&self) -> Result<Head, Error> {
@@ -159,7 +173,7 @@ impl Log {
         let mut state = lock(&self.state);
         let due = state.unsigned >= MAX_UNSIGNED_RECORDS
             || state.signed_at.elapsed() >= MAX_UNSIGNED_TIME;
-        let seal = seal || (due && matches!(call, Some((END, _))));
+        let seal = seal || (due && matches!(call, Some((END | CLOSE, _))));
         let written = loop {
             let file = file::open(&self.path)?;
             if let Some(head) = self.append_to(&file, call, seal)? {

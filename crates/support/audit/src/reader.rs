@@ -9,7 +9,7 @@ use serde::Deserialize;
 use tollgate_kernel::Error;
 
 use crate::file::{self, Lock};
-use crate::line::{BEGIN, CONTROL, END, LogLine, MAX_LINE_BYTES, ROTATION};
+use crate::line::{BEGIN, CLOSE, CONTROL, END, LogLine, MAX_LINE_BYTES, OPEN, ROTATION};
 use crate::{Call, Key, Status, archive, process};
 
 /// A log, with its earlier files, as it stood when it was opened. Writers may go on adding to it.
@@ -97,8 +97,8 @@ impl Reader {
         self.length
     }
 
-    /// Gives `each` call and control once, with the number of its last line. It verifies nothing,
-    /// and passes over lines that are not records: see [`verify`](Self::verify).
+    /// Gives `each` call, connection and control once, with the number of its last line. It verifies
+    /// nothing, and passes over what is no record: see [`verify`](Self::verify).
     pub fn calls(&self, each: &mut dyn FnMut(u64, Call) -> Result<(), Error>) -> Result<(), Error> {
         if self.length.is_none() {
             return Err(self.failed(&io::Error::other(
@@ -110,7 +110,8 @@ impl Reader {
         while lines.advance().map_err(|error| self.failed(&error))? {
             let unended_status = unended.get(&lines.number).copied();
             let is_last_line = unended_status.is_some()
-                || LogLine::parse(&lines.line).is_some_and(|line| line.is(END) || line.is(CONTROL));
+                || LogLine::parse(&lines.line)
+                    .is_some_and(|line| line.is(END) || line.is(CLOSE) || line.is(CONTROL));
             if is_last_line && let Ok(mut call) = serde_json::from_slice::<Call>(&lines.line) {
                 call.status = unended_status.unwrap_or(call.status);
                 each(lines.number, call)?;
@@ -125,11 +126,11 @@ impl Reader {
         let mut open = BTreeMap::new();
         let mut unended = BTreeMap::new();
         while lines.advance()? {
-            if let Some(id) = Id::of(BEGIN, &lines.line) {
+            if let Some(id) = Id::of([BEGIN, OPEN], &lines.line) {
                 if let Some(earlier) = open.insert(id, lines.number) {
                     unended.insert(earlier, Status::Interrupted);
                 }
-            } else if let Some(id) = Id::of(END, &lines.line) {
+            } else if let Some(id) = Id::of([END, CLOSE], &lines.line) {
                 open.remove(&id);
             }
         }
@@ -144,7 +145,7 @@ impl Reader {
         // A process may have ended its call, and exited, since the log was opened.
         lines.source.get_mut().set_limit(u64::MAX);
         while lines.advance()? {
-            if let Some(id) = Id::of(END, &lines.line)
+            if let Some(id) = Id::of([END, CLOSE], &lines.line)
                 && let Some(line) = open.remove(&id)
             {
                 unended.insert(line, Status::Running);
@@ -184,13 +185,18 @@ struct Id {
     process: String,
     session: String,
     seq: u64,
+    /// Calls and connections are numbered apart.
+    #[serde(skip)]
+    is_connection: bool,
 }
 
 impl Id {
-    fn of(kind: &str, bytes: &[u8]) -> Option<Self> {
-        LogLine::parse(bytes)
-            .filter(|line| line.is(kind))
-            .and_then(|_| serde_json::from_slice(bytes).ok())
+    fn of([call, connection]: [&str; 2], bytes: &[u8]) -> Option<Self> {
+        let line = LogLine::parse(bytes).filter(|line| line.is(call) || line.is(connection))?;
+        Some(Self {
+            is_connection: line.is(connection),
+            ..serde_json::from_slice(bytes).ok()?
+        })
     }
 }
 

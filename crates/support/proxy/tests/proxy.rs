@@ -13,11 +13,12 @@ use std::sync::{Arc, Mutex, mpsc};
 use std::thread;
 use std::time::Duration;
 
-use tollgate_kernel::{Answer, Cancel, Error, Reason, Redactor, Sender};
+use tollgate_kernel::{Answer, Cancel, Error, Reason, Sender};
 use tollgate_proxy::{
     AllowedHost, Connection, Egress, Hosts, Journal, Loopback, Outcome, Owner, Proxy, Unlisted,
     Upstream,
 };
+use tollgate_text::Secrets;
 
 /// Stands for a session's loopback: each of its ports is some free port of the real one.
 #[derive(Default)]
@@ -35,14 +36,6 @@ impl Loopback for Inside {
         let ports = self.0.lock().unwrap();
         let found = ports.iter().find(|(inner, _)| *inner == port);
         TcpStream::connect(("127.0.0.1", found.ok_or(io::ErrorKind::NotFound)?.1))
-    }
-}
-
-struct HidesSecret;
-
-impl Redactor for HidesSecret {
-    fn redact(&self, text: &str) -> String {
-        text.replace("hunter2", "[secret]")
     }
 }
 
@@ -83,7 +76,9 @@ impl Rig {
 
     fn with(change: impl FnOnce(&mut Proxy)) -> Self {
         let (records, lookups) = (Records::default(), Arc::<Mutex<Vec<String>>>::default());
-        let mut proxy = Proxy::new(Arc::new(HidesSecret));
+        let mut secrets = Secrets::default();
+        secrets.add(["hunter2-hunter2".to_owned()]);
+        let mut proxy = Proxy::new(Arc::new(secrets));
         proxy.record_in(records.clone());
         let seen = Arc::clone(&lookups);
         proxy.look_up_with(move |name| {
@@ -140,7 +135,10 @@ fn echo(stream: TcpStream) {
 /// Answers with all that it was sent, once the client has ended.
 fn mirror(mut stream: TcpStream) {
     let request = io::read_to_string(&stream).unwrap();
-    _ = write!(stream, "HTTP/1.1 200 OK\r\nConnection: keep-alive\r\n\r\n{request}");
+    _ = write!(
+        stream,
+        "HTTP/1.1 200 OK\r\nConnection: keep-alive\r\n\r\n{request}"
+    );
 }
 
 fn exchange(mut stream: TcpStream, text: &str) -> String {
@@ -154,7 +152,10 @@ fn client(egress: &Egress) -> TcpStream {
 }
 
 fn ping(egress: &Egress, host: &str, port: u16) -> String {
-    exchange(client(egress), &format!("CONNECT {host}:{port} HTTP/1.1\r\n\r\nping"))
+    exchange(
+        client(egress),
+        &format!("CONNECT {host}:{port} HTTP/1.1\r\n\r\nping"),
+    )
 }
 
 /// Runs `work` with a person who always gives `answer`, and returns what they were asked about.
@@ -185,7 +186,10 @@ fn a_tunnel_carries_a_large_transfer_whole_and_is_recorded_with_its_bytes() {
     assert!(received.starts_with(b"HTTP/1.1 200 ") && received.ends_with(&sent));
     assert!(egress.close().is_empty());
     let record = &rig.closed()[0];
-    assert_eq!((&*record.host, &record.outcome), ("a.test", &Outcome::Closed));
+    assert_eq!(
+        (&*record.host, &record.outcome),
+        ("a.test", &Outcome::Closed)
+    );
     assert_eq!((record.sent, record.received), (5 << 20, 5 << 20));
     assert_eq!(record.address, Some(Ipv4Addr::LOCALHOST.into()));
     assert_eq!(rig.lookups(), ["a.test"]);
@@ -208,12 +212,18 @@ fn a_plain_request_is_the_only_one_on_its_connection() {
 fn with_nobody_to_ask_a_name_is_refused_and_never_looked_up() {
     let (rig, port) = (Rig::new(), server(echo));
     let egress = rig.open("s", &format!("127.0.0.1:{port}"));
-    assert!(ping(&egress, "hunter2.test", port).starts_with("HTTP/1.1 403 "));
+    assert!(ping(&egress, "hunter2-hunter2.test", port).starts_with("HTTP/1.1 403 "));
     let notes = egress.close().join("\n");
-    assert!(notes.contains("[secret].test") && notes.contains("sandbox.allowed_hosts"), "{notes}");
+    assert!(
+        notes.contains(Secrets::MARK) && notes.contains("sandbox.allowed_hosts"),
+        "{notes}"
+    );
     assert!(rig.lookups().is_empty());
     let records = format!("{:?}", rig.closed());
-    assert!(records.contains("Refused") && !records.contains("hunter2"), "{records}");
+    assert!(
+        records.contains("Refused") && !records.contains("hunter2"),
+        "{records}"
+    );
 }
 
 #[test]
@@ -223,7 +233,10 @@ fn neither_a_listed_name_nor_a_yes_opens_a_private_address() {
     let egress = Rig::new().open("s", "a.test 127.0.0.1");
     let asked = answering(&egress, &Answer::Once("ann".into()), || {
         for host in ["a.test", "b.test", "127.0.0.1", "localhost"] {
-            assert!(ping(&egress, host, port).contains("a loopback address"), "{host}");
+            assert!(
+                ping(&egress, host, port).contains("a loopback address"),
+                "{host}"
+            );
         }
     });
     assert_eq!(asked, ["b.test"]);
@@ -265,7 +278,11 @@ fn an_answer_lasts_as_long_as_the_person_said() {
     for (answer, reaches, questions) in [
         (Answer::Once("ann".into()), true, [1, 1, 1]),
         (Answer::ForSession("ann".into()), true, [1, 0, 1]),
-        (Answer::DeniedWith("use the mirror".into()), false, [1, 1, 1]),
+        (
+            Answer::DeniedWith("use the mirror".into()),
+            false,
+            [1, 1, 1],
+        ),
         (Answer::TimedOut, false, [1, 1, 1]),
         (Answer::Offer("ann".into(), 0), false, [1, 1, 1]),
     ] {
@@ -288,9 +305,15 @@ fn a_host_that_found_nobody_is_asked_about_once_someone_attends() {
     let port = server(echo);
     let egress = Rig::new().open("s", &format!("127.0.0.1:{port}"));
     assert!(ping(&egress, "a.test", port).contains("nobody to ask"));
-    assert_eq!((egress.take_notes().len(), egress.take_notes().len()), (1, 0));
+    assert_eq!(
+        (egress.take_notes().len(), egress.take_notes().len()),
+        (1, 0)
+    );
     let reach = || assert!(ping(&egress, "a.test", port).ends_with("ping"));
-    assert_eq!(answering(&egress, &Answer::Once("ann".into()), reach).len(), 1);
+    assert_eq!(
+        answering(&egress, &Answer::Once("ann".into()), reach).len(),
+        1
+    );
 }
 
 #[test]
@@ -304,10 +327,16 @@ fn an_open_question_is_taken_back_when_the_command_ends() {
     };
     let mut stream = client(&egress);
     egress.attend(&ask, &Cancel::default(), || {
-        stream.write_all(b"CONNECT a.test:443 HTTP/1.1\r\n\r\n").unwrap();
+        stream
+            .write_all(b"CONNECT a.test:443 HTTP/1.1\r\n\r\n")
+            .unwrap();
         asked.recv().unwrap();
     });
-    assert!(io::read_to_string(stream).unwrap().contains("got no answer"));
+    assert!(
+        io::read_to_string(stream)
+            .unwrap()
+            .contains("got no answer")
+    );
 }
 
 #[test]
@@ -354,7 +383,11 @@ fn a_connection_that_is_still_open_ends_with_its_process() {
     let (rig, port) = (Rig::new(), server(echo));
     let egress = rig.open("s", &format!("a.test:{port}"));
     let mut reader = BufReader::new(client(&egress));
-    write!(reader.get_ref(), "CONNECT a.test:{port} HTTP/1.1\r\n\r\nping\n").unwrap();
+    write!(
+        reader.get_ref(),
+        "CONNECT a.test:{port} HTTP/1.1\r\n\r\nping\n"
+    )
+    .unwrap();
     assert!(reader.by_ref().lines().any(|line| line.unwrap() == "ping"));
     drop(egress);
     assert_eq!(io::read_to_string(reader).unwrap(), "");
@@ -380,9 +413,15 @@ fn the_users_own_proxy_is_used_with_its_password() {
     let egress = rig.open("s", &format!("a.invalid b.test pi.lan.test:{direct}"));
     let password = "Proxy-Authorization: Basic YW5uOnBAc3M=";
     let tunnel = ping(&egress, "a.invalid", 443);
-    assert!(tunnel.contains("CONNECT a.invalid:443") && tunnel.contains(password), "{tunnel}");
+    assert!(
+        tunnel.contains("CONNECT a.invalid:443") && tunnel.contains(password),
+        "{tunnel}"
+    );
     let plain = exchange(client(&egress), "GET http://a.invalid/x HTTP/1.1\r\n\r\n");
-    assert!(plain.contains("GET http://a.invalid/x") && plain.contains(password), "{plain}");
+    assert!(
+        plain.contains("GET http://a.invalid/x") && plain.contains(password),
+        "{plain}"
+    );
     assert!(ping(&egress, "b.test", 443).contains("a loopback address"));
     assert!(ping(&egress, "pi.lan.test", direct).ends_with("ping"));
 
@@ -401,7 +440,10 @@ fn a_listed_loopback_port_is_forwarded_while_any_process_of_the_session_runs() {
     assert_eq!(exchange(rig.inside.connect(port).unwrap(), "ping"), "ping");
     drop(second);
     let record = &rig.closed()[0];
-    assert_eq!((&*record.host, record.port, record.sent), ("localhost", port, 4));
+    assert_eq!(
+        (&*record.host, record.port, record.sent),
+        ("localhost", port, 4)
+    );
 }
 
 #[test]
@@ -411,7 +453,9 @@ fn a_published_port_leads_inside_and_one_in_use_is_named() {
     let port = taken.local_addr().unwrap().port();
     serve_on(rig.inside.listen(port).unwrap(), echo);
     let (_first, failures) = rig.proxy.publish(rig.inside.clone(), "s", &[port]);
-    assert!(failures[0].contains(&format!("port {port} is not published (sandbox.publish_ports)")));
+    assert!(failures[0].contains(&format!(
+        "port {port} is not published (sandbox.publish_ports)"
+    )));
     drop(taken);
     let (_second, failures) = rig.proxy.publish(rig.inside.clone(), "s", &[port]);
     assert_eq!(failures, [""; 0]);

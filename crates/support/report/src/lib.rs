@@ -5,7 +5,7 @@ mod changed;
 
 pub use changed::changed_lines;
 use serde_json::{Value, json};
-use tollgate_kernel::{Error, Outcome, Record, Report};
+use tollgate_kernel::{Error, Outcome, Question, Record, Report};
 
 const MAX_TITLE_CHARS: usize = 100;
 
@@ -44,6 +44,16 @@ pub fn footer(report: &Report) -> Vec<String> {
     if report.calls.is_empty() {
         lines.push("No tool ran in this turn.".into());
     }
+    for error in report
+        .calls
+        .iter()
+        .flat_map(connection_errors)
+        .map(one_line)
+    {
+        if !lines.contains(&error) {
+            lines.push(error);
+        }
+    }
     lines.extend(changed_lines(&report.calls));
     lines
 }
@@ -76,6 +86,23 @@ pub fn call_line(record: &Record) -> String {
         ),
     };
     one_line(&line)
+}
+
+/// The connections of a call's process that were refused, or could not be made.
+pub fn connection_errors(record: &Record) -> impl Iterator<Item = &str> {
+    let errors = record
+        .facts
+        .get("connection_errors")
+        .and_then(Value::as_array);
+    errors.into_iter().flatten().filter_map(Value::as_str)
+}
+
+/// What a yes for the session would cover.
+pub fn session_scope(question: &Question) -> &'static str {
+    match question.reasons.as_slice() {
+        [reason] if reason.rule == "sandbox.unlisted_host" => "this host",
+        _ => "this exact call",
+    }
 }
 
 /// The tool and its first target, such as `file_read a.txt`, on one short line.

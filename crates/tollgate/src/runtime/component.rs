@@ -37,6 +37,16 @@ pub(crate) trait Component: Sync {
         Ok(())
     }
 
+    /// Adds its part to the sandbox's proxy.
+    #[cfg(feature = "sandbox")]
+    fn configure_proxy(
+        &self,
+        runtime: &Runtime,
+        proxy: &mut tollgate_proxy::Proxy,
+    ) -> Result<(), Error> {
+        Ok(())
+    }
+
     /// Values that no result, record or prompt may hold. They are gathered before anything is
     /// installed, so this must not ask for `Runtime::secrets`.
     fn secrets(&self, runtime: &Runtime) -> Result<Vec<String>, Error> {

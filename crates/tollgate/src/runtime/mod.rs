@@ -13,6 +13,7 @@ mod finding;
 mod paths;
 mod project_notes;
 mod provider;
+mod proxy;
 mod sandbox;
 mod secrets;
 mod service;
@@ -49,6 +50,8 @@ struct Shared {
     checkpoints: Lazy<std::sync::Arc<tollgate_undo::Checkpoints>>,
     #[cfg(feature = "workspace")]
     paths: paths::Paths,
+    #[cfg(feature = "sandbox")]
+    proxy: Lazy<std::sync::Arc<tollgate_proxy::Proxy>>,
     #[cfg(feature = "sandbox")]
     sandbox: Lazy<std::sync::Arc<tollgate_sandbox::Sandbox>>,
 }

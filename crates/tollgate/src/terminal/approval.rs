@@ -11,7 +11,6 @@ use super::input::Stdin;
 use super::output::{DIM, PLAIN, WARN, note, styled};
 
 const OPERATOR: &str = "operator";
-const CHOICES: &str = "Allow? [y] once, [a] this exact call for the session, [n] no: ";
 const HINT: &str = "That is no answer yet. Type one choice alone, \
     or say no with your words, as in: no, use a mask instead";
 /// After a longer preview, its first line may have left the screen or the person's mind.
@@ -52,8 +51,10 @@ pub(super) fn show(question: &Question) {
 pub(super) fn read_answer(question: &Question, cancel: &Cancel) -> Answer {
     // Whatever was typed or pasted before the question is not an answer to it.
     _ = tcflush(rustix::stdio::stdin(), QueueSelector::IFlush);
+    let scope = tollgate_report::session_scope(question);
+    let choices = format!("Allow? [y] once, [a] {scope} for the session, [n] no: ");
     loop {
-        styled(WARN.bold(), CHOICES).say();
+        styled(WARN.bold(), &choices).say();
         let Ok(Some(line)) = Stdin(cancel.clone()).line() else {
             styled(PLAIN, "\n").say();
             return if cancel.check() == Err(Error::TimedOut) {

@@ -224,7 +224,13 @@ impl Approver for Terminal {
         if !approval::is_possible() {
             return Answer::Nobody;
         }
+        // Calls that run side by side may each have a question.
+        static ASKING: Mutex<()> = Mutex::new(());
+        let _only_question = lock(&ASKING);
         let cancel = cancel.or_after(self.approval_timeout);
+        if let Some(live) = &self.live {
+            live.hold(true);
+        }
         let was_running = self.pause();
         approval::show(question);
         if let Some(live) = &self.live {
@@ -236,8 +242,11 @@ impl Approver for Terminal {
             let _hidden = Hidden::new();
             approval::read_answer(question, &cancel)
         };
-        if let Some(live) = self.live.as_ref().filter(|_| was_running) {
-            live.resume();
+        if let Some(live) = &self.live {
+            live.hold(false);
+            if was_running {
+                live.resume();
+            }
         }
         answer
     }

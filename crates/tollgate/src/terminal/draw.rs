@@ -59,6 +59,10 @@ pub(crate) fn call(record: &Record) -> Styled {
     }
     if let Some(error) = record.error() {
         text = text.add(style, &format!("\n    {}", visible_line(&error)));
+    } else {
+        for error in tollgate_report::connection_errors(record) {
+            text = text.add(WARN, &format!("\n    {}", visible_line(error)));
+        }
     }
     text.add(PLAIN, "\n")
 }

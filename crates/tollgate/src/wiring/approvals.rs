@@ -7,6 +7,8 @@ use tollgate_approvals::Store;
 use tollgate_kernel::{Engine, Error};
 use tollgate_store::Database;
 
+#[cfg(feature = "sandbox")]
+use super::host_approvals::{self, Stored};
 use crate::runtime::{Component, Runtime};
 use crate::{places, terminal};
 
@@ -21,9 +23,25 @@ impl Component for Approvals {
         Ok(())
     }
 
+    #[cfg(feature = "sandbox")]
+    fn configure_proxy(
+        &self,
+        runtime: &Runtime,
+        proxy: &mut tollgate_proxy::Proxy,
+    ) -> Result<(), Error> {
+        if places::state().is_ok() {
+            proxy.keep_approvals_in(Stored(host_approvals::open(runtime)?));
+        }
+        Ok(())
+    }
+
     #[cfg(feature = "serve")]
     fn adapt_to_serve(&self, runtime: &Runtime, engine: &mut Engine) -> Result<(), Error> {
         engine.standing = Some(Arc::new(open(runtime, engine)?.served()));
+        #[cfg(feature = "sandbox")]
+        runtime
+            .proxy()?
+            .keep_approvals_in(Stored(host_approvals::open(runtime)?.served()));
         Ok(())
     }
 

@@ -39,6 +39,18 @@ impl Component for Audit {
         Ok(())
     }
 
+    #[cfg(feature = "sandbox")]
+    fn configure_proxy(
+        &self,
+        runtime: &Runtime,
+        proxy: &mut tollgate_proxy::Proxy,
+    ) -> Result<(), Error> {
+        if let Some(key) = recording_key(runtime)? {
+            proxy.record_in(super::connections::Audited(log(runtime, &key)?));
+        }
+        Ok(())
+    }
+
     fn secrets(&self, runtime: &Runtime) -> Result<Vec<String>, Error> {
         let mut secrets = Vec::new();
         if let Some(key) = recording_key(runtime)? {

@@ -24,7 +24,9 @@ impl Approvals for Stored {
     }
 
     fn keep(&self, owner: &Owner, host: &str, scope: Scope, by: &str) -> Result<(), Error> {
-        let kept = self.0.keep(&session(owner), host, scope == Scope::Session, by);
+        let kept = self
+            .0
+            .keep(&session(owner), host, scope == Scope::Session, by);
         kept.inspect_err(|error| {
             terminal::complain(&format!("the approval counts only once: {error}"));
         })

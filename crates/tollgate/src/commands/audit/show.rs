@@ -7,7 +7,7 @@ use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp, ZonedDateTime};
 use serde_json::{Value, json};
-use tollgate_audit::{Call, Status, Verdict};
+use tollgate_audit::{Call, Status, Traffic, Verdict};
 use tollgate_kernel::Error;
 use tollgate_text::visible_line;
 
@@ -153,10 +153,11 @@ pub(super) fn draw(line: u64, call: &Call) -> Styled {
         .to_zoned_datetime(TimeZone::system())
         .strftime("%F %T  ")
         .to_string();
-    let target = call
-        .effects
-        .first()
-        .map_or_else(|| call.args.to_string(), |effect| effect.target.clone());
+    let target = match (&call.connection, call.effects.first()) {
+        (Some(traffic), _) => describe(traffic, call),
+        (None, Some(effect)) => effect.target.clone(),
+        (None, None) => call.args.to_string(),
+    };
     let title = format!("{} {target}", call.tool);
     let title = if title.chars().count() > 160 {
         format!("{title:.159}…")
@@ -193,6 +194,21 @@ pub(super) fn draw(line: u64, call: &Call) -> Styled {
     text.add(DIM, &below(&facts))
         .add(style, &why)
         .add(PLAIN, "\n")
+}
+
+fn describe(traffic: &Traffic, call: &Call) -> String {
+    let mut text = format!("{}:{}", traffic.host, traffic.port);
+    if let Some(from) = call.args.get("from").and_then(Value::as_str) {
+        text += &format!(" from {from}");
+    }
+    if traffic.count > 1 {
+        text += &format!(", {} times", traffic.count);
+    }
+    if call.status == Status::Ok {
+        let (sent, received) = (traffic.bytes_sent, traffic.bytes_received);
+        text += &format!(": {sent} bytes sent, {received} received");
+    }
+    text
 }
 
 fn time(call: &Call) -> Timestamp {

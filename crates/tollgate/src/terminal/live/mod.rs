@@ -10,6 +10,7 @@ mod table;
 mod view;
 
 use std::io::{self, IsTerminal, PipeReader, PipeWriter, stderr};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
@@ -48,6 +49,7 @@ pub(super) struct Live {
     state: Arc<State>,
     /// Closing the pipe ends the thread.
     painter: Mutex<Option<(PipeWriter, JoinHandle<()>)>>,
+    is_held: AtomicBool,
 }
 
 struct State {
@@ -70,6 +72,7 @@ impl Live {
                 typed,
             }),
             painter: Mutex::default(),
+            is_held: AtomicBool::new(false),
         })
     }
 
@@ -104,9 +107,15 @@ impl Live {
         was_running
     }
 
+    /// While it is held, it does not resume. A running command's output would otherwise bring it
+    /// back during a question, and it would take the keys of the answer.
+    pub(super) fn hold(&self, is_held: bool) {
+        self.is_held.store(is_held, Ordering::SeqCst);
+    }
+
     pub(super) fn resume(&self) {
         let mut painter = lock(&self.painter);
-        if painter.is_some() {
+        if painter.is_some() || self.is_held.load(Ordering::SeqCst) {
             return;
         }
         lock(&self.state.view).restart_clocks();

@@ -37,6 +37,8 @@ impl Live {
         false
     }
 
+    pub(super) fn hold(&self, _: bool) {}
+
     pub(super) fn resume(&self) {}
 
     pub(super) fn finish_draft(&self, _cancel: &Cancel) {}
