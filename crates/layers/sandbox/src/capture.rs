@@ -4,17 +4,23 @@ use std::io::{self, PipeReader, Read};
 use std::os::fd::AsFd;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tollgate_kernel::{Cancel, Error};
 use tollgate_process::Child;
+use tollgate_proxy::Egress;
 use tollgate_sync::Poller;
 use tollgate_text::Clip;
 
 use crate::live::{Live, Origin};
 
-pub(crate) struct Limits {
+/// The least that a timeout is put off by, so that a long question causes few wake-ups.
+const MIN_EXTENSION: Duration = Duration::from_millis(250);
+
+pub(crate) struct Limits<'a> {
     pub(crate) timeout: Duration,
+    /// The time for which it asks a person does not count.
+    pub(crate) egress: Option<&'a Egress>,
     /// For each stream.
     pub(crate) keep_bytes: usize,
     /// For both together.
@@ -40,7 +46,7 @@ pub(crate) enum Stop {
 /// When this returns, every process that `child` led to has ended.
 pub(crate) fn run(
     mut child: Child,
-    limits: &Limits,
+    limits: &Limits<'_>,
     live: &Live,
     cancel: &Cancel,
 ) -> io::Result<Captured> {
@@ -74,18 +80,25 @@ impl Streams<'_> {
     fn watch(
         &mut self,
         child: &Child,
-        limits: &Limits,
+        limits: &Limits<'_>,
         cancel: &Cancel,
     ) -> io::Result<Option<Stop>> {
         for pipe in [&self.stdout.pipe, &self.stderr.pipe].into_iter().flatten() {
             // The command can open its own pipe through /proc, and take what we were told is there.
             rustix::io::ioctl_fionbio(pipe, true)?;
         }
-        let timer = Cancel::default().or_after(limits.timeout);
-        let poller = Poller::new(&cancel.or_after(limits.timeout))?;
+        let started = Instant::now();
+        let mut timer = Cancel::default().or_after(limits.timeout);
+        let mut poller = Poller::new(&cancel.or_after(limits.timeout))?;
         loop {
             if timer.check().is_err() {
-                return Ok(Some(Stop::TimedOut));
+                let asking = limits.egress.map(Egress::time_asking).unwrap_or_default();
+                let used = started.elapsed().saturating_sub(asking);
+                let Some(left) = limits.timeout.checked_sub(used).filter(|it| !it.is_zero()) else {
+                    return Ok(Some(Stop::TimedOut));
+                };
+                timer = Cancel::default().or_after(left.max(MIN_EXTENSION));
+                poller = Poller::new(&cancel.or_after(left.max(MIN_EXTENSION)))?;
             }
             if self.total() > limits.max_bytes {
                 return Ok(Some(Stop::TooMuchOutput));
@@ -122,7 +135,7 @@ struct Stream<'a> {
 }
 
 impl<'a> Stream<'a> {
-    fn new(pipe: Option<PipeReader>, limits: &Limits, live: &'a Live, origin: Origin) -> Self {
+    fn new(pipe: Option<PipeReader>, limits: &Limits<'_>, live: &'a Live, origin: Origin) -> Self {
         Self {
             pipe,
             clip: Clip::new(limits.keep_bytes),

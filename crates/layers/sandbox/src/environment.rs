@@ -40,13 +40,16 @@ const TOOLCHAIN_CHOICES: &[&str] = &[
     "CXX",
 ];
 
-/// Each names TLS roots, which a process with the network may read.
+/// Each names TLS roots, which any process but a reader may read.
 pub(crate) const ROOTS: &[&str] = &[
     "SSL_CERT_FILE",
     "SSL_CERT_DIR",
     "CURL_CA_BUNDLE",
     "REQUESTS_CA_BUNDLE",
     "NODE_EXTRA_CA_CERTS",
+    "PIP_CERT",
+    "GIT_SSL_CAINFO",
+    "CARGO_HTTP_CAINFO",
 ];
 const PROXIES: &[&str] = &["http_proxy", "https_proxy", "all_proxy", "no_proxy"];
 
@@ -121,9 +124,9 @@ fn is_passed(host: &Host, mode: Mode, name: &str, value: &[u8]) -> bool {
     let is_granted = host.settings.pass_env.iter().any(|passed| passed == name);
     // A proxy's address may hold a password.
     let is_proxy = PROXIES.iter().any(|proxy| proxy.eq_ignore_ascii_case(name));
-    let is_for_network = ROOTS.contains(&name) || (is_proxy && !value.contains(&b'@'));
+    let is_for_network = is_proxy && !value.contains(&b'@');
     is_everywhere
-        || (is_granted && mode != Mode::Reader)
+        || ((is_granted || ROOTS.contains(&name)) && mode != Mode::Reader)
         || (is_for_network && host.has_network(mode))
         || (DESKTOP.contains(&name) && mode == Mode::Outside)
 }

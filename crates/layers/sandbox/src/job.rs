@@ -3,8 +3,9 @@
 use std::ffi::OsString;
 use std::{io, thread};
 
-use tollgate_kernel::{Cancel, Error, Exit, Output, Process, Redactor};
+use tollgate_kernel::{Cancel, Error, Exit, Output, Permit, Process, Redactor};
 use tollgate_process::Child;
+use tollgate_proxy::Egress;
 use tollgate_text::Secrets;
 
 use crate::capture::{self, Captured, Limits, Stop};
@@ -22,6 +23,8 @@ pub(crate) struct Job<'a> {
     /// `None` for the sandbox's own commands, whose output goes to nobody.
     pub(crate) secrecy: Option<Secrecy<'a>>,
     pub(crate) print: Print<'a>,
+    /// Through it, a person is asked about hosts.
+    pub(crate) permit: Option<&'a Permit<'a>>,
 }
 
 pub(crate) struct Completed {
@@ -30,6 +33,8 @@ pub(crate) struct Completed {
     pub(crate) exit_code: i32,
     /// Why it was cut short, if it was.
     pub(crate) stopped: Option<String>,
+    /// The connections that the proxy refused, or could not make.
+    pub(crate) connection_errors: Vec<String>,
 }
 
 impl<'a> Job<'a> {
@@ -41,6 +46,7 @@ impl<'a> Job<'a> {
             cancel,
             secrecy: None,
             print: &|_| {},
+            permit: None,
         }
     }
 
@@ -50,24 +56,44 @@ impl<'a> Job<'a> {
 
     /// When this returns, every process that `child` led to has ended.
     pub(crate) fn run(&self, child: Child, settings: &Settings) -> Result<Completed, Error> {
+        self.run_with(child, None, settings)
+    }
+
+    /// The same for a child that may connect to hosts.
+    pub(crate) fn run_with(
+        &self,
+        child: Child,
+        egress: Option<Egress>,
+        settings: &Settings,
+    ) -> Result<Completed, Error> {
         let limits = Limits {
             timeout: self.process.timeout,
+            egress: egress.as_ref(),
             keep_bytes: settings.keep_output_bytes,
             max_bytes: settings.max_output_bytes,
         };
         let (captured, secrets) = self
-            .capture(child, &limits)
+            .attend(egress.as_ref(), || self.capture(child, &limits))
             .map_err(|error| Error::new(format!("cannot follow the command: {error}")))?;
         Ok(Completed {
             stdout: secrets.redact(&captured.stdout.finish(CLIP_ADVICE, &secrets)),
             stderr: secrets.redact(&captured.stderr.finish(CLIP_ADVICE, &secrets)),
             exit_code: captured.exit_code,
             stopped: captured.stop.map(|stop| self.explain(stop, &limits)),
+            connection_errors: egress.map(Egress::close).unwrap_or_default(),
         })
     }
 
+    fn attend<T>(&self, egress: Option<&Egress>, work: impl FnOnce() -> T) -> T {
+        let (Some(egress), Some(permit)) = (egress, self.permit) else {
+            return work();
+        };
+        let ask = |reason, offers, cancel: &Cancel| permit.ask(reason, offers, cancel);
+        egress.attend(&ask, self.cancel, work)
+    }
+
     /// Shows the output as it comes. Also returns the secrets as they are at the end.
-    fn capture(&self, child: Child, limits: &Limits) -> io::Result<(Captured, Secrets)> {
+    fn capture(&self, child: Child, limits: &Limits<'_>) -> io::Result<(Captured, Secrets)> {
         let live = Live::default();
         let run = || capture::run(child, limits, &live, self.cancel);
         let Some(secrecy) = &self.secrecy else {
@@ -87,7 +113,7 @@ impl<'a> Job<'a> {
         Ok((captured?, secrets))
     }
 
-    fn explain(&self, stop: Stop, limits: &Limits) -> String {
+    fn explain(&self, stop: Stop, limits: &Limits<'_>) -> String {
         match stop {
             Stop::TimedOut => format!(
                 "timed out after {:?} ({})",
@@ -121,6 +147,7 @@ impl Completed {
         let mut output = Output::new(self.stdout);
         output.error = error;
         output.exit = Some(exit);
+        tollgate_proxy::report(&mut output, self.connection_errors);
         output
     }
 }

@@ -12,6 +12,7 @@ mod hint;
 mod host;
 mod job;
 mod live;
+mod network;
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "unsupported.rs")]
 mod os;
@@ -34,6 +35,8 @@ use tollgate_kernel::{
 };
 use tollgate_paths::Rules;
 pub use tollgate_process::{Child, Grace, Signal, Stdio};
+use tollgate_proxy::Proxy;
+pub use tollgate_proxy::{AllowedHost, Ask, Egress, Hosts, Owner, Published, Unlisted};
 use tollgate_secrets::Scanner;
 use tollgate_text::Secrets;
 
@@ -41,6 +44,7 @@ use crate::backend::{Backend, Backends};
 use crate::host::Host;
 pub use crate::host::Mode;
 use crate::job::Job;
+pub use crate::network::Reach;
 use crate::policy::profile::{Profile, Profiles};
 use crate::policy::repository;
 pub use crate::policy::{Extras, Network};
@@ -57,6 +61,7 @@ pub struct Sandbox {
     backends: Backends,
     profiles: Profiles,
     spaces: Spaces,
+    proxy: Arc<Proxy>,
     git: Guard,
     secrets: Secrets,
 }
@@ -73,6 +78,7 @@ impl Sandbox {
             host,
             backends: Backends::default(),
             profiles: Profiles::default(),
+            proxy: Arc::new(Proxy::new(Arc::new(secrets.clone()))),
             secrets,
         })
     }
@@ -134,9 +140,18 @@ impl Sandbox {
 
     /// Runs a job to its end.
     fn run(&self, session: &str, job: &Job<'_>) -> Result<Output, Error> {
-        let spawn = Spawn::new(session, job.mode, job.argv());
+        let mut spawn = Spawn::new(session, job.mode, job.argv());
+        spawn.reach = job.permit.map(|permit| Reach {
+            is_attended: true,
+            ..self.reach(Owner::of(permit))
+        });
         let started = self.start(spawn, job.secrecy.as_ref())?;
-        let completed = job.run(started.child, &self.host.settings)?;
+        let has_proxy = started.egress.is_some();
+        let mut completed = job.run_with(started.child, started.egress, &self.host.settings)?;
+        if !has_proxy && completed.exit_code != 0 {
+            let unenforced = self.unenforced_hosts(job.mode, started.backend);
+            completed.connection_errors.extend(unenforced);
+        }
         if self.confines(job.mode) {
             self.explained(job.mode, completed)
         } else {
@@ -160,6 +175,7 @@ impl Sandbox {
         }
         let hint = match completed.stopped {
             Some(_) => None,
+            None if !completed.connection_errors.is_empty() => git_hint,
             None => git_hint.or_else(|| backend.hint(host, mode, &completed.stderr)),
         };
         let mut output = completed.into_output(backend.name());
@@ -233,6 +249,7 @@ impl Launcher for Sandbox {
                 permit.effects(),
             )),
             print: &print,
+            permit: Some(&permit),
         };
         let (session, _) = permit.turn();
         let run = || self.run(session, &job);

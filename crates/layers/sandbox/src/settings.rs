@@ -3,6 +3,7 @@
 use serde::Deserialize;
 use tollgate_kernel::Error;
 use tollgate_paths::Rules;
+use tollgate_proxy::{AllowedHost, Hosts, Unlisted};
 
 use crate::trust::{Grant, Writable};
 
@@ -13,6 +14,9 @@ use crate::trust::{Grant, Writable};
 pub struct Settings {
     pub(crate) backend: Choice,
     pub(crate) network: bool,
+    allowed_hosts: Vec<AllowedHost>,
+    unlisted_hosts: Unlisted,
+    pub(crate) publish_ports: Vec<u16>,
     read_paths: Vec<String>,
     write_paths: Vec<String>,
     pub(crate) pass_env: Vec<String>,
@@ -34,6 +38,9 @@ impl Default for Settings {
         Self {
             backend: Choice::Auto,
             network: false,
+            allowed_hosts: Vec::new(),
+            unlisted_hosts: Unlisted::Ask,
+            publish_ports: Vec::new(),
             read_paths: Vec::new(),
             write_paths: Vec::new(),
             pass_env: Vec::new(),
@@ -73,7 +80,28 @@ impl Settings {
         Ok(grants)
     }
 
+    pub(crate) fn hosts(&self) -> Hosts {
+        Hosts::new(&self.allowed_hosts, self.unlisted_hosts)
+    }
+
+    fn validate_ports(&self) -> Result<(), Error> {
+        for &port in &self.publish_ports {
+            let problem = match port {
+                0 => "is no port",
+                _ if self.hosts().forwards(port) => {
+                    "is also in sandbox.allowed_hosts, and can lead only one way"
+                }
+                _ => continue,
+            };
+            return Err(Error::new(format!(
+                "{port} {problem} (sandbox.publish_ports)"
+            )));
+        }
+        Ok(())
+    }
+
     pub(crate) fn validate(&self) -> Result<(), Error> {
+        self.validate_ports()?;
         if let Some(name) = self
             .pass_env
             .iter()

@@ -6,12 +6,13 @@ use std::sync::Arc;
 
 use tollgate_kernel::Error;
 use tollgate_process::{Child, Command, Grace, Stdio};
+use tollgate_proxy::Egress;
 
 use crate::host::{Host, Mode};
 use crate::policy::{Extras, Policy};
 use crate::secrecy::Secrecy;
 use crate::space::Space;
-use crate::{Sandbox, backend};
+use crate::{Reach, Sandbox, backend};
 
 /// What to start.
 #[non_exhaustive]
@@ -30,6 +31,8 @@ pub struct Spawn {
     pub folder: Option<PathBuf>,
     /// The time that its processes get to end by themselves.
     pub grace: Option<Grace>,
+    /// The hosts that it may reach through the proxy. Without it, it reaches none.
+    pub reach: Option<Reach>,
 }
 
 /// A program that has started.
@@ -37,6 +40,8 @@ pub struct Spawn {
 pub struct Started {
     /// It may outlive the call. Dropping it ends all of its processes.
     pub child: Child,
+    /// Its way to the hosts of [`Spawn::reach`]. Keep it for as long as the child.
+    pub egress: Option<Egress>,
     /// The backend that confines it, or `none`.
     pub backend: &'static str,
 }
@@ -52,6 +57,7 @@ impl Spawn {
             stdio: Stdio::Captured,
             folder: None,
             grace: None,
+            reach: None,
         }
     }
 }
@@ -91,6 +97,8 @@ impl Sandbox {
             policy.conceal(secrecy, &spawn.argv);
         }
 
+        let egress = self.open_egress(&mut policy, &space, spawn.reach)?;
+
         let mut command = command(host, mode, spawn.argv)?;
         command.stdio = spawn.stdio;
         command.grace = spawn.grace;
@@ -101,6 +109,7 @@ impl Sandbox {
 
         Ok(Started {
             child: backend.spawn(host, &policy, &space, command)?,
+            egress,
             backend: backend.name(),
         })
     }

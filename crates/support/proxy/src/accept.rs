@@ -1,7 +1,7 @@
 //! Takes a listener's connections, each on a thread of its own, and ends them all when dropped.
 
 use std::io;
-use std::net::{Shutdown, TcpListener, TcpStream};
+use std::net::{Shutdown, TcpStream};
 use std::os::fd::AsFd;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, Weak};
@@ -10,6 +10,8 @@ use std::time::Duration;
 
 use tollgate_kernel::{Cancel, Error};
 use tollgate_sync::{Flag, Notifier, Poller, lock, sleep, wait_for};
+
+use crate::Listener;
 
 /// For one listener. Further clients wait in its queue.
 const MAX_CONNECTIONS: usize = 128;
@@ -52,11 +54,11 @@ struct State {
 impl Acceptor {
     /// Each connection also takes one of `slots`.
     pub(crate) fn start(
-        listener: TcpListener,
+        listener: Listener,
         slots: &Arc<Slots>,
         serve: impl Fn(&Client) + Send + Sync + 'static,
     ) -> io::Result<Self> {
-        listener.set_nonblocking(true)?;
+        listener.socket.set_nonblocking(true)?;
         let state = Arc::new(State {
             own: Slots::new(MAX_CONNECTIONS),
             all: Arc::clone(slots),
@@ -97,7 +99,7 @@ type Serve = dyn Fn(&Client) + Send + Sync;
 impl State {
     fn accept_all(
         self: &Arc<Self>,
-        listener: &TcpListener,
+        listener: &Listener,
         poller: &Poller,
         serve: &Arc<Serve>,
     ) -> Result<(), Error> {
@@ -107,7 +109,8 @@ impl State {
         while late < MAX_CONNECTIONS {
             let is_closing = self.closing.is_set();
             late += usize::from(is_closing);
-            match listener.accept() {
+            match listener.socket.accept() {
+                Ok((_, peer)) if !(listener.admits)(peer) => {}
                 Ok((stream, _)) => {
                     let slots = [self.own.take(&cancel)?, self.all.take(&cancel)?];
                     // On an error the connection is closed, and its client sees that.
@@ -115,7 +118,9 @@ impl State {
                 }
                 Err(_) if is_closing => break,
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
-                    poller.wait(&[listener.as_fd()]).map_err(Error::new)?;
+                    poller
+                        .wait(&[listener.socket.as_fd()])
+                        .map_err(Error::new)?;
                 }
                 Err(_) => sleep(RETRY_AFTER, &cancel)?,
             }

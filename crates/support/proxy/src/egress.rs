@@ -37,7 +37,7 @@ impl Egress {
         let forwarded = ports::forward(proxy, loopback, &owner, &hosts)?;
         let failed = |error| Error::new(format!("cannot start the sandbox's proxy: {error}"));
         let listener = loopback.listen(0).map_err(failed)?;
-        let port = listener.local_addr().map_err(failed)?.port();
+        let port = listener.socket.local_addr().map_err(failed)?.port();
         let connector = Connector::new(proxy, owner, hosts);
         let serving = Arc::clone(&connector);
         let acceptor = Acceptor::start(listener, &proxy.slots, move |client| serving.serve(client));
@@ -63,6 +63,12 @@ impl Egress {
         // Or Node's own `fetch` would ignore the others.
         variables.push(("NODE_USE_ENV_PROXY", "1".into()));
         variables
+    }
+
+    /// Has questions wait for the next [`attend`](Self::attend). Call it before the process starts,
+    /// or its first connection may find nobody.
+    pub fn expect_attendant(&self) {
+        self.connector.admission.questions.expect();
     }
 
     /// Runs `work`, and meanwhile puts the process's questions to `ask`. At other times there is

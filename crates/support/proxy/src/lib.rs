@@ -13,6 +13,7 @@ mod egress;
 mod hosts;
 mod http;
 mod journal;
+mod loopback;
 mod ports;
 mod questions;
 mod relay;
@@ -21,17 +22,18 @@ mod shared;
 mod upstream;
 
 use std::io;
-use std::net::{IpAddr, TcpListener, TcpStream};
+use std::net::IpAddr;
 use std::sync::{Arc, Mutex};
 
 use tollgate_hosts::Lookup;
-use tollgate_kernel::{Error, Permit, Redactor, Sender};
+use tollgate_kernel::{Error, Output, Permit, Redactor, Sender};
 use tollgate_sync::lock;
 
 pub use crate::admission::{Approvals, Scope};
 pub use crate::egress::Egress;
 pub use crate::hosts::{AllowedHost, Hosts, Unlisted};
 pub use crate::journal::{Connection, Journal, Outcome};
+pub use crate::loopback::{Listener, Loopback};
 pub use crate::ports::Published;
 pub use crate::questions::Ask;
 pub use crate::upstream::Upstream;
@@ -54,15 +56,6 @@ pub struct Proxy {
     slots: Arc<Slots>,
     forwarded: BySession<Ports>,
     published: BySession<Ports>,
-}
-
-/// The loopback interface that confined processes have to themselves.
-pub trait Loopback: Send + Sync {
-    /// Listens on a port of its 127.0.0.1. Port 0 stands for any that is free.
-    fn listen(&self, port: u16) -> io::Result<TcpListener>;
-
-    /// Connects to a server that listens there.
-    fn connect(&self, port: u16) -> io::Result<TcpStream>;
 }
 
 /// Whose connections they are.
@@ -159,5 +152,29 @@ impl Owner {
             turn,
             ..Self::new(session, permit.sender().clone(), &permit.call().tool)
         }
+    }
+}
+
+/// Puts an [`Egress`]'s notes in a result, for the model and the user, even if the command went on
+/// to succeed.
+pub fn report(output: &mut Output, notes: Vec<String>) {
+    for note in &notes {
+        let text = match (&mut output.error, &mut output.exit) {
+            (Some(error), _) => {
+                *error += &format!("; {note}");
+                continue;
+            }
+            (None, Some(exit)) => &mut exit.stderr,
+            (None, None) => &mut output.value,
+        };
+        if !text.is_empty() && !text.ends_with('\n') {
+            text.push('\n');
+        }
+        *text += &format!("tollgate: {note}\n");
+    }
+    if !notes.is_empty() {
+        output
+            .facts
+            .insert("connection_errors".into(), notes.into());
     }
 }

@@ -98,7 +98,7 @@ fn publish_port(
         let listener = match TcpListener::bind((address, port)) {
             // Many machines have no IPv6.
             Err(error) if address.is_ipv6() && error.kind() != io::ErrorKind::AddrInUse => continue,
-            bound => bound?,
+            bound => bound?.into(),
         };
         let loopback = Arc::clone(loopback);
         acceptors.push(Acceptor::start(listener, &proxy.slots, move |client| {

@@ -36,6 +36,8 @@ pub(crate) struct Questions {
 #[derive(Default)]
 struct State {
     attendants: usize,
+    /// Whether one of them is only announced so far.
+    is_expected: bool,
     /// The first is the one that is being asked, if `asking_since` is set.
     open: VecDeque<(Endpoint, Reason)>,
     /// The latest decision on each host.
@@ -81,8 +83,18 @@ impl Questions {
         decision.ok().flatten().unwrap_or_else(Decision::too_late)
     }
 
+    pub(crate) fn expect(&self) {
+        let mut state = lock(&self.state);
+        if !std::mem::replace(&mut state.is_expected, true) {
+            state.attendants += 1;
+        }
+    }
+
     pub(crate) fn attend(&self) -> Attendant<'_> {
-        lock(&self.state).attendants += 1;
+        let mut state = lock(&self.state);
+        if !std::mem::take(&mut state.is_expected) {
+            state.attendants += 1;
+        }
         Attendant(self)
     }
 

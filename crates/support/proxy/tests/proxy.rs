@@ -15,8 +15,8 @@ use std::time::Duration;
 
 use tollgate_kernel::{Answer, Cancel, Error, Reason, Sender};
 use tollgate_proxy::{
-    AllowedHost, Connection, Egress, Hosts, Journal, Loopback, Outcome, Owner, Proxy, Unlisted,
-    Upstream,
+    AllowedHost, Connection, Egress, Hosts, Journal, Listener, Loopback, Outcome, Owner, Proxy,
+    Unlisted, Upstream,
 };
 use tollgate_text::Secrets;
 
@@ -25,11 +25,11 @@ use tollgate_text::Secrets;
 struct Inside(Mutex<Vec<(u16, u16)>>);
 
 impl Loopback for Inside {
-    fn listen(&self, port: u16) -> io::Result<TcpListener> {
+    fn listen(&self, port: u16) -> io::Result<Listener> {
         let listener = TcpListener::bind("127.0.0.1:0")?;
         let real = listener.local_addr()?.port();
         self.0.lock().unwrap().insert(0, (port, real));
-        Ok(listener)
+        Ok(listener.into())
     }
 
     fn connect(&self, port: u16) -> io::Result<TcpStream> {
@@ -114,7 +114,8 @@ impl Rig {
     }
 }
 
-fn serve_on(listener: TcpListener, serve: impl Fn(TcpStream) + Copy + Send + 'static) -> u16 {
+fn server(serve: impl Fn(TcpStream) + Copy + Send + 'static) -> u16 {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let port = listener.local_addr().unwrap().port();
     thread::spawn(move || {
         for stream in listener.incoming().flatten() {
@@ -122,10 +123,6 @@ fn serve_on(listener: TcpListener, serve: impl Fn(TcpStream) + Copy + Send + 'st
         }
     });
     port
-}
-
-fn server(serve: impl Fn(TcpStream) + Copy + Send + 'static) -> u16 {
-    serve_on(TcpListener::bind("127.0.0.1:0").unwrap(), serve)
 }
 
 fn echo(stream: TcpStream) {
@@ -451,7 +448,7 @@ fn a_published_port_leads_inside_and_one_in_use_is_named() {
     let rig = Rig::new();
     let taken = TcpListener::bind("127.0.0.1:0").unwrap();
     let port = taken.local_addr().unwrap().port();
-    serve_on(rig.inside.listen(port).unwrap(), echo);
+    rig.inside.0.lock().unwrap().push((port, server(echo)));
     let (_first, failures) = rig.proxy.publish(rig.inside.clone(), "s", &[port]);
     assert!(failures[0].contains(&format!(
         "port {port} is not published (sandbox.publish_ports)"

@@ -12,7 +12,8 @@ use crate::places;
 impl Runtime {
     pub(crate) fn sandbox(&self) -> Result<Arc<Sandbox>, Error> {
         self.shared.sandbox.get_or_make(|| {
-            let mut sandbox = self.bare_sandbox()?.with_scanner(self.scanner()?);
+            let sandbox = self.bare_sandbox()?.with_scanner(self.scanner()?);
+            let mut sandbox = sandbox.with_proxy(self.proxy()?);
             if let Ok(state) = places::state() {
                 sandbox.keep_state_in(&state);
             }

@@ -3,8 +3,11 @@
 mod choice;
 mod unconfined;
 
+use std::sync::Arc;
+
 use tollgate_kernel::{Error, Reason};
 use tollgate_process::{Child, Command};
+use tollgate_proxy::Loopback;
 
 pub(crate) use self::choice::{Backends, Candidate};
 pub(crate) use self::unconfined::Unconfined;
@@ -34,6 +37,11 @@ pub(crate) trait Backend: Send + Sync {
     /// Whether its commands are on the network that [`Space::listen`] and [`Space::connect`] reach.
     fn has_session_network(&self) -> bool {
         false
+    }
+
+    /// Where the proxy listens for the session's commands, if they can be held to that.
+    fn loopback(&self, space: &Arc<Space>) -> Option<Arc<dyn Loopback>> {
+        self.has_session_network().then(|| Arc::clone(space) as _)
     }
 
     /// Whether a command's `/tmp` is its session's own.

@@ -58,6 +58,8 @@ pub(crate) struct Policy {
     /// What a reader finds in place of a file.
     pub(crate) substitutes: Vec<Substitute>,
     pub(crate) network: Network,
+    /// Whether the proxy listens for it on the session's network.
+    pub(crate) has_proxy: bool,
     /// All but the variables that [`environment_in`](Self::environment_in) adds.
     pub(crate) environment: Environment,
     /// What all commands of this mode share, such as the copy of git's config.
@@ -83,6 +85,7 @@ impl Policy {
             own: Vec::new(),
             substitutes: Vec::new(),
             network,
+            has_proxy: false,
             environment: environment::build(host, mode),
             profile,
         }

@@ -47,10 +47,10 @@ pub(crate) fn system(host: &Host, mode: Mode) -> Vec<PathBuf> {
     paths.extend(under_etc(ETC));
     if mode == Mode::Writer {
         paths.extend(under_etc(ETC_FOR_WRITERS));
+        paths.extend(ROOTS.iter().filter_map(|name| variable(name)));
     }
     if host.has_network(mode) {
         paths.extend(under_etc(ETC_FOR_NETWORK));
-        paths.extend(ROOTS.iter().filter_map(|name| variable(name)));
     }
     paths
 }
