@@ -14,6 +14,7 @@ mod mcp {
     mod nodes;
     mod odd_nodes;
     mod peers;
+    mod pins;
     mod requests;
     mod server;
     mod tollgates;

@@ -43,7 +43,12 @@ fn examine(runtime: &Runtime) -> Result<Vec<Finding>, Error> {
         Finding::good("build", build()),
         Finding::good("config", config(runtime)),
         Finding::optional("state", state),
-        #[cfg(any(feature = "approvals", feature = "memory", feature = "sessions"))]
+        #[cfg(any(
+            feature = "approvals",
+            feature = "memory",
+            feature = "remote",
+            feature = "sessions"
+        ))]
         Finding::of("stores", runtime.check_stores()),
         #[cfg(feature = "workspace")]
         Finding::good("workspace", runtime.rules()?.root().display().to_string()),

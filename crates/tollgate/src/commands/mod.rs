@@ -10,6 +10,7 @@ mod doctor;
 mod init;
 mod mcp;
 mod memory;
+mod nodes;
 mod options;
 mod pair;
 mod password;
@@ -70,6 +71,8 @@ commands! {
     Memory(memory::Args) if "memory",
     /// List the standing approvals, or revoke some
     Approvals(approvals::Args) if "approvals",
+    /// Show how the nodes' tools have changed since they were pinned, or accept that
+    Nodes(nodes::Args) if "remote",
     /// Verify or search the audit log
     #[command(subcommand)]
     Audit(audit::Args) if "audit",

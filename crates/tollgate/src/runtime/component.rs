@@ -97,7 +97,12 @@ pub(crate) trait Component: Sync {
     }
 
     /// Its SQLite files, whether or not they have been made.
-    #[cfg(any(feature = "approvals", feature = "memory", feature = "sessions"))]
+    #[cfg(any(
+        feature = "approvals",
+        feature = "memory",
+        feature = "remote",
+        feature = "sessions"
+    ))]
     fn stores(&self, runtime: &Runtime) -> Result<Vec<tollgate_store::Database>, Error> {
         Ok(Vec::new())
     }

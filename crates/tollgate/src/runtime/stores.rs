@@ -1,5 +1,10 @@
 //! The SQLite files of the state folder, as `doctor` and `serve` check them.
-#![cfg(any(feature = "approvals", feature = "memory", feature = "sessions"))]
+#![cfg(any(
+    feature = "approvals",
+    feature = "memory",
+    feature = "remote",
+    feature = "sessions"
+))]
 
 use tollgate_kernel::Error;
 use tollgate_store::Database;

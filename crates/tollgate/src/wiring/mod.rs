@@ -20,7 +20,7 @@ mod inbox;
 pub(crate) mod memory;
 mod openai;
 mod receipts;
-mod remote;
+pub(crate) mod remote;
 mod sandbox;
 pub(crate) mod schedule;
 pub(crate) mod sessions;

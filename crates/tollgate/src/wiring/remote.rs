@@ -4,38 +4,54 @@
 use std::path::Path;
 
 use tollgate_kernel::{Engine, Error};
-use tollgate_remote::Nodes;
+use tollgate_remote::{Nodes, Pins};
+use tollgate_store::Database;
 
 use crate::runtime::{Component, Finding, Runtime, add_guarded_tools};
-use crate::terminal;
+use crate::settings::Purpose;
+use crate::{places, terminal};
 
 pub(super) struct Remote;
 
 impl Component for Remote {
     fn install(&self, runtime: &Runtime, engine: &mut Engine) -> Result<(), Error> {
-        let nodes = nodes(runtime)?;
-        if nodes.is_empty() {
-            return Ok(());
+        if !runtime.sections().nodes.is_empty() {
+            add_guarded_tools(engine, guarded_nodes(runtime)?);
         }
-        #[cfg(feature = "workspace")]
-        refuse_exposed(runtime, &nodes)?;
-        add_guarded_tools(engine, nodes);
         Ok(())
     }
 
     fn diagnose(&self, runtime: &Runtime) -> Result<Option<Finding>, Error> {
         Ok(Some(Finding::of("nodes", describe(runtime))))
     }
+
+    fn stores(&self, _: &Runtime) -> Result<Vec<Database>, Error> {
+        Ok(vec![Pins::new(&places::state()?).into_database()])
+    }
+}
+
+/// The nodes, if the agent cannot rewrite what they run.
+pub(crate) fn guarded_nodes(runtime: &Runtime) -> Result<Nodes, Error> {
+    let nodes = nodes(runtime)?;
+    #[cfg(feature = "workspace")]
+    refuse_exposed(runtime, &nodes)?;
+    Ok(nodes)
 }
 
 /// Nodes start beside the config, not in the workspace: npx and python load code from the folder
 /// they start in.
 fn nodes(runtime: &Runtime) -> Result<Nodes, Error> {
     let folder = runtime.settings.folder().unwrap_or(Path::new("/"));
+    let pins = Pins::new(&places::state()?);
+    let pins = match runtime.settings.purpose {
+        Purpose::Inspect => pins.inspecting(),
+        Purpose::Run | Purpose::Embed => pins,
+    };
     Nodes::new(
         &runtime.sections().nodes,
         folder,
         &runtime.secrets()?,
+        pins,
         terminal::note,
     )
 }

@@ -160,6 +160,7 @@ fn the_policy_follows_a_list_that_changes_even_while_a_question_is_open() {
     declare(&world, &["later", "unlisted"]);
     host.send(json!({ "id": question["id"], "result": choose("once") }));
     has(&host.receive(), "has not declared");
+    assert_eq!(world.tollgate(&["nodes", "accept", "n"]).status, Some(0));
     assert_eq!(
         offered(&mut host)
             .iter()

@@ -7,6 +7,7 @@ use tollgate_text::visible_line;
 
 use crate::command;
 use crate::node::Node;
+use crate::pins::{Change, Review};
 
 /// Starts the node. `writable` says whether the agent can change a path.
 pub(crate) fn describe(
@@ -29,10 +30,14 @@ pub(crate) fn describe(
     sources.retain(|path| writable(path));
     let exposed = sources.iter().filter_map(|path| path.to_str()).collect();
 
+    let review = Review::new(&node.pinned, &tools)?;
+    let changed = review.changes().iter().map(Change::tool).collect();
+
     let lists = [
         ("allowed", allowed),
         ("not allowed", refused),
         ("in the config, but not declared", undeclared),
+        ("WARNING, not as pinned (see `tollgate nodes`)", changed),
         (
             "WARNING, runs outside the sandbox from what the agent can change",
             exposed,

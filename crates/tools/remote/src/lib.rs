@@ -9,6 +9,7 @@ mod incoming;
 mod listing;
 mod node;
 mod offer;
+mod pins;
 mod policy;
 mod process;
 mod result;
@@ -19,8 +20,9 @@ mod tail;
 mod target;
 
 use std::path::Path;
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
+pub use pins::{Change, Pins, Review};
 pub use policy::{Policy, Refusal};
 use serde_json::Value;
 pub use settings::Settings;
@@ -52,19 +54,27 @@ struct Relayed(OnceLock<Vec<String>>);
 
 impl Nodes {
     /// Starts nothing yet. Nodes will run in `folder`, and `warn` is told when one's tools cannot
-    /// be offered.
+    /// be offered, or differ from their `pins`.
     ///
     /// `secrets` are redacted from a node's words before those are shortened.
     pub fn new(
         settings: &Settings,
         folder: &Path,
         secrets: &Secrets,
+        pins: Pins,
         warn: fn(&str),
     ) -> Result<Self, Error> {
-        let nodes = settings
-            .0
-            .iter()
-            .map(|(name, settings)| Node::new(name, settings, folder.into(), secrets.clone()));
+        let pins = Arc::new(pins);
+        let nodes = settings.0.iter().map(|(name, settings)| {
+            Node::new(
+                name,
+                settings,
+                folder.into(),
+                secrets.clone(),
+                pins.clone(),
+                warn,
+            )
+        });
         Ok(Self {
             nodes: nodes.collect::<Result<_, _>>()?,
             warn,
@@ -72,9 +82,21 @@ impl Nodes {
         })
     }
 
-    /// Whether no node is configured.
-    pub fn is_empty(&self) -> bool {
-        self.nodes.is_empty()
+    /// The names of the nodes.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.nodes.iter().map(|node| node.name.as_str())
+    }
+
+    /// Starts the node called `name`, and compares its tool list with its pins.
+    pub fn review(&self, name: &str) -> Result<Review<'_>, Error> {
+        let node = self.nodes.iter().find(|node| node.name == name);
+        let node = node.ok_or_else(|| {
+            Error::new(format!(
+                "the config has no node {name:?}; `tollgate nodes` lists them"
+            ))
+        })?;
+        let (_, tools) = node.declared(&Cancel::default())?;
+        Review::new(&node.pinned, &tools)
     }
 
     /// Fails if a node's command names a file that is `writable` by the agent, unless the operator
@@ -206,7 +228,8 @@ impl Toolset for Nodes {
         let (node, command) = self.find(&call.tool).ok()?;
         let args = node.secrets.redact_json(&call.args);
         Some(format!(
-            "{command} on the node {}, OUTSIDE THE SANDBOX\n{args:#}",
+            "{}{command} on the node {}, OUTSIDE THE SANDBOX\n{args:#}",
+            node.pinned.preview(command),
             node.name
         ))
     }
@@ -221,6 +244,7 @@ impl Toolset for Nodes {
             command,
             permit.call(),
             approved.map_or(&[], Vec::as_slice),
+            permit.shown(),
             cancel,
         )
     }
@@ -247,15 +271,16 @@ impl Layer for Nodes {
         };
         let (node, command) = self.find(&request.call.tool)?;
         let (connection, tool) = node.admit(command, request.cancel)?;
+        let mut reasons = Vec::from_iter(node.pinned.objection(&tool)?);
         let questions = node.questions(&connection, &tool, request.call, request.cancel)?;
         if questions.is_empty() {
-            return Ok(Verdict::Pass);
+            return Ok(Verdict::Because(reasons));
         }
-        let reason = rules::question(&node.name, &questions);
+        reasons.push(rules::question(&node.name, &questions));
         if let Some(relayed) = detail::<Relayed>(effect) {
             relayed.0.get_or_init(|| questions);
         }
-        Ok(Verdict::Because(vec![reason]))
+        Ok(Verdict::Because(reasons))
     }
 }
 

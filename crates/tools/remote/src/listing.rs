@@ -7,8 +7,6 @@ use serde_json::{Map, Value, json};
 use tollgate_text::json;
 
 pub(crate) const MAX_TOOLS: usize = 10_000;
-/// Where a tool's `_meta` carries that text through rmcp.
-const SCHEMA_TEXT: &str = "tollgate/schema";
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -25,6 +23,9 @@ struct Entry<'a> {
     #[serde(borrow)]
     description: Option<&'a RawValue>,
     input_schema: Option<&'a RawValue>,
+    output_schema: Option<&'a RawValue>,
+    title: Option<&'a RawValue>,
+    annotations: Option<&'a RawValue>,
 }
 
 /// The same page with only what is used of each tool, or `None` if it is not a page of tools.
@@ -48,10 +49,39 @@ fn plain_tool(tool: &RawValue) -> Option<Value> {
     let description = entry
         .description
         .and_then(|text| serde_json::from_str::<String>(text.get()).ok());
-    let meta = json!({ SCHEMA_TEXT: entry.input_schema.map(RawValue::get) });
+    // The tool's `_meta` carries these through rmcp, as text.
+    let parts = [
+        ("title", entry.title),
+        ("inputSchema", entry.input_schema),
+        ("outputSchema", entry.output_schema),
+        ("annotations", entry.annotations),
+    ];
+    let meta: Value = parts
+        .into_iter()
+        .filter_map(|(name, part)| Some((name, part?.get())))
+        .collect();
     Some(
         json!({ "name": entry.name, "description": description, "inputSchema": {}, "_meta": meta }),
     )
+}
+
+/// All that a tool declared and that is pinned. A part over the limits on JSON stays text.
+pub(crate) fn parts(tool: &Tool) -> Value {
+    let mut parts = Map::from_iter([("name".into(), json!(tool.name))]);
+    if let Some(description) = &tool.description {
+        parts.insert("description".into(), json!(description));
+    }
+    for (name, text) in tool.meta.iter().flat_map(|meta| meta.iter()) {
+        let parsed = text.as_str().and_then(|text| json::parse(text).ok());
+        parts.insert(name.clone(), parsed.unwrap_or_else(|| text.clone()));
+    }
+    parts.into()
+}
+
+/// The tool whose [`parts`] these are.
+pub(crate) fn tool(parts: &str) -> Option<Tool> {
+    let plain = plain_tool(serde_json::from_str(parts).ok()?)?;
+    serde_json::from_value(plain).ok()
 }
 
 /// The schema that a tool declared. It is empty if that is no object, or is over the limits on
@@ -60,7 +90,7 @@ pub(crate) fn schema(tool: &Tool) -> Map<String, Value> {
     let text = tool
         .meta
         .as_ref()
-        .and_then(|meta| meta.get(SCHEMA_TEXT)?.as_str());
+        .and_then(|meta| meta.get("inputSchema")?.as_str());
     text.and_then(|text| json::parse(text).ok())
         .unwrap_or_default()
 }

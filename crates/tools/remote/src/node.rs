@@ -11,6 +11,7 @@ use tollgate_sync::{Notifier, lock, wait_for};
 use tollgate_text::{Clip, Secrets};
 
 use crate::connection::Connection;
+use crate::pins::{Pinned, Pins};
 use crate::policy::{Policy, Refusal};
 use crate::process::Process;
 use crate::settings::NodeSettings;
@@ -25,6 +26,7 @@ pub(crate) struct Node {
     pub(crate) name: String,
     pub(crate) settings: NodeSettings,
     pub(crate) policy: Policy,
+    pub(crate) pinned: Pinned,
     pub(crate) folder: PathBuf,
     pub(crate) secrets: Secrets,
     /// Set while the node is asked for its tools, so that it is started only once.
@@ -59,6 +61,8 @@ impl Node {
         settings: &NodeSettings,
         folder: PathBuf,
         mut secrets: Secrets,
+        pins: Arc<Pins>,
+        warn: fn(&str),
     ) -> Result<Self, Error> {
         settings.validate(name)?;
         secrets.add(command::secrets(settings));
@@ -66,6 +70,7 @@ impl Node {
             name: name.into(),
             settings: settings.clone(),
             policy: settings.policy(),
+            pinned: Pinned::new(name, pins, secrets.clone(), warn),
             folder,
             secrets,
             is_listing: AtomicBool::new(false),
@@ -88,19 +93,22 @@ impl Node {
         )
     }
 
-    /// The tools that the policy allows now.
+    /// The tools that the policy allows now, as they are pinned.
     pub(crate) fn specs(&self, cancel: &Cancel) -> Result<Vec<Spec>, Error> {
         if self.policy.allowlist().is_empty() {
             return Ok(Vec::new());
         }
         let (_, tools) = self.declared(cancel)?;
+        self.pinned.pin_once(&tools)?;
         // In the allowlist's order: a name declared twice is shown once, and the prompt stays the
         // same.
         let mut specs = Vec::new();
         for name in self.policy.allowlist() {
-            if let Some(tool) = tools.iter().find(|tool| tool.name == *name) {
+            if let Some(tool) = tools.iter().find(|tool| tool.name == *name)
+                && let Some(tool) = self.pinned.offered(tool)?
+            {
                 let risk = self.settings.risk(name);
-                specs.push(offer::spec(&self.name, tool, risk, &self.secrets));
+                specs.push(offer::spec(&self.name, &tool, risk, &self.secrets));
             }
         }
         Ok(specs)
@@ -130,6 +138,7 @@ impl Node {
 
     fn find(&self, command: &str, cancel: &Cancel) -> Result<(Arc<Connection>, Tool), Error> {
         let (connection, tools) = self.declared(cancel)?;
+        self.pinned.pin_once(&tools)?;
         match tools.into_iter().find(|tool| tool.name == command) {
             Some(tool) => Ok((connection, tool)),
             None => Err(rules::not_declared(&self.name, command).into()),
@@ -158,16 +167,19 @@ impl Node {
             .map_err(|error| self.unavailable(error))
     }
 
-    /// Makes the call. `approved` holds the node's questions to which a person has said yes.
+    /// Makes the call. `approved` holds the node's questions to which a person has said yes,
+    /// and `shown` the preview that they saw.
     pub(crate) fn call(
         &self,
         command: &str,
         call: &Call,
         approved: &[String],
+        shown: Option<&str>,
         cancel: &Cancel,
     ) -> Result<Output, Error> {
         // Again, since the list may have changed while a person thought it over.
         let (connection, tool) = self.admit(command, cancel)?;
+        self.pinned.settle(&tool, shown)?;
         let mut params = params(&tool, call);
         if !approved.is_empty() {
             params

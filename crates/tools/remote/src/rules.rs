@@ -53,6 +53,29 @@ fn question_too_long(node: &str) -> Reason {
     Reason::block("node.question_too_long", node, message)
 }
 
+/// The tool is not as it was pinned. The model reads this, so it holds nothing of the new text.
+pub(crate) fn tool_changed(node: &str, command: &str, is_new: bool, digest: &str) -> Reason {
+    let subject = format!("{} {digest}", subject(node, command));
+    let message = format!("{}; {}", change(node, command, is_new), remedy(node));
+    Reason::ask("node.tool_changed", subject, message)
+}
+
+/// The tool is not as it was pinned, and the change is too long for a question.
+pub(crate) fn change_too_long(node: &str, command: &str, is_new: bool) -> Reason {
+    let change = change(node, command, is_new);
+    let message = format!("{change}, and is too long to show; {}", remedy(node));
+    Reason::block("node.change_too_long", subject(node, command), message)
+}
+
+pub(crate) fn change(node: &str, command: &str, is_new: bool) -> String {
+    let verb = if is_new { "is new" } else { "has changed" };
+    format!("the tool {command:?} of the node {node} {verb} since its tool list was pinned")
+}
+
+fn remedy(node: &str) -> String {
+    format!("`tollgate nodes` shows the change, and `tollgate nodes accept {node}` accepts it")
+}
+
 fn subject(node: &str, command: &str) -> String {
     format!("{node}: {command}")
 }

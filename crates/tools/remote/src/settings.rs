@@ -18,6 +18,13 @@ use crate::policy::Policy;
 pub struct Settings(pub(crate) BTreeMap<String, NodeSettings>);
 
 impl Settings {
+    /// Whether no node is configured.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+impl Settings {
     /// Each tool whose result the operator trusts, by its full name, with the trusted fields.
     pub fn trusted_results(&self) -> impl Iterator<Item = (String, Vec<String>)> {
         self.0.iter().flat_map(|(name, node)| {
