@@ -82,7 +82,7 @@ fn texts(record: &Record, note: Option<String>) -> Vec<String> {
 fn meta(record: &Record) -> MetaObject {
     let reply = record.reply();
     let mut meta = MetaObject::new();
-    for name in ["receipt", "layer", "exit_code", "changed"] {
+    for name in ["receipt", "layer", "exit_code", "changed", "job", "running"] {
         if let Some(value) = reply.get(name) {
             meta.0.insert(format!("tollgate/{name}"), value.clone());
         }

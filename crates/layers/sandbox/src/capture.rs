@@ -177,7 +177,7 @@ impl<'a> Stream<'a> {
     }
 }
 
-fn exit_code(status: ExitStatus) -> i32 {
+pub(crate) fn exit_code(status: ExitStatus) -> i32 {
     let signalled = status.signal().map(|signal| 128 + signal);
     status.code().or(signalled).unwrap_or(1)
 }

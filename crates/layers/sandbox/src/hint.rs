@@ -1,8 +1,8 @@
 //! What to tell the model when a command's trouble looks like the sandbox's doing.
 //!
-//! A hint is a guess from what other programs print. It decides nothing.
+//! A hint decides nothing. Where it can, it names its setting early, since a footer shortens it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::host::{Host, Mode};
 
@@ -14,19 +14,56 @@ const SPECIAL_FILE: [&str; 3] = [
     "unsupported file type",
     "special file",
 ];
-const NO_NETWORK: [&str; 4] = [
-    "Network is unreachable",
-    "name resolution",
-    "not resolve",
-    "EAI_AGAIN",
-];
 const SHARED_MEMORY: [&str; 2] = ["SemLock", "shm_open"];
 
 /// A likely cause. Its `Display` names the setting that would remove it.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Hint<'a> {
-    #[error("the sandbox gives this command no network (sandbox.network)")]
+    #[error(
+        "the sandbox gives this command no network: sandbox.network opens all of it, and \
+         sandbox.allowed_hosts single hosts, under a backend with namespaces"
+    )]
     NoNetwork,
+    #[error(
+        "the sandbox gives a command that only reads no network, whatever sandbox.network and \
+         sandbox.allowed_hosts say"
+    )]
+    ReaderOffline,
+    #[error(
+        "the sandbox gives this command no network (sandbox.network) but the hosts in \
+         sandbox.allowed_hosts, and those only if it uses the proxy in $HTTPS_PROXY"
+    )]
+    ProxyIgnored,
+    #[error(
+        "the sandbox has a loopback of its own; to reach this machine's, the user can add \
+         \"127.0.0.1:{0}\" to sandbox.allowed_hosts"
+    )]
+    OwnLoopback(u16),
+    #[error(
+        "the sandbox hides a path unless the user adds it to sandbox.read_paths or \
+         sandbox.write_paths: {0:?}"
+    )]
+    Hidden(PathBuf),
+    #[error(
+        "the sandbox keeps a path read-only unless the user adds it to sandbox.write_paths: {0:?}"
+    )]
+    ReadOnly(PathBuf),
+    #[error("the sandbox closes a forbidden path (workspace.forbidden_paths): {0:?}")]
+    Forbidden(PathBuf),
+    #[error(
+        "a virtualenv's Python is missing, or is closed until the user adds it to \
+         sandbox.read_paths, so python3 may have been the system's: {virtualenv:?} leads to \
+         {target:?}"
+    )]
+    BrokenVirtualenv {
+        virtualenv: PathBuf,
+        target: PathBuf,
+    },
+    #[error(
+        "a command that only reads runs no program from the workspace, so this was not the \
+         virtualenv's Python; to run that, name {0:?}"
+    )]
+    VirtualenvSkipped(PathBuf),
     #[error(
         "it came upon a path that is closed to it, so leave that out (workspace.forbidden_paths)"
     )]
@@ -73,13 +110,9 @@ pub(crate) enum Hint<'a> {
 }
 
 impl Hint<'_> {
-    /// The hints that hold for any program and either backend.
+    /// A guess from the words alone, for a refusal that names no path of its own.
     pub(crate) fn from_stderr(host: &Host, mode: Mode, stderr: &str) -> Option<Self> {
         let mentions = |signs: &[&str]| signs.iter().any(|sign| stderr.contains(sign));
-        let no_socket = stderr.contains("socket") && stderr.contains("Operation not permitted");
-        if !host.has_network(mode) && (no_socket || mentions(&NO_NETWORK)) {
-            return Some(Self::NoNetwork);
-        }
         let is_refused = mentions(&REFUSALS);
         let mut forbidden = host.forbidden_in_workspace().filter_map(Path::to_str);
         if (is_refused || mentions(&SPECIAL_FILE)) && forbidden.any(|name| stderr.contains(name)) {

@@ -9,6 +9,8 @@ use tollgate_kernel::{Effect, Error};
 use tollgate_paths::Rules;
 use tollgate_secrets::Scanner;
 
+use crate::limits::Limiter;
+use crate::policy::python::Virtualenvs;
 use crate::settings::Settings;
 use crate::trust::{Grant, Writable};
 
@@ -40,6 +42,8 @@ pub(crate) struct Host {
     pub(crate) grants: Vec<Grant>,
     pub(crate) writable: Writable,
     pub(crate) scanner: Arc<Scanner>,
+    pub(crate) limits: Limiter,
+    pub(crate) virtualenvs: Virtualenvs,
     /// The repository as it was at start-up, if it lies outside the workspace.
     pub(crate) repository: Option<ExternalRepository>,
     /// `PATH` without the folders that a command can write.
@@ -64,6 +68,8 @@ impl Host {
         let scanner = Arc::new(Scanner::new(Arc::clone(&rules)));
         Ok(Self {
             settings: settings.clone(),
+            limits: Limiter::new(settings, written_folders(&rules, &grants)),
+            virtualenvs: Virtualenvs::new(&rules),
             rules,
             grants,
             writable,
@@ -142,4 +148,12 @@ impl Host {
         }
         folders
     }
+}
+
+/// Where commands write, the workspace first. A session's own folder lies in the temporary one.
+fn written_folders(rules: &Rules, grants: &[Grant]) -> Vec<PathBuf> {
+    let granted = grants.iter().filter(|grant| grant.writable);
+    let granted = granted.map(|grant| grant.resolved.clone());
+    let always = [rules.root().to_owned(), std::env::temp_dir()];
+    always.into_iter().chain(granted).collect()
 }

@@ -5,12 +5,15 @@
 //! either.
 
 mod backend;
+mod background;
 mod capture;
 mod environment;
+mod explain;
 mod git;
 mod hint;
 mod host;
 mod job;
+mod limits;
 mod live;
 mod network;
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
@@ -44,9 +47,9 @@ use crate::backend::{Backend, Backends};
 use crate::host::Host;
 pub use crate::host::Mode;
 use crate::job::Job;
+pub use crate::limits::{Breach, Shortage, Watch};
 pub use crate::network::Reach;
 use crate::policy::profile::{Profile, Profiles};
-use crate::policy::repository;
 pub use crate::policy::{Extras, Network};
 use crate::secrecy::Secrecy;
 use crate::settings::Choice;
@@ -98,10 +101,13 @@ impl Sandbox {
 
     /// Names the backend that a trial picks and what it does not stop, or says how to get one.
     pub fn diagnose(&self) -> Result<Vec<String>, Error> {
-        if self.host.settings.backend == Choice::None {
-            return Ok(backend::Unconfined.describe());
-        }
-        self.backends.diagnose(&self.host)
+        let mut lines = if self.host.settings.backend == Choice::None {
+            backend::Unconfined.describe()
+        } else {
+            self.backends.diagnose(&self.host)?
+        };
+        lines.extend(self.host.limits.describe());
+        Ok(lines)
     }
 
     /// Whether the backend gives each session a loopback of its own, which [`Space::listen`] and
@@ -152,37 +158,21 @@ impl Sandbox {
             let unenforced = self.unenforced_hosts(job.mode, started.backend);
             completed.connection_errors.extend(unenforced);
         }
-        if self.confines(job.mode) {
-            self.explained(job.mode, completed)
-        } else {
-            Ok(completed.into_output(started.backend))
-        }
+        Ok(self.explained(job, &started.limits, completed, started.backend))
     }
+}
 
-    /// The output, with the likely cause of any trouble that looks like the sandbox's doing.
-    fn explained(&self, mode: Mode, mut completed: job::Completed) -> Result<Output, Error> {
-        let (host, backend) = (&self.host, self.backend_for(mode)?);
-        let git_hint = host.repository.is_some() || mode == Mode::Writer;
-        let git_hint = git_hint
-            .then(|| repository::hint(host, mode, &self.profile_for(mode).granted, &completed))
-            .flatten();
-        if completed.failure().is_none() {
-            // Git may fail inside a line that succeeds, or go on after an error.
-            if let Some(hint) = git_hint {
-                completed.stderr += &format!("tollgate: {hint}\n");
-            }
-            return Ok(completed.into_output(backend.name()));
-        }
-        let hint = match completed.stopped {
-            Some(_) => None,
-            None if !completed.connection_errors.is_empty() => git_hint,
-            None => git_hint.or_else(|| backend.hint(host, mode, &completed.stderr)),
-        };
-        let mut output = completed.into_output(backend.name());
-        if let (Some(error), Some(hint)) = (&mut output.error, hint) {
-            *error += &format!("; {hint}");
-        }
-        Ok(output)
+/// The one process of a permit.
+fn process_effect<'a>(permit: &Permit<'a>) -> Result<&'a Effect, Error> {
+    let mut effects = permit
+        .effects()
+        .iter()
+        .filter(|effect| effect.kind == Kind::PROCESS);
+    match (effects.next(), effects.next()) {
+        (Some(effect), None) => Ok(effect),
+        _ => Err(Error::new(
+            "a permit must hold exactly one process to be launched",
+        )),
     }
 }
 
@@ -205,7 +195,7 @@ impl Layer for Sandbox {
     }
 
     fn guards(&self, kind: &Kind) -> bool {
-        *kind == Kind::PROCESS
+        [Kind::PROCESS, tollgate_jobs::JOB].contains(kind)
     }
 
     fn judge(&self, request: &Request<'_>) -> Result<Verdict, Error> {
@@ -226,15 +216,7 @@ impl Layer for Sandbox {
 
 impl Launcher for Sandbox {
     fn launch(&self, permit: Permit<'_>, cancel: &Cancel) -> Result<Output, Error> {
-        let mut effects = permit
-            .effects()
-            .iter()
-            .filter(|effect| effect.kind == Kind::PROCESS);
-        let (Some(effect), None) = (effects.next(), effects.next()) else {
-            return Err(Error::new(
-                "a permit must hold exactly one process to be launched",
-            ));
-        };
+        let effect = process_effect(&permit)?;
         let process = process_of(effect)?;
         let mode = mode_of(effect)?;
         let print = |lines: &str| permit.print(lines);

@@ -1,5 +1,7 @@
 //! The `[sandbox]` section.
 
+use std::num::NonZeroU64;
+
 use serde::Deserialize;
 use tollgate_kernel::Error;
 use tollgate_paths::Rules;
@@ -22,6 +24,10 @@ pub struct Settings {
     pub(crate) pass_env: Vec<String>,
     pub(crate) keep_output_bytes: usize,
     pub(crate) max_output_bytes: u64,
+    pub(crate) max_memory_bytes: Option<NonZeroU64>,
+    pub(crate) max_processes: Option<NonZeroU64>,
+    pub(crate) max_file_bytes: Option<NonZeroU64>,
+    pub(crate) min_free_bytes: Option<u64>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
@@ -46,6 +52,10 @@ impl Default for Settings {
             pass_env: Vec::new(),
             keep_output_bytes: 32 << 10,
             max_output_bytes: 256 << 20,
+            max_memory_bytes: None,
+            max_processes: None,
+            max_file_bytes: None,
+            min_free_bytes: None,
         }
     }
 }

@@ -9,6 +9,7 @@ use tollgate_process::{Child, Command, Grace, Stdio};
 use tollgate_proxy::Egress;
 
 use crate::host::{Host, Mode};
+use crate::limits::{Blame, Watch};
 use crate::policy::{Extras, Policy};
 use crate::secrecy::Secrecy;
 use crate::space::Space;
@@ -44,6 +45,8 @@ pub struct Started {
     pub egress: Option<Egress>,
     /// The backend that confines it, or `none`.
     pub backend: &'static str,
+    /// Ends it at a limit, and says afterwards which that was.
+    pub limits: Arc<Watch>,
 }
 
 impl Spawn {
@@ -89,10 +92,14 @@ impl Sandbox {
     ) -> Result<Started, Error> {
         let (host, mode) = (&self.host, spawn.mode);
         let backend = self.backend_for(mode)?;
+        let blame = self.admit(&spawn)?;
         let space = self.space(&spawn.session);
 
         let mut policy = Policy::new(host, mode, self.profile_for(mode));
         policy.extend(host, spawn.extras)?;
+        if mode == Mode::Writer && self.confines(mode) {
+            host.virtualenvs.show_bases(host, &mut policy.granted);
+        }
         if let Some(secrecy) = secrecy.filter(|_| self.confines(mode)) {
             policy.conceal(secrecy, &spawn.argv);
         }
@@ -106,11 +113,33 @@ impl Sandbox {
             command.folder = folder;
         }
         command.keep(Arc::clone(&space));
+        let limits = host.limits.impose_on(&mut command, blame);
 
+        let child = backend.spawn(host, &policy, &space, command)?;
+        if backend.name() == "container" {
+            limits.cannot_see();
+        }
+        limits.start(&child)?;
         Ok(Started {
-            child: backend.spawn(host, &policy, &space, command)?,
+            child,
             egress,
             backend: backend.name(),
+            limits,
+        })
+    }
+
+    /// Holds a writer to the floor on free space. A node is a server, and starts all the same.
+    fn admit(&self, spawn: &Spawn) -> Result<Blame, Error> {
+        if spawn.mode != Mode::Writer || matches!(spawn.stdio, Stdio::Piped) {
+            return Ok(Blame::IfWriting);
+        }
+        let words = spawn.argv.iter().map(|word| word.to_string_lossy());
+        self.host.limits.admit_writer(&Vec::from_iter(words))?;
+        let is_awaited = matches!(spawn.stdio, Stdio::Captured) && spawn.grace.is_none();
+        Ok(if is_awaited {
+            Blame::Presumed
+        } else {
+            Blame::IfWriting
         })
     }
 

@@ -118,6 +118,27 @@ impl Guard {
 }
 
 impl Watch<'_> {
+    /// Reverts what nobody approved while the command still runs, and says what that was.
+    pub fn review(&mut self) -> Option<String> {
+        // What cannot be done now is left to `finish`.
+        if is_unreachable(&self.record.scope) {
+            return None;
+        }
+        let (store, mut others) = open_with_entries(&self.folder).ok()?;
+        let mut stored = others.extract_if(.., |other| other.path == self.entry);
+        self.record = stored.next()?.record;
+        drop(stored);
+        let before = serde_json::to_vec(&self.record).ok();
+        let summary = revert(&mut self.record, &others, self.search, &self.folder);
+        // A job runs for hours, and an SD card should not be written to each second.
+        if serde_json::to_vec(&self.record).ok() != before {
+            // If either fails an old snapshot stays, and it allows no more than the new one.
+            _ = store.save(&self.entry, &self.record);
+            _ = share(&store, &self.record, &mut others);
+        }
+        summary
+    }
+
     /// Reverts what nobody approved, and says what that was. Every process of the command must have
     /// ended.
     pub fn finish(mut self) -> Option<String> {

@@ -27,6 +27,7 @@ pub struct Inbox {
     pub(crate) agent: Agent,
     pub(crate) queue: Arc<Queue>,
     pub(crate) sessions: Arc<Sessions>,
+    pub(crate) open_sessions: crate::open_sessions::OpenSessions,
     pub(crate) checkpoints: Option<Box<dyn Checkpoints>>,
     pub(crate) switch: Switch,
     pub(crate) stop_recorder: Option<Recorder>,
@@ -105,9 +106,12 @@ impl Inbox {
     }
 
     /// Gives a conversation a new session from its next turn on: no history, ledger or approvals.
+    /// Its jobs end now.
     pub fn reset(&self, conversation: &str, sender: Sender) -> Result<(), Error> {
         self.admit(&sender)?;
-        self.queue.reset(conversation)
+        self.queue.reset(conversation)?;
+        self.open_sessions.reset(conversation);
+        Ok(())
     }
 
     /// Fails unless this is the operator, or a listed approver whom layer 1 admits.
@@ -158,6 +162,7 @@ impl Inbox {
 
     pub(crate) fn prune(&self) -> Result<(), Error> {
         for conversation in self.queue.prune(now())? {
+            self.open_sessions.forget(&conversation);
             self.sessions.forget(&conversation)?;
         }
         // An abandoned turn that has ended need not be remembered.

@@ -13,6 +13,7 @@ mod event;
 mod inbox;
 mod lock_file;
 mod log;
+mod open_sessions;
 mod outbox;
 mod outlet;
 mod queue;

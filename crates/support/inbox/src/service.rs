@@ -52,6 +52,7 @@ impl Service {
             agent,
             queue,
             sessions: Arc::new(Sessions::new(state.join("sessions.db"))),
+            open_sessions: Default::default(),
             checkpoints: None,
             switch: Switch::new(state),
             stop_recorder: None,
@@ -129,6 +130,12 @@ impl Service {
         end: impl Fn(&str) -> Result<(), Error> + Send + Sync + 'static,
     ) {
         self.inbox.on_lease_end = Some(Box::new(end));
+    }
+
+    /// Calls `end` with the id of each session that is over: it was reset, was forgotten, or
+    /// lasted for one turn. It may be called twice for one.
+    pub fn end_sessions_with(&mut self, end: impl Fn(&str) + Send + Sync + 'static) {
+        self.inbox.open_sessions.on_end = Some(Box::new(end));
     }
 
     /// Tells `guard`, which must be a layer of the engine, which turns are stale.

@@ -89,6 +89,11 @@ fn carry_out(inbox: &Inbox, event: &Event, shutdown: &Cancel) -> Result<Done, Er
         agent.store = Some(inbox.sessions.clone());
     }
     let mut session = open_session(inbox, event)?;
+    let open = &inbox.open_sessions;
+    let _single = event.fresh.then(|| open.open_for_one_turn(&session.id));
+    if !event.fresh {
+        open.open(&event.conversation, &session.id);
+    }
     let entry = inbox.queue.entry(event.key())?;
     let arrived = entry.map_or_else(now, |entry| entry.time);
     let stale_since = event.stale_since(arrived, inbox.started);

@@ -8,6 +8,7 @@ mod index;
 mod policy;
 mod resolve;
 mod rules;
+mod system;
 
 pub use effect::{PATH, path_effect};
 pub use git::judge_change;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use tollgate_kernel::{Action, Error, Reason};
 
 use crate::resolve::resolve;
-use crate::rules;
+use crate::{rules, system};
 
 /// The workspace, and what is forbidden in it and beyond it.
 #[derive(Debug, Clone)]
@@ -155,12 +155,16 @@ impl Rules {
         let resolved = resolve(&self.root.join(path), action != Action::Delete)?;
         let is_direct = resolved.links.is_empty() || path == resolved.path;
         let target = (!is_direct).then_some(resolved.path.as_path());
-        for place in [&resolved.path].into_iter().chain(&resolved.links) {
+        let reads_system = action == Action::Read && system::holds(&resolved.path, self.home());
+        let is_harmless =
+            |link: &Path| reads_system && system::is_alternative(link) && link != path;
+        let links = resolved.links.iter().filter(|link| !is_harmless(link));
+        for place in [&resolved.path].into_iter().chain(links) {
             if let Some(cause) = self.why_forbidden(place) {
                 return Err(cause.reason(path, target).into());
             }
         }
-        if self.workspace_only && !self.is_open(&resolved.path, action) {
+        if self.workspace_only && !reads_system && !self.is_open(&resolved.path, action) {
             return Err(rules::outside_workspace(path, target, &self.root).into());
         }
         if action == Action::Delete && self.leads_to_forbidden(&resolved.path) {

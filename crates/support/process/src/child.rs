@@ -79,6 +79,15 @@ impl Child {
         self.state.signal(signal);
     }
 
+    /// A way for another thread to kill it.
+    pub fn killer(&self) -> impl Fn() + Send + use<> {
+        let state = Arc::clone(&self.state);
+        move || {
+            state.signal(Signal::KILL);
+            state.close_lifeline();
+        }
+    }
+
     /// The number of the supervisor. On Linux, all of the program's processes descend from it.
     pub fn supervisor(&self) -> u32 {
         self.state.supervisor()

@@ -31,6 +31,8 @@ pub struct Command {
     pub inherit: Vec<OwnedFd>,
     #[cfg(target_os = "linux")]
     pub(crate) before_exec: Vec<Box<dyn Fn() -> std::io::Result<()> + Send>>,
+    #[cfg(not(target_os = "linux"))]
+    pub(crate) file_size: Option<rustix::process::Rlimit>,
     kept: Vec<Box<dyn Send>>,
 }
 
@@ -74,7 +76,33 @@ impl Command {
             inherit: Vec::new(),
             #[cfg(target_os = "linux")]
             before_exec: Vec::new(),
+            #[cfg(not(target_os = "linux"))]
+            file_size: None,
             kept: Vec::new(),
+        }
+    }
+
+    /// Keeps its processes from making a file longer than `bytes`, or than the runtime's own limit.
+    #[cfg_attr(
+        target_os = "linux",
+        expect(unsafe_code, reason = "the limit is set in the new process")
+    )]
+    pub fn limit_file_size(&mut self, bytes: u64) {
+        use rustix::process::{Resource, Rlimit, getrlimit};
+        let own = getrlimit(Resource::Fsize).current;
+        let bytes = Some(own.map_or(bytes, |own| own.min(bytes)));
+        let limit = Rlimit {
+            current: bytes,
+            maximum: bytes,
+        };
+        #[cfg(target_os = "linux")]
+        // SAFETY: the hook makes one system call.
+        unsafe {
+            self.before_exec(move || Ok(rustix::process::setrlimit(Resource::Fsize, limit)?));
+        }
+        #[cfg(not(target_os = "linux"))]
+        {
+            self.file_size = Some(limit);
         }
     }
 

@@ -4,6 +4,8 @@ use std::io::{self, PipeReader};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{self, Stdio};
 
+use rustix::process::{Resource, setrlimit};
+
 use crate::command::{Command, Grace};
 use crate::shared::{Descriptors, State};
 
@@ -16,7 +18,16 @@ pub(crate) fn supervise(
     let mut supervisor = start_supervisor(command.grace, descriptors.lifeline)?;
     state.note_supervisor(supervisor.id());
     let [stdin, stdout, stderr] = descriptors.stdio;
-    let spawned = process::Command::new(&command.program)
+    let mut program = process::Command::new(&command.program);
+    if let Some(limit) = command.file_size {
+        let hook = move || Ok(setrlimit(Resource::Fsize, limit)?);
+        #[expect(unsafe_code, reason = "the limit is set in the new process")]
+        // SAFETY: the hook makes one system call.
+        unsafe {
+            program.pre_exec(hook);
+        }
+    }
+    let spawned = program
         .arg0(command.argv.first().cloned().unwrap_or_default())
         .args(command.argv.iter().skip(1))
         .env_clear()

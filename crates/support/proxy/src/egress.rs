@@ -71,6 +71,16 @@ impl Egress {
         self.connector.admission.questions.expect();
     }
 
+    /// Takes that back, if nobody has come since.
+    pub fn expect_nobody(&self) {
+        drop(self.connector.admission.questions.attend());
+    }
+
+    /// Waits until no question is open. Call it from the work of [`attend`](Self::attend).
+    pub fn wait_for_answers(&self, cancel: &Cancel) {
+        self.connector.admission.questions.wait_until_none(cancel);
+    }
+
     /// Runs `work`, and meanwhile puts the process's questions to `ask`. At other times there is
     /// nobody to ask. A question that is still open when `work` returns is taken back.
     pub fn attend<T>(&self, ask: Ask<'_>, cancel: &Cancel, work: impl FnOnce() -> T) -> T {

@@ -98,6 +98,12 @@ impl Questions {
         Attendant(self)
     }
 
+    pub(crate) fn wait_until_none(&self, cancel: &Cancel) {
+        let is_none = || lock(&self.state).open.is_empty().then_some(());
+        // A cancellation takes the questions back.
+        _ = wait_for(&self.changed, cancel, is_none);
+    }
+
     pub(crate) fn time_asking(&self) -> Duration {
         let state = lock(&self.state);
         let current = state.asking_since.map(|since| since.elapsed());

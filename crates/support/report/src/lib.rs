@@ -47,7 +47,7 @@ pub fn footer(report: &Report) -> Vec<String> {
     for error in report
         .calls
         .iter()
-        .flat_map(connection_errors)
+        .flat_map(|call| connection_errors(call).chain(texts(call, "hints")))
         .map(one_line)
     {
         if !lines.contains(&error) {
@@ -74,7 +74,7 @@ pub fn notes(report: &Report) -> Vec<&'static str> {
 
 /// The footer's line for one call.
 pub fn call_line(record: &Record) -> String {
-    let title = title(record);
+    let title = title(record) + &job_state(record).unwrap_or_default();
     let line = match (&record.outcome, record.layer, &record.receipt) {
         (Outcome::Pending, ..) => format!("outcome unknown: {title}"),
         (Outcome::Succeeded, _, Some(receipt)) => format!("ran: {title} [{receipt}]"),
@@ -90,11 +90,7 @@ pub fn call_line(record: &Record) -> String {
 
 /// The connections of a call's process that were refused, or could not be made.
 pub fn connection_errors(record: &Record) -> impl Iterator<Item = &str> {
-    let errors = record
-        .facts
-        .get("connection_errors")
-        .and_then(Value::as_array);
-    errors.into_iter().flatten().filter_map(Value::as_str)
+    texts(record, "connection_errors")
 }
 
 /// What a yes for the session would cover.
@@ -139,6 +135,21 @@ pub fn to_json(report: &Report) -> Value {
         }
     }
     object
+}
+
+/// The texts of a fact that is a list.
+fn texts<'a>(record: &'a Record, fact: &str) -> impl Iterator<Item = &'a str> + use<'a> {
+    let list = record.facts.get(fact).and_then(Value::as_array);
+    list.into_iter().flatten().filter_map(Value::as_str)
+}
+
+/// That a call about a job succeeded does not mean that the job has.
+fn job_state(record: &Record) -> Option<String> {
+    let job = record.facts.get("job").filter(|_| record.ok())?;
+    Some(match &record.exit {
+        Some(exit) => format!(" (job {job} ended with status {})", exit.exit_code),
+        None => format!(" (job {job} runs in the background)"),
+    })
 }
 
 /// With no line break in them, a model's words cannot pose as a line of ours.

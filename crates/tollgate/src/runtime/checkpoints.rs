@@ -41,6 +41,10 @@ impl Runtime {
             self.secrets()?,
         );
         checkpoints.reverted = Some(state.join("git/reverted"));
+        #[cfg(feature = "shell")]
+        {
+            checkpoints.jobs = Some(self.jobs()?);
+        }
         if !is_embedded {
             checkpoints.progress = Some(|bytes| {
                 let bar = Progress::bar(bytes);

@@ -96,6 +96,12 @@ pub(crate) trait Component: Sync {
         Ok(None)
     }
 
+    /// A way to record how each job has ended.
+    #[cfg(feature = "sandbox")]
+    fn job_journal(&self, runtime: &Runtime) -> Result<Option<tollgate_jobs::Journal>, Error> {
+        Ok(None)
+    }
+
     /// Its SQLite files, whether or not they have been made.
     #[cfg(any(
         feature = "approvals",

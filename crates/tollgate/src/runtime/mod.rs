@@ -10,6 +10,7 @@ mod component;
 mod coverage;
 mod engine;
 mod finding;
+mod jobs;
 mod paths;
 mod project_notes;
 mod provider;
@@ -48,6 +49,8 @@ struct Shared {
     secrets: Lazy<Secrets>,
     #[cfg(feature = "undo")]
     checkpoints: Lazy<std::sync::Arc<tollgate_undo::Checkpoints>>,
+    #[cfg(feature = "sandbox")]
+    jobs: Lazy<std::sync::Arc<tollgate_jobs::Jobs>>,
     #[cfg(feature = "workspace")]
     paths: paths::Paths,
     #[cfg(feature = "sandbox")]

@@ -66,6 +66,8 @@ impl Runtime {
         let mut service = Service::new(&places::state()?, settings, agent);
         service.stale_guard(stale_guard);
         service.stop_switch(self.switch()?);
+        let end_session = self.session_ender()?;
+        service.end_sessions_with(move |session| _ = end_session(session));
         if let Some(recorder) = self.stop_recorder()? {
             service.record_stops(recorder);
         }

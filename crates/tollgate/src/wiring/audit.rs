@@ -51,6 +51,20 @@ impl Component for Audit {
         Ok(())
     }
 
+    #[cfg(feature = "sandbox")]
+    fn job_journal(&self, runtime: &Runtime) -> Result<Option<tollgate_jobs::Journal>, Error> {
+        let Some(key) = recording_key(runtime)? else {
+            return Ok(None);
+        };
+        let (log, secrets) = (log(runtime, &key)?, runtime.secrets()?);
+        Ok(Some(Arc::new(move |job, ending| {
+            let outcome = tollgate_kernel::Redactor::redact(&secrets, &ending.describe());
+            if let Err(error) = record_job_end(&log, job, ending.exit_code, &outcome) {
+                crate::terminal::complain(&error.to_string());
+            }
+        })))
+    }
+
     fn secrets(&self, runtime: &Runtime) -> Result<Vec<String>, Error> {
         let mut secrets = Vec::new();
         if let Some(key) = recording_key(runtime)? {
@@ -164,6 +178,31 @@ fn record_stop(log: &Log, change: &Change) -> Result<(), Error> {
         channel: &change.channel,
         time: change.time,
     })
+}
+
+/// The call that started a job was recorded as ended long before the job is.
+#[cfg(feature = "sandbox")]
+fn record_job_end(
+    log: &Log,
+    job: &tollgate_jobs::Job,
+    exit_code: i32,
+    outcome: &str,
+) -> Result<(), Error> {
+    let now = jiff::Timestamp::now();
+    let control = Control {
+        id: &format!("job-{}-{}", job.number, now.as_microsecond()),
+        verb: "job_end",
+        sender: &job.sender.identity(),
+        channel: &job.sender.channel,
+        time: now.as_millisecond().cast_unsigned(),
+    };
+    let args = serde_json::json!({
+        "session": job.session,
+        "job": job.number,
+        "exit_code": exit_code,
+        "outcome": format!("{outcome:.500}"),
+    });
+    log.control_with(&control, args)
 }
 
 #[cfg(feature = "undo")]

@@ -7,7 +7,7 @@ use tollgate::kernel::Cancel;
 use crate::common::World;
 
 /// Each tool, with its required and its optional arguments.
-const TOOLS: [(&str, &[&str], &[&str]); 11] = [
+const TOOLS: [(&str, &[&str], &[&str]); 13] = [
     ("file_read", &["path"], &["offset", "limit", "line_numbers"]),
     ("file_list", &[], &["path", "glob"]),
     ("file_search", &["pattern"], &["path", "glob", "context"]),
@@ -18,7 +18,13 @@ const TOOLS: [(&str, &[&str], &[&str]); 11] = [
         &["old", "new", "replace_all", "edits"],
     ),
     ("file_delete", &["path"], &[]),
-    ("shell_exec", &["command"], &["cwd", "timeout_secs"]),
+    (
+        "shell_exec",
+        &["command"],
+        &["cwd", "timeout_secs", "background"],
+    ),
+    ("job_read", &["job"], &["wait_secs"]),
+    ("job_stop", &["job"], &[]),
     ("memory_store", &["key", "value"], &[]),
     ("memory_recall", &["query"], &[]),
     ("memory_forget", &["key"], &[]),
@@ -34,8 +40,8 @@ fn a_schema_holds_only_names_types_and_what_is_required() {
         let mut properties = json!({});
         for &name in required.iter().chain(optional) {
             let kind = match name {
-                "offset" | "limit" | "context" | "timeout_secs" => "integer",
-                "line_numbers" | "replace_all" => "boolean",
+                "offset" | "limit" | "context" | "timeout_secs" | "job" | "wait_secs" => "integer",
+                "line_numbers" | "replace_all" | "background" => "boolean",
                 "edits" => "array",
                 _ => "string",
             };

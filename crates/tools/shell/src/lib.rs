@@ -1,4 +1,7 @@
-//! The `shell_exec` tool: one bash command line, run by the sandbox layer.
+//! The `shell_exec` tool: one bash command line, run by the sandbox layer. With it come the tools
+//! for a line that runs in the background.
+
+mod jobs;
 
 use std::num::NonZeroU64;
 use std::sync::Arc;
@@ -6,6 +9,7 @@ use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
+use tollgate_jobs::{Jobs, Starter};
 use tollgate_kernel::{
     Action, Call, Cancel, Effect, Error, Kind, Launcher, Output, Permit, Plan, Process, Risk, Spec,
     Toolset,
@@ -14,10 +18,13 @@ use tollgate_schema::schema_of;
 use tollgate_shell_syntax::{Analysis, COMMAND};
 
 const NAME: &str = "shell_exec";
+const IN_BACKGROUND: &str = "# In the background, as a job:\n";
 
-/// The tool.
+/// The tools. When this is dropped, every job is ended.
 pub struct ShellTool {
     launcher: Arc<dyn Launcher>,
+    starter: Arc<dyn Starter>,
+    jobs: Arc<Jobs>,
     timeout: Duration,
 }
 
@@ -28,12 +35,22 @@ struct Args {
     #[serde(alias = "workdir")]
     cwd: Option<String>,
     timeout_secs: Option<NonZeroU64>,
+    background: Option<bool>,
 }
 
 impl ShellTool {
-    /// A tool whose commands `launcher` starts, and ends after `timeout` at the latest.
-    pub fn new(launcher: Arc<dyn Launcher>, timeout: Duration) -> Self {
-        Self { launcher, timeout }
+    /// Tools whose commands `sandbox` starts. It ends all but a job after `timeout` at the latest.
+    pub fn new(
+        sandbox: Arc<impl Launcher + Starter + 'static>,
+        jobs: Arc<Jobs>,
+        timeout: Duration,
+    ) -> Self {
+        Self {
+            launcher: sandbox.clone(),
+            starter: sandbox,
+            jobs,
+            timeout,
+        }
     }
 
     fn process(&self, args: &Args) -> Process {
@@ -49,6 +66,10 @@ impl ShellTool {
         let asked = args
             .timeout_secs
             .map(|secs| Duration::from_secs(secs.get()));
+        if args.is_job() {
+            let timeout = asked.unwrap_or(Duration::MAX);
+            return Process::new(argv, timeout, tollgate_jobs::TIMEOUT_SETTING);
+        }
         match asked.filter(|asked| *asked < self.timeout) {
             Some(asked) => Process::new(argv, asked, "the call's timeout_secs"),
             None => Process::new(argv, self.timeout, "shell.timeout_secs"),
@@ -60,17 +81,22 @@ impl Toolset for ShellTool {
     fn specs(&self, _: &Cancel) -> Vec<Spec> {
         let description = format!(
             "Run a bash command line. Each call starts afresh in cwd or the workspace, with no \
-             input, for at most {} seconds.",
+             input, for at most {} seconds, or as a job with background.",
             self.timeout.as_secs()
         );
-        vec![Spec::new(NAME, description, schema_of::<Args>())]
+        let mut specs = vec![Spec::new(NAME, description, schema_of::<Args>())];
+        specs.extend(jobs::specs());
+        specs
     }
 
     fn owns(&self, tool: &str) -> bool {
-        tool == NAME
+        [NAME, jobs::READ, jobs::STOP].contains(&tool)
     }
 
     fn plan(&self, call: &Call) -> Result<Plan, Error> {
+        if call.tool != NAME {
+            return jobs::plan(call);
+        }
         let args: Args = call.parse()?;
         let line = Analysis::parse_after(&args.cd().unwrap_or_default(), &args.command);
         let (risk, action) = if line.only_reads() {
@@ -86,15 +112,34 @@ impl Toolset for ShellTool {
     }
 
     fn preview(&self, call: &Call) -> Option<String> {
-        call.parse().ok().map(|args: Args| args.shown())
+        let args: Args = call.parse().ok()?;
+        let manner = if args.is_job() { IN_BACKGROUND } else { "" };
+        Some(format!("{manner}{}", args.shown()))
     }
 
     fn run(&self, permit: Permit<'_>, cancel: &Cancel) -> Result<Output, Error> {
-        self.launcher.launch(permit, cancel)
+        if permit.call().tool != NAME {
+            jobs::run(&self.jobs, &permit, cancel)
+        } else if permit.effects().iter().any(tollgate_jobs::starts_job) {
+            self.jobs.start(&permit, Arc::clone(&self.starter))
+        } else {
+            self.launcher.launch(permit, cancel)
+        }
+    }
+}
+
+/// A halt leaves the jobs alone, since the Ctrl-C that stops a turn must not take its server down.
+impl Drop for ShellTool {
+    fn drop(&mut self) {
+        self.jobs.end_all();
     }
 }
 
 impl Args {
+    fn is_job(&self) -> bool {
+        self.background == Some(true)
+    }
+
     /// The command that enters `cwd`, unless that is the workspace. Only a leading `~` is expanded.
     fn cd(&self) -> Option<String> {
         let folder = match self.cwd.as_deref()? {

@@ -63,15 +63,17 @@ pub(crate) fn changes(connection: &Connection, id: &str) -> Result<Vec<Change>> 
     select.query_map([id], change)?.collect()
 }
 
-/// The checkpoint of the call's turn, unless an undo has been at it.
+/// The checkpoint of the call's turn, or outside a turn the one that it joins, unless an undo has
+/// been at it.
 pub(crate) fn of_turn(
     connection: &Connection,
     workspace: &[u8],
     call: &Call,
 ) -> Result<Option<Stored>> {
     let sql = "SELECT * FROM checkpoints WHERE workspace = ? AND session = ? AND turn = ?
-        AND turn > 0 AND id NOT IN (SELECT undoes FROM checkpoints WHERE undoes IS NOT NULL)";
-    let key = params![workspace, call.session, call.turn.cast_signed()];
+        AND (turn > 0 OR id = ? AND rank = (SELECT max(rank) FROM checkpoints))
+        AND id NOT IN (SELECT undoes FROM checkpoints WHERE undoes IS NOT NULL)";
+    let key = params![workspace, call.session, call.turn.cast_signed(), call.joins];
     connection.query_row(sql, key, stored).optional()
 }
 

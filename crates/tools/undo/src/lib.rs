@@ -7,7 +7,9 @@ mod api;
 mod coverage;
 mod diff;
 mod disk;
+mod fact;
 mod history;
+mod jobs;
 mod notice;
 mod prune;
 mod record;
@@ -53,6 +55,8 @@ pub struct Checkpoints {
     pub journal: Option<Journal>,
     /// Where the copies of reverted git hooks and settings are kept. Undo never brings one back.
     pub reverted: Option<PathBuf>,
+    /// The jobs that calls start. Without them, a job's changes are not entered.
+    pub jobs: Option<Arc<tollgate_jobs::Jobs>>,
     settings: Settings,
     store: Store,
     rules: Arc<Rules>,
@@ -62,6 +66,7 @@ pub struct Checkpoints {
     last: Mutex<Option<Arc<Folder>>>,
     /// The calls that were said to be covered, newest first.
     promises: Mutex<VecDeque<Hash>>,
+    followed: Mutex<Vec<jobs::Followed>>,
 }
 
 impl Checkpoints {
@@ -78,6 +83,7 @@ impl Checkpoints {
             progress: None,
             journal: None,
             reverted: None,
+            jobs: None,
             settings: settings.clone(),
             store: Store::new(folder),
             rules,
@@ -85,6 +91,7 @@ impl Checkpoints {
             secrets,
             last: Mutex::default(),
             promises: Mutex::default(),
+            followed: Mutex::default(),
         }
     }
 

@@ -21,7 +21,7 @@ use crate::{Checkpoints, disk, history, restore};
 const MIN_BAR_BYTES: u64 = 16 << 20;
 
 /// What is kept about a call while it runs.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Call {
     pub(crate) session: String,
     pub(crate) turn: u64,
@@ -35,12 +35,18 @@ pub(crate) struct Call {
     pub(crate) interrupted: bool,
     pub(crate) unreviewed: bool,
     pub(crate) left_out: BTreeSet<String>,
+    /// Whether it is a stretch of a job.
+    #[serde(default)]
+    pub(crate) is_job: bool,
+    /// The checkpoint of the job's last stretch, which this one joins while that is the newest.
+    #[serde(default)]
+    pub(crate) joins: Option<String>,
 }
 
 /// A call that has its checkpoint. If this is dropped, the next user of the store ends it.
 pub(crate) struct Running {
     id: String,
-    call: Call,
+    pub(crate) call: Call,
     pub(crate) scope: Scope,
     pub(crate) before: Arc<Folder>,
     _alive: Option<Lock>,
@@ -56,7 +62,7 @@ pub(crate) struct Entered {
 }
 
 impl Checkpoints {
-    /// Takes the store's lock, and enters the changes of calls whose process has died.
+    /// Takes the store's lock, and enters the changes of jobs, and of calls whose process has died.
     pub(crate) fn open(&self, cancel: &Cancel) -> Result<Lock, Error> {
         let lock = self.store.lock(cancel)?;
         let rows: Vec<(String, Hash, String, Option<Vec<u8>>)> = self.query(|connection| {
@@ -66,8 +72,10 @@ impl Checkpoints {
                 .query_map([self.workspace()], |row| row.try_into())?
                 .collect()
         })?;
+        let mut only_jobs_run = true;
         for (id, tree, call, paths) in rows {
             let Some(alive) = self.store.lock_call(&id)? else {
+                only_jobs_run &= is_job(&call);
                 continue;
             };
             let (Some(before), Ok(mut call)) =
@@ -89,7 +97,18 @@ impl Checkpoints {
                 _alive: Some(alive),
             })?;
         }
+        self.enter_jobs(only_jobs_run);
         Ok(lock)
+    }
+
+    /// Whether a job that may write is running in this workspace, in any process.
+    pub(crate) fn has_running_job(&self) -> Result<bool, Error> {
+        let calls: Vec<String> = self.query(|connection| {
+            let mut select = connection.prepare("SELECT call FROM running WHERE workspace = ?")?;
+            let rows = select.query_map([self.workspace()], |row| row.get(0))?;
+            rows.collect()
+        })?;
+        Ok(calls.iter().any(|call| is_job(call)))
     }
 
     /// Saves the scope as it is. If it is over a limit, the snapshot only says so.
@@ -144,6 +163,15 @@ impl Checkpoints {
 
     /// It cannot be cancelled, since a call that was cancelled has changed things too.
     pub(crate) fn end(&self, running: Running) -> Result<Entered, Error> {
+        Ok(self.end_keeping(running, |_| {})?.0)
+    }
+
+    /// The same for the changes that `keep` leaves. It also gives what the walk found.
+    pub(crate) fn end_keeping(
+        &self,
+        running: Running,
+        keep: impl FnOnce(&mut Vec<Change>),
+    ) -> Result<(Entered, Snapshot), Error> {
         let Running {
             id: call_id,
             mut call,
@@ -154,7 +182,8 @@ impl Checkpoints {
         let after = Scan::saving_what_fits(self, &scope, &Cancel::default()).run(Some(&before))?;
         self.set_head(&scope, &after)?;
         let mut changes = compare(&before, &after.tree);
-        call.left_out.extend(after.left_out);
+        keep(&mut changes);
+        call.left_out.extend(after.left_out.iter().cloned());
         if call.interrupted {
             self.doubt_late_changes(call.deadline, &mut changes);
         }
@@ -186,18 +215,19 @@ impl Checkpoints {
                 };
                 history::enter(&writing, workspace, &call_id, &aside, &overwritten)?;
             }
-            if turn.is_some() || !changes.is_empty() {
+            if (turn.is_some() && !call.is_job) || !changes.is_empty() {
                 history::enter(&writing, workspace, id, &call, &changes)?;
             }
             writing.execute("DELETE FROM running WHERE id = ?", [&call_id])?;
             writing.commit()
         })?;
         self.store.forget_call(&call_id);
-        Ok(Entered {
+        let entered = Entered {
             id: (!changes.is_empty()).then(|| id.clone()),
             changes,
             left_out: call.left_out,
-        })
+        };
+        Ok((entered, after))
     }
 
     /// The hash of the workspace's last tree, and whether that lacks nothing.
@@ -240,4 +270,8 @@ impl Checkpoints {
             }
         }
     }
+}
+
+fn is_job(call: &str) -> bool {
+    serde_json::from_str(call).is_ok_and(|call: Call| call.is_job)
 }

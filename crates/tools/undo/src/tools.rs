@@ -3,18 +3,16 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::{Value, json};
+use serde_json::Value;
+use tollgate_jobs::Job;
 use tollgate_kernel::{
     Call, Cancel, Effect, Error, Output, Permit, Plan, Process, Redactor, Spec, Toolset,
 };
 
-use crate::api::is_in_git;
 use crate::record::{self, Entered, Running};
 use crate::scope::Scope;
-use crate::{Checkpoints, Uncovered, history};
+use crate::{Checkpoints, Uncovered, fact};
 
-/// The most files that one call's record names.
-const MAX_LISTED: usize = 200;
 /// What a call may take beyond the time limit of its process.
 const GRACE: Duration = Duration::from_secs(10);
 
@@ -39,6 +37,8 @@ impl Checkpointed {
     ) -> Result<Result<Running, Uncovered>, Error> {
         let checkpoints = &self.checkpoints;
         let _lock = checkpoints.open(cancel)?;
+        let (session, turn) = permit.turn();
+        checkpoints.move_jobs_to(session, turn);
         let before = checkpoints.snapshot(&scope, cancel)?;
         if let Some(gap) = &before.gap
             && checkpoints.has_promised(permit.effects())
@@ -74,14 +74,25 @@ impl Checkpointed {
         let process = effects.iter().find_map(Effect::detail::<Process>);
         let limit = process.map_or(GRACE, |process| process.timeout.saturating_add(GRACE));
         let time = crate::now();
-        record::Call {
+        let call = record::Call {
             session: session.into(),
             turn,
             title: format!("{title:.100}"),
             time,
             deadline: time.saturating_add(limit.as_secs().saturating_mul(1000)),
             ..record::Call::default()
+        };
+        if effects.iter().any(tollgate_jobs::starts_job) {
+            call.into_stretch()
+        } else {
+            call
         }
+    }
+
+    /// The job that a call has started.
+    fn job_of(&self, session: &str, output: &Output) -> Option<Arc<Job>> {
+        let number = output.facts.get("job")?.as_u64()?;
+        self.checkpoints.jobs.as_ref()?.find(session, number).ok()
     }
 }
 
@@ -118,9 +129,18 @@ impl Toolset for Checkpointed {
                 )),
                 other => other,
             })?;
+        let (session, _) = permit.turn();
         let result = self.tools.run(permit, cancel);
+        let job = result.as_ref().ok();
+        let begun = match (begun, job.and_then(|output| self.job_of(session, output))) {
+            (Ok(running), Some(job)) => {
+                self.checkpoints.follow(&job, running);
+                return result;
+            }
+            (begun, _) => begun,
+        };
         let (name, fact, has_changed) = match begun.map(|running| self.end(running)) {
-            Ok(Ok(entered)) => ("changed", fact(&entered), entered.id.is_some()),
+            Ok(Ok(entered)) => ("changed", fact::of(&entered), entered.id.is_some()),
             Ok(Err(error)) => {
                 let cause = format!("its changes are not entered yet: {error}");
                 ("no_checkpoint", cause.into(), false)
@@ -144,20 +164,4 @@ impl Toolset for Checkpointed {
     fn halt(&self) {
         self.tools.halt();
     }
-}
-
-fn fact(entered: &Entered) -> Value {
-    let (in_git, mut files): (Vec<_>, Vec<_>) = history::files(&entered.changes)
-        .into_iter()
-        .partition(|file| is_in_git(&file.path));
-    let more = files.len().saturating_sub(MAX_LISTED);
-    files.truncate(MAX_LISTED);
-    let left_out: Vec<_> = entered.left_out.iter().take(MAX_LISTED).collect();
-    json!({
-        "checkpoint": entered.id,
-        "files": files,
-        "more": more,
-        "git": in_git.len(),
-        "left_out": left_out,
-    })
 }

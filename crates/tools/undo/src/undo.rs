@@ -20,6 +20,7 @@ use crate::{Checkpoints, LeftAlone, Undo, Undone, Which, disk};
 
 const EDITED: &str = "it has been edited since; --force restores it anyway";
 const IN_USE: &str = "the repository has been used since; --force removes it anyway";
+const JOB_RUNS: &str = "A job is still running, and may change these files again.";
 
 /// The paths that stay as they are, each with the reason.
 type Refusals = BTreeMap<Vec<u8>, String>;
@@ -54,6 +55,9 @@ impl Checkpoints {
         };
         let running = self.begin(call, scope, before)?;
         let mut notes = notes(&target);
+        if self.has_running_job()? {
+            notes.push(JOB_RUNS.into());
+        }
         let mut refusals = Refusals::new();
         let now = &running.before;
         let used = UsedSince::find(self.rules.root(), target.summary.time, &changes, |change| {

@@ -76,10 +76,14 @@ impl CallSets {
             .as_ref()
             .is_some_and(|exit| exit.exit_code == 1 && exit.stderr.is_empty());
 
+        // A read of a job succeeds however the job has ended.
+        let has_failed_job = record.tool == "job_read"
+            && record.exit.as_ref().is_some_and(|exit| exit.exit_code != 0);
+
         let when = |holds: bool| if holds { call } else { 0 };
         self.this_turn |= when(record.turn == turn);
         self.ok |= when(record.ok());
-        self.worked |= when(record.ok() && !is_masked);
+        self.worked |= when(record.ok() && !is_masked && !has_failed_job);
         self.tried |= when(record.layer.is_none());
         self.changes |= when(record.changes());
         self.deletes |= when(deletes);

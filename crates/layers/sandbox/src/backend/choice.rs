@@ -48,7 +48,6 @@ impl Backends {
             "no command has the network"
         };
         let mut lines = backend.describe();
-        lines.push("memory, disk space and the number of processes are not limited".into());
         lines.push(format!("{network} (sandbox.network)"));
         if let Some(Reason { message, .. }) = question(host, &**backend) {
             lines.push(format!(

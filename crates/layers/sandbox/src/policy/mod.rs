@@ -2,6 +2,7 @@
 
 pub(crate) mod git_config;
 pub(crate) mod profile;
+pub(crate) mod python;
 pub(crate) mod readable;
 pub(crate) mod repository;
 pub(crate) mod view;

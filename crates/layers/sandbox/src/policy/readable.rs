@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::python;
 use crate::environment::{ROOTS, TOOLCHAINS};
 use crate::host::{Host, Mode};
 
@@ -62,6 +63,9 @@ pub(crate) fn toolchains(host: &Host) -> Vec<PathBuf> {
         .iter()
         .filter_map(|name| variable(name))
         .collect();
+    if let Some(virtualenv) = variable("VIRTUAL_ENV") {
+        paths.extend(python::base_of(host, &virtualenv));
+    }
     if let Some(home) = home {
         paths.extend(HOME.iter().map(|name| home.join(name)));
     }
@@ -80,6 +84,7 @@ pub(crate) fn toolchains(host: &Host) -> Vec<PathBuf> {
             paths.extend(entries(folder).filter_map(|link| package_of(&link.read_link().ok()?)));
         }
         paths.extend(package_of(folder));
+        paths.extend(python::behind(host, folder));
         if ["bin", "sbin", "shims"]
             .iter()
             .any(|name| folder.ends_with(name))
@@ -159,7 +164,7 @@ pub(crate) fn variable(name: &str) -> Option<PathBuf> {
         .filter(|path| path.is_absolute())
 }
 
-fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+pub(super) fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     folder
         .read_dir()
         .into_iter()

@@ -116,7 +116,10 @@ fn help(_: &mut Chat, _: &str) -> Result<(), Error> {
 }
 
 fn new(chat: &mut Chat, _: &str) -> Result<(), Error> {
-    chat.session = chat.store.start()?;
+    let last = std::mem::replace(&mut chat.session, chat.store.start()?);
+    if chat.runtime.session_ender()?(&last.id) > 0 {
+        terminal::note("The last session's jobs are ended.");
+    }
     chat.attached.clear();
     terminal::note("This is a new session, with no history and none of the last one's approvals.");
     Ok(())
