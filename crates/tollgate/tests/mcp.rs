@@ -11,6 +11,7 @@ mod common;
 mod mcp {
     mod approvals;
     mod host;
+    mod hosts;
     mod nodes;
     mod odd_nodes;
     mod peers;

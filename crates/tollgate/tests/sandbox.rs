@@ -33,6 +33,7 @@ mod sandbox {
     mod git_approvals;
     mod git_guard;
     mod git_outside;
+    mod hosts;
     mod processes;
     mod rig;
     mod secrets;

@@ -4,6 +4,7 @@
 mod common;
 mod terminal {
     mod commands;
+    mod hosts;
     mod json;
     mod model;
     mod questions;

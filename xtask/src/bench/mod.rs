@@ -5,6 +5,7 @@ mod billing;
 mod data;
 mod long;
 mod model;
+mod network;
 mod processes;
 mod rig;
 mod serve;
@@ -18,11 +19,12 @@ use self::rig::Rig;
 
 type Bench = fn(&Rig) -> Result<Vec<Row>>;
 
-const BENCHES: [(&str, Bench); 11] = [
+const BENCHES: [(&str, Bench); 12] = [
     ("turn", processes::turn),
     ("start", processes::start),
     ("check", processes::check),
     ("shell", processes::shell),
+    ("proxy", network::proxy),
     ("receipt", data::receipt),
     ("audit", data::audit),
     ("search", data::search),

@@ -6,6 +6,7 @@
 
 mod backend;
 mod background;
+mod caches;
 mod capture;
 mod environment;
 mod explain;
@@ -44,6 +45,7 @@ use tollgate_secrets::Scanner;
 use tollgate_text::Secrets;
 
 use crate::backend::{Backend, Backends};
+use crate::caches::Caches;
 use crate::host::Host;
 pub use crate::host::Mode;
 use crate::job::Job;
@@ -65,6 +67,7 @@ pub struct Sandbox {
     profiles: Profiles,
     spaces: Spaces,
     proxy: Arc<Proxy>,
+    caches: Option<Caches>,
     git: Guard,
     secrets: Secrets,
 }
@@ -81,15 +84,17 @@ impl Sandbox {
             host,
             backends: Backends::default(),
             profiles: Profiles::default(),
+            caches: None,
             proxy: Arc::new(Proxy::new(Arc::new(secrets.clone()))),
             secrets,
         })
     }
 
     /// Keeps a snapshot of git's hooks and settings under `state` while a writer runs, so that it
-    /// outlasts a crash.
+    /// outlasts a crash. The workspace's package caches go there too.
     pub fn keep_state_in(&mut self, state: &Path) {
         self.git.keep_state_in(state);
+        self.caches = Some(Caches::new(&self.host, state));
     }
 
     /// The same, sharing the scanner that the engine redacts with.

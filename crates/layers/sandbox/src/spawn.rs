@@ -105,6 +105,8 @@ impl Sandbox {
         }
 
         let egress = self.open_egress(&mut policy, &space, spawn.reach)?;
+        let caches = self.caches.as_ref().filter(|_| self.confines(mode));
+        let lease = caches.and_then(|caches| caches.open(host, &mut policy, &spawn.argv));
 
         let mut command = command(host, mode, spawn.argv)?;
         command.stdio = spawn.stdio;
@@ -114,6 +116,7 @@ impl Sandbox {
         }
         command.keep(Arc::clone(&space));
         let limits = host.limits.impose_on(&mut command, blame);
+        command.keep(lease);
 
         let child = backend.spawn(host, &policy, &space, command)?;
         if backend.name() == "container" {

@@ -7,6 +7,8 @@
     reason = "shared by several tests"
 )]
 
+pub mod site;
+
 use std::fs;
 use std::io::Write;
 use std::path::PathBuf;

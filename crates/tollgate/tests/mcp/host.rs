@@ -39,7 +39,11 @@ impl Host {
 
     /// A host that opens with the handshake.
     pub(super) fn start(world: &World, capabilities: Value) -> Self {
-        let mut host = Self::spawn(&mut world.command(&["mcp"]));
+        Self::greet(&mut world.command(&["mcp"]), capabilities)
+    }
+
+    pub(super) fn greet(command: &mut Command, capabilities: Value) -> Self {
+        let mut host = Self::spawn(command);
         let client = json!({ "name": "test", "version": "1" });
         host.request(
             "initialize",

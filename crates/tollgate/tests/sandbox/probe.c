@@ -45,6 +45,11 @@ static int to_port(int type, int port) {
     return fd < 0 || connect(fd, (void *)&address, sizeof address) ? -1 : send(fd, "x", 1, 0);
 }
 
+static int fast_open(int port) {
+    struct sockaddr_in address = {AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}};
+    return sendto(socket(AF_INET, SOCK_STREAM, 0), "x", 1, MSG_FASTOPEN, (void *)&address, sizeof address);
+}
+
 /* A leading @ makes it abstract. */
 static socklen_t name_socket(struct sockaddr_un *address, const char *name) {
     *address = (struct sockaddr_un){AF_UNIX};
@@ -112,6 +117,8 @@ static long attempt(const char *what, char **rest) {
     ON("packet-pair", across_pair(SOCK_SEQPACKET));
     ON("datagram-pair", across_pair(SOCK_DGRAM));
     ON("tcp", to_port(SOCK_STREAM, number));
+    ON("fast-open", fast_open(number));
+    ON("listen", listen(socket(AF_INET, SOCK_STREAM, 0), 1));
     ON("udp", to_port(SOCK_DGRAM, number));
     ON("unix", to_socket(target));
     ON("datagram", from_pair(SOCK_DGRAM, target));

@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::daemon::*;
+use crate::common::site::Site;
 use crate::common::wait_until;
 
 const USER: i64 = 7;
@@ -71,4 +72,35 @@ fn even_one_for_the_workspace_ends_when_its_user_is_revoked() {
         let code = request["code"].as_str().unwrap();
         assert_eq!(world.tollgate(&["pair", code]).status, Some(0));
     });
+}
+
+#[test]
+fn a_host_is_asked_about_in_the_chat_and_its_yes_for_the_session_ends_with_a_stop() {
+    let mut daemon = Daemon::new(&format!("{OWNER_ONLY}autonomy.level = 'auto'\n"));
+    let site = Site::start(&daemon.world);
+    let config = daemon.world.read("config.toml") + &site.setting(&[]);
+    daemon.world.configure(&config);
+    daemon.spawn(daemon.command(&["serve"]).envs(site.variables.clone()));
+    let Daemon { world, mock, .. } = &daemon;
+    let call = format!(
+        "call shell_exec {}",
+        json!({ "command": site.get("a.test") })
+    );
+    mock.write(OWNER, &format!("{call}\nThat is all, one."));
+    mock.press(
+        OWNER,
+        &mock.expect(OWNER, "waiting to connect to a.test"),
+        1,
+    );
+    mock.write(OWNER, &format!("{call}\nThat is all, two."));
+    mock.expect(OWNER, "That is all, two");
+    assert_eq!(site.requests(), ["/page"; 2]);
+    assert!(
+        world
+            .tollgate(&["approvals"])
+            .stdout
+            .contains("connections to `a.test`")
+    );
+    world.tollgate(&["stop"]);
+    assert_eq!(world.tollgate(&["--json", "approvals"]).stdout, "");
 }

@@ -26,7 +26,7 @@ pub(super) struct Instruction {
 pub(super) type Program = Vec<Instruction>;
 
 /// What the kernel does with a call.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Answer(u32);
 
 pub(super) const ALLOW: Answer = Answer(libc::SECCOMP_RET_ALLOW);

@@ -153,6 +153,7 @@ impl Options {
         let calls = Calls {
             read_only: policy.mode == Mode::Reader,
             internet: policy.network != Network::None,
+            tcp: false,
             // The host's network comes with its abstract sockets.
             unix: !online && !listeners.any,
             datagram_pairs: !listeners.datagram,

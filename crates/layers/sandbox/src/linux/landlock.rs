@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 use landlock::ABI;
 use tollgate_kernel::{Error, Reason};
 use tollgate_process::{Child, Command};
+use tollgate_proxy::Loopback;
 use tollgate_sync::lock;
 
 use super::bpf::Program;
@@ -14,6 +15,7 @@ use super::open_redirect::OpenRedirect;
 use super::restrictions::{Restrictions, landlock_version};
 use super::ruleset::Ruleset;
 use super::seccomp::{self, Calls};
+use super::tcp::{Routes, Tcp};
 use crate::backend::Backend;
 use crate::hint::Hint;
 use crate::host::{Host, Mode};
@@ -98,6 +100,7 @@ impl Landlock {
         Calls {
             read_only: policy.mode == Mode::Reader,
             internet: policy.network == Network::Host,
+            tcp: policy.has_proxy,
             unix: self.abi() >= ABI::V9,
             datagram_pairs: self.abi() >= ABI::V9,
             shares_host: true,
@@ -133,7 +136,7 @@ impl Landlock {
             view: wanted,
             calls,
             profile: Arc::clone(&policy.profile),
-            ruleset: Ruleset::new(self.abi(), &view, &[&private])?,
+            ruleset: Ruleset::new(self.abi(), &view, &[&private], calls.tcp && calls.unix)?,
             filter: calls.program(),
             scratch,
             git,
@@ -189,6 +192,10 @@ impl Backend for Landlock {
         if !policy.substitutes.is_empty() {
             handlers.push(Box::new(OpenRedirect::new(&policy.substitutes)));
         }
+        if calls.tcp {
+            let (routes, has_unix) = (space.state(), calls.unix);
+            handlers.push(Box::new(Tcp { routes, has_unix }));
+        }
         notifier::attach(handlers, &mut command).map_err(Error::new)?;
 
         let restrictions = Restrictions {
@@ -200,6 +207,10 @@ impl Backend for Landlock {
         let prepared = Some(prepared);
         command.keep(Loan { prepared, spare });
         spawn::run(command)
+    }
+
+    fn loopback(&self, space: &Arc<Space>) -> Option<Arc<dyn Loopback>> {
+        (self.abi() < ABI::V9 || Tcp::can_serve_unix()).then(|| space.state::<Routes>() as _)
     }
 
     fn question(&self, host: &Host) -> Option<Reason> {

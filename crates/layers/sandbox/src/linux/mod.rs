@@ -12,6 +12,7 @@ mod pins;
 mod restrictions;
 mod ruleset;
 mod seccomp;
+mod tcp;
 
 use std::os::fd::OwnedFd;
 

@@ -138,6 +138,28 @@ impl Call<'_> {
         unsafe { ioctl(self.listener, libc::SECCOMP_IOCTL_NOTIF_ADDFD, &mut request) }
     }
 
+    /// Puts `file` in the place of the caller's `descriptor`.
+    pub(super) fn replace(
+        &self,
+        descriptor: i32,
+        file: &impl AsRawFd,
+        closes_on_exec: bool,
+    ) -> io::Result<i32> {
+        let mut request = libc::seccomp_notif_addfd {
+            id: self.id,
+            flags: libc::SECCOMP_ADDFD_FLAG_SETFD as u32,
+            srcfd: file.as_raw_fd().cast_unsigned(),
+            newfd: descriptor.cast_unsigned(),
+            newfd_flags: if closes_on_exec {
+                libc::O_CLOEXEC.cast_unsigned()
+            } else {
+                0
+            },
+        };
+        // SAFETY: this is the structure that the request takes.
+        unsafe { ioctl(self.listener, libc::SECCOMP_IOCTL_NOTIF_ADDFD, &mut request) }
+    }
+
     fn reply(&self, reply: Reply) -> io::Result<i32> {
         let mut response = libc::seccomp_notif_resp {
             id: self.id,

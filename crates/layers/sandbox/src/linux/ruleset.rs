@@ -4,8 +4,8 @@ use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 
 use landlock::{
-    ABI, Access as _, AccessFs, BitFlags, CompatLevel, Compatible, PathBeneath, RulesetAttr,
-    RulesetCreated, RulesetCreatedAttr, RulesetError, Scope,
+    ABI, Access as _, AccessFs, AccessNet, BitFlags, CompatLevel, Compatible, PathBeneath,
+    RulesetAttr, RulesetCreated, RulesetCreatedAttr, RulesetError, Scope,
 };
 use rustix::fs::{FileType, OFlags, Stat};
 use tollgate_kernel::Error;
@@ -31,10 +31,15 @@ pub(super) struct Ruleset {
 }
 
 impl Ruleset {
-    pub(super) fn new(abi: ABI, view: &View, private: &[&Path]) -> Result<Self, Error> {
+    pub(super) fn new(
+        abi: ABI,
+        view: &View,
+        private: &[&Path],
+        denies_tcp: bool,
+    ) -> Result<Self, Error> {
         let Builder {
             ruleset, bindings, ..
-        } = Builder::build(abi, view, private).map_err(Error::new)?;
+        } = Builder::build(abi, view, private, denies_tcp).map_err(Error::new)?;
         let file = Option::from(ruleset)
             .ok_or_else(|| Error::new("the kernel made no Landlock ruleset"))?;
         Ok(Self { file, bindings })
@@ -59,13 +64,21 @@ struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
-    fn build(abi: ABI, view: &'a View, private: &[&Path]) -> Result<Self, RulesetError> {
+    fn build(
+        abi: ABI,
+        view: &'a View,
+        private: &[&Path],
+        denies_tcp: bool,
+    ) -> Result<Self, RulesetError> {
         let all = AccessFs::from_all(abi);
         let mut strict = landlock::Ruleset::default()
             .set_compatibility(CompatLevel::HardRequirement)
             .handle_access(all)?;
         if abi >= ABI::V6 {
             strict = strict.scope(Scope::from_all(abi))?;
+        }
+        if denies_tcp {
+            strict = strict.handle_access(AccessNet::BindTcp | AccessNet::ConnectTcp)?;
         }
         let ruleset = strict.create()?;
         let mut builder = Self {

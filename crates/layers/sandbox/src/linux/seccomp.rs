@@ -32,6 +32,8 @@ pub(super) struct Calls {
     pub(super) read_only: bool,
     /// Internet sockets: the network is on, or it is a private one.
     pub(super) internet: bool,
+    /// TCP sockets over IPv4, which only the runtime connects.
+    pub(super) tcp: bool,
     /// Unix sockets that can name a peer: the backend keeps outside ones out of reach.
     pub(super) unix: bool,
     /// Pairs of datagram sockets, of which either end can send to any other datagram socket in
@@ -87,6 +89,16 @@ impl Calls {
         }
         if self.internet {
             open.extend(INTERNET.map(|tests| (tests, ALLOW)));
+        }
+        let tcp = [0, IPPROTO_TCP].map(|protocol| {
+            [
+                is(0, AF_INET),
+                is(1, SOCK_STREAM).under(0xf),
+                is(2, protocol),
+            ]
+        });
+        if self.tcp {
+            open.extend(tcp.iter().map(|tests| (tests.as_slice(), ALLOW)));
         }
         filter.depending(SYS_socket, &open, DENY);
     }

@@ -144,7 +144,7 @@ fn package_of(path: &Path) -> Option<PathBuf> {
 }
 
 /// Whether a package manager's settings can be read and show no sign of a credential.
-fn is_harmless(file: &Path) -> bool {
+pub(crate) fn is_harmless(file: &Path) -> bool {
     let is_secret = |line: &str| {
         let line = line.to_lowercase().replace([' ', '\t', '"', '\''], "");
         let address = line

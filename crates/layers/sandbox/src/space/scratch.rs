@@ -20,7 +20,7 @@ pub(crate) struct Scratch {
 
 impl Scratch {
     /// Takes over a folder, unless it is in use.
-    pub(super) fn claim(path: PathBuf) -> io::Result<Option<Self>> {
+    pub(crate) fn claim(path: PathBuf) -> io::Result<Option<Self>> {
         let folder = File::from(open(CWD, &path)?);
         let is_free = match folder.try_lock() {
             Ok(()) => true,
