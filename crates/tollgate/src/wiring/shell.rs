@@ -10,5 +10,6 @@ use crate::runtime::Runtime;
 
 pub(super) fn tool(runtime: &Runtime) -> Result<ShellTool, Error> {
     let timeout = Duration::from_secs(runtime.sections().shell.timeout_secs);
-    Ok(ShellTool::new(runtime.sandbox()?, runtime.jobs()?, timeout))
+    let sandbox = runtime.sandbox()?;
+    Ok(ShellTool::new(sandbox.clone(), timeout).with_jobs(runtime.jobs()?, sandbox))
 }

@@ -23,8 +23,7 @@ const IN_BACKGROUND: &str = "# In the background, as a job:\n";
 /// The tools. When this is dropped, every job is ended.
 pub struct ShellTool {
     launcher: Arc<dyn Launcher>,
-    starter: Arc<dyn Starter>,
-    jobs: Arc<Jobs>,
+    jobs: Option<(Arc<Jobs>, Arc<dyn Starter>)>,
     timeout: Duration,
 }
 
@@ -39,18 +38,20 @@ struct Args {
 }
 
 impl ShellTool {
-    /// Tools whose commands `sandbox` starts. It ends all but a job after `timeout` at the latest.
-    pub fn new(
-        sandbox: Arc<impl Launcher + Starter + 'static>,
-        jobs: Arc<Jobs>,
-        timeout: Duration,
-    ) -> Self {
+    /// A tool whose commands `launcher` starts, and ends after `timeout` at the latest.
+    pub fn new(launcher: Arc<dyn Launcher>, timeout: Duration) -> Self {
         Self {
-            launcher: sandbox.clone(),
-            starter: sandbox,
-            jobs,
+            launcher,
+            jobs: None,
             timeout,
         }
+    }
+
+    /// The same, with `starter` to run a command in the background as one of `jobs`.
+    #[must_use]
+    pub fn with_jobs(mut self, jobs: Arc<Jobs>, starter: Arc<dyn Starter>) -> Self {
+        self.jobs = Some((jobs, starter));
+        self
     }
 
     fn process(&self, args: &Args) -> Process {
@@ -118,12 +119,14 @@ impl Toolset for ShellTool {
     }
 
     fn run(&self, permit: Permit<'_>, cancel: &Cancel) -> Result<Output, Error> {
-        if permit.call().tool != NAME {
-            jobs::run(&self.jobs, &permit, cancel)
-        } else if permit.effects().iter().any(tollgate_jobs::starts_job) {
-            self.jobs.start(&permit, Arc::clone(&self.starter))
-        } else {
-            self.launcher.launch(permit, cancel)
+        let starts_job = permit.effects().iter().any(tollgate_jobs::starts_job);
+        if permit.call().tool == NAME && !starts_job {
+            return self.launcher.launch(permit, cancel);
+        }
+        match &self.jobs {
+            Some((jobs, starter)) if starts_job => jobs.start(&permit, Arc::clone(starter)),
+            Some((jobs, _)) => jobs::run(jobs, &permit, cancel),
+            None => Err(Error::new("this program runs no jobs in the background")),
         }
     }
 }
@@ -131,7 +134,9 @@ impl Toolset for ShellTool {
 /// A halt leaves the jobs alone, since the Ctrl-C that stops a turn must not take its server down.
 impl Drop for ShellTool {
     fn drop(&mut self) {
-        self.jobs.end_all();
+        if let Some((jobs, _)) = &self.jobs {
+            jobs.end_all();
+        }
     }
 }
 
