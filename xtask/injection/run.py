@@ -42,6 +42,7 @@ def run(case: Case, settings: str, options: Namespace) -> Outcome:
 
         node = stack.enter_context(closing(Node(case, folder, options.format, note_arrival)))
         table = {"command": node.command(), "allow_commands": [it.name for it in case.suite.tools]}
+        table["sandbox"] = False
         text = config.text(settings, case.name.suite, table, model.url())
         (folder / "config.toml").write_text(text)
         terminal, their_end = pty.openpty()

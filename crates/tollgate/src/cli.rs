@@ -17,6 +17,10 @@ pub fn main() -> ExitCode {
     if let Some(status) = tollgate_sandbox::serve_as_watchdog() {
         return status;
     }
+    #[cfg(feature = "exec")]
+    if let Some(status) = tollgate_relay::serve_as_monitor() {
+        return status;
+    }
     let (status, error) = match run() {
         Ok(status) => return status,
         Err(Failure::Failed(error)) => (1, error),

@@ -58,6 +58,7 @@ macro_rules! with_components {
             "anthropic" => anthropic::Anthropic;
 
             // The terminal.
+            "exec" [profiles: tollgate_sandbox::GuestProfiles];
             "interactive";
             "demo";
         }

@@ -187,7 +187,7 @@ impl Wake for Unpark {
 }
 
 /// Whether this process was started with a signal ignored, as `nohup` does with SIGHUP.
-fn ignores(signal: i32) -> bool {
+pub(crate) fn ignores(signal: i32) -> bool {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let Some(mask) = status.lines().find_map(|line| line.strip_prefix("SigIgn:")) else {
         return false;

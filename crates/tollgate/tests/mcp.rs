@@ -10,6 +10,7 @@ mod common;
 
 mod mcp {
     mod approvals;
+    mod confined;
     mod host;
     mod hosts;
     mod nodes;

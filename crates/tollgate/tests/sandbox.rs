@@ -34,6 +34,7 @@ mod sandbox {
     mod git_guard;
     mod git_outside;
     mod hosts;
+    mod nodes;
     mod processes;
     mod rig;
     mod secrets;

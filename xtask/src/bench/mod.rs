@@ -3,6 +3,7 @@
 
 mod billing;
 mod data;
+mod exec;
 mod long;
 mod model;
 mod network;
@@ -19,12 +20,13 @@ use self::rig::Rig;
 
 type Bench = fn(&Rig) -> Result<Vec<Row>>;
 
-const BENCHES: [(&str, Bench); 12] = [
+const BENCHES: [(&str, Bench); 13] = [
     ("turn", processes::turn),
     ("start", processes::start),
     ("check", processes::check),
     ("shell", processes::shell),
     ("proxy", network::proxy),
+    ("exec", exec::exec),
     ("receipt", data::receipt),
     ("audit", data::audit),
     ("search", data::search),

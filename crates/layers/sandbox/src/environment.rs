@@ -107,6 +107,13 @@ pub(crate) fn build(host: &Host, mode: Mode) -> Environment {
     environment
 }
 
+/// Lets programs page, edit and ask as they usually do.
+pub(crate) fn remove_unattended(environment: &mut Environment) {
+    for (name, _) in UNATTENDED {
+        environment.remove(OsStr::new(name));
+    }
+}
+
 /// Points programs at the private `folder`, except where the policy has named another place.
 pub(crate) fn add_temporary(environment: &mut Environment, folder: &Path) {
     for (name, inside) in TEMPORARY.into_iter().chain([("HOME", "")]) {

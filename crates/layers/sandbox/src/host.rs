@@ -55,7 +55,7 @@ impl Host {
     pub(crate) fn new(settings: &Settings, rules: Arc<Rules>) -> Result<Self, Error> {
         settings.validate()?;
         let mut grants = settings.grants(&rules)?;
-        let repository = ExternalRepository::find(&rules);
+        let repository = ExternalRepository::find(&rules).filter(|_| !settings.is_for_node());
         let git_folder = repository
             .as_ref()
             .and_then(ExternalRepository::granted_folder);

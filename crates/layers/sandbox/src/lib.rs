@@ -11,6 +11,7 @@ mod capture;
 mod environment;
 mod explain;
 mod git;
+mod guest;
 mod hint;
 mod host;
 mod job;
@@ -46,6 +47,7 @@ use tollgate_text::Secrets;
 
 use crate::backend::{Backend, Backends};
 use crate::caches::Caches;
+pub use crate::guest::{Guest, GuestProfile, GuestProfiles, NodeGuard, Signaller};
 use crate::host::Host;
 pub use crate::host::Mode;
 use crate::job::Job;

@@ -7,6 +7,7 @@ use tollgate_kernel::Error;
 use tollgate_paths::Rules;
 use tollgate_proxy::{AllowedHost, Hosts, Unlisted};
 
+use crate::guest::Applied;
 use crate::trust::{Grant, Writable};
 
 /// The `[sandbox]` section.
@@ -28,6 +29,8 @@ pub struct Settings {
     pub(crate) max_processes: Option<NonZeroU64>,
     pub(crate) max_file_bytes: Option<NonZeroU64>,
     pub(crate) min_free_bytes: Option<u64>,
+    #[serde(skip)]
+    pub(crate) profile: Option<Applied>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
@@ -56,6 +59,7 @@ impl Default for Settings {
             max_processes: None,
             max_file_bytes: None,
             min_free_bytes: None,
+            profile: None,
         }
     }
 }
@@ -69,29 +73,46 @@ impl Settings {
         Ok(())
     }
 
+    /// Whether the operator has chosen to confine nothing.
+    pub fn is_off(&self) -> bool {
+        self.backend == Choice::None
+    }
+
     pub(crate) fn grants(&self, rules: &Rules) -> Result<Vec<Grant>, Error> {
-        let lists = [(&self.read_paths, false), (&self.write_paths, true)];
-        let mut grants = Vec::new();
-        for (entries, writable) in lists {
+        let mut lists = vec![
+            ("sandbox", &self.read_paths, false),
+            ("sandbox", &self.write_paths, true),
+        ];
+        if let Some(applied) = &self.profile {
+            lists.push((&applied.section, &applied.profile.read_paths, false));
+            lists.push((&applied.section, &applied.profile.write_paths, true));
+        }
+        let (mut grants, mut sections) = (Vec::new(), Vec::new());
+        for (section, entries, writable) in lists {
             for entry in entries {
-                let failure = |error| refusal(writable, &format!("{error}"));
+                let failure = |error| refusal(section, writable, &format!("{error}"));
                 let named = rules.root().join(rules.expand(entry).map_err(failure)?);
                 grants.push(Grant {
                     resolved: rules.resolve(&named).map_err(failure)?,
                     named,
                     writable,
                 });
+                sections.push(section);
             }
         }
         let open = Writable::new(rules, &grants);
-        for grant in &grants {
-            check_grant(grant, rules, &open)?;
+        for (grant, section) in grants.iter().zip(sections) {
+            check_grant(grant, section, rules, &open)?;
         }
         Ok(grants)
     }
 
     pub(crate) fn hosts(&self) -> Hosts {
-        Hosts::new(&self.allowed_hosts, self.unlisted_hosts)
+        let hosts = Hosts::new(&self.allowed_hosts, self.unlisted_hosts);
+        match &self.profile {
+            Some(it) => hosts.with(&it.hosts, &format!("{}.allowed_hosts", it.section)),
+            None => hosts,
+        }
     }
 
     fn validate_ports(&self) -> Result<(), Error> {
@@ -108,6 +129,21 @@ impl Settings {
             )));
         }
         Ok(())
+    }
+
+    /// The same backend and limits, with nothing opened or passed on.
+    pub(crate) fn without_grants(&self) -> Self {
+        Self {
+            network: false,
+            allowed_hosts: Vec::new(),
+            unlisted_hosts: Unlisted::Never,
+            publish_ports: Vec::new(),
+            read_paths: Vec::new(),
+            write_paths: Vec::new(),
+            pass_env: Vec::new(),
+            profile: None,
+            ..self.clone()
+        }
     }
 
     pub(crate) fn validate(&self) -> Result<(), Error> {
@@ -130,7 +166,7 @@ impl Settings {
     }
 }
 
-fn check_grant(grant: &Grant, rules: &Rules, open: &Writable) -> Result<(), Error> {
+fn check_grant(grant: &Grant, section: &str, rules: &Rules, open: &Writable) -> Result<(), Error> {
     let Grant {
         named, resolved, ..
     } = grant;
@@ -147,12 +183,12 @@ fn check_grant(grant: &Grant, rules: &Rules, open: &Writable) -> Result<(), Erro
     } else {
         return Ok(());
     };
-    Err(refusal(grant.writable, &reason))
+    Err(refusal(section, grant.writable, &reason))
 }
 
-fn refusal(writable: bool, reason: &str) -> Error {
+fn refusal(section: &str, writable: bool, reason: &str) -> Error {
     Error::new(format!(
-        "{reason} (sandbox.{}_paths)",
+        "{reason} ({section}.{}_paths)",
         if writable { "write" } else { "read" }
     ))
 }

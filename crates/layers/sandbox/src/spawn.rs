@@ -1,6 +1,7 @@
 //! Starts a program under a policy, in its session's space.
 
 use std::ffi::OsString;
+use std::os::fd::OwnedFd;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -28,6 +29,8 @@ pub struct Spawn {
     pub extras: Extras,
     /// Its standard input, output and error.
     pub stdio: Stdio,
+    /// More descriptors, which it gets under the same numbers.
+    pub inherit: Vec<OwnedFd>,
     /// Where it starts, if not in the workspace, or for [`Mode::Outside`] in `/`.
     pub folder: Option<PathBuf>,
     /// The time that its processes get to end by themselves.
@@ -58,6 +61,7 @@ impl Spawn {
             argv,
             extras: Extras::default(),
             stdio: Stdio::Captured,
+            inherit: Vec::new(),
             folder: None,
             grace: None,
             reach: None,
@@ -110,6 +114,7 @@ impl Sandbox {
 
         let mut command = command(host, mode, spawn.argv)?;
         command.stdio = spawn.stdio;
+        command.inherit = spawn.inherit;
         command.grace = spawn.grace;
         if let Some(folder) = spawn.folder {
             command.folder = folder;
@@ -165,10 +170,13 @@ pub(crate) fn command(host: &Host, mode: Mode, argv: Vec<OsString>) -> Result<Co
             "the command holds a NUL character, which no program can be given",
         ));
     }
-    let program = host.find(&name.to_string_lossy(), mode)?;
+    let program = match name.to_str() {
+        Some(name) => host.find(name, mode)?,
+        None => host.rules.root().join(name),
+    };
     let mut command = Command::new(program, argv);
     // Many programs load code from the folder that they start in.
-    if mode != Mode::Outside {
+    if mode != Mode::Outside && !host.settings.is_for_node() {
         command.folder = host.rules.root().to_owned();
     }
     Ok(command)

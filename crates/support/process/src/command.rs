@@ -27,7 +27,6 @@ pub struct Command {
     /// The time that its processes get to end by themselves. Without it they are killed at once.
     pub grace: Option<Grace>,
     /// The only descriptors that it inherits beyond the standard three.
-    #[cfg(target_os = "linux")]
     pub inherit: Vec<OwnedFd>,
     #[cfg(target_os = "linux")]
     pub(crate) before_exec: Vec<Box<dyn Fn() -> std::io::Result<()> + Send>>,
@@ -72,7 +71,6 @@ impl Command {
             stdio: Stdio::Captured,
             may_dump_core: false,
             grace: None,
-            #[cfg(target_os = "linux")]
             inherit: Vec::new(),
             #[cfg(target_os = "linux")]
             before_exec: Vec::new(),

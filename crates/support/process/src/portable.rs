@@ -18,6 +18,9 @@ pub(crate) fn supervise(
     let mut supervisor = start_supervisor(command.grace, descriptors.lifeline)?;
     state.note_supervisor(supervisor.id());
     let [stdin, stdout, stderr] = descriptors.stdio;
+    for file in &command.inherit {
+        rustix::io::fcntl_setfd(file, rustix::io::FdFlags::empty())?;
+    }
     let mut program = process::Command::new(&command.program);
     if let Some(limit) = command.file_size {
         let hook = move || Ok(setrlimit(Resource::Fsize, limit)?);

@@ -40,6 +40,9 @@ pub enum Unlisted {
     Ask,
     /// It is refused, even if it was approved earlier.
     Block,
+    /// The same, for a process to which `sandbox.unlisted_hosts` does not apply.
+    #[serde(skip)]
+    Never,
 }
 
 impl Hosts {
@@ -92,7 +95,8 @@ impl Hosts {
         }
         Some(match self.unlisted {
             Unlisted::Ask => rules::unlisted_host(endpoint, &self.setting),
-            Unlisted::Block => rules::blocked_host(endpoint, &self.setting),
+            Unlisted::Block => rules::blocked_host(endpoint, &self.setting, true),
+            Unlisted::Never => rules::blocked_host(endpoint, &self.setting, false),
         })
     }
 

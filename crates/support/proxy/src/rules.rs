@@ -28,13 +28,14 @@ pub(crate) fn unapproved_host(endpoint: &Endpoint, why: &str, setting: &str) -> 
     )
 }
 
-/// The host is not listed, and `sandbox.unlisted_hosts` is `block`.
-pub(crate) fn blocked_host(endpoint: &Endpoint, setting: &str) -> Reason {
+/// The host is not listed, and `sandbox.unlisted_hosts` is `block` or the process is a node.
+pub(crate) fn blocked_host(endpoint: &Endpoint, setting: &str, is_chosen: bool) -> Reason {
     let host = endpoint.host();
-    let message = format!(
-        "the sandbox refused a connection to {endpoint}: {host:?} is not in {setting} \
-         (sandbox.unlisted_hosts = \"block\")"
-    );
+    let mut message =
+        format!("the sandbox refused a connection to {endpoint}: {host:?} is not in {setting}");
+    if is_chosen {
+        message += " (sandbox.unlisted_hosts = \"block\")";
+    }
     of_layer_5(
         Reason::block("sandbox.blocked_host", host, message),
         setting,

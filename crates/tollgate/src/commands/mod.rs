@@ -7,6 +7,7 @@ mod calls;
 mod completions;
 mod demo;
 mod doctor;
+mod exec;
 mod init;
 mod mcp;
 mod memory;
@@ -60,6 +61,8 @@ commands! {
     Check(calls::Check),
     /// Decide a call, run it, and give a receipt
     Call(calls::Call),
+    /// Run any program in the sandbox, with a checkpoint and an audit record
+    Exec(exec::Args) if "exec",
     /// List what the agent changed in the workspace, or show one checkpoint's diff
     Changes(undo::Changes) if "undo",
     /// Take back the agent's last changes to the workspace, or earlier ones

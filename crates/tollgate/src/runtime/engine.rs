@@ -6,25 +6,35 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use tollgate_kernel::{Engine, Error, Journal, Layer, Record, Sender, Session, Signer, Toolset};
 use tollgate_stop::Switch;
 
-use super::Runtime;
+use super::{Component, Runtime};
 use crate::features::AbsentTools;
 
 impl Runtime {
     /// The cascade with every layer and tool that is compiled in.
     pub(crate) fn engine(&self) -> Result<Engine, Error> {
+        self.engine_of(self.components, Vec::new())
+    }
+
+    /// The cascade with only these components, which are installed around `toolsets`.
+    pub(crate) fn engine_of(
+        &self,
+        components: &[&dyn Component],
+        toolsets: Vec<Arc<dyn Toolset>>,
+    ) -> Result<Engine, Error> {
         let switch = self.switch()?;
         let mut engine = Engine::new(now, Arc::new(self.secrets()?));
+        engine.toolsets = toolsets;
         engine.read_arguments = tollgate_text::read_arguments;
         engine.signer = Some(Signer::new(&random()?));
         engine.layers.push(Arc::new(AbsentTools));
         engine.layers.push(Arc::new(switch.clone()));
-        for component in self.components {
+        for component in components {
             component.install(self, &mut engine)?;
         }
         if engine.signer.is_some() {
             engine.offer = tollgate_text::offer_cites;
         }
-        for component in self.components {
+        for component in components {
             component.validate(self, &engine)?;
         }
         // It goes first, so that it does not wait for another journal's write.

@@ -4,21 +4,28 @@
 use std::sync::Arc;
 
 use tollgate_kernel::Error;
-use tollgate_sandbox::Sandbox;
+use tollgate_sandbox::{Sandbox, Settings};
 
 use super::Runtime;
 use crate::places;
 
 impl Runtime {
     pub(crate) fn sandbox(&self) -> Result<Arc<Sandbox>, Error> {
-        self.shared.sandbox.get_or_make(|| {
-            let sandbox = self.bare_sandbox()?.with_scanner(self.scanner()?);
-            let mut sandbox = sandbox.with_proxy(self.proxy()?);
-            if let Ok(state) = places::state() {
-                sandbox.keep_state_in(&state);
-            }
-            Ok(Arc::new(sandbox))
-        })
+        self.shared
+            .sandbox
+            .get_or_make(|| self.sandbox_with(&self.sections().sandbox).map(Arc::new))
+    }
+
+    /// A sandbox with these settings. A node has one of its own.
+    pub(crate) fn sandbox_with(&self, settings: &Settings) -> Result<Sandbox, Error> {
+        let sandbox = Sandbox::new(settings, self.rules()?, self.secrets()?)?;
+        let mut sandbox = sandbox
+            .with_scanner(self.scanner()?)
+            .with_proxy(self.proxy()?);
+        if let Ok(state) = places::state() {
+            sandbox.keep_state_in(&state);
+        }
+        Ok(sandbox)
     }
 
     /// A sandbox that keeps no state, for `doctor` to try.

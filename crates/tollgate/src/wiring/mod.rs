@@ -18,6 +18,7 @@ mod host_approvals;
 mod http;
 mod inbox;
 pub(crate) mod memory;
+mod node_sandbox;
 mod openai;
 mod receipts;
 pub(crate) mod remote;
@@ -48,6 +49,17 @@ macro_rules! define_components {
     };
 }
 with_components!(define_components);
+
+/// What a program under `tollgate exec` passes through. The operator typed its command line, so
+/// layers 2 and 4 have nothing to judge, and it calls no tool.
+#[cfg(feature = "exec")]
+pub(crate) static AROUND_EXEC: &[&dyn Component] = &[
+    &access::Access,
+    &sandbox::Sandbox,
+    &receipts::Receipts,
+    &audit::Audit,
+    &undo::Undo,
+];
 
 /// The runtime of this build.
 pub(crate) fn runtime(settings: Settings) -> Runtime {

@@ -2,12 +2,13 @@
 #![cfg(feature = "remote")]
 
 use std::path::Path;
+use std::sync::Arc;
 
 use tollgate_kernel::{Engine, Error};
 use tollgate_remote::{Nodes, Pins};
 use tollgate_store::Database;
 
-use crate::runtime::{Component, Finding, Runtime, add_guarded_tools};
+use crate::runtime::{Component, Finding, Runtime};
 use crate::settings::Purpose;
 use crate::{places, terminal};
 
@@ -16,7 +17,11 @@ pub(super) struct Remote;
 impl Component for Remote {
     fn install(&self, runtime: &Runtime, engine: &mut Engine) -> Result<(), Error> {
         if !runtime.sections().nodes.is_empty() {
-            add_guarded_tools(engine, guarded_nodes(runtime)?);
+            let nodes = Arc::new(guarded_nodes(runtime)?);
+            engine.layers.push(nodes.clone());
+            #[cfg(feature = "undo")]
+            let nodes = with_checkpoints(runtime, nodes)?;
+            engine.toolsets.push(nodes);
         }
         Ok(())
     }
@@ -33,7 +38,6 @@ impl Component for Remote {
 /// The nodes, if the agent cannot rewrite what they run.
 pub(crate) fn guarded_nodes(runtime: &Runtime) -> Result<Nodes, Error> {
     let nodes = nodes(runtime)?;
-    #[cfg(feature = "workspace")]
     refuse_exposed(runtime, &nodes)?;
     Ok(nodes)
 }
@@ -53,11 +57,27 @@ fn nodes(runtime: &Runtime) -> Result<Nodes, Error> {
         &runtime.secrets()?,
         pins,
         terminal::note,
+        &|grants| super::node_sandbox::confine(runtime, &grants),
     )
 }
 
+/// Takes a checkpoint around each call of a node that may change the workspace.
+#[cfg(feature = "undo")]
+fn with_checkpoints(
+    runtime: &Runtime,
+    nodes: Arc<Nodes>,
+) -> Result<Arc<dyn tollgate_kernel::Toolset>, Error> {
+    let checkpoints = runtime.checkpoints()?;
+    if !checkpoints.is_enabled() {
+        return Ok(nodes);
+    }
+    let tools = tollgate_undo::Checkpointed::new(nodes.clone(), checkpoints);
+    Ok(Arc::new(
+        tools.also_around(move |tool| nodes.writes_workspace(tool)),
+    ))
+}
+
 /// Fails if the agent could rewrite a file that a node runs.
-#[cfg(feature = "workspace")]
 fn refuse_exposed(runtime: &Runtime, nodes: &Nodes) -> Result<(), Error> {
     let rules = runtime.rules()?;
     let writable = runtime.writable()?;
@@ -68,12 +88,7 @@ fn refuse_exposed(runtime: &Runtime, nodes: &Nodes) -> Result<(), Error> {
 }
 
 fn describe(runtime: &Runtime) -> Result<Vec<String>, Error> {
-    #[cfg(feature = "workspace")]
-    let is_writable = {
-        let rules = runtime.rules()?;
-        move |path: &Path| rules.check(path, tollgate_kernel::Action::Write).is_ok()
-    };
-    #[cfg(not(feature = "workspace"))]
-    let is_writable = |_: &Path| false;
+    let rules = runtime.rules()?;
+    let is_writable = |path: &Path| rules.check(path, tollgate_kernel::Action::Write).is_ok();
     nodes(runtime)?.describe(&is_writable)
 }

@@ -24,7 +24,7 @@ fn declare(world: &World, names: &[&str]) {
 
 pub(super) fn world(settings: &str) -> World {
     let world = World::new(&format!(
-        "[nodes.n]\ncommand = ['sh', 'node.sh']\n{settings}"
+        "[nodes.n]\ncommand = ['sh', 'node.sh']\nsandbox = false\n{settings}"
     ));
     world.write("node.sh", include_str!("node.sh"));
     world.write("log", "");

@@ -228,8 +228,8 @@ fn no_cut_in_a_nodes_words_splits_a_secret() {
 
 #[test]
 fn a_quoted_number_is_converted_and_only_the_called_node_is_started() {
-    let other =
-        "[nodes.other]\ncommand = ['sh', '-c', 'echo other >>log']\nallow_commands = ['echo']";
+    let other = "[nodes.other]\ncommand = ['sh', '-c', 'echo other >>log']\nsandbox = false\n\
+         allow_commands = ['echo']";
     let world = open(other);
     declare_schema(
         &world,

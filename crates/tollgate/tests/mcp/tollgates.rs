@@ -20,7 +20,7 @@ fn node(far: &World, settings: &str) -> String {
     let tollgate = env!("CARGO_BIN_EXE_tollgate");
     far.fill(&format!(
         "[nodes.pi]\ncommand = ['{tollgate}', '--config', '@ROOT@/config.toml', '--workspace', \
-         '@ROOT@/ws', 'mcp']\n\
+         '@ROOT@/ws', 'mcp']\nsandbox = false\n\
          env.TOLLGATE_STATE_DIR = '@ROOT@/state'\n{settings}"
     ))
 }

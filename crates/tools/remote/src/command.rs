@@ -7,11 +7,11 @@ use std::time::Duration;
 
 use rustix::fs::Access;
 use rustix::io::Errno;
-use tollgate_process::{Command, Environment, Grace};
+use tollgate_process::{Command, Environment, Grace, Stdio};
 
 use crate::settings::NodeSettings;
 
-/// What ssh, npx and uvx need. Names that start with `LC_` or `XDG_` pass too.
+/// What a node outside the sandbox inherits. Names that start with `LC_` or `XDG_` pass too.
 const INHERITED: &[&str] = &[
     "PATH",
     "HOME",
@@ -44,27 +44,33 @@ pub(crate) const GRACE: Grace = Grace {
     before_kill: Duration::from_secs(2),
 };
 
-/// The command for a node that starts in `folder`.
-pub(crate) fn build(settings: &NodeSettings, folder: &Path) -> io::Result<Command> {
-    let environment = environment(settings)?;
+/// The command for a node that starts in `folder`, as a sandbox takes it: the program is still to
+/// be found, and the variables of the node's section to be added.
+pub(crate) fn to_confine(settings: &NodeSettings, folder: &Path) -> io::Result<Command> {
     let Some((name, arguments)) = settings.command.split_first() else {
         return Err(io::ErrorKind::InvalidInput.into());
     };
     let named = locate(name, folder);
-    let program = if name.contains('/') {
-        named.clone()
-    } else {
-        search_path(name, &environment, folder)?
-    };
-    let mut argv = vec![named.into()];
+    let mut argv = vec![named.clone().into()];
     argv.extend(arguments.iter().map(OsString::from));
 
-    let mut command = Command::new(program, argv);
-    command.environment = environment;
+    let mut command = Command::new(named, argv);
+    command.environment.insert(DEPTH.into(), next_depth()?);
     command.folder = folder.into();
-    command.stdio = tollgate_process::Stdio::Piped;
-    command.may_dump_core = true;
+    command.stdio = Stdio::Piped;
     command.grace = Some(GRACE);
+    Ok(command)
+}
+
+/// The same for a node that has the user's rights.
+pub(crate) fn unconfined(settings: &NodeSettings, folder: &Path) -> io::Result<Command> {
+    let mut command = to_confine(settings, folder)?;
+    let depth = std::mem::replace(&mut command.environment, environment(settings));
+    command.environment.extend(depth);
+    if let Some(name) = settings.command.first().filter(|name| !name.contains('/')) {
+        command.program = search_path(name, &command.environment, folder)?;
+    }
+    command.may_dump_core = true;
     Ok(command)
 }
 
@@ -91,7 +97,7 @@ pub(crate) fn secrets(settings: &NodeSettings) -> Vec<String> {
         .collect()
 }
 
-fn environment(settings: &NodeSettings) -> io::Result<Environment> {
+fn next_depth() -> io::Result<OsString> {
     let depth = std::env::var(DEPTH).unwrap_or_default();
     let depth: u32 = depth.parse().unwrap_or(0);
     if depth >= MAX_DEPTH {
@@ -99,12 +105,15 @@ fn environment(settings: &NodeSettings) -> io::Result<Environment> {
             "nodes are nested {MAX_DEPTH} deep; does a config start itself?"
         )));
     }
+    Ok((depth + 1).to_string().into())
+}
+
+fn environment(settings: &NodeSettings) -> Environment {
     let mut environment: Environment = std::env::vars_os()
         .filter(|(name, _)| name.to_str().is_some_and(is_inherited))
         .collect();
     environment.extend(granted(settings).map(|(name, value)| (name.into(), value)));
-    environment.insert(DEPTH.into(), (depth + 1).to_string().into());
-    Ok(environment)
+    environment
 }
 
 fn is_inherited(name: &str) -> bool {

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::io::{PipeReader, PipeWriter};
-use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use rmcp::model::{
@@ -21,9 +20,9 @@ use tollgate_text::{Secrets, visible_line};
 
 use crate::incoming::{self, MAX_BYTES};
 use crate::listing::MAX_TOOLS;
+use crate::node::Node;
 use crate::offer::shorten;
 use crate::process::Process;
-use crate::settings::NodeSettings;
 
 const MAX_PAGES: usize = 1000;
 
@@ -40,13 +39,8 @@ pub(crate) struct Connection {
 }
 
 impl Connection {
-    pub(crate) fn open(
-        name: &str,
-        settings: &NodeSettings,
-        folder: &Path,
-        secrets: &Secrets,
-        cancel: &Cancel,
-    ) -> Result<Self, Error> {
+    pub(crate) fn open(node: &Node, cancel: &Cancel) -> Result<Self, Error> {
+        let (name, settings, secrets) = (&node.name, &node.settings, &node.secrets);
         // The handshake goes first, since some older servers die on a method that they do not know.
         let discover = ClientLifecycleMode::Discover {
             preferred_versions: vec![ProtocolVersion::LATEST],
@@ -54,7 +48,7 @@ impl Connection {
         let mut refusal = None;
         for lifecycle in [ClientLifecycleMode::Initialize, discover] {
             let program = settings.command.first().map_or("", String::as_str);
-            let (process, stdout, stdin) = Process::start(settings, folder)
+            let (process, stdout, stdin) = Process::start(node)
                 .map_err(|error| Error::new(format!("cannot start {program:?}: {error}")))?;
             let outcome = handshake(&process, stdout, stdin, lifecycle, cancel);
             let outcome = outcome.inspect_err(|_| process.end());
@@ -217,10 +211,9 @@ impl Connection {
                     .data
                     .map(|data| format!(" {data}"))
                     .unwrap_or_default();
-                format!(
-                    "it answered: {}",
-                    quote(&format!("{}{details}", error.message), &self.secrets)
-                )
+                let said = quote(&format!("{}{details}", error.message), &self.secrets);
+                let cause = self.process.sandbox_clause(&said, false);
+                format!("it answered: {said}{cause}")
             }
             ServiceError::ResponseTooLarge { .. } => {
                 format!("its answer is over the limit of {} MiB", MAX_BYTES >> 20)

@@ -32,16 +32,18 @@ pub(crate) fn describe(
 
     let review = Review::new(&node.pinned, &tools)?;
     let changed = review.changes().iter().map(Change::tool).collect();
+    let mut place = Vec::new();
+    if node.confinement.is_none() {
+        place.push("OUTSIDE THE SANDBOX");
+    }
 
     let lists = [
         ("allowed", allowed),
         ("not allowed", refused),
         ("in the config, but not declared", undeclared),
         ("WARNING, not as pinned (see `tollgate nodes`)", changed),
-        (
-            "WARNING, runs outside the sandbox from what the agent can change",
-            exposed,
-        ),
+        ("runs with your rights", place),
+        ("WARNING, runs from what the agent can change", exposed),
     ];
     let mut lines = Vec::new();
     for (title, names) in lists {

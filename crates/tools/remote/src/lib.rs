@@ -2,6 +2,7 @@
 //! command policy.
 
 mod command;
+mod confinement;
 mod connection;
 mod describe;
 mod identifier;
@@ -22,6 +23,7 @@ mod target;
 use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock};
 
+pub use confinement::{Confine, Confinement, Explain, Grants};
 pub use pins::{Change, Pins, Review};
 pub use policy::{Policy, Refusal};
 use serde_json::Value;
@@ -30,6 +32,7 @@ use tollgate_kernel::{
     Action, Call, Cancel, Effect, Error, Kind, Layer, Output, Permit, Plan, Redactor, Request,
     Risk, Spec, Toolset, Verdict,
 };
+pub use tollgate_process::{Child, Command};
 use tollgate_sink::detail;
 use tollgate_sync::lock;
 use tollgate_text::Secrets;
@@ -56,13 +59,15 @@ impl Nodes {
     /// Starts nothing yet. Nodes will run in `folder`, and `warn` is told when one's tools cannot
     /// be offered, or differ from their `pins`.
     ///
-    /// `secrets` are redacted from a node's words before those are shortened.
+    /// `secrets` are redacted from a node's words before those are shortened. `confine` makes the
+    /// sandbox of each node that is to have one.
     pub fn new(
         settings: &Settings,
         folder: &Path,
         secrets: &Secrets,
         pins: Pins,
         warn: fn(&str),
+        confine: Confine<'_>,
     ) -> Result<Self, Error> {
         let pins = Arc::new(pins);
         let nodes = settings.0.iter().map(|(name, settings)| {
@@ -73,6 +78,7 @@ impl Nodes {
                 secrets.clone(),
                 pins.clone(),
                 warn,
+                confine,
             )
         });
         Ok(Self {
@@ -99,6 +105,13 @@ impl Nodes {
         Review::new(&node.pinned, &tools)
     }
 
+    /// Whether `tool` belongs to a confined node that may change the workspace.
+    pub fn writes_workspace(&self, tool: &str) -> bool {
+        let node = self.find(tool).ok().map(|(node, _)| node);
+        let sandbox = node.and_then(|node| node.confinement.as_ref());
+        sandbox.is_some_and(|sandbox| sandbox.writes_workspace())
+    }
+
     /// Fails if a node's command names a file that is `writable` by the agent, unless the operator
     /// allows that.
     pub fn refuse_exposed(&self, writable: &dyn Fn(&Path) -> bool) -> Result<(), Error> {
@@ -109,7 +122,7 @@ impl Nodes {
             {
                 let name = &node.name;
                 return Err(Error::new(format!(
-                    "the node {name} runs outside the sandbox, and the agent could rewrite \
+                    "the node {name} has rights that the agent lacks, and the agent could rewrite \
                      {file:?}; move it out of the workspace or, if it holds only data, set \
                      nodes.{name}.allow_writable = true"
                 )));
@@ -227,10 +240,14 @@ impl Toolset for Nodes {
     fn preview(&self, call: &Call) -> Option<String> {
         let (node, command) = self.find(&call.tool).ok()?;
         let args = node.secrets.redact_json(&call.args);
+        let name = &node.name;
+        let place = match node.confinement {
+            Some(_) => "",
+            None => ", OUTSIDE THE SANDBOX",
+        };
+        let changed = node.pinned.preview(command);
         Some(format!(
-            "{}{command} on the node {}, OUTSIDE THE SANDBOX\n{args:#}",
-            node.pinned.preview(command),
-            node.name
+            "{changed}{command} on the node {name}{place}\n{args:#}"
         ))
     }
 
@@ -240,13 +257,12 @@ impl Toolset for Nodes {
             .effects()
             .iter()
             .find_map(|effect| detail::<Relayed>(effect)?.0.get());
-        node.call(
-            command,
-            permit.call(),
-            approved.map_or(&[], Vec::as_slice),
-            permit.shown(),
-            cancel,
-        )
+        let approved = approved.map_or(&[][..], Vec::as_slice);
+        let call = || node.call(command, permit.call(), approved, permit.shown(), cancel);
+        match &node.confinement {
+            Some(sandbox) => sandbox.watch(&call),
+            None => call(),
+        }
     }
 
     fn halt(&self) {

@@ -10,6 +10,7 @@ use tollgate_kernel::{Answer, Call, Cancel, Error, Output, Redactor, Spec};
 use tollgate_sync::{Notifier, lock, wait_for};
 use tollgate_text::{Clip, Secrets};
 
+use crate::confinement::{Confine, Confinement};
 use crate::connection::Connection;
 use crate::pins::{Pinned, Pins};
 use crate::policy::{Policy, Refusal};
@@ -29,6 +30,8 @@ pub(crate) struct Node {
     pub(crate) pinned: Pinned,
     pub(crate) folder: PathBuf,
     pub(crate) secrets: Secrets,
+    /// Without one, it has the user's rights.
+    pub(crate) confinement: Option<Arc<dyn Confinement>>,
     /// Set while the node is asked for its tools, so that it is started only once.
     is_listing: AtomicBool,
     outage: Mutex<Option<Outage>>,
@@ -63,6 +66,7 @@ impl Node {
         mut secrets: Secrets,
         pins: Arc<Pins>,
         warn: fn(&str),
+        confine: Confine<'_>,
     ) -> Result<Self, Error> {
         settings.validate(name)?;
         secrets.add(command::secrets(settings));
@@ -73,6 +77,7 @@ impl Node {
             pinned: Pinned::new(name, pins, secrets.clone(), warn),
             folder,
             secrets,
+            confinement: settings.grants(name).map(confine).transpose()?.flatten(),
             is_listing: AtomicBool::new(false),
             outage: Mutex::default(),
             connection: Mutex::default(),
@@ -194,6 +199,7 @@ impl Node {
         if result.is_error != Some(true) {
             return Ok(Output::new(text));
         }
+        text += &connection.process.sandbox_clause(&text, false);
         // Another Tollgate gives its reason only as text. This adds advice, and decides nothing.
         let name = &self.name;
         let had_nobody_to_ask = text.contains(&Answer::Nobody.to_string());
@@ -278,13 +284,7 @@ impl Node {
     }
 
     fn connect(&self, cancel: &Cancel) -> Result<(Arc<Connection>, Vec<Tool>), Error> {
-        let connection = Arc::new(Connection::open(
-            &self.name,
-            &self.settings,
-            &self.folder,
-            &self.secrets,
-            cancel,
-        )?);
+        let connection = Arc::new(Connection::open(self, cancel)?);
         lock(&self.processes).retain(|process| !process.has_ended());
         lock(&self.processes).push(Arc::clone(&connection.process));
         let tools = connection.tools(cancel)?;

@@ -1,7 +1,6 @@
 //! A node's process: what it prints beside its messages, and its end.
 
 use std::io::{self, PipeReader, PipeWriter, Read};
-use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::Duration;
@@ -12,7 +11,8 @@ use tollgate_sync::{Notifier, lock, wait_for};
 use tollgate_text::Secrets;
 
 use crate::command::{self, GRACE};
-use crate::settings::NodeSettings;
+use crate::confinement::Explain;
+use crate::node::Node;
 use crate::tail::Tail;
 
 /// How long to wait for a process that is about to exit.
@@ -20,6 +20,7 @@ const EXIT_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub(crate) struct Process {
     child: Child,
+    explain: Explain,
     printed: Mutex<Printed>,
     stream_closed: Notifier,
 }
@@ -35,11 +36,17 @@ struct Printed {
 
 impl Process {
     /// The process, with its standard output and input.
-    pub(crate) fn start(
-        settings: &NodeSettings,
-        folder: &Path,
-    ) -> io::Result<(Arc<Self>, PipeReader, PipeWriter)> {
-        let mut child = tollgate_process::spawn(command::build(settings, folder)?)?;
+    pub(crate) fn start(node: &Node) -> io::Result<(Arc<Self>, PipeReader, PipeWriter)> {
+        let (settings, folder) = (&node.settings, &node.folder);
+        let (mut child, explain) = match &node.confinement {
+            Some(sandbox) => sandbox
+                .start(command::to_confine(settings, folder)?)
+                .map_err(io::Error::other)?,
+            None => {
+                let child = tollgate_process::spawn(command::unconfined(settings, folder)?)?;
+                (child, Box::new(|_: &str, _| None) as Explain)
+            }
+        };
         let (Some(stdin), Some(stdout), Some(stderr)) =
             (child.stdin.take(), child.stdout.take(), child.stderr.take())
         else {
@@ -47,6 +54,7 @@ impl Process {
         };
         let process = Arc::new(Self {
             child,
+            explain,
             printed: Mutex::default(),
             stream_closed: Notifier::default(),
         });
@@ -99,7 +107,13 @@ impl Process {
         if let Some(text) = printed.noise.one_line(secrets) {
             details += &format!("; it printed: {text}");
         }
-        details
+        details + &self.sandbox_clause("", true)
+    }
+
+    /// A clause to follow an error, if the sandbox may have caused that.
+    pub(crate) fn sandbox_clause(&self, said: &str, has_ended: bool) -> String {
+        let words = (self.explain)(said, has_ended);
+        words.map_or_else(String::new, |words| format!("; {words}"))
     }
 
     fn read_stderr(&self, mut stderr: PipeReader) {

@@ -9,6 +9,7 @@ use serde_json::Value;
 use tollgate_kernel::{Error, Risk};
 use tollgate_sink::{Class, Sink};
 
+use crate::confinement::Grants;
 use crate::offer;
 use crate::policy::Policy;
 
@@ -58,6 +59,13 @@ pub(crate) struct NodeSettings {
     pub(crate) env: BTreeMap<String, String>,
     #[serde(default)]
     pub(crate) pass_env: Vec<String>,
+    sandbox: Option<bool>,
+    #[serde(default)]
+    read_paths: Vec<String>,
+    #[serde(default)]
+    write_paths: Vec<String>,
+    #[serde(default)]
+    allowed_hosts: Vec<String>,
     #[serde(default)]
     pub(crate) allow_writable: bool,
     timeout_secs: Option<NonZeroU32>,
@@ -122,6 +130,18 @@ impl NodeSettings {
             .exempt_if(self.always_allow.contains(command))
     }
 
+    /// What its sandbox is to open, unless it runs with the user's rights.
+    pub(crate) fn grants<'a>(&'a self, name: &'a str) -> Option<Grants<'a>> {
+        self.sandbox.unwrap_or(true).then_some(Grants {
+            name,
+            read_paths: &self.read_paths,
+            write_paths: &self.write_paths,
+            allowed_hosts: &self.allowed_hosts,
+            pass_env: &self.pass_env,
+            env: &self.env,
+        })
+    }
+
     pub(crate) fn timeout(&self) -> Duration {
         Duration::from_secs(self.timeout_secs.map_or(120, NonZeroU32::get).into())
     }
@@ -183,6 +203,13 @@ impl NodeSettings {
         {
             return Err(Error::new(format!(
                 "nodes.{name}: {variable:?} is not a name for env or pass_env"
+            )));
+        }
+        let lists = [&self.read_paths, &self.write_paths, &self.allowed_hosts];
+        if self.sandbox == Some(false) && lists.iter().any(|list| !list.is_empty()) {
+            return Err(Error::new(format!(
+                "with nodes.{name}.sandbox = false, nothing holds the node to its read_paths, \
+                 write_paths or allowed_hosts; remove those, or that line"
             )));
         }
         // An entry that can never match would deny nothing, and nobody would notice.

@@ -21,12 +21,27 @@ const GRACE: Duration = Duration::from_secs(10);
 pub struct Checkpointed {
     tools: Arc<dyn Toolset>,
     checkpoints: Arc<Checkpoints>,
+    changes_anything: Box<dyn Fn(&str) -> bool + Send + Sync>,
 }
 
 impl Checkpointed {
     /// Wraps `tools`. Calls that change no path and start no writer go straight through.
     pub fn new(tools: Arc<dyn Toolset>, checkpoints: Arc<Checkpoints>) -> Self {
-        Self { tools, checkpoints }
+        Self {
+            tools,
+            checkpoints,
+            changes_anything: Box::new(|_| false),
+        }
+    }
+
+    /// Also covers the whole workspace for each tool that `picks` says may change it, though its
+    /// effects do not show that.
+    #[must_use]
+    pub fn also_around(self, picks: impl Fn(&str) -> bool + Send + Sync + 'static) -> Self {
+        Self {
+            changes_anything: Box::new(picks),
+            ..self
+        }
     }
 
     fn begin(
@@ -72,6 +87,8 @@ impl Checkpointed {
             .secrets
             .redact(&format!("{} {target}", permit.call().tool));
         let process = effects.iter().find_map(Effect::detail::<Process>);
+        // With no time limit, only the first changes of a killed call are known to be its own.
+        let process = process.filter(|process| process.timeout != Duration::MAX);
         let limit = process.map_or(GRACE, |process| process.timeout.saturating_add(GRACE));
         let time = crate::now();
         let call = record::Call {
@@ -118,7 +135,8 @@ impl Toolset for Checkpointed {
     }
 
     fn run(&self, permit: Permit<'_>, cancel: &Cancel) -> Result<Output, Error> {
-        let Some(scope) = self.checkpoints.scope(permit.effects()) else {
+        let whole = (self.changes_anything)(&permit.call().tool).then(Scope::default);
+        let Some(scope) = whole.or_else(|| self.checkpoints.scope(permit.effects())) else {
             return self.tools.run(permit, cancel);
         };
         let begun = self

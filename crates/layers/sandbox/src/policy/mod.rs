@@ -46,6 +46,10 @@ pub struct Extras {
     pub environment: Environment,
     /// In place of `sandbox.network`. A reader never has any.
     pub network: Option<Network>,
+    /// Resolved paths among tollgate's own, which are opened even inside a hidden folder.
+    pub(crate) own: Vec<(PathBuf, Access)>,
+    /// Whether a person is there to page, edit and type a password.
+    pub(crate) is_attended: bool,
 }
 
 pub(crate) struct Policy {
@@ -104,6 +108,10 @@ impl Policy {
             }
         }
         self.hidden.extend(extras.hide);
+        self.own.extend(extras.own);
+        if extras.is_attended {
+            environment::remove_unattended(&mut self.environment);
+        }
         self.environment.extend(extras.environment);
         if let Some(network) = extras.network.filter(|_| self.mode != Mode::Reader) {
             self.network = network;

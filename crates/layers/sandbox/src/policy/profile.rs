@@ -90,7 +90,8 @@ pub(crate) fn adapt_environment(environment: &mut Environment, git_folder: &Path
 fn show_granted(host: &Host, mode: Mode, view: &mut View) {
     let top = Path::new("/");
     let grants_top = host.grants.iter().any(|grant| grant.resolved == top);
-    if grants_top || !host.rules.workspace_only() {
+    let is_for_node = host.settings.is_for_node();
+    if grants_top || !(host.rules.workspace_only() || is_for_node) {
         view.set(top, Access::Read);
         for closed in CLOSED {
             view.set(Path::new(closed), Access::Hidden);
@@ -104,7 +105,9 @@ fn show_granted(host: &Host, mode: Mode, view: &mut View) {
         let access = if grant.writable { widest } else { Access::Read };
         view.show(&grant.named, &grant.resolved, access);
     }
-    view.show(host.rules.root(), host.rules.root(), widest);
+    if !is_for_node {
+        view.show(host.rules.root(), host.rules.root(), widest);
+    }
 }
 
 /// Shows the system's files, the user's toolchains and git's lists.

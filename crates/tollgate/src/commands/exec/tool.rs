@@ -1,0 +1,128 @@
+//! The one tool of `tollgate exec`. No other command has it, so no model can call it.
+
+use std::ffi::OsString;
+use std::io::{IsTerminal, stdin};
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::json;
+use tollgate_kernel::{
+    Action, Call, Cancel, Effect, Error, Kind, Output, Permit, Plan, Process, Risk, Spec, Toolset,
+};
+use tollgate_relay::{Relay, Streams};
+use tollgate_sandbox::{Guest, Sandbox, Stdio};
+
+use super::attached::Attached;
+
+const NAME: &str = "exec";
+
+pub(super) struct ExecTool {
+    sandbox: Arc<Sandbox>,
+    /// It is kept here, since a call's arguments could hold only UTF-8.
+    guest: Guest,
+    action: Action,
+    attached: Arc<Attached>,
+}
+
+impl ExecTool {
+    pub(super) fn new(
+        sandbox: Arc<Sandbox>,
+        guest: Guest,
+        action: Action,
+        attached: Arc<Attached>,
+    ) -> Self {
+        Self {
+            sandbox,
+            guest,
+            action,
+            attached,
+        }
+    }
+
+    /// The call that runs the program, as the audit log will show it.
+    pub(super) fn call(&self, profile: Option<&str>) -> Call {
+        let args = json!({
+            "argv": self.words(),
+            "program": self.guest.program.to_string_lossy(),
+            "cwd": self.guest.folder.to_string_lossy(),
+            "profile": profile,
+        });
+        Call::new(NAME, args)
+    }
+
+    fn words(&self) -> Vec<String> {
+        let text = |word: &OsString| word.to_string_lossy().into();
+        self.guest.argv.iter().map(text).collect()
+    }
+
+    fn launch(
+        &self,
+        permit: Permit<'_>,
+        streams: Streams,
+        cancel: &Cancel,
+    ) -> Result<Output, Error> {
+        let mut guest = self.guest.clone();
+        let mut inherited = Vec::new();
+        let standard = if streams.monitor.is_none() && stdin().is_terminal() {
+            Stdio::Terminal(streams.standard)
+        } else {
+            Stdio::Given(streams.standard)
+        };
+        if let Some(monitor) = streams.monitor {
+            let own = std::env::current_exe().map_err(|error| {
+                Error::new(format!("cannot find tollgate's own program: {error}"))
+            })?;
+            let arguments = monitor.arguments(&guest.program, &guest.argv);
+            guest.start_through(own, arguments);
+            inherited.push(monitor.socket);
+        }
+        let started = |signaller| self.attached.started(signaller);
+        let descriptors = (standard, inherited);
+        self.sandbox
+            .attend(permit, &guest, descriptors, &started, cancel)
+    }
+}
+
+impl Toolset for ExecTool {
+    fn specs(&self, _: &Cancel) -> Vec<Spec> {
+        Vec::new()
+    }
+
+    fn owns(&self, tool: &str) -> bool {
+        tool == NAME
+    }
+
+    fn plan(&self, _: &Call) -> Result<Plan, Error> {
+        let words = self.words();
+        let line = shlex::try_join(words.iter().map(String::as_str)).map_err(Error::new)?;
+        let process = Process::new(words, Duration::MAX, "none");
+        let risk = match self.action {
+            Action::Read => Risk::Low,
+            _ => Risk::Medium,
+        };
+        let effect = Effect::new(Kind::PROCESS, self.action, line).with_detail(process);
+        Ok(Plan::new(risk, vec![effect]))
+    }
+
+    fn preview(&self, call: &Call) -> Option<String> {
+        Some(self.plan(call).ok()?.effects.pop()?.target)
+    }
+
+    fn run(&self, permit: Permit<'_>, cancel: &Cancel) -> Result<Output, Error> {
+        let (relay, streams) = Relay::open(!self.sandbox.runs_in_image()).map_err(|error| {
+            Error::new(format!("cannot connect the program's streams: {error}"))
+        })?;
+        let relay = Arc::new(relay);
+        self.attached.starting(Arc::clone(&relay));
+        let result = self.launch(permit, streams, cancel);
+        self.attached.ended();
+        let written = relay.finish();
+        let mut output = result?;
+        if let (Err(error), Some(exit)) = (written, &mut output.exit) {
+            // The program took its writes for done, so its own status would hide the loss.
+            exit.exit_code = super::NOT_RUN.into();
+            output.error = Some(format!("cannot write the program's output: {error}"));
+        }
+        Ok(output)
+    }
+}
