@@ -31,7 +31,7 @@ macro_rules! with_components {
 
             // Tools.
             "file" [files: tollgate_file::Settings] tools "file_" => Tools(file::tools);
-            "shell" tools "shell_" => Tools(shell::tool);
+            "shell" tools "shell_" => shell::Shell;
             "actions" [actions: tollgate_actions::Settings] => actions::Actions;
             // It wraps the toolsets above, which are those that can change the workspace.
             "undo" [undo: tollgate_undo::Settings] => undo::Undo;

@@ -29,13 +29,19 @@ macro_rules! under_each_backend {
 mod sandbox {
     mod backends;
     mod everyday;
+    mod explained;
     mod files;
     mod git_approvals;
     mod git_guard;
     mod git_outside;
     mod hosts;
+    mod job_changes;
+    mod jobs;
+    mod limits;
     mod nodes;
+    mod open_session;
     mod processes;
+    mod python;
     mod rig;
     mod secrets;
     mod sockets;

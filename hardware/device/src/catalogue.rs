@@ -118,5 +118,8 @@ impl Tool {
 
 /// The spec of a tool that takes no arguments.
 pub(crate) fn spec_without_args(name: &str, about: String) -> Spec {
-    Spec::new(name, about, json!({ "type": "object", "properties": {} }))
+    let mut spec = Spec::new(name, about, json!({ "type": "object", "properties": {} }));
+    // It only lists, or says which setting is missing.
+    spec.destructive = false;
+    spec
 }

@@ -12,6 +12,8 @@ const MAX_QUOTED_BYTES: usize = 16 << 10;
 pub fn offer_cites(mut spec: Spec) -> Spec {
     if !spec.read_only
         && let Some(Value::Object(properties)) = spec.schema.get_mut("properties")
+        // A harmless tool with no arguments has nothing to cite, and each request carries it.
+        && (spec.destructive || !properties.is_empty())
     {
         let cites = json!({ "type": "array", "items": { "type": "string" } });
         properties.insert("cites".into(), cites);

@@ -228,7 +228,7 @@ impl Rig {
     }
 }
 
-fn compile(source: &str, flags: &[&str]) -> Vec<u8> {
+pub fn compile(source: &str, flags: &[&str]) -> Vec<u8> {
     let folder = tempfile::tempdir().unwrap();
     let source = PathBuf::from(env!("CARGO_MANIFEST_DIR"))
         .join("tests/sandbox")

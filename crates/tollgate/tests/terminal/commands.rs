@@ -128,3 +128,17 @@ fn diff_shows_the_last_turn_and_undo_takes_it_back() {
     screen.expect("restored: a.txt");
     assert_eq!(world.read("ws/a.txt"), "hello from a\n");
 }
+
+#[test]
+fn a_job_outlasts_ctrl_c_and_ends_with_new() {
+    let (world, model) = (World::new("autonomy.level = 'full'"), Model::new());
+    let mut screen = model.chat(&world, &[]);
+    screen.say("serve");
+    let args = serde_json::json!({ "command": "sleep 100", "background": true });
+    model.request().call("shell_exec", args);
+    let unanswered = model.request();
+    assert!(unanswered.last().contains("Started job 1"));
+    screen.send("\u{3}");
+    screen.say("/new");
+    screen.expect("The last session's jobs are ended.");
+}

@@ -318,6 +318,27 @@ fn new_forgets_the_conversation() {
 }
 
 #[test]
+fn a_job_lasts_from_turn_to_turn_and_ends_with_new() {
+    let daemon = Daemon::started(&format!("{UNASKED}shell.unlisted_commands = 'allow'"));
+    let line = "exec 9> held; flock 9; : > holding; sleep 100";
+    let args = json!({ "command": line, "background": true });
+    daemon
+        .mock
+        .write(OWNER, &format!("call shell_exec {args}\nStarted."));
+    let is_held = || {
+        let file = std::fs::File::open(daemon.world.path("ws/held"));
+        file.unwrap().try_lock().is_err()
+    };
+    until("the job", || {
+        daemon.world.path("ws/holding").exists().then_some(())
+    });
+    daemon.settle(OWNER);
+    assert!(is_held());
+    daemon.mock.write(OWNER, "/new");
+    until("its end", || (!is_held()).then_some(()));
+}
+
+#[test]
 fn anyone_admitted_may_stop_and_only_an_approver_may_resume() {
     let daemon =
         Daemon::started("access.allowed_users = [4242, 7]\nserve.approvers = [\"telegram:4242\"]");

@@ -1,11 +1,13 @@
 //! Puts each writer under the guard of git's hooks and settings, whichever backend confines it.
 
+mod beside_jobs;
 mod declared;
 mod forbidden;
 
-use tollgate_git::{Guard, Scope};
+use tollgate_git::{Approvals, Guard, Scope};
 use tollgate_kernel::{Effect, Error, Output};
 
+pub use self::beside_jobs::BesideJobs;
 pub(crate) use self::declared::Declared;
 pub(crate) use self::forbidden::forbidden_files;
 pub(crate) use self::forbidden::may_track;
@@ -29,7 +31,16 @@ pub(crate) fn run_watched(
     effects: &[Effect],
     run: impl FnOnce() -> Result<Output, Error>,
 ) -> Result<Output, Error> {
-    let mut watch = guard.watch(Declared::by(effects, &host.rules, guard).approvals)?;
+    let approvals = Declared::by(effects, &host.rules, guard).approvals;
+    run_approved(guard, approvals, run)
+}
+
+fn run_approved(
+    guard: &Guard,
+    approvals: Approvals,
+    run: impl FnOnce() -> Result<Output, Error>,
+) -> Result<Output, Error> {
+    let mut watch = guard.watch(approvals)?;
     let earlier_summary = watch.earlier_summary.take();
     let result = run();
     let summary = watch.finish();
