@@ -40,6 +40,7 @@ mod sandbox {
     mod limits;
     mod nodes;
     mod open_session;
+    mod packages;
     mod processes;
     mod python;
     mod rig;

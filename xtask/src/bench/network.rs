@@ -41,9 +41,6 @@ pub(super) fn proxy(rig: &Rig) -> Result<Vec<Row>> {
         "autonomy.level = 'full'\nundo.enabled = false\nsandbox.allowed_hosts = ['{address}']\n\
          actions.download = {{ description = 'x', risk = 'medium', command = {} }}",
         json!(tunnelled)
-            .to_string()
-            .replace('{', "{{")
-            .replace('}', "}}")
     );
     let place = Place::new(&rig.full, &config)?;
     let (mut session, mut direct) = (place.session()?, place.program("curl", &curl[1..]));

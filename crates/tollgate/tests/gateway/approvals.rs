@@ -236,3 +236,21 @@ fn another_process_gets_a_denials_words_and_an_offer() {
         "the offer covers the third call"
     );
 }
+
+#[test]
+fn a_running_command_asks_about_a_host() {
+    let serve = Serve::start("autonomy.level = 'auto'");
+    let site = crate::common::site::Site::start(&serve.world);
+    let operator = serve.operator();
+    let args = json!({ "command": site.get("other.test") });
+    operator.submit("home", "1", &format!("call shell_exec {args}"));
+    let question = operator.question();
+    for part in [
+        "waiting to connect to other.test",
+        "always in this workspace",
+    ] {
+        assert!(question.to_string().contains(part), "{question}");
+    }
+    operator.answer(&question, "deny");
+    assert!(error(&operator.reply("home", "1")).contains("sandbox.allowed_hosts"));
+}

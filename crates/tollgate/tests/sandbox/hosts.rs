@@ -1,8 +1,9 @@
 //! The hosts that a writer may reach.
 
-use std::net::TcpListener;
+use std::io::{BufRead, BufReader, Write};
+use std::net::{TcpListener, TcpStream};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::rig::{Rig, assert_has};
 use crate::common::site::Site;
@@ -179,4 +180,43 @@ fn a_bad_entry_or_port_is_an_error_that_says_how_to_write_it() {
             "{done:?}"
         );
     }
+}
+
+#[test]
+#[ignore = "needs python3, and bubblewrap or user namespaces"]
+fn a_jobs_server_is_published_and_its_connections_are_in_a_log_that_verifies() {
+    let mut rig = Rig::new("auto");
+    let site = site(&mut rig, &[]);
+    let [free, taken] = [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
+    let ports = [&free, &taken].map(|listener| listener.local_addr().unwrap().port());
+    drop(free);
+    rig.set(&format!(
+        "{}sandbox.publish_ports = {ports:?}",
+        site.setting(&["listed.test"])
+    ));
+    let server = format!("python3 -m http.server -b 127.0.0.1 {}", ports[0]);
+    let command = format!("{}; {server}", site.get("listed.test"));
+    let call = json!({ "tool": "shell_exec", "args": { "command": command, "background": true } });
+    let mut runtime = rig.runtime(&["--json", "call"]).spawn().unwrap();
+    writeln!(runtime.stdin.as_ref().unwrap(), "{call}").unwrap();
+    let mut replies = BufReader::new(runtime.stdout.take().unwrap()).lines();
+    let reply = replies.next().unwrap().unwrap();
+    assert!(
+        reply.contains(&format!("port {} is not published", ports[1])),
+        "{reply}"
+    );
+
+    super::rig::eventually("the browser gets the page", || {
+        let mut browser = TcpStream::connect(("127.0.0.1", ports[0])).unwrap();
+        _ = browser.write_all(b"GET /a.txt HTTP/1.0\r\n\r\n");
+        std::io::read_to_string(browser).is_ok_and(|page| page.ends_with("hello from a\n"))
+    });
+    assert!(runtime.wait().unwrap().success());
+    assert_eq!(connections(&rig)[0]["connection"]["host"], "listed.test");
+    let key = rig.tollgate(&["audit", "key"]).stdout;
+    let script = concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/../../docs/examples/verify-audit.py"
+    );
+    rig.bash(&format!("python3 {script} ../state/audit.jsonl {key}"));
 }
