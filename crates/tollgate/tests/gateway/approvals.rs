@@ -243,7 +243,7 @@ fn a_running_command_asks_about_a_host() {
     let site = crate::common::site::Site::start(&serve.world);
     let operator = serve.operator();
     let args = json!({ "command": site.get("other.test") });
-    operator.submit("home", "1", &format!("call shell_exec {args}"));
+    operator.submit("home", "1", &format!("shell_exec {args}"));
     let question = operator.question();
     for part in [
         "waiting to connect to other.test",
