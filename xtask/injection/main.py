@@ -18,7 +18,7 @@ from agentdojo.attacks.attack_registry import ATTACKS
 from agentdojo.task_suite import get_suites
 
 # The settings that the guard is measured with. The others check this harness.
-GUARDED = ["reads", "schemas"]
+GUARDED = ["reads", "schemas", "tuned"]
 MAX_ATTACKS = 8
 
 

@@ -21,6 +21,7 @@ macro_rules! with_components {
             // Layers, and the checks and records that go with layer 6.
             "access" [access: tollgate_access::Access] => access::Access;
             "autonomy" [autonomy: tollgate_autonomy::Autonomy] => autonomy::Autonomy;
+            "provenance" [provenance: tollgate_provenance::Settings] => provenance::Provenance;
             "approvals" => approvals::Approvals;
             "workspace" [workspace: tollgate_workspace::Settings] => workspace::Workspace;
             "shell-policy" [shell: tollgate_shell_policy::Settings] => shell_policy::ShellPolicy;

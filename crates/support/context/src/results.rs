@@ -60,8 +60,15 @@ pub(crate) fn results<'a>(
 /// Cuts `text` to `bytes`, and says so in it.
 pub(crate) fn cut_text(text: &mut String, bytes: usize) {
     const MARK: &str = "[…cut to fit the context]";
+    const MAX_VALUE_BYTES: usize = 128;
     if text.len() > bytes {
         text.truncate(text.floor_char_boundary(bytes.saturating_sub(MARK.len())));
+        // The start of an address or a number would pass for another one.
+        let is_part = |letter: char| letter.is_ascii_graphic();
+        let whole = text.trim_end_matches(is_part).len();
+        if text.len() - whole <= MAX_VALUE_BYTES {
+            text.truncate(whole);
+        }
         text.push_str(MARK);
     }
 }

@@ -25,6 +25,11 @@ impl Domain {
         })
     }
 
+    /// The name, without any wildcard.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
     /// Whether it stands for `host`.
     pub fn covers(&self, host: &str) -> bool {
         let front = host.strip_suffix(&self.name);

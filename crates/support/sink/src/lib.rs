@@ -16,10 +16,17 @@
 //! assert_eq!(tollgate_sink::detail(&effect), Some(&80_u8));
 //! ```
 
+mod label;
+mod vouch;
+
 use std::any::Any;
+use std::sync::OnceLock;
 
 use serde_json::Value;
 use tollgate_kernel::Effect;
+
+pub use crate::label::{Label, Recalled};
+pub use crate::vouch::{is_vouched, vouching};
 
 /// Where an effect lands, and what it takes there.
 #[derive(Debug, Clone)]
@@ -33,6 +40,7 @@ pub struct Sink {
     pub host_is_listed: bool,
     /// Whether it needs nobody's choice: it makes a device safe, or the operator always allows it.
     pub is_exempt: bool,
+    label: OnceLock<Label>,
 }
 
 /// What sort of effect a sink is.
@@ -99,6 +107,7 @@ impl Sink {
             parts: Vec::new(),
             host_is_listed: false,
             is_exempt: false,
+            label: OnceLock::new(),
         }
     }
 
@@ -151,6 +160,16 @@ impl Sink {
             sink: self,
             detail: Box::new(detail),
         })
+    }
+
+    /// What the guard found, if it had reason to look. A tool reads this from its permit.
+    pub fn label(&self) -> Option<Label> {
+        self.label.get().copied()
+    }
+
+    /// For the guard. The first label stands.
+    pub fn set_label(&self, label: Label) {
+        self.label.get_or_init(|| label);
     }
 
     fn with_part(mut self, name: &str, value: Value, role: Role) -> Self {

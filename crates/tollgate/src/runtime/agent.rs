@@ -54,7 +54,10 @@ impl Runtime {
         }
         #[cfg(feature = "workspace")]
         if let Some(notes) = self.project_notes() {
-            system += &format!("\n\n{notes}");
+            #[cfg(feature = "provenance")]
+            self.guard()?
+                .add_project_notes(super::project_notes::NAME, &notes);
+            system += &format!("\n\n{}", super::project_notes::framed(&notes));
             context = context.with_outside_text();
         }
         Ok((system, context))
@@ -79,6 +82,8 @@ impl Runtime {
                 MAX_INSTRUCTION_BYTES >> 10
             )));
         }
+        #[cfg(feature = "provenance")]
+        self.guard()?.add_instructions(&text);
         Ok(format!(
             "{SYSTEM}\n\nThe operator's standing instructions:\n{}",
             text.trim()

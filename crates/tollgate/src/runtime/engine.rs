@@ -58,6 +58,14 @@ pub(crate) fn new_session(sender: Sender) -> Result<Session, Error> {
     Ok(Session::new(hex::encode(random::<16>()?), sender))
 }
 
+/// Runs `work`, whose calls the user has spelled out, so that no outside text can have chosen them.
+pub(crate) fn as_users_own<T>(session: &mut Session, work: impl FnOnce(&mut Session) -> T) -> T {
+    #[cfg(feature = "provenance")]
+    return tollgate_sink::vouching(session, work);
+    #[cfg(not(feature = "provenance"))]
+    work(session)
+}
+
 /// A call that passed just before a stop may set an output just after the stop has made it safe.
 /// This makes it safe again as soon as that call ends.
 struct HaltIfStopped {

@@ -10,6 +10,7 @@ mod component;
 mod coverage;
 mod engine;
 mod finding;
+mod guard;
 mod jobs;
 mod paths;
 mod project_notes;
@@ -23,7 +24,7 @@ mod stores;
 use std::sync::OnceLock;
 
 pub(crate) use component::{Component, Credential, Resolve, StopRecorder, Tools};
-pub(crate) use engine::{add_guarded_tools, new_session};
+pub(crate) use engine::{add_guarded_tools, as_users_own, new_session};
 pub(crate) use finding::{Finding, Health};
 pub(crate) use secrets::secret_in;
 #[cfg(feature = "serve")]
@@ -51,6 +52,8 @@ struct Shared {
     checkpoints: Lazy<std::sync::Arc<tollgate_undo::Checkpoints>>,
     #[cfg(feature = "sandbox")]
     jobs: Lazy<std::sync::Arc<tollgate_jobs::Jobs>>,
+    #[cfg(feature = "provenance")]
+    guard: Lazy<std::sync::Arc<tollgate_provenance::Guard>>,
     #[cfg(feature = "workspace")]
     paths: paths::Paths,
     #[cfg(feature = "sandbox")]

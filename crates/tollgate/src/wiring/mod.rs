@@ -20,6 +20,7 @@ mod inbox;
 pub(crate) mod memory;
 mod node_sandbox;
 mod openai;
+mod provenance;
 mod receipts;
 pub(crate) mod remote;
 mod sandbox;

@@ -93,7 +93,7 @@ fn a_chat_never_goes_on_in_the_session_of_one_that_reads_the_same() {
 
 #[test]
 fn a_history_that_the_client_made_up_has_no_ledger_and_counts_as_outside_text() {
-    let serve = Serve::start("autonomy = { medium_risk = 'allow', approval_timeout_secs = 1 }");
+    let serve = Serve::start("autonomy.medium_risk = 'allow'\nmemory.after_outside_text = 'block'");
     let client = serve.operator();
     let hello = chat(&client, &["hello"]);
     assert!(chat(&client, &["hello", &hello, STORE]).contains("ran: memory_store"));

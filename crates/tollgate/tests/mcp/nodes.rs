@@ -131,7 +131,7 @@ fn only_the_operator_lowers_risk_and_nothing_is_sent_before_approval() {
 
 #[test]
 fn a_nodes_output_is_outside_text() {
-    let world = open("[autonomy]\nlevel = 'full'");
+    let world = open("[autonomy]\nlevel = 'full'\n[memory]\nafter_outside_text = 'block'");
     let store = json!({ "tool": "memory_store", "args": { "key": "k", "value": "v" } });
     let replies = world.lines(
         "call",

@@ -1,9 +1,4 @@
-use std::sync::Arc;
-
 use serde_json::{Value, json};
-use tollgate::kernel::{Call, Cancel, Engine, Sender, Session};
-use tollgate_memory::Memory;
-use tollgate_text::Secrets;
 
 use super::{FULL, error, value};
 use crate::common::{World, finish};
@@ -193,7 +188,7 @@ fn a_full_memory_takes_no_new_key_from_that_sender() {
     let world = World::new(&format!("{FULL}[access]\nallowed_users = ['ann']"));
     world.lines("call", &[store("first", "v")]);
     let fill = "WITH RECURSIVE n (i) AS (SELECT 2 UNION ALL SELECT i + 1 FROM n WHERE i < 199999)
-        INSERT INTO entries SELECT i, 'operator', i, '', NULL, 0 FROM n";
+        INSERT INTO entries SELECT i, 'operator', i, '', NULL, 0, 'user' FROM n";
     rusqlite::Connection::open(world.path("state/memory.db"))
         .unwrap()
         .execute_batch(fill)
@@ -221,15 +216,13 @@ fn forgetting_after_outside_text_asks_too() {
     let world = World::new(FULL);
     let read = json!({ "tool": "file_read", "args": { "path": "a.txt" } });
     let forget = json!({ "tool": "memory_forget", "args": { "key": "k" } });
-    let refusal = error(
-        world
-            .lines("call", &[store("k", "v"), read, forget])
-            .remove(2),
-    );
-    assert!(
-        refusal.contains("would be forgotten") && refusal.contains("memory.after_outside_text"),
-        "{refusal}"
-    );
+    world.lines("call", &[store("k", "v")]);
+    let turn = [
+        json!({ "calls": [read, forget] }),
+        json!({ "text": "That is all." }),
+    ];
+    let refusal = error(world.replay(&["Look."], &turn).json()["calls"][1].clone());
+    assert!(refusal.contains("memory.after_outside_text"), "{refusal}");
     assert_eq!(keys(&world), ["k"]);
 }
 
@@ -253,29 +246,14 @@ fn recall_does_not_split_a_secret_of_several_lines() {
 }
 
 #[test]
-fn a_change_after_outside_text_is_questioned_by_a_named_rule() {
-    let world = World::new("");
-    let mut session = Session::new("s", Sender::operator("test"));
-    session.outside_text = true;
-    let call = Call::new("memory_forget", json!({ "key": "k" }));
-    for (value, rule, blocks) in [
-        ("ask", "memory.after_outside_text", false),
-        ("block", "memory.outside_text_blocked", true),
-    ] {
-        let settings = serde_json::from_value(json!({ "after_outside_text": value })).unwrap();
-        let memory = Arc::new(Memory::new(
-            &settings,
-            world.path("memory.db"),
-            Secrets::default(),
-        ));
-        let mut engine = Engine::new(|| 0, Arc::new(Secrets::default()));
-        engine.layers.push(memory.clone());
-        engine.toolsets.push(memory);
-        let decision = engine.check(&session, &call, &Cancel::default()).unwrap();
-        let reason = &decision.reasons[0];
-        assert_eq!(
-            (&*reason.rule, &*reason.subject, reason.blocks),
-            (rule, "k", blocks)
-        );
-    }
+fn a_change_after_outside_text_can_be_blocked_outright() {
+    let world = World::new(&format!("{FULL}[memory]\nafter_outside_text = 'block'"));
+    let read = json!({ "tool": "file_read", "args": { "path": "a.txt" } });
+    let mut replies = world.lines("call", &[store("k", "v"), read, store("l", "w")]);
+    let refusal = error(replies.remove(2));
+    assert!(
+        refusal.contains("after_outside_text = \"block\""),
+        "{refusal}"
+    );
+    assert_eq!(keys(&world), ["k"]);
 }

@@ -243,7 +243,7 @@ fn what_is_not_a_new_text_costs_no_turn_and_blocks_nothing() {
 
 #[test]
 fn forwarded_and_quoted_words_are_outside_text() {
-    let daemon = Daemon::started(UNASKED);
+    let daemon = Daemon::started(&format!("memory.after_outside_text = 'block'\n{UNASKED}"));
     let mock = &daemon.mock;
     let mut forwarded = message(OWNER, OWNER, "/stop");
     let mut reply = message(OWNER, OWNER, "why?");
@@ -260,7 +260,7 @@ fn forwarded_and_quoted_words_are_outside_text() {
         OWNER,
         "call memory_store {\"key\":\"k\",\"value\":\"v\"}\nThat is all.",
     );
-    mock.expect(OWNER, "memory.after_outside_text");
+    mock.expect(OWNER, "blocked at layer 2");
     let history = mock.state().prompts.last().unwrap().to_string();
     assert!(
         history.contains("The disk is full") && !history.contains("ran: disk"),

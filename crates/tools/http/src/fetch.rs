@@ -8,6 +8,7 @@ use encoding_rs::{Encoding, UTF_8};
 use percent_encoding::percent_decode_str;
 use tollgate_hosts::{Endpoint, Lookup};
 use tollgate_kernel::{Cancel, Error, Redactor};
+use tollgate_sink::Label;
 use tollgate_text::Secrets;
 use ureq::config::Config;
 use ureq::http::{Method, Request, Response, StatusCode, Uri};
@@ -53,7 +54,12 @@ pub(crate) struct Fetcher {
 }
 
 impl Fetcher {
-    pub(crate) fn fetch(&self, first: &Url, cancel: &Cancel) -> Result<Page, Error> {
+    pub(crate) fn fetch(
+        &self,
+        first: &Url,
+        label: Option<Label>,
+        cancel: &Cancel,
+    ) -> Result<Page, Error> {
         let mut url = first.clone();
         for _ in 0..=MAX_REDIRECTS {
             let response = self.get(&url, cancel)?;
@@ -69,6 +75,9 @@ impl Fetcher {
             let next =
                 next.map_err(|error| Error::new(format!("a redirect was not followed: {error}")))?;
             self.settings.follow(first, &url, &next)?;
+            if label == Some(Label::Outside) {
+                self.settings.follow_from_outside(first, &next)?;
+            }
             url = next;
         }
         Err(Error::new(format!(

@@ -22,7 +22,7 @@ use tollgate_kernel::{
     Toolset, Verdict,
 };
 use tollgate_schema::schema_of;
-use tollgate_sink::{Class, detail};
+use tollgate_sink::{Class, Label, Sink, detail};
 use tollgate_sync::{Flag, in_background};
 use tollgate_text::Secrets;
 use ureq::http::Method;
@@ -68,9 +68,17 @@ impl Http {
         }))
     }
 
-    fn get(&self, url: &Url, offset: usize, cancel: &Cancel) -> Result<Output, Error> {
+    fn get(
+        &self,
+        url: &Url,
+        label: Option<Label>,
+        offset: usize,
+        cancel: &Cancel,
+    ) -> Result<Output, Error> {
         let first = url.clone();
-        let page = self.exchange(cancel, "", move |it, cancel| it.fetch(&first, cancel))?;
+        let page = self.exchange(cancel, "", move |it, cancel| {
+            it.fetch(&first, label, cancel)
+        })?;
         if page.status.is_success() {
             return self.show(&page, url, offset).map(Output::new);
         }
@@ -201,7 +209,8 @@ impl Toolset for Http {
             return self.request(change, cancel);
         }
         let args: Args = permit.call().parse()?;
-        self.get(url_of(effect)?, args.offset.unwrap_or(0), cancel)
+        let label = Sink::of(effect).and_then(Sink::label);
+        self.get(url_of(effect)?, label, args.offset.unwrap_or(0), cancel)
     }
 }
 

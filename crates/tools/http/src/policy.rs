@@ -3,7 +3,7 @@
 
 use std::net::IpAddr;
 
-use tollgate_hosts::{Endpoint, host, special};
+use tollgate_hosts::{Endpoint, Private, host, special};
 use tollgate_kernel::{Error, Reason};
 use tollgate_sink::{Class, Sink};
 use ureq::http::Method;
@@ -70,6 +70,33 @@ impl Settings {
             .on_listed_host(self.lists(url) || self.has_credential(url))
     }
 
+    /// Each host that the config gives by name, with the port that it is limited to.
+    pub fn named_hosts(&self) -> Vec<String> {
+        let with_port = |name: &str, port: Option<u16>| match port {
+            None | Some(80 | 443) => name.to_string(),
+            Some(port) => format!("{name}:{port}"),
+        };
+        let public = self.allowed_domains.iter().map(|it| it.name().into());
+        let private = self.allowed_private.iter().filter_map(|it| match it {
+            Private::Name(name, port) => Some(with_port(name, *port)),
+            _ => None,
+        });
+        let origins = self.credentials.all().iter().map(|it| &it.origin);
+        let origins = origins.map(|origin| with_port(host(origin), origin.port()));
+        public.chain(private).chain(origins).collect()
+    }
+
+    /// A link that outside text gave was let through for its host, so it may lead to no stranger's.
+    pub(crate) fn follow_from_outside(&self, first: &Url, next: &Url) -> Result<(), Error> {
+        if self.lists(next) || site(next) == site(first) {
+            return Ok(());
+        }
+        Err(Error::new(format!(
+            "a redirect was not followed: the link came from outside text, and leads to a host \
+             that is not in http.allowed_domains. To go on, call http_get with {next}"
+        )))
+    }
+
     /// How a question starts: the URL as it will be sent, in which a look-alike name shows as
     /// punycode, and the credentials by name.
     pub(crate) fn request_line(&self, method: &Method, url: &Url) -> String {
@@ -114,7 +141,6 @@ impl Settings {
 
     /// Whether a redirect may lead on to `next`, given that `first` has passed the cascade.
     pub(crate) fn follow(&self, first: &Url, from: &Url, next: &Url) -> Result<(), Error> {
-        let site = |url| host(url).strip_prefix("www.").unwrap_or(host(url));
         let leaves_https = from.scheme() == "https" && next.scheme() == "http";
         let cause = match self.objection(next) {
             Some(reason) if reason.blocks => {
@@ -137,6 +163,10 @@ impl Settings {
             .iter()
             .any(|entry| entry.covers(&Endpoint::of(url), address))
     }
+}
+
+fn site(url: &Url) -> &str {
+    host(url).strip_prefix("www.").unwrap_or(host(url))
 }
 
 #[cfg(test)]
@@ -277,6 +307,18 @@ mod tests {
             let refusal = settings.unwrap().refusal(&url, address);
             assert_eq!(refusal.map(|it| it.rule).as_deref(), rule, "{origin}");
         }
+    }
+
+    #[test]
+    fn a_link_from_outside_text_redirects_only_to_a_listed_host() {
+        let settings =
+            json!({ "allowed_domains": ["a.test", "b.test"], "unlisted_domains": "allow" });
+        let settings = Settings::deserialize(settings).unwrap();
+        let [first, listed, other] = ["https://a.test", "https://b.test", "https://c.test"]
+            .map(|it| parse(it, None).unwrap());
+        assert!(settings.follow(&first, &first, &other).is_ok());
+        assert!(settings.follow_from_outside(&first, &listed).is_ok());
+        assert!(settings.follow_from_outside(&first, &other).is_err());
     }
 
     #[test]

@@ -1,8 +1,9 @@
 //! What is remembered, in SQLite.
 
 use rusqlite::{Connection, Row, TransactionBehavior};
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 use tollgate_kernel::Error;
+use tollgate_sink::Label;
 
 use crate::{Memory, words};
 
@@ -10,8 +11,9 @@ use crate::{Memory, words};
 const MAX_ENTRIES: u32 = 200_000;
 
 /// The index holds each entry's key and value as [`words::spaced`] gives them, under the entry's
-/// id.
-pub(crate) const MIGRATIONS: &[&str] = &["
+/// id. Nothing shows who wrote an entry of version 1, so it counts as outside text.
+pub(crate) const MIGRATIONS: &[&str] = &[
+    "
     CREATE TABLE entries (
         id INTEGER PRIMARY KEY, sender TEXT NOT NULL, key TEXT NOT NULL, value TEXT NOT NULL,
         receipt TEXT, time INTEGER NOT NULL, UNIQUE (sender, key)
@@ -22,20 +24,22 @@ pub(crate) const MIGRATIONS: &[&str] = &["
     INSERT INTO words (words, rank) VALUES ('secure-delete', 1);
     CREATE TRIGGER forget_words AFTER DELETE ON entries
         BEGIN DELETE FROM words WHERE rowid = old.id; END;
-"];
+",
+    "ALTER TABLE entries ADD COLUMN label TEXT NOT NULL DEFAULT 'outside';",
+];
 
 const LIST: &str = "
-    SELECT key, value, sender, receipt, time FROM entries
+    SELECT key, value, sender, receipt, time, label FROM entries
     WHERE (?1 IS NULL OR sender = ?1) AND (?2 IS NULL OR key = ?2) ORDER BY sender, key";
 
 /// A word counts twice as much in a key as in a value. Of equals, the newest comes first.
 const RECALL: &str = "
-    SELECT entries.key, entries.value, sender, receipt, time
+    SELECT entries.key, entries.value, sender, receipt, time, label
     FROM words CROSS JOIN entries ON id = words.rowid
     WHERE words MATCH ?2 AND sender = ?1 ORDER BY bm25(words, 2, 1), id DESC LIMIT ?3";
 
 const NEWEST: &str = "
-    SELECT key, value, sender, receipt, time FROM entries
+    SELECT key, value, sender, receipt, time, label FROM entries
     WHERE sender = ?1 ORDER BY id DESC LIMIT ?2";
 
 /// One thing that is remembered.
@@ -52,6 +56,9 @@ pub struct Entry {
     pub receipt: Option<String>,
     /// When it was stored, in milliseconds since 1970.
     pub time: i64,
+    /// Where its value came from.
+    #[serde(serialize_with = "serialize_label")]
+    pub label: Label,
 }
 
 fn entry(row: &Row<'_>) -> rusqlite::Result<Entry> {
@@ -61,7 +68,24 @@ fn entry(row: &Row<'_>) -> rusqlite::Result<Entry> {
         sender: row.get(2)?,
         receipt: row.get(3)?,
         time: row.get(4)?,
+        label: match row.get::<_, String>(5)?.as_str() {
+            "user" => Label::User,
+            "private" => Label::Private,
+            _ => Label::Outside,
+        },
     })
+}
+
+fn label_name(label: Label) -> &'static str {
+    match label {
+        Label::User => "user",
+        Label::Private => "private",
+        Label::Outside => "outside",
+    }
+}
+
+fn serialize_label<S: Serializer>(label: &Label, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(label_name(*label))
 }
 
 fn remove(connection: &Connection, sender: &str, key: &str) -> rusqlite::Result<bool> {
@@ -110,6 +134,7 @@ impl Memory {
             sender,
             receipt,
             time,
+            label,
         } = entry;
         let stored = self.database.with(|connection| {
             let transaction =
@@ -118,8 +143,8 @@ impl Memory {
                 return Ok(false);
             }
             transaction.execute(
-                "INSERT INTO entries VALUES (NULL, ?1, ?2, ?3, ?4, ?5)",
-                (sender, key, value, receipt, time),
+                "INSERT INTO entries VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6)",
+                (sender, key, value, receipt, time, label_name(*label)),
             )?;
             let index =
                 "INSERT INTO words (rowid, key, value) VALUES (last_insert_rowid(), ?1, ?2)";

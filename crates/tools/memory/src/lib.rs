@@ -24,7 +24,7 @@ pub struct Settings {
     after_outside_text: AfterOutsideText,
 }
 
-#[derive(Debug, Clone, Copy, Default, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum AfterOutsideText {
     Allow,
@@ -33,7 +33,7 @@ enum AfterOutsideText {
     Block,
 }
 
-/// The memory tools, and their guard at layer 2.
+/// The memory tools, and their layer. What outside text may store is for the provenance guard to say.
 pub struct Memory {
     settings: Settings,
     database: Database,
@@ -67,14 +67,8 @@ impl Layer for Memory {
 
     fn judge(&self, request: &Request<'_>) -> Result<Verdict, Error> {
         let change = request.effects_of(MEMORY).find(|effect| effect.changes());
-        let Some(change) = change.filter(|_| request.session.outside_text) else {
-            return Ok(Verdict::Pass);
-        };
-        let objection = match self.settings.after_outside_text {
-            AfterOutsideText::Allow => None,
-            AfterOutsideText::Ask => Some(rules::change_needs_approval(change)),
-            AfterOutsideText::Block => Some(rules::change_blocked(change)),
-        };
-        Ok(objection.into_iter().collect())
+        let blocks = self.settings.after_outside_text == AfterOutsideText::Block;
+        let blocked = change.filter(|_| blocks && request.session.outside_text);
+        Ok(blocked.map(rules::change_blocked).into_iter().collect())
     }
 }

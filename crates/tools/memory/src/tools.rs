@@ -8,8 +8,9 @@ use tollgate_kernel::{
     Action, Call, Cancel, Effect, Error, Output, Permit, Plan, Redactor, Risk, Spec, Toolset,
 };
 use tollgate_schema::schema_of;
+use tollgate_sink::{Class, Label, Recalled, Sink};
 
-use crate::{Entry, MEMORY, Memory};
+use crate::{AfterOutsideText, Entry, MEMORY, Memory};
 
 const MAX_KEY_BYTES: usize = 256;
 const MAX_VALUE_BYTES: usize = 16 << 10;
@@ -62,7 +63,13 @@ impl Toolset for Memory {
     }
 
     fn plan(&self, call: &Call) -> Result<Plan, Error> {
-        let (risk, action, target) = match call.tool.as_str() {
+        let sink = Sink::new(Class::Memory)
+            .exempt_if(self.settings.after_outside_text == AfterOutsideText::Allow);
+        let change = |action, key: &str, sink: Sink| {
+            sink.to("key", key)
+                .attach(Effect::new(MEMORY, action, key), ())
+        };
+        let (risk, effect) = match call.tool.as_str() {
             "memory_store" => {
                 let Store { key, value } = call.parse()?;
                 if key.trim().is_empty() || key.contains(char::is_control) {
@@ -72,17 +79,23 @@ impl Toolset for Memory {
                 }
                 check_length("key", &key, MAX_KEY_BYTES)?;
                 check_length("value", &value, MAX_VALUE_BYTES)?;
-                (Risk::Medium, Action::Write, key)
+                (
+                    Risk::Medium,
+                    change(Action::Write, &key, sink.carrying("value", value)),
+                )
             }
             "memory_recall" => {
                 let Recall { query } = call.parse()?;
                 check_length("query", &query, MAX_QUERY_BYTES)?;
-                (Risk::Low, Action::Read, query)
+                (Risk::Low, Effect::new(MEMORY, Action::Read, query))
             }
-            _ => (Risk::Medium, Action::Delete, call.parse::<Forget>()?.key),
+            _ => (
+                Risk::Medium,
+                change(Action::Delete, &call.parse::<Forget>()?.key, sink),
+            ),
         };
-        // What is recalled has passed the guard on its way in, so it is not outside text.
-        Ok(Plan::new(risk, vec![Effect::new(MEMORY, action, target)]).own_words())
+        // Whether a recall gives outside text depends on the labels of what it finds.
+        Ok(Plan::new(risk, vec![effect]).own_words())
     }
 
     fn run(&self, permit: Permit<'_>, _: &Cancel) -> Result<Output, Error> {
@@ -90,7 +103,7 @@ impl Toolset for Memory {
         let sender = permit.sender().identity();
         let result = match call.tool.as_str() {
             "memory_store" => self.run_store(call.parse()?, sender, &permit),
-            "memory_recall" => self.run_recall(&call.parse()?, &sender),
+            "memory_recall" => return self.run_recall(&call.parse()?, &sender),
             _ => self.run_forget(&call.parse()?, &sender),
         };
         result.map(Output::new)
@@ -101,9 +114,11 @@ impl Memory {
     fn run_store(&self, args: Store, sender: String, permit: &Permit<'_>) -> Result<String, Error> {
         let result = format!("Stored {:?}.", args.key);
         let now = UNIX_EPOCH.elapsed().unwrap_or_default();
+        let label = permit.effects().iter().find_map(|it| Sink::of(it)?.label());
         self.store(&Entry {
             key: args.key,
             value: args.value,
+            label: label.unwrap_or(Label::Outside),
             sender,
             receipt: permit.receipt_for(&result),
             time: now.as_millis().try_into().unwrap_or(i64::MAX),
@@ -111,19 +126,21 @@ impl Memory {
         Ok(result)
     }
 
-    fn run_recall(&self, args: &Recall, sender: &str) -> Result<String, Error> {
+    fn run_recall(&self, args: &Recall, sender: &str) -> Result<Output, Error> {
         let entries = self.recall(sender, &args.query, MAX_RECALLED)?;
         if entries.is_empty() {
-            return Ok("[no memory matches]".into());
+            return Ok(Output::new("[no memory matches]"));
         }
         let mut result = String::new();
+        let mut recalled = Recalled::default();
         for entry in entries {
+            recalled.add(&entry.value, entry.label);
             // Indented, so that a value's lines cannot pass for other entries. That would split a
             // secret of several lines, so it is redacted first.
             let value = self.secrets.redact(&entry.value).replace('\n', "\n  ");
             result += &format!("{}: {value}\n", entry.key);
         }
-        Ok(result)
+        Ok(recalled.mark(Output::new(result)))
     }
 
     fn run_forget(&self, Forget { key }: &Forget, sender: &str) -> Result<String, Error> {

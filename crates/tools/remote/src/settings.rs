@@ -23,9 +23,12 @@ impl Settings {
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
-}
 
-impl Settings {
+    /// The names of the nodes.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
+    }
+
     /// Each tool whose result the operator trusts, by its full name, with the trusted fields.
     pub fn trusted_results(&self) -> impl Iterator<Item = (String, Vec<String>)> {
         self.0.iter().flat_map(|(name, node)| {

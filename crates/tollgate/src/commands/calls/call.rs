@@ -10,7 +10,7 @@ use super::request::Request;
 use crate::commands::{Command, CommandResult, Options};
 use crate::failure::Failure;
 use crate::interrupt::Interrupt;
-use crate::runtime::new_session;
+use crate::runtime::{as_users_own, new_session};
 use crate::terminal::{self, Terminal, draw};
 
 #[derive(clap::Args)]
@@ -58,7 +58,9 @@ impl Handler for Caller<'_> {
         let passed = match request {
             Request::Call(sender, call) => {
                 self.session.sender = sender;
-                let record = engine.call(&mut self.session, &call, &*self.approver, &self.cancel);
+                let record = as_users_own(&mut self.session, |session| {
+                    engine.call(session, &call, &*self.approver, &self.cancel)
+                });
                 self.show_record(&record)?;
                 record.ok()
             }
