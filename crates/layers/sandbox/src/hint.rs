@@ -35,6 +35,11 @@ pub(crate) enum Hint<'a> {
     )]
     ProxyIgnored,
     #[error(
+        "this sandbox.backend has no loopback on which a command could listen; one with \
+         namespaces has, and sandbox.network opens the whole network"
+    )]
+    CannotListen,
+    #[error(
         "the sandbox has a loopback of its own; to reach this machine's, the user can add \
          \"127.0.0.1:{0}\" to sandbox.allowed_hosts"
     )]

@@ -258,7 +258,7 @@ fn a_link_from_the_workspace_to_a_system_program_can_be_looked_at() {
     );
     expect(
         &world,
-        &["cp a.txt python", "ls /usr/bin/env", "ls away"],
+        &["cp a.txt python", "cp a.txt /usr/bin/env", "ls away"],
         "block 4",
         "workspace.workspace_only",
     );

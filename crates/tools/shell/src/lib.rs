@@ -81,8 +81,8 @@ impl ShellTool {
 impl Toolset for ShellTool {
     fn specs(&self, _: &Cancel) -> Vec<Spec> {
         let description = format!(
-            "Run a bash command line. Each call starts afresh in cwd or the workspace, with no \
-             input, for at most {} seconds, or as a job with background.",
+            "Run a bash line afresh in cwd or the workspace, with no input, for at most {} seconds \
+             or as a background job.",
             self.timeout.as_secs()
         );
         let mut specs = vec![Spec::new(NAME, description, schema_of::<Args>())];

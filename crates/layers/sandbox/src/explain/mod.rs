@@ -89,7 +89,7 @@ impl Sandbox {
         }
         let by_network = || {
             let has_proxy = || backend.loopback(&self.space(trouble.session)).is_some();
-            network::hint(host, trouble, has_proxy)
+            network::hint(host, trouble, backend.has_session_network(), has_proxy)
         };
         let hint = by_git()
             .or_else(|| self.python_hint(trouble))

@@ -43,6 +43,7 @@ const NOT_PERMITTED: [&str; 4] = [
     "eacces",
 ];
 const ABOUT_SOCKETS: [&str; 5] = ["socket", "connect", "listen ", "/dev/tcp", "urlopen"];
+const LISTENS: [&str; 5] = ["listen e", "listen tcp", ".listen(", ".bind(", "bind: "];
 const REFUSED: [&str; 4] = [
     "connection refused",
     "econnrefused",
@@ -55,6 +56,7 @@ const LISTENING: &str = "0A";
 pub(super) fn hint(
     host: &Host,
     trouble: &Trouble<'_>,
+    has_loopback: bool,
     has_proxy: impl Fn() -> bool,
 ) -> Option<Hint<'static>> {
     if host.has_network(trouble.mode) {
@@ -76,6 +78,7 @@ pub(super) fn hint(
     }
     match (trouble.mode, is_sure) {
         (Mode::Reader, _) => Some(Hint::ReaderOffline),
+        (_, true) if !has_loopback && says(&LISTENS) => Some(Hint::CannotListen),
         _ if !has_proxy() => Some(Hint::NoNetwork),
         (_, true) => Some(Hint::ProxyIgnored),
         (_, false) => host_port(trouble).map(Hint::OwnLoopback),
