@@ -155,7 +155,7 @@ pub(crate) fn specs() -> Vec<Spec> {
     vec![
         Spec::new(
             "file_read",
-            "Read a text file or an image, or limit lines from line number offset.",
+            "Read a text file or image, or limit lines from line number offset.",
             schema_of::<Read>(),
         )
         .read_only(),
@@ -180,7 +180,7 @@ pub(crate) fn specs() -> Vec<Spec> {
         ),
         Spec::new(
             "file_delete",
-            "Delete a file, or a folder with all that is in it.",
+            "Delete a file, or a folder with all in it.",
             schema_of::<Delete>(),
         ),
     ]

@@ -41,7 +41,7 @@ impl Toolset for Memory {
         vec![
             Spec::new(
                 "memory_store",
-                "Remember something for later sessions, under a short key.",
+                "Remember for later sessions, under a short key.",
                 schema_of::<Store>(),
             ),
             Spec::new(

@@ -26,7 +26,7 @@ struct Stop {
 }
 
 pub(crate) fn specs() -> [Spec; 2] {
-    let description = "Read a job's new output; can wait for its end.";
+    let description = "Read a job's new output, or await its end.";
     let mut read = Spec::new(READ, description, schema_of::<Read>()).read_only();
     read.idempotent = false;
     let mut stop = Spec::new(STOP, "End a job.", schema_of::<Stop>());
