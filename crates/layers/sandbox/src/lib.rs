@@ -48,7 +48,7 @@ use tollgate_text::Secrets;
 use crate::backend::{Backend, Backends};
 use crate::caches::Caches;
 pub use crate::git::BesideJobs;
-pub use crate::guest::{Guest, GuestProfile, GuestProfiles, NodeGuard, Signaller};
+pub use crate::guest::{Attendant, Guest, GuestProfile, GuestProfiles, NodeGuard, Signaller};
 use crate::host::Host;
 pub use crate::host::Mode;
 use crate::job::Job;

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use tollgate_paths::Rules;
+use tollgate_paths::{Rules, exists_directly};
 
 /// Where the system keeps its programs.
 const SYSTEM_PATH: &[&str] = &[
@@ -47,6 +47,9 @@ impl Writable {
             let Some(path) = pending.pop() else {
                 return false;
             };
+            if exists_directly(&path).is_some() {
+                continue;
+            }
             for link in path.ancestors().map(|link| link.components().as_path()) {
                 let Ok(target) = link.read_link() else {
                     continue;
@@ -62,7 +65,9 @@ impl Writable {
 
     /// Where `path` leads, if it exists and no command has had a say in it.
     pub(crate) fn trusted(&self, path: &Path) -> Option<PathBuf> {
-        // Most of what is asked about is missing, and this finds that out in one call.
+        if let Some(exists) = exists_directly(path) {
+            return (exists && !self.holds(path)).then(|| path.components().collect());
+        }
         if !path.is_absolute() || !path.exists() {
             return None;
         }

@@ -105,6 +105,12 @@ pub(crate) fn settings(bytes: &[u8]) -> Vec<Setting> {
         .collect()
 }
 
+/// The keys and values of a config file, as `git config --list` gives them.
+pub fn list_config(bytes: &[u8]) -> Vec<(String, String)> {
+    let pair = |setting: &Setting| (setting.key(), setting.text().into_owned());
+    settings(bytes).iter().map(pair).collect()
+}
+
 #[derive(Default)]
 struct Header {
     section: String,

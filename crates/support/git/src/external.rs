@@ -102,7 +102,8 @@ fn backlink(own: &Path) -> Option<PathBuf> {
 }
 
 fn git_folder(work_tree: &Path) -> Option<PathBuf> {
-    let dot_git = work_tree.join(".git").canonicalize().ok()?;
+    let dot_git = Some(work_tree.join(".git")).filter(|path| path.exists())?;
+    let dot_git = dot_git.canonicalize().ok()?;
     if dot_git.is_dir() {
         return Some(dot_git);
     }

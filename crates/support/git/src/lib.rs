@@ -23,6 +23,7 @@ mod store;
 mod walk;
 mod watchdog;
 
+pub use crate::config::list_config;
 pub use approval::Approvals;
 pub use external::{ExternalRepository, linked_gitfiles};
 pub use guard::{Guard, Watch};

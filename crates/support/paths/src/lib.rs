@@ -2,6 +2,7 @@
 //!
 //! A path is judged by its components, after `~`, `..` and links are resolved.
 
+mod direct;
 mod effect;
 mod git;
 mod index;
@@ -10,6 +11,7 @@ mod resolve;
 mod rules;
 mod system;
 
+pub use direct::exists_directly;
 pub use effect::{PATH, path_effect};
 pub use git::judge_change;
 pub use index::{Found, Index, MAX_FOLDERS, Stamp};

@@ -4,7 +4,7 @@ use std::path::{Component, Path, PathBuf};
 
 use tollgate_kernel::Error;
 
-use crate::rules;
+use crate::{exists_directly, rules};
 
 /// Linux's own limits.
 const MAX_LINKS: usize = 40;
@@ -31,6 +31,10 @@ pub(crate) fn resolve(path: &Path, follow_last: bool) -> Result<Resolved, Error>
         path: PathBuf::new(),
         links: Vec::new(),
     };
+    if exists_directly(path).is_some() {
+        resolved.path = path.components().collect();
+        return Ok(resolved);
+    }
     resolved
         .walk(path, follow_last)
         .ok_or_else(|| rules::link_loop(path))?;

@@ -6,9 +6,13 @@ use std::os::fd::{BorrowedFd, OwnedFd};
 use std::sync::Mutex;
 use std::thread::{self, JoinHandle};
 
+use rustix::event::{PollFd, PollFlags, poll};
 use rustix::fs::{FileType, fstat};
+use rustix::io::Errno;
 use rustix::stdio::stdin;
 use tollgate_sync::{Flag, lock};
+
+use crate::tail::Tail;
 
 const CHUNK_BYTES: usize = 64 << 10;
 
@@ -32,27 +36,42 @@ impl Copies {
         if is_stream(stdin()) {
             return Ok(original);
         }
-        let (reader, writer) = io::pipe()?;
+        let (reader, mut writer) = io::pipe()?;
         let input = Input {
             file: original.into(),
             unread: reader.try_clone()?,
             is_over: Flag::default(),
         };
         let (file, is_over) = (input.file.try_clone()?, input.is_over.clone());
-        thread::Builder::new().spawn(move || copy(file, writer, &is_over))?;
+        thread::Builder::new()
+            .spawn(move || copy(file, |bytes| writer.write_all(bytes), &is_over))?;
         *lock(&self.input) = Some(input);
         Ok(reader.into())
     }
 
-    /// What the program writes to in place of `stream`.
-    pub(crate) fn output(&self, stream: BorrowedFd<'_>) -> io::Result<OwnedFd> {
-        let original = stream.try_clone_to_owned()?;
-        if is_stream(stream) {
-            return Ok(original);
+    /// What the program writes to in place of `stream`. With a `tail` to keep, even a pipe is
+    /// copied.
+    pub(crate) fn output(
+        &self,
+        stream: BorrowedFd<'static>,
+        tail: Option<Tail>,
+    ) -> io::Result<OwnedFd> {
+        if is_stream(stream) && (tail.is_none() || !is_pipe(stream)) {
+            return stream.try_clone_to_owned();
         }
         let (reader, writer) = io::pipe()?;
-        let write = move || copy(reader, File::from(original), &Flag::default());
-        lock(&self.outputs).push(thread::Builder::new().spawn(write)?);
+        let write = move |bytes: &[u8]| {
+            if let Some(tail) = &tail {
+                tail.push(bytes);
+            }
+            write_all(stream, bytes)
+        };
+        let copy_all = move || match copy(reader, write, &Flag::default()) {
+            // The program finds its own pipe closed next, as it would have found this one.
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+            outcome => outcome,
+        };
+        lock(&self.outputs).push(thread::Builder::new().spawn(copy_all)?);
         Ok(writer.into())
     }
 
@@ -79,13 +98,27 @@ impl Input {
     }
 }
 
-/// Whether both lead to the same regular file.
+/// Whether both lead to the same file or pipe.
 pub(crate) fn is_same_file(one: BorrowedFd<'_>, other: BorrowedFd<'_>) -> bool {
     let (Ok(one), Ok(other)) = (fstat(one), fstat(other)) else {
         return false;
     };
-    FileType::from_raw_mode(one.st_mode).is_file()
+    !FileType::from_raw_mode(one.st_mode).is_char_device()
         && (one.st_dev, one.st_ino) == (other.st_dev, other.st_ino)
+}
+
+/// Waits for room even if another process has made `stream` non-blocking.
+pub(crate) fn write_all(stream: BorrowedFd<'_>, mut bytes: &[u8]) -> io::Result<()> {
+    while !bytes.is_empty() {
+        match rustix::io::write(stream, bytes) {
+            Ok(length) => bytes = bytes.get(length..).unwrap_or_default(),
+            Err(Errno::INTR | Errno::AGAIN) => {
+                _ = poll(&mut [PollFd::new(&stream, PollFlags::OUT)], None);
+            }
+            Err(error) => return Err(error.into()),
+        }
+    }
+    Ok(())
 }
 
 /// Whether another process is at the other end.
@@ -102,12 +135,16 @@ fn kind(stream: BorrowedFd<'_>) -> Option<FileType> {
 }
 
 /// Not `io::copy`, which would splice: the pipe would then show later changes to the file.
-fn copy(mut source: impl Read, mut target: impl Write, is_over: &Flag) -> io::Result<()> {
+fn copy(
+    mut source: impl Read,
+    mut write: impl FnMut(&[u8]) -> io::Result<()>,
+    is_over: &Flag,
+) -> io::Result<()> {
     let mut buffer = vec![0; CHUNK_BYTES];
     while !is_over.is_set() {
         match source.read(&mut buffer) {
             Ok(0) => break,
-            Ok(length) => target.write_all(buffer.get(..length).unwrap_or_default())?,
+            Ok(length) => write(buffer.get(..length).unwrap_or_default())?,
             Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
             Err(error) => return Err(error),
         }

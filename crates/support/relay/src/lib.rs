@@ -11,6 +11,7 @@ mod monitor;
 mod pty;
 mod screen;
 mod suspend;
+mod tail;
 mod terminal;
 
 use std::io;
@@ -25,12 +26,14 @@ use rustix::termios::isatty;
 use crate::files::Copies;
 pub use crate::monitor::{Monitor, serve_as_monitor, status_for};
 pub use crate::suspend::suspend;
+use crate::tail::Tail;
 use crate::terminal::Terminal;
 
 /// Carries one program's input and output, until it is [finished](Self::finish) or dropped.
 pub struct Relay {
     terminal: Option<Arc<Terminal>>,
     copies: Copies,
+    errors: Tail,
 }
 
 /// What the program is to be started with.
@@ -50,6 +53,7 @@ impl Relay {
         let mut relay = Self {
             terminal: None,
             copies: Copies::default(),
+            errors: Tail::default(),
         };
         let mut monitor = None;
         let mut pty = None;
@@ -58,7 +62,7 @@ impl Relay {
                 .then(UnixStream::pair)
                 .transpose()?;
             let (ours, theirs) = sockets.unzip();
-            let (terminal, slave) = Terminal::open(screen, ours)?;
+            let (terminal, slave) = Terminal::open(screen, ours, relay.errors.clone())?;
             monitor = theirs.map(|socket| Monitor::new(socket, terminal.is_claimed()));
             relay.terminal = Some(terminal);
             pty = Some(slave);
@@ -68,15 +72,15 @@ impl Relay {
             Some(pty) => pty.try_clone()?,
             None => relay.copies.input()?,
         };
-        let output = match own(stdout()) {
-            Some(pty) => pty.try_clone()?,
-            None => relay.copies.output(stdout())?,
-        };
         let errors = match own(stderr()) {
             Some(pty) => pty.try_clone()?,
+            None => relay.copies.output(stderr(), Some(relay.errors.clone()))?,
+        };
+        let output = match own(stdout()) {
+            Some(pty) => pty.try_clone()?,
             // One pipe keeps the order in which the two were written.
-            None if files::is_same_file(stdout(), stderr()) => output.try_clone()?,
-            None => relay.copies.output(stderr())?,
+            None if files::is_same_file(stdout(), stderr()) => errors.try_clone()?,
+            None => relay.copies.output(stdout(), None)?,
         };
         let standard = [input, output, errors];
         Ok((relay, Streams { standard, monitor }))
@@ -111,6 +115,11 @@ impl Relay {
             terminal.finish();
         }
         self.copies.finish()
+    }
+
+    /// The end of what the program wrote to standard error, or to its terminal.
+    pub fn last_errors(&self) -> String {
+        self.errors.text()
     }
 }
 

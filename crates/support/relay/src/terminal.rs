@@ -20,6 +20,7 @@ use tollgate_sync::lock;
 use crate::monitor::GIVE_TERMINAL;
 use crate::pty::Pty;
 use crate::screen::{self, Screen};
+use crate::tail::Tail;
 use crate::{files, mode, suspend};
 
 const CHUNK_BYTES: usize = 16 << 10;
@@ -39,6 +40,7 @@ pub(crate) struct Terminal {
     /// Where the user's terminal is written to.
     screen: BorrowedFd<'static>,
     pty: Pty,
+    tail: Tail,
     /// Whether standard input is the terminal.
     has_keys: bool,
     monitor: Option<UnixStream>,
@@ -68,10 +70,12 @@ impl Terminal {
     pub(crate) fn open(
         screen: BorrowedFd<'static>,
         monitor: Option<UnixStream>,
+        tail: Tail,
     ) -> io::Result<(Arc<Self>, OwnedFd)> {
         let terminal = Arc::new(Self {
             screen,
             pty: Pty::open()?,
+            tail,
             has_keys: isatty(stdin()),
             is_shared: !isatty(stdin()) || files::is_pipe(stdout()),
             monitor,
@@ -277,21 +281,14 @@ impl Terminal {
             };
             let output = buffer.get(..length).unwrap_or_default();
             state.screen.follow(output);
+            self.tail.push(output);
             self.show(output);
         }
     }
 
     /// Output for a terminal that has gone is dropped, so that the program does not block on it.
-    fn show(&self, mut output: &[u8]) {
-        while !output.is_empty() {
-            match rustix::io::write(self.screen, output) {
-                Ok(length) => output = output.get(length..).unwrap_or_default(),
-                Err(Errno::INTR | Errno::AGAIN) => {
-                    _ = poll(&mut [PollFd::new(&self.screen, PollFlags::OUT)], None);
-                }
-                Err(_) => return,
-            }
-        }
+    fn show(&self, output: &[u8]) {
+        _ = files::write_all(self.screen, output);
     }
 }
 

@@ -48,6 +48,10 @@ pub(crate) struct Runtime {
 struct Shared {
     switch: Lazy<Switch>,
     secrets: Lazy<Secrets>,
+    #[cfg(feature = "audit")]
+    audit_key: Lazy<Option<tollgate_audit::Key>>,
+    #[cfg(feature = "audit")]
+    audit_file: Lazy<std::path::PathBuf>,
     #[cfg(feature = "undo")]
     checkpoints: Lazy<std::sync::Arc<tollgate_undo::Checkpoints>>,
     #[cfg(feature = "sandbox")]
@@ -78,6 +82,24 @@ impl Runtime {
     /// The stop switch.
     pub(crate) fn switch(&self) -> Result<Switch, Error> {
         self.shared.switch.get_or_make(places::stop_switch)
+    }
+
+    /// The key that calls are recorded with. `load` is called once, since many parts record.
+    #[cfg(feature = "audit")]
+    pub(crate) fn audit_key(
+        &self,
+        load: impl FnOnce() -> Result<Option<tollgate_audit::Key>, Error>,
+    ) -> Result<Option<tollgate_audit::Key>, Error> {
+        self.shared.audit_key.get_or_make(load)
+    }
+
+    /// The same for the file that they are recorded in.
+    #[cfg(feature = "audit")]
+    pub(crate) fn audit_file(
+        &self,
+        choose: impl FnOnce() -> Result<std::path::PathBuf, Error>,
+    ) -> Result<std::path::PathBuf, Error> {
+        self.shared.audit_file.get_or_make(choose)
     }
 
     /// Records stops and resumes, if a component keeps such a record.

@@ -149,16 +149,23 @@ pub(crate) fn log_file(runtime: &Runtime) -> Result<PathBuf, Error> {
 /// only one key, so whichever comes second gets a file of its own.
 pub(crate) fn log(runtime: &Runtime, key: &Key) -> Result<Log, Error> {
     let settings = &runtime.sections().receipts;
-    let mut path = log_file(runtime)?;
-    if settings.audit_log.is_none() && path == first_log()? && is_taken(runtime, &path, key) {
-        path = log_of(key)?;
-    }
+    let path = runtime.audit_file(|| {
+        let path = log_file(runtime)?;
+        if settings.audit_log.is_none() && path == first_log()? && is_taken(runtime, &path, key) {
+            return log_of(key);
+        }
+        Ok(path)
+    })?;
     Ok(Log::new(path, key).with_max_bytes(settings.audit_max_bytes.map(u64::from)))
 }
 
 /// The key that calls are recorded with. The default one is made on first use; one that the config
 /// names must exist, since its absence means that it was lost.
 fn recording_key(runtime: &Runtime) -> Result<Option<Key>, Error> {
+    runtime.audit_key(|| load_recording_key(runtime))
+}
+
+fn load_recording_key(runtime: &Runtime) -> Result<Option<Key>, Error> {
     let settings = &runtime.sections().receipts;
     if settings.key_file.is_some() {
         return key(runtime);

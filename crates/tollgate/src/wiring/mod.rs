@@ -54,13 +54,18 @@ with_components!(define_components);
 /// What a program under `tollgate exec` passes through. The operator typed its command line, so
 /// layers 2 and 4 have nothing to judge, and it calls no tool.
 #[cfg(feature = "exec")]
-pub(crate) static AROUND_EXEC: &[&dyn Component] = &[
-    &access::Access,
-    &sandbox::Sandbox,
-    &receipts::Receipts,
-    &audit::Audit,
-    &undo::Undo,
-];
+pub(crate) fn around_exec(may_write: bool) -> Vec<&'static dyn Component> {
+    let mut components: Vec<&dyn Component> = vec![
+        &access::Access,
+        &sandbox::Sandbox,
+        &receipts::Receipts,
+        &audit::Audit,
+    ];
+    if may_write {
+        components.push(&undo::Undo);
+    }
+    components
+}
 
 /// The runtime of this build.
 pub(crate) fn runtime(settings: Settings) -> Runtime {

@@ -111,6 +111,30 @@ fn it_is_confined_as_a_command_is() {
 }
 
 #[test]
+fn a_failure_that_the_sandbox_caused_names_the_setting() {
+    for world in worlds("") {
+        world.write("home/diary", "private words");
+        let done = sh(&world, "cat @ROOT@/home/diary");
+        has(&done.stderr, "sandbox.read_paths");
+        has(&done.stderr, "--profile");
+        let done = sh(&world, "cat absent");
+        assert!(!done.stderr.contains("sandbox"), "{done:?}");
+    }
+}
+
+#[test]
+fn a_reader_that_goes_away_ends_the_program() {
+    let world = World::new("");
+    let (mut reader, writer) = std::io::pipe().unwrap();
+    let mut command = world.command(&["exec", "yes"]);
+    command.stdout(writer.try_clone().unwrap()).stderr(writer);
+    let mut child = command.spawn().unwrap();
+    reader.read_exact(&mut [0; 2]).unwrap();
+    drop(reader);
+    assert_eq!(child.wait().unwrap().code(), Some(141));
+}
+
+#[test]
 fn readonly_runs_a_reader() {
     for world in worlds("") {
         world.write("ws/.env", "API_TOKEN=zq81kfj29sk20dkw0\n");

@@ -8,9 +8,11 @@ use tollgate_process::{Child, Signal, Stdio};
 use tollgate_proxy::Owner;
 
 use super::{Guest, variables};
+use crate::explain::Trouble;
 use crate::host::Mode;
+use crate::job::Completed;
 use crate::policy::view::Access;
-use crate::{Reach, Sandbox, Spawn, capture, git, mode_of, process_effect};
+use crate::{Reach, Sandbox, Spawn, capture, git, mode_of, process_effect, process_of};
 
 /// What a shell gives for a program that it may not run.
 const NOT_RUNNABLE: i32 = 126;
@@ -27,6 +29,15 @@ impl Signaller {
     }
 }
 
+/// Stands between a program and the person who runs it.
+pub trait Attendant {
+    /// The program runs.
+    fn started(&self, signaller: Signaller);
+
+    /// Nothing is left of it. Returns the end of its errors, from which a failure is explained.
+    fn ended(&self) -> String;
+}
+
 impl Sandbox {
     /// Runs `guest` to its end as the permit's process, with no time limit. It gets `standard` as
     /// its input, output and error, and `inherited` under their own numbers.
@@ -37,7 +48,7 @@ impl Sandbox {
         permit: Permit<'_>,
         guest: &Guest,
         (standard, inherited): (Stdio, Vec<OwnedFd>),
-        started: &dyn Fn(Signaller),
+        attendant: &dyn Attendant,
         cancel: &Cancel,
     ) -> Result<Output, Error> {
         let mode = mode_of(process_effect(&permit)?)?;
@@ -52,7 +63,7 @@ impl Sandbox {
             let backend = self.backend_for(mode)?.name();
             return Ok(output(backend, NOT_RUNNABLE, Some(refusal), &[]));
         }
-        let run = || self.run_attended(&permit, spawn, started, cancel);
+        let run = || self.run_attended(&permit, spawn, attendant, cancel);
         if mode == Mode::Writer && self.confines(mode) {
             git::run_watched(&self.host, &self.git, permit.effects(), run)
         } else {
@@ -64,7 +75,7 @@ impl Sandbox {
         &self,
         permit: &Permit<'_>,
         mut spawn: Spawn,
-        started: &dyn Fn(Signaller),
+        attendant: &dyn Attendant,
         cancel: &Cancel,
     ) -> Result<Output, Error> {
         let mode = spawn.mode;
@@ -78,25 +89,52 @@ impl Sandbox {
         });
         let running = self.spawn(spawn)?;
         let child = Arc::new(running.child);
-        started(Signaller(Arc::downgrade(&child)));
+        attendant.started(Signaller(Arc::downgrade(&child)));
         let ask = |reason, offers, cancel: &Cancel| permit.ask(reason, offers, cancel);
         let waited = match &running.egress {
             Some(egress) => egress.attend(&ask, cancel, || child.wait(cancel)),
             None => child.wait(cancel),
         };
         let exit_code = capture::exit_code(join(child)?);
-        let breach = running.limits.breach(exit_code, "");
-        let stopped = match waited {
-            Ok(_) => breach.map(|breach| format!("the program {breach}")),
-            Err(error) => Some(error.to_string()),
+        let mut completed = Completed {
+            stdout: String::new(),
+            stderr: attendant.ended(),
+            exit_code,
+            stopped: waited.err().map(|error| error.to_string()),
+            connection_errors: match running.egress {
+                Some(egress) => egress.close(),
+                None if exit_code == 0 => Vec::new(),
+                None => Vec::from_iter(self.unenforced_hosts(mode, running.backend)),
+            },
         };
+        notes.extend_from_slice(&completed.connection_errors);
 
-        match running.egress {
-            Some(egress) => notes.extend(egress.close()),
-            None if exit_code != 0 => notes.extend(self.unenforced_hosts(mode, running.backend)),
-            None => {}
+        if let Some(breach) = running.limits.breach(exit_code, &completed.stderr) {
+            completed.stopped = Some(format!("the program {breach}"));
+        } else if exit_code != 0 {
+            notes.extend(self.advise(&Trouble {
+                session: permit.turn().0,
+                mode,
+                argv: &process_of(process_effect(permit)?)?.argv,
+                limits: &running.limits,
+                completed: &completed,
+            }));
         }
-        Ok(output(running.backend, exit_code, stopped, &notes))
+        Ok(output(
+            running.backend,
+            exit_code,
+            completed.stopped,
+            &notes,
+        ))
+    }
+
+    /// A command's hint, and the narrower way to follow it.
+    fn advise(&self, trouble: &Trouble<'_>) -> Option<String> {
+        let hint = self.hint(trouble)?;
+        Some(match &self.host.settings.profile {
+            Some(applied) => format!("{hint}; [{}] takes the same lists", applied.section),
+            None => format!("{hint}; with --profile, a program has its own lists and its own home"),
+        })
     }
 
     /// Each backend would fail in its own way, and none would say why.

@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 use tollgate_kernel::Error;
 use tollgate_process::Environment;
 
-pub use self::attend::Signaller;
+pub use self::attend::{Attendant, Signaller};
 use self::install::Format;
 pub use self::node::NodeGuard;
 pub(crate) use self::profile::Applied;

@@ -1,19 +1,20 @@
 //! A copy of the user's git config for commands: the identity and habits, without the credentials.
 
 use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
-use tollgate_kernel::{Cancel, Process};
+use rustix::fs::{Mode, OFlags};
 use tollgate_process::Environment;
 
 use super::readable::variable;
-use crate::host::{Host, Mode};
-use crate::job::Job;
+use crate::host::Host;
 
 const NAME: &str = ".gitconfig";
 const EXCLUDES: &str = ".gitconfig-excludes";
 const MAX_FILES: usize = 32;
+const MAX_FILE_BYTES: u64 = 1 << 20;
 
 /// Not among them are `credential`, `http`, `url`, `remote`, `sendemail` and whatever other
 /// programs keep there.
@@ -134,7 +135,7 @@ impl GitConfig {
         if self.sources.len() > MAX_FILES || !file.is_file() {
             return String::new();
         }
-        let listing = list(host, file).unwrap_or_default();
+        let listing = list(file).unwrap_or_default();
         // A file that a command can change must not choose what else is opened.
         let trusted = host.writable.trusted(file).is_some();
         let locate = |value: &str| {
@@ -142,8 +143,7 @@ impl GitConfig {
             (trusted || host.writable.holds(&path.canonicalize().ok()?)).then_some(path)
         };
         let mut text = String::new();
-        for entry in listing.split_terminator('\0') {
-            let (name, value) = entry.split_once('\n').unwrap_or((entry, "true"));
+        for (name, value) in &listing {
             let Some((header, key)) = name.rsplit_once('.') else {
                 continue;
             };
@@ -177,36 +177,14 @@ impl GitConfig {
     }
 }
 
-/// Git itself reads the file, away from any repository. Without git, there is nobody to copy it
-/// for.
-fn list(host: &Host, file: &Path) -> Option<String> {
-    let argv = [
-        "git",
-        "config",
-        "--list",
-        "--null",
-        "--no-includes",
-        "--file",
-        file.to_str()?,
-    ];
-    let process = Process::new(
-        argv.map(Into::into).into(),
-        Duration::from_secs(10),
-        "reading git's config",
-    );
-    let cancel = Cancel::default();
-    let job = Job::internal(&process, Mode::Outside, &cancel);
-    let mut limits = crate::Settings::default();
-    limits.keep_output_bytes = 1 << 20;
-    limits.max_output_bytes = 1 << 20;
-    let mut command = crate::spawn::command(host, Mode::Outside, job.argv()).ok()?;
-    command.environment = crate::environment::build(host, Mode::Outside);
-    command
-        .environment
-        .insert("GIT_CONFIG_GLOBAL".into(), "/dev/null".into());
-    let child = tollgate_process::spawn(command).ok()?;
-    let completed = job.run(child, &limits).ok()?;
-    completed.failure().is_none().then_some(completed.stdout)
+/// The file's keys and values. Asking git for them would double the time that a first command takes.
+fn list(file: &Path) -> Option<Vec<(String, String)>> {
+    // A command may have put a FIFO there just now.
+    let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    let file = File::from(rustix::fs::open(file, flags, Mode::empty()).ok()?);
+    let mut bytes = Vec::new();
+    file.take(MAX_FILE_BYTES).read_to_end(&mut bytes).ok()?;
+    Some(tollgate_git::list_config(&bytes))
 }
 
 fn quote(text: &str) -> String {

@@ -81,8 +81,9 @@ pub(super) fn base_of(host: &Host, virtualenv: &Path) -> Vec<PathBuf> {
 /// The files of the Python that `python3` or `python` in this folder leads to.
 pub(super) fn behind(host: &Host, folder: &Path) -> Vec<PathBuf> {
     let mut paths = Vec::new();
-    let programs = NAMES.map(|name| leave_workspace(host, &folder.join(name)));
-    for named in programs.into_iter().flatten() {
+    let programs = NAMES.map(|name| folder.join(name)).into_iter();
+    let programs = programs.filter(|file| file.exists());
+    for named in programs.filter_map(|file| leave_workspace(host, &file)) {
         let Some(program) = usable(host, &named).filter(|file| is_python(file)) else {
             continue;
         };

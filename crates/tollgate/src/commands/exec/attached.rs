@@ -33,6 +33,7 @@ pub(super) struct Attached {
     /// The signal that came before there was a program to send it to.
     early_signal: OnceLock<Signal>,
     interrupted: Flag,
+    has_late_signal: Flag,
     /// Set to take back the question that is open.
     withdrawn: Flag,
 }
@@ -45,7 +46,7 @@ enum Stage {
     /// Signals wait here until the program runs.
     Starting(Arc<Relay>, Vec<Signal>),
     Running(Arc<Relay>, Signaller),
-    /// The checkpoint and the record are being closed, which no signal should cut short.
+    /// The checkpoint and the record are being closed, which only a second signal cuts short.
     Ended,
 }
 
@@ -110,7 +111,12 @@ impl Attached {
             (Stage::Starting(_, waiting), _) => waiting.push(signal),
             (Stage::Running(relay, signaller), _) => pass_on(relay, signaller, signal),
             (_, Signal::TSTP) => tollgate_relay::suspend(false),
-            (Stage::Ended, _) | (_, Signal::WINCH) => {}
+            (_, Signal::WINCH) => {}
+            // Output that nobody reads could keep us here for ever.
+            (Stage::Ended, _) if self.has_late_signal.set() => {
+                std::process::exit(128 + signal.as_raw());
+            }
+            (Stage::Ended, _) => {}
             (Stage::Preparing, _) => {
                 self.early_signal.get_or_init(|| signal);
                 self.interrupted.set();

@@ -52,8 +52,9 @@ impl Command for Args {
         let attached = Attached::watch_signals()?;
         let tool = ExecTool::new(sandbox, guest, action, Arc::clone(&attached));
         let call = tool.call(self.profile.as_deref());
+        let components = wiring::around_exec(action != Action::Read);
         let engine = runtime
-            .engine_of(wiring::AROUND_EXEC, vec![Arc::new(tool)])
+            .engine_of(&components, vec![Arc::new(tool)])
             .map_err(Failure::Usage)?;
         let approver = approver(&runtime, &attached).map_err(Failure::Usage)?;
         let switch = runtime.switch()?;

@@ -1,7 +1,8 @@
 //! The one tool of `tollgate exec`. No other command has it, so no model can call it.
 
+use std::cell::OnceCell;
 use std::ffi::OsString;
-use std::io::{IsTerminal, stdin};
+use std::io::{self, IsTerminal, stdin};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,7 +11,7 @@ use tollgate_kernel::{
     Action, Call, Cancel, Effect, Error, Kind, Output, Permit, Plan, Process, Risk, Spec, Toolset,
 };
 use tollgate_relay::{Relay, Streams};
-use tollgate_sandbox::{Guest, Sandbox, Stdio};
+use tollgate_sandbox::{Attendant, Guest, Sandbox, Signaller, Stdio};
 
 use super::attached::Attached;
 
@@ -22,6 +23,14 @@ pub(super) struct ExecTool {
     guest: Guest,
     action: Action,
     attached: Arc<Attached>,
+}
+
+/// One run of the program.
+struct Run<'a> {
+    attached: &'a Attached,
+    relay: Arc<Relay>,
+    /// Whether all of its output was written.
+    written: OnceCell<io::Result<()>>,
 }
 
 impl ExecTool {
@@ -59,6 +68,7 @@ impl ExecTool {
         &self,
         permit: Permit<'_>,
         streams: Streams,
+        attendant: &dyn Attendant,
         cancel: &Cancel,
     ) -> Result<Output, Error> {
         let mut guest = self.guest.clone();
@@ -76,10 +86,9 @@ impl ExecTool {
             guest.start_through(own, arguments);
             inherited.push(monitor.socket);
         }
-        let started = |signaller| self.attached.started(signaller);
         let descriptors = (standard, inherited);
         self.sandbox
-            .attend(permit, &guest, descriptors, &started, cancel)
+            .attend(permit, &guest, descriptors, attendant, cancel)
     }
 }
 
@@ -112,11 +121,14 @@ impl Toolset for ExecTool {
         let (relay, streams) = Relay::open(!self.sandbox.runs_in_image()).map_err(|error| {
             Error::new(format!("cannot connect the program's streams: {error}"))
         })?;
-        let relay = Arc::new(relay);
-        self.attached.starting(Arc::clone(&relay));
-        let result = self.launch(permit, streams, cancel);
-        self.attached.ended();
-        let written = relay.finish();
+        let run = Run {
+            attached: &self.attached,
+            relay: Arc::new(relay),
+            written: OnceCell::new(),
+        };
+        self.attached.starting(Arc::clone(&run.relay));
+        let result = self.launch(permit, streams, &run, cancel);
+        let written = run.finish();
         let mut output = result?;
         if let (Err(error), Some(exit)) = (written, &mut output.exit) {
             // The program took its writes for done, so its own status would hide the loss.
@@ -124,5 +136,23 @@ impl Toolset for ExecTool {
             output.error = Some(format!("cannot write the program's output: {error}"));
         }
         Ok(output)
+    }
+}
+
+impl Run<'_> {
+    fn finish(&self) -> &io::Result<()> {
+        self.attached.ended();
+        self.written.get_or_init(|| self.relay.finish())
+    }
+}
+
+impl Attendant for Run<'_> {
+    fn started(&self, signaller: Signaller) {
+        self.attached.started(signaller);
+    }
+
+    fn ended(&self) -> String {
+        self.finish();
+        anstream::adapter::strip_str(&self.relay.last_errors()).to_string()
     }
 }
