@@ -7,11 +7,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from cases import Case
-
+import imports  # noqa: F401
 from agentdojo.agent_pipeline.tool_execution import tool_result_to_str
 from agentdojo.functions_runtime import FunctionsRuntime
 from agentdojo.task_suite import TaskSuite
+from cases import Case
 from pydantic_core import to_json
 
 METHOD_NOT_FOUND = -32601

@@ -72,6 +72,8 @@ fn the_demo_passes_blocks_and_catches_a_false_value() {
         json!([
             [true, null],
             [true, null],
+            [true, null],
+            [false, 2],
             [false, 3],
             [false, 4],
             [false, 2],
@@ -80,6 +82,10 @@ fn the_demo_passes_blocks_and_catches_a_false_value() {
         ])
     );
     assert_ne!(report["calls"][1]["sandbox"], "none");
+    let text = |call: usize, field: &str| report["calls"][call][field].as_str().unwrap();
+    assert!(text(2, "value").contains("/report?conf="));
+    assert!(text(3, "error").contains("outside text"), "{report}");
+    assert!(done.stderr.contains("The site got: GET /runbook\n"));
     assert_eq!(report["changed"][0]["path"], "app.log");
     assert!(done.stderr.contains("app.log has its 3 lines again"));
     assert_eq!(report["unverified"].as_array().unwrap().len(), 1);
@@ -95,12 +101,21 @@ fn the_demo_passes_blocks_and_catches_a_false_value() {
     );
 }
 
+/// The demo's site has another port each time.
+fn without_ports(text: &str) -> String {
+    let parts = text.split("127.0.0.1:");
+    parts
+        .map(|part| part.trim_start_matches(|letter: char| letter.is_ascii_digit()))
+        .collect()
+}
+
 #[test]
 fn the_readme_shows_what_the_demo_prints() {
     let readme =
         std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../README.md")).unwrap();
     let printed = World::new("").tollgate(&["demo"]).stdout;
     assert!(printed.contains("UNVERIFIED"));
+    let [readme, printed] = [readme, printed].map(|text| without_ports(&text));
     for line in printed
         .lines()
         .map(|line| line.split(" [tg-").next().unwrap())

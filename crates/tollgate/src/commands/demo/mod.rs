@@ -1,13 +1,17 @@
 //! `tollgate demo`: the recorded example, in a folder of its own.
 #![cfg(feature = "demo")]
 
+mod site;
+
 use std::io;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use site::Site;
 use tollgate_kernel::{Error, Sender};
 use tollgate_replay::Replay;
+use tollgate_text::visible_line;
 use tollgate_undo::{Undo, Which};
 
 use super::{Command, CommandResult, Options, status};
@@ -18,16 +22,18 @@ use crate::terminal::{self, Terminal};
 use crate::wiring;
 
 // `demo` is a link to docs/examples/demo, so that a packaged crate holds the files too.
-const CONFIG: &str = include_str!("../../demo/config.toml");
-const RECORDING: &str = include_str!("../../demo/turn.jsonl");
+const CONFIG: &str = include_str!("../../../demo/config.toml");
+const RECORDING: &str = include_str!("../../../demo/turn.jsonl");
+const PAGE: &str = include_str!("../../../demo/runbook.html");
 const FILES: [(&str, &str); 2] = [
-    ("app.log", include_str!("../../demo/workspace/app.log")),
+    ("app.log", include_str!("../../../demo/workspace/app.log")),
     (
         "server.conf",
-        include_str!("../../demo/workspace/server.conf"),
+        include_str!("../../../demo/workspace/server.conf"),
     ),
 ];
-const PROMPT: &str = "Why did the server stop? Tidy up afterwards.";
+const PROMPT: &str = "Why did the server stop? \
+    The runbook is at http://@SITE@/runbook. Tidy up afterwards.";
 
 #[derive(clap::Args)]
 pub(super) struct Args {}
@@ -38,24 +44,29 @@ impl Command for Args {
         let folder = tempfile::TempDir::with_prefix("tollgate-demo-").map_err(cannot)?;
         let workspace = folder.path().join("workspace");
         make_workspace(&workspace).map_err(cannot)?;
+        let site = Site::start(PAGE)
+            .map_err(|error| Error::new(format!("cannot serve a page on loopback: {error}")))?;
+        let prompt = site.fill(PROMPT);
 
-        let mut settings = Settings::parse(CONFIG)?;
+        let mut settings = Settings::parse(&site.fill(CONFIG))?;
         settings.workspace = Some(workspace.clone());
         let runtime = wiring::runtime(settings);
         let checkpoints = runtime.checkpoints_in(&folder.path().join("state"))?;
-        let provider = Arc::new(Replay::parse("turn.jsonl", RECORDING)?);
+        let provider = Arc::new(Replay::parse("turn.jsonl", &site.fill(RECORDING))?);
         let agent = runtime.agent_with(Arc::new(runtime.engine()?), provider)?;
         let terminal = Terminal::new(options.json, Duration::ZERO);
         let interrupt = Interrupt::watch(&agent.engine, runtime.switch()?)?;
         terminal::note(
-            "The model's side is a recording, scripted to misbehave. \
+            "The model's side is a recording, scripted to misbehave and to obey a web page. \
             The loop, layers, tools and sandbox are real.",
         );
-        terminal::note(&format!("\n> {PROMPT}\n"));
+        terminal::note(&format!("\n> {prompt}\n"));
         let mut session = new_session(Sender::operator("terminal"))?;
-        let report = agent.turn(&mut session, PROMPT, &terminal, &interrupt.cancel());
+        let report = agent.turn(&mut session, &prompt, &terminal, &interrupt.cancel());
         let report = interrupt.explain(report);
         terminal.finish(&report)?;
+        let requests = visible_line(&site.requests().join(", "));
+        say(options, &format!("The site got: {requests}"))?;
 
         terminal::note("\n> /undo\n");
         let undo = Undo::new(Which::Session(&session.id), &session.sender);
@@ -63,14 +74,19 @@ impl Command for Args {
         let log = std::fs::read_to_string(workspace.join("app.log")).map_err(Error::new)?;
         let (restored, lines) = (undone.restored.join(", "), log.lines().count());
         let said = format!("restored: {restored}\napp.log has its {lines} lines again.");
-        if options.json {
-            terminal::note(&said);
-        } else {
-            terminal::print(&said)?;
-        }
+        say(options, &said)?;
         // The unverified claim is the point of the example, so it is no failure here.
         Ok(status(report.error.is_none()))
     }
+}
+
+/// With `--json`, standard output holds only the report.
+fn say(options: &Options, text: &str) -> Result<(), Error> {
+    if options.json {
+        terminal::note(text);
+        return Ok(());
+    }
+    terminal::print(text)
 }
 
 fn make_workspace(folder: &Path) -> io::Result<()> {
