@@ -8,7 +8,7 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
@@ -31,10 +31,9 @@ const MAX_LAST_CHUNKS: usize = 1024;
 /// How long a terminal gets to send its replies to the program's queries, before a question.
 const SETTLE: Duration = Duration::from_millis(150);
 /// How long input that is meant for another process is left alone.
-const SNOOZE: Timespec = Timespec {
-    tv_sec: 0,
-    tv_nsec: 200_000_000,
-};
+const SNOOZE: Duration = Duration::from_millis(200);
+/// How long a program that has begun to draw gets to notice the size of its terminal.
+const REDRAW: Duration = Duration::from_millis(300);
 
 pub(crate) struct Terminal {
     /// Where the user's terminal is written to.
@@ -63,6 +62,17 @@ struct State {
     has_hung_up: bool,
     has_lost_monitor: bool,
     is_snoozing: bool,
+    width: Width,
+}
+
+/// A program draws its whole screen again only if it finds that the size has changed. So after a
+/// question its terminal is one column narrower, until it has had time to see that.
+#[derive(Default, Clone, Copy)]
+enum Width {
+    #[default]
+    Full,
+    NarrowUntilOutput,
+    NarrowUntil(Instant),
 }
 
 impl Terminal {
@@ -119,10 +129,6 @@ impl Terminal {
         thread::sleep(SETTLE);
         _ = tcflush(stdin(), QueueSelector::IFlush);
         let was_claimed = mode::restore();
-        if self.pty.reads_keys() {
-            // A program draws its whole screen again only if the size has changed.
-            self.pty.fit(self.screen, 1);
-        }
 
         let answer = ask();
 
@@ -132,7 +138,10 @@ impl Terminal {
             self.claim(&mut state);
         }
         self.show(&state.screen.enter());
-        self.resize();
+        if self.pty.reads_keys() {
+            self.pty.fit(self.screen, 1);
+            state.width = Width::NarrowUntilOutput;
+        }
         answer
     }
 
@@ -153,6 +162,10 @@ impl Terminal {
             drop(lock(&self.queue));
             let mut state = lock(&self.state);
             self.show_waiting_output(&mut state, 1);
+            if matches!(state.width, Width::NarrowUntil(time) if time <= Instant::now()) {
+                state.width = Width::Full;
+                self.resize();
+            }
             self.follow_stop(&mut state);
             self.read_keys(&mut state);
             if !state.typed.is_empty()
@@ -179,8 +192,13 @@ impl Terminal {
         if self.takes_keys(&state) && !is_snoozing {
             files.push(PollFd::from_borrowed_fd(stdin(), PollFlags::IN));
         }
+        let timeout = match state.width {
+            Width::NarrowUntil(time) => Some(time.saturating_duration_since(Instant::now())),
+            _ => is_snoozing.then_some(SNOOZE),
+        };
         drop(state);
-        _ = poll(&mut files, is_snoozing.then_some(&SNOOZE));
+        let timeout = timeout.and_then(|timeout| Timespec::try_from(timeout).ok());
+        _ = poll(&mut files, timeout.as_ref());
         files.first().is_some_and(|end| end.revents().is_empty())
     }
 
@@ -282,6 +300,9 @@ impl Terminal {
             let output = buffer.get(..length).unwrap_or_default();
             state.screen.follow(output);
             self.tail.push(output);
+            if matches!(state.width, Width::NarrowUntilOutput) {
+                state.width = Width::NarrowUntil(Instant::now() + REDRAW);
+            }
             self.show(output);
         }
     }

@@ -72,8 +72,14 @@ impl Sandbox {
             ))
         })?;
         let base = &command.folder;
+        let argv = Vec::from_iter(
+            command
+                .argv
+                .iter()
+                .map(|word| expand_home(&self.host, word)),
+        );
         let mut guest = self
-            .guest(command.argv.clone(), base, base.clone())
+            .guest(argv.clone(), base, base.clone())
             .map_err(Error::new)?;
         guest.environment.extend(command.environment.clone());
         let mut spawn = self.spawn_of(section, Mode::Writer, &guest)?;
@@ -81,7 +87,7 @@ impl Sandbox {
         spawn.grace = command.grace;
         spawn.reach = Some(self.reach(Owner::new(section, Sender::operator("node"), section)));
 
-        let named = named_paths(&self.host, &command.argv, base);
+        let named = named_paths(&argv, base);
         let extras = &mut spawn.extras;
         for (_, path) in &named {
             extras.read.extend(self.parts_of_named(path));
@@ -210,19 +216,24 @@ impl Sandbox {
     }
 }
 
+/// A node that expanded a leading `~` itself would look in its private home.
+fn expand_home(host: &Host, word: &OsString) -> OsString {
+    let path = word.to_str().and_then(|word| host.rules.expand(word).ok());
+    let path = path.filter(|path| path.is_absolute() && path.exists());
+    path.map_or_else(|| word.clone(), Into::into)
+}
+
 /// The files and folders that the arguments name, also as `--option=PATH`, each with whether it is
 /// named from `base`.
-fn named_paths(host: &Host, argv: &[OsString], base: &Path) -> Vec<(bool, PathBuf)> {
+fn named_paths(argv: &[OsString], base: &Path) -> Vec<(bool, PathBuf)> {
     let mut named = Vec::new();
     for word in argv.iter().skip(1).filter_map(|word| word.to_str()) {
         let word = match word.split_once('=') {
             Some((option, value)) if option.starts_with('-') => value,
             _ => word,
         };
-        let Ok(path) = host.rules.expand(word) else {
-            continue;
-        };
-        let whole = install::without_dots(&base.join(&path));
+        let path = Path::new(word);
+        let whole = install::without_dots(&base.join(path));
         if !word.is_empty() && (whole.is_file() || whole.is_dir()) && !is_systems_own(&whole) {
             named.push((path.is_relative(), whole));
         }

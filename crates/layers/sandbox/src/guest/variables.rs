@@ -32,6 +32,7 @@ const TOOLCHAINS: &[(&str, &str)] = &[
     ("VOLTA_HOME", ".volta"),
     ("ASDF_DATA_DIR", ".asdf"),
     ("MISE_DATA_DIR", ".local/share/mise"),
+    ("UV_PYTHON_INSTALL_DIR", ".local/share/uv/python"),
     ("PYTHONUSERBASE", ".local"),
 ];
 

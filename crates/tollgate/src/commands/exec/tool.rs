@@ -51,12 +51,17 @@ impl ExecTool {
     /// The call that runs the program, as the audit log will show it.
     pub(super) fn call(&self, profile: Option<&str>) -> Call {
         let args = json!({
-            "argv": self.words(),
+            "command": self.line(),
             "program": self.guest.program.to_string_lossy(),
             "cwd": self.guest.folder.to_string_lossy(),
             "profile": profile,
         });
         Call::new(NAME, args)
+    }
+
+    /// The arguments as a shell would need them. None can hold the NUL that quoting fails on.
+    fn line(&self) -> String {
+        shlex::try_join(self.words().iter().map(String::as_str)).unwrap_or_default()
     }
 
     fn words(&self) -> Vec<String> {
@@ -102,19 +107,17 @@ impl Toolset for ExecTool {
     }
 
     fn plan(&self, _: &Call) -> Result<Plan, Error> {
-        let words = self.words();
-        let line = shlex::try_join(words.iter().map(String::as_str)).map_err(Error::new)?;
-        let process = Process::new(words, Duration::MAX, "none");
+        let process = Process::new(self.words(), Duration::MAX, "none");
         let risk = match self.action {
             Action::Read => Risk::Low,
             _ => Risk::Medium,
         };
-        let effect = Effect::new(Kind::PROCESS, self.action, line).with_detail(process);
+        let effect = Effect::new(Kind::PROCESS, self.action, self.line()).with_detail(process);
         Ok(Plan::new(risk, vec![effect]))
     }
 
-    fn preview(&self, call: &Call) -> Option<String> {
-        Some(self.plan(call).ok()?.effects.pop()?.target)
+    fn preview(&self, _: &Call) -> Option<String> {
+        Some(self.line())
     }
 
     fn run(&self, permit: Permit<'_>, cancel: &Cancel) -> Result<Output, Error> {
