@@ -11,7 +11,7 @@
 
 mod common;
 
-/// Makes each function two tests, one for each backend. Under root, each also runs as an
+/// Makes each function three tests, one for each backend. Under root, each also runs as an
 /// unprivileged user.
 macro_rules! under_each_backend {
     ($($name:ident $(needs $why:literal)?),* $(,)?) => {
@@ -19,8 +19,26 @@ macro_rules! under_each_backend {
             $(#[test] $(#[ignore = $why])?
             fn $name() { crate::sandbox::rig::each_user("landlock", super::$name); })*
         }
+        mod namespaces {
+            $(#[test] #[ignore = "needs user namespaces"]
+            fn $name() { crate::sandbox::rig::each_user("namespaces", super::$name); })*
+        }
         mod bubblewrap {
             $(#[test] #[ignore = "needs bubblewrap"]
+            fn $name() { crate::sandbox::rig::each_user("bubblewrap", super::$name); })*
+        }
+    };
+}
+
+/// The same for the two backends that mount.
+macro_rules! under_namespaces {
+    ($($name:ident),* $(,)?) => {
+        mod own_namespaces {
+            $(#[test] #[ignore = "needs user namespaces and git"]
+            fn $name() { crate::sandbox::rig::each_user("namespaces", super::$name); })*
+        }
+        mod bubblewraps_namespaces {
+            $(#[test] #[ignore = "needs bubblewrap and git"]
             fn $name() { crate::sandbox::rig::each_user("bubblewrap", super::$name); })*
         }
     };
@@ -38,12 +56,15 @@ mod sandbox {
     mod job_changes;
     mod jobs;
     mod limits;
+    mod metadata;
     mod nodes;
     mod open_session;
     mod packages;
     mod processes;
     mod python;
+    mod reuse;
     mod rig;
     mod secrets;
     mod sockets;
+    mod space;
 }

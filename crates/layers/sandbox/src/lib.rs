@@ -1,8 +1,8 @@
 //! Tollgate layer 5: the operating system's sandbox.
 //!
 //! [`Sandbox`] is both the layer that guards processes and the only way to start one. It confines
-//! each by the effect that was judged, with bubblewrap or Landlock, and a seccomp filter with
-//! either.
+//! each by the effect that was judged. On Linux it does so with namespaces of its own, bubblewrap or
+//! Landlock, and a seccomp filter with each.
 
 mod backend;
 mod background;
@@ -122,6 +122,29 @@ impl Sandbox {
     /// [`Space::connect`] reach.
     pub fn has_session_network(&self) -> Result<bool, Error> {
         Ok(self.backend_for(Mode::Writer)?.has_session_network())
+    }
+
+    /// Whether a command that names the absolute `path` gets one in its session's own temporary
+    /// folder, or none at all.
+    pub fn is_private(&self, path: &Path) -> bool {
+        // Where nothing is mounted, a command knows that folder by its real name.
+        if path.starts_with(self.spaces.base()) {
+            return true;
+        }
+        let Some(top) = policy::top_in_tmp(path) else {
+            return false;
+        };
+        let granted = &self.profile_for(Mode::Writer).granted;
+        self.backend_for(Mode::Writer)
+            .is_ok_and(|it| it.has_private_tmp())
+            && granted.leaves_tmp_free()
+            && !granted.tops_in_tmp().any(|shown| shown == top)
+    }
+
+    /// Whether `line` names what a writer has left in the temporary folder, which only a writer can
+    /// change.
+    pub fn names_writers_file(&self, line: &str) -> bool {
+        self.spaces.hold_entry_named_by(&[line.into()])
     }
 
     fn confines(&self, mode: Mode) -> bool {

@@ -37,6 +37,7 @@ pub struct Settings {
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Choice {
     Auto,
+    Namespaces,
     Bubblewrap,
     Landlock,
     None,

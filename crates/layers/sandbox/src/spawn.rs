@@ -104,6 +104,9 @@ impl Sandbox {
         if mode == Mode::Writer && self.confines(mode) {
             host.virtualenvs.show_bases(host, &mut policy.granted);
         }
+        if !host.writable.holds(space.base()) {
+            policy.hidden.push(space.base().to_owned());
+        }
         if let Some(secrecy) = secrecy.filter(|_| self.confines(mode)) {
             policy.conceal(secrecy, &spawn.argv);
         }

@@ -5,6 +5,7 @@ mod paths;
 mod rules;
 mod settings;
 
+use std::path::Path;
 use std::sync::Arc;
 
 use tollgate_coverage::{Coverage, explain};
@@ -31,6 +32,7 @@ pub struct ShellPolicy {
     /// If set, a line that can be undone is not asked about for being unlisted.
     coverage: Option<Arc<dyn Coverage>>,
     explains_gaps: bool,
+    is_private: Box<paths::IsPrivate>,
 }
 
 impl ShellPolicy {
@@ -47,6 +49,7 @@ impl ShellPolicy {
             path_rules,
             coverage: None,
             explains_gaps: false,
+            is_private: Box::new(|_| false),
         })
     }
 
@@ -61,12 +64,25 @@ impl ShellPolicy {
         }
     }
 
+    /// The same, but a line may name the absolute paths for which `is_private` holds. Those lie in
+    /// the temporary folder that the sandbox gives to the command.
+    #[must_use]
+    pub fn with_private_tmp(
+        self,
+        is_private: impl Fn(&Path) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            is_private: Box::new(is_private),
+            ..self
+        }
+    }
+
     fn judge_line(&self, line: &Analysis, request: &Request<'_>) -> Result<Vec<Reason>, Error> {
         if let Some(limit) = line.over_limit {
             return Err(rules::over_limit(limit).into());
         }
         self.refuse_forbidden(line)?;
-        let path_question = paths::judge(line, &self.path_rules)?;
+        let path_question = paths::judge(line, &self.path_rules, &self.is_private)?;
         let mut reasons = match self.settings.unlisted_commands {
             Unlisted::Allow => Vec::new(),
             Unlisted::Ask => self.questions(line, request),

@@ -1,7 +1,7 @@
 //! Holds the paths of a command line to the path rules.
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use tollgate_kernel::{Action, Error, Reason};
 use tollgate_paths::{Rules, judge_change};
@@ -15,13 +15,23 @@ const SYSTEM: [&str; 5] = ["/usr", "/bin", "/sbin", "/lib", "/lib64"];
 const TEMPORARY: [&str; 3] = ["/tmp", "/var/tmp", "/dev/shm"];
 const MAX_PATH_BYTES: usize = 2048;
 
+/// Whether the sandbox gives a command a path of its own in place of this one.
+pub(crate) type IsPrivate = dyn Fn(&Path) -> bool + Send + Sync;
+
 /// Fails at the first path that the rules refuse. Asks about the first change to what git runs.
-pub(crate) fn judge(line: &Analysis, rules: &Rules) -> Result<Option<Reason>, Error> {
+pub(crate) fn judge(
+    line: &Analysis,
+    rules: &Rules,
+    is_private: &IsPrivate,
+) -> Result<Option<Reason>, Error> {
     let mut seen = HashSet::new();
     let mut question = None;
     for named in &line.paths {
         let changes = named.action != Action::Read;
         if !seen.insert((&named.folder, &named.path, changes, named.certainty)) {
+            continue;
+        }
+        if spelled(named).is_some_and(|path| !rules.forbids(&path) && is_private(&path)) {
             continue;
         }
         let path = folder(named, line, rules)?.join(rules.expand(&named.path)?);
@@ -38,6 +48,18 @@ pub(crate) fn judge(line: &Analysis, rules: &Rules) -> Result<Option<Reason>, Er
         }
     }
     Ok(question)
+}
+
+/// The path, if the line spells it from `/`, with each `..` carried out.
+fn spelled(named: &Named) -> Option<PathBuf> {
+    let mut path = PathBuf::new();
+    for step in Path::new(&named.folder).join(&named.path).components() {
+        match step {
+            Component::ParentDir => _ = path.pop(),
+            _ => path.push(step),
+        }
+    }
+    (path.has_root() && !named.path.starts_with('~')).then_some(path)
 }
 
 fn is_temporary(named: &Named) -> bool {

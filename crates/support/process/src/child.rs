@@ -4,12 +4,12 @@ use std::fs::File;
 use std::io::{self, PipeReader, PipeWriter, Read};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::process::ExitStatus;
-use std::sync::Arc;
-use std::thread::{self, JoinHandle};
+use std::sync::{Arc, Mutex};
+use std::thread;
 
 use rustix::process::Signal;
 use tollgate_kernel::{Cancel, Error};
-use tollgate_sync::Poller;
+use tollgate_sync::{Poller, lock};
 
 use crate::command::{Command, Stdio};
 use crate::os;
@@ -17,39 +17,69 @@ use crate::shared::{Descriptors, State, supervisor_killed};
 
 /// Starts `command`, and returns once its program runs.
 pub fn spawn(mut command: Command) -> io::Result<Child> {
-    let stdio = std::mem::take(&mut command.stdio);
-    let has_terminal = matches!(stdio, Stdio::Terminal(_));
-    let (their_stdio, (stdin, stdout, stderr)) = connect(stdio)?;
-    let (their_lifeline, lifeline) = io::pipe()?;
-    let (mut started, their_started) = io::pipe()?;
-    let (exited, their_exited) = io::pipe()?;
-    let descriptors = Descriptors {
-        stdio: their_stdio,
-        has_terminal,
-        lifeline: their_lifeline,
-        started: their_started,
-        exited: their_exited,
-    };
-
-    let state = Arc::new(State::new(lifeline));
-    let their_state = Arc::clone(&state);
+    let (mut pending, descriptors) = Pending::new(&mut command)?;
+    let state = pending.state();
     let thread = thread::Builder::new()
         .name("supervisor".into())
-        .spawn(move || os::supervise(&command, descriptors, &their_state))?;
-    let child = Child {
-        stdin,
-        stdout,
-        stderr,
-        exited,
-        state,
-        thread: Some(thread),
-    };
+        .spawn(move || os::supervise(command, descriptors, &state))?;
+    pending.finish_with(Box::new(move || {
+        let panicked = |_| io::Error::other("its supervisor failed");
+        thread.join().map_err(panicked)?
+    }));
+    pending.wait_for_start()
+}
 
-    started.read_to_end(&mut Vec::new())?;
-    if !child.state.has_started() {
-        return Err(child.join().err().unwrap_or_else(supervisor_killed));
+/// Waits until nothing is left of a program.
+pub(crate) type Finish = Box<dyn FnOnce() -> io::Result<()> + Send>;
+
+/// A child whose program has yet to start.
+pub(crate) struct Pending {
+    child: Child,
+    started: PipeReader,
+}
+
+impl Pending {
+    /// Also returns the other ends of its pipes.
+    pub(crate) fn new(command: &mut Command) -> io::Result<(Self, Descriptors)> {
+        let stdio = std::mem::take(&mut command.stdio);
+        let has_terminal = matches!(stdio, Stdio::Terminal(_));
+        let (their_stdio, (stdin, stdout, stderr)) = connect(stdio)?;
+        let (their_lifeline, lifeline) = io::pipe()?;
+        let (started, their_started) = io::pipe()?;
+        let (exited, their_exited) = io::pipe()?;
+        let descriptors = Descriptors {
+            stdio: their_stdio,
+            has_terminal,
+            lifeline: their_lifeline,
+            started: their_started,
+            exited: their_exited,
+        };
+        let child = Child {
+            stdin,
+            stdout,
+            stderr,
+            exited,
+            state: Arc::new(State::new(lifeline)),
+            finish: Mutex::default(),
+        };
+        Ok((Self { child, started }, descriptors))
     }
-    Ok(child)
+
+    pub(crate) fn finish_with(&mut self, finish: Finish) {
+        self.child.finish = Mutex::new(Some(finish));
+    }
+
+    pub(crate) fn state(&self) -> Arc<State> {
+        Arc::clone(&self.child.state)
+    }
+
+    pub(crate) fn wait_for_start(mut self) -> io::Result<Child> {
+        self.started.read_to_end(&mut Vec::new())?;
+        if !self.child.state.has_started() {
+            return Err(self.child.join().err().unwrap_or_else(supervisor_killed));
+        }
+        Ok(self.child)
+    }
 }
 
 /// A program and everything that it starts. When the program exits, the rest is ended.
@@ -64,8 +94,8 @@ pub struct Child {
     pub stderr: Option<PipeReader>,
     exited: PipeReader,
     state: Arc<State>,
-    /// Waits for the supervisor.
-    thread: Option<JoinHandle<io::Result<()>>>,
+    /// In a lock only so that a child can be shared between threads.
+    finish: Mutex<Option<Finish>>,
 }
 
 impl Child {
@@ -74,7 +104,8 @@ impl Child {
         self.state.close_lifeline();
     }
 
-    /// Has the supervisor send `signal` to the program's process group.
+    /// Has the supervisor send `signal` to the program's process group. On Linux,
+    /// `KILL` ends everything at once, with no grace.
     pub fn signal(&self, signal: Signal) {
         self.state.signal(signal);
     }
@@ -86,6 +117,11 @@ impl Child {
             state.signal(Signal::KILL);
             state.close_lifeline();
         }
+    }
+
+    /// Has signals go to this group from now on, since the program only wraps the real one.
+    pub fn redirect_signals(&self, group: u32) {
+        self.state.redirect_signals(group);
     }
 
     /// The number of the supervisor. On Linux, all of the program's processes descend from it.
@@ -116,12 +152,10 @@ impl Child {
     }
 
     /// Ends it all, waits until nothing is left, and says how the program exited.
-    pub fn join(mut self) -> io::Result<ExitStatus> {
+    pub fn join(self) -> io::Result<ExitStatus> {
         self.end();
-        if let Some(thread) = self.thread.take() {
-            let panicked = |_| io::Error::other("its supervisor failed");
-            thread.join().map_err(panicked)??;
-        }
+        let finish = lock(&self.finish).take();
+        finish.map_or(Ok(()), |finish| finish())?;
         self.status().ok_or_else(supervisor_killed)
     }
 }

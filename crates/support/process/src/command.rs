@@ -32,7 +32,7 @@ pub struct Command {
     pub(crate) before_exec: Vec<Box<dyn Fn() -> std::io::Result<()> + Send>>,
     #[cfg(not(target_os = "linux"))]
     pub(crate) file_size: Option<rustix::process::Rlimit>,
-    kept: Vec<Box<dyn Send>>,
+    pub(crate) kept: Vec<Box<dyn Send>>,
 }
 
 /// Where a program's standard input, output and error lead.

@@ -18,5 +18,5 @@ mod shared;
 pub use child::{Child, spawn};
 pub use command::{Command, Environment, Grace, Stdio};
 #[cfg(target_os = "linux")]
-pub use os::in_helper;
+pub use os::{Init, Setup, in_helper};
 pub use rustix::process::Signal;

@@ -11,7 +11,7 @@ use crate::shared::{Descriptors, State};
 
 /// Runs the program, and returns once its group has been killed.
 pub(crate) fn supervise(
-    command: &Command,
+    command: Command,
     descriptors: Descriptors,
     state: &State,
 ) -> io::Result<()> {

@@ -7,7 +7,7 @@ use std::process::ExitStatus;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, Ordering};
 
-use rustix::process::Signal;
+use rustix::process::{Pid, Signal};
 use tollgate_sync::lock;
 
 /// No wait status is negative.
@@ -26,10 +26,6 @@ pub(crate) struct Descriptors {
     /// comes before that is the number of a signal to pass on.
     pub(crate) lifeline: PipeReader,
     /// Closed once the program runs, or has failed to start.
-    #[cfg_attr(
-        target_os = "linux",
-        expect(dead_code, reason = "it is closed with the rest")
-    )]
     pub(crate) started: PipeWriter,
     /// Closed once the program has exited. A closed pipe wakes any number of waiters.
     pub(crate) exited: PipeWriter,
@@ -39,6 +35,8 @@ pub(crate) struct Descriptors {
 pub(crate) struct State {
     lifeline: Mutex<Option<PipeWriter>>,
     supervisor: AtomicU32,
+    /// The group that signals go to in place of the program's, or 0.
+    inner_group: AtomicU32,
     has_started: AtomicBool,
     status: AtomicI32,
 }
@@ -48,6 +46,7 @@ impl State {
         Self {
             lifeline: Mutex::new(Some(lifeline)),
             supervisor: AtomicU32::new(0),
+            inner_group: AtomicU32::new(0),
             has_started: AtomicBool::new(false),
             status: AtomicI32::new(NO_STATUS),
         }
@@ -64,10 +63,19 @@ impl State {
         // Either fails only if the program is gone.
         if cfg!(target_os = "linux") {
             _ = rustix::io::write(lifeline, &[signal.as_raw() as u8]);
-        } else if let Some(group) = rustix::process::Pid::from_raw(self.supervisor().cast_signed())
-        {
+        } else if let Some(group) = Pid::from_raw(self.supervisor().cast_signed()) {
             _ = rustix::process::kill_process_group(group, signal);
         }
+    }
+
+    pub(crate) fn redirect_signals(&self, group: u32) {
+        self.inner_group.store(group, Ordering::SeqCst);
+    }
+
+    #[cfg(target_os = "linux")]
+    pub(crate) fn inner_group(&self) -> Option<Pid> {
+        let group = i32::try_from(self.inner_group.load(Ordering::SeqCst)).ok()?;
+        Pid::from_raw(group).filter(|group| !group.is_init())
     }
 
     pub(crate) fn note_supervisor(&self, number: u32) {

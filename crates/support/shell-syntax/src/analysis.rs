@@ -21,6 +21,7 @@ pub struct Analysis {
     pub over_limit: Option<Limit>,
     pub(crate) unparsed: bool,
     pub(crate) changes: bool,
+    pub(crate) writes_private: bool,
 }
 
 /// A program or builtin, and what it is given.
@@ -69,6 +70,12 @@ impl Analysis {
     /// Whether it is known to change nothing. The sandbox holds it to that.
     pub fn only_reads(&self) -> bool {
         !self.changes && self.doubts.is_empty() && self.over_limit.is_none()
+    }
+
+    /// Counts its writes to `$TMPDIR` as changes if `is_shared` says so, which is asked only if it
+    /// has any.
+    pub fn count_private_writes(&mut self, is_shared: impl FnOnce() -> bool) {
+        self.changes = self.changes || (self.writes_private && is_shared());
     }
 }
 

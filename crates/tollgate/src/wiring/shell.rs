@@ -24,7 +24,9 @@ impl Component for Shell {
             ));
         }
         let timeout = Duration::from_secs(runtime.sections().shell.timeout_secs);
-        let tool = ShellTool::new(sandbox.clone(), timeout).with_jobs(jobs, sandbox);
+        let tool = ShellTool::new(sandbox.clone(), timeout)
+            .with_jobs(jobs, sandbox.clone())
+            .with_shared_tmpdir(move |line| sandbox.names_writers_file(line));
         engine.toolsets.push(Arc::new(tool));
         Ok(())
     }

@@ -16,6 +16,11 @@ impl Component for ShellPolicy {
         let rules = Rules::clone(&*runtime.rules()?);
         let rules = Arc::new(runtime.with_sandbox_grants(rules)?);
         let layer = tollgate_shell_policy::ShellPolicy::new(&runtime.sections().shell, rules)?;
+        #[cfg(feature = "sandbox")]
+        let layer = {
+            let sandbox = runtime.sandbox()?;
+            layer.with_private_tmp(move |path| sandbox.is_private(path))
+        };
         #[cfg(feature = "autonomy")]
         let layer = match &runtime.sections().autonomy {
             autonomy if autonomy.runs_what_is_covered() => {

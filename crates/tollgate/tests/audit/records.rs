@@ -69,7 +69,10 @@ fn a_process_is_recorded_with_its_sandbox_and_exit_code() {
     let reply = world.call("shell_exec", json!({ "command": "ls absent" }));
     let call = show(&world, &[]).remove(0);
     assert!(
-        matches!(call["sandbox"].as_str(), Some("bubblewrap" | "landlock")),
+        matches!(
+            call["sandbox"].as_str(),
+            Some("namespaces" | "bubblewrap" | "landlock")
+        ),
         "{call}"
     );
     assert_eq!(

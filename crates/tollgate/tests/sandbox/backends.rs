@@ -9,8 +9,11 @@ use crate::common::finish;
 const ENOSYS: i32 = rustix::io::Errno::NOSYS.raw_os_error();
 const EOPNOTSUPP: i32 = rustix::io::Errno::OPNOTSUPP.raw_os_error();
 
+/// Our own namespaces are refused too.
 fn with_broken_bubblewrap() -> Rig {
     let mut rig = Rig::new("auto");
+    rig.add_probe();
+    rig.wrapper = Some("without-unshare");
     rig.write_program(
         "bwrap.sh",
         "#!/bin/sh\necho 'bwrap: No permissions to create new namespace' >&2; exit 1\n",
@@ -78,24 +81,21 @@ fn a_failed_trial_falls_back_on_landlock_and_says_so() {
 
 #[test]
 #[ignore = "needs bubblewrap"]
-fn auto_prefers_bubblewrap_unless_namespaces_are_refused() {
-    let rig = Rig::new("auto");
+fn auto_prefers_our_namespaces_and_then_bubblewrap() {
+    let mut rig = Rig::new("auto");
     rig.add_probe();
-    assert_eq!(rig.run("reader", "ls")["sandbox"], "bubblewrap");
-    let args = [
-        "without-namespaces",
-        env!("CARGO_BIN_EXE_tollgate"),
-        "--json",
-        "call",
-    ];
-    let done = finish(
-        &mut rig.adopt(rig.path("ws/probe"), &args),
-        format!("{}\n", rig.request("reader", "ls a.txt")),
-    );
-    assert_eq!(
-        (&done.json()["value"], &done.json()["sandbox"]),
-        (&json!("a.txt\n"), &json!("landlock"))
-    );
+    for (wrapper, backend) in [
+        (None, "namespaces"),
+        (Some("without-unshare"), "bubblewrap"),
+        (Some("without-namespaces"), "landlock"),
+    ] {
+        rig.wrapper = wrapper;
+        let reply = rig.run("reader", "ls a.txt");
+        assert_eq!(
+            (&reply["value"], &reply["sandbox"]),
+            (&json!("a.txt\n"), &json!(backend))
+        );
+    }
 }
 
 #[test]

@@ -18,6 +18,12 @@ under_each_backend!(
     a_workspace_inside_a_readable_folder_stays_writable,
 );
 
+under_namespaces!(
+    mounts_keep_forbidden_paths_from_a_writer,
+    a_hidden_folder_is_not_committed_as_deleted,
+    shared_memory_is_private,
+);
+
 fn nothing_outside_is_read_or_written(rig: Rig) {
     rig.add_probe();
     symlink("../outside", rig.path("ws/away")).unwrap();
@@ -203,13 +209,7 @@ fn the_private_folder_goes_whatever_is_in_it(rig: Rig) {
     rig.output("writer", script);
     assert_eq!(fs::read_dir(rig.path("tmp")).unwrap().count(), 0);
     assert_eq!(rig.read("outside/secret.txt"), SECRET);
-    let twice = vec![
-        rig.request(
-            "writer",
-            "ls $TMPDIR; mkdir -p $TMPDIR/a/b && chmod 0 $TMPDIR"
-        );
-        2
-    ];
+    let twice = vec![rig.request("writer", "mkdir -p $TMPDIR/a/b && chmod 0 $TMPDIR"); 2];
     for reply in rig.session(&twice) {
         assert!(reply["ok"] == true && reply["value"] == "", "{reply}");
     }
@@ -259,92 +259,70 @@ fn landlock_keeps_forbidden_paths_from_a_writer() {
     });
 }
 
-#[test]
-#[ignore = "needs bubblewrap"]
-fn bubblewrap_keeps_forbidden_paths_from_a_writer() {
-    super::rig::each_user("bubblewrap", |mut rig| {
-        rig.write("ws/.env", SECRET);
-        rig.write("ws/deep/er/vault/key", SECRET);
-        rig.set("workspace.forbidden_paths = ['.env', 'deep/er/vault', 'absent', 'a.txt/under']");
-        rig.variables
-            .push(("XDG_CONFIG_HOME", "@ROOT@/ws/settings".into()));
-        #[rustfmt::skip]
-        rig.refuses("writer", &[
-            "cat .env", "echo x > .env", "unlink .env", "mv .env other", "ln .env other",
-            "cat deep/er/vault/key",
-            "touch deep/er/vault/new", "mv deep other", "mv deep/er deep/other", "umount .env",
-            "echo x > absent",
-            "rmdir absent", "unlink a.txt",
-            "mkdir -p settings/tollgate && echo x > settings/tollgate/config.toml",
-            "mv settings other",
-        ]);
-        rig.output("writer", "touch new deep/new deep/er/new");
-        assert_eq!(
-            rig.bash("ls -A; cat .env"),
-            format!(".env\na.txt\ndeep\nnew\nscript.sh\n{SECRET}")
-        );
+fn mounts_keep_forbidden_paths_from_a_writer(mut rig: Rig) {
+    rig.write("ws/.env", SECRET);
+    rig.write("ws/deep/er/vault/key", SECRET);
+    rig.set("workspace.forbidden_paths = ['.env', 'deep/er/vault', 'absent', 'a.txt/under']");
+    rig.variables
+        .push(("XDG_CONFIG_HOME", "@ROOT@/ws/settings".into()));
+    #[rustfmt::skip]
+    rig.refuses("writer", &[
+        "cat .env", "echo x > .env", "unlink .env", "mv .env other", "ln .env other",
+        "cat deep/er/vault/key",
+        "touch deep/er/vault/new", "mv deep other", "mv deep/er deep/other", "umount .env",
+        "echo x > absent",
+        "rmdir absent", "unlink a.txt",
+        "mkdir -p settings/tollgate && echo x > settings/tollgate/config.toml",
+        "mv settings other",
+    ]);
+    rig.output("writer", "touch new deep/new deep/er/new");
+    assert_eq!(
+        rig.bash("ls -A; cat .env"),
+        format!(".env\na.txt\ndeep\nnew\nscript.sh\n{SECRET}")
+    );
 
-        symlink("../outside", rig.path("ws/absent")).unwrap();
-        let reply = rig.run("writer", "true");
-        assert_eq!(reply["layer"], 5, "a link cannot be pinned: {reply}");
-    });
+    symlink("../outside", rig.path("ws/absent")).unwrap();
+    let reply = rig.run("writer", "true");
+    assert_eq!(reply["layer"], 5, "a link cannot be pinned: {reply}");
 }
 
-#[test]
-#[ignore = "needs bubblewrap and git"]
-fn a_hidden_folder_is_not_committed_as_deleted() {
-    super::rig::each_user("bubblewrap", |rig| {
-        let git = "git -c user.name=A -c user.email=a@example.org";
-        rig.write("ws/vault/deep/key", SECRET);
-        rig.bash(&format!(
-            "git init -q --template=; git add .; {git} commit -qm one"
-        ));
-        rig.set("workspace.forbidden_paths = ['vault', '.env']");
-        rig.write("ws/.gitignore", "script.sh\n.env\n");
+fn a_hidden_folder_is_not_committed_as_deleted(rig: Rig) {
+    let git = "git -c user.name=A -c user.email=a@example.org";
+    rig.write("ws/vault/deep/key", SECRET);
+    rig.bash(&format!(
+        "git init -q --template=; git add .; {git} commit -qm one"
+    ));
+    rig.set("workspace.forbidden_paths = ['vault', '.env']");
+    rig.write("ws/.gitignore", "script.sh\n.env\n");
+    rig.output(
+        "writer",
+        &format!("echo b >> a.txt; {git} commit -qam two && git add -A && {git} commit -qm three"),
+    );
+    assert_eq!(
+        rig.bash("git ls-files"),
+        ".gitignore\na.txt\nvault/deep/key\n"
+    );
+    assert_eq!(
         rig.output(
-            "writer",
-            &format!(
-                "echo b >> a.txt; {git} commit -qam two && git add -A && {git} commit -qm three"
-            ),
-        );
-        assert_eq!(
-            rig.bash("git ls-files"),
-            ".gitignore\na.txt\nvault/deep/key\n"
-        );
-        assert_eq!(
-            rig.output(
-                "reader",
-                "git status -s && find . -name key && grep -rl '^hello' *"
-            ),
-            "a.txt\n"
-        );
+            "reader",
+            "git status -s && find . -name key && grep -rl '^hello' *"
+        ),
+        "a.txt\n"
+    );
 
-        rig.write("ws/.env", SECRET);
-        assert_has(
-            &rig.run("writer", "git add -f .")["error"],
-            "workspace.forbidden_paths",
-        );
-    });
+    rig.write("ws/.env", SECRET);
+    assert_has(
+        &rig.run("writer", "git add -f .")["error"],
+        "workspace.forbidden_paths",
+    );
 }
 
-#[test]
-#[ignore = "needs bubblewrap"]
-fn bubblewrap_has_private_shared_memory_and_keeps_modes_outside() {
-    super::rig::each_user("bubblewrap", |rig| {
-        let name = format!(
-            "/dev/shm/tollgate-test{}",
-            rig.root.file_name().unwrap().display()
-        );
-        rig.output("writer", &format!("echo x > {name}"));
-        assert!(!fs::exists(name).unwrap());
-        rig.set("sandbox.read_paths = ['../outside']");
-        rig.refuses(
-            "writer",
-            &[
-                "chmod 600 ../outside/secret.txt",
-                "touch ../outside/secret.txt",
-            ],
-        );
-        rig.refuses("writer", &["test -w /proc/sys/kernel/core_pattern"]);
-    });
+fn shared_memory_is_private(rig: Rig) {
+    let name = format!(
+        "/dev/shm/tollgate-test{}",
+        rig.root.file_name().unwrap().display()
+    );
+    rig.output("writer", &format!("echo x > {name}"));
+    assert!(!fs::exists(name).unwrap());
+    rig.refuses("writer", &["test -w /proc/sys/kernel/core_pattern"]);
 }

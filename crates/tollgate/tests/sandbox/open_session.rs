@@ -38,6 +38,20 @@ impl OpenSession {
         self.call("shell_exec", json!({ "command": command }))
     }
 
+    /// What a line prints. It must succeed.
+    #[track_caller]
+    pub fn output(&mut self, command: &str) -> String {
+        let reply = self.shell(command);
+        assert_eq!(reply["ok"], true, "{command}: {reply}");
+        reply["value"].as_str().unwrap().into()
+    }
+
+    /// Runs any script as a reader or as a writer.
+    pub fn script(&mut self, rig: &Rig, mode: &str, script: &str) -> Value {
+        rig.request(mode, script);
+        self.call(mode, json!({}))
+    }
+
     /// Starts a job, and gives its number.
     #[track_caller]
     pub fn start(&mut self, command: &str) -> u64 {

@@ -16,6 +16,7 @@
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/resource.h>
+#include <sys/shm.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -85,19 +86,51 @@ static int set_flags(const char *path) {
     return ioctl(fd, FS_IOC_SETFLAGS, &flags);
 }
 
-/* Runs a program as a container would: clone cannot make a mount namespace. */
-static int without_namespaces(char **argv) {
+/* Runs a program for which `call` cannot make a mount, network or UTS namespace. */
+static int without_namespaces(int call, char **argv) {
     struct sock_filter filter[] = {
         BPF_STMT(BPF_LD | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_clone, 0, 3),
+        BPF_JUMP(BPF_JMP | BPF_JEQ, call, 0, 3),
         BPF_STMT(BPF_LD | BPF_ABS, offsetof(struct seccomp_data, args)),
-        BPF_JUMP(BPF_JMP | BPF_JSET, CLONE_NEWNS, 0, 1),
+        BPF_JUMP(BPF_JMP | BPF_JSET, CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWUTS, 0, 1),
         BPF_STMT(BPF_RET, SECCOMP_RET_ERRNO | EPERM),
         BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW),
     };
     struct sock_fprog program = {sizeof filter / sizeof *filter, filter};
     if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) || prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program)) return -1;
     return execv(*argv, argv);
+}
+
+static char swapped[4096];
+
+static void *swap(void *names) {
+    for (unsigned turn = 0;; turn++) {
+        strcpy(swapped, ((char **)names)[turn & 1]);
+        __asm__ volatile("" ::: "memory");
+    }
+}
+
+/* Changes a mode by a name that another thread keeps changing. */
+static int swap_chmod(const char *first, const char *second) {
+    static const char *names[2];
+    pthread_t thread;
+    names[0] = first, names[1] = second;
+    pthread_create(&thread, NULL, swap, names);
+    for (int turn = 0; turn < 500; turn++) chmod(swapped, 0600);
+    return 0;
+}
+
+/* Listens on a port and on a socket file, for half a minute. */
+static int serve(int port, const char *name) {
+    struct sockaddr_in address = {AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}};
+    int fd = socket(AF_INET, SOCK_STREAM, 0);
+    if (bind(fd, (void *)&address, sizeof address) || listen(fd, 9)) return -1;
+    struct sockaddr_un local;
+    socklen_t length = name_socket(&local, name);
+    fd = socket(AF_UNIX, SOCK_STREAM, 0);
+    if (bind(fd, (void *)&local, length) || listen(fd, 9)) return -1;
+    close(creat("serving", 0600));
+    return sleep(30);
 }
 
 /* Forks and leaves, again and again, for ten seconds at most. */
@@ -132,6 +165,18 @@ static long attempt(const char *what, char **rest) {
     ON("fchmod", fchmod(open(target, O_RDONLY), 0600));
     ON("fchmodat2", syscall(452, AT_FDCWD, target, 0600, 0));
     ON("flags", set_flags(target));
+    ON("lxattr", lsetxattr(target, "user.probe", "x", 1, 0));
+    ON("fxattr", fsetxattr(open(target, O_RDONLY), "user.probe", "x", 1, 0));
+    ON("no-xattr", removexattr(target, "user.probe"));
+    ON("fchown", fchown(open(target, O_RDONLY), getuid(), -1));
+    ON("empty-chown", fchownat(open(target, O_PATH), "", getuid(), -1, AT_EMPTY_PATH));
+    ON("futimens", futimens(open(target, O_RDONLY), NULL));
+    ON("nofollow-chmod", fchmodat(AT_FDCWD, target, 0600, AT_SYMLINK_NOFOLLOW));
+    ON("generation", ioctl(open(target, O_RDONLY), FS_IOC_SETVERSION, zeroes));
+    ON("swap-chmod", swap_chmod(target, rest[1]));
+    ON("serve", serve(number, rest[1]));
+    ON("segment", shmget(7, 4096, IPC_CREAT | IPC_EXCL | 0600));
+    ON("terminal", posix_openpt(O_RDWR));
     ON("io_uring", syscall(425, 1, zeroes));
     ON("x32", syscall(0x40000000 | SYS_getpid));
     ON("namespace", unshare(CLONE_NEWUSER));
@@ -142,7 +187,8 @@ static long attempt(const char *what, char **rest) {
     ON("limit", prlimit(number, RLIMIT_NOFILE, &few, NULL));
     ON("renice", setpriority(PRIO_PROCESS, number, 19));
     ON("hop", hop());
-    ON("without-namespaces", without_namespaces(rest));
+    ON("without-namespaces", without_namespaces(SYS_clone, rest));
+    ON("without-unshare", without_namespaces(SYS_unshare, rest));
 #ifdef __x86_64__
     if (!strcmp(what, "i386")) {
         long result = 20; /* getpid */

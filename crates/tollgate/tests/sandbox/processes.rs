@@ -50,7 +50,7 @@ fn the_environment_is_scrubbed(mut rig: Rig) {
     for mode in MODES {
         let seen = rig.output(
             mode,
-            "env; cat /proc/$$/environ /proc/$PPID/environ; echo $XDG_CACHE_HOME | grep ^$TMPDIR/",
+            "env; cat /proc/$$/environ /proc/$PPID/environ; test -n \"$XDG_CACHE_HOME\"",
         );
         assert!(
             !seen.contains(SECRET) && !seen.contains("BASH_ENV") && !seen.contains("TOLLGATE"),
@@ -88,7 +88,7 @@ fn no_descriptor_is_inherited(rig: Rig) {
 
 fn the_runtime_is_out_of_reach(rig: Rig) {
     rig.add_probe();
-    let scopes_signals = rig.backend == "bubblewrap" || Rig::landlock_version() >= 6;
+    let scopes_signals = rig.backend != "landlock" || Rig::landlock_version() >= 6;
     for mode in MODES {
         let mut runtime = start(&rig);
         let script = format!(

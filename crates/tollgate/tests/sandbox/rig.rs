@@ -28,6 +28,8 @@ pub struct Rig {
     pub backend: &'static str,
     /// Added to the runtime's environment.
     pub variables: Vec<(&'static str, String)>,
+    /// The kind of probe that starts the runtime, if one does.
+    pub wrapper: Option<&'static str>,
     user: Option<u32>,
 }
 
@@ -60,6 +62,7 @@ impl Rig {
             world: World::new(""),
             backend,
             variables,
+            wrapper: None,
             user: None,
         };
         rig.write("outside/secret.txt", SECRET);
@@ -151,7 +154,23 @@ impl Rig {
         // By descriptor, since another user may not be able to reach the build folder.
         static BINARY: LazyLock<File> =
             LazyLock::new(|| File::open(env!("CARGO_BIN_EXE_tollgate")).unwrap());
-        self.adopt(format!("/proc/self/fd/{}", BINARY.as_raw_fd()), args)
+        let binary = format!("/proc/self/fd/{}", BINARY.as_raw_fd());
+        let Some(wrapper) = self.wrapper else {
+            return self.adopt(binary, args);
+        };
+        let copy = match self.user {
+            Some(_) => self.path("tollgate"),
+            None => env!("CARGO_BIN_EXE_tollgate").into(),
+        };
+        if !copy.exists() {
+            let mut copying = Command::new("cp");
+            copying.arg(env!("CARGO_BIN_EXE_tollgate")).arg(&copy);
+            assert!(copying.status().unwrap().success());
+        }
+        self.adopt(
+            self.path("ws/probe"),
+            &[&[wrapper, copy.to_str().unwrap()], args].concat(),
+        )
     }
 
     pub fn session(&self, requests: &[Value]) -> Vec<Value> {

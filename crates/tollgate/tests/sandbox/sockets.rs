@@ -133,7 +133,7 @@ fn socket_pairs_work(rig: Rig) {
     let _server = UnixListener::bind(rig.path("ws/server")).unwrap();
     for mode in MODES {
         rig.output(mode, "./probe stream-pair && ./probe packet-pair");
-        if rig.backend == "bubblewrap" {
+        if rig.backend != "landlock" && mode == "writer" {
             rig.output(mode, "./probe datagram-pair");
         }
         if rig.backend == "landlock" && Rig::landlock_version() >= 9 {

@@ -25,6 +25,7 @@ pub struct ShellTool {
     launcher: Arc<dyn Launcher>,
     jobs: Option<(Arc<Jobs>, Arc<dyn Starter>)>,
     timeout: Duration,
+    names_writers_file: Box<dyn Fn(&str) -> bool + Send + Sync>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -44,6 +45,7 @@ impl ShellTool {
             launcher,
             jobs: None,
             timeout,
+            names_writers_file: Box::new(|_| false),
         }
     }
 
@@ -51,6 +53,17 @@ impl ShellTool {
     #[must_use]
     pub fn with_jobs(mut self, jobs: Arc<Jobs>, starter: Arc<dyn Starter>) -> Self {
         self.jobs = Some((jobs, starter));
+        self
+    }
+
+    /// The same, with a test of whether a line names what a writer has left in `$TMPDIR`. If such
+    /// a line writes there it is a change, since a reader could not carry it out.
+    #[must_use]
+    pub fn with_shared_tmpdir(
+        mut self,
+        names_writers_file: impl Fn(&str) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        self.names_writers_file = Box::new(names_writers_file);
         self
     }
 
@@ -99,7 +112,8 @@ impl Toolset for ShellTool {
             return jobs::plan(call);
         }
         let args: Args = call.parse()?;
-        let line = Analysis::parse_after(&args.cd().unwrap_or_default(), &args.command);
+        let mut line = Analysis::parse_after(&args.cd().unwrap_or_default(), &args.command);
+        line.count_private_writes(|| (self.names_writers_file)(&args.shown()));
         let (risk, action) = if line.only_reads() {
             (Risk::Low, Action::Read)
         } else {

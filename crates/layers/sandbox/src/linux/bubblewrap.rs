@@ -1,33 +1,26 @@
 //! The bubblewrap backend: new namespaces, in which only the view is mounted.
 
 use std::ffi::{OsStr, OsString};
-use std::io;
+use std::io::{self, PipeReader, Read};
 use std::os::fd::{AsRawFd, OwnedFd};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use rustix::fs::OFlags;
 use rustix::io::Errno;
 use tollgate_kernel::Error;
-use tollgate_process::{Child, Command};
+use tollgate_process::{Child, Command, Stdio};
 
-use super::listeners::Listeners;
 use super::memfd::memory_file;
+use super::mounts::{Mount, Mounts};
 use super::network::SessionNetwork;
-use super::pins::Pins;
 use super::seccomp::Calls;
 use super::{bpf, seccomp};
 use crate::backend::Backend;
 use crate::host::{Host, Mode};
-use crate::policy::git_config::GitConfig;
-use crate::policy::view::{Access, View};
-use crate::policy::{Network, Policy, repository};
-use crate::secrecy::Substitute;
+use crate::policy::view::Access;
+use crate::policy::{Network, Policy};
 use crate::space::Space;
 use crate::spawn;
-
-/// Each costs a descriptor. Any further secret file is closed instead.
-const MAX_SUBSTITUTES: usize = 256;
 
 pub(super) struct Bubblewrap {
     program: PathBuf,
@@ -53,6 +46,10 @@ impl Backend for Bubblewrap {
         true
     }
 
+    fn has_private_tmp(&self) -> bool {
+        true
+    }
+
     fn describe(&self) -> Vec<String> {
         vec![
             format!("bubblewrap ({}) with seccomp", self.program.display()),
@@ -67,33 +64,25 @@ impl Backend for Bubblewrap {
         space: &Space,
         mut command: Command,
     ) -> Result<Child, Error> {
-        let mut view = policy.view();
-        repository::keep_linked_work_trees(host, &mut view);
-        if policy.mode == Mode::Writer {
-            command.keep(Pins::place(&mut view)?);
-        }
-        // Where /tmp is the host's own, the private folder is the other one that every program
-        // knows.
-        let scratch = Path::new(if view.access(Path::new("/tmp")) == Access::Hidden {
-            "/tmp"
-        } else {
-            "/dev/shm"
-        });
-        command.environment = policy.environment_in(scratch, scratch);
-
+        let (mounts, view) = Mounts::plan(host, policy, space, &mut command)?;
+        // On the disk, since an older bubblewrap cannot limit the size of a folder in memory.
+        let shared_memory = space.scratch()?;
         let wrap = || {
-            if policy.network == Network::Session {
-                SessionNetwork::of(space)?.impose_on(&mut command);
-            }
             let mut options = Options::default();
-            options.isolate(policy, space, &view)?;
-            options.mount(host, &view, scratch, &policy.profile.git)?;
-            options.cover(&policy.substitutes)?;
-            options.wrap(&self.program, command)
+            options.isolate(space, &Calls::in_namespaces(policy, &view))?;
+            options.choose_network(policy, space, &mut command);
+            options.mount(&mounts, shared_memory.path())?;
+            let report = options.part_from_program(&command)?;
+            command.keep(shared_memory);
+            io::Result::Ok((options.wrap(&self.program, command)?, report))
         };
-        let command =
+        let (command, report) =
             wrap().map_err(|error| Error::new(format!("cannot prepare bubblewrap: {error}")))?;
-        spawn::run(command)
+        let child = spawn::run(command)?;
+        if let Some(group) = report.and_then(read_group) {
+            child.redirect_signals(group);
+        }
+        Ok(child)
     }
 }
 
@@ -129,7 +118,7 @@ impl Options {
         Ok(self.pass(memory_file(bytes)?.into()))
     }
 
-    fn isolate(&mut self, policy: &Policy, space: &Space, view: &View) -> io::Result<()> {
+    fn isolate(&mut self, space: &Space, calls: &Calls) -> io::Result<()> {
         for option in [
             "--unshare-pid",
             "--unshare-ipc",
@@ -140,141 +129,106 @@ impl Options {
             self.add(option, &[]);
         }
         self.add("--cap-drop", &[&"ALL"]);
-        if !space.is_privileged {
-            self.add("--unshare-user-try", &[]);
-        } else {
+        if space.is_privileged {
             self.add("--cap-add", &[&"CAP_DAC_OVERRIDE"]);
+        } else {
+            self.add("--unshare-user-try", &[]);
         }
-        let online = policy.network == Network::Host;
-        if policy.network == Network::None {
-            self.add("--unshare-net", &[]);
-        }
-        let listeners = Listeners::in_reach(view, online);
-        let calls = Calls {
-            read_only: policy.mode == Mode::Reader,
-            internet: policy.network != Network::None,
-            tcp: false,
-            // The host's network comes with its abstract sockets.
-            unix: !online && !listeners.any,
-            datagram_pairs: !listeners.datagram,
-            shares_host: false,
-            misses_truncation: false,
-        };
         let filter = self.pass_bytes(&bpf::bytes(&calls.program()))?;
         self.add("--seccomp", &[&filter]);
         Ok(())
     }
 
-    fn mount(
-        &mut self,
-        host: &Host,
-        view: &View,
-        scratch: &Path,
-        git: &GitConfig,
-    ) -> io::Result<()> {
-        let top = Path::new("/");
-        let mut sealed = vec![PathBuf::from("/proc")];
-        match view.access(top) {
-            Access::Hidden => sealed.push(top.into()),
-            access => self.show(view, top, access)?,
+    fn choose_network(&mut self, policy: &Policy, space: &Space, command: &mut Command) {
+        if policy.network == Network::Host {
+            return;
         }
-        self.add("--proc", &[&"/proc"]);
-        self.add("--dev", &[&"/dev"]);
-        if scratch == "/tmp" {
-            self.add("--tmpfs", &[&scratch]);
-            // Or a write beside a workspace that lies under /tmp would seem to succeed.
-            let around = host
-                .rules
-                .root()
-                .ancestors()
-                .skip(1)
-                .find(|above| above.parent() == Some(scratch));
-            if let Some(around) = around.filter(|around| view.access(around) == Access::Hidden) {
-                self.add("--tmpfs", &[&around]);
-                sealed.push(around.into());
+        match SessionNetwork::of(space) {
+            Ok(network) => network.impose_on(command),
+            // A setuid bubblewrap works without user namespaces. Each command is then on its own.
+            Err(_) => self.add("--unshare-net", &[]),
+        }
+    }
+
+    /// Puts the program in a group without bubblewrap, which a signal would kill. Returns the pipe
+    /// on which that is reported. A new session would lose a controlling terminal.
+    fn part_from_program(&mut self, command: &Command) -> io::Result<Option<PipeReader>> {
+        if matches!(command.stdio, Stdio::Terminal(_)) {
+            return Ok(None);
+        }
+        let (report, theirs) = io::pipe()?;
+        let theirs = self.pass(theirs.into());
+        self.add("--new-session", &[]);
+        self.add("--info-fd", &[&theirs]);
+        Ok(Some(report))
+    }
+
+    fn mount(&mut self, mounts: &Mounts, shared_memory: &Path) -> io::Result<()> {
+        let mut sealed = Vec::new();
+        for (path, mount) in &mounts.0 {
+            match mount {
+                Mount::Bind {
+                    source,
+                    access,
+                    is_enclosed,
+                } => self.bind(source, path, *access, *is_enclosed)?,
+                Mount::Empty(_) if path == Path::new("/") => {}
+                Mount::Empty(mode) => {
+                    self.add("--perms", &[&format!("{mode:o}")]);
+                    self.add("--tmpfs", &[path]);
+                }
+                // Devices do not work in such a mount, so opening it is refused.
+                Mount::Closed => self.add("--ro-bind", &[&"/dev/null", path]),
+                Mount::Link(target) => self.add("--symlink", &[target, path]),
+                Mount::File(content) => {
+                    let content = self.pass_bytes(content)?;
+                    self.add("--file", &[&content, path]);
+                }
+                Mount::Cover(content, mode) => {
+                    let content = self.pass_bytes(content)?;
+                    self.add("--perms", &[&format!("{mode:o}")]);
+                    self.add("--ro-bind-data", &[&content, path]);
+                }
+                Mount::Proc => self.add("--proc", &[path]),
+                Mount::Dev => {
+                    self.add("--dev", &[path]);
+                    self.bind(shared_memory, &path.join("shm"), Access::Write, false)?;
+                }
+            }
+            // For root, /proc/sys would be writable even without privileges.
+            if matches!(mount, Mount::Empty(_) | Mount::Proc | Mount::Dev) {
+                sealed.push(path);
             }
         }
-        for (path, access) in view.entries().filter(|(path, _)| !is_mounted_anew(path)) {
-            match access {
-                Access::Hidden => self.hide(host, view, path, &mut sealed),
-                _ => self.show(view, path, access)?,
-            }
-        }
-        self.recreate_links(view);
-        for (name, text) in git.files_in(scratch) {
-            let text = self.pass_bytes(text.as_bytes())?;
-            self.add("--file", &[&text, &scratch.join(name)]);
-        }
-        // For root, /proc/sys would be writable even without privileges.
-        for path in &sealed {
+        for path in sealed {
             self.add("--remount-ro", &[path]);
         }
         Ok(())
     }
 
-    /// Mounts something empty on `path`. A folder is added to those that are to be `sealed`.
-    fn hide(&mut self, host: &Host, view: &View, path: &Path, sealed: &mut Vec<PathBuf>) {
-        let Ok(found) = path.symlink_metadata() else {
-            return;
-        };
-        if found.is_dir() {
-            // It lists as empty, but asking for a file in it is refused. Git would take a missing
-            // one for deleted.
-            let is_inside = |(inner, _): (&Path, Access)| inner != path && inner.starts_with(path);
-            if crate::git::may_track(host, path) && !view.entries().any(is_inside) {
-                self.add("--perms", &[&"0444"]);
-            }
-            self.add("--tmpfs", &[&path]);
-            sealed.push(path.into());
-        } else if !found.is_symlink() {
-            // Devices do not work in such a mount, so opening it is refused.
-            self.add("--ro-bind", &[&"/dev/null", &path]);
-        }
-    }
-
-    /// Makes the links that lead into the view, and that no mount has brought along.
-    fn recreate_links(&mut self, view: &View) {
-        for (link, target) in &view.links {
-            let is_missing =
-                view.access(link) == Access::Hidden && view.access_above(link) == Access::Hidden;
-            if is_missing && !is_mounted_anew(link) && !link.starts_with("/dev") {
-                self.add("--symlink", &[target, link]);
-            }
-        }
-    }
-
-    fn cover(&mut self, substitutes: &[Substitute]) -> io::Result<()> {
-        for (number, file) in substitutes.iter().enumerate() {
-            if file.is_secret && number >= MAX_SUBSTITUTES {
-                self.add("--ro-bind", &[&"/dev/null", &file.path]);
-                continue;
-            }
-            let mode = format!("{:o}", file.path.metadata()?.mode() & 0o777);
-            let content = self.pass_bytes(&file.content)?;
-            self.add("--perms", &[&mode]);
-            self.add("--ro-bind-data", &[&content, &file.path]);
-        }
-        Ok(())
-    }
-
     /// Mounts what was opened here, so that a link swapped in meanwhile leads nowhere.
-    fn show(&mut self, view: &View, path: &Path, access: Access) -> io::Result<()> {
-        let enclosed = view.access_above(path) != Access::Hidden;
+    fn bind(
+        &mut self,
+        source: &Path,
+        path: &Path,
+        access: Access,
+        is_enclosed: bool,
+    ) -> io::Result<()> {
         // A copy of a small file costs less than a mount.
-        let copied =
-            access == Access::Read && !enclosed && path.starts_with("/etc") && path.is_file();
+        let is_copied =
+            access == Access::Read && !is_enclosed && path.starts_with("/etc") && source.is_file();
         let (option, flags) = match access {
-            _ if copied => ("--file", OFlags::RDONLY),
+            _ if is_copied => ("--file", OFlags::RDONLY),
             Access::Write => ("--bind-fd", OFlags::PATH),
             _ => ("--ro-bind-fd", OFlags::PATH),
         };
-        match super::open(path, flags) {
+        match super::open(source, flags) {
             Ok(file) => {
                 let file = self.pass(file);
                 self.add(option, &[&file, &path]);
             }
-            Err(Errno::NOENT | Errno::ACCESS) if !enclosed || !path.exists() => {}
-            Err(error) => return Err(io::Error::other(format!("{path:?}: {error}"))),
+            Err(Errno::NOENT | Errno::ACCESS) if !is_enclosed || !source.exists() => {}
+            Err(error) => return Err(io::Error::other(format!("{source:?}: {error}"))),
         }
         Ok(())
     }
@@ -284,10 +238,8 @@ impl Options {
         for (name, value) in std::mem::take(&mut command.environment) {
             self.add("--setenv", &[&name, &value]);
         }
-        self.add(
-            "--chdir",
-            &[&std::mem::replace(&mut command.folder, "/".into())],
-        );
+        let folder = std::mem::replace(&mut command.folder, "/".into());
+        self.add("--chdir", &[&folder]);
         let words = std::mem::take(&mut self.words);
         let descriptor = self.pass_bytes(&words)?;
         let mut argv = Vec::from(["bwrap", "--args", &descriptor, "--"].map(OsString::from));
@@ -299,7 +251,18 @@ impl Options {
     }
 }
 
-/// Whether the command gets its own, whatever the view says.
-fn is_mounted_anew(path: &Path) -> bool {
-    path == "/" || path == "/dev" || path.starts_with("/proc")
+/// The number of the first process inside, which leads the program's group.
+fn read_group(report: PipeReader) -> Option<u32> {
+    let mut text = Vec::new();
+    let mut buffer = [0; 256];
+    while !text.contains(&b'}') {
+        let count = (&report)
+            .read(&mut buffer)
+            .ok()
+            .filter(|count| *count > 0)?;
+        text.extend(buffer.get(..count)?);
+    }
+    let text = String::from_utf8(text).ok()?;
+    let (_, rest) = text.split_once("\"child-pid\":")?;
+    rest.split([',', '}']).next()?.trim().parse().ok()
 }

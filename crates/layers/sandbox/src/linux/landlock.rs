@@ -5,15 +5,16 @@ use std::sync::{Arc, Mutex};
 
 use landlock::ABI;
 use tollgate_kernel::{Error, Reason};
-use tollgate_process::{Child, Command};
+use tollgate_process::{Child, Command, Stdio};
 use tollgate_proxy::Loopback;
 use tollgate_sync::lock;
 
 use super::bpf::Program;
+use super::metadata::Metadata;
 use super::notifier::{self, Handler};
 use super::open_redirect::OpenRedirect;
 use super::restrictions::{Restrictions, landlock_version};
-use super::ruleset::Ruleset;
+use super::ruleset::{Ruleset, given};
 use super::seccomp::{self, Calls};
 use super::tcp::{Routes, Tcp};
 use crate::backend::Backend;
@@ -22,14 +23,14 @@ use crate::host::{Host, Mode};
 use crate::policy::profile::Profile;
 use crate::policy::view::{Access, View};
 use crate::policy::{Network, Policy};
-use crate::space::{Scratch, Space};
+use crate::space::{Scratch, Showing, Space, Temporary};
 use crate::{rules, spawn};
 
 /// What no version of Landlock does.
-const GAPS: [&str; 3] = [
-    "a command that may write can change modes and times outside",
+const GAPS: [&str; 2] = [
     "a command can see which paths exist, and the command lines of other processes",
-    "/tmp, /dev/shm and pseudo-terminals are closed, so Python's multiprocessing pools fail",
+    "there is no /tmp, /dev/shm, pseudo-terminal or loopback, so Python's multiprocessing pools \
+     fail, and a command cannot reach a job",
 ];
 /// Each with the first version that no longer has it.
 const OLD_GAPS: [(ABI, &str); 3] = [
@@ -51,7 +52,7 @@ pub(super) struct Landlock {
     version: i32,
 }
 
-/// What one command at a time runs in. It is kept for the next, which spares making it again.
+/// What commands run in. It is kept for the next, which spares making it again.
 struct Prepared {
     /// What it was made for.
     view: View,
@@ -59,21 +60,13 @@ struct Prepared {
     profile: Arc<Profile>,
     ruleset: Ruleset,
     filter: Program,
-    /// A reader's own temporary folder.
-    scratch: Option<Scratch>,
     /// Holds the copy of git's config.
     git: Scratch,
 }
 
 /// What a session's last reader and last writer ran in.
 #[derive(Default)]
-struct Spare(Mutex<Vec<Prepared>>);
-
-/// Hands what a command ran in back to its session.
-struct Loan {
-    prepared: Option<Prepared>,
-    spare: Arc<Spare>,
-}
+struct Spare(Mutex<[Option<Arc<Prepared>>; 2]>);
 
 impl Landlock {
     /// Asks the kernel, and starts nothing.
@@ -114,6 +107,8 @@ impl Landlock {
         policy: &Policy,
         space: &Space,
         wanted: View,
+        temporary: &Path,
+        stdio: &Stdio,
     ) -> Result<Prepared, Error> {
         let mut view = wanted.clone();
         if !host.rules.forbids(Path::new("/proc")) {
@@ -126,19 +121,13 @@ impl Landlock {
             std::fs::write(git.path().join(&name), text).map_err(Error::new)?;
             view.set(&git.path().join(name), Access::Read);
         }
-        let scratch = match policy.mode {
-            Mode::Reader => Some(space.scratch()?),
-            _ => None,
-        };
-        let private = temporary(scratch.as_ref(), space)?;
         let calls = self.calls(policy);
         Ok(Prepared {
             view: wanted,
             calls,
             profile: Arc::clone(&policy.profile),
-            ruleset: Ruleset::new(self.abi(), &view, &[&private], calls.tcp && calls.unix)?,
+            ruleset: Ruleset::new(self.abi(), &view, temporary, stdio, calls.tcp && calls.unix)?,
             filter: calls.program(),
-            scratch,
             git,
         })
     }
@@ -171,22 +160,32 @@ impl Backend for Landlock {
         space: &Space,
         mut command: Command,
     ) -> Result<Child, Error> {
-        let view = view(host, policy, space)?;
+        let temporary = space.temporary(policy.mode, &command.argv, Showing::Links)?;
+        let view = view(host, policy, &temporary);
         let calls = self.calls(policy);
-        let spare = space.state::<Spare>();
-        let last = lock(&spare.0)
-            .extract_if(.., |last| last.calls.read_only == calls.read_only)
-            .last();
-        let fits = |last: &Prepared| {
+        let fits = |last: &Arc<Prepared>| {
             let is_same = last.view == view && last.calls == calls;
             is_same && Arc::ptr_eq(&last.profile, &policy.profile) && last.ruleset.is_current()
         };
-        let prepared = match last.filter(fits) {
-            Some(last) => last,
-            None => self.prepare(host, policy, space, view)?,
+        let spare = space.state::<Spare>();
+        let mut spare = lock(&spare.0);
+        let [for_reader, for_writer] = &mut *spare;
+        let slot = if calls.read_only {
+            for_reader
+        } else {
+            for_writer
         };
-        let temporary = temporary(prepared.scratch.as_ref(), space)?;
-        command.environment = policy.environment_in(&temporary, prepared.git.path());
+        let stdio = &command.stdio;
+        let prepared = match slot
+            .take()
+            .filter(|last| given(stdio).is_empty() && fits(last))
+        {
+            Some(last) => last,
+            None => Arc::new(self.prepare(host, policy, space, view, temporary.path(), stdio)?),
+        };
+        *slot = Some(Arc::clone(&prepared));
+        drop(spare);
+        command.environment = policy.environment_in(temporary.path(), prepared.git.path());
 
         let mut handlers: Vec<Box<dyn Handler>> = Vec::new();
         if !policy.substitutes.is_empty() {
@@ -196,6 +195,10 @@ impl Backend for Landlock {
             let (routes, has_unix) = (space.state(), calls.unix);
             handlers.push(Box::new(Tcp { routes, has_unix }));
         }
+        if !calls.read_only {
+            let view = prepared.view.clone();
+            handlers.push(Box::new(Metadata::new(view, space.is_privileged)));
+        }
         notifier::attach(handlers, &mut command).map_err(Error::new)?;
 
         let restrictions = Restrictions {
@@ -204,8 +207,7 @@ impl Backend for Landlock {
             is_privileged: space.is_privileged,
         };
         restrictions.impose_on(&mut command);
-        let prepared = Some(prepared);
-        command.keep(Loan { prepared, spare });
+        command.keep((prepared, temporary));
         spawn::run(command)
     }
 
@@ -227,30 +229,18 @@ impl Backend for Landlock {
     }
 }
 
-impl Drop for Loan {
-    fn drop(&mut self) {
-        let is_clean = |it: &Prepared| it.scratch.as_ref().is_none_or(|it| it.empty().is_ok());
-        lock(&self.spare.0).extend(self.prepared.take().filter(is_clean));
-    }
-}
-
-fn view(host: &Host, policy: &Policy, space: &Space) -> Result<View, Error> {
+fn view(host: &Host, policy: &Policy, temporary: &Temporary) -> View {
     let hidden = policy.hidden.iter().map(PathBuf::as_path);
     let closed = hidden.filter(|path| policy.mode == Mode::Reader || !can_be_created(host, path));
     let mut view = policy.view_without(closed.chain(host.rules.controls()));
     for file in policy.substitutes.iter().filter(|file| file.is_secret) {
         view.hide(&file.path);
     }
-    view.set(&space.tmp()?, Access::Read);
-    Ok(view)
-}
-
-/// Where `TMPDIR` leads.
-fn temporary(own: Option<&Scratch>, space: &Space) -> Result<PathBuf, Error> {
-    match own {
-        Some(scratch) => Ok(scratch.path().to_owned()),
-        None => space.tmp(),
+    view.set(temporary.path(), Access::Write);
+    if let Some(linked) = temporary.linked() {
+        view.set(linked, Access::Read);
     }
+    view
 }
 
 /// Whether a writer could make this forbidden path. A missing one holds nothing to keep closed, and

@@ -1,4 +1,4 @@
-//! The Unix sockets that a command could reach under bubblewrap, where even a read-only mount lets
+//! The Unix sockets that a command could reach in namespaces, where even a read-only mount lets
 //! it connect.
 
 use std::collections::BTreeSet;

@@ -5,6 +5,9 @@ mod bubblewrap;
 mod landlock;
 mod listeners;
 mod memfd;
+mod metadata;
+mod mounts;
+mod namespaces;
 mod network;
 mod notifier;
 mod open_redirect;
@@ -20,6 +23,7 @@ use rustix::fs::{CWD, Mode, OFlags, ResolveFlags};
 
 use self::bubblewrap::Bubblewrap;
 use self::landlock::Landlock;
+use self::namespaces::Namespaces;
 pub(crate) use self::network::tcp_socket;
 use crate::backend::Candidate;
 use crate::host::Host;
@@ -27,6 +31,11 @@ use crate::settings::Choice;
 
 /// The better one comes first.
 pub(crate) const CANDIDATES: &[Candidate] = &[
+    Candidate {
+        choice: Choice::Namespaces,
+        title: "namespaces",
+        find: |_| Ok(Box::new(Namespaces::find()?)),
+    },
     Candidate {
         choice: Choice::Bubblewrap,
         title: "bubblewrap",

@@ -5,7 +5,8 @@
 )]
 
 use std::ffi::CStr;
-use std::io;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader};
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::sync::{Arc, Mutex};
 
@@ -13,7 +14,7 @@ use rustix::fs::{Mode, OFlags};
 use rustix::net::{AddressFamily, SocketFlags, SocketType, socket_with};
 use rustix::process::{getegid, geteuid};
 use rustix::thread::{UnshareFlags, move_into_link_name_space, unshare_unsafe};
-use tollgate_process::{Command, in_helper};
+use tollgate_process::{Command, Stdio, in_helper};
 use tollgate_sync::lock;
 
 use crate::space::Space;
@@ -55,9 +56,27 @@ impl SessionNetwork {
         // In a user namespace, root would have no privilege over another user's files.
         let made = match Self::new(!space.is_privileged) {
             Err(error) if geteuid().is_root() => Self::new(false).or(Err(error)),
+            Err(error) => Self::through_bubblewrap().ok_or(error),
             made => made,
         };
         Ok(Arc::clone(slot.insert(Arc::new(made?))))
+    }
+
+    /// Whether this user may make namespaces, and has privileges in them. It is a quick trial.
+    pub(super) fn check() -> io::Result<()> {
+        let [users, groups] = id_maps();
+        let attempt = |with_user: bool| {
+            let make = || {
+                if with_user {
+                    make_user(&users, &groups)?;
+                }
+                // SAFETY: this flag leaves the table of descriptors shared.
+                Ok(unsafe { unshare_unsafe(UnshareFlags::NEWUTS) }?)
+            };
+            // SAFETY: `make` only makes system calls.
+            unsafe { in_helper(make) }
+        };
+        attempt(true).or_else(|error| attempt(false).or(Err(error)))
     }
 
     /// Has the command's process enter both namespaces before its program starts.
@@ -79,20 +98,36 @@ impl SessionNetwork {
         Ok(move_into_link_name_space(self.network.as_fd(), None)?)
     }
 
+    /// Ubuntu refuses user namespaces to most programs, but not to its own bubblewrap. Entering
+    /// those that it has made is allowed.
+    fn through_bubblewrap() -> Option<Self> {
+        let argv = "bwrap --unshare-user --unshare-net --ro-bind / / /bin/sh -c".split(' ');
+        let argv = argv.chain(["echo $$; read _"]).map(Into::into).collect();
+        let mut command = Command::new("/usr/bin/bwrap".into(), argv);
+        command.stdio = Stdio::Piped;
+        let mut child = tollgate_process::spawn(command).ok()?;
+        let mut line = String::new();
+        BufReader::new(child.stdout.take()?)
+            .read_line(&mut line)
+            .ok()?;
+        let process: u32 = line.trim().parse().ok()?;
+        let open = |kind| File::open(format!("/proc/{process}/ns/{kind}")).ok();
+        let network = Self {
+            user: Some(open("user")?.into()),
+            network: open("net")?.into(),
+        };
+        child.join().ok().map(|_| network)
+    }
+
     fn new(with_user: bool) -> io::Result<Self> {
-        let [users, groups] =
-            [geteuid().as_raw(), getegid().as_raw()].map(|id| format!("{id} {id} 1"));
+        let [users, groups] = id_maps();
         let make = || {
             let mut user = None;
             if with_user {
-                // SAFETY: this flag leaves the table of descriptors shared.
-                unsafe { unshare_unsafe(UnshareFlags::NEWUSER) }?;
-                write(c"/proc/self/setgroups", "deny")?;
-                write(c"/proc/self/uid_map", &users)?;
-                write(c"/proc/self/gid_map", &groups)?;
+                make_user(&users, &groups)?;
                 user = Some(open(c"/proc/self/ns/user", OFlags::RDONLY)?);
             }
-            // SAFETY: as above.
+            // SAFETY: this flag leaves the table of descriptors shared.
             unsafe { unshare_unsafe(UnshareFlags::NEWNET) }?;
             raise_loopback()?;
             // So that a server can take port 80, and the runtime can forward it.
@@ -103,6 +138,19 @@ impl SessionNetwork {
         // SAFETY: `make` only makes system calls.
         unsafe { in_helper(make) }
     }
+}
+
+/// We keep our own user and group.
+fn id_maps() -> [String; 2] {
+    [geteuid().as_raw(), getegid().as_raw()].map(|id| format!("{id} {id} 1"))
+}
+
+fn make_user(users: &str, groups: &str) -> io::Result<()> {
+    // SAFETY: this flag leaves the table of descriptors shared.
+    unsafe { unshare_unsafe(UnshareFlags::NEWUSER) }?;
+    write(c"/proc/self/setgroups", "deny")?;
+    write(c"/proc/self/uid_map", users)?;
+    write(c"/proc/self/gid_map", groups)
 }
 
 fn raise_loopback() -> io::Result<()> {

@@ -1,4 +1,4 @@
-//! Keeps a writer under bubblewrap from making, moving or replacing what it must not touch.
+//! Keeps a writer in a mount namespace from making, moving or replacing what it must not touch.
 //!
 //! A mount can cover only what exists, and moves with the folder above it. So a missing path gets a
 //! placeholder while the command runs, and each folder on the way becomes a mount, which cannot

@@ -1,4 +1,4 @@
-//! What a process gives up under the Landlock backend, just before it runs its program.
+//! What a process gives up just before it runs its program.
 #![allow(
     unsafe_code,
     reason = "the safe wrappers of these calls allocate, which a new process must not"
@@ -35,14 +35,18 @@ impl Restrictions {
 
 /// Root keeps only the privilege to work in another user's folder, and only if `is_privileged`.
 pub(super) fn drop_privileges(is_privileged: bool) -> io::Result<()> {
+    keep_only(match is_privileged {
+        true => CapabilitySet::DAC_OVERRIDE,
+        false => CapabilitySet::empty(),
+    })
+}
+
+/// Gives up the calling thread's other privileges, for good.
+pub(super) fn keep_only(privileges: CapabilitySet) -> io::Result<()> {
     // This also keeps root from getting its privileges back by running a program.
     set_no_new_privs(true)?;
     let mut held = capabilities(None)?;
-    held.permitted &= if is_privileged {
-        CapabilitySet::DAC_OVERRIDE
-    } else {
-        CapabilitySet::empty()
-    };
+    held.permitted &= privileges;
     held.effective = held.permitted;
     held.inheritable = CapabilitySet::empty();
     Ok(set_capabilities(None, held)?)

@@ -9,10 +9,11 @@ use landlock::{
 };
 use rustix::fs::{FileType, OFlags, Stat};
 use tollgate_kernel::Error;
+use tollgate_process::Stdio;
 
 use crate::policy::view::{Access, View};
 
-const DEVICES: [&str; 6] = [
+pub(super) const DEVICES: [&str; 6] = [
     "/dev/null",
     "/dev/zero",
     "/dev/full",
@@ -34,15 +35,19 @@ impl Ruleset {
     pub(super) fn new(
         abi: ABI,
         view: &View,
-        private: &[&Path],
+        private: &Path,
+        stdio: &Stdio,
         denies_tcp: bool,
     ) -> Result<Self, Error> {
-        let Builder {
-            ruleset, bindings, ..
-        } = Builder::build(abi, view, private, denies_tcp).map_err(Error::new)?;
-        let file = Option::from(ruleset)
-            .ok_or_else(|| Error::new("the kernel made no Landlock ruleset"))?;
-        Ok(Self { file, bindings })
+        let mut builder = Builder::build(abi, view, private, denies_tcp).map_err(Error::new)?;
+        if !given(stdio).is_empty() {
+            allow_reopening(&mut builder.ruleset, stdio, AccessFs::from_file(abi));
+            builder.bindings = None;
+        }
+        Ok(Self {
+            file: descriptor(builder.ruleset)?,
+            bindings: builder.bindings,
+        })
     }
 
     /// Whether building it again would give the same rules.
@@ -56,6 +61,62 @@ impl Ruleset {
     }
 }
 
+/// A second line behind the mounts: nothing can be written but beneath `folders`, and the files in
+/// `stdio`.
+pub(super) fn for_writing(abi: ABI, folders: &[OwnedFd], stdio: &Stdio) -> Result<OwnedFd, Error> {
+    let abi = abi.min(ABI::V3);
+    let all = AccessFs::from_write(abi);
+    let for_file = all & AccessFs::from_file(abi);
+    let build = || {
+        let mut ruleset = landlock::Ruleset::default()
+            .set_compatibility(CompatLevel::HardRequirement)
+            .handle_access(all)?
+            .create()?;
+        for folder in folders {
+            let rights = if is_folder(rustix::fs::fstat(folder).ok()) {
+                all
+            } else {
+                for_file
+            };
+            (&mut ruleset).add_rule(PathBeneath::new(folder, rights))?;
+        }
+        allow_reopening(&mut ruleset, stdio, for_file);
+        Ok::<_, RulesetError>(ruleset)
+    };
+    descriptor(build().map_err(Error::new)?)
+}
+
+/// The descriptors that a command is given in place of pipes.
+pub(super) fn given(stdio: &Stdio) -> &[OwnedFd] {
+    match stdio {
+        Stdio::Given(files) | Stdio::Terminal(files) => files,
+        _ => &[],
+    }
+}
+
+/// Lets `/dev/stdout` and the like be opened, as far as each descriptor is open already.
+fn allow_reopening(ruleset: &mut RulesetCreated, stdio: &Stdio, handled: BitFlags<AccessFs>) {
+    let writing = AccessFs::WriteFile | AccessFs::Truncate;
+    for file in given(stdio) {
+        let rights = match rustix::fs::fcntl_getfl(file).map(|flags| flags & OFlags::RWMODE) {
+            _ if is_folder(rustix::fs::fstat(file).ok()) => continue,
+            Ok(OFlags::RDWR) => writing | AccessFs::ReadFile | AccessFs::IoctlDev,
+            Ok(OFlags::WRONLY) => writing,
+            _ => AccessFs::ReadFile.into(),
+        };
+        // A pipe or a socket takes no rule, and needs none.
+        _ = (&mut *ruleset).add_rule(PathBeneath::new(file, rights & handled));
+    }
+}
+
+fn descriptor(ruleset: RulesetCreated) -> Result<OwnedFd, Error> {
+    Option::from(ruleset).ok_or_else(|| Error::new("the kernel made no Landlock ruleset"))
+}
+
+fn is_folder(found: Option<Stat>) -> bool {
+    found.is_some_and(|found| FileType::from_raw_mode(found.st_mode).is_dir())
+}
+
 struct Builder<'a> {
     ruleset: RulesetCreated,
     bindings: Option<Bindings>,
@@ -67,7 +128,7 @@ impl<'a> Builder<'a> {
     fn build(
         abi: ABI,
         view: &'a View,
-        private: &[&Path],
+        private: &Path,
         denies_tcp: bool,
     ) -> Result<Self, RulesetError> {
         let all = AccessFs::from_all(abi);
@@ -96,9 +157,7 @@ impl<'a> Builder<'a> {
         // The devices are never replaced; the rest may be.
         builder.bindings = Some(Vec::new());
         let own = all & !(AccessFs::MakeChar | AccessFs::MakeBlock);
-        for folder in private {
-            builder.allow(folder, own)?;
-        }
+        builder.allow(private, own)?;
         for (path, access) in view.entries() {
             match access {
                 Access::Hidden => {}
@@ -148,8 +207,7 @@ impl<'a> Builder<'a> {
         if let Some(bindings) = &mut self.bindings {
             bindings.push((path.to_owned(), found));
         }
-        let is_folder = found.is_some_and(|found| FileType::from_raw_mode(found.st_mode).is_dir());
-        let rights = if is_folder {
+        let rights = if is_folder(found) {
             rights
         } else {
             rights & AccessFs::from_file(self.abi)

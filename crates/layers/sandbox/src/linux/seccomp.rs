@@ -4,6 +4,10 @@ use libc::*;
 use tollgate_kernel::Error;
 
 use super::bpf::{ALLOW, Answer, Filter, Program, Test, fail, is};
+use super::listeners::Listeners;
+use crate::host::Mode;
+use crate::policy::view::View;
+use crate::policy::{Network, Policy};
 
 /// The kernel's name for the only calling convention that is let through, where we know the calls.
 const ARCHITECTURE: Option<u32> = match () {
@@ -21,10 +25,14 @@ const MISSING: Answer = fail(ENOSYS);
 const FIRST_UNKNOWN: c_long = 470;
 
 // Recent calls have one number on every architecture, but libc does not name them on each.
-const FCHMODAT2: c_long = 452;
+pub(super) const FCHMODAT2: c_long = 452;
 const SETXATTRAT: c_long = 463;
 const REMOVEXATTRAT: c_long = 466;
 const FILE_SETATTR: c_long = 469;
+
+/// The requests with which `chattr` sets a file's flags.
+pub(super) const SET_FLAGS: i32 = 0x4008_6602;
+pub(super) const SET_ATTRIBUTES: i32 = 0x401c_5820;
 
 /// What differs between commands and backends.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -46,6 +54,24 @@ pub(super) struct Calls {
 }
 
 impl Calls {
+    /// For a command in namespaces, where even a read-only mount lets it connect to a socket.
+    pub(super) fn in_namespaces(policy: &Policy, view: &View) -> Self {
+        let online = policy.network == Network::Host;
+        // Through a socket, a reader could have one of the session's servers act for it.
+        let listeners =
+            (policy.network != Network::None).then(|| Listeners::in_reach(view, online));
+        Self {
+            read_only: policy.mode == Mode::Reader,
+            internet: policy.network != Network::None,
+            tcp: false,
+            // The host's network comes with its abstract sockets.
+            unix: !online && listeners.as_ref().is_some_and(|it| !it.any),
+            datagram_pairs: listeners.is_some_and(|it| !it.datagram),
+            shares_host: false,
+            misses_truncation: false,
+        }
+    }
+
     pub(super) fn program(&self) -> Program {
         let mut filter = Filter::default();
         guard_kernel(&mut filter);
@@ -53,6 +79,8 @@ impl Calls {
         self.guard_ioctls(&mut filter);
         if self.read_only {
             filter.always(METADATA, DENY);
+            // With a second name, it could change a file after that has gone to the writers.
+            filter.always(LINKS, DENY);
             filter.always(
                 &[SYS_ptrace, SYS_process_vm_readv, SYS_process_vm_writev],
                 DENY,
@@ -60,6 +88,9 @@ impl Calls {
         }
         if self.shares_host {
             guard_neighbours(&mut filter);
+        } else {
+            // The first process starts the next command, which would inherit its limits.
+            filter.depending(SYS_prlimit64, &[(&[is(0, 1)], DENY)], ALLOW);
         }
         if self.misses_truncation {
             guard_truncation(&mut filter);
@@ -116,6 +147,9 @@ impl Calls {
         ];
         if self.read_only {
             filter.depending(SYS_ioctl, &[TYPING, HARMLESS].concat(), fail(ENOTTY));
+        } else if self.shares_host {
+            let cases = [&TYPING[..], &HARMLESS, FILE_SYSTEM_REQUESTS].concat();
+            filter.depending(SYS_ioctl, &cases, ALLOW);
         } else {
             filter.depending(SYS_ioctl, &TYPING, ALLOW);
         }
@@ -131,9 +165,39 @@ pub(super) fn assemble(filter: Filter) -> Program {
     filter.assemble(ARCHITECTURE.unwrap_or_default(), FIRST_UNKNOWN)
 }
 
+/// Many requests to a file system change a file that is open only for reading, which Landlock does
+/// not govern. The runtime judges the first two, and the next three are harmless.
+const FILE_SYSTEM_REQUESTS: &[(&[Test], Answer)] = {
+    const FIEMAP: i32 = 0xc020_660b_u32.cast_signed();
+    const fn of_family(family: u8) -> Test {
+        is(1, (family as i32) << 8).under(0xff00)
+    }
+    &[
+        (&[is(1, SET_FLAGS)], ALLOW),
+        (&[is(1, SET_ATTRIBUTES)], ALLOW),
+        (&[is(1, FICLONE as i32)], ALLOW),
+        (&[is(1, FICLONERANGE as i32)], ALLOW),
+        (&[is(1, FIEMAP)], ALLOW),
+        // Those of all file systems and ext4, of versions, FAT, XFS, Btrfs, F2FS and bcachefs.
+        (&[of_family(b'f')], fail(ENOTTY)),
+        (&[of_family(b'v')], fail(ENOTTY)),
+        (&[of_family(b'r')], fail(ENOTTY)),
+        (&[of_family(b'X')], fail(ENOTTY)),
+        (&[of_family(0x94)], fail(ENOTTY)),
+        (&[of_family(0xf5)], fail(ENOTTY)),
+        (&[of_family(0xbc)], fail(ENOTTY)),
+    ]
+};
+
+const LINKS: &[c_long] = &[
+    SYS_linkat,
+    #[cfg(target_arch = "x86_64")]
+    SYS_link,
+];
+
 /// Modes, owners, times and attributes, which Landlock does not govern.
 #[rustfmt::skip]
-const METADATA: &[c_long] = &[
+pub(super) const METADATA: &[c_long] = &[
     SYS_fchmod, SYS_fchmodat, FCHMODAT2, SYS_fchown, SYS_fchownat, SYS_utimensat, FILE_SETATTR,
     SYS_setxattr, SYS_lsetxattr, SYS_fsetxattr, SETXATTRAT,
     SYS_removexattr, SYS_lremovexattr, SYS_fremovexattr, REMOVEXATTRAT,
@@ -204,6 +268,13 @@ fn guard_neighbours(filter: &mut Filter) {
             SYS_mq_unlink,
         ],
         DENY,
+    );
+    // Should ours ever close, a listener of its own could let through the calls that we judge.
+    let listens = SECCOMP_FILTER_FLAG_NEW_LISTENER as i32;
+    filter.depending(
+        SYS_seccomp,
+        &[(&[is(1, listens).under(listens)], DENY)],
+        ALLOW,
     );
     // A limit on another's processor time is a way to kill it.
     filter.depending(

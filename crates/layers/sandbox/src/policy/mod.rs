@@ -20,6 +20,16 @@ use crate::environment;
 use crate::host::{Host, Mode};
 use crate::secrecy::{Secrecy, Substitute};
 
+/// The folder that each session has its own of, where the backend can mount.
+pub(crate) const TMP: &str = "/tmp";
+
+/// The entry of `/tmp` that `path` is or lies in, or `/tmp` itself.
+pub(crate) fn top_in_tmp(path: &Path) -> Option<&Path> {
+    let is_top = |above: &&Path| above.parent() == Some(Path::new(TMP)) || *above == Path::new(TMP);
+    path.starts_with(TMP)
+        .then(|| path.ancestors().find(is_top))?
+}
+
 /// The network that a command is on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::ops::Bound;
 use std::path::{Component, Path, PathBuf};
 
+use super::{TMP, top_in_tmp};
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Access {
     Hidden,
@@ -49,7 +51,12 @@ impl View {
         if named != resolved {
             self.add_links(named, 0);
         }
-        if self.access(resolved) < access {
+        // A readable `/` does not bring the machine's `/tmp` along.
+        let is_replaced = resolved.starts_with(TMP) && access != Access::Hidden && {
+            let mut above = resolved.ancestors().take_while(|it| it.starts_with(TMP));
+            !above.any(|above| self.entries.contains_key(above))
+        };
+        if self.access(resolved) < access || is_replaced {
             self.entries
                 .retain(|path, old| !path.starts_with(resolved) || *old != Access::Read);
             self.entries.insert(resolved.to_owned(), access);
@@ -67,6 +74,28 @@ impl View {
     /// Sets the access to one path, whatever lies above and beneath it.
     pub(crate) fn set(&mut self, resolved: &Path, access: Access) {
         self.entries.insert(resolved.to_owned(), access);
+    }
+
+    /// Whether a private folder can be put at `/tmp`, since the machine's own is not granted.
+    pub(crate) fn leaves_tmp_free(&self) -> bool {
+        let tmp = Path::new(TMP);
+        let is_granted = self
+            .entries
+            .get(tmp)
+            .is_some_and(|it| *it != Access::Hidden);
+        !is_granted && !self.links.contains_key(tmp) && !tmp.is_symlink()
+    }
+
+    /// The entries of the machine's `/tmp` that lead to something in view, some more than once.
+    pub(crate) fn tops_in_tmp(&self) -> impl Iterator<Item = &Path> {
+        let shown = self
+            .entries()
+            .filter(|(_, access)| *access != Access::Hidden);
+        let links = self.links.keys().map(PathBuf::as_path);
+        shown
+            .map(|(path, _)| path)
+            .chain(links)
+            .filter_map(top_in_tmp)
     }
 
     /// The access to the folder that `path` lies in.

@@ -1,13 +1,16 @@
 //! What the commands of one session share: a temporary folder, a network, and other state.
 
 mod base;
+mod mentions;
 mod scratch;
+mod temporary;
 
 use std::any::Any;
 use std::collections::HashMap;
+use std::ffi::OsString;
 use std::io;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, TcpStream};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use rustix::net::{self, AddressFamily, sockopt};
@@ -16,7 +19,9 @@ use tollgate_sync::lock;
 
 use self::base::Base;
 pub(crate) use self::scratch::Scratch;
-use crate::host::Host;
+use self::temporary::Folders;
+pub(crate) use self::temporary::{Showing, Stub, Stubs, Temporary};
+use crate::host::{Host, Mode};
 use crate::os;
 
 const BACKLOG: i32 = 1024;
@@ -32,7 +37,7 @@ pub(crate) struct Spaces {
 /// What the commands of one session share. Each part is made when it is first needed.
 pub struct Space {
     base: Arc<Base>,
-    tmp: Mutex<Option<Scratch>>,
+    folders: Mutex<Folders>,
     state: Mutex<Vec<Shared>>,
     /// Whether root keeps the privilege to work in another user's folder.
     pub(crate) is_privileged: bool,
@@ -52,12 +57,23 @@ impl Spaces {
         let space = open.entry(session.into()).or_insert_with(|| {
             Arc::new(Space {
                 base: Arc::clone(&self.base),
-                tmp: Mutex::default(),
+                folders: Mutex::default(),
                 state: Mutex::default(),
                 is_privileged: self.base.is_privileged,
             })
         });
         Arc::clone(space)
+    }
+
+    pub(crate) fn base(&self) -> &Path {
+        &self.base.path
+    }
+
+    /// Whether `argv` names what a writer has left in some session's temporary folder.
+    pub(crate) fn hold_entry_named_by(&self, argv: &[OsString]) -> bool {
+        let open = lock(&self.open);
+        open.values()
+            .any(|space| lock(&space.folders).is_named_by(argv))
     }
 
     pub(crate) fn end(&self, session: &str) {
@@ -76,14 +92,10 @@ impl Drop for Spaces {
 }
 
 impl Space {
-    /// The session's private temporary folder, as this machine knows it. Commands can write there.
+    /// The session's private temporary folder, as this machine knows it. Writers can write there.
     pub fn tmp(&self) -> Result<PathBuf, Error> {
-        let mut tmp = lock(&self.tmp);
-        let scratch = match tmp.take().filter(Scratch::exists) {
-            Some(scratch) => scratch,
-            None => self.scratch()?,
-        };
-        Ok(tmp.insert(scratch).path().to_owned())
+        let folder = lock(&self.folders).writers(&self.base)?;
+        Ok(folder.path().to_owned())
     }
 
     /// Listens on `127.0.0.1:port` in the session's network. Port 0 picks a free one.
@@ -118,6 +130,21 @@ impl Space {
             state.push(Arc::clone(&value) as Shared);
             value
         })
+    }
+
+    /// The temporary folder of a command that is about to run `argv`.
+    pub(crate) fn temporary(
+        &self,
+        mode: Mode,
+        argv: &[OsString],
+        showing: Showing<'_>,
+    ) -> Result<Temporary, Error> {
+        lock(&self.folders).prepare(&self.base, mode, argv, showing)
+    }
+
+    /// The folder that holds the private folders of every session.
+    pub(crate) fn base(&self) -> &Path {
+        &self.base.path
     }
 
     /// Another private folder, which no command knows of yet.

@@ -9,7 +9,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{AtFlags, CWD, Dir, Mode, OFlags, chmodat, openat, renameat, unlinkat};
-use rustix::io::Result;
+use rustix::io::{Errno, Result};
 
 /// Removed when dropped, whatever was left in it.
 pub(crate) struct Scratch {
@@ -35,30 +35,39 @@ impl Scratch {
     }
 
     /// A cleaner of old temporary files, or an unconfined command, may have removed it.
-    pub(super) fn exists(&self) -> bool {
-        is_linked(&self.folder)
-    }
-
-    pub(crate) fn empty(&self) -> Result<()> {
-        empty(enter(CWD, self.path())?)
+    /// A confined one may have changed its mode, which is put right.
+    pub(super) fn is_usable(&self) -> bool {
+        self.folder.metadata().is_ok_and(|found| {
+            let is_open = Mode::from_raw_mode(found.mode() as _) == Mode::RWXU;
+            found.nlink() > 0 && (is_open || rustix::fs::fchmod(&self.folder, Mode::RWXU).is_ok())
+        })
     }
 }
 
 impl Drop for Scratch {
     fn drop(&mut self) {
         // A folder that cannot be removed is only litter, and must not cost the command its result.
-        if std::fs::remove_dir(&self.path).is_err() {
-            _ = self.empty();
-            _ = std::fs::remove_dir(&self.path);
-        }
+        _ = remove(&self.path);
         // This fails, rightly, while the base holds another.
         _ = self.path.parent().map(std::fs::remove_dir);
     }
 }
 
+/// Removes whatever is at `path`, following no link.
+pub(super) fn remove(path: &Path) -> Result<()> {
+    match unlinkat(CWD, path, AtFlags::REMOVEDIR) {
+        Ok(()) | Err(Errno::NOENT) => Ok(()),
+        Err(Errno::NOTDIR) => unlinkat(CWD, path, AtFlags::empty()),
+        Err(_) => {
+            empty(enter(CWD, path)?)?;
+            unlinkat(CWD, path, AtFlags::REMOVEDIR)
+        }
+    }
+}
+
 /// Moves nested folders to the top rather than descending, as a command chose their depth and
 /// modes.
-pub(crate) fn empty(top: impl AsFd) -> Result<()> {
+fn empty(top: impl AsFd) -> Result<()> {
     let mut pending = remove_files(&top)?;
     let stem = RandomState::new().hash_one(());
     let mut moved = 0_u64;
@@ -84,12 +93,28 @@ fn is_linked(folder: &File) -> bool {
 fn open(parent: impl AsFd, name: impl rustix::path::Arg + Copy) -> Result<OwnedFd> {
     let flags = OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
     match openat(&parent, name, flags, Mode::empty()) {
-        Err(rustix::io::Errno::ACCESS) => {
-            chmodat(&parent, name, Mode::RWXU, AtFlags::empty())?;
+        Err(Errno::ACCESS) => {
+            unlock(&parent, name)?;
             openat(&parent, name, flags, Mode::empty())
         }
         opened => opened,
     }
+}
+
+/// A command that still runs could put a link there, so the mode is changed through a descriptor.
+#[cfg(target_os = "linux")]
+fn unlock(parent: impl AsFd, name: impl rustix::path::Arg) -> Result<()> {
+    use std::os::fd::AsRawFd;
+
+    let flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+    let folder = openat(parent, name, flags, Mode::empty())?;
+    let path = format!("/proc/self/fd/{}", folder.as_raw_fd());
+    chmodat(CWD, path, Mode::RWXU, AtFlags::empty())
+}
+
+#[cfg(not(target_os = "linux"))]
+fn unlock(parent: impl AsFd, name: impl rustix::path::Arg) -> Result<()> {
+    chmodat(parent, name, Mode::RWXU, AtFlags::SYMLINK_NOFOLLOW)
 }
 
 /// Opens a folder, and makes it ours alone.

@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 use std::ffi::{CString, OsStr, c_char};
 use std::io;
-use std::os::fd::{AsRawFd, BorrowedFd, RawFd};
+use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd, RawFd};
 
 use rustix::io::FdFlags;
 use rustix::process::{self, Resource, Rlimit, Signal};
@@ -18,18 +18,22 @@ const NO_CORE: Rlimit = Rlimit {
 };
 
 /// A command in the form that `execve` takes, so that running it allocates nothing.
-pub(super) struct Exec<'a> {
-    command: &'a Command,
+pub(super) struct Exec {
     program: CString,
     argv: CStringArray,
     environment: CStringArray,
     folder: CString,
     stdio: [RawFd; 3],
+    inherited: Vec<RawFd>,
     has_terminal: bool,
 }
 
-impl<'a> Exec<'a> {
-    pub(super) fn new(command: &'a Command, descriptors: &Descriptors) -> io::Result<Self> {
+impl Exec {
+    pub(super) fn new(
+        command: &Command,
+        descriptors: &Descriptors,
+        inherited: &[OwnedFd],
+    ) -> io::Result<Self> {
         let mut argv = Vec::new();
         for word in &command.argv {
             argv.push(c_string(word)?);
@@ -39,27 +43,27 @@ impl<'a> Exec<'a> {
             environment.push(c_string(&[name.as_os_str(), value].join(OsStr::new("=")))?);
         }
         Ok(Self {
-            command,
             program: c_string(command.program.as_os_str())?,
             argv: CStringArray::new(argv),
             environment: CStringArray::new(environment),
             folder: c_string(command.folder.as_os_str())?,
             stdio: descriptors.stdio.each_ref().map(AsRawFd::as_raw_fd),
+            inherited: inherited.iter().map(AsRawFd::as_raw_fd).collect(),
             has_terminal: descriptors.has_terminal,
         })
     }
 
     /// Turns the calling process into the program.
-    pub(super) fn run(&self) -> io::Result<Infallible> {
+    pub(super) fn run(&self, command: &Command) -> io::Result<Infallible> {
         // A session of its own has no terminal.
         process::setsid()?;
         process::set_parent_process_death_signal(Some(Signal::KILL))?;
-        if !self.command.may_dump_core {
+        if !command.may_dump_core {
             process::setrlimit(Resource::Core, NO_CORE)?;
         }
         process::chdir(self.folder.as_c_str())?;
         self.arrange_descriptors()?;
-        for hook in &self.command.before_exec {
+        for hook in &command.before_exec {
             hook()?;
         }
         sys::reset_signals();
@@ -84,7 +88,9 @@ impl<'a> Exec<'a> {
             process::ioctl_tiocsctty(stdin)?;
         }
         sys::close_on_exec_from(3);
-        for file in &self.command.inherit {
+        for &file in &self.inherited {
+            // SAFETY: as above.
+            let file = unsafe { BorrowedFd::borrow_raw(file) };
             rustix::io::fcntl_setfd(file, FdFlags::empty())?;
         }
         Ok(())

@@ -11,6 +11,8 @@
 
 mod exec;
 mod helper;
+mod init;
+mod latch;
 mod sys;
 mod tree;
 
@@ -25,8 +27,10 @@ use rustix::process::{self, Pid, Signal, WaitOptions};
 
 use self::exec::Exec;
 pub use self::helper::in_helper;
+pub use self::init::{Init, Setup};
+use self::latch::Latch;
 use self::tree::Tree;
-use crate::command::{Command, Grace};
+use crate::command::Command;
 use crate::shared::{Descriptors, State, supervisor_killed};
 
 const STACK_BYTES: usize = 64 << 10;
@@ -34,17 +38,22 @@ const STACK_BYTES: usize = 64 << 10;
 /// Runs the program, and returns once nothing is left of it. It needs a thread of its own, whose
 /// signals it blocks and whose `errno` it lends to the supervisor.
 pub(crate) fn supervise(
-    command: &Command,
+    mut command: Command,
     descriptors: Descriptors,
     state: &State,
 ) -> io::Result<()> {
-    let launch = Launch {
-        exec: Exec::new(command, &descriptors)?,
+    let inherited = std::mem::take(&mut command.inherit);
+    let exec = Exec::new(&command, &descriptors, &inherited)?;
+    let errno = AtomicI32::new(0);
+    let launch = Supervision {
+        launch: Launch {
+            command: &command,
+            exec: &exec,
+            state,
+            errno: &errno,
+        },
         lifeline: descriptors.lifeline.as_raw_fd(),
         exited: descriptors.exited.as_raw_fd(),
-        grace: command.grace,
-        state,
-        errno: AtomicI32::new(0),
     };
     sys::block_all_signals();
     // The program's first stack lies within the supervisor's.
@@ -54,9 +63,9 @@ pub(crate) fn supervise(
     let supervisor = unsafe { sys::clone_vm(supervisor_main, &launch, &mut stack, 0) }?;
     state.note_supervisor(supervisor.as_raw_pid().cast_unsigned());
     // The supervisor has its own copies. Ours would keep the pipes from closing.
-    drop(descriptors);
+    drop((descriptors, inherited));
     let status = wait_for(supervisor)?;
-    match launch.errno.load(Ordering::SeqCst) {
+    match errno.load(Ordering::SeqCst) {
         0 if status.exited() => Ok(()),
         0 => Err(supervisor_killed()),
         errno => Err(io::Error::from_raw_os_error(errno)),
@@ -77,37 +86,58 @@ fn wait_for(supervisor: Pid) -> io::Result<process::WaitStatus> {
     }
 }
 
-/// All that the two processes need, made beforehand.
+/// All that it takes to start a program, made beforehand.
 struct Launch<'a> {
-    exec: Exec<'a>,
-    lifeline: RawFd,
-    exited: RawFd,
-    grace: Option<Grace>,
+    command: &'a Command,
+    exec: &'a Exec,
     state: &'a State,
     /// Why the program could not be started or watched, or 0.
-    errno: AtomicI32,
+    errno: &'a AtomicI32,
 }
 
-extern "C" fn supervisor_main(launch: *mut c_void) -> c_int {
-    // SAFETY: `clone_vm` passed a `Launch` that outlasts this process.
-    let launch = unsafe { &*launch.cast::<Launch<'_>>() };
-    match launch.run_supervisor() {
+/// What a supervisor of one program needs.
+struct Supervision<'a> {
+    launch: Launch<'a>,
+    lifeline: RawFd,
+    exited: RawFd,
+}
+
+extern "C" fn supervisor_main(supervision: *mut c_void) -> c_int {
+    // SAFETY: `clone_vm` passed a `Supervision` that outlasts this process.
+    let supervision = unsafe { &*supervision.cast::<Supervision<'_>>() };
+    match supervision.run() {
         Ok(()) => 0,
-        Err(error) => launch.fail(&error),
+        Err(error) => supervision.launch.fail(&error),
     }
 }
 
 extern "C" fn program_main(launch: *mut c_void) -> c_int {
-    // SAFETY: as above.
+    // SAFETY: `clone_vm` passed a `Launch` that lasts until the program runs.
     let launch = unsafe { &*launch.cast::<Launch<'_>>() };
-    let Err(error) = launch.exec.run();
+    let Err(error) = launch.exec.run(launch.command);
     launch.fail(&error)
 }
 
-impl Launch<'_> {
-    fn run_supervisor(&self) -> io::Result<()> {
+impl Supervision<'_> {
+    fn run(&self) -> io::Result<()> {
         process::setsid()?;
         process::set_child_subreaper(Some(process::getpid()))?;
+        let program = self.launch.start_program()?;
+        // Our copies of the runtime's descriptors would hold its pipes and locks open, the lifeline
+        // among them. Closing them also announces the start.
+        // SAFETY: this process has its own table of descriptors, and uses no old number again.
+        let [lifeline, exited] = unsafe { sys::keep_only([self.lifeline, self.exited]) };
+
+        let exited = Latch::new(exited);
+        let mut tree = self.launch.tree(program, &exited);
+        let watched = tree.watch(lifeline.as_fd());
+        tree.kill();
+        watched
+    }
+}
+
+impl<'a> Launch<'a> {
+    fn start_program(&self) -> io::Result<Pid> {
         let mut stack = [MaybeUninit::uninit(); STACK_BYTES];
         // SAFETY: with CLONE_VFORK, the call returns only once the new process has ended or run its
         // program.
@@ -115,15 +145,11 @@ impl Launch<'_> {
         if self.errno.load(Ordering::SeqCst) == 0 {
             self.state.note_start();
         }
-        // Our copies of the runtime's descriptors would hold its pipes and locks open, the lifeline
-        // among them. Closing them also announces the start.
-        // SAFETY: this process has its own table of descriptors, and uses no old number again.
-        let [lifeline, exited] = unsafe { sys::keep_only([self.lifeline, self.exited]) };
+        Ok(program)
+    }
 
-        let mut tree = Tree::new(program, self.grace, self.state, exited);
-        let watched = tree.watch(lifeline.as_fd());
-        tree.kill();
-        watched
+    fn tree(&self, program: Pid, exited: &'a Latch) -> Tree<'a> {
+        Tree::new(program, self.command.grace, self.state, exited)
     }
 
     /// Notes the error for the runtime, and gives the status to exit with.

@@ -46,6 +46,14 @@ pub(super) fn ended_child() -> Option<Pid> {
     })
 }
 
+/// Kills every other process of our PID namespace, if we are its first.
+pub(super) fn kill_namespace() {
+    if process::getpid().is_init() {
+        // SAFETY: the call touches no memory.
+        unsafe { libc::kill(-1, libc::SIGKILL) };
+    }
+}
+
 /// A descriptor that can be read while a SIGCHLD is pending. That signal must be blocked.
 pub(super) fn child_signals() -> io::Result<OwnedFd> {
     let mut set = MaybeUninit::uninit();

@@ -10,6 +10,7 @@ use rustix::fs::{Mode, OFlags, RawDir};
 use rustix::io::retry_on_intr;
 use rustix::process::{self, Pid, Signal, WaitId, WaitOptions};
 
+use super::latch::Latch;
 use super::sys::{self, PEEK};
 use crate::command::Grace;
 use crate::shared::State;
@@ -21,7 +22,7 @@ pub(super) struct Tree<'a> {
     grace: Option<Grace>,
     state: &'a State,
     /// Open until the program has been reaped.
-    exited: Option<OwnedFd>,
+    exited: &'a Latch,
 }
 
 impl<'a> Tree<'a> {
@@ -29,13 +30,13 @@ impl<'a> Tree<'a> {
         program: Pid,
         grace: Option<Grace>,
         state: &'a State,
-        exited: OwnedFd,
+        exited: &'a Latch,
     ) -> Self {
         Self {
             program,
             grace,
             state,
-            exited: Some(exited),
+            exited,
         }
     }
 
@@ -58,7 +59,10 @@ impl<'a> Tree<'a> {
                 break;
             }
             if let Some(signal) = Signal::from_named_raw(u8::from_ne_bytes(number).into()) {
-                _ = process::kill_process_group(self.program, signal);
+                if signal == Signal::KILL {
+                    return Ok(());
+                }
+                self.signal_group(signal);
             }
         }
         if let Some(grace) = self.grace {
@@ -86,8 +90,26 @@ impl<'a> Tree<'a> {
         }
     }
 
+    /// The same for the first process of a PID namespace, which can reach them all in one step.
+    pub(super) fn kill_namespace(mut self) {
+        if has_children() {
+            sys::kill_namespace();
+        }
+        if self.is_running() {
+            _ = self.reap_program();
+        }
+        while retry_on_intr(|| process::wait(WaitOptions::empty())).is_ok() {}
+    }
+
+    fn signal_group(&self, signal: Signal) {
+        let inner = self.state.inner_group();
+        if inner.is_none_or(|group| process::kill_process_group(group, signal).is_err()) {
+            _ = process::kill_process_group(self.program, signal);
+        }
+    }
+
     fn is_running(&self) -> bool {
-        self.exited.is_some()
+        self.exited.is_open()
     }
 
     fn wait_until_empty(&mut self, signals: &OwnedFd, limit: Duration) -> io::Result<()> {
@@ -108,7 +130,7 @@ impl<'a> Tree<'a> {
     fn terminate_group(&self) -> io::Result<()> {
         let is_member = |child| process::getpgid(Some(child)) == Ok(self.program);
         if has_children() && count_children(is_member)? > 0 {
-            _ = process::kill_process_group(self.program, Signal::TERM);
+            self.signal_group(Signal::TERM);
         }
         Ok(())
     }
@@ -134,7 +156,7 @@ impl<'a> Tree<'a> {
         if let Some((_, status)) = process::waitpid(Some(self.program), WaitOptions::empty())? {
             self.state.note_exit(status.as_raw());
         }
-        self.exited = None;
+        self.exited.close();
         Ok(())
     }
 }

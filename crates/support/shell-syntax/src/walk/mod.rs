@@ -67,6 +67,7 @@ impl Analysis {
             }
         }
         walk.line.changes |= walk.private.is_in_doubt();
+        walk.line.writes_private = walk.private.is_written();
         walk.line
     }
 }

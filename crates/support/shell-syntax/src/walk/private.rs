@@ -51,6 +51,10 @@ impl Private {
         self.written = true;
     }
 
+    pub(super) fn is_written(&self) -> bool {
+        self.written
+    }
+
     /// Whether a write that was taken to be private may land elsewhere after all.
     pub(super) fn is_in_doubt(&self) -> bool {
         self.written && self.mixed
