@@ -264,3 +264,15 @@ fn an_action_outside_the_sandbox_must_be_asked_for() {
         ""
     );
 }
+
+#[test]
+fn an_action_that_only_reads_is_a_sink_if_it_takes_text() {
+    for (param, runs) in [("choices = ['tulip']", true), ("pattern = '[a-z]+'", false)] {
+        let world = World::new(&format!(
+            "{FULL}[actions.look]\ndescription = 'Looks.'\ncommand = ['echo', '{{name}}']\n\
+             risk = 'low'\nsandbox = false\nparams.name.{param}"
+        ));
+        let calls = [read("a.txt"), call("look", json!({ "name": "tulip" }))];
+        assert_eq!(last_error(&world, &["Go."], &calls).is_empty(), runs);
+    }
+}

@@ -13,13 +13,15 @@ pub(crate) fn of<'a>(request: &Request<'a>, workspace: &dyn Workspace) -> Vec<Co
     let mut sinks = Vec::new();
     let effects = request.effects.iter();
     let effects: Vec<&Effect> = effects.filter(|it| it.kind != Kind::CITATION).collect();
-    let starts_process = effects.iter().any(|effect| effect.kind == Kind::PROCESS);
     let mut is_undescribed = effects.is_empty() && request.known && request.risk > Risk::Low;
+    let is_described = effects.iter().any(|effect| Sink::of(effect).is_some());
     for effect in effects {
         match Sink::of(effect) {
             Some(sink) if is_plain_lookup(sink) => {}
             Some(sink) => sinks.push(Cow::Borrowed(sink)),
-            None => is_undescribed |= leaves_workspace(effect, starts_process, workspace),
+            // A process has no room for a description, so the effect beside it carries that.
+            None if effect.kind == Kind::PROCESS && is_described => {}
+            None => is_undescribed |= leaves_workspace(effect, workspace),
         }
     }
     if is_undescribed {
@@ -40,13 +42,11 @@ fn is_plain_lookup(sink: &Sink) -> bool {
 }
 
 /// A kind of effect that is not named here does, if it changes anything.
-fn leaves_workspace(effect: &Effect, starts_process: bool, workspace: &dyn Workspace) -> bool {
+fn leaves_workspace(effect: &Effect, workspace: &dyn Workspace) -> bool {
     match &*effect.kind.name {
         "process" => !effect.detail::<Process>().is_some_and(|it| it.confined),
-        // These only describe the process, which is judged by itself.
-        "command" | "action" if starts_process => false,
-        // An action with bad values plans no process, and its own layer refuses it.
-        "action" | "job" => false,
+        // These only describe a process, which is judged by itself.
+        "command" | "action" | "job" => false,
         "path" => effect.changes() && !workspace.holds(effect),
         _ => effect.changes(),
     }

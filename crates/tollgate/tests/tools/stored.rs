@@ -61,3 +61,21 @@ fn a_version_1_session_opens_whole() {
     assert!(first.receipt.is_some());
     assert_eq!(first.value, "hello\n");
 }
+
+#[test]
+fn a_memory_keeps_its_label_and_one_of_version_1_counts_as_outside_text() {
+    let labels = |file: &[u8]| {
+        let world = World::new("");
+        world.write("state/memory.db", file);
+        let entries = world.tollgate(&["--json", "memory", "list"]).json_lines();
+        Vec::from_iter(entries.iter().map(|entry| entry["label"].clone()))
+    };
+    assert_eq!(
+        labels(include_bytes!("../fixtures/v1/memory.db")),
+        ["outside", "outside"]
+    );
+    assert_eq!(
+        labels(include_bytes!("../fixtures/memory-2.db")),
+        ["outside", "user", "private"]
+    );
+}

@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use tollgate_kernel::{Error, Risk, Spec};
+use tollgate_sink::{Class, Sink};
 
 use crate::param::Param;
 use crate::rules;
@@ -50,6 +51,16 @@ pub(crate) struct Declaration {
 }
 
 impl Declaration {
+    /// A call outside the sandbox, as the provenance guard sees it.
+    ///
+    /// If it only reads and takes no text, the config has spelled out all that it can do.
+    pub(crate) fn sink(&self, args: &Value) -> Sink {
+        let is_fixed = self.risk == Risk::Low && !self.params.values().any(Param::takes_text);
+        Sink::new(Class::Change)
+            .with_arguments(args, None)
+            .exempt_if(is_fixed)
+    }
+
     pub(crate) fn program(&self) -> &str {
         self.command.first().map_or("", String::as_str)
     }

@@ -165,11 +165,15 @@ impl Toolset for Actions {
         let declared = self.declared(&call.tool)?;
         let risk = declared.declaration.risk;
         let mut effects = Vec::new();
+        let section = format!("actions.{}", call.tool);
+        let mut action = Effect::new(ACTION, action_at(risk), section);
         if let Ok(argv) = declared.argv(call) {
             effects.push(declared.process(&call.tool, argv));
+            if !declared.declaration.sandbox {
+                action = declared.declaration.sink(&call.args).attach(action, ());
+            }
         }
-        let section = format!("actions.{}", call.tool);
-        effects.push(Effect::new(ACTION, action_at(risk), section));
+        effects.push(action);
         Ok(Plan::new(risk, effects))
     }
 

@@ -69,6 +69,11 @@ impl TryFrom<Written> for Param {
 }
 
 impl Param {
+    /// Whether the caller writes its value, and does not just pick one.
+    pub(crate) fn takes_text(&self) -> bool {
+        matches!(self.admits, Admits::Pattern { .. })
+    }
+
     pub(crate) fn is_required(&self) -> bool {
         self.default.is_none()
     }
