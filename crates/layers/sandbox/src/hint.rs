@@ -21,7 +21,7 @@ const SHARED_MEMORY: [&str; 2] = ["SemLock", "shm_open"];
 pub(crate) enum Hint<'a> {
     #[error(
         "the sandbox gives this command no network: sandbox.network opens all of it, and \
-         sandbox.allowed_hosts single hosts, under a backend with namespaces"
+         sandbox.allowed_hosts single hosts, under a backend that can enforce them"
     )]
     NoNetwork,
     #[error(

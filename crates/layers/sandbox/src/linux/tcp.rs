@@ -56,7 +56,9 @@ impl Tcp {
 
     fn connect(&self, call: &Call<'_>) -> Result<Reply, Errno> {
         let [descriptor, address, length, ..] = call.arguments;
-        let bytes = call.read(address, ADDRESS_BYTES.min(length as u32 as usize))?;
+        // The memory of some programs, such as ssh-agent, cannot be read.
+        let bytes = call.read(address, ADDRESS_BYTES.min(length as u32 as usize));
+        let bytes = bytes.unwrap_or_default();
         let target = match *bytes.as_slice() {
             [f0, f1, p0, p1, a, b, c, d] if i32::from(u16::from_ne_bytes([f0, f1])) == AF_INET => {
                 (Ipv4Addr::new(a, b, c, d), u16::from_be_bytes([p0, p1]))
