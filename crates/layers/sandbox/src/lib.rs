@@ -97,6 +97,7 @@ impl Sandbox {
     /// outlasts a crash. The workspace's package caches go there too.
     pub fn keep_state_in(&mut self, state: &Path) {
         self.git.keep_state_in(state);
+        self.host.limits.add_folder(state);
         self.caches = Some(Caches::new(&self.host, state));
     }
 

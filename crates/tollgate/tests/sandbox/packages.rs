@@ -11,6 +11,7 @@ use crate::common::site::Site;
 
 under_each_backend!(
     a_cache_lasts_for_its_workspace_and_opens_nothing_beside_it,
+    a_cache_works_where_the_state_folder_lies_in_the_workspace,
     no_link_in_a_cache_or_a_lockfile_leads_the_runtime_outside,
     pip_installs_into_a_virtualenv needs "needs python3-venv",
     git_clones needs "needs git",
@@ -43,6 +44,23 @@ fn a_cache_lasts_for_its_workspace_and_opens_nothing_beside_it(rig: Rig) {
         .session(&[json!({ "tool": "writer", "args": {} })])
         .remove(0);
     assert_eq!(reply["exit_code"], 1, "{reply}");
+}
+
+fn a_cache_works_where_the_state_folder_lies_in_the_workspace(mut rig: Rig) {
+    rig.variables
+        .push(("TOLLGATE_STATE_DIR", "@ROOT@/ws/own/state".into()));
+    rig.output(
+        "writer",
+        "mkdir -p $XDG_CACHE_HOME && echo kept > $XDG_CACHE_HOME/file",
+    );
+    assert_eq!(rig.output("writer", "cat $XDG_CACHE_HOME/file"), "kept\n");
+    rig.refuses(
+        "writer",
+        &[
+            "cat own/state/receipts.key",
+            "mv own/state/caches own/state/old",
+        ],
+    );
 }
 
 fn no_link_in_a_cache_or_a_lockfile_leads_the_runtime_outside(rig: Rig) {

@@ -15,7 +15,7 @@ mod watch;
 mod watched;
 
 use std::num::NonZeroU64;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use tollgate_kernel::Error;
@@ -83,6 +83,12 @@ impl Limiter {
             disks: OnceLock::new(),
             monitor: Arc::new(Monitor::new(settings)),
         }
+    }
+
+    /// Has the floor cover one more folder that commands write to. It need not exist yet.
+    pub(crate) fn add_folder(&mut self, folder: &Path) {
+        let existing = folder.ancestors().find(|folder| folder.exists());
+        self.folders.extend(existing.map(PathBuf::from));
     }
 
     pub(crate) fn values(&self) -> Limits {
