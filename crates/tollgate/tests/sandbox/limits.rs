@@ -181,6 +181,5 @@ fn the_defaults_are_on_and_zero_is_refused() {
         assert!(report.contains(name), "{report}");
     }
     rig.set("sandbox.max_processes = 0");
-    let done = rig.doctor();
-    assert!(format!("{done:?}").contains("max_processes"), "{done:?}");
+    assert!(rig.doctor().stderr.contains("must be at least 1"));
 }

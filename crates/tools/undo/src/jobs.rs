@@ -63,7 +63,10 @@ impl Checkpoints {
     pub(crate) fn enter_jobs(&self, is_alone: bool) {
         let mut followed = lock(&self.followed);
         let due = followed.extract_if(.., |it| is_alone || it.job.is_gone());
-        let due: Vec<Followed> = due.collect();
+        let mut due: Vec<Followed> = due.collect();
+        // What two jobs could both have changed goes to the first, and one that has just ended is
+        // the likelier.
+        due.sort_by_cached_key(|it| !it.job.is_gone());
         for Followed { job, running } in due {
             match self.next_stretch(&job, running) {
                 Ok(Some(running)) => followed.push(Followed { job, running }),

@@ -78,7 +78,9 @@ impl Sandbox {
                 completed.stopped.is_none() && ![0, NOT_EXECUTABLE].contains(&completed.exit_code);
             is_plain_failure.then(|| backend.hint(host, mode, &completed.stderr))?
         };
-        let by_path = || match paths::hint(host, backend, trouble, || self.view(mode)) {
+        let by_path = || match paths::hint(host, backend, trouble, self.spaces.folder(), || {
+            self.view(mode)
+        }) {
             paths::Found::Closed(hint) => Some(hint),
             paths::Found::Open => by_words().filter(|hint| !matches!(hint, Hint::WriterRefused)),
             paths::Found::Nothing => by_words(),

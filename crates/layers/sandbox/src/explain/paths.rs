@@ -29,10 +29,12 @@ pub(super) enum Found {
     Nothing,
 }
 
+/// `private` holds the temporary folders, which no view lists.
 pub(super) fn hint(
     host: &Host,
     backend: &dyn Backend,
     trouble: &Trouble<'_>,
+    private: &Path,
     view: impl FnOnce() -> View,
 ) -> Found {
     let view = LazyCell::new(view);
@@ -47,7 +49,7 @@ pub(super) fn hint(
     });
     let mut found = Found::Nothing;
     for (path, is_refusal) in named.take(MAX_PATHS) {
-        if SPECIAL.iter().any(|folder| path.starts_with(folder)) {
+        if SPECIAL.iter().any(|folder| path.starts_with(folder)) || path.starts_with(private) {
             continue;
         }
         // Links are followed only where the command could see them itself.

@@ -76,6 +76,11 @@ impl Spaces {
             .any(|space| lock(&space.folders).is_named_by(argv))
     }
 
+    /// The folder that holds every session's private folders.
+    pub(crate) fn folder(&self) -> &std::path::Path {
+        &self.base.path
+    }
+
     pub(crate) fn end(&self, session: &str) {
         let space = lock(&self.open).remove(session);
         if let Some(space) = space {
