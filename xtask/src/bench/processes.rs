@@ -139,22 +139,24 @@ pub(super) fn shell(rig: &Rig) -> Result<Vec<Row>> {
         &BASH[..],
     ]
     .concat();
-    let call = json!({ "tool": "shell_exec", "args": { "command": "/bin/true" } });
-    let measure = |backend: &str, name: &str, baseline: &[&str], target: f64| {
+    let measure = |backend: &str, line: &str, name: &str, baseline: &[&str], target: f64| {
+        let call = json!({ "tool": "shell_exec", "args": { "command": line } });
         let place = Place::new(&rig.full, &format!("[sandbox]\nbackend = '{backend}'"))?;
         let (program, args) = baseline.split_first().context("no baseline")?;
         let (mut session, mut plain) = (place.session()?, place.program(program, args));
         let times = race(500, || session.call(&call), || output(&mut plain))?;
         Ok(Row::ratio(
-            &format!("`shell_exec` of `/bin/true`, {backend}"),
+            &format!("`shell_exec` of `{line}`, {backend}"),
             name,
             times,
             Some(target),
         ))
     };
     [
-        measure("landlock", "`bash -c`", &BASH, 1.3),
-        measure("bubblewrap", "`bwrap --unshare-all`", &bwrap, 1.2),
+        measure("auto", "/bin/true", "`bash -c`", &BASH, 1.3),
+        measure("auto", "true", "`bash -c`", &["/bin/bash", "-c", "true"], 1.3),
+        measure("landlock", "/bin/true", "`bash -c`", &BASH, 1.3),
+        measure("bubblewrap", "/bin/true", "`bwrap --unshare-all`", &bwrap, 1.2),
     ]
     .into_iter()
     .collect()
