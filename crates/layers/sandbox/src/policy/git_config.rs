@@ -177,7 +177,7 @@ impl GitConfig {
     }
 }
 
-/// The file's keys and values. Asking git for them would double the time that a first command takes.
+/// The file's keys and values. Starting git for them would slow every cold start.
 fn list(file: &Path) -> Option<Vec<(String, String)>> {
     // A command may have put a FIFO there just now.
     let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
