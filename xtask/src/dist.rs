@@ -17,7 +17,11 @@ const COMPLETIONS: [(&str, &str); 3] = [
     ("fish", "share/fish/vendor_completions.d/tollgate.fish"),
 ];
 
-const COPIED: [(&str, &str); 4] = [
+const COPIED: [(&str, &str); 5] = [
+    (
+        "xtask/dist/apparmor-profile",
+        "share/tollgate/apparmor/tollgate",
+    ),
     (
         "xtask/dist/tollgate.service",
         "lib/systemd/user/tollgate.service",
@@ -26,6 +30,9 @@ const COPIED: [(&str, &str); 4] = [
     ("LICENSE-MIT", "share/doc/tollgate/LICENSE-MIT"),
     ("LICENSE-APACHE", "share/doc/tollgate/LICENSE-APACHE"),
 ];
+
+/// They load and unload the AppArmor profile.
+const MAINTAINER_SCRIPTS: [&str; 2] = ["postinst", "postrm"];
 
 pub(crate) fn run(args: &[String]) -> Result<()> {
     let features = match args {
@@ -71,6 +78,11 @@ pub(crate) fn run(args: &[String]) -> Result<()> {
         &stage.path().join("DEBIAN/control"),
         control(architecture.trim(), &binary)?,
     )?;
+    for name in MAINTAINER_SCRIPTS {
+        let script = stage.path().join("DEBIAN").join(name);
+        put(&script, fs::read(root().join("xtask/dist").join(name))?)?;
+        fs::set_permissions(script, Permissions::from_mode(0o755))?;
+    }
     fs::set_permissions(stage.path().join("DEBIAN"), Permissions::from_mode(0o755))?;
     let package = dist.join(format!("tollgate_{VERSION}_{}.deb", architecture.trim()));
     output(
@@ -131,7 +143,7 @@ Architecture: {architecture}
 Maintainer: {maintainer}
 Installed-Size: {size}
 Depends: libc6 (>= {glibc}), libgcc-s1
-Recommends: bubblewrap
+Suggests: bubblewrap, podman
 Section: utils
 Priority: optional
 Description: AI-agent runtime whose every tool call passes six layers
