@@ -46,6 +46,7 @@ macro_rules! under_namespaces {
 
 mod sandbox {
     mod backends;
+    mod containers;
     mod everyday;
     mod explained;
     mod files;
@@ -65,6 +66,7 @@ mod sandbox {
     mod reuse;
     mod rig;
     mod secrets;
+    mod self_test;
     mod sockets;
     mod space;
 }

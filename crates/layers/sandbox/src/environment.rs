@@ -123,6 +123,12 @@ pub(crate) fn add_temporary(environment: &mut Environment, folder: &Path) {
     }
 }
 
+/// The variables that say where this machine's programs are.
+pub(crate) fn locating_programs() -> impl Iterator<Item = &'static str> {
+    let toolchains = TOOLCHAINS.iter().chain(TOOLCHAIN_CHOICES).copied();
+    toolchains.chain(["PATH", "SHELL"])
+}
+
 fn is_passed(host: &Host, mode: Mode, name: &str, value: &[u8]) -> bool {
     let is_everywhere = ALWAYS.contains(&name)
         || TOOLCHAINS.contains(&name)

@@ -45,6 +45,7 @@ pub use tollgate_proxy::{AllowedHost, Ask, Egress, Hosts, Owner, Published, Unli
 use tollgate_secrets::Scanner;
 use tollgate_text::Secrets;
 
+pub use crate::backend::Diagnosis;
 use crate::backend::{Backend, Backends};
 use crate::caches::Caches;
 pub use crate::git::BesideJobs;
@@ -99,6 +100,12 @@ impl Sandbox {
         self.git.keep_state_in(state);
         self.host.limits.add_folder(state);
         self.caches = Some(Caches::new(&self.host, state));
+        self.keep_passes_in(state);
+    }
+
+    /// Remembers under `state` which backends have passed their self-test.
+    pub fn keep_passes_in(&mut self, state: &Path) {
+        self.backends.keep_passes_in(state);
     }
 
     /// The same, sharing the scanner that the engine redacts with.
@@ -108,15 +115,24 @@ impl Sandbox {
         self
     }
 
-    /// Names the backend that a trial picks and what it does not stop, or says how to get one.
-    pub fn diagnose(&self) -> Result<Vec<String>, Error> {
-        let mut lines = if self.host.settings.backend == Choice::None {
-            backend::Unconfined.describe()
-        } else {
-            self.backends.diagnose(&self.host)?
-        };
-        lines.extend(self.host.limits.describe());
-        Ok(lines)
+    /// Tests the backends afresh, and describes the first that passes, or says how to get one.
+    pub fn diagnose(&self) -> Result<Diagnosis, Error> {
+        if self.host.settings.backend == Choice::None {
+            return Ok(Diagnosis {
+                is_usable: true,
+                lines: [backend::Unconfined.describe(), self.host.limits.describe()].concat(),
+                warning: None,
+            });
+        }
+        self.backends.diagnose(&self.host)
+    }
+
+    /// Fails if commands are to be confined, and no backend can do that.
+    pub fn check_backend(&self) -> Result<(), Error> {
+        if self.confines(Mode::Writer) {
+            self.backends.check_any_works(&self.host)?;
+        }
+        Ok(())
     }
 
     /// Whether the backend gives each session a loopback of its own, which [`Space::listen`] and

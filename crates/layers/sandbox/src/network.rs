@@ -67,9 +67,11 @@ impl Sandbox {
         let Some(reach) = reach.filter(|_| policy.network == Network::Session) else {
             return Ok(None);
         };
-        let Some(loopback) = self.backend_for(policy.mode)?.loopback(space) else {
+        let backend = self.backend_for(policy.mode)?;
+        let Some(loopback) = backend.loopback(space) else {
             return Ok(None);
         };
+        backend.open_session_network(&self.host, space)?;
         let egress = self.proxy.open(&*loopback, reach.owner, reach.hosts)?;
         if reach.is_attended {
             egress.expect_attendant();

@@ -12,19 +12,22 @@ pub(crate) fn process_undefined(target: &str) -> Reason {
     Reason::block("sandbox.process_undefined", target, message)
 }
 
-/// A command is to be confined on a system that has no backend.
+/// A command is to be confined by a backend that this system does not have.
 pub(crate) fn unsupported_system() -> Reason {
-    let message = "commands can be confined only on Linux; to run them unconfined, set \
-        sandbox.backend = \"none\"";
+    let message = "this system has no such sandbox; set sandbox.backend to \"container\", to \
+        \"auto\" on Linux or macOS, or to \"none\" to run commands unconfined";
     Reason::block("sandbox.unsupported_system", std::env::consts::OS, message)
         .with_setting("sandbox.backend")
 }
 
-/// No backend passes its trial.
+pub(crate) const NO_BACKEND: &str = "no sandbox works here, so no command runs";
+pub(crate) const NO_BACKEND_ADVICE: &str =
+    "Mend that, or set sandbox.backend = \"none\" to run commands unconfined";
+
+/// No backend passes its self-test.
 pub(crate) fn no_backend(failures: &[String]) -> Reason {
     let message = format!(
-        "no sandbox works here, so no command runs. {}. Mend that, or set sandbox.backend = \
-         \"none\" to run commands unconfined",
+        "{NO_BACKEND}. {}. {NO_BACKEND_ADVICE}; `tollgate doctor` says more",
         failures.join("; ")
     );
     Reason::block("sandbox.no_backend", "", message).with_setting("sandbox.backend")

@@ -7,6 +7,7 @@ use tollgate_kernel::Error;
 use tollgate_paths::Rules;
 use tollgate_proxy::{AllowedHost, Hosts, Unlisted};
 
+use crate::backend::container;
 use crate::guest::Applied;
 use crate::trust::{Grant, Writable};
 
@@ -16,6 +17,7 @@ use crate::trust::{Grant, Writable};
 #[non_exhaustive]
 pub struct Settings {
     pub(crate) backend: Choice,
+    pub(crate) container: container::Settings,
     pub(crate) network: bool,
     allowed_hosts: Vec<AllowedHost>,
     unlisted_hosts: Unlisted,
@@ -40,6 +42,8 @@ pub(crate) enum Choice {
     Namespaces,
     Bubblewrap,
     Landlock,
+    Container,
+    Seatbelt,
     None,
 }
 
@@ -47,6 +51,7 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             backend: Choice::Auto,
+            container: container::Settings::default(),
             network: false,
             allowed_hosts: Vec::new(),
             unlisted_hosts: Unlisted::Ask,
@@ -147,7 +152,23 @@ impl Settings {
         }
     }
 
+    /// Whether a confined command's programs are an image's, which this machine need not have.
+    pub(crate) fn has_own_programs(&self) -> bool {
+        self.backend == Choice::Container && self.container.names_a_root()
+    }
+
+    /// The same backend with the default limits, and nothing open but one path to read.
+    pub(crate) fn for_self_test(&self, read_path: &str) -> Self {
+        Self {
+            backend: self.backend,
+            container: self.container.clone(),
+            read_paths: vec![read_path.into()],
+            ..Self::default()
+        }
+    }
+
     pub(crate) fn validate(&self) -> Result<(), Error> {
+        self.container.validate()?;
         self.validate_ports()?;
         if let Some(name) = self
             .pass_env

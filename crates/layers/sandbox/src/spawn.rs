@@ -123,13 +123,12 @@ impl Sandbox {
             command.folder = folder;
         }
         command.keep(Arc::clone(&space));
-        let limits = host.limits.impose_on(&mut command, blame);
         command.keep(lease);
+        let limits = host
+            .limits
+            .impose_on(&mut command, blame, backend.has_engine());
 
         let child = backend.spawn(host, &policy, &space, command)?;
-        if backend.name() == "container" {
-            limits.cannot_see();
-        }
         limits.start(&child)?;
         Ok(Started {
             child,
@@ -174,6 +173,7 @@ pub(crate) fn command(host: &Host, mode: Mode, argv: Vec<OsString>) -> Result<Co
         ));
     }
     let program = match name.to_str() {
+        _ if mode != Mode::Outside && host.settings.has_own_programs() => name.into(),
         Some(name) => host.find(name, mode)?,
         None => host.rules.root().join(name),
     };

@@ -29,6 +29,7 @@ impl Command for Args {
         }
         let engine = Arc::new(runtime.engine().map_err(Failure::Usage)?);
         let interrupt = Interrupt::watch(&engine, runtime.switch()?)?;
+        runtime.give_notices();
         if std::io::stdin().is_terminal() {
             terminal::note(
                 "Speaking MCP on standard input and output; an MCP host should start this. \

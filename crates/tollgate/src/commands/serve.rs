@@ -28,6 +28,7 @@ impl Command for Args {
         if let Err(stopped) = switch.check() {
             terminal::note(&stopped.to_string());
         }
+        runtime.give_notices();
         // It goes on, so that what needs no such store still works, and `/health` can report it.
         if let Err(damage) = runtime.check_stores() {
             terminal::complain(&damage.to_string());

@@ -63,6 +63,11 @@ pub(crate) trait Component: Sync {
         Ok(Vec::new())
     }
 
+    /// What a person must hear once, as `run`, `serve` or `mcp` starts.
+    fn notice(&self, runtime: &Runtime) -> Option<String> {
+        None
+    }
+
     /// What `doctor` says of it. An error stops `doctor`, as a bad config does.
     fn diagnose(&self, runtime: &Runtime) -> Result<Option<Finding>, Error> {
         Ok(None)

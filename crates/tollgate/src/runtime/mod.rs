@@ -107,6 +107,13 @@ impl Runtime {
         self.first(|component| component.stop_recorder(self))
     }
 
+    /// Says what will not work, before the agent finds that out call by call.
+    pub(crate) fn give_notices(&self) {
+        for notice in self.components.iter().filter_map(|it| it.notice(self)) {
+            crate::terminal::complain(&notice);
+        }
+    }
+
     /// What the first component that has an answer gives.
     fn first<T>(
         &self,

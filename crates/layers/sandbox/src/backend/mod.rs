@@ -1,14 +1,22 @@
 //! The ways to confine a command, and the choice among them.
 
 mod choice;
+pub(crate) mod container;
+mod passes;
+mod seatbelt;
+mod self_test;
 mod unconfined;
 
+use std::path::Path;
 use std::sync::Arc;
 
 use tollgate_kernel::{Error, Reason};
 use tollgate_process::{Child, Command};
 use tollgate_proxy::Loopback;
 
+pub use self::choice::Diagnosis;
+#[cfg(not(target_os = "linux"))]
+pub(crate) use self::choice::SEATBELT;
 pub(crate) use self::choice::{Backends, Candidate};
 pub(crate) use self::unconfined::Unconfined;
 use crate::hint::Hint;
@@ -33,6 +41,26 @@ pub(crate) trait Backend: Send + Sync {
         space: &Space,
         command: Command,
     ) -> Result<Child, Error>;
+
+    /// The outside program that does the confining, if there is one.
+    fn program(&self) -> Option<&Path> {
+        None
+    }
+
+    /// Whatever else could change how it confines. After a change it is tested again.
+    fn configuration(&self, _: &Host) -> String {
+        self.describe().join("\n")
+    }
+
+    /// Whether a container's engine starts the command, and is told its limits.
+    fn has_engine(&self) -> bool {
+        false
+    }
+
+    /// Makes the session's network, where [`Space::listen`] cannot do that by itself.
+    fn open_session_network(&self, _: &Host, _: &Space) -> Result<(), Error> {
+        Ok(())
+    }
 
     /// Whether its commands are on the network that [`Space::listen`] and [`Space::connect`] reach.
     fn has_session_network(&self) -> bool {

@@ -121,11 +121,20 @@ impl Limiter {
     }
 
     /// Limits the size of the command's files, and notes the free space. [`Watch::start`] must
-    /// follow once it runs.
-    pub(crate) fn impose_on(&self, command: &mut Command, blame: Blame) -> Arc<Watch> {
+    /// follow once it runs. An engine is given the limits as options, and is not held to them.
+    pub(crate) fn impose_on(
+        &self,
+        command: &mut Command,
+        blame: Blame,
+        has_engine: bool,
+    ) -> Arc<Watch> {
         let watched = Watched::new(self.disks(), blame);
         let watch = Arc::new(Watch::new(&self.monitor, watched, self.file_bytes()));
-        command.limit_file_size(self.file_bytes());
+        if has_engine {
+            watch.cannot_see();
+        } else {
+            command.limit_file_size(self.file_bytes());
+        }
         command.keep(watch.until_dropped());
         watch
     }

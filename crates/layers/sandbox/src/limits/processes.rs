@@ -179,6 +179,12 @@ pub(super) fn prefer_as_victim(pid: u32) {
     _ = fs::write(format!("/proc/{pid}/oom_score_adj"), "1000");
 }
 
+/// Whether a process below a container's supervisor lies outside the container.
+pub(super) fn is_engines(pid: u32) -> bool {
+    let namespace = |process: &str| std::fs::read_link(format!("/proc/{process}/ns/pid")).ok();
+    namespace(&pid.to_string()) == namespace("self")
+}
+
 /// How many processes the kernel has killed for memory since it started.
 pub(super) fn oom_kills() -> Option<u64> {
     field(&read("/proc/vmstat")?, "oom_kill ")

@@ -122,9 +122,15 @@ impl Watched {
     pub(super) fn conclude(&mut self, was_killed: bool, budget: impl Fn() -> Budget) {
         self.end = None;
         let by_cgroup = self.group.take().and_then(|group| group.breach(&budget()));
+        // A container's cgroup is its engine's, so only the kernel's count shows a kill there.
+        let cause = if self.is_visible {
+            Breach::OutOfMemory
+        } else {
+            Breach::Memory
+        };
         let by_kernel = || {
             let before = self.baseline.filter(|_| was_killed)?.oom_kills?;
-            (processes::oom_kills()? > before).then(|| Breach::OutOfMemory(budget().memory_bytes))
+            (processes::oom_kills()? > before).then(|| cause(budget().memory_bytes))
         };
         let by_disk = || {
             let mut gauges = self.gauges.iter().filter(|_| self.blame == Blame::Presumed);
@@ -140,7 +146,7 @@ impl Watched {
     }
 
     /// Takes charge of the processes that are new since the last look.
-    fn adopt(&mut self, tree: Tree, budget: &Budget, cgroup: Option<&Parent>) {
+    fn adopt(&mut self, mut tree: Tree, budget: &Budget, cgroup: Option<&Parent>) {
         if self.baseline.is_none() && !tree.members.is_empty() {
             self.baseline = Some(Baseline {
                 oom_kills: processes::oom_kills(),
@@ -150,6 +156,9 @@ impl Watched {
             if let (Some(cgroup), [root], true) = (cgroup, &self.roots[..], self.is_visible) {
                 self.group = cgroup.group(*root, budget).ok();
             }
+        }
+        if !self.is_visible {
+            tree.members.retain(|pid| !processes::is_engines(*pid));
         }
         let known: HashSet<u32> = self.tree.members.iter().copied().collect();
         for &pid in tree.members.iter().filter(|pid| !known.contains(pid)) {

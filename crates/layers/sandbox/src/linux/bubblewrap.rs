@@ -42,6 +42,10 @@ impl Backend for Bubblewrap {
         "bubblewrap"
     }
 
+    fn program(&self) -> Option<&Path> {
+        Some(&self.program)
+    }
+
     fn has_session_network(&self) -> bool {
         true
     }

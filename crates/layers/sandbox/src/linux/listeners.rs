@@ -14,6 +14,12 @@ pub(super) struct Listeners {
     pub(super) datagram: bool,
 }
 
+/// Whether any socket is in reach, and whether a datagram socket is.
+pub(crate) fn listeners_in_reach(view: &View, online: bool) -> (bool, bool) {
+    let Listeners { any, datagram } = Listeners::in_reach(view, online);
+    (any, datagram)
+}
+
 impl Listeners {
     /// A command that is `online` shares the host's abstract sockets.
     pub(super) fn in_reach(view: &View, online: bool) -> Self {

@@ -1,5 +1,6 @@
 //! The backends of Linux.
 
+mod advisory;
 mod bpf;
 mod bubblewrap;
 mod landlock;
@@ -12,6 +13,7 @@ mod network;
 mod notifier;
 mod open_redirect;
 mod pins;
+mod remedy;
 mod restrictions;
 mod ruleset;
 mod seccomp;
@@ -21,10 +23,14 @@ use std::os::fd::OwnedFd;
 
 use rustix::fs::{CWD, Mode, OFlags, ResolveFlags};
 
+pub(crate) use self::advisory::known_escape;
 use self::bubblewrap::Bubblewrap;
 use self::landlock::Landlock;
+pub(crate) use self::listeners::listeners_in_reach;
 use self::namespaces::Namespaces;
-pub(crate) use self::network::tcp_socket;
+pub(crate) use self::network::{adopt_network, tcp_socket};
+pub(crate) use self::pins::Pins;
+pub(crate) use self::remedy::{circumstances, remedies};
 use crate::backend::Candidate;
 use crate::host::Host;
 use crate::settings::Choice;

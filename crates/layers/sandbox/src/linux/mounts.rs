@@ -12,7 +12,7 @@ use crate::host::{Host, Mode};
 use crate::policy::view::{Access, View};
 use crate::policy::{Policy, TMP, repository, top_in_tmp};
 use crate::secrecy::Substitute;
-use crate::space::{Showing, Space, Stub, Stubs, Temporary};
+use crate::space::{Showing, Space, Stub, Stubs, Temporary, stubs_in_tmp};
 
 /// Holds the copy of git's config. `/dev` is the one folder that is ours in every view.
 pub(super) const OWN_FOLDER: &str = "/dev/tollgate";
@@ -66,7 +66,7 @@ impl Mounts {
         }
         let has_own_tmp = view.leaves_tmp_free();
         let (inside, tops) = match has_own_tmp {
-            true => (Path::new(TMP), tops(&view)),
+            true => (Path::new(TMP), stubs_in_tmp(&view)),
             false => (Path::new(OTHER_TMP), Stubs::new()),
         };
         let temporary = space.temporary(policy.mode, &command.argv, Showing::Mounts(&tops))?;
@@ -194,19 +194,6 @@ impl Mounts {
         }
         Ok(())
     }
-}
-
-/// What the private /tmp needs so that the view's paths under /tmp can be mounted in it.
-fn tops(view: &View) -> Stubs {
-    let stub = |top: &Path| {
-        let stub = match view.links.get(top) {
-            Some(target) => Stub::Link(target.clone()),
-            None if top.metadata().ok()?.is_dir() => Stub::Folder,
-            None => Stub::File,
-        };
-        Some((top.file_name()?.to_owned(), stub))
-    };
-    view.tops_in_tmp().filter_map(stub).collect()
 }
 
 /// Whether the command gets its own, whatever the view says.

@@ -4,10 +4,11 @@
     reason = "only a process of its own can enter a user namespace"
 )]
 
-use std::ffi::CStr;
+use std::ffi::{CStr, OsStr};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader};
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::os::unix::fs::MetadataExt;
 use std::sync::{Arc, Mutex};
 
 use rustix::fs::{Mode, OFlags};
@@ -44,6 +45,25 @@ pub(crate) fn tcp_socket(space: &Space, family: AddressFamily) -> io::Result<Own
     };
     // SAFETY: `make` only makes system calls.
     unsafe { in_helper(make) }
+}
+
+/// Makes a container's network the session's. `mark` is an argument of its process `pid`, which
+/// shows that the engine counts processes as we do.
+pub(crate) fn adopt_network(space: &Space, pid: u32, mark: &OsStr) -> io::Result<()> {
+    let foreign = |kind: &str| -> io::Result<Option<OwnedFd>> {
+        let theirs = File::open(format!("/proc/{pid}/ns/{kind}"))?;
+        let ours = std::fs::metadata(format!("/proc/self/ns/{kind}"))?;
+        Ok((theirs.metadata()?.ino() != ours.ino()).then(|| theirs.into()))
+    };
+    let (user, network) = (foreign("user")?, foreign("net")?);
+    let line = std::fs::read(format!("/proc/{pid}/cmdline"))?;
+    let mut arguments = line.split(|byte| *byte == 0);
+    let is_marked = arguments.any(|argument| argument == mark.as_encoded_bytes());
+    let Some(network) = network.filter(|_| is_marked) else {
+        return Err(io::Error::other("it has none that can be seen from here"));
+    };
+    *lock(&space.state::<Slot>().0) = Some(Arc::new(SessionNetwork { user, network }));
+    Ok(())
 }
 
 impl SessionNetwork {

@@ -18,13 +18,13 @@ use crate::policy::view::{Access, View};
 const PLACEHOLDER: u32 = 0o1700;
 
 #[derive(Default)]
-pub(super) struct Pins {
+pub(crate) struct Pins {
     /// Outermost first. A shared lock on each says that it is in use.
     placeholders: Vec<(PathBuf, File)>,
 }
 
 impl Pins {
-    pub(super) fn place(view: &mut View) -> Result<Self, Error> {
+    pub(crate) fn place(view: &mut View) -> Result<Self, Error> {
         let mut pins = Self::default();
         let exposed: Vec<PathBuf> = view
             .entries()

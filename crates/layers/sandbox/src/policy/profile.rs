@@ -14,7 +14,13 @@ use super::{readable, repository};
 use crate::host::{Host, Mode};
 
 /// Closed whatever the settings say, but for what is granted inside them by name.
-pub(super) const CLOSED: [&str; 3] = ["/etc", "/dev", "/sys"];
+pub(super) const CLOSED: [&str; 3] = [ETC, "/dev", "/sys"];
+/// On macOS, `/etc` is a link.
+const ETC: &str = if cfg!(target_os = "macos") {
+    "/private/etc"
+} else {
+    "/etc"
+};
 
 /// A file's inode, and the seconds and nanoseconds of its last change.
 type Stamp = (u64, i64, i64);

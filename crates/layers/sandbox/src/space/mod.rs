@@ -20,7 +20,7 @@ use tollgate_sync::lock;
 use self::base::Base;
 pub(crate) use self::scratch::Scratch;
 use self::temporary::Folders;
-pub(crate) use self::temporary::{Showing, Stub, Stubs, Temporary};
+pub(crate) use self::temporary::{Showing, Stub, Stubs, Temporary, stubs_in_tmp};
 use crate::host::{Host, Mode};
 use crate::os;
 

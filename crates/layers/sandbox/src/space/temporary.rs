@@ -18,6 +18,7 @@ use super::base::Base;
 use super::mentions::Mentions;
 use super::scratch::{self, Scratch};
 use crate::host::Mode;
+use crate::policy::view::View;
 
 /// Each costs a mount. A reader sees any further entry only if its line names it.
 const MAX_SHOWN: usize = 256;
@@ -43,6 +44,17 @@ pub(crate) enum Showing<'a> {
     Mounts(&'a Stubs),
     /// It lets the reader read the writers' folder, to which links lead.
     Links,
+    /// The same, and it needs these stubs for mounts of its own.
+    LinksAndStubs(&'a Stubs),
+}
+
+impl<'a> Showing<'a> {
+    fn own_stubs(self) -> Option<&'a Stubs> {
+        match self {
+            Self::Mounts(stubs) | Self::LinksAndStubs(stubs) => Some(stubs),
+            Self::Links => None,
+        }
+    }
 }
 
 /// The temporary folder of one command. Keep it for as long as the command runs.
@@ -117,7 +129,7 @@ impl Folders {
         showing: Showing<'_>,
     ) -> Result<Temporary, Error> {
         let folder = self.writers(base)?;
-        if let Showing::Mounts(stubs) = showing {
+        if let Some(stubs) = showing.own_stubs() {
             place_all(folder.path(), stubs)?;
         }
         if let Some(readers) = self.readers.as_ref().filter(|_| !mentions.is_empty()) {
@@ -154,7 +166,7 @@ impl Folders {
             None => Stubs::new(),
         };
         let mut mounted = Vec::new();
-        if let Showing::Mounts(own) = showing {
+        if let Some(own) = showing.own_stubs() {
             let is_mounted = |(name, stub): &(&OsString, &Stub)| {
                 !own.contains_key(*name) && !matches!(stub, Stub::Link(_))
             };
@@ -171,7 +183,7 @@ impl Folders {
             .readers
             .as_ref()
             .is_some_and(|it| Arc::strong_count(it) > 1);
-        let is_mounting = matches!(showing, Showing::Mounts(_));
+        let is_mounting = showing.own_stubs().is_some();
         let folder = if is_in_use && is_mounting && stubs != self.stubs {
             // The reader that still runs could swap a link for a new stub before it is mounted on.
             Arc::new(base.scratch()?)
@@ -190,6 +202,19 @@ impl Folders {
             mounted,
         })
     }
+}
+
+/// What the private /tmp needs so that the view's paths under /tmp can be mounted in it.
+pub(crate) fn stubs_in_tmp(view: &View) -> Stubs {
+    let stub = |top: &Path| {
+        let stub = match view.links.get(top) {
+            Some(target) => Stub::Link(target.clone()),
+            None if top.metadata().ok()?.is_dir() => Stub::Folder,
+            None => Stub::File,
+        };
+        Some((top.file_name()?.to_owned(), stub))
+    };
+    view.tops_in_tmp().filter_map(stub).collect()
 }
 
 fn get_or_make(slot: &mut Option<Arc<Scratch>>, base: &Base) -> Result<Arc<Scratch>, Error> {
@@ -212,7 +237,7 @@ fn stubs_for(writers: &Path, mentions: &Mentions, showing: Showing<'_>) -> Stubs
         let stub = match showing {
             _ if kind.is_symlink() => Stub::Link(path.read_link().ok()?),
             _ if !kind.is_dir() && !kind.is_file() => return None,
-            Showing::Links => Stub::Link(path),
+            Showing::Links | Showing::LinksAndStubs(_) => Stub::Link(path),
             Showing::Mounts(_) if kind.is_dir() => Stub::Folder,
             Showing::Mounts(_) => Stub::File,
         };

@@ -83,6 +83,7 @@ impl Command for Args {
         let goes_on = unfinished.is_some_and(is_paused);
         let message = prompt::read(&self.prompt, unfinished).map_err(Failure::Usage)?;
         let agent = self.recorded(agent)?;
+        runtime.give_notices();
         let is_replay = runtime.provider_kind() == Ok(ProviderKind::Replay);
         if is_replay {
             terminal::note("The model's side is a recording. The tool calls are real.");
