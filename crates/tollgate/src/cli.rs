@@ -13,6 +13,8 @@ use crate::{features, terminal};
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
+    #[cfg(all(feature = "devices", not(target_os = "linux")))]
+    crate::wiring::hardware::keep_outputs_if_asked();
     #[cfg(feature = "sandbox")]
     if let Some(status) = tollgate_sandbox::serve_as_watchdog() {
         return status;

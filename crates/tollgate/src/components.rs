@@ -38,12 +38,14 @@ macro_rules! with_components {
             "undo" [undo: tollgate_undo::Settings] => undo::Undo;
             "memory" [memory: tollgate_memory::Settings] tools "memory_" => memory::Memory;
             "http" [http: tollgate_http::Settings] tools "http_" => http::Http;
-            "gpio" [gpio: tollgate_gpio::Settings] tools "gpio_" => devices!(gpio);
-            "spi" [spi: tollgate_spi::Settings] tools "spi_" => devices!(spi);
-            "i2c" [i2c: tollgate_i2c::Settings] tools "i2c_" => devices!(i2c);
-            "serial" [serial: tollgate_serial::Settings] tools "serial_" =>
-                devices!(serial, secrets);
-            "usb" [usb: tollgate_usb::Settings] tools "usb_" => devices!(usb);
+            "gpio" [gpio: tollgate_gpio::Settings] tools "gpio_";
+            "pwm" [pwm: tollgate_pwm::Settings] tools "pwm_";
+            "spi" [spi: tollgate_spi::Settings] tools "spi_";
+            "i2c" [i2c: tollgate_i2c::Settings] tools "i2c_";
+            "serial" [serial: tollgate_serial::Settings] tools "serial_";
+            "usb" [usb: tollgate_usb::Settings] tools "usb_";
+            // It installs the families above, which `runtime/hardware.rs` builds together.
+            "devices" => hardware::Devices;
             "remote" [nodes: tollgate_remote::Settings] => remote::Remote;
 
             // Channels, and the sessions that they keep.

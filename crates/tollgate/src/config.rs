@@ -37,6 +37,14 @@ impl Config {
         Self::new(settings)
     }
 
+    /// Uses the simulated board in place of the real devices, as `--simulate` does.
+    #[cfg(feature = "devices")]
+    pub fn simulated(self) -> Self {
+        let mut settings = self.runtime.settings;
+        settings.simulate = true;
+        Self::new(settings)
+    }
+
     /// The cascade with every layer and tool that is compiled in. More can be pushed onto it.
     pub fn engine(&self) -> Result<Engine, Error> {
         self.runtime.engine()

@@ -3,7 +3,6 @@
 //!
 //! [`Config::engine`] gives the cascade, and [`Config::agent`] the loop around it. Their types and
 //! the traits to extend them are in [`kernel`]. [`report`] words a turn's result for a person.
-#![forbid(unsafe_code)]
 #![cfg_attr(
     not(all(feature = "full", feature = "hardware")),
     allow(

@@ -50,7 +50,7 @@ pub(crate) fn controls() -> impl Iterator<Item = PathBuf> {
 
 /// The folder of the stop switch. It depends on the home folder alone, since a desktop host or a
 /// service manager starts a process without the shell's other variables.
-fn shared_state() -> Option<PathBuf> {
+pub(crate) fn shared_state() -> Option<PathBuf> {
     Some(home()?.join(".local/state/tollgate"))
 }
 

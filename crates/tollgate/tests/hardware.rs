@@ -16,8 +16,16 @@ mod hardware {
     mod declarations;
     mod gpio;
     mod i2c;
+    mod interlocks;
+    mod keeper;
+    mod limits;
+    mod pwm;
+    mod random;
+    mod rig;
     mod rules;
     mod serial;
+    mod simulation;
     mod spi;
     mod usb;
+    mod watchdog;
 }

@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
+use serde::Deserialize;
 use serde_json::Value;
 use tollgate_kernel::{Call, Error};
 
@@ -40,6 +41,14 @@ impl Args<'_> {
         let wanted = format!("a whole number from {} to {}", range.start(), range.end());
         self.read(name, &wanted, |value| {
             whole(value).filter(|number| range.contains(number))
+        })
+    }
+
+    /// Any finite number, which may be spelt `"0.5"`.
+    pub fn decimal(&self, name: &str) -> Result<Option<f64>, Error> {
+        self.read(name, "a number", |value| match value.as_str() {
+            Some(text) => serde_json::from_str::<Value>(text).ok()?.as_f64(),
+            None => value.as_f64(),
         })
     }
 
@@ -95,14 +104,7 @@ impl Args<'_> {
     /// Bytes, as hex text or as a list of numbers.
     pub fn bytes(&self, name: &str) -> Result<Option<Vec<u8>>, Error> {
         let wanted = r#"pairs of hex digits such as "01 ff", or a list of numbers from 0 to 255"#;
-        let bytes = self.read(name, wanted, |value| match value {
-            Value::Array(list) => list
-                .iter()
-                .map(|item| whole(item)?.try_into().ok())
-                .collect(),
-            _ => from_hex(value.as_str()?),
-        })?;
-        self.bounded(name, bytes)
+        self.bounded(name, self.read(name, wanted, bytes)?)
     }
 
     fn bounded(&self, name: &str, bytes: Option<Vec<u8>>) -> Result<Option<Vec<u8>>, Error> {
@@ -137,6 +139,40 @@ impl Args<'_> {
             given
         };
         self.error(&format!("`{name}` must be {wanted}, not {given}"))
+    }
+}
+
+/// A few bytes in the config, spelt as in a call.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(try_from = "Value")]
+pub struct Bytes(Vec<u8>);
+
+impl TryFrom<Value> for Bytes {
+    type Error = &'static str;
+
+    fn try_from(value: Value) -> Result<Self, Self::Error> {
+        let bytes = bytes(&value).filter(|bytes| (1..=256).contains(&bytes.len()));
+        bytes
+            .map(Self)
+            .ok_or(r#"expected 1 to 256 bytes, as pairs of hex digits such as "01 ff""#)
+    }
+}
+
+impl std::ops::Deref for Bytes {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+fn bytes(value: &Value) -> Option<Vec<u8>> {
+    match value {
+        Value::Array(list) => list
+            .iter()
+            .map(|item| whole(item)?.try_into().ok())
+            .collect(),
+        _ => from_hex(value.as_str()?),
     }
 }
 

@@ -47,6 +47,8 @@ pub struct Tool {
 pub enum Param {
     /// A whole number.
     Number(&'static str),
+    /// A number that may have a fraction.
+    Decimal(&'static str),
     /// A string.
     Text(&'static str),
     /// Bytes in hex.
@@ -60,6 +62,7 @@ pub enum Param {
 impl Param {
     fn name(self) -> &'static str {
         let (Self::Number(name)
+        | Self::Decimal(name)
         | Self::Text(name)
         | Self::Hex(name)
         | Self::Flag(name)
@@ -70,6 +73,7 @@ impl Param {
     fn schema(self) -> Value {
         match self {
             Self::Number(_) => json!({ "type": "integer" }),
+            Self::Decimal(_) => json!({ "type": "number" }),
             Self::Text(_) => json!({ "type": "string" }),
             Self::Hex(_) => json!({ "type": "string", "description": "hex: 01 ff" }),
             Self::Flag(_) => json!({ "type": "boolean" }),

@@ -1,24 +1,34 @@
 //! The declared devices of one family, as tools and as their guard.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 use tollgate_kernel::{
     Action, Call, Cancel, Effect, Error, Kind, Layer, Output, Permit, Plan, Request, Risk, Spec,
     Toolset, Verdict,
 };
+use tollgate_sink::{Class, Sink};
 
 use crate::catalogue::spec_without_args;
-use crate::{Args, Catalogue, Cost, Declaration, Tool, rules};
+use crate::{
+    Args, Catalogue, Cost, Declaration, Left, Limiter, Machine, State, Status, Tool, rules,
+};
 
-/// One declared device. Only [`probe`](Self::probe), [`run`](Self::run) and [`halt`](Self::halt)
-/// may do I/O.
+/// Starts each result and error of a simulated device.
+const SIMULATED: &str = "[simulated]";
+
+/// One declared device. [`parse`](Self::parse) and what describes the device do no I/O.
 pub trait Device: Send + Sync + 'static {
     /// What a call asks of it.
     type Operation: Send + Sync + 'static;
 
-    /// Its name, risk and rate limit.
+    /// Its name and risk.
     fn declaration(&self) -> &Declaration;
 
-    /// What it is and what its limits are, in a few words.
+    /// Its limits, if it can be written.
+    fn limiter(&self) -> Option<&Limiter>;
+
+    /// What it is, in a few words.
     fn summary(&self) -> String;
 
     /// Why it cannot be declared beside `other`, such as that both are one pin.
@@ -27,10 +37,8 @@ pub trait Device: Send + Sync + 'static {
     /// Reads a call's arguments.
     fn parse(&self, args: &Args<'_>) -> Result<(Self::Operation, Cost), Error>;
 
-    /// Refuses an operation that its declaration does not allow.
-    fn judge(&self, _order: &Self::Operation) -> Result<(), Error> {
-        Ok(())
-    }
+    /// Refuses an operation that its declaration or its limits do not allow.
+    fn judge(&self, operation: &Self::Operation) -> Result<(), Error>;
 
     /// Carries out an operation, and opens the device if it is not open yet.
     fn run(&self, operation: &Self::Operation, cancel: &Cancel) -> Result<String, Error>;
@@ -38,8 +46,26 @@ pub trait Device: Send + Sync + 'static {
     /// Whether it could be used on this machine. It changes nothing.
     fn probe(&self) -> Result<(), Error>;
 
-    /// Goes to its safe state, without waiting for any call.
-    fn halt(&self) {}
+    /// What it is doing. It writes nothing.
+    fn state(&self) -> Result<State, Error>;
+
+    /// Sets what its simulated part reads or answers. Only called on a simulated machine.
+    fn set(&self, value: &str) -> Result<(), Error>;
+}
+
+/// A family of any type, as the commands see it.
+pub trait Devices: Toolset + Layer {
+    /// For each device, its declaration in one line, or why it cannot be used on this machine.
+    fn diagnose(&self) -> Vec<Result<String, Error>>;
+
+    /// Each device, its state and what is left of its limits. It changes nothing.
+    fn statuses(&self) -> Vec<Status>;
+
+    /// Whether it has a device of this name, which may start with the family.
+    fn declares(&self, name: &str) -> bool;
+
+    /// Sets a simulated input or device.
+    fn set(&self, name: &str, value: &str) -> Result<(), Error>;
 }
 
 type List = Box<dyn Fn() -> Result<String, Error> + Send + Sync>;
@@ -47,20 +73,26 @@ type List = Box<dyn Fn() -> Result<String, Error> + Send + Sync>;
 /// The tools of one family, and their guard at layer 3.
 pub struct Family<D> {
     catalogue: &'static Catalogue,
+    machine: Arc<Machine>,
     devices: Vec<D>,
     /// The tool that says what is plugged in. It needs no declaration.
     list: Option<(Spec, List)>,
 }
 
-/// The detail of an effect on a declared device.
+/// The detail of an effect.
 struct Planned<O> {
-    operation: O,
-    writes: u32,
+    name: String,
+    /// None if no device has that name.
+    operation: Option<O>,
 }
 
 impl<D: Device> Family<D> {
     /// Fails if a name is unfit, or if two declarations clash.
-    pub fn new(catalogue: &'static Catalogue, devices: Vec<D>) -> Result<Self, Error> {
+    pub fn new(
+        catalogue: &'static Catalogue,
+        machine: &Arc<Machine>,
+        devices: Vec<D>,
+    ) -> Result<Self, Error> {
         for (index, device) in devices.iter().enumerate() {
             let declaration = device.declaration();
             check_name(catalogue.section, declaration.name())?;
@@ -75,6 +107,7 @@ impl<D: Device> Family<D> {
         }
         Ok(Self {
             catalogue,
+            machine: Arc::clone(machine),
             devices,
             list: None,
         })
@@ -86,19 +119,6 @@ impl<D: Device> Family<D> {
             list: Some((spec_without_args(name, about.into()).read_only(), list)),
             ..self
         }
-    }
-
-    /// For each device, its declaration in one line, or why it cannot be used on this machine.
-    pub fn diagnose(&self) -> Vec<Result<String, Error>> {
-        let section = self.catalogue.section;
-        let diagnose = |device: &D| match device.probe() {
-            Ok(()) => Ok(format!(
-                "{section}.{}",
-                describe(device.declaration(), device.summary())
-            )),
-            Err(error) => Err(Error::new(format!("{section}.{error}"))),
-        };
-        self.devices.iter().map(diagnose).collect()
     }
 
     fn names(&self) -> Vec<&str> {
@@ -126,19 +146,142 @@ impl<D: Device> Family<D> {
     }
 
     /// The device and the operation behind an effect, if the device is declared.
-    fn planned<'a>(&self, effect: &'a Effect) -> Result<(&D, &'a Planned<D::Operation>), Error> {
-        let found = self.device(&effect.target).zip(effect.detail());
-        found.ok_or_else(|| rules::undeclared(self.catalogue, &effect.target, &self.names()).into())
+    fn planned<'a>(&self, effect: &'a Effect) -> Result<(&D, &'a D::Operation), Error> {
+        let planned = tollgate_sink::detail::<Planned<D::Operation>>(effect);
+        let name = planned.map_or(&effect.target, |planned| &planned.name);
+        let operation = planned.and_then(|planned| planned.operation.as_ref());
+        let found = self.device(name).zip(operation);
+        found.ok_or_else(|| rules::undeclared(self.catalogue, name, &self.names()).into())
+    }
+
+    fn is_simulated(&self) -> bool {
+        self.machine.simulation().is_some()
+    }
+
+    /// Questions, the footer and the audit log all show the target, so it says what is simulated.
+    fn effect(&self, changes: bool, name: &str) -> Effect {
+        let action = if changes { Action::Write } else { Action::Read };
+        let mark = if self.is_simulated() {
+            " (simulated)"
+        } else {
+            ""
+        };
+        Effect::new(self.catalogue.kind.clone(), action, format!("{name}{mark}"))
+    }
+
+    fn mark_error(&self, error: Error) -> Error {
+        match error {
+            _ if !self.is_simulated() => error,
+            Error::Forbidden(mut reason) => {
+                reason.message = format!("{SIMULATED} {}", reason.message);
+                Error::Forbidden(reason)
+            }
+            error => Error::new(format!("{SIMULATED} {error}")),
+        }
+    }
+
+    fn plan_call(&self, call: &Call) -> Result<Plan, Error> {
+        let Catalogue { key, section, .. } = self.catalogue;
+        let Some(tool) = self.tool(&call.tool) else {
+            return Ok(Plan::new(Risk::Low, vec![self.effect(false, section)]));
+        };
+        let name = match call.args.get(key) {
+            Some(Value::String(name)) => name.clone(),
+            Some(other) => other.to_string(),
+            None => String::new(),
+        };
+        let (operation, cost) = match self.device(&name) {
+            Some(device) => {
+                tool.refuse_unknown(key, &Args(call))?;
+                let (operation, cost) = device.parse(&Args(call))?;
+                (Some(operation), cost)
+            }
+            // Layer 3 will refuse it, and can say more than layer 2 could.
+            None if tool.changes => {
+                let unknown = Declaration::new(section, &name, "", Risk::Medium);
+                (None, unknown.write(false))
+            }
+            None => (None, Cost::READ),
+        };
+        let is_own = operation.is_some() && self.catalogue.own_words;
+        let effect = self.effect(cost.writes, &name);
+        let planned = Planned { name, operation };
+        let effect = if cost.writes {
+            let sink = Sink::new(Class::Device).with_arguments(&call.args, Some(&[(*key).into()]));
+            sink.exempt_if(cost.makes_safe).attach(effect, planned)
+        } else {
+            effect.with_detail(planned)
+        };
+        let plan = Plan::new(cost.risk, vec![effect]);
+        Ok(if is_own { plan.own_words() } else { plan })
+    }
+
+    fn run_call(&self, permit: &Permit<'_>, cancel: &Cancel) -> Result<String, Error> {
+        if let Some(list) = self.list(&permit.call().tool) {
+            return list();
+        }
+        let effect = permit.effects().first();
+        let effect = effect.ok_or_else(|| Error::new("the permit names no device"))?;
+        let (device, operation) = self.planned(effect)?;
+        device.run(operation, cancel)
+    }
+
+    fn status(&self, device: &D) -> Status {
+        let mut status = Status {
+            name: device.declaration().name().into(),
+            family: self.catalogue.section,
+            summary: summarise(device),
+            is_simulated: self.is_simulated(),
+            state: State::unknown(),
+            left: Left::default(),
+            last_cut: None,
+            errors: Vec::new(),
+        };
+        let state = device.state().map(|state| status.state = state);
+        let limits = device.limiter().map(|it| it.fill_in(&mut status));
+        let errors = state.err().into_iter().chain(limits.and_then(Result::err));
+        status.errors = errors.map(|error| error.to_string()).collect();
+        status
+    }
+}
+
+impl<D: Device> Devices for Family<D> {
+    fn diagnose(&self) -> Vec<Result<String, Error>> {
+        let section = self.catalogue.section;
+        let diagnose = |device: &D| {
+            let record = || device.limiter().map_or(Ok(()), Limiter::check_record);
+            match device.probe().and_then(|()| record()) {
+                Ok(()) => Ok(format!(
+                    "{section}.{}",
+                    describe(device, self.is_simulated())
+                )),
+                Err(error) => Err(Error::new(format!("{section}.{error}"))),
+            }
+        };
+        self.devices.iter().map(diagnose).collect()
+    }
+
+    fn statuses(&self) -> Vec<Status> {
+        self.devices.iter().map(|it| self.status(it)).collect()
+    }
+
+    fn declares(&self, name: &str) -> bool {
+        let mut devices = self.devices.iter();
+        devices.any(|device| device.declaration().is_named(name))
+    }
+
+    fn set(&self, name: &str, value: &str) -> Result<(), Error> {
+        let mut devices = self.devices.iter().filter(|_| self.is_simulated());
+        let device = devices.find(|device| device.declaration().is_named(name));
+        let device = device.ok_or_else(|| Error::new(format!("{name:?} is not simulated")))?;
+        device.set(value)
     }
 }
 
 impl<D: Device> Toolset for Family<D> {
     fn specs(&self, _: &Cancel) -> Vec<Spec> {
-        let devices: Vec<String> = self
-            .devices
-            .iter()
-            .map(|one| describe(one.declaration(), one.summary()))
-            .collect();
+        let describe = |device| describe(device, self.is_simulated());
+        let devices: Vec<String> = self.devices.iter().map(describe).collect();
         let mut specs = specs(self.catalogue, &self.names(), &devices.join("\n"));
         specs.extend(self.list.as_ref().map(|(spec, _)| spec.clone()));
         specs
@@ -149,68 +292,21 @@ impl<D: Device> Toolset for Family<D> {
     }
 
     fn plan(&self, call: &Call) -> Result<Plan, Error> {
-        let Catalogue {
-            kind,
-            key,
-            section,
-            own_words,
-            ..
-        } = self.catalogue;
-        let effect = |changes, target: &str| {
-            Effect::new(
-                kind.clone(),
-                if changes { Action::Write } else { Action::Read },
-                target,
-            )
-        };
-        let Some(tool) = self.tool(&call.tool) else {
-            return Ok(Plan::new(Risk::Low, vec![effect(false, section)]));
-        };
-        let name = match call.args.get(key) {
-            Some(Value::String(name)) => name.clone(),
-            Some(other) => other.to_string(),
-            None => String::new(),
-        };
-        let Some(device) = self.device(&name) else {
-            // Layer 3 will refuse it, and can say more than layer 2 could.
-            let risk = if tool.changes {
-                Risk::Medium
-            } else {
-                Risk::Low
-            };
-            return Ok(Plan::new(risk, vec![effect(tool.changes, &name)]));
-        };
-        tool.refuse_unknown(key, &Args(call))?;
-        let (operation, Cost { risk, writes }) = device.parse(&Args(call))?;
-        let planned = Planned {
-            operation,
-            writes: writes.unwrap_or(0),
-        };
-        let plan = Plan::new(
-            risk,
-            vec![effect(writes.is_some(), &name).with_detail(planned)],
-        );
-        Ok(if *own_words { plan.own_words() } else { plan })
+        self.plan_call(call).map_err(|error| self.mark_error(error))
     }
 
     fn run(&self, permit: Permit<'_>, cancel: &Cancel) -> Result<Output, Error> {
-        if let Some(list) = self.list(&permit.call().tool) {
-            return list().map(Output::new);
+        let value = self.run_call(&permit, cancel);
+        let mut output = Output::new(value.map_err(|error| self.mark_error(error))?);
+        if self.is_simulated() {
+            output.value = format!("{SIMULATED} {}", output.value);
+            output.facts.insert("simulated".into(), true.into());
         }
-        let effect = permit
-            .effects()
-            .first()
-            .ok_or_else(|| Error::new("the permit names no device"))?;
-        let (device, planned) = self.planned(effect)?;
-        // An approval may have taken minutes, and other calls may have run since.
-        device.judge(&planned.operation)?;
-        device.run(&planned.operation, cancel).map(Output::new)
+        Ok(output)
     }
 
     fn halt(&self) {
-        for device in &self.devices {
-            device.halt();
-        }
+        self.machine.halt(self.catalogue.section);
     }
 }
 
@@ -226,9 +322,9 @@ impl<D: Device> Layer for Family<D> {
     fn judge(&self, request: &Request<'_>) -> Result<Verdict, Error> {
         if self.list(&request.call.tool).is_none() {
             for effect in request.effects_of(self.catalogue.kind.clone()) {
-                let (device, planned) = self.planned(effect)?;
-                device.judge(&planned.operation)?;
-                device.declaration().allows(planned.writes)?;
+                self.planned(effect)
+                    .and_then(|(device, operation)| device.judge(operation))
+                    .map_err(|error| self.mark_error(error))?;
             }
         }
         Ok(Verdict::Pass)
@@ -247,10 +343,20 @@ fn check_name(section: &str, name: &str) -> Result<(), Error> {
     )))
 }
 
+/// What a device is, and its limits.
+fn summarise(device: &impl Device) -> String {
+    let mut parts = vec![device.summary()];
+    if let Some(limiter) = device.limiter() {
+        parts.extend(limiter.output.limits.describe());
+    }
+    parts.join(", ")
+}
+
 /// A device in one line, for the model and for `doctor`.
-fn describe(declaration: &Declaration, summary: String) -> String {
-    let mut line = format!("{}: {summary}", declaration.name());
-    line.extend(declaration.rate().map(|rate| format!(", {rate}")));
+fn describe(device: &impl Device, is_simulated: bool) -> String {
+    let declaration = device.declaration();
+    let mark = if is_simulated { "simulated " } else { "" };
+    let mut line = format!("{}: {mark}{}", declaration.name(), summarise(device));
     if !declaration.description.is_empty() {
         line += &format!(". {}", declaration.description);
     }

@@ -2,26 +2,45 @@
 //!
 //! The operator declares each device by name. A family implements [`Device`] for one declaration,
 //! and [`Family`] makes its devices into tools and into the layer 3 guard of those tools.
-#![forbid(unsafe_code)]
+//!
+//! The families of one config share a [`Machine`]. It gives each device that can be written a
+//! [`Limiter`], and has the [`keeper`] process switch outputs on, so that they are switched off
+//! again whatever becomes of the runtime.
 
 mod args;
 mod catalogue;
 mod declaration;
 mod exclusive;
 mod family;
+mod interlock;
+pub mod keeper;
+mod limiter;
+mod limits;
+mod machine;
 mod node;
+mod output;
 mod rules;
 mod seconds;
 mod section;
+mod simulation;
+mod status;
 
-pub use args::{Args, MAX_BYTES, MAX_WAIT, hex};
+pub use args::{Args, Bytes, MAX_BYTES, MAX_WAIT, hex};
 pub use catalogue::{Catalogue, Param, Tool};
 pub use declaration::{Cost, Declaration};
 pub use exclusive::{Exclusive, ExclusiveGuard};
-pub use family::{Device, Family};
+pub use family::{Device, Devices, Family};
+pub use interlock::{Changes, Conditions, Input, Names};
+pub use keeper::protocol::Pulses;
+pub use limiter::{Limiter, SAFE_BYTES_NEEDED};
+pub use limits::{LimitKeys, Limits};
+pub use machine::Machine;
 pub use node::{Node, pi_model};
+pub use output::Actuator;
 pub use seconds::Seconds;
 pub use section::Section;
+pub use simulation::{SimulatedPart, Simulation, Step, Trace};
+pub use status::{Left, State, Status};
 
 /// What is in `slot`, which `open` fills the first time. A failure leaves it empty, for the next
 /// call to try again.
@@ -34,4 +53,9 @@ pub fn opened<T, E>(
         None => open()?,
     };
     Ok(slot.insert(handle))
+}
+
+/// `on` or `off`.
+pub fn state_name(on: bool) -> &'static str {
+    if on { "on" } else { "off" }
 }

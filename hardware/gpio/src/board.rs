@@ -29,19 +29,24 @@ pub trait Board: Send + Sync {
 /// A pin that can be driven. Nothing here may wait, since it is also used while the process panics.
 pub trait OutputLine: Send + Sync {
     /// The level that it drives, if it is an output yet.
-    fn level(&self) -> Option<bool>;
+    fn level(&self) -> io::Result<Option<bool>>;
 
     /// Reserves it for this process. Fails with `AddrInUse` if another one has.
-    fn claim(&self) -> io::Result<()>;
+    fn claim(&self) -> io::Result<()> {
+        Ok(())
+    }
+
+    /// Lets another process claim it.
+    fn release(&self) {}
 
     /// Drives this level, and never the other on the way.
-    fn drive(&self, high: bool);
+    fn drive(&self, high: bool) -> io::Result<()>;
 }
 
 /// A pin that is read.
 pub trait InputLine: Send {
     /// Its level now.
-    fn level(&self) -> bool;
+    fn level(&self) -> io::Result<bool>;
 
     /// The edges since this was first called. Shorter glitches than `debounce` do not count.
     fn edges(&mut self, debounce: Duration) -> io::Result<Edges>;
@@ -103,7 +108,7 @@ pub(crate) fn explain(board: &dyn Board, pin: u8, error: &io::Error) -> String {
             Node::new(path, "gpio", String::new()).explain(error)
         }
         ErrorKind::AddrInUse => {
-            format!("another tollgate process drives BCM {pin}; ask that one, or end it")
+            format!("another tollgate process drives BCM {pin}; switch it off first")
         }
         ErrorKind::ResourceBusy => {
             format!(

@@ -4,13 +4,13 @@
 
 mod board;
 mod input;
-mod on_time;
 mod output;
 mod pin;
 #[cfg(target_os = "linux")]
 mod raspberry;
 mod rules;
 mod settings;
+mod simulated;
 mod wiring;
 
 pub use board::{Board, Edges, InputLine, OutputLine, Pull};

@@ -3,12 +3,15 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tollgate_device::Param::{Number, State};
-use tollgate_device::{Args, Catalogue, Cost, Declaration, Device, MAX_WAIT, Seconds, Tool};
+use tollgate_device::Param::{self, Number};
+use tollgate_device::{
+    Args, Catalogue, Cost, Declaration, Device, Limiter, MAX_WAIT, Pulses, Seconds, SimulatedPart,
+    State, Tool, state_name,
+};
 use tollgate_kernel::{Cancel, Error, Kind};
 
 use crate::input::Input;
-use crate::output::{Output, Pulses};
+use crate::output::{Output, Safe};
 use crate::rules;
 use crate::wiring::Wiring;
 
@@ -29,7 +32,7 @@ pub(crate) static CATALOGUE: Catalogue = Catalogue {
             name: "gpio_write",
             about: "Switch an output.",
             changes: true,
-            required: &[State("state")],
+            required: &[Param::State("state")],
             optional: &[],
         },
         Tool {
@@ -44,14 +47,14 @@ pub(crate) static CATALOGUE: Catalogue = Catalogue {
             about: "Wait for an input to change, to state if given.",
             changes: false,
             required: &[],
-            optional: &[State("state"), Number("timeout_ms")],
+            optional: &[Param::State("state"), Number("timeout_ms")],
         },
     ],
 };
 
 pub(crate) enum Pin {
-    Input(Input),
-    Output(Arc<Output>),
+    Input(Arc<Input>, Option<SimulatedPart>),
+    Output(Arc<Output>, Limiter),
 }
 
 pub(crate) enum Operation {
@@ -64,15 +67,15 @@ pub(crate) enum Operation {
 impl Pin {
     fn wiring(&self) -> &Wiring {
         match self {
-            Self::Input(input) => &input.wiring,
-            Self::Output(output) => &output.wiring,
+            Self::Input(input, _) => &input.wiring,
+            Self::Output(output, _) => &output.wiring,
         }
     }
 
     fn wrong_direction(&self) -> Error {
         match self {
-            Self::Input(_) => rules::not_an_output(self.declaration()).into(),
-            Self::Output(_) => rules::not_an_input(self.declaration()).into(),
+            Self::Input(..) => rules::not_an_output(self.declaration()).into(),
+            Self::Output(..) => rules::not_an_input(self.declaration()).into(),
         }
     }
 }
@@ -84,11 +87,23 @@ impl Device for Pin {
         &self.wiring().declaration
     }
 
-    fn summary(&self) -> String {
+    fn limiter(&self) -> Option<&Limiter> {
         match self {
-            Self::Input(input) => format!("input on BCM {}", input.wiring.pin),
-            Self::Output(output) => {
-                format!("output on BCM {}, {}", output.wiring.pin, output.limits())
+            Self::Input(..) => None,
+            Self::Output(_, limiter) => Some(limiter),
+        }
+    }
+
+    fn summary(&self) -> String {
+        let pin = self.wiring().pin;
+        let Self::Output(output, _) = self else {
+            return format!("input on BCM {pin}");
+        };
+        match output.safe {
+            Safe::Hold => format!("output on BCM {pin}, keeps its state"),
+            safe => {
+                let safe = state_name(safe == Safe::On);
+                format!("output on BCM {pin}, {safe} when tollgate exits")
             }
         }
     }
@@ -101,11 +116,10 @@ impl Device for Pin {
         Ok(match args.tool() {
             "gpio_write" => {
                 let on = args.required("state", Args::state)?;
-                let free = matches!(self, Self::Output(output) if output.is_safe(on));
-                (
-                    Operation::Write(on),
-                    self.declaration().write(u32::from(!free)),
-                )
+                // A pin that holds its level has no safe state, so either write has its risk.
+                let makes_safe = matches!(self, Self::Output(output, _)
+                    if output.is_safe(on) && output.safe != Safe::Hold);
+                (Operation::Write(on), self.declaration().write(makes_safe))
             }
             "gpio_pulse" => {
                 let on = args.required("ms", Args::millis)?;
@@ -118,8 +132,8 @@ impl Device for Pin {
                     )));
                 }
                 (
-                    Operation::Pulse(Pulses { on, gap, times }),
-                    self.declaration().write(times),
+                    Operation::Pulse(Pulses::new(on, gap, times)),
+                    self.declaration().write(false),
                 )
             }
             "gpio_wait" => {
@@ -134,24 +148,40 @@ impl Device for Pin {
 
     fn judge(&self, operation: &Operation) -> Result<(), Error> {
         match (self, operation) {
-            (_, Operation::Read)
-            | (Self::Input(_), Operation::Wait(..))
-            | (Self::Output(_), Operation::Write(false)) => Ok(()),
-            (Self::Output(output), Operation::Write(true)) => output.may_switch_on(),
-            (Self::Output(output), Operation::Pulse(pulses)) => output.may_pulse(pulses),
+            (_, Operation::Read) | (Self::Input(..), Operation::Wait(..)) => Ok(()),
+            (Self::Output(output, _), Operation::Write(on)) if output.is_safe(*on) => Ok(()),
+            (Self::Output(_, limiter), Operation::Write(_)) => limiter.judge(None),
+            (Self::Output(output, _), Operation::Pulse(_)) if output.safe == Safe::On => {
+                Err(rules::unsafe_pulse(self.declaration()).into())
+            }
+            (Self::Output(_, limiter), Operation::Pulse(pulses)) => limiter.judge(Some(*pulses)),
             _ => Err(self.wrong_direction()),
         }
     }
 
     fn run(&self, operation: &Operation, cancel: &Cancel) -> Result<String, Error> {
         match (self, operation) {
-            (Self::Input(input), Operation::Read) => input.read(),
-            (Self::Input(input), Operation::Wait(state, timeout)) => {
+            (Self::Input(input, _), Operation::Read) => input.read(),
+            (Self::Input(input, _), Operation::Wait(state, timeout)) => {
                 input.wait(*state, *timeout, cancel)
             }
-            (Self::Output(output), Operation::Read) => output.read(),
-            (Self::Output(output), Operation::Write(on)) => output.write(*on, cancel),
-            (Self::Output(output), Operation::Pulse(pulses)) => output.pulse(pulses, cancel),
+            (Self::Output(output, limiter), Operation::Read) => read_output(output, limiter),
+            (Self::Output(output, limiter), Operation::Write(on)) => {
+                let until = match output.is_safe(*on) {
+                    true => limiter.make_safe().map(|()| String::new())?,
+                    false => limiter.drive(1, cancel)?,
+                };
+                Ok(output.wiring.describe(*on) + &until)
+            }
+            (Self::Output(_, limiter), Operation::Pulse(pulses)) => {
+                limiter.pulse(1, *pulses, cancel)?;
+                let repeats = match pulses.times() {
+                    1 => String::new(),
+                    times => format!(", {times} times,"),
+                };
+                let (name, on) = (self.declaration().name(), Seconds(pulses.on()));
+                Ok(format!("{name} was on for {on}{repeats} and is off"))
+            }
             _ => Err(self.wrong_direction()),
         }
     }
@@ -164,9 +194,32 @@ impl Device for Pin {
             .map_err(|error| wiring.error(&error))
     }
 
-    fn halt(&self) {
-        if let Self::Output(output) = self {
-            output.halt();
+    fn state(&self) -> Result<State, Error> {
+        match self {
+            Self::Input(input, _) => input.is_on().map(State::of),
+            Self::Output(output, _) => output.state(),
         }
     }
+
+    fn set(&self, value: &str) -> Result<(), Error> {
+        match self {
+            Self::Input(input, Some(part)) => input.set(part, value),
+            _ => {
+                let problem = "it is an output, which only the tools switch";
+                Err(self.declaration().error(&problem))
+            }
+        }
+    }
+}
+
+fn read_output(output: &Output, limiter: &Limiter) -> Result<String, Error> {
+    let Some(on) = output.is_on()? else {
+        return Ok(format!(
+            "{} is not driven yet",
+            limiter.declaration().name()
+        ));
+    };
+    let cut = limiter.last_cut().filter(|_| output.is_safe(on));
+    let cut = cut.map(|cause| format!("; it was cut off: {cause}"));
+    Ok(output.wiring.describe(on) + &cut.unwrap_or_default())
 }

@@ -3,7 +3,7 @@
 use std::io::{self, ErrorKind};
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixDatagram};
-use std::sync::{Mutex, OnceLock};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use rppal::gpio::{Error, Gpio, InputPin, IoPin, Mode, Pin, Trigger};
@@ -49,7 +49,7 @@ impl Board for Host {
         Ok(Box::new(Output {
             pin,
             line: Mutex::new(line),
-            claim: OnceLock::new(),
+            claim: Mutex::default(),
         }))
     }
 
@@ -93,34 +93,39 @@ struct Output {
     pin: u8,
     /// Held only for a few register accesses, which neither wait nor panic.
     line: Mutex<IoPin>,
-    claim: OnceLock<UnixDatagram>,
+    claim: Mutex<Option<UnixDatagram>>,
 }
 
 impl OutputLine for Output {
-    fn level(&self) -> Option<bool> {
+    fn level(&self) -> io::Result<Option<bool>> {
         let line = lock(&self.line);
-        (line.mode() == Mode::Output).then(|| line.is_high())
+        Ok((line.mode() == Mode::Output).then(|| line.is_high()))
     }
 
     /// rppal writes to the registers, so the kernel would let two processes fight over a pin. The
     /// name of an abstract socket is a lock that holds between users, needs no file, and is
     /// released even by `kill -9`.
     fn claim(&self) -> io::Result<()> {
-        if self.claim.get().is_none() {
+        let mut claim = lock(&self.claim);
+        if claim.is_none() {
             let name = SocketAddr::from_abstract_name(format!("tollgate-gpio-{}", self.pin))?;
-            let socket = UnixDatagram::bind_addr(&name)?;
-            self.claim.get_or_init(|| socket);
+            *claim = Some(UnixDatagram::bind_addr(&name)?);
         }
         Ok(())
     }
 
-    fn drive(&self, high: bool) {
+    fn release(&self) {
+        *lock(&self.claim) = None;
+    }
+
+    fn drive(&self, high: bool) -> io::Result<()> {
         let mut line = lock(&self.line);
         // The level comes first. The other way round, an active-low relay would click.
         line.write(high.into());
         if line.mode() != Mode::Output {
             line.set_mode(Mode::Output);
         }
+        Ok(())
     }
 }
 
@@ -131,8 +136,8 @@ struct Input {
 }
 
 impl InputLine for Input {
-    fn level(&self) -> bool {
-        self.line.is_high()
+    fn level(&self) -> io::Result<bool> {
+        Ok(self.line.is_high())
     }
 
     fn edges(&mut self, debounce: Duration) -> io::Result<Edges> {

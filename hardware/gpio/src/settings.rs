@@ -4,17 +4,19 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Deserialize;
-use tollgate_device::{Declaration, Device, Family, Seconds, Section};
+use tollgate_device::{
+    Conditions, Declaration, Device, Family, Machine, Names, Seconds, Section, limit_keys,
+};
 use tollgate_kernel::{Error, Risk};
 
 #[cfg(not(target_os = "linux"))]
 use crate::board::Host;
 use crate::input::Input;
-use crate::on_time::OnTime;
 use crate::output::{Output, Safe};
 use crate::pin::{CATALOGUE, Pin};
 #[cfg(target_os = "linux")]
 use crate::raspberry::Host;
+use crate::simulated::Simulated;
 use crate::wiring::Wiring;
 use crate::{Board, Pull};
 
@@ -35,6 +37,11 @@ struct Entry {
     safe: Option<Safe>,
     max_on_secs: Option<Seconds>,
     rest_secs: Option<Seconds>,
+    max_on_secs_per_day: Option<Seconds>,
+    #[serde(default)]
+    requires: Conditions,
+    #[serde(default)]
+    excludes: Names,
     max_per_minute: Option<u32>,
     risk: Option<Risk>,
     // For an input.
@@ -58,90 +65,85 @@ enum Level {
 
 impl Settings {
     /// The GPIO tools and their guard, on this machine's pins. Nothing is opened yet.
-    pub fn family(&self) -> Result<Family<impl Device + use<>>, Error> {
-        self.family_on(Arc::new(Host))
+    pub fn family(&self, machine: &Arc<Machine>) -> Result<Family<impl Device + use<>>, Error> {
+        self.family_on(machine, Arc::new(Host))
     }
 
     /// The same on another board.
-    pub fn family_on(&self, board: Arc<dyn Board>) -> Result<Family<impl Device + use<>>, Error> {
-        let pins = self
-            .0
-            .iter()
-            .map(|(name, entry)| entry.declare(name, Arc::clone(&board)));
-        Family::new(&CATALOGUE, pins.collect::<Result<_, _>>()?)
+    pub fn family_on(
+        &self,
+        machine: &Arc<Machine>,
+        board: Arc<dyn Board>,
+    ) -> Result<Family<impl Device + use<>>, Error> {
+        let declare = |(name, entry): (_, &Entry)| entry.declare(name, machine, Arc::clone(&board));
+        let pins = self.0.iter().map(declare).collect::<Result<_, _>>()?;
+        Family::new(&CATALOGUE, machine, pins)
     }
 }
 
 impl Entry {
-    fn declare(&self, name: &str, board: Arc<dyn Board>) -> Result<Pin, Error> {
-        let is_output = self.direction == Direction::Output;
-        let rate = is_output.then_some(self.max_per_minute.unwrap_or(60));
-        let declaration = Declaration::new(
-            CATALOGUE.section,
-            name,
-            &self.description,
-            self.risk.unwrap_or(Risk::Medium),
-            rate,
-        );
-        declaration.require(
-            self.pin <= 27,
-            "pin",
-            "must be a BCM number from 0 to 27, not a place on the header",
-        )?;
-        let for_outputs = [
-            ("safe", self.safe.is_some()),
-            ("max_on_secs", self.max_on_secs.is_some()),
-            ("rest_secs", self.rest_secs.is_some()),
-            ("max_per_minute", self.max_per_minute.is_some()),
-            ("risk", self.risk.is_some()),
-        ];
-        for (key, set) in for_outputs {
-            declaration.require(!set || is_output, key, "is only for an output")?;
-        }
-        for (key, set) in [
-            ("pull", self.pull.is_some()),
-            ("debounce_ms", self.debounce_ms.is_some()),
-        ] {
-            declaration.require(!set || !is_output, key, "is only for an input")?;
-        }
-        let on_time = self.on_time(&declaration)?;
+    fn declare(
+        &self,
+        name: &str,
+        machine: &Arc<Machine>,
+        board: Arc<dyn Board>,
+    ) -> Result<Pin, Error> {
+        let risk = self.risk.unwrap_or(Risk::Medium);
+        let declaration = Declaration::new(CATALOGUE.section, name, &self.description, risk);
+        self.check_keys(&declaration)?;
+        let id = format!("gpio-{}", self.pin);
+        let active_high = self.active != Some(Level::Low);
+        let part = machine.simulation().map(|board| board.part(&id));
         let wiring = Wiring {
-            declaration,
-            board,
+            declaration: declaration.clone(),
+            board: match part.clone() {
+                Some(part) => Arc::new(Simulated {
+                    part,
+                    floats_high: !active_high,
+                }),
+                None => board,
+            },
             pin: self.pin,
-            active_high: self.active != Some(Level::Low),
+            active_high,
         };
-        let debounce = Duration::from_millis(self.debounce_ms.unwrap_or(0).into());
-        Ok(match self.direction {
-            Direction::Output => {
-                Pin::Output(Output::new(wiring, self.safe.unwrap_or_default(), on_time))
-            }
-            Direction::Input => {
-                Pin::Input(Input::new(wiring, self.pull.unwrap_or_default(), debounce))
-            }
-        })
+        if self.direction == Direction::Input {
+            let debounce = Duration::from_millis(self.debounce_ms.unwrap_or(0).into());
+            let input = Arc::new(Input::new(wiring, self.pull.unwrap_or_default(), debounce));
+            machine.add_input(input.clone());
+            return Ok(Pin::Input(input, part));
+        }
+
+        let safe = self.safe.unwrap_or_default();
+        let mut keys = limit_keys!(self);
+        keys.max_per_minute.get_or_insert(60);
+        let missing = r#"safe = "off": nothing could enforce it after tollgate exits"#;
+        let limits = keys.check(&declaration, (safe != Safe::Off).then_some(missing))?;
+        let output = Arc::new(Output::new(wiring, safe));
+        let limiter = machine.add_output(declaration, &id, limits, Some(output.clone()));
+        Ok(Pin::Output(output, limiter))
     }
 
-    fn on_time(&self, declaration: &Declaration) -> Result<Option<OnTime>, Error> {
-        let Some(Seconds(max)) = self.max_on_secs else {
-            return declaration
-                .require(self.rest_secs.is_none(), "rest_secs", "needs max_on_secs")
-                .map(|()| None);
+    fn check_keys(&self, declaration: &Declaration) -> Result<(), Error> {
+        let rule = "must be a BCM number from 0 to 27, not a place on the header";
+        declaration.require(self.pin <= 27, "pin", rule)?;
+        let (misplaced, rule) = match self.direction {
+            Direction::Input => (
+                [
+                    self.safe.map(|_| "safe"),
+                    limit_keys!(self).first_cut_off(),
+                    self.max_per_minute.map(|_| "max_per_minute"),
+                    self.risk.map(|_| "risk"),
+                ]
+                .into_iter()
+                .flatten()
+                .next(),
+                "is only for an output",
+            ),
+            Direction::Output => (
+                (self.pull.map(|_| "pull")).or(self.debounce_ms.map(|_| "debounce_ms")),
+                "is only for an input",
+            ),
         };
-        declaration.require(
-            !max.is_zero(),
-            "max_on_secs",
-            "must be at least 0.001; leave it out for no limit",
-        )?;
-        let ends_off = self.safe.unwrap_or_default() == Safe::Off;
-        declaration.require(
-            ends_off,
-            "max_on_secs",
-            r#"needs safe = "off": nothing could enforce it after tollgate exits"#,
-        )?;
-        Ok(Some(OnTime {
-            max,
-            rest: self.rest_secs.map_or(max, |Seconds(rest)| rest),
-        }))
+        misplaced.map_or(Ok(()), |key| Err(declaration.bad_setting(key, rule)))
     }
 }

@@ -3,7 +3,7 @@
 use std::io;
 use std::sync::Arc;
 
-use tollgate_device::Declaration;
+use tollgate_device::{Declaration, state_name};
 use tollgate_kernel::Error;
 
 use crate::board::{Board, explain};
@@ -31,8 +31,4 @@ impl Wiring {
     pub(crate) fn describe(&self, on: bool) -> String {
         format!("{} is {}", self.declaration.name(), state_name(on))
     }
-}
-
-pub(crate) fn state_name(on: bool) -> &'static str {
-    if on { "on" } else { "off" }
 }

@@ -7,10 +7,14 @@ use std::sync::Arc;
 use serde::Deserialize;
 use tollgate_device::Param::{Hex, Number, Text};
 use tollgate_device::{
-    Args, Catalogue, Cost, Declaration, Device, Exclusive, Node, Tool, hex, opened,
+    Actuator, Args, Bytes, Catalogue, Conditions, Cost, Declaration, Device, Exclusive, Limiter,
+    Machine, Names, Node, SAFE_BYTES_NEEDED, Seconds, SimulatedPart, State, Tool, hex, limit_keys,
+    opened,
 };
 use tollgate_kernel::{Cancel, Error, Kind, Risk};
 
+use crate::safe::SafeMessage;
+use crate::simulated::Simulated;
 use crate::{Driver, Link, rules};
 
 pub(crate) static CATALOGUE: Catalogue = Catalogue {
@@ -63,12 +67,22 @@ pub(crate) struct Entry {
     description: String,
     risk: Option<Risk>,
     max_per_minute: Option<u32>,
+    safe_data: Option<Bytes>,
+    max_on_secs: Option<Seconds>,
+    rest_secs: Option<Seconds>,
+    max_on_secs_per_day: Option<Seconds>,
+    #[serde(default)]
+    requires: Conditions,
+    #[serde(default)]
+    excludes: Names,
 }
 
 pub(crate) struct Bus {
     declaration: Declaration,
     entry: Entry,
+    limiter: Limiter,
     driver: Arc<dyn Driver>,
+    simulated: Option<SimulatedPart>,
     link: Exclusive<Option<Box<dyn Link>>>,
 }
 
@@ -86,15 +100,14 @@ pub(crate) enum Operation {
 }
 
 impl Bus {
-    pub(crate) fn new(name: &str, entry: &Entry, driver: Arc<dyn Driver>) -> Result<Self, Error> {
+    pub(crate) fn new(
+        name: &str,
+        entry: &Entry,
+        machine: &Arc<Machine>,
+        driver: Arc<dyn Driver>,
+    ) -> Result<Self, Error> {
         let risk = entry.risk.unwrap_or(Risk::Medium);
-        let declaration = Declaration::new(
-            CATALOGUE.section,
-            name,
-            &entry.description,
-            risk,
-            entry.max_per_minute,
-        );
+        let declaration = Declaration::new(CATALOGUE.section, name, &entry.description, risk);
         let usable = entry
             .addresses
             .iter()
@@ -109,12 +122,43 @@ impl Bus {
             "register_bytes",
             "must be 0, 1 or 2",
         )?;
+        let has_one_chip = entry.safe_data.is_none() || entry.addresses.len() == 1;
+        let rule = "needs exactly one address; give each chip a section of its own";
+        declaration.require(has_one_chip, "safe_data", rule)?;
+        let missing = entry.safe_data.is_none().then_some(SAFE_BYTES_NEEDED);
+        let limits = limit_keys!(entry).check(&declaration, missing)?;
+
+        let address = entry.addresses.iter().min().copied().unwrap_or(0);
+        let id = format!("i2c-{}-{address:#04x}", entry.bus);
+        let simulated = machine.simulation().map(|board| board.part(&id));
+        let driver: Arc<dyn Driver> = match simulated.clone() {
+            Some(part) => Arc::new(Simulated {
+                part,
+                addresses: entry.addresses.clone(),
+            }),
+            None => driver,
+        };
+        let safe = entry.safe_data.clone().map(|data| -> Arc<dyn Actuator> {
+            Arc::new(SafeMessage {
+                declaration: declaration.clone(),
+                driver: Arc::clone(&driver),
+                bus: entry.bus,
+                address,
+                data,
+            })
+        });
         Ok(Self {
+            limiter: machine.add_output(declaration.clone(), &id, limits, safe),
             declaration,
             entry: entry.clone(),
             driver,
+            simulated,
             link: Exclusive::default(),
         })
+    }
+
+    fn makes_safe(&self, data: &[u8]) -> bool {
+        self.entry.safe_data.as_deref() == Some(data)
     }
 
     fn path(&self) -> String {
@@ -215,8 +259,19 @@ impl Device for Bus {
         &self.declaration
     }
 
+    fn limiter(&self) -> Option<&Limiter> {
+        Some(&self.limiter)
+    }
+
     fn summary(&self) -> String {
-        format!("{} on {}", self.addresses(), self.path())
+        let safe = self.entry.safe_data.as_deref().map(hex);
+        let safe = safe.map(|data| format!(", safe after {data}"));
+        format!(
+            "{} on {}{}",
+            self.addresses(),
+            self.path(),
+            safe.unwrap_or_default()
+        )
     }
 
     fn clash(&self, other: &Self) -> Option<String> {
@@ -250,12 +305,13 @@ impl Device for Bus {
                         data.len()
                     )));
                 }
+                let cost = self.declaration.write(self.makes_safe(&data));
                 (
                     Operation::Write {
                         address: self.address(args)?,
                         data,
                     },
-                    self.declaration.write(1),
+                    cost,
                 )
             }
             _ => (Operation::Scan, Cost::READ),
@@ -273,6 +329,7 @@ impl Device for Bus {
                 )
             }
             Operation::Read { register, .. } => self.register(*register).map(drop),
+            Operation::Write { data, .. } if !self.makes_safe(data) => self.limiter.judge(None),
             Operation::Write { .. } | Operation::Scan => Ok(()),
         }
     }
@@ -295,9 +352,14 @@ impl Device for Bus {
             } => transfer(*address, &self.register(*register)?, *length)
                 .map(|received| hex(&received)),
             Operation::Write { address, data } => {
-                self.declaration.count_write()?;
-                transfer(*address, data, 0)
-                    .map(|_| format!("wrote {} bytes to {address:#04x}", data.len()))
+                let sent = match self.makes_safe(data) {
+                    true => transfer(*address, data, 0).and_then(|_| self.limiter.note_safe()),
+                    false => {
+                        let write = |_: &Cancel| transfer(*address, data, 0).map(drop);
+                        self.limiter.send(0, None, cancel, write)
+                    }
+                };
+                sent.map(|()| format!("wrote {} bytes to {address:#04x}", data.len()))
             }
             Operation::Scan => self.scan(link.as_mut(), cancel),
         };
@@ -309,8 +371,21 @@ impl Device for Bus {
     }
 
     fn probe(&self) -> Result<(), Error> {
-        self.node()
-            .check_access()
-            .map_err(|error| self.error(&error))
+        let reached = match &self.simulated {
+            Some(part) => part.setting().map(drop),
+            None => self.node().check_access(),
+        };
+        reached.map_err(|error| self.error(&error))
+    }
+
+    fn state(&self) -> Result<State, Error> {
+        match &self.simulated {
+            Some(part) => part.state(self.entry.safe_data.as_deref()),
+            None => self.probe().and_then(|()| self.limiter.recorded_state()),
+        }
+    }
+
+    fn set(&self, value: &str) -> Result<(), Error> {
+        self.simulated.iter().try_for_each(|it| it.set_hex(value))
     }
 }

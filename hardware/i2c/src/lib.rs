@@ -4,12 +4,14 @@
 mod bus;
 mod driver;
 mod rules;
+mod safe;
+mod simulated;
 
 use std::sync::Arc;
 
 pub use driver::{Driver, Link};
 use serde::Deserialize;
-use tollgate_device::{Device, Family, Section};
+use tollgate_device::{Device, Family, Machine, Section};
 use tollgate_kernel::Error;
 
 use crate::bus::{Bus, CATALOGUE, Entry};
@@ -21,16 +23,20 @@ pub struct Settings(Section<Entry>);
 
 impl Settings {
     /// The I2C tools and their guard, on this machine's buses. Nothing is opened yet.
-    pub fn family(&self) -> Result<Family<impl Device + use<>>, Error> {
-        self.family_on(Arc::new(driver::Host))
+    pub fn family(&self, machine: &Arc<Machine>) -> Result<Family<impl Device + use<>>, Error> {
+        self.family_on(machine, Arc::new(driver::Host))
     }
 
     /// The same through another driver.
-    pub fn family_on(&self, driver: Arc<dyn Driver>) -> Result<Family<impl Device + use<>>, Error> {
+    pub fn family_on(
+        &self,
+        machine: &Arc<Machine>,
+        driver: Arc<dyn Driver>,
+    ) -> Result<Family<impl Device + use<>>, Error> {
         let buses = self
             .0
             .iter()
-            .map(|(name, entry)| Bus::new(name, entry, Arc::clone(&driver)));
-        Family::new(&CATALOGUE, buses.collect::<Result<_, _>>()?)
+            .map(|(name, entry)| Bus::new(name, entry, machine, Arc::clone(&driver)));
+        Family::new(&CATALOGUE, machine, buses.collect::<Result<_, _>>()?)
     }
 }

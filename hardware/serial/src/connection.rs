@@ -1,16 +1,19 @@
 //! An open port, and what has arrived on it.
 
-use std::io::{self, ErrorKind, Read, Write};
-use std::os::fd::{AsRawFd, BorrowedFd};
+use std::fs::File;
+use std::io::{self, ErrorKind};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use serialport::{SerialPort, SerialPortBuilder, TTYPort};
-use tollgate_device::MAX_BYTES;
-use tollgate_sync::Poller;
+use serialport::SerialPortBuilder;
+use tollgate_device::{MAX_BYTES, SimulatedPart};
+use tollgate_kernel::Cancel;
+
+use crate::transport::{Simulated, Transport, Tty};
 
 /// A port that says it can take more has room for this much, so a write of it does not block.
-const PIECE: usize = 256;
-/// How long a write waits for a full port before the cancel token is checked again. A [`Poller`]
+pub(crate) const PIECE: usize = 256;
+/// How long a write waits for a full port before the cancel token is checked again. A poller
 /// waits only for input.
 const WRITE_TIMEOUT: Duration = Duration::from_millis(50);
 /// A device that has been quiet for this long has finished what it was sending.
@@ -19,38 +22,49 @@ const QUIET: Duration = Duration::from_millis(20);
 pub(crate) const LOOKAHEAD_BYTES: usize = 256;
 const MAX_SETTLING: Duration = Duration::from_millis(200);
 
+/// How a declared port is opened.
+#[derive(Clone)]
+pub(crate) enum Opener {
+    Real(SerialPortBuilder),
+    Simulated(SimulatedPart),
+}
+
+impl Opener {
+    pub(crate) fn open(&self) -> io::Result<Box<dyn Transport>> {
+        Ok(match self {
+            Self::Real(builder) => Box::new(Tty::open(builder)?),
+            Self::Simulated(part) => Box::new(Simulated::open(part.clone())?),
+        })
+    }
+}
+
 pub(crate) struct Connection {
-    port: TTYPort,
+    port: Box<dyn Transport>,
     pub(crate) opened: Instant,
 }
 
 impl Connection {
-    pub(crate) fn open(opener: &SerialPortBuilder) -> io::Result<Self> {
-        let port = TTYPort::open(opener).map_err(|error| match error.kind() {
-            // This is how serialport reports a port that is locked.
-            serialport::ErrorKind::NoDevice => ErrorKind::ResourceBusy.into(),
-            _ => io::Error::from(error),
-        })?;
+    pub(crate) fn open(opener: &Opener) -> io::Result<Self> {
         Ok(Self {
-            port,
+            port: opener.open()?,
             opened: Instant::now(),
         })
     }
 
-    /// Sleeps until there is input or the port has closed, or until the poller's token needs
-    /// checking.
-    pub(crate) fn wait_for_input(&self, poller: &Poller) -> io::Result<()> {
-        #[expect(unsafe_code, reason = "serialport implements AsRawFd, but not AsFd")]
-        // SAFETY: The port owns the descriptor, and is borrowed for as long as this is used.
-        let descriptor = unsafe { BorrowedFd::borrow_raw(self.port.as_raw_fd()) };
-        poller.wait(&[descriptor]).map(drop)
+    /// The open device, unless it is simulated.
+    pub(crate) fn file(&self) -> Option<Arc<File>> {
+        self.port.file().cloned()
+    }
+
+    /// Sleeps until there is input or the port has closed, or until the token needs checking.
+    pub(crate) fn wait_for_input(&self, cancel: &Cancel) -> io::Result<()> {
+        self.port.wait_for_input(cancel)
     }
 
     /// Adds what arrives within `wait` to `inbox`, and says whether anything did.
     pub(crate) fn receive(&mut self, inbox: &mut Vec<u8>, wait: Duration) -> io::Result<bool> {
         let mut buffer = [0; 4096];
-        self.port.set_timeout(wait)?;
-        match self.port.read(&mut buffer) {
+        match self.port.read(&mut buffer, wait) {
             Ok(0) => Err(ErrorKind::UnexpectedEof.into()),
             Ok(length) => {
                 inbox.extend(buffer.iter().take(length));
@@ -82,8 +96,10 @@ impl Connection {
 
     /// Sends the start of `bytes`, and says how many the port took.
     pub(crate) fn send(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.port.set_timeout(WRITE_TIMEOUT)?;
-        match self.port.write(bytes.get(..PIECE).unwrap_or(bytes)) {
+        match self
+            .port
+            .write(bytes.get(..PIECE).unwrap_or(bytes), WRITE_TIMEOUT)
+        {
             Err(error) if is_pause(&error) => Ok(0),
             sent => sent,
         }
@@ -91,7 +107,7 @@ impl Connection {
 
     /// Takes back what the kernel has not sent yet.
     pub(crate) fn discard_output(&mut self) {
-        let _ = self.port.clear(serialport::ClearBuffer::Output);
+        self.port.discard_output();
     }
 }
 

@@ -6,6 +6,8 @@ mod entry;
 mod input;
 mod port;
 mod reading;
+mod safe;
 mod settings;
+mod transport;
 
 pub use settings::Settings;

@@ -1,22 +1,26 @@
 //! One declared port, and the tools that use it.
 
 use std::io;
-use std::path::Path;
+use std::os::fd::AsFd;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serialport::SerialPortBuilder;
 use tollgate_device::Param::{Flag, Hex, Number, Text};
 use tollgate_device::{
-    Args, Catalogue, Cost, Declaration, Device, Exclusive, MAX_BYTES, Node, Tool, opened,
+    Actuator, Args, Catalogue, Cost, Declaration, Device, Exclusive, Limiter, MAX_BYTES, Machine,
+    Node, SAFE_BYTES_NEEDED, State, Tool, hex, limit_keys, opened,
 };
 use tollgate_kernel::{Cancel, Error, Kind};
-use tollgate_sync::{Poller, sleep};
+use tollgate_sync::sleep;
 use tollgate_text::Secrets;
 
-use crate::connection::{Connection, LOOKAHEAD_BYTES};
+use crate::connection::{Connection, LOOKAHEAD_BYTES, Opener, PIECE};
 use crate::entry::Entry;
 use crate::input::Input;
 use crate::reading::Reading;
+use crate::safe::SafeBytes;
 
 pub(crate) static CATALOGUE: Catalogue = Catalogue {
     section: "serial",
@@ -56,16 +60,22 @@ pub(crate) static CATALOGUE: Catalogue = Catalogue {
     ],
 };
 
+/// How long a write of the safe bytes waits for another call to leave the port.
+const BUSY_TIMEOUT: Duration = Duration::from_millis(100);
+const SENT_BY_KEEPER: &str = "sent the safe bytes; the port is in use, so no reply was read";
+
 pub(crate) struct Port {
     declaration: Declaration,
     entry: Entry,
-    opener: SerialPortBuilder,
+    limiter: Limiter,
+    safe: Option<Arc<SafeBytes>>,
+    opener: Opener,
     secrets: Secrets,
-    state: Exclusive<State>,
+    line: Exclusive<Line>,
 }
 
 #[derive(Default)]
-struct State {
+struct Line {
     connection: Option<Connection>,
     /// It outlasts the connection.
     input: Input,
@@ -86,16 +96,64 @@ impl Port {
     pub(crate) fn new(
         declaration: Declaration,
         entry: Entry,
-        opener: SerialPortBuilder,
+        builder: SerialPortBuilder,
+        machine: &Arc<Machine>,
         secrets: Secrets,
-    ) -> Self {
-        Self {
+    ) -> Result<Self, Error> {
+        // Links are not followed, since what a stable name leads to changes with each replug.
+        let path: PathBuf = Path::new(&entry.path).components().collect();
+        let id = format!("serial-{}", path.display());
+        let opener = match machine.simulation() {
+            Some(board) => Opener::Simulated(board.part(&id)),
+            None => Opener::Real(builder),
+        };
+        let safe = safe_bytes(&declaration, &entry)?.map(|bytes| {
+            let (ending, wait) = (&entry.line_ending, entry.boot_wait_secs.0);
+            Arc::new(SafeBytes::new(
+                declaration.clone(),
+                bytes,
+                ending,
+                opener.clone(),
+                wait,
+            ))
+        });
+        let missing = safe
+            .is_none()
+            .then(|| format!("safe_text or {SAFE_BYTES_NEEDED}"));
+        let limits = limit_keys!(entry).check(&declaration, missing.as_deref())?;
+        let actuator = safe.clone().map(|safe| -> Arc<dyn Actuator> { safe });
+        Ok(Self {
+            limiter: machine.add_output(declaration.clone(), &id, limits, actuator),
             declaration,
             entry,
+            safe,
             opener,
             secrets,
-            state: Exclusive::default(),
+            line: Exclusive::default(),
+        })
+    }
+
+    fn safe_bytes(&self) -> Option<&[u8]> {
+        self.safe.as_ref().map(|safe| safe.bytes.as_slice())
+    }
+
+    /// Sends within the limits, which never refuse the safe bytes.
+    fn write(
+        &self,
+        connection: &mut Connection,
+        inbox: &mut Vec<u8>,
+        bytes: &[u8],
+        cancel: &Cancel,
+    ) -> Result<(), Error> {
+        if self.safe_bytes() == Some(bytes) {
+            self.send(connection, inbox, bytes, cancel)?;
+            return self.limiter.note_safe();
         }
+        let level = self.safe.as_ref().map_or(0, |safe| safe.level_of(bytes));
+        let file = connection.file();
+        let write = |cancel: &Cancel| self.send(connection, inbox, bytes, cancel);
+        self.limiter
+            .send(level, file.as_ref().map(AsFd::as_fd), cancel, write)
     }
 
     fn node(&self) -> Node {
@@ -126,6 +184,9 @@ impl Port {
         slot.take_if(|connection| connection.catch_up(inbox).is_err());
         let connection =
             opened(slot, || Connection::open(&self.opener)).map_err(|error| self.error(&error))?;
+        if let Some((safe, file)) = self.safe.as_ref().zip(connection.file()) {
+            safe.use_connection(&file);
+        }
         sleep(
             self.entry
                 .boot_wait_secs
@@ -193,7 +254,7 @@ impl Port {
         cancel: &Cancel,
     ) -> Result<String, Error> {
         let deadline = Instant::now() + reading.timeout();
-        let poller = Poller::new(&cancel.or_after(reading.timeout())).map_err(Error::new)?;
+        let wake_up = cancel.or_after(reading.timeout());
         loop {
             let timed_out = Instant::now() >= deadline;
             let arrived = input.unread.get(start..).unwrap_or_default();
@@ -215,7 +276,7 @@ impl Port {
             }
             cancel.check()?;
             connection
-                .wait_for_input(&poller)
+                .wait_for_input(&wake_up)
                 .and_then(|()| connection.receive(&mut input.unread, Duration::ZERO))
                 .map_err(|error| self.lost(&error))?;
         }
@@ -229,12 +290,24 @@ impl Device for Port {
         &self.declaration
     }
 
+    fn limiter(&self) -> Option<&Limiter> {
+        Some(&self.limiter)
+    }
+
     fn summary(&self) -> String {
         let ending = match self.entry.line_ending.as_str() {
             "" => "adds no line ending".into(),
             ending => format!("ends text with {ending:?}"),
         };
-        format!("{} at {} baud, {ending}", self.entry.path, self.entry.baud)
+        let safe = match (&self.entry.safe_text, &self.entry.safe_data) {
+            (Some(text), _) => format!(", safe after the text {text:?}"),
+            (_, Some(data)) => format!(", safe after {}", hex(data)),
+            _ => String::new(),
+        };
+        format!(
+            "{} at {} baud, {ending}{safe}",
+            self.entry.path, self.entry.baud
+        )
     }
 
     fn clash(&self, other: &Self) -> Option<String> {
@@ -268,13 +341,43 @@ impl Device for Port {
             _ => return Err(args.error("give either `text` or `data`")),
         };
         let reply = Some(Reading::new(args)?).filter(Reading::was_asked_for);
-        Ok((Operation::Write { bytes, reply }, self.declaration.write(1)))
+        let cost = self.declaration.write(self.safe_bytes() == Some(&bytes));
+        Ok((Operation::Write { bytes, reply }, cost))
+    }
+
+    fn judge(&self, operation: &Operation) -> Result<(), Error> {
+        match operation {
+            Operation::Write { bytes, .. } if self.safe_bytes() != Some(bytes) => {
+                self.limiter.judge(None)
+            }
+            _ => Ok(()),
+        }
     }
 
     fn run(&self, operation: &Operation, cancel: &Cancel) -> Result<String, Error> {
         let secrets = &self.secrets;
-        let State { connection, input } = &mut *self.state.acquire(cancel)?;
-        let connection = self.connect(connection, &mut input.unread, cancel)?;
+        // Another call or another process may keep the port for minutes. The keeper that has the
+        // device on can send the safe bytes meanwhile.
+        let is_urgent = matches!(operation, Operation::Write { bytes, .. }
+            if self.safe_bytes() == Some(bytes) && self.limiter.is_held());
+        let through_keeper = |error: Error| match is_urgent && cancel.check().is_ok() {
+            true => self.limiter.make_safe().map(|()| SENT_BY_KEEPER.into()),
+            false => Err(error),
+        };
+        let patience = if is_urgent {
+            &cancel.or_after(BUSY_TIMEOUT)
+        } else {
+            cancel
+        };
+        let mut line = match self.line.acquire(patience) {
+            Ok(line) => line,
+            Err(error) => return through_keeper(error),
+        };
+        let Line { connection, input } = &mut *line;
+        let connection = match self.connect(connection, &mut input.unread, cancel) {
+            Ok(connection) => connection,
+            Err(error) => return through_keeper(error),
+        };
         input.keep_newest(MAX_BYTES as usize, secrets);
         let (bytes, reply) = match operation {
             Operation::Write { bytes, reply } => (bytes, reply),
@@ -287,8 +390,7 @@ impl Device for Port {
         };
         // What came before, such as a boot banner, is not the reply.
         let start = input.unread.len();
-        self.declaration.count_write()?;
-        self.send(connection, &mut input.unread, bytes, cancel)?;
+        self.write(connection, &mut input.unread, bytes, cancel)?;
         let sent = format!("sent {} bytes", bytes.len());
         let Some(reading) = reply else {
             return Ok(sent);
@@ -298,10 +400,50 @@ impl Device for Port {
     }
 
     fn probe(&self) -> Result<(), Error> {
-        self.node()
-            .check_access()
-            .map_err(|error| self.error(&error))
+        let reached = match &self.opener {
+            Opener::Simulated(part) => part.setting().map(drop),
+            Opener::Real(_) => self.node().check_access(),
+        };
+        reached.map_err(|error| self.error(&error))
     }
+
+    fn state(&self) -> Result<State, Error> {
+        match &self.opener {
+            Opener::Simulated(part) => part.state(self.safe_bytes()),
+            Opener::Real(_) => self.probe().and_then(|()| self.limiter.recorded_state()),
+        }
+    }
+
+    /// The value is one line that the device says.
+    fn set(&self, value: &str) -> Result<(), Error> {
+        let Opener::Simulated(part) = &self.opener else {
+            return Ok(());
+        };
+        let ending = match self.entry.line_ending.as_str() {
+            "" => "\n",
+            ending => ending,
+        };
+        part.set(value, &|line| match line.len() {
+            0..=4096 => Ok(hex(format!("{line}{ending}").as_bytes())),
+            _ => Err(Error::new("a simulated line holds at most 4096 bytes")),
+        })
+    }
+}
+
+/// The bytes of `safe_text` or `safe_data`.
+fn safe_bytes(declaration: &Declaration, entry: &Entry) -> Result<Option<Vec<u8>>, Error> {
+    let bytes = match (&entry.safe_text, &entry.safe_data) {
+        (None, data) => return Ok(data.as_deref().map(Vec::from)),
+        (Some(_), Some(_)) => {
+            return Err(declaration.bad_setting("safe_text", "cannot be given with safe_data"));
+        }
+        (Some(text), None) if entry.line_ending.is_empty() => Some(text.as_bytes().into()),
+        (Some(text), None) => one_line(text.as_bytes(), entry.line_ending.as_bytes()),
+    };
+    let bytes = bytes.filter(|bytes| (1..=PIECE).contains(&bytes.len()));
+    let rule = "must be one line of 1 to 256 bytes; safe_data can hold several lines";
+    declaration.require(bytes.is_some(), "safe_text", rule)?;
+    Ok(bytes)
 }
 
 /// `text` with `ending` in place of the line breaks at its end, unless it has more inside.

@@ -1,10 +1,11 @@
 //! The `[serial.NAME]` sections, and the list of ports.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use serde::Deserialize;
 use serialport::{DataBits, Parity, SerialPortBuilder, SerialPortType, StopBits};
-use tollgate_device::{Declaration, Device, Family, Section};
+use tollgate_device::{Declaration, Device, Family, Machine, Section};
 use tollgate_kernel::{Error, Risk};
 use tollgate_text::Secrets;
 
@@ -18,28 +19,44 @@ pub struct Settings(Section<Entry>);
 
 impl Settings {
     /// The serial tools and their guard. Nothing is opened yet.
-    pub fn family(&self, secrets: Secrets) -> Result<Family<impl Device + use<>>, Error> {
+    pub fn family(
+        &self,
+        machine: &Arc<Machine>,
+        secrets: Secrets,
+    ) -> Result<Family<impl Device + use<>>, Error> {
         let ports = self
             .0
             .iter()
-            .map(|(name, entry)| entry.declare(name, secrets.clone()))
+            .map(|(name, entry)| entry.declare(name, machine, secrets.clone()))
             .collect::<Result<_, _>>()?;
         let settings = self.clone();
-        let list = Box::new(move || settings.list());
-        Ok(Family::new(&CATALOGUE, ports)?.listing("serial_list", "List serial ports.", list))
+        let is_simulated = machine.simulation().is_some();
+        let list = Box::new(move || match is_simulated {
+            true => Ok(settings.list_declared(|_| true).join("\n")),
+            false => settings.list(),
+        });
+        Ok(Family::new(&CATALOGUE, machine, ports)?.listing(
+            "serial_list",
+            "List serial ports.",
+            list,
+        ))
     }
 
-    fn list(&self) -> Result<String, Error> {
-        let real = |path: &str| Path::new(path).canonicalize().ok();
-        let mut lines = Vec::new();
-        for (name, Entry { path, baud, .. }) in self.0.iter() {
-            let state = if real(path).is_some() {
+    fn list_declared(&self, is_present: fn(&str) -> bool) -> Vec<String> {
+        let line = |(name, Entry { path, baud, .. }): (&str, &Entry)| {
+            let state = if is_present(path) {
                 "present"
             } else {
                 "not plugged in"
             };
-            lines.push(format!("{name}: {path}, {baud} baud, {state}"));
-        }
+            format!("{name}: {path}, {baud} baud, {state}")
+        };
+        self.0.iter().map(line).collect()
+    }
+
+    fn list(&self) -> Result<String, Error> {
+        let real = |path: &str| Path::new(path).canonicalize().ok();
+        let mut lines = self.list_declared(|path| Path::new(path).exists());
         // serialport panics on a Linux without this folder, as in some containers.
         let can_list = !cfg!(target_os = "linux") || std::fs::read_dir("/sys/class/tty").is_ok();
         let found = if can_list {
@@ -78,15 +95,9 @@ impl Settings {
 }
 
 impl Entry {
-    fn declare(&self, name: &str, secrets: Secrets) -> Result<Port, Error> {
+    fn declare(&self, name: &str, machine: &Arc<Machine>, secrets: Secrets) -> Result<Port, Error> {
         let risk = self.risk.unwrap_or(Risk::Medium);
-        let declaration = Declaration::new(
-            CATALOGUE.section,
-            name,
-            &self.description,
-            risk,
-            self.max_per_minute,
-        );
+        let declaration = Declaration::new(CATALOGUE.section, name, &self.description, risk);
         declaration.require(
             self.path.starts_with('/'),
             "path",
@@ -98,7 +109,7 @@ impl Entry {
         let opener = self
             .opener()
             .ok_or_else(|| Error::new(format!("{} {rule}", declaration.setting("format"))))?;
-        Ok(Port::new(declaration, self.clone(), opener, secrets))
+        Port::new(declaration, self.clone(), opener, machine, secrets)
     }
 
     fn opener(&self) -> Option<SerialPortBuilder> {

@@ -4,12 +4,14 @@
 mod bus;
 mod chip;
 mod rules;
+mod safe;
+mod simulated;
 
 use std::sync::Arc;
 
 pub use bus::{Driver, Link, Wiring};
 use serde::Deserialize;
-use tollgate_device::{Device, Family, Section};
+use tollgate_device::{Device, Family, Machine, Section};
 use tollgate_kernel::Error;
 
 use crate::chip::{CATALOGUE, Chip, Entry};
@@ -21,16 +23,20 @@ pub struct Settings(Section<Entry>);
 
 impl Settings {
     /// The SPI tool and its guard, on this machine's buses. Nothing is opened yet.
-    pub fn family(&self) -> Result<Family<impl Device + use<>>, Error> {
-        self.family_on(Arc::new(bus::Host))
+    pub fn family(&self, machine: &Arc<Machine>) -> Result<Family<impl Device + use<>>, Error> {
+        self.family_on(machine, Arc::new(bus::Host))
     }
 
     /// The same through another driver.
-    pub fn family_on(&self, driver: Arc<dyn Driver>) -> Result<Family<impl Device + use<>>, Error> {
+    pub fn family_on(
+        &self,
+        machine: &Arc<Machine>,
+        driver: Arc<dyn Driver>,
+    ) -> Result<Family<impl Device + use<>>, Error> {
         let chips = self
             .0
             .iter()
-            .map(|(name, entry)| Chip::new(name, entry, Arc::clone(&driver)));
-        Family::new(&CATALOGUE, chips.collect::<Result<_, _>>()?)
+            .map(|(name, entry)| Chip::new(name, entry, machine, Arc::clone(&driver)));
+        Family::new(&CATALOGUE, machine, chips.collect::<Result<_, _>>()?)
     }
 }

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use tollgate_device::Param::{Hex, Number};
 use tollgate_device::{
-    Args, Catalogue, Cost, Declaration, Device, Exclusive, MAX_BYTES, Node, Seconds, Tool, hex,
-    opened,
+    Args, Catalogue, Cost, Declaration, Device, Exclusive, LimitKeys, Limiter, MAX_BYTES, Machine,
+    Node, Seconds, SimulatedPart, State, Tool, hex, opened,
 };
 use tollgate_kernel::{Cancel, Error, Kind, Risk};
 
@@ -63,7 +63,9 @@ const SLICE: Duration = Duration::from_millis(300);
 pub(crate) struct UsbDevice {
     declaration: Declaration,
     entry: Entry,
+    limiter: Limiter,
     driver: Arc<dyn Driver>,
+    simulated: Option<SimulatedPart>,
     open: Exclusive<Option<(Attached, Box<dyn Link>)>>,
 }
 
@@ -82,21 +84,28 @@ pub(crate) enum Operation {
 }
 
 impl UsbDevice {
-    pub(crate) fn new(name: &str, entry: &Entry, driver: Arc<dyn Driver>) -> Self {
+    pub(crate) fn new(
+        name: &str,
+        entry: &Entry,
+        machine: &Arc<Machine>,
+        driver: Arc<dyn Driver>,
+    ) -> Result<Self, Error> {
         let risk = entry.risk.unwrap_or(Risk::High);
-        let declaration = Declaration::new(
-            CATALOGUE.section,
-            name,
-            &entry.description,
-            risk,
-            entry.max_per_minute,
-        );
-        Self {
+        let declaration = Declaration::new(CATALOGUE.section, name, &entry.description, risk);
+        let keys = LimitKeys {
+            max_per_minute: entry.max_per_minute,
+            ..LimitKeys::default()
+        };
+        let limits = keys.check(&declaration, Some("a safe state"))?;
+        let id = entry.hardware_id();
+        Ok(Self {
+            limiter: machine.add_output(declaration.clone(), &id, limits, None),
             declaration,
             entry: entry.clone(),
             driver,
+            simulated: machine.simulation().map(|board| board.part(&id)),
             open: Exclusive::default(),
-        }
+        })
     }
 
     /// Opens the one device that matches. Between two it does not guess.
@@ -170,7 +179,7 @@ impl UsbDevice {
         ) {
             (true, Some(length), None) => Ok((vec![0; length], Cost::read(self.entry.read_risk))),
             (false, None, data) if data.as_ref().is_none_or(|data| data.len() <= max as usize) => {
-                Ok((data.unwrap_or_default(), self.declaration.write(1)))
+                Ok((data.unwrap_or_default(), self.declaration.write(false)))
             }
             (true, ..) => Err(args.error(&format!(
                 "this {field} reads, so give `length` and no `data`"
@@ -198,7 +207,7 @@ impl UsbDevice {
                 Ok(lines.join("\n"))
             }
             Operation::Control { setup, buffer } => {
-                self.control(device, link, *setup, buffer.clone())
+                self.control(device, link, *setup, buffer.clone(), cancel)
             }
             Operation::Bulk {
                 endpoint,
@@ -217,8 +226,8 @@ impl UsbDevice {
                     let length = buffer.len().next_multiple_of(endpoint.packet.max(1).into());
                     return receive(&mut transfer, length, *timeout);
                 }
-                self.declaration.count_write()?;
-                send(&mut transfer, buffer.clone(), *timeout)
+                let write = |_: &Cancel| send(&mut transfer, buffer.clone(), *timeout);
+                self.limiter.send(0, None, cancel, write)
             }
         }
     }
@@ -229,6 +238,7 @@ impl UsbDevice {
         link: &mut dyn Link,
         setup: Setup,
         mut buffer: Vec<u8>,
+        cancel: &Cancel,
     ) -> Result<String, Error> {
         let explain = |error| self.error(device, &error);
         let is_to_interface = setup.request_type & 0x1f == 1;
@@ -239,18 +249,17 @@ impl UsbDevice {
             link.claim(interface, self.entry.detach_driver)
                 .map_err(explain)?;
         }
+        let mut transfer = |_: &Cancel| {
+            link.control(setup, &mut buffer, CONTROL_TIMEOUT)
+                .map_err(explain)
+        };
         if !reads(setup.request_type) {
-            self.declaration.count_write()?;
+            let moved = self.limiter.send(0, None, cancel, transfer)?;
+            return Ok(format!("sent {moved} bytes"));
         }
-        let moved = link
-            .control(setup, &mut buffer, CONTROL_TIMEOUT)
-            .map_err(explain)?;
-        if reads(setup.request_type) {
-            buffer.truncate(moved);
-            Ok(hex(&buffer))
-        } else {
-            Ok(format!("sent {moved} bytes"))
-        }
+        let moved = transfer(cancel)?;
+        buffer.truncate(moved);
+        Ok(hex(&buffer))
     }
 
     fn claim_endpoint(
@@ -330,6 +339,10 @@ impl Device for UsbDevice {
         &self.declaration
     }
 
+    fn limiter(&self) -> Option<&Limiter> {
+        Some(&self.limiter)
+    }
+
     fn summary(&self) -> String {
         let Entry { id, serial, .. } = &self.entry;
         serial.as_ref().map_or_else(
@@ -387,6 +400,16 @@ impl Device for UsbDevice {
         }
     }
 
+    fn judge(&self, operation: &Operation) -> Result<(), Error> {
+        match operation {
+            Operation::Control { setup, .. } if !reads(setup.request_type) => {
+                self.limiter.judge(None)
+            }
+            Operation::Bulk { endpoint, .. } if !reads(*endpoint) => self.limiter.judge(None),
+            _ => Ok(()),
+        }
+    }
+
     fn run(&self, operation: &Operation, cancel: &Cancel) -> Result<String, Error> {
         let mut slot = self.open.acquire(cancel)?;
         // Asked first, since a transfer that failed may have arrived, and so is never tried again.
@@ -397,5 +420,16 @@ impl Device for UsbDevice {
 
     fn probe(&self) -> Result<(), Error> {
         self.find().map(drop)
+    }
+
+    fn state(&self) -> Result<State, Error> {
+        match &self.simulated {
+            Some(part) => part.state(None),
+            None => self.probe().map(|()| State::unknown()),
+        }
+    }
+
+    fn set(&self, value: &str) -> Result<(), Error> {
+        self.simulated.iter().try_for_each(|it| it.set_hex(value))
     }
 }

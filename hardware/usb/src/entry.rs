@@ -21,6 +21,17 @@ pub(crate) struct Entry {
 }
 
 impl Entry {
+    /// The name of the hardware, under which its limits are kept.
+    pub(crate) fn hardware_id(&self) -> String {
+        let serial = self.serial.as_ref().map(|serial| format!("-{serial}"));
+        format!(
+            "usb-{:04x}-{:04x}{}",
+            self.id.0,
+            self.id.1,
+            serial.unwrap_or_default()
+        )
+    }
+
     /// Whether `device` is the one, as far as can be told without opening it.
     pub(crate) fn may_be(&self, device: &Attached) -> bool {
         self.id == device.id && may_match(&self.serial, &device.serial)

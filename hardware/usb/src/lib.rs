@@ -7,6 +7,7 @@ mod driver;
 mod entry;
 mod libusb;
 mod settings;
+mod simulated;
 
 pub use driver::{Attached, Driver, Endpoint, Id, Link, Setup};
 pub use settings::Settings;

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use serde::Deserialize;
-use tollgate_device::{Device, Family, Section};
+use tollgate_device::{Device, Family, Machine, Section, Simulation};
 use tollgate_kernel::Error;
 
-use crate::Driver;
 use crate::device::{CATALOGUE, UsbDevice};
 use crate::entry::Entry;
 use crate::libusb::Host;
+use crate::simulated::Simulated;
+use crate::{Attached, Driver};
 
 /// The declared devices, by name.
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -18,20 +19,45 @@ pub struct Settings(Section<Entry>);
 
 impl Settings {
     /// The USB tools and their guard, on this machine's ports. Nothing is opened yet.
-    pub fn family(&self) -> Result<Family<impl Device + use<>>, Error> {
-        self.family_on(Arc::new(Host))
+    pub fn family(&self, machine: &Arc<Machine>) -> Result<Family<impl Device + use<>>, Error> {
+        self.family_on(machine, Arc::new(Host))
     }
 
     /// The same through another driver.
-    pub fn family_on(&self, driver: Arc<dyn Driver>) -> Result<Family<impl Device + use<>>, Error> {
+    pub fn family_on(
+        &self,
+        machine: &Arc<Machine>,
+        driver: Arc<dyn Driver>,
+    ) -> Result<Family<impl Device + use<>>, Error> {
+        let driver = machine
+            .simulation()
+            .map_or(driver, |board| self.simulate(board));
         let devices = self
             .0
             .iter()
-            .map(|(name, entry)| UsbDevice::new(name, entry, Arc::clone(&driver)))
-            .collect();
+            .map(|(name, entry)| UsbDevice::new(name, entry, machine, Arc::clone(&driver)))
+            .collect::<Result<_, _>>()?;
         let settings = self.clone();
         let list = Box::new(move || settings.list(driver.as_ref()));
-        Ok(Family::new(&CATALOGUE, devices)?.listing("usb_list", "List USB devices.", list))
+        Ok(Family::new(&CATALOGUE, machine, devices)?.listing(
+            "usb_list",
+            "List USB devices.",
+            list,
+        ))
+    }
+
+    fn simulate(&self, board: &Simulation) -> Arc<dyn Driver> {
+        let plug_in = |(_, entry): (&str, &Entry)| {
+            let device = Attached {
+                id: entry.id,
+                bus: 0,
+                address: 0,
+                product: None,
+                serial: entry.serial.clone(),
+            };
+            (device, board.part(&entry.hardware_id()))
+        };
+        Arc::new(Simulated(self.0.iter().map(plug_in).collect()))
     }
 
     fn list(&self, driver: &dyn Driver) -> Result<String, Error> {

@@ -49,7 +49,7 @@ start
 expect "a write has a receipt" "$(call gpio_write '"pin":"led","state":"on"')" '*"receipt":"tg-*'
 expect "the pin is high" "$(pin 17)" "drives 1"
 expect "a read says so, and leaves it an output" "$(call gpio_read '"pin":"led"'), $(pin 17)" '*led is on*, drives 1'
-expect "a second process cannot drive it" "$(once gpio_write '"pin":"led","state":"off"')" '*another tollgate process*'
+expect "a second process cannot drive it" "$(once gpio_write '"pin":"led","state":"on"')" '*another tollgate process*'
 expect "it can read it, and its exit changes nothing" "$(once gpio_read '"pin":"led"'), $(pin 17)" '*is on*, drives 1'
 call gpio_write '"pin":"relay","state":"on"' >/dev/null
 call gpio_write '"pin":"lamp","state":"on"' >/dev/null
@@ -82,9 +82,8 @@ expect "tollgate stop switches it off" "$before, $(until_pin 17 "drives 0")" "dr
 ./tollgate resume >/dev/null 2>&1
 call gpio_write '"pin":"led","state":"on"' >/dev/null
 finish KILL
-expect "kill -9 leaves it on" "$(pin 17)" "drives 1"
+expect "kill -9 switches it off" "$(until_pin 17 "drives 0")" "drives 0"
 start
-expect "the next start switches it off" "$(until_pin 17 "drives 0")" "drives 0"
 
 call gpio_write '"pin":"pump","state":"on"' >/dev/null
 expect "the longest on-time holds with no call" "$(pin 23), $(until_pin 23 "drives 0")" "drives 1, drives 0"

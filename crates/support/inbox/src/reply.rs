@@ -60,7 +60,7 @@ impl Reply {
 impl From<&Report> for Reply {
     fn from(report: &Report) -> Self {
         let without_output = |call: &Record| {
-            let mut reply = call.reply();
+            let mut reply = tollgate_report::reply(call);
             if let Some(fields) = reply.as_object_mut() {
                 fields.retain(|name, _| name != "value" && name != "stderr");
             }

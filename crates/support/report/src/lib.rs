@@ -118,9 +118,22 @@ pub fn title(record: &Record) -> String {
         .collect()
 }
 
+/// The object that `tollgate call --json` prints. A call to a simulated device says so even if it
+/// did not run, and so has no facts.
+pub fn reply(record: &Record) -> Value {
+    let mut reply = record.reply();
+    let is_simulated = record.effects.iter().any(|effect| {
+        effect.kind.name.ends_with(" device") && effect.target.ends_with(" (simulated)")
+    });
+    if let (true, Value::Object(fields)) = (is_simulated, &mut reply) {
+        fields.insert("simulated".into(), true.into());
+    }
+    reply
+}
+
 /// The object that `tollgate run --json` prints.
 pub fn to_json(report: &Report) -> Value {
-    let calls: Vec<Value> = report.calls.iter().map(Record::reply).collect();
+    let calls: Vec<Value> = report.calls.iter().map(reply).collect();
     let mut object = json!({
         "answer": answer(report),
         "calls": calls,

@@ -6,6 +6,7 @@ mod audit;
 mod calls;
 mod completions;
 mod demo;
+mod devices;
 mod doctor;
 mod exec;
 mod init;
@@ -76,6 +77,8 @@ commands! {
     Approvals(approvals::Args) if "approvals",
     /// Show how the nodes' tools have changed since they were pinned, or accept that
     Nodes(nodes::Args) if "remote",
+    /// Show each declared device, its state, and what is left of its limits
+    Devices(devices::Args) if "devices",
     /// Verify or search the audit log
     #[command(subcommand)]
     Audit(audit::Args) if "audit",

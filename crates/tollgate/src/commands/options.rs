@@ -21,6 +21,10 @@ pub(super) struct Options {
     #[cfg(feature = "autonomy")]
     #[arg(long, global = true, value_name = "LEVEL")]
     autonomy: Option<tollgate_autonomy::Level>,
+    /// Use simulated pins and devices, and open no real one
+    #[cfg(feature = "devices")]
+    #[arg(long, global = true)]
+    simulate: bool,
     /// Print results as JSON
     #[arg(long, global = true)]
     pub(super) json: bool,
@@ -34,6 +38,10 @@ impl Options {
         #[cfg(feature = "autonomy")]
         if let Some(level) = self.autonomy {
             settings.sections.autonomy.level = level;
+        }
+        #[cfg(feature = "devices")]
+        {
+            settings.simulate = self.simulate;
         }
         Ok(settings)
     }

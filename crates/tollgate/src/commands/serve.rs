@@ -22,7 +22,8 @@ impl Command for Args {
             return super::password::set();
         }
         let runtime = options.runtime()?;
-        let (service, engine) = runtime.service()?;
+        let (mut service, engine) = runtime.service()?;
+        runtime.report_to_systemd(&mut service)?;
         let switch = runtime.switch()?;
         let interrupt = Interrupt::watch(&engine, switch.clone())?;
         if let Err(stopped) = switch.check() {

@@ -24,6 +24,8 @@ impl Command for Stop {
         // A process may end as soon as it is stopped, so the list is taken first.
         let running = switch.running();
         let change = switch.stop(&Sender::operator("terminal"))?;
+        #[cfg(feature = "devices")]
+        halt_abandoned_outputs(options);
         let unreached = switch.unreached();
         let reached = if unreached.is_empty() {
             running
@@ -59,6 +61,21 @@ impl Command for Resume {
             terminal::print("Resumed.")?;
         }
         Ok(ExitCode::SUCCESS)
+    }
+}
+
+/// A crash may have left an output on with no process to see the stop. The simulated board is
+/// always stopped too.
+#[cfg(feature = "devices")]
+fn halt_abandoned_outputs(options: &Options) {
+    let Ok(mut runtime) = options.runtime() else {
+        return;
+    };
+    for simulate in [runtime.settings.simulate, true] {
+        runtime.settings.simulate = simulate;
+        if let Ok(hardware) = runtime.hardware_alone() {
+            hardware.halt();
+        }
     }
 }
 

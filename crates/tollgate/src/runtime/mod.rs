@@ -11,6 +11,7 @@ mod coverage;
 mod engine;
 mod finding;
 mod guard;
+mod hardware;
 mod jobs;
 mod paths;
 mod project_notes;
@@ -20,12 +21,15 @@ mod sandbox;
 mod secrets;
 mod service;
 mod stores;
+mod systemd;
 
 use std::sync::OnceLock;
 
 pub(crate) use component::{Component, Credential, Resolve, StopRecorder, Tools};
 pub(crate) use engine::{add_guarded_tools, as_users_own, new_session};
 pub(crate) use finding::{Finding, Health};
+#[cfg(feature = "devices")]
+pub(crate) use hardware::Hardware;
 pub(crate) use secrets::secret_in;
 #[cfg(feature = "serve")]
 pub(crate) use service::Listener;
@@ -52,6 +56,8 @@ struct Shared {
     audit_key: Lazy<Option<tollgate_audit::Key>>,
     #[cfg(feature = "audit")]
     audit_file: Lazy<std::path::PathBuf>,
+    #[cfg(feature = "devices")]
+    hardware: Lazy<Hardware>,
     #[cfg(feature = "undo")]
     checkpoints: Lazy<std::sync::Arc<tollgate_undo::Checkpoints>>,
     #[cfg(feature = "sandbox")]

@@ -24,6 +24,12 @@ pub(crate) struct Settings {
     /// Overrides `workspace.root`.
     pub(crate) workspace: Option<PathBuf>,
     pub(crate) purpose: Purpose,
+    /// The text that the sections were read from, for the keeper of the outputs.
+    #[cfg(feature = "devices")]
+    pub(crate) text: String,
+    /// Whether the devices are those of the simulated board.
+    #[cfg(feature = "devices")]
+    pub(crate) simulate: bool,
 }
 
 /// What the settings were read for, which decides whether the audit log is on by default.
@@ -59,18 +65,22 @@ impl Settings {
     pub(crate) fn load(file: Option<&Path>) -> Result<Self, Error> {
         let file = places::named_config(file).or_else(existing_user_config);
         let Some(file) = file else {
-            return Ok(Self::new(Sections::default(), Purpose::Run));
+            return Ok(Self::new(Sections::default(), "", Purpose::Run));
         };
         let text = read_text(&file, "the config")?;
         let sections = parse::parse(&file.display().to_string(), &text)?;
-        let mut settings = Self::new(sections, Purpose::Run);
+        let mut settings = Self::new(sections, &text, Purpose::Run);
         settings.file = Some(std::path::absolute(file).map_err(Error::new)?);
         Ok(settings)
     }
 
     /// Reads the TOML text that another program gives.
     pub(crate) fn parse(text: &str) -> Result<Self, Error> {
-        Ok(Self::new(parse::parse("config", text)?, Purpose::Embed))
+        Ok(Self::new(
+            parse::parse("config", text)?,
+            text,
+            Purpose::Embed,
+        ))
     }
 
     /// Where a path in the config points: `~` is the home folder, and a relative one starts at the
@@ -104,12 +114,17 @@ impl Settings {
         ".".into()
     }
 
-    fn new(sections: Sections, purpose: Purpose) -> Self {
+    #[allow(unused_variables, reason = "only a build with devices keeps the text")]
+    fn new(sections: Sections, text: &str, purpose: Purpose) -> Self {
         Self {
             sections,
             file: None,
             workspace: None,
             purpose,
+            #[cfg(feature = "devices")]
+            text: text.into(),
+            #[cfg(feature = "devices")]
+            simulate: false,
         }
     }
 }

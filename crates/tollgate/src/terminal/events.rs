@@ -32,7 +32,7 @@ pub(super) fn to_json(event: Event<'_>) -> Option<Value> {
         ),
         Event::Called(call) => {
             let fields = vec![("type", json!("called")), ("id", json!(call.id))];
-            return Some(with(call.reply(), fields));
+            return Some(with(tollgate_report::reply(call), fields));
         }
         Event::Correcting(claims) => ("correcting", vec![("unverified", json!(claims))]),
         _ => return None,

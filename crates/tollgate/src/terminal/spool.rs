@@ -27,7 +27,8 @@ impl Spool {
         if self.stored > 0 || !self.recent.is_empty() {
             self.recent.push(',');
         }
-        self.recent.push_str(&record.reply().to_string());
+        self.recent
+            .push_str(&tollgate_report::reply(record).to_string());
         if self.recent.len() > MAX_MEMORY_BYTES && !self.has_failed {
             self.has_failed = self.store().is_err();
         }

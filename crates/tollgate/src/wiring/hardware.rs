@@ -1,41 +1,25 @@
-//! The device families.
-#![allow(unused_macros, reason = "a build may have no family")]
+//! The device families, and the start of their keeper process.
+#![cfg(feature = "devices")]
 
+use std::sync::Arc;
+
+use tollgate_device::Machine;
+use tollgate_device::keeper::{self, Setup};
 use tollgate_kernel::{Engine, Error};
+use tollgate_text::Secrets;
 
-use crate::runtime::{Component, Finding, Health, Runtime};
+use crate::runtime::{Component, Finding, Hardware, Health, Runtime};
+use crate::settings::Settings;
 
-/// The component of the family that has this config section. Each family has a type of its own,
-/// which only a macro can leave unnamed. A second name is a method of the runtime, whose result
-/// the family takes.
-macro_rules! devices {
-    ($section:ident $(, $argument:ident)?) => {
-        hardware::Devices {
-            install: |runtime, engine| {
-                let family = runtime.sections().$section.family($(runtime.$argument()?)?)?;
-                crate::runtime::add_guarded_tools(engine, family);
-                Ok(())
-            },
-            diagnose: |runtime| {
-                let family = runtime.sections().$section.family($(runtime.$argument()?)?)?;
-                Ok(family.diagnose())
-            },
-        }
-    };
-}
-pub(super) use devices;
-
-pub(super) struct Devices {
-    pub(super) install: fn(&Runtime, &mut Engine) -> Result<(), Error>,
-    pub(super) diagnose: fn(&Runtime) -> Result<Vec<DeviceStatus>, Error>,
-}
-
-/// A line about one declared device, or why it cannot be used.
-type DeviceStatus = Result<String, Error>;
+pub(super) struct Devices;
 
 impl Component for Devices {
     fn install(&self, runtime: &Runtime, engine: &mut Engine) -> Result<(), Error> {
-        (self.install)(runtime, engine)
+        for family in &runtime.hardware()?.families {
+            engine.layers.push(family.clone());
+            engine.toolsets.push(family.clone());
+        }
+        Ok(())
     }
 
     fn diagnose(&self, runtime: &Runtime) -> Result<Option<Finding>, Error> {
@@ -44,9 +28,32 @@ impl Component for Devices {
             health: Health::Good,
             lines: Vec::new(),
         };
-        for status in (self.diagnose)(runtime)? {
+        let hardware = runtime.hardware()?;
+        for status in hardware.families.iter().flat_map(|it| it.diagnose()) {
             finding.merge(Finding::of("hardware", status.map(|line| vec![line])));
         }
         Ok(Some(finding))
     }
+}
+
+/// Runs before `main`, so that a program which links this crate can be started again as a keeper
+/// without having to provide for that.
+#[cfg(target_os = "linux")]
+#[used]
+#[expect(unsafe_code, reason = "only the section's name is unsafe")]
+// SAFETY: The C library calls each function in this section once it is ready for use. This one
+// only reads a variable, unless the process is a keeper, in which `main` never runs.
+#[unsafe(link_section = ".init_array")]
+static BEFORE_MAIN: extern "C" fn() = keep_outputs_if_asked;
+
+/// If this process was started as a keeper, does that work and exits.
+pub(crate) extern "C" fn keep_outputs_if_asked() {
+    keeper::serve_if_asked(keepers_machine);
+}
+
+fn keepers_machine(setup: Setup) -> Result<Arc<Machine>, Error> {
+    let settings = Settings::parse(&setup.config)?;
+    // A keeper reads nothing from a device that could reach a model or a log.
+    let hardware = Hardware::new(&settings.sections, setup, false, &Secrets::default())?;
+    Ok(hardware.machine)
 }

@@ -13,7 +13,7 @@ mod connections;
 mod endpoint;
 mod file;
 mod gateway;
-mod hardware;
+pub(crate) mod hardware;
 mod host_approvals;
 mod http;
 mod inbox;
@@ -31,8 +31,6 @@ mod shell_policy;
 pub(crate) mod telegram;
 mod undo;
 mod workspace;
-
-use hardware::devices;
 
 use crate::components::with_components;
 use crate::runtime::{Component, Runtime, Tools};

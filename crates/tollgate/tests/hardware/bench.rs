@@ -4,22 +4,34 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
-use tollgate::kernel::{Call, Cancel, Engine, Layer, Nobody, Record, Sender, Session, Toolset};
+use tempfile::TempDir;
+use tollgate::kernel::{
+    Call, Cancel, Engine, Error, Layer, Nobody, Record, Sender, Session, Toolset,
+};
+use tollgate_device::Machine;
 use tollgate_text::Secrets;
 
-pub(crate) struct Bench(pub(crate) Engine);
+pub(crate) struct Bench(
+    pub(crate) Engine,
+    #[expect(dead_code, reason = "it holds the limits until it is dropped")] TempDir,
+);
 
 fn session() -> Session {
     Session::new("test", Sender::operator("terminal"))
 }
 
 impl Bench {
-    pub(crate) fn new(family: impl Toolset + Layer + 'static) -> Self {
-        let family = Arc::new(family);
+    pub(crate) fn new<Family: Toolset + Layer + 'static>(
+        declare: impl FnOnce(&Arc<Machine>) -> Result<Family, Error>,
+    ) -> Self {
+        let state = tempfile::tempdir().unwrap();
+        let machine = Machine::in_process(state.path());
+        let family = Arc::new(declare(&machine).unwrap());
+        machine.connect().unwrap();
         let mut engine = Engine::new(|| 0, Arc::new(Secrets::default()));
         engine.layers.push(family.clone());
         engine.toolsets.push(family);
-        Self(engine)
+        Self(engine, state)
     }
 
     pub(crate) fn call(&self, tool: &str, args: Value, cancel: &Cancel) -> Record {

@@ -52,7 +52,7 @@ impl Fake {
             "[x]\npin = 23\ndirection = '{direction}'\n{settings}"
         ))
         .unwrap();
-        Bench::new(settings.family_on(Arc::new(self.clone())).unwrap())
+        Bench::new(|machine| settings.family_on(machine, Arc::new(self.clone())))
     }
 }
 
@@ -83,8 +83,8 @@ impl Board for Fake {
 }
 
 impl OutputLine for Fake {
-    fn level(&self) -> Option<bool> {
-        self.0.driven.lock().unwrap().last().copied()
+    fn level(&self) -> io::Result<Option<bool>> {
+        Ok(self.0.driven.lock().unwrap().last().copied())
     }
     fn claim(&self) -> io::Result<()> {
         if self.0.taken.load(SeqCst) {
@@ -93,15 +93,16 @@ impl OutputLine for Fake {
             Ok(())
         }
     }
-    fn drive(&self, high: bool) {
+    fn drive(&self, high: bool) -> io::Result<()> {
         self.0.driven.lock().unwrap().push(high);
         eventually(|| !(high && self.0.stuck.load(SeqCst)));
+        Ok(())
     }
 }
 
 impl InputLine for Fake {
-    fn level(&self) -> bool {
-        *self.0.pull.lock().unwrap() == Some(Pull::Up)
+    fn level(&self) -> io::Result<bool> {
+        Ok(*self.0.pull.lock().unwrap() == Some(Pull::Up))
     }
     fn edges(&mut self, _: Duration) -> io::Result<Edges> {
         let edges = *self.0.edges.lock().unwrap();
@@ -297,7 +298,7 @@ fn halt_rescues_a_pin_from_a_dead_process_and_leaves_it_to_a_live_one() {
     let second = pin.bench("");
     second.fails(
         "gpio_write",
-        state("off"),
+        state("on"),
         &["another tollgate process drives BCM 23"],
     );
     second.0.halt();
@@ -371,6 +372,6 @@ fn a_pin_that_has_used_some_of_its_time_is_refused_by_the_rule_on_rest() {
     bench.ok("gpio_pulse", json!({ "pin": "x", "ms": 5 }));
     assert_eq!(
         bench.rule("gpio_pulse", json!({ "pin": "x", "ms": 60_000 })),
-        ["gpio.needs_rest", "gpio.x.max_on_secs"]
+        ["device.needs_rest", "gpio.x.max_on_secs"]
     );
 }

@@ -44,11 +44,9 @@ impl Link for Fake {
 
 fn buses(settings: &str) -> (Traffic, Bench) {
     let fake = Fake::default();
-    let family = toml::from_str::<Settings>(settings)
-        .unwrap()
-        .family_on(Arc::new(fake.clone()))
-        .unwrap();
-    (fake.0, Bench::new(family))
+    let settings = toml::from_str::<Settings>(settings).unwrap();
+    let bench = Bench::new(|machine| settings.family_on(machine, Arc::new(fake.clone())));
+    (fake.0, bench)
 }
 
 #[test]

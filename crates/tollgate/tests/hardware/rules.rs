@@ -16,7 +16,7 @@ fn a_pin_is_refused_by_a_named_rule() {
          fan = { pin = 24, direction = 'output', safe = 'on' }
          button = { pin = 25, direction = 'input' }",
     );
-    let bench = Bench::new(settings.family().unwrap());
+    let bench = Bench::new(|machine| settings.family(machine));
     let pulse = |pin, ms, times| {
         bench.rule(
             "gpio_pulse",
@@ -30,7 +30,7 @@ fn a_pin_is_refused_by_a_named_rule() {
     );
     assert_eq!(
         pulse("pump", 1001, 1),
-        ["gpio.on_too_long", "gpio.pump.max_on_secs"]
+        ["device.on_too_long", "gpio.pump.max_on_secs"]
     );
     assert_eq!(pulse("fan", 1, 1), ["gpio.unsafe_pulse", "gpio.fan.safe"]);
     assert_eq!(
@@ -49,7 +49,7 @@ fn an_i2c_read_is_refused_by_a_named_rule() {
         "relay = { bus = 1, addresses = [0x20] }
          sensor = { bus = 1, addresses = [0x48], register_bytes = 1 }",
     );
-    let bench = Bench::new(settings.family().unwrap());
+    let bench = Bench::new(|machine| settings.family(machine));
     let read = |device, address| {
         let args = json!({ "device": device, "address": address, "register": 256, "length": 1 });
         bench.rule("i2c_read", args)
@@ -71,7 +71,7 @@ fn an_i2c_read_is_refused_by_a_named_rule() {
 #[test]
 fn an_spi_transfer_is_refused_by_a_named_rule() {
     let settings: tollgate_spi::Settings = parse("adc = { bus = 0, select = 0, max_bytes = 1 }");
-    let bench = Bench::new(settings.family().unwrap());
+    let bench = Bench::new(|machine| settings.family(machine));
     assert_eq!(
         bench.rule("spi_transfer", json!({ "device": "adc", "data": "01 02" })),
         ["spi.over_max_bytes", "spi.adc.max_bytes"]

@@ -16,7 +16,7 @@ use super::bench::{Bench, eventually, holds, soon};
 use crate::common::World;
 
 /// Makes a pseudo-terminal at `port` in the world, and returns the device's end of it.
-fn plug_in(world: &World) -> File {
+pub(crate) fn plug_in(world: &World) -> File {
     let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
     let device = rustix::fs::open("/dev/ptmx", flags, Mode::empty()).unwrap();
     pty::grantpt(&device)
@@ -37,7 +37,7 @@ fn bench(world: &World, settings: &str) -> Bench {
     ));
     let settings: Settings = toml::from_str(&text).unwrap();
     let secrets = Secrets::new(["hunter2-hunter2".to_owned()]);
-    Bench::new(settings.family(secrets).unwrap())
+    Bench::new(|machine| settings.family(machine, secrets))
 }
 
 /// A port that is already open, so that what the device sends is not echoed.

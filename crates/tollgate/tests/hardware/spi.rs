@@ -48,11 +48,9 @@ impl Link for Fake {
 fn bus(settings: &str) -> (Arc<Mutex<Bus>>, Bench) {
     let fake = Fake::default();
     let text = format!("[x]\nbus = 6\nselect = 9\n{settings}");
-    let family = toml::from_str::<Settings>(&text)
-        .unwrap()
-        .family_on(Arc::new(fake.clone()))
-        .unwrap();
-    (fake.0, Bench::new(family))
+    let settings = toml::from_str::<Settings>(&text).unwrap();
+    let bench = Bench::new(|machine| settings.family_on(machine, Arc::new(fake.clone())));
+    (fake.0, bench)
 }
 
 #[test]

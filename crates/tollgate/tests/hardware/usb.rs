@@ -126,7 +126,7 @@ fn hub(settings: &str) -> (Arc<Mutex<Hub>>, Bench) {
     let settings: Settings = toml::from_str(&format!("[x]\nid = '0403:6001'\n{settings}")).unwrap();
     (
         hub.clone(),
-        Bench::new(settings.family_on(Arc::new(Fake(hub, 0))).unwrap()),
+        Bench::new(|machine| settings.family_on(machine, Arc::new(Fake(hub, 0)))),
     )
 }
 

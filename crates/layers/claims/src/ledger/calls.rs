@@ -18,7 +18,7 @@ pub(crate) const ALL: Calls = Calls::MAX;
 const RUNNERS: List = "python node bash sh perl ruby make npm npx yarn pnpm cargo go just pytest \
     xargs tar unzip patch";
 
-const DEVICES: List = "device gpio spi i2c serial usb";
+const DEVICES: List = "device gpio pwm spi i2c serial usb";
 
 /// The calls of each sort.
 #[derive(Debug, Default)]

@@ -81,7 +81,7 @@ impl Handler for Caller<'_> {
 impl Caller<'_> {
     fn show_record(&self, record: &Record) -> Result<(), Error> {
         if self.json {
-            return terminal::print_json(&record.reply());
+            return terminal::print_json(&tollgate_report::reply(record));
         }
         if !record.value.is_empty() {
             terminal::print(&record.value)?;
