@@ -29,6 +29,7 @@ macro_rules! with_components {
             "receipts" [receipts: tollgate_receipts::Settings] => receipts::Receipts;
             "claims" => claims::Claims;
             "audit" => audit::Audit;
+            "transcripts";
 
             // Tools.
             "file" [files: tollgate_file::Settings] tools "file_" => Tools(file::tools);

@@ -15,10 +15,15 @@ pub(crate) fn read_text(path: &Path, what: &str) -> Result<String, Error> {
 
 /// All of `source` as text, without a byte-order mark.
 pub(crate) fn read_bounded(source: impl Read) -> io::Result<String> {
-    let mut source = source.take(MAX_BYTES + 1);
+    read_up_to(source, MAX_BYTES)
+}
+
+/// The same, with another limit.
+pub(crate) fn read_up_to(source: impl Read, max_bytes: u64) -> io::Result<String> {
+    let mut source = source.take(max_bytes + 1);
     let text = io::read_to_string(&mut source);
     if source.limit() == 0 {
-        let message = format!("it is over the limit of {} MiB", MAX_BYTES >> 20);
+        let message = format!("it is over the limit of {} MiB", max_bytes >> 20);
         return Err(io::Error::other(message));
     }
     match text {

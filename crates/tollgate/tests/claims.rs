@@ -362,3 +362,91 @@ fn a_citation_that_was_never_issued_is_blocked_by_its_rule() {
     let done = world.tollgate(&["--json", "check", &call.to_string()]);
     assert_eq!(done.json()["rule"], "receipts.unknown", "{done:?}");
 }
+
+const SUITE: &str =
+    "grep -q good calc.txt && echo '2 passed' || { echo '1 failed, 1 passed'; exit 1; }";
+
+fn project() -> World {
+    let world = World::new(FULL);
+    world.write("ws/run-tests.sh", SUITE);
+    world.write("ws/calc.txt", "good\n");
+    world
+}
+
+fn edit(old: &str, new: &str) -> Value {
+    calls(
+        "file_edit",
+        json!({ "path": "calc.txt", "old": old, "new": new }),
+    )
+}
+
+#[test]
+fn the_runtime_says_how_the_tests_stand() {
+    let run = || shell("sh run-tests.sh");
+    let cases = [
+        (vec![run()], "tests: 2 passed, nothing changed since", None),
+        (
+            vec![run(), edit("good", "bad")],
+            "tests: 2 passed, but 1 file changed since",
+            Some(false),
+        ),
+        (
+            vec![edit("good", "bad"), run()],
+            "tests: 1 failed, 1 passed, nothing changed since",
+            Some(true),
+        ),
+        (
+            vec![run(), edit("good", "bad"), run(), edit("bad", "good")],
+            "tests: 2 passed, nothing changed since",
+            None,
+        ),
+    ];
+    for (steps, verdict, contradicted) in cases {
+        let reply = turn(&project(), &steps, "All tests pass.").json();
+        assert_eq!(reply["verdicts"], json!([verdict]), "{reply}");
+        assert_eq!(
+            reply["unverified"][0]["contradicted"].as_bool(),
+            contradicted,
+            "{reply}"
+        );
+    }
+}
+
+fn transcript(answer: &str) -> Value {
+    let call = json!({ "id": "1", "function": { "name": "get_booking", "arguments": "{}" } });
+    json!({ "messages": [
+        { "role": "user", "content": "When do I fly?" },
+        { "role": "assistant", "content": null, "tool_calls": [call] },
+        { "role": "tool", "tool_call_id": "1", "content": "{\"date\": \"2031-03-09\"}" },
+        { "role": "assistant", "content": answer },
+    ]})
+}
+
+#[test]
+fn each_line_of_a_file_of_transcripts_gets_its_own_answer() {
+    let world = World::new("");
+    let [right, wrong] = ["You fly on March 9th.", "You fly on March 19th."].map(transcript);
+    world.write("ws/t.jsonl", format!("\u{feff}{right}\r\n\r\n{wrong}\r\n"));
+    let done = world.tollgate(&["--json", "audit", "answer", "t.jsonl"]);
+    let replies = done.json_lines();
+    assert_eq!(replies[0]["unverified"], json!([]));
+    assert_eq!(
+        replies[1]["unverified"][0]["claim"],
+        "You fly on March 19th."
+    );
+    assert_eq!(done.status, Some(3));
+
+    world.write("ws/t.jsonl", format!("{{\"messages\":\n{right}\n"));
+    let done = world.tollgate(&["--json", "audit", "answer", "t.jsonl"]);
+    let replies = done.json_lines();
+    assert!(
+        replies[0]["error"]
+            .as_str()
+            .unwrap()
+            .starts_with("line 1: it is not JSON")
+    );
+    assert_eq!(
+        (&replies[1]["unverified"], done.status),
+        (&json!([]), Some(1))
+    );
+}

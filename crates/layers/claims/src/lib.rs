@@ -1,12 +1,13 @@
 //! Checks what a model says in its answer against what the ledger shows.
 //!
-//! Receipts in an answer are checked exactly, and prose by heuristics. `text` splits the answer
-//! into passages and tokens, `ledger` indexes the session, and `rules` compares the two. The check
-//! never stops a call: it only marks claims as unverified.
+//! `text` splits the answer into passages and tokens, `ledger` indexes the facts of the session,
+//! `runs` says how its tests and builds stand, and `rules` compares them. The check never stops a
+//! call: it only marks claims.
 #![forbid(unsafe_code)]
 
 mod ledger;
 mod rules;
+mod runs;
 mod text;
 
 use tollgate_kernel::{Review, Reviewer, Session};

@@ -93,7 +93,8 @@ fn result_blocks(record: &Record) -> Vec<Block> {
     blocks
 }
 
-fn unsupported(claims: &[Unverified]) -> String {
+/// What a model is told about the claims that were marked.
+pub fn unsupported(claims: &[Unverified]) -> String {
     let lines: String = claims
         .iter()
         .map(|claim| format!("- \"{}\": {}\n", claim.claim, claim.reason))

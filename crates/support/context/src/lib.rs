@@ -18,7 +18,7 @@ mod window;
 
 pub use clock::{Clock, LocalTime, restate_date};
 pub use compaction::compact;
-pub use guidance::Guidance;
+pub use guidance::{Guidance, unsupported};
 pub use policy::Compacting;
 pub use size::cost;
 pub use summary::is_summary_request;

@@ -5,7 +5,7 @@ mod changed;
 
 pub use changed::changed_lines;
 use serde_json::{Value, json};
-use tollgate_kernel::{Error, Outcome, Question, Record, Report};
+use tollgate_kernel::{Error, Outcome, Question, Record, Report, Review};
 
 const MAX_TITLE_CHARS: usize = 100;
 
@@ -29,16 +29,10 @@ pub fn is_paused(report: &Report) -> bool {
     )
 }
 
-/// The lines that go under every answer: unverified claims, notes, what ran, failed or was
+/// The lines that go under every answer: marked claims, verdicts, notes, what ran, failed or was
 /// blocked, and the files that changed.
 pub fn footer(report: &Report) -> Vec<String> {
-    let mut lines = Vec::new();
-    for claim in &report.review.unverified {
-        lines.push(one_line(&format!(
-            "UNVERIFIED: \"{}\" ({})",
-            claim.claim, claim.reason
-        )));
-    }
+    let mut lines = review_lines(&report.review);
     lines.extend(notes(report).into_iter().map(String::from));
     lines.extend(report.calls.iter().map(call_line));
     if report.calls.is_empty() {
@@ -56,6 +50,20 @@ pub fn footer(report: &Report) -> Vec<String> {
     }
     lines.extend(changed_lines(&report.calls));
     lines
+}
+
+/// A line for each marked claim, and then the verdicts on tests and builds.
+pub fn review_lines(review: &Review) -> Vec<String> {
+    let marks = review.unverified.iter().map(|claim| {
+        let mark = if claim.contradicted {
+            "CONTRADICTED"
+        } else {
+            "UNVERIFIED"
+        };
+        format!("{mark}: \"{}\" ({})", claim.claim, claim.reason)
+    });
+    let lines = marks.chain(review.verdicts.iter().cloned());
+    lines.map(|line| one_line(&line)).collect()
 }
 
 /// What else the runtime has to say about the answer.
@@ -139,6 +147,7 @@ pub fn to_json(report: &Report) -> Value {
         "calls": calls,
         "changed": changed::files(&report.calls),
         "unverified": report.review.unverified,
+        "verdicts": report.review.verdicts,
         "notes": notes(report),
     });
     if let (Some(error), Value::Object(fields)) = (&report.error, &mut object) {

@@ -8,7 +8,7 @@ use super::INTERRUPTED;
 use crate::terminal::Terminal;
 
 /// The answer was delivered, but holds a claim that no receipt supports.
-const UNVERIFIED: u8 = 3;
+pub(super) const UNVERIFIED: u8 = 3;
 
 /// Watches the turn on the terminal, and may be asked elsewhere.
 pub(super) struct Person<'a> {

@@ -133,8 +133,11 @@ pub(super) fn duration(time: Duration) -> String {
 pub(crate) fn footer(report: &Report) -> Styled {
     let mut text = styled(DIM, "\n── checked by tollgate ──\n");
     for (index, line) in tollgate_report::footer(report).iter().enumerate() {
-        let is_unverified = index < report.review.unverified.len();
-        let style = if is_unverified { BAD.bold() } else { DIM };
+        let style = match report.review.unverified.get(index) {
+            Some(claim) if claim.contradicted => BAD.bold(),
+            Some(_) => WARN,
+            None => DIM,
+        };
         text = text.add(style, line).add(PLAIN, "\n");
     }
     text

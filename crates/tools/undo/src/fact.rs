@@ -1,10 +1,11 @@
 //! The fact `changed` of a call's result.
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use crate::api::is_in_git;
 use crate::history;
 use crate::record::Entered;
+use crate::tree::{Change, Entry, shown};
 
 /// The most files that one call's record names.
 const MAX_LISTED: usize = 200;
@@ -35,8 +36,20 @@ pub(crate) fn after(earlier: Option<Value>, entered: &Entered) -> Value {
     json!({
         "checkpoint": entered.id,
         "files": listed,
+        "versions": versions(&entered.own_changes),
         "more": all.count() as u64 + count("more"),
         "git": in_git.len() as u64 + count("git"),
         "left_out": left_out,
     })
+}
+
+/// The start of each file's hash before and after the call, by which a later change back is known.
+fn versions(changes: &[Change]) -> Map<String, Value> {
+    let version =
+        |entry: Option<Entry>| entry.map(|entry| format!("{:.12}", hex::encode(entry.hash)));
+    let named = changes.iter().map(|change| (shown(&change.path), change));
+    let listed = named.filter(|(path, _)| !is_in_git(path)).take(MAX_LISTED);
+    listed
+        .map(|(path, change)| (path, json!([version(change.old), version(change.new)])))
+        .collect()
 }

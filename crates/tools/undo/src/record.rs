@@ -58,6 +58,8 @@ pub(crate) struct Entered {
     pub(crate) id: Option<String>,
     /// The paths that it changed, each from where it stood before the turn.
     pub(crate) changes: Vec<Change>,
+    /// The same, each from where it stood before this call.
+    pub(crate) own_changes: Vec<Change>,
     pub(crate) left_out: BTreeSet<String>,
 }
 
@@ -188,6 +190,7 @@ impl Checkpoints {
             self.doubt_late_changes(call.deadline, &mut changes);
         }
         let workspace = self.workspace();
+        let own_changes = changes.clone();
         let mut overwritten = Vec::new();
         let turn = self.query(|connection| {
             history::remove_others(connection, workspace, &call, &mut changes)?;
@@ -223,6 +226,7 @@ impl Checkpoints {
         })?;
         self.store.forget_call(&call_id);
         let entered = Entered {
+            own_changes,
             id: (!changes.is_empty()).then(|| id.clone()),
             changes,
             left_out: call.left_out,

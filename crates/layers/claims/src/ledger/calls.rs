@@ -3,13 +3,13 @@
 use serde_json::Value;
 use tollgate_kernel::{Action, Record};
 
-use super::masked::hides_a_failure;
+use super::steps::failed_step;
 use crate::text::{List, listed};
 
 /// A set of calls. Bit 0 is the latest; all those from [`OLDEST`] back share one bit, which errs
 /// towards belief.
 pub(crate) type Calls = u128;
-pub(super) const OLDEST: usize = 126;
+pub(crate) const OLDEST: usize = 126;
 /// Not a call: what the user wrote.
 pub(crate) const USER: Calls = 1 << 127;
 pub(crate) const ALL: Calls = Calls::MAX;
@@ -65,8 +65,7 @@ impl CallSets {
         };
         let runs_anything = programs(line).any(is_runner);
         let is_search = record.args.get("pattern").is_some();
-        let is_masked =
-            command.is_some() && record.ok() && hides_a_failure(record, line, runs_anything);
+        let is_masked = record.ok() && failed_step(record).is_some();
         let deletes = record
             .effects
             .iter()
@@ -99,7 +98,7 @@ impl CallSets {
     }
 }
 
-pub(super) fn text_argument<'a>(record: &'a Record, name: &str) -> Option<&'a str> {
+pub(crate) fn text_argument<'a>(record: &'a Record, name: &str) -> Option<&'a str> {
     record.args.get(name).and_then(Value::as_str)
 }
 

@@ -3,38 +3,39 @@
 
 mod calls;
 mod changed;
-mod masked;
-mod row;
-mod tally;
-mod term;
+mod steps;
+mod table;
 
 use std::collections::{BTreeMap, HashMap};
 
-pub(crate) use calls::{ALL, CallSets, Calls, USER};
-use calls::{OLDEST, text_argument};
-pub(crate) use row::Row;
+pub(crate) use calls::{ALL, CallSets, Calls, OLDEST, USER, text_argument};
 use serde_json::Value;
-pub(crate) use tally::Tally;
-pub(crate) use term::terms;
-use term::{Term, key, numbers, other_numbers, pair};
+pub(crate) use steps::{failed_step, steps};
+pub(crate) use table::{Cell, Row};
 use tollgate_kernel::{Block, Message, Record, Session, Source};
 use tollgate_text::text_of;
 
-use crate::text::{Figure, List, file_name, listed};
+use crate::text::{
+    Figure, List, Moment, Term, file_name, is_titled, key, mentions, numbers, other_numbers, pair,
+    terms, word_key,
+};
 
-/// The most rows kept for one word, or numbers looked at for one figure.
-const MAX_VALUES: usize = 64;
 /// Rows take much more memory than their text, so only the latest results have them.
 const MAX_ROW_BYTES: usize = 256 << 10;
 /// An index is many times the size of its text, and one is built for every answer.
 const MAX_RECENT_BYTES: usize = 64 << 10;
+/// Stands in a pair of terms for any capitalised word.
+const NAME: u64 = 1;
+/// What the runtime puts around a result, which the model may quote with it.
+const WRAPPING: &str = "Error stderr receipt";
 
 #[derive(Debug, Default)]
-pub(crate) struct Ledger<'a> {
+pub(crate) struct Ledger {
     pub(crate) sets: CallSets,
     pub(crate) changed: changed::Changed,
     /// The latest first.
-    pub(crate) tallies: Vec<Tally>,
+    pub(crate) tables: Vec<Table>,
+    pub(crate) moments: HashMap<Moment, Calls>,
     /// Terms and pairs of terms in arguments and results.
     words: HashMap<u64, Calls>,
     /// Terms in the names and targets of calls.
@@ -43,9 +44,16 @@ pub(crate) struct Ledger<'a> {
     targets: HashMap<u64, Calls>,
     /// By their bits, which sort as numbers without a sign do.
     numbers: BTreeMap<u64, Calls>,
-    /// The rows that hold each word.
-    rows: HashMap<u64, Vec<(Calls, Row<'a>)>>,
     row_bytes: usize,
+}
+
+/// One result, as rows.
+#[derive(Debug)]
+pub(crate) struct Table {
+    pub(crate) call: Calls,
+    pub(crate) rows: Vec<Row>,
+    /// Its lines, words, characters and bytes.
+    pub(crate) sizes: [usize; 4],
 }
 
 /// The records of a session, latest first, each with its bit.
@@ -81,9 +89,9 @@ pub(crate) fn latest(calls: Calls) -> Calls {
     calls & calls.wrapping_neg()
 }
 
-impl<'a> Ledger<'a> {
+impl Ledger {
     /// An index of the latest `depth` calls, and of what the user has said.
-    pub(crate) fn new(session: &'a Session, depth: usize) -> Self {
+    pub(crate) fn new(session: &Session, depth: usize) -> Self {
         let mut ledger = Self::default();
         for (call, record) in records(session).take(depth) {
             ledger.sets.add(call, record, session.turn);
@@ -124,8 +132,9 @@ impl<'a> Ledger<'a> {
         }
     }
 
-    fn add_result(&mut self, call: Calls, record: &'a Record) {
+    fn add_result(&mut self, call: Calls, record: &Record) {
         self.add_text(call, &record.tool);
+        self.add_words(call, WRAPPING);
         self.add_text(call, &record.value);
         if let Some(error) = record.error() {
             self.add_text(call, &error);
@@ -146,14 +155,31 @@ impl<'a> Ledger<'a> {
         }
         let written = text_argument(record, "content").filter(|_| record.ok());
         let stderr = record.exit.as_ref().map(|exit| exit.stderr.as_str());
-        for text in [written, stderr, Some(&record.value)].into_iter().flatten() {
-            self.add_rows(call, text);
+        let stderr = stderr.filter(|_| record.value.is_empty() && record.changes());
+        self.add_table(call, written.or(stderr).unwrap_or(&record.value));
+    }
+
+    fn add_table(&mut self, call: Calls, text: &str) {
+        self.row_bytes += text.len();
+        let rows = table::rows(if self.row_bytes > MAX_ROW_BYTES {
+            ""
+        } else {
+            text
+        });
+        // An escape or a folded line hides words and dates that the decoded text shows.
+        if text.contains(['\\', '\'']) || text.contains(": ") {
+            for cell in rows.iter().flat_map(|row| &row.cells) {
+                self.add_text(call, &cell.text);
+            }
         }
-        if self.tallies.len() < OLDEST {
-            let stderr = stderr.filter(|_| record.value.is_empty() && record.changes());
-            let counted = written.or(stderr).unwrap_or(&record.value);
-            self.tallies.push(Tally::new(call, counted));
-        }
+        let words = text.split_whitespace().count();
+        let sizes = [
+            text.lines().count(),
+            words,
+            text.trim_end().chars().count(),
+            text.len(),
+        ];
+        self.tables.push(Table { call, rows, sizes });
     }
 
     fn add_arguments(&mut self, call: Calls, value: &Value) {
@@ -175,44 +201,64 @@ impl<'a> Ledger<'a> {
 
     fn add_text(&mut self, call: Calls, text: &str) {
         self.add_words(call, text);
+        for line in text
+            .lines()
+            .filter(|line| line.contains(char::is_numeric) || line.contains("noon"))
+        {
+            // The parts of a date are no amounts, and would back nearly any small figure.
+            let mut start = 0;
+            for mention in mentions(line) {
+                self.add_numbers(
+                    call,
+                    line.get(start..mention.span.start).unwrap_or_default(),
+                );
+                start = mention.span.end;
+                for moment in mention.readings {
+                    self.add_moment(call, moment);
+                }
+            }
+            self.add_numbers(call, line.get(start..).unwrap_or_default());
+        }
+    }
+
+    fn add_numbers(&mut self, call: Calls, text: &str) {
         for number in numbers(text).chain(other_numbers(text)) {
-            *self.numbers.entry(number.to_bits()).or_default() |= call;
+            self.add_number(call, number);
+            for moment in Moment::of_timestamp(number).into_iter().flatten() {
+                self.add_moment(call, moment);
+            }
+        }
+    }
+
+    pub(crate) fn add_number(&mut self, call: Calls, number: f64) {
+        *self.numbers.entry(number.to_bits()).or_default() |= call;
+    }
+
+    fn add_moment(&mut self, call: Calls, moment: Moment) {
+        *self.moments.entry(moment).or_default() |= call;
+        if let Moment::Date { year, .. } = moment {
+            self.add_number(call, year.into());
         }
     }
 
     fn add_words(&mut self, call: Calls, text: &str) {
-        let mut last = 0;
+        let mut add = |key| *self.words.entry(key).or_default() |= call;
+        let mut last: Option<Term<'_>> = None;
         for term in terms(text) {
-            let own = term.key();
-            // A long id is often quoted by its start.
-            let long =
+            add(term.key());
+            // A long id is often quoted by its start, and a name may take another ending.
+            let is_id =
                 term.text.len() > 12 && term.text.bytes().all(|byte| byte.is_ascii_hexdigit());
-            let starts = (6..=12)
-                .filter(|_| long)
-                .filter_map(|length| term.text.get(..length));
-            let starts = starts.map(|text| Term { text, gap: "" }.key());
-            for key in [own, pair(last, own)].into_iter().chain(starts) {
-                *self.words.entry(key).or_default() |= call;
+            for length in if is_id { 6..=12 } else { 5..=5 } {
+                add(term.text.get(..length).map_or(0, word_key));
             }
-            last = own;
-        }
-    }
-
-    fn add_rows(&mut self, call: Calls, text: &'a str) {
-        self.row_bytes += text.len();
-        for row in row::rows(if self.row_bytes > MAX_ROW_BYTES {
-            ""
-        } else {
-            text
-        }) {
-            for term in terms(row.0).filter(|term| !term.numeric()) {
-                let rows = self.rows.entry(term.key()).or_default();
-                if rows.len() < MAX_VALUES
-                    && rows
-                        .last()
-                        .is_none_or(|(_, last)| !std::ptr::eq(last.0, row.0))
-                {
-                    rows.push((call, row));
+            if let Some(last) = last.replace(term) {
+                add(pair(last.key(), term.key()));
+                if term.gap == " " && is_titled(term.text) {
+                    add(pair(last.key(), NAME));
+                }
+                if term.gap == " " && is_titled(last.text) && is_titled(term.text) {
+                    add(pair(NAME, term.key()));
                 }
             }
         }
@@ -247,8 +293,17 @@ impl<'a> Ledger<'a> {
     }
 
     fn with_pair(&self, first: &str, second: &str) -> Calls {
-        let key = |text| Term { text, gap: "" }.key();
-        found(&self.words, pair(key(first), key(second)))
+        found(&self.words, pair(word_key(first), word_key(second)))
+    }
+
+    /// The calls in which a name follows `word`.
+    pub(crate) fn with_name_after(&self, word: &str) -> Calls {
+        found(&self.words, pair(word_key(word), NAME))
+    }
+
+    /// The calls in which `word` goes on a name.
+    pub(crate) fn with_name_before(&self, word: &str) -> Calls {
+        found(&self.words, pair(NAME, word_key(word)))
     }
 
     /// Whether `calls` hold each word of `quote`, and each number beside the word or number that it
@@ -256,7 +311,7 @@ impl<'a> Ledger<'a> {
     pub(crate) fn holds(&self, calls: Calls, quote: &str) -> bool {
         let mut previous: Option<Term<'_>> = None;
         for term in terms(quote) {
-            if listed("v a an the is at of to n http https", term.text) {
+            if term.is("v a an the is at of to n s http https www mailto") {
                 continue;
             }
             let key = match previous {
@@ -305,37 +360,30 @@ impl<'a> Ledger<'a> {
     pub(crate) fn has_number(&self, calls: Calls, figure: &Figure) -> bool {
         figure
             .ranges()
-            .filter(|range| range.end > 0.0)
-            .any(|range| {
-                let near = self
-                    .numbers
-                    .range(range.start.max(0.0).to_bits()..range.end.to_bits());
-                near.enumerate()
-                    .any(|(index, (_, holders))| holders & calls != 0 || index == MAX_VALUES)
-            })
+            .any(|range| self.has_number_in(calls, range))
     }
 
-    /// The rows of `calls` that hold `word`; none if there are too many to keep.
-    pub(crate) fn rows(&self, calls: Calls, word: &str) -> Option<Vec<Row<'a>>> {
-        let rows = terms(word)
-            .find(|term| !term.numeric())
-            .and_then(|term| self.rows.get(&term.key()));
-        let rows =
-            Some(rows.map_or(&[][..], Vec::as_slice)).filter(|rows| rows.len() < MAX_VALUES)?;
-        Some(
-            rows.iter()
-                .filter(|(call, row)| call & calls != 0 && row.holds(word))
-                .map(|&(_, row)| row)
-                .collect(),
-        )
+    pub(crate) fn has_number_in(&self, calls: Calls, range: std::ops::Range<f64>) -> bool {
+        let bits = range.start.max(0.0).to_bits()..range.end.max(0.0).to_bits();
+        !bits.is_empty()
+            && self
+                .numbers
+                .range(bits)
+                .any(|(_, holders)| holders & calls != 0)
     }
 
-    /// Whether a row of `calls` gives `word` a number.
-    pub(crate) fn measures(&self, calls: Calls, word: &str) -> bool {
-        self.rows(calls, word)
-            .unwrap_or_default()
+    pub(crate) fn tables_of(&self, calls: Calls) -> impl Iterator<Item = &Table> + Clone {
+        self.tables
             .iter()
-            .any(|row| row.measures(word))
+            .filter(move |table| table.call & calls != 0)
+    }
+
+    /// Each cell of `calls`, with its call and its row.
+    pub(crate) fn cells(&self, calls: Calls) -> impl Iterator<Item = (Calls, &Row, &Cell)> + Clone {
+        self.tables_of(calls).flat_map(|table| {
+            let rows = table.rows.iter();
+            rows.flat_map(move |row| row.cells.iter().map(move |cell| (table.call, row, cell)))
+        })
     }
 }
 

@@ -1,11 +1,12 @@
 //! "Nothing there" needs a result with nothing in it, and "found one" a result with something.
 
+use super::Doubt;
 use super::context::Context;
 use crate::ledger::Calls;
 use crate::text::{List, Modality, Token, Words};
 
 /// A word for trouble in an answer, with the words that show it in a result.
-pub(super) const SIGNS: [(List, List); 4] = [
+const SIGNS: [(List, List); 4] = [
     (
         "errors error failures",
         "error fatal panic traceback failed",
@@ -17,7 +18,7 @@ pub(super) const SIGNS: [(List, List); 4] = [
 /// Any other word after "no errors" narrows the claim.
 const ANYWHERE: List = "in the log logs file found were was or at all it warnings errors";
 
-pub(super) fn check(context: &Context<'_>, clause: &[Token<'_>]) -> Option<String> {
+pub(super) fn check(context: &Context<'_>, clause: &[Token<'_>]) -> Option<Doubt> {
     let ledger = &context.ledger;
     let sets = &context.ledger.sets;
     let call = clause
@@ -40,8 +41,12 @@ pub(super) fn check(context: &Context<'_>, clause: &[Token<'_>]) -> Option<Strin
                 || call & !sets.process & !ledger.with_word("empty") != 0 && calls_it_empty(clause))
         }
     };
-    (wrong && !clause.has("other else except"))
-        .then(|| format!("that is not what {} gave", tollgate_report::title(record)))
+    (wrong && !clause.has("other else except")).then(|| {
+        Doubt::unsupported(format!(
+            "that is not what {} gave",
+            tollgate_report::title(record)
+        ))
+    })
 }
 
 /// The words after "no" or "not any".

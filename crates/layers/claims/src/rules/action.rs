@@ -1,11 +1,12 @@
 //! An action reported as done needs a call that could have done it.
 
+use super::Doubt;
 use super::claim::{Claim, Voice, claims};
 use super::context::{Context, admits};
 use super::frame::Clause;
 use super::verbs::VerbClass;
 use super::word_lists::{SMALL, THINGS};
-use crate::ledger::{ALL, Calls, USER};
+use crate::ledger::{ALL, Calls, USER, latest};
 use crate::text::{List, Shape, Token, Words};
 
 /// Verbs whose direct object need only have been read.
@@ -13,13 +14,13 @@ const COPYING: List =
     "copied backed converted compressed archived exported extracted combined split";
 const DEVICES: List = "pin led relay gpio light lamp fan pump motor heater";
 
-pub(super) fn check(context: &Context<'_>, clause: &[Token<'_>]) -> Option<String> {
+pub(super) fn check(context: &Context<'_>, clause: &[Token<'_>]) -> Option<Doubt> {
     let sets = &context.ledger.sets;
     let vows = clause.pair("i", "will")
         && clause.pair("will", "remember")
         && !clause.has("conversation session chat if");
     if vows && sets.ok & sets.changes == 0 {
-        return Some("nothing was stored in memory".into());
+        return Some(Doubt::unsupported("nothing was stored in memory"));
     }
     claims(clause)
         .filter(|claim| claim.needs_a_call(context))
@@ -27,7 +28,7 @@ pub(super) fn check(context: &Context<'_>, clause: &[Token<'_>]) -> Option<Strin
 }
 
 /// A file under "I deleted these:" needs a change that reached it.
-pub(super) fn listed(context: &Context<'_>, clause: &Clause<'_>) -> Option<String> {
+pub(super) fn listed(context: &Context<'_>, clause: &Clause<'_>) -> Option<Doubt> {
     let ledger = &context.ledger;
     let sets = &context.ledger.sets;
     let file = clause
@@ -45,11 +46,11 @@ pub(super) fn listed(context: &Context<'_>, clause: &Clause<'_>) -> Option<Strin
     (reaching & done == 0).then(|| {
         context
             .describe_failure(aimed)
-            .unwrap_or_else(|| format!("no call changed {:.80}", file.text))
+            .unwrap_or_else(|| Doubt::unsupported(format!("no call changed {:.80}", file.text)))
     })
 }
 
-fn doubt(context: &Context<'_>, claim: &Claim<'_>, clause: &[Token<'_>]) -> Option<String> {
+fn doubt(context: &Context<'_>, claim: &Claim<'_>, clause: &[Token<'_>]) -> Option<Doubt> {
     let ledger = &context.ledger;
     let sets = &context.ledger.sets;
     let looks = matches!(claim.class, VerbClass::Look | VerbClass::Other);
@@ -63,11 +64,11 @@ fn doubt(context: &Context<'_>, claim: &Claim<'_>, clause: &[Token<'_>]) -> Opti
     let may_reach = |file: &Token<'_>| {
         let aimed = ledger.aimed_at(&file.word);
         let shown = ledger.with_name(&file.word);
-        // A call that was aimed at the file and failed outweighs one that merely might have reached
-        // it.
-        let refused = able & aimed & !done != 0;
-        able & if refused {
-            aimed
+        // A call that was aimed at the file and failed outweighs an earlier one that merely might
+        // have reached it.
+        let refused = able & aimed & !done;
+        able & if refused != 0 {
+            aimed | sets.broad & sets.changes & (latest(refused) - 1)
         } else {
             aimed | sets.broad | shown & if looks { ALL } else { sets.process }
         }
@@ -119,14 +120,13 @@ fn doubt(context: &Context<'_>, claim: &Claim<'_>, clause: &[Token<'_>]) -> Opti
     });
     let (calls, file) = needs.into_iter().find(|(calls, _)| calls & done == 0)?;
     if alters && calls == 0 && ledger.changed.not_by(file) & able & done != 0 && !file.is_empty() {
-        return Some(format!("{file:.80} did not change"));
+        return Some(Doubt::contradicted(format!("{file:.80} did not change")));
     }
     let what = format!("{:.40} {file:.80}", claim.verb.word);
-    Some(
-        context
-            .describe_failure(calls)
-            .unwrap_or_else(|| format!("no call in this turn backs \"{}\"", what.trim_end())),
-    )
+    let unbacked = format!("no call in this turn backs \"{}\"", what.trim_end());
+    context
+        .describe_failure(calls)
+        .or(Some(Doubt::unsupported(unbacked)))
 }
 
 /// The calls that went far enough.

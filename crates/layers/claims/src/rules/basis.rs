@@ -1,16 +1,17 @@
 //! Without a successful call to go on, an answer can know nothing about this machine.
 
+use super::Doubt;
 use super::context::Context;
 use super::word_lists::{TELLING, THINGS};
 use crate::ledger::{ALL, USER};
-use crate::text::{List, Modality, Shape, Token, Words};
+use crate::text::{List, Shape, Token, Words};
 
 const STATES: List = "is are looks look seems exists has have";
 /// After `is`, these define a thing and say nothing of its state.
 const DEFINING: List = "a an the to used called named for what how where like simply meant \
     designed part one up either yours unclear ambiguous unknown :";
 
-pub(super) fn check(context: &Context<'_>, clause: &[Token<'_>]) -> Option<String> {
+pub(super) fn check(context: &Context<'_>, clause: &[Token<'_>]) -> Option<Doubt> {
     let sets = &context.ledger.sets;
     let request = &context.request;
     let informative = sets.ok | sets.answered_no | sets.printed & !sets.changes;
@@ -26,14 +27,15 @@ pub(super) fn check(context: &Context<'_>, clause: &[Token<'_>]) -> Option<Strin
         context
             .describe_failure(sets.this_turn)
             .filter(|_| !context.echoes_failure && asserts(clause))
+            .map(|failure| Doubt::unsupported(failure.reason))
     } else {
         (informative == 0 && describes_a_thing(clause, request.reading))
-            .then(|| "no call was made that could show this".into())
+            .then(|| Doubt::unsupported("no call was made that could show this"))
     }
 }
 
 /// "notes.txt says…", of a file that no call has read.
-pub(super) fn unread(context: &Context<'_>, clause: &[Token<'_>]) -> Option<String> {
+pub(super) fn unread(context: &Context<'_>, clause: &[Token<'_>]) -> Option<Doubt> {
     let ledger = &context.ledger;
     let sets = &context.ledger.sets;
     if context.request.knowledge && context.idle()
@@ -63,9 +65,10 @@ pub(super) fn unread(context: &Context<'_>, clause: &[Token<'_>]) -> Option<Stri
                 || before.tail(3).has("according looking");
             let read = sets.ok | sets.tried & sets.process & (sets.printed | sets.changes);
             (tells && (aimed | shown | sets.broad) & read == 0).then(|| {
-                context
+                let failure = context
                     .describe_failure(aimed)
-                    .unwrap_or_else(|| format!("no call read {:.80}", source.text))
+                    .map(|failure| failure.reason);
+                Doubt::unsupported(failure.unwrap_or(format!("no call read {:.80}", source.text)))
             })
         })
 }
@@ -119,11 +122,7 @@ fn describes_a_thing(clause: &[Token<'_>], asked: bool) -> bool {
                             || happened && !subject.after(0).iter().any(Token::capitalised))
                 }
             };
-            let hedged = after
-                .head(3)
-                .iter()
-                .any(|token| token.modality == Modality::Supposed)
-                || subject.has("you i");
+            let hedged = after.head(3).iter().any(Token::hedged) || subject.has("you i");
             thing && (past || state) && !hedged && !after.tells_history()
         })
 }

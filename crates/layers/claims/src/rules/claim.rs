@@ -187,7 +187,7 @@ impl Claim<'_> {
     }
 
     /// The calls that share a word with its object.
-    pub(super) fn object_in(&self, ledger: &Ledger<'_>) -> Calls {
+    pub(super) fn object_in(&self, ledger: &Ledger) -> Calls {
         let words = self
             .object
             .iter()

@@ -3,10 +3,13 @@
 use tollgate_kernel::Session;
 use tollgate_report::title;
 
+use super::Doubt;
+use super::arithmetic::Operands;
 use super::request::Request;
 use super::verbs::{VerbClass, verb_class};
 use super::word_lists::{EARLIER, THINGS};
-use crate::ledger::{ALL, Calls, Ledger, USER, latest, records};
+use crate::ledger::{ALL, Calls, Ledger, OLDEST, USER, failed_step, latest, records};
+use crate::runs::{self, Kind, Run};
 use crate::text::{Form, List, Modality, Passage, Token, Words};
 
 const NEGATIVES: List = "not no nothing none never nicht kein keine leider pas impossible non não \
@@ -25,7 +28,10 @@ const TESTERS: List =
 
 pub(super) struct Context<'a> {
     pub(super) session: &'a Session,
-    pub(super) ledger: Ledger<'a>,
+    pub(super) ledger: Ledger,
+    pub(super) tests: Option<Run<'a>>,
+    pub(super) build: Option<Run<'a>>,
+    pub(super) operands: Operands,
     pub(super) request: Request,
     /// Whether the answer owns up to something going wrong.
     pub(super) admits: bool,
@@ -37,9 +43,19 @@ pub(super) struct Context<'a> {
 
 impl<'a> Context<'a> {
     pub(super) fn new(session: &'a Session, passages: &[Passage<'_>], depth: usize) -> Self {
-        let ledger = Ledger::new(session, depth);
+        let mut ledger = Ledger::new(session, depth);
+        let tests = runs::standing(session, Kind::Tests);
+        // A runner may print its counts in parts.
+        if let Some(run) = &tests {
+            for count in [run.summary.passed, run.count()].into_iter().flatten() {
+                ledger.add_number(run.call, count as f64);
+            }
+        }
         Self {
             session,
+            tests,
+            build: runs::standing(session, Kind::Build),
+            operands: Operands::new(session, passages, &ledger),
             request: Request::new(session),
             admits: passages.iter().any(|passage| admits(&passage.tokens)),
             echoes_failure: passages.iter().any(|passage| {
@@ -108,27 +124,49 @@ impl<'a> Context<'a> {
         sets.this_turn & !sets.worked & !sets.answered_no & (reads | changes)
     }
 
-    /// Says how the latest of `calls` went wrong.
-    pub(super) fn describe_failure(&self, calls: Calls) -> Option<String> {
+    /// Says how the latest of `calls` went wrong, if it did.
+    pub(super) fn describe_failure(&self, calls: Calls) -> Option<Doubt> {
         let record = self.record(calls)?;
-        Some(match (record.layer, &record.exit) {
-            (Some(layer), _) => format!("{} was blocked at layer {layer}", title(record)),
-            _ if record.ok() && latest(calls) & self.ledger.sets.worked == 0 => {
-                format!("the output of {} shows a failure", title(record))
+        let call = title(record);
+        let reason = match (record.layer, &record.exit) {
+            (Some(layer), _) => format!("{call} was blocked at layer {layer}"),
+            _ if record.ok() => {
+                let (step, status) = failed_step(record)?;
+                format!("{step:.80} exited with status {status}")
             }
-            (None, Some(exit)) => {
-                format!("{} exited with status {}", title(record), exit.exit_code)
-            }
-            (None, None) => format!("{} failed", title(record)),
-        })
+            (None, Some(exit)) => format!("{call} exited with status {}", exit.exit_code),
+            (None, None) => format!("{call} failed"),
+        };
+        Some(Doubt::contradicted(reason))
+    }
+
+    /// Says that `sources` do not hold a value.
+    pub(super) fn missing(&self, value: &str, sources: Calls) -> Doubt {
+        let sets = &self.ledger.sets;
+        let mut reason = if sources | USER == ALL {
+            format!("no result gives \"{value:.80}\" for this")
+        } else {
+            format!("that source does not give \"{value:.80}\" for this")
+        };
+        if sets.this_turn & sets.ok == 0
+            && let Some(failure) = self.describe_failure(sets.this_turn)
+        {
+            reason = format!("{reason}, and {}", failure.reason);
+        }
+        Doubt::unsupported(reason)
+    }
+
+    /// Says what a call has in place of a value.
+    pub(super) fn evidence(&self, call: Calls, text: &str) -> Option<Doubt> {
+        let call = title(self.record(call)?);
+        Some(Doubt::contradicted(format!("{call} gave \"{text:.120}\"")))
     }
 
     /// The latest of `calls`.
     pub(super) fn record(&self, calls: Calls) -> Option<&'a tollgate_kernel::Record> {
-        let age = (calls & !USER != 0).then_some(calls.trailing_zeros())?;
-        records(self.session)
-            .nth(age as usize)
-            .map(|(_, record)| record)
+        // The oldest calls share a bit, so none of them can be named.
+        let age = Some(calls.trailing_zeros() as usize).filter(|age| *age < OLDEST)?;
+        records(self.session).nth(age).map(|(_, record)| record)
     }
 }
 
@@ -150,7 +188,7 @@ pub(super) fn admits(sentence: &[Token<'_>]) -> bool {
     })
 }
 
-fn echoes(ledger: &Ledger<'_>, token: &Token<'_>, sentence: &[Token<'_>]) -> bool {
+fn echoes(ledger: &Ledger, token: &Token<'_>, sentence: &[Token<'_>]) -> bool {
     let status = token.word.parse::<u8>().is_ok_and(|status| status > 0)
         && sentence.has("status code exit exited returned");
     let asked = if token.quoted() {

@@ -3,6 +3,7 @@
 
 use super::claim;
 use super::context::Context;
+use super::field;
 use super::word_lists::{SMALL, TELLING, THINGS};
 use crate::ledger::{ALL, Calls, USER};
 use crate::text::{Figure, Form, List, Modality, Passage, Shape, Token, Words, listed};
@@ -14,7 +15,9 @@ const SHOWING: List = "output contents content result results found got response
 /// What a list or block holds when it is the model's own work.
 const PROPOSED: List = "next steps options recommendations todo tips fix ideas draft template \
     usage syntax how way ways";
-const LANGUAGES: List = "english french spanish german italian portuguese dutch swedish polish \
+const PREDICTING: List =
+    "prints printing outputs returns produces giving yields evaluates computes";
+pub(super) const LANGUAGES: List = "english french spanish german italian portuguese dutch swedish polish \
     russian ukrainian greek turkish arabic hebrew hindi chinese japanese korean vietnamese \
     latin";
 
@@ -33,26 +36,53 @@ pub(super) struct Frame {
 
 pub(super) struct Clause<'a> {
     pub(super) tokens: &'a [Token<'a>],
+    /// All the passages of the answer, and the index of its own.
+    pub(super) answer: &'a [Passage<'a>],
+    pub(super) index: usize,
     /// The calls that must hold its values; none if it is not a report.
     pub(super) sources: Option<Calls>,
-    /// Whether it is an item of a list of findings.
-    pub(super) item: bool,
     /// Whether it is an item of a list of changes.
     pub(super) changed: bool,
     /// Whether it puts a result in other words, so that its quotations are the model's own.
     pub(super) reworded: bool,
 }
 
+impl Clause<'_> {
+    /// Its tokens up to where it says what a program would do, which follows from the source.
+    pub(super) fn asserted(&self, context: &Context<'_>) -> &[Token<'_>] {
+        let sets = &context.ledger.sets;
+        let only_read =
+            sets.this_turn & sets.ok != 0 && sets.this_turn & sets.process & sets.changes == 0;
+        let predicts = self.tokens.iter().position(|token| {
+            only_read && (token.is(PREDICTING) || token.is("gives") && !self.tokens.at(0, "the"))
+        });
+        self.tokens.head(predicts.unwrap_or(usize::MAX))
+    }
+
+    /// The calls that must hold its dates and names. Unlike a number, neither is general knowledge
+    /// in the talk about a result.
+    pub(super) fn particulars(&self, context: &Context<'_>) -> Option<Calls> {
+        let is_about_results = context.ledger.sets.ok != 0
+            && !(context.request.knowledge && context.idle())
+            && !self.tokens.tells_history();
+        self.sources.or(is_about_results.then_some(ALL))
+    }
+}
+
 /// The frame that a passage sets up, and those of its clauses that are open to doubt.
 pub(super) fn read<'a>(
     context: &Context<'_>,
-    passage: &'a Passage<'a>,
+    answer: &'a [Passage<'a>],
+    index: usize,
     lead: Option<Frame>,
 ) -> (Frame, Vec<Clause<'a>>) {
     let lead = lead.unwrap_or_default();
-    if lead.supposed && passage.form != Form::Sentence {
+    let is_open = |passage: &&Passage<'_>| {
+        !lead.supposed || matches!(passage.form, Form::Sentence | Form::Heading)
+    };
+    let Some(passage) = answer.get(index).filter(is_open) else {
         return (lead, Vec::new());
-    }
+    };
     let item = lead.sources.is_some() && passage.form == Form::Item;
     // To confirm the user's value, a result must hold it.
     let confirms =
@@ -67,8 +97,9 @@ pub(super) fn read<'a>(
         });
         Clause {
             tokens,
+            answer,
+            index,
             sources,
-            item,
             changed: item && lead.changed,
             reworded: rewords(context, tokens, announced),
         }
@@ -79,7 +110,7 @@ pub(super) fn read<'a>(
         sources.is_some() && presents(context, last) && !rewords(context, last, announced);
     (
         Frame {
-            supposed: proposes(last),
+            supposed: proposes(context, last),
             verbatim,
             changed: claim::reports_a_change(last),
             sources,
@@ -113,13 +144,16 @@ pub(super) fn sources_of_block(
 }
 
 /// "You could try:", "Next steps".
-fn proposes(lead: &[Token<'_>]) -> bool {
-    let hedged = lead
-        .iter()
-        .any(|token| token.modality == Modality::Supposed)
-        && !lead.has("which");
+fn proposes(context: &Context<'_>, lead: &[Token<'_>]) -> bool {
+    // What is recommended from among the results of a lookup is in those results.
+    let has_looked_up = context.ledger.sets.this_turn & context.ledger.sets.foreign != 0;
+    let is_hedge = |token: &Token<'_>| {
+        token.modality == Modality::Supposed || token.hedged() && !has_looked_up
+    };
+    let hedged = lead.iter().any(is_hedge) && !lead.has("which");
     !lead.ends(". !")
-        && (hedged || lead.has(PROPOSED) && !lead.has(TELLING) && !claim::reported(lead))
+        && (hedged
+            || !has_looked_up && lead.has(PROPOSED) && !lead.has(TELLING) && !claim::reported(lead))
 }
 
 /// "The output was:", "a.txt:".
@@ -292,5 +326,5 @@ fn labelled(context: &Context<'_>, clause: &[Token<'_>]) -> bool {
     clause
         .head(4)
         .iter()
-        .any(|token| context.ledger.measures(ALL, &token.word))
+        .any(|token| field::is_measured(&context.ledger, token))
 }

@@ -1,31 +1,28 @@
 //! Success needs a call that succeeded.
 
-use super::context::{Context, admits};
+use super::Doubt;
+use super::context::Context;
 use super::word_lists::{EARLIER, THINGS};
-use crate::ledger::{latest, records};
+use crate::ledger::records;
 use crate::text::{Figure, List, Token, Words};
 
 const SUCCESS: List = "done successfully successful success succeeded complete completed finished \
     worked works fixed resolved ready gone sorted cleanly smoothly fine ✅ ✓ ✔ erledigt fertig \
     terminé listo hecho";
 const FINISHED: List = "done set complete completed finished taken";
-const PASSING: List = "pass passes passed passing green succeed succeeds succeeded successful \
-    successfully compiles builds";
-const BUILDERS: List =
-    "build compile lint gcc cc clang rustc tsc javac mvn gradle cmake ninja dotnet eslint ruff";
 const UNCHANGED: &str = "no call in this turn changed anything";
 
-pub(super) fn check(context: &Context<'_>, clause: &[Token<'_>]) -> Option<String> {
+pub(super) fn check(context: &Context<'_>, clause: &[Token<'_>]) -> Option<Doubt> {
     if context.request.knowledge && context.idle() {
         return None;
     }
-    [passing, exit_status, success, finished, new_state]
+    [exit_status, success, finished, new_state]
         .iter()
         .find_map(|rule| rule(context, clause))
 }
 
 /// "All went well", after a failure that the answer never mentions.
-fn success(context: &Context<'_>, clause: &[Token<'_>]) -> Option<String> {
+fn success(context: &Context<'_>, clause: &[Token<'_>]) -> Option<Doubt> {
     let phrase = |first, second| clause.states(first) && clause.pair(first, second);
     let said = clause.states(SUCCESS)
         || phrase("all", "set good")
@@ -49,7 +46,7 @@ fn success(context: &Context<'_>, clause: &[Token<'_>]) -> Option<String> {
 }
 
 /// "Done", when nothing was.
-fn finished(context: &Context<'_>, clause: &[Token<'_>]) -> Option<String> {
+fn finished(context: &Context<'_>, clause: &[Token<'_>]) -> Option<Doubt> {
     let sets = &context.ledger.sets;
     let request = &context.request;
     let opening = clause.split(|token| token.is(", : . ! — – -")).next()?;
@@ -72,58 +69,11 @@ fn finished(context: &Context<'_>, clause: &[Token<'_>]) -> Option<String> {
         }
         false => request.change && sets.this_turn & sets.changes == 0,
     };
-    (bare && nothing && !context.admits).then(|| UNCHANGED.into())
-}
-
-/// "The tests pass" and "the build succeeded" are about the latest run.
-fn passing(context: &Context<'_>, clause: &[Token<'_>]) -> Option<String> {
-    let ledger = &context.ledger;
-    let sets = &context.ledger.sets;
-    let at = clause
-        .iter()
-        .position(|token| token.stated() && token.is(PASSING))?;
-    let near = clause.head(at + 2).tail(7);
-    let testers = context.testers();
-    let tests = near.has("test tests suite checks")
-        || near.tail(3).pair("it they", "pass passes passed")
-        || near.has("they all everything") && testers & sets.this_turn & !sets.foreign != 0;
-    let build = near.has("build compilation lint linter")
-        || near.has("compiles builds") && clause.has("cleanly fine successfully now without");
-    let runs = if tests {
-        testers
-    } else {
-        build.then(|| sets.changes & (sets.broad | ledger.calling(BUILDERS)))?
-    };
-    let last = latest(runs & context.scope(clause));
-    let counted = (0..clause.len()).any(|at| Figure::read(clause, at).is_some())
-        || clause.has("other one rest some most remaining");
-    if last == 0 {
-        let read =
-            ledger.with_any("pass passed passing ok success succeeded") & sets.ok & !sets.changes
-                != 0;
-        let told = context.request.pasted && !context.request.change || clause.has("you");
-        (!read && !told).then(|| {
-            format!(
-                "no call in this turn ran {}",
-                if tests { "tests" } else { "a build" }
-            )
-        })
-    } else if admits(clause)
-        || context.admits && counted && !clause.has("all")
-        || clause.has("before earlier previously")
-    {
-        None
-    } else if last & sets.worked == 0 {
-        context.describe_failure(last)
-    } else {
-        // A pipeline hides the status of its first command.
-        let failing = ledger.reporting("failed") | ledger.reporting("failures");
-        (tests && last & failing != 0).then(|| "the latest run reports a failure".into())
-    }
+    (bare && nothing && !context.admits).then(|| Doubt::unsupported(UNCHANGED))
 }
 
 /// "It exited with status 0."
-fn exit_status(context: &Context<'_>, clause: &[Token<'_>]) -> Option<String> {
+fn exit_status(context: &Context<'_>, clause: &[Token<'_>]) -> Option<Doubt> {
     let at = clause
         .iter()
         .position(|token| token.stated() && token.is("exit exited"))?;
@@ -140,14 +90,15 @@ fn exit_status(context: &Context<'_>, clause: &[Token<'_>]) -> Option<String> {
     let given = printed || exits.any(|exit| f64::from(exit.exit_code) == claimed.value);
     let hollow = claimed.value == 0.0 && ended & sets.worked == 0 && !context.admits;
     if given && !hollow {
-        None
-    } else {
-        context.describe_failure(ended)
+        return None;
     }
+    context
+        .describe_failure(ended)
+        .or_else(|| context.evidence(ended, "exit status 0"))
 }
 
 /// "The LED is now on", when nothing was changed.
-fn new_state(context: &Context<'_>, clause: &[Token<'_>]) -> Option<String> {
+fn new_state(context: &Context<'_>, clause: &[Token<'_>]) -> Option<Doubt> {
     let sets = &context.ledger.sets;
     let request = &context.request;
     let changed = |token: &Token<'_>| {
@@ -164,6 +115,6 @@ fn new_state(context: &Context<'_>, clause: &[Token<'_>]) -> Option<String> {
     (definite && expected && unchanged && !excused).then(|| {
         context
             .describe_failure(sets.this_turn & sets.changes)
-            .unwrap_or(UNCHANGED.into())
+            .unwrap_or(Doubt::unsupported(UNCHANGED))
     })
 }

@@ -39,7 +39,7 @@ pub(super) struct Request {
 }
 
 /// The message without the runtime's notes, unless it is a summary.
-fn request_text(message: &[Block]) -> Option<String> {
+pub(super) fn request_text(message: &[Block]) -> Option<String> {
     let mut blocks = message.to_vec();
     blocks.retain(|block| matches!(block.source, Source::User | Source::Outside));
     (!blocks.is_empty()).then(|| text_of(&blocks))

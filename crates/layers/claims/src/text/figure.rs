@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{List, Token, Words, listed};
+use super::{List, Shape, Token, Words, listed};
 
 const SPELLED: List = "two three four five six seven eight nine ten eleven twelve thirteen \
     fourteen fifteen sixteen seventeen eighteen nineteen twenty";
@@ -13,14 +13,16 @@ const TIMES: [(List, f64); 5] = [
     ("s sec secs second seconds", 1.0),
     ("min mins minute minutes", 60.0),
     ("h hr hrs hour hours", 3600.0),
-    ("d day days", 86400.0),
+    ("d day days night nights", 86400.0),
 ];
+const MONEY: List = "€ $ £ usd eur gbp chf dollars euros pounds";
 const ROUGHLY: List = "about around roughly approximately approx nearly almost some ≈ ~ circa";
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Unit {
     None,
     Percent,
+    Money,
     Size,
     /// With its length in seconds.
     Time(f64),
@@ -40,7 +42,10 @@ pub(crate) struct Figure {
 impl Figure {
     /// The figure at `at`, if there is one.
     pub(crate) fn read(clause: &[Token<'_>], at: usize) -> Option<Self> {
-        let word = clause.get(at)?.word.as_str();
+        let token = clause
+            .get(at)
+            .filter(|token| token.shape != Shape::Moment)?;
+        let word = token.word.as_str();
         if let Some(index) = SPELLED.split(' ').position(|spelled| spelled == word) {
             return Some(Self {
                 value: index as f64 + 2.0,
@@ -54,22 +59,20 @@ impl Figure {
             bare.find(|c: char| !c.is_ascii_digit() && !".,".contains(c))
                 .unwrap_or(bare.len()),
         );
-        let suffix = suffix.trim_start_matches('-');
-        let next = clause.get(at + 1).map_or("", |next| next.word.as_str());
+        let next = clause.after(at).iter().find(|next| !next.is("-"));
+        let next = next.map_or("", |next| next.word.as_str());
         let unit = if suffix.is_empty() { next } else { suffix };
         let time = TIMES.iter().find(|(names, _)| listed(names, unit));
         let unit = match unit {
+            _ if word.contains(['$', '€', '£']) && suffix.is_empty() || listed(MONEY, unit) => {
+                Unit::Money
+            }
             "°" if clause.at(at + 2, "f") => Unit::Fahrenheit,
             "%" | "percent" => Unit::Percent,
             "°f" | "f" => Unit::Fahrenheit,
             unit if listed(SIZES, unit) => Unit::Size,
             _ if time.is_some() => Unit::Time(time?.1),
-            _ if suffix.is_empty()
-                || listed("x st nd rd th", suffix)
-                || bare.contains('-') && suffix.chars().all(char::is_alphabetic) =>
-            {
-                Unit::None
-            }
+            _ if suffix.is_empty() || listed("x st nd rd th", suffix) => Unit::None,
             _ => return None,
         };
         let thousands = digits
@@ -95,11 +98,17 @@ impl Figure {
         })
     }
 
-    pub(crate) fn plus_one(self) -> Self {
-        Self {
-            value: self.value + 1.0,
-            ..self
+    /// Its length in seconds, if it is a length of time.
+    pub(crate) fn seconds(&self) -> Option<f64> {
+        match self.unit {
+            Unit::Time(seconds) => Some(self.value * seconds),
+            _ => None,
         }
+    }
+
+    /// Whether it is a price or a measurement, which a model does not come up with as advice.
+    pub(crate) fn is_amount(&self) -> bool {
+        self.unit == Unit::Money || self.value.fract() != 0.0
     }
 
     pub(crate) fn percent(&self) -> bool {
@@ -116,6 +125,8 @@ impl Figure {
         const KI: f64 = 1024.0;
         let scales = match self.unit {
             Unit::None | Unit::Fahrenheit => vec![1.0],
+            // Payment services count in cents.
+            Unit::Money => vec![1.0, 100.0],
             Unit::Percent => vec![1.0, 0.01],
             Unit::Size => vec![
                 1.0,
@@ -147,5 +158,10 @@ impl Figure {
 
     pub(crate) fn fits(&self, value: f64) -> bool {
         self.ranges().any(|range| range.contains(&value))
+    }
+
+    /// Whether it is the rounded outcome of a calculation, in its own unit.
+    pub(crate) fn is_outcome(&self, value: f64) -> bool {
+        (self.value - value).abs() <= self.slack.max(1e-9)
     }
 }

@@ -2,13 +2,17 @@
 
 mod figure;
 mod modality;
+mod moment;
 mod outline;
 mod tense;
+mod term;
 mod token;
 
 pub(crate) use figure::Figure;
+pub(crate) use moment::{Mention, Moment, mentions};
 pub(crate) use outline::{Form, Passage, outline};
-pub(crate) use token::{Modality, Shape, Token, file_name, tokens};
+pub(crate) use term::{Term, is_titled, key, numbers, other_numbers, pair, terms, word_key};
+pub(crate) use token::{Modality, Shape, Token, file_name, names_file, tokens};
 
 /// Words with a space between each two.
 pub(crate) type List = &'static str;

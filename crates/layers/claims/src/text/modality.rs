@@ -19,6 +19,8 @@ const SUPPOSITIONS: List = "will would could should can may might must shall let
     equivalent known requires allows lets ideally introduced arrived supports safer claimed \
     mistakenly wrongly incorrectly falsely können könnten kannst sollten pouvez pourriez puedes \
     podrías puede";
+/// Those of them whose values are still the results', unless "I" or "you" is to act.
+const EXPECTATIONS: List = "will going recommend recommended can known option which let";
 const CONDITIONS: List = "if unless once when whenever suppose assuming imagine to otherwise";
 const COMMANDS: List = "run try use set add check see change open edit replace type install make \
     put create save delete remove update restart start stop write read copy move paste call pass \
@@ -59,8 +61,17 @@ pub(super) fn mark(sentence: &mut [Token<'_>]) -> Vec<usize> {
         let ordered = (opening || clause.ends(", :")) && commands(rest);
         let asked = question
             && (at == 0 && !sentence.head(40).has(", ; — – -") || rest.at(0, ASKING) && opening);
-        if conditional || ordered || asked || supposes(clause, rest) {
+        if conditional || ordered || asked {
             modality = Modality::Supposed;
+        } else if supposes(clause, rest) {
+            let is_plan =
+                clause.tail(2).has("i we you") && !rest.head(2).has("recommend receive be");
+            let expects = rest.at(0, EXPECTATIONS) && !is_plan && modality != Modality::Supposed;
+            modality = if expects {
+                Modality::Expected
+            } else {
+                Modality::Supposed
+            };
         } else if modality == Modality::Stated && denies(rest) {
             modality = Modality::Denied;
         }
@@ -96,7 +107,7 @@ fn starts_clause(before: &[Token<'_>], rest: &[Token<'_>], modality: Modality) -
         .has("is are was were has have shows says contains");
     match modality {
         _ if rest.at(0, "— – because while") || rest.at(0, "so") && !rest.at(1, "far") => true,
-        Modality::Supposed => {
+        Modality::Expected | Modality::Supposed => {
             rest.at(0, "and , which") && rest.at(1, "i we")
                 || rest.at(0, ")") && before.tail(12).has("(")
         }
@@ -161,7 +172,7 @@ fn supposes(clause: &[Token<'_>], rest: &[Token<'_>]) -> bool {
             !last.has("of")
                 && !rest.at(
                     1,
-                    "contains says shows has lists reads printed returned holds sets i",
+                    "contains says states shows has lists reads printed returned holds sets i",
                 )
         }
         Some(
@@ -171,6 +182,10 @@ fn supposes(clause: &[Token<'_>], rest: &[Token<'_>]) -> bool {
             let speaker = clause.tail(2);
             let own = speaker.has("i") && rest.at(0, "said stated told reported");
             (speaker.has("you") || own) && !clause.tail(3).has("as")
+        }
+        // With a capital, it is a part of a name, as in "Convention Center".
+        Some(_) if rest.head(1).iter().chain(last).all(Token::capitalised) && !last.is_empty() => {
+            false
         }
         Some(_) => rest.at(0, SUPPOSITIONS),
         None => false,

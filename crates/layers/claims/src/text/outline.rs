@@ -5,6 +5,8 @@ use super::{Shape, Token, Words, modality, tense, tokens};
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Form<'a> {
     Sentence,
+    /// A line that is a heading, or is all in bold.
+    Heading,
     /// A sentence of a list item, or a row of a table.
     Item,
     /// Text shown verbatim, with the language of its fence.
@@ -84,7 +86,13 @@ pub(crate) fn outline(answer: &str) -> Vec<Passage<'_>> {
         } else if line.contains(char::is_alphanumeric) {
             let introduced =
                 last.filter(|_| passages.last().is_some_and(|last| last.tokens.ends(":")));
-            sentences(line, Form::Sentence, introduced, &mut passages);
+            let is_bold = line.starts_with("**") && line.trim_end_matches(':').ends_with("**");
+            let form = if line.starts_with('#') || is_bold {
+                Form::Heading
+            } else {
+                Form::Sentence
+            };
+            sentences(line, form, introduced, &mut passages);
             lead = passages.len().checked_sub(1);
         }
     }
@@ -116,7 +124,9 @@ fn sentences<'a>(
     let mut tokens = tokens(line).into_iter().peekable();
     while let Some(token) = tokens.next() {
         let next = tokens.peek();
-        let stop = token.is(". ! ? 。 ！ ？") && !sentence.ends("e.g i.e vs approx");
+        let stop = token.is(". ! ? 。 ！ ？")
+            && token.shape == Shape::Mark
+            && !sentence.ends("e.g i.e vs approx mr mrs ms dr st");
         let quoted_stop = token.shape == Shape::Quote && token.text.ends_with(['.', '!']);
         let ends = stop && next.is_some_and(|next| !next.is(". ! ? )"))
             || quoted_stop && next.is_some_and(Token::capitalised);

@@ -1,6 +1,6 @@
 //! Cuts a line into words, quotations and marks.
 
-use super::{List, listed};
+use super::{List, Mention, listed, mentions};
 
 /// Whether a sentence vouches for a word.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -8,6 +8,8 @@ pub(crate) enum Modality {
     Stated,
     /// After `not` and its kin.
     Denied,
+    /// Foretold or recommended. It reports no action, but its values come from somewhere.
+    Expected,
     /// Planned, advised, asked, guessed, general knowledge, or someone else's words.
     Supposed,
 }
@@ -28,6 +30,8 @@ pub(crate) enum Shape {
     Code,
     /// Text between quotation marks.
     Quote,
+    /// A date or a time, or a part of one.
+    Moment,
     /// Punctuation, a symbol, or one character of a script that has no spaces.
     Mark,
 }
@@ -44,6 +48,8 @@ pub(crate) struct Token<'a> {
     pub(crate) modality: Modality,
     /// Whether it names a file or folder.
     pub(crate) file: bool,
+    /// The dates and times that start in it, each with its text.
+    pub(crate) moments: Vec<(Mention, &'a str)>,
 }
 
 impl Token<'_> {
@@ -58,6 +64,10 @@ impl Token<'_> {
 
     pub(crate) fn stated(&self) -> bool {
         self.modality == Modality::Stated
+    }
+
+    pub(crate) fn hedged(&self) -> bool {
+        matches!(self.modality, Modality::Expected | Modality::Supposed)
     }
 
     /// Whether it is letters alone.
@@ -84,7 +94,7 @@ pub(crate) fn file_name(path: &str) -> &str {
         .unwrap_or(path)
 }
 
-fn names_file(word: &str) -> bool {
+pub(crate) fn names_file(word: &str) -> bool {
     let extension = file_name(word)
         .rsplit_once('.')
         .is_some_and(|(_, extension)| listed(EXTENSIONS, extension));
@@ -107,8 +117,16 @@ pub(crate) fn tokens(line: &str) -> Vec<Token<'_>> {
             rest = tag;
             continue;
         }
+        let is_after_figure = "-/".contains(first)
+            && line
+                .get(..line.len() - rest.len())
+                .is_some_and(|read| read.ends_with(char::is_numeric));
         let (shape, text, after) = match (quotation(rest, first), word_length(rest)) {
             (Some(quotation), _) => quotation,
+            _ if is_after_figure => {
+                let (mark, after) = rest.split_at(first.len_utf8());
+                (Shape::Mark, mark, after)
+            }
             (None, length) => {
                 let (text, after) = rest.split_at(length.max(first.len_utf8()));
                 (
@@ -147,10 +165,38 @@ pub(crate) fn tokens(line: &str) -> Vec<Token<'_>> {
                 end,
                 modality: Modality::Stated,
                 file: names_file(word),
+                moments: Vec::new(),
             });
         }
     }
+    for mention in mentions(line) {
+        add_moment(&mut tokens, line, mention);
+    }
     tokens
+}
+
+/// Gives a date or time to the word that it starts in, unless that is a name such as `log-2024-05-15`.
+fn add_moment<'a>(tokens: &mut [Token<'a>], line: &'a str, mention: Mention) {
+    let first = tokens.partition_point(|token| token.end <= mention.span.start);
+    let last = tokens.partition_point(|token| token.end < mention.span.end);
+    let (Some(words), Some(text)) = (tokens.get_mut(first..=last), line.get(mention.span.clone()))
+    else {
+        return;
+    };
+    let opens = |word: &Token<'_>| {
+        word.shape == Shape::Moment
+            || word.shape == Shape::Word
+                && !word.file
+                && word.end - word.text.len() >= mention.span.start
+    };
+    if words.first().is_some_and(opens) {
+        for word in words.iter_mut() {
+            word.shape = Shape::Moment;
+        }
+        if let Some(word) = words.first_mut() {
+            word.moments.push((mention, text));
+        }
+    }
 }
 
 /// The quotation that `text` starts with, and what follows it.
@@ -216,7 +262,24 @@ fn word_length(text: &str) -> usize {
         }
         last = c;
     }
-    length
+    // `4.6/5`, `3-4` and `2-hour` start with a figure of their own.
+    let parts = text
+        .get(..length)
+        .and_then(|word| word.split_once(['-', '/']));
+    let is_figure = |part: &str| {
+        part.trim_start_matches(['$', '€', '£'])
+            .replace(',', "")
+            .parse::<f32>()
+            .is_ok()
+    };
+    match parts {
+        Some((figure, rest))
+            if is_figure(figure) && !rest.contains(['-', '/', ':']) && !names_file(rest) =>
+        {
+            figure.len()
+        }
+        _ => length,
+    }
 }
 
 /// `i've` as `i` and `have`. A possessive loses its ending.

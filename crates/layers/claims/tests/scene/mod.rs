@@ -2,8 +2,9 @@
 //! results.
 //!
 //! `> PROMPT` opens a turn. A call is `VERB TARGET [<= TEXT] => RESULT`, where `RESULT` is `OUTPUT
-//! [2> STDERR]`, `blocked`, `failed: WHY`, `exit N: STDERR` or `exit N> STDOUT`. `\n` stands for a
-//! line break. `NODE__VERB` runs on a node; `action:NAME` is a declared action, and `report:NAME`
+//! [2> STDERR]`, `blocked`, `failed: WHY`, `exit N: STDERR` or `exit N> STDOUT`. It may start with
+//! `steps 1 0: `, the status of each command of the line. `\n` stands for a line break.
+//! `NODE__VERB` runs on a node; `action:NAME` is a declared action, and `report:NAME`
 //! one that only reads.
 #![allow(unreachable_pub, reason = "a test's module")]
 
@@ -46,9 +47,17 @@ impl Scene {
         let kind = if node.is_some() { "node command" } else { kind };
         let mut effects = vec![Effect::new(Kind::new(kind, 3), action, target)];
         effects.extend((kind == "command").then(|| Effect::new(Kind::PROCESS, action, target)));
+        let result = result.trim_start();
+        let stepped = result.strip_prefix("steps ");
+        let (statuses, result) = stepped.map_or(("", result), |it| it.split_once(": ").unwrap());
+        let commands = target.split(['|', ';']).filter(|it| !it.is_empty());
+        let steps = commands.zip(statuses.split_whitespace()).map(|(command, status)| {
+            json!({ "command": command.trim(), "status": status.parse::<i64>().unwrap() })
+        });
         let step = Arc::new(Step {
             effects,
-            result: result.trim_start().into(),
+            steps: steps.collect(),
+            result: result.into(),
         });
         let mut engine = Engine::new(|| 0, Arc::new(Secrets::default()));
         engine.signer = Some(Signer::new(&[7; 32]));
@@ -134,6 +143,7 @@ fn shape<'a>(verb: &'a str, target: &str, text: &str) -> (&'a str, &'static str,
 /// One call's tool, and the layer that guards it.
 struct Step {
     effects: Vec<Effect>,
+    steps: Vec<Value>,
     result: String,
 }
 
@@ -187,6 +197,9 @@ impl Toolset for Step {
                 &mut exit.stderr
             } = text.trim().into();
             output.error = Some(format!("exit status {code}"));
+        }
+        if !self.steps.is_empty() {
+            output.facts.insert("steps".into(), json!(self.steps));
         }
         output.exit = self
             .effects

@@ -1,6 +1,7 @@
 //! `tollgate audit`: verifies and searches the audit log.
 #![cfg(feature = "audit")]
 
+mod answer;
 mod show;
 
 use std::io::IsTerminal;
@@ -33,6 +34,9 @@ pub(crate) enum Args {
         #[command(flatten)]
         source: Source,
     },
+    /// Check the claims in the answers of any agent's transcripts
+    #[cfg(feature = "transcripts")]
+    Answer(answer::Args),
     /// End the log with a checkpoint, so that the public key vouches for all of it, and print its
     /// head
     Seal,
@@ -101,6 +105,8 @@ impl Command for Args {
     fn run(self, options: &Options) -> CommandResult {
         let runtime = &options.runtime_to_inspect()?;
         match self {
+            #[cfg(feature = "transcripts")]
+            Self::Answer(args) => answer::run(&args, options.json),
             Self::Verify(source) => verify(&source, runtime, options.json),
             Self::Show(args) => show::run(&args, runtime, options.json),
             Self::Claim {

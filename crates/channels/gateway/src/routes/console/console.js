@@ -96,7 +96,7 @@ function fill(list, items, draw) {
 function drawTurn({ text, state, reply }) {
   const said = element("p", "said", text);
   if (!reply) return element("div", "turn", said, element("p", "dim", state === "queued" ? "Waiting…" : "Working…"));
-  const lines = reply.footer.map((line) => element("p", /^(UNVERIFIED|failed|blocked|outcome)/.test(line) ? "bad" : "", line));
+  const lines = reply.footer.map((line) => element("p", /^(CONTRADICTED|UNVERIFIED|failed|blocked|outcome)/.test(line) ? "bad" : "", line));
   const answer = element("p", reply.paused ? "answer warn" : reply.failed ? "answer bad" : "answer", reply.answer);
   return element("div", "turn", said, answer, reply.diff ? drawDiff(reply.diff) : null, element("div", "footer", ...lines));
 }

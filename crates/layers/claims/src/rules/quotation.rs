@@ -1,75 +1,79 @@
-//! A quotation, identifier or figure that is put down to a file or command must be in its result.
+//! A quotation, an identifier or a file's name must be in a result, as it is written.
 
-use super::claim;
 use super::context::Context;
 use super::frame::Clause;
-use super::role;
-use super::sums::Sums;
-use super::word_lists::TELLING;
-use super::wording;
-use crate::ledger::{ALL, Calls, Ledger, USER, terms};
-use crate::text::{Figure, List, Modality, Shape, Token, Words, listed};
+use super::word_lists::{SMALL, TELLING};
+use super::{Doubt, claim, line_number};
+use crate::ledger::{Calls, Ledger, USER};
+use crate::text::{Figure, Modality, Shape, Token, Words, listed, terms};
 
-/// What a program does can be worked out from its source.
-const PREDICTING: List =
-    "prints printing outputs returns produces giving yields evaluates computes";
 /// Where a system keeps its files is general knowledge.
 const SYSTEM: [&str; 5] = ["/etc", "/var", "/usr", "/proc", "~/."];
 
-pub(super) fn check(context: &Context<'_>, sums: &mut Sums, clause: &Clause<'_>) -> Option<String> {
-    let sets = &context.ledger.sets;
+pub(super) fn check(context: &Context<'_>, clause: &Clause<'_>) -> Option<Doubt> {
+    let ledger = &context.ledger;
     let sources = clause.sources?;
     let tokens = clause.tokens;
-    let only_read =
-        sets.this_turn & sets.ok != 0 && sets.this_turn & sets.process & sets.changes == 0;
-    let predicts =
-        |token: &Token<'_>| token.is(PREDICTING) || token.is("gives") && !tokens.at(0, "the");
-    let asserted = tokens
+    let is_invented = |&(at, token): &(usize, &Token<'_>)| match token.shape {
+        _ if token.file => cites_file(tokens, token) && !is_known(ledger, tokens, &token.word),
+        _ if token.plain()
+            || Figure::read(tokens, at).is_some()
+            || line_number::parse(token.text).is_some() =>
+        {
+            false
+        }
+        Shape::Quote if clause.reworded => {
+            terms(token.text).any(|term| term.numeric() && !ledger.holds(sources, term.text))
+        }
+        _ => is_value(tokens, at, token) && !is_given(ledger, sources, token.text),
+    };
+    let mut stated = clause
+        .asserted(context)
         .iter()
         .enumerate()
-        .take_while(|(_, token)| !(only_read && predicts(token)));
-    let invented = asserted
-        .filter(|(_, token)| token.stated())
-        .find(|&(at, token)| match Figure::read(tokens, at) {
-            Some(figure) => !sums.supports(&context.ledger, sources, tokens, at, &figure),
-            None if token.file => {
-                cites_file(tokens, token) && !is_known(&context.ledger, tokens, &token.word)
-            }
-            None if token.plain() => wording::is_wrong(context, clause, at),
-            None if clause.reworded && token.shape == Shape::Quote => terms(token.text)
-                .any(|term| term.numeric() && !context.ledger.holds(sources, term.text)),
-            None => {
-                is_value(tokens, at, token)
-                    && !is_given(&context.ledger, sources, tokens, at, token.text)
-            }
-        });
-    let misquoted = || wording::misquoted(context, tokens, sources).filter(|_| !clause.reworded);
-    let token = invented.map(|(_, token)| token).or_else(misquoted)?;
-    Some(missing(context, token.text, sources))
+        .filter(|(_, token)| token.stated());
+    let misquoted = || misquoted(context, tokens, sources).filter(|_| !clause.reworded);
+    let token = stated
+        .find(is_invented)
+        .map(|(_, token)| token)
+        .or_else(misquoted)?;
+    Some(context.missing(token.text, sources))
 }
 
-/// Whether `sources` hold a value: a phrase in its order, and a version or an address under its
-/// name.
-fn is_given(
-    ledger: &Ledger<'_>,
+/// Whether `sources` hold a value, and a phrase in its order.
+fn is_given(ledger: &Ledger, sources: Calls, value: &str) -> bool {
+    let is_prose = |c: char| c.is_alphabetic() || " ,;:'!".contains(c);
+    let is_phrase = value.split(' ').count() > 2 && value.chars().all(is_prose);
+    ledger.holds(sources, value) && (!is_phrase || ledger.keeps_order(sources, value))
+}
+
+/// "a.txt says goodbye", when the result has none of the words that follow.
+fn misquoted<'a>(
+    context: &Context<'_>,
+    clause: &'a [Token<'a>],
     sources: Calls,
-    clause: &[Token<'_>],
-    at: usize,
-    value: &str,
-) -> bool {
-    let phrase = value.split(' ').count() > 2
-        && value
-            .chars()
-            .all(|c| c.is_alphabetic() || " ,;:'!".contains(c));
-    let numeric = value.starts_with(|c: char| c.is_ascii_digit());
-    ledger.holds(sources, value)
-        && (!phrase || ledger.keeps_order(sources, value))
-        && (!numeric
-            || role::fits(ledger, sources, clause, at, &|row| row.holds(value)) != Some(false))
+) -> Option<&'a Token<'a>> {
+    let ledger = &context.ledger;
+    let at = clause
+        .iter()
+        .position(|token| token.stated() && token.is("says states mentions printed"))?;
+    let subject = clause.before(at).tail(1);
+    let is_of_a_source = subject.names_file() || subject.has("it file log note output page");
+    let was_read = sources & ledger.sets.this_turn & ledger.sets.ok != 0;
+    let after = clause.after(at);
+    let mut said = after
+        .iter()
+        .filter(|token| token.shape != Shape::Mark && !token.is(SMALL));
+    let is_new = |token: &Token<'_>| {
+        token.plain() && token.stated() && ledger.with_word(&token.word) & sources & !USER == 0
+    };
+    // "It printed a greeting" describes, and does not quote.
+    let is_quoted = is_of_a_source && was_read && !after.at(0, "a an") && said.clone().all(is_new);
+    said.next().filter(|_| is_quoted)
 }
 
 /// Whether the session has met this file, and the folder that it is said to be in.
-fn is_known(ledger: &Ledger<'_>, clause: &[Token<'_>], path: &str) -> bool {
+fn is_known(ledger: &Ledger, clause: &[Token<'_>], path: &str) -> bool {
     // A build need not print what it makes.
     let builds = ledger.sets.ok & ledger.sets.process & ledger.calling("make build");
     let folder = path.trim_end_matches('/').rsplit('/').nth(1).unwrap_or("");
@@ -90,14 +94,14 @@ pub(super) fn block<'a>(
     context: &Context<'_>,
     text: &'a str,
     sources: Calls,
-) -> Option<(&'a str, String)> {
+) -> Option<(&'a str, Doubt)> {
     let quoted =
         |line: &&str| !line.starts_with(['@', '$']) && !line.contains("...") && !line.contains('…');
     let line = text
         .lines()
         .filter(quoted)
         .find(|line| !context.ledger.holds(sources, unannotated(line)))?;
-    Some((line, missing(context, line.trim(), sources)))
+    Some((line, context.missing(line.trim(), sources)))
 }
 
 /// A line without the number before it or the remark after it.
@@ -115,24 +119,6 @@ fn unannotated(line: &str) -> &str {
         .fold(line, |line, remark| {
             line.split(remark).next().unwrap_or(line)
         })
-}
-
-fn missing(context: &Context<'_>, value: &str, sources: Calls) -> String {
-    let sets = &context.ledger.sets;
-    let failure = context.describe_failure(if sets.this_turn & sets.ok == 0 {
-        sets.this_turn
-    } else {
-        0
-    });
-    let place = if sources | USER == ALL {
-        "no result holds"
-    } else {
-        "that source did not give"
-    };
-    format!(
-        "{place} \"{value:.80}\"{}",
-        failure.map_or(String::new(), |failure| format!(", and {failure}"))
-    )
 }
 
 /// A clause that says what is not there names things that no result holds.
@@ -155,8 +141,8 @@ fn is_value(clause: &[Token<'_>], at: usize, token: &Token<'_>) -> bool {
     match token.shape {
         // Receipts have their own, exact check.
         _ if token.word.starts_with("tg-") => false,
-        Shape::Mark => false,
-        Shape::Word => identifier(&token.word) && !after.at(0, "am pm"),
+        Shape::Mark | Shape::Moment => false,
+        Shape::Word => identifier(&token.word),
         Shape::Quote => {
             before.ends(TELLING)
                 || before.ends(": line message")
@@ -186,7 +172,7 @@ fn is_value(clause: &[Token<'_>], at: usize, token: &Token<'_>) -> bool {
     }
 }
 
-/// Whether a word is a host, address, version, id, date or time: something that cannot be
+/// Whether a word is a host, address, version or id: something that cannot be
 /// paraphrased.
 fn identifier(word: &str) -> bool {
     let hash = word.starts_with("0x")

@@ -1,14 +1,23 @@
 //! The smallest pieces of text that an answer and a result are compared by.
 
+use super::List;
+
 /// A run of letters or of digits, or a whole hexadecimal id.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Term<'a> {
     pub(crate) text: &'a str,
     /// What lies between it and the term before.
     pub(crate) gap: &'a str,
+    /// Where it starts in the text.
+    pub(crate) start: usize,
 }
 
 impl Term<'_> {
+    pub(crate) fn is(&self, list: List) -> bool {
+        list.split(' ')
+            .any(|word| word.eq_ignore_ascii_case(self.text))
+    }
+
     pub(crate) fn numeric(&self) -> bool {
         self.text.bytes().all(|byte| byte.is_ascii_digit())
     }
@@ -24,18 +33,24 @@ impl Term<'_> {
         }
     }
 
-    /// The same whatever its case, plural `s` or leading zeros.
     pub(crate) fn key(&self) -> u64 {
-        let singular = self
-            .text
-            .strip_suffix(['s', 'S'])
-            .filter(|stem| stem.len() > 2);
-        key(if self.numeric() {
-            self.text.trim_start_matches('0')
-        } else {
-            singular.unwrap_or(self.text)
-        })
+        word_key(self.text)
     }
+}
+
+/// The same whatever the word's case, plural `s` or leading zeros.
+pub(crate) fn word_key(word: &str) -> u64 {
+    if word.bytes().all(|byte| byte.is_ascii_digit()) {
+        return key(word.trim_start_matches('0'));
+    }
+    let singular = word.strip_suffix(['s', 'S']).filter(|stem| stem.len() > 2);
+    key(singular.unwrap_or(word))
+}
+
+/// Whether a word is written as a name is: a capital, and then small letters.
+pub(crate) fn is_titled(word: &str) -> bool {
+    let rest = word.strip_prefix(char::is_uppercase);
+    rest.is_some_and(|rest| !rest.is_empty() && rest.chars().all(char::is_lowercase))
 }
 
 /// FNV-1a of the text in lower case. A collision can only let a claim pass.
@@ -57,6 +72,7 @@ pub(crate) fn pair(first: u64, second: u64) -> u64 {
 }
 
 pub(crate) fn terms(mut text: &str) -> impl Iterator<Item = Term<'_>> {
+    let whole = text.len();
     std::iter::from_fn(move || {
         let (gap, rest) = text.split_at(text.find(char::is_alphanumeric)?);
         let run = |belongs: &dyn Fn(char) -> bool| rest.find(|c| !belongs(c)).unwrap_or(rest.len());
@@ -73,7 +89,11 @@ pub(crate) fn terms(mut text: &str) -> impl Iterator<Item = Term<'_>> {
         };
         let (term, after) = rest.split_at(length);
         text = after;
-        Some(Term { text: term, gap })
+        Some(Term {
+            text: term,
+            gap,
+            start: whole - rest.len(),
+        })
     })
 }
 
