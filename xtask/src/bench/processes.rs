@@ -154,9 +154,21 @@ pub(super) fn shell(rig: &Rig) -> Result<Vec<Row>> {
     };
     [
         measure("auto", "/bin/true", "`bash -c`", &BASH, 1.3),
-        measure("auto", "true", "`bash -c`", &["/bin/bash", "-c", "true"], 1.3),
+        measure(
+            "auto",
+            "true",
+            "`bash -c`",
+            &["/bin/bash", "-c", "true"],
+            1.3,
+        ),
         measure("landlock", "/bin/true", "`bash -c`", &BASH, 1.3),
-        measure("bubblewrap", "/bin/true", "`bwrap --unshare-all`", &bwrap, 1.2),
+        measure(
+            "bubblewrap",
+            "/bin/true",
+            "`bwrap --unshare-all`",
+            &bwrap,
+            1.2,
+        ),
     ]
     .into_iter()
     .collect()

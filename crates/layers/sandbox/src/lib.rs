@@ -28,6 +28,7 @@ mod secrecy;
 mod settings;
 mod space;
 mod spawn;
+mod steps;
 mod trust;
 
 use std::path::Path;
@@ -63,6 +64,7 @@ pub use crate::settings::Settings;
 pub use crate::space::Space;
 use crate::space::Spaces;
 pub use crate::spawn::{Spawn, Started};
+use crate::steps::Recorder;
 
 /// The layer, and the launcher.
 pub struct Sandbox {
@@ -199,6 +201,8 @@ impl Sandbox {
             is_attended: true,
             ..self.reach(Owner::of(permit))
         });
+        let effects = job.permit.map(Permit::effects).unwrap_or_default();
+        let recorder = Recorder::attach(&mut spawn, effects);
         let started = self.start(spawn, job.secrecy.as_ref())?;
         let has_proxy = started.egress.is_some();
         let mut completed = job.run_with(started.child, started.egress, &self.host.settings)?;
@@ -206,7 +210,11 @@ impl Sandbox {
             let unenforced = self.unenforced_hosts(job.mode, started.backend);
             completed.connection_errors.extend(unenforced);
         }
-        Ok(self.explained(job, &started.limits, completed, started.backend))
+        let mut output = self.explained(job, &started.limits, completed, started.backend);
+        if let Some(steps) = recorder.and_then(Recorder::finish) {
+            output.facts.insert("steps".into(), steps);
+        }
+        Ok(output)
     }
 }
 

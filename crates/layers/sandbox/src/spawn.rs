@@ -37,6 +37,8 @@ pub struct Spawn {
     pub grace: Option<Grace>,
     /// The hosts that it may reach through the proxy. Without it, it reaches none.
     pub reach: Option<Reach>,
+    /// Shell code of the sandbox's own, which goes before the script that is the last argument.
+    pub(crate) prelude: Option<String>,
 }
 
 /// A program that has started.
@@ -65,6 +67,7 @@ impl Spawn {
             folder: None,
             grace: None,
             reach: None,
+            prelude: None,
         }
     }
 }
@@ -116,6 +119,9 @@ impl Sandbox {
         let lease = caches.and_then(|caches| caches.open(host, &mut policy, &spawn.argv));
 
         let mut command = command(host, mode, spawn.argv)?;
+        if let (Some(prelude), Some(script)) = (spawn.prelude, command.argv.last_mut()) {
+            *script = OsString::from_iter([prelude.as_ref(), script.as_os_str()]);
+        }
         command.stdio = spawn.stdio;
         command.inherit = spawn.inherit;
         command.grace = spawn.grace;

@@ -9,6 +9,7 @@ mod arg;
 mod doubt;
 mod parse;
 mod programs;
+mod shape;
 mod tree;
 mod walk;
 
@@ -16,3 +17,4 @@ pub use analysis::{Analysis, COMMAND, Certainty, Command, Named, system_name};
 pub use doubt::{Doubt, DoubtKind, Limit};
 pub use parse::excerpt;
 pub use programs::is_everyday;
+pub use shape::is_plain_list;
