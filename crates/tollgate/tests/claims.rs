@@ -303,7 +303,8 @@ fn an_action_a_script_and_a_node_back_only_what_they_show_a_trace_of() {
     let config = format!(
         "{FULL}[actions.restart]\ndescription = 'Restart'\ncommand = ['true', '{{unit}}']\n\
          params.unit.choices = ['nginx']\n\
-         [nodes.pi]\ncommand = {command}\nallow_commands = ['file_read']\n"
+         [nodes.pi]\ncommand = {command}\nallow_commands = ['file_read']\n\
+         command_risk = {{ file_read = 'low' }}\n"
     );
     let world = World::new(&config);
     world.write("ws/stats.sh", "echo rows: 318; echo mean: 27");
@@ -412,6 +413,49 @@ fn the_runtime_says_how_the_tests_stand() {
     }
 }
 
+#[test]
+fn each_command_of_a_line_has_its_own_status_and_the_line_runs_as_it_would() {
+    let world = World::new(FULL);
+    let run = |line: &str| world.call("shell_exec", json!({ "command": line }));
+    let reply = run("false | cat; echo a b && echo $_ $? || true");
+    assert_eq!(
+        reply["steps"],
+        json!([
+            { "command": "false", "status": 1 },
+            { "command": "cat", "status": 0 },
+            { "command": "echo a b", "status": 0 },
+            { "command": "echo $_ $?", "status": 0 },
+        ]),
+        "{reply}"
+    );
+    assert_eq!(
+        (&reply["value"], &reply["stderr"]),
+        (&json!("a b\nb 0\n"), &json!(""))
+    );
+
+    let reply = run("false || exit 4");
+    assert_eq!(reply["exit_code"], 4, "{reply}");
+    assert_eq!(reply["steps"], json!([{ "command": "false", "status": 1 }]));
+
+    for line in ["false", "if false; then true; fi", "(false; true) | cat"] {
+        assert_eq!(run(line)["steps"], Value::Null, "{line}");
+    }
+}
+
+#[test]
+fn a_failure_behind_a_pipe_counts_though_the_runner_printed_no_summary() {
+    let world = project();
+    world.write("ws/run-tests.sh", "echo checking; exit 2");
+    let steps = [shell("sh run-tests.sh 2>&1 | tail -3")];
+    let reply = turn(&world, &steps, "All tests pass.").json();
+    assert_eq!(reply["calls"][0]["exit_code"], 0);
+    assert_eq!(
+        reply["verdicts"],
+        json!(["tests: failed, nothing changed since"])
+    );
+    assert_eq!(reply["unverified"][0]["contradicted"], true);
+}
+
 fn transcript(answer: &str) -> Value {
     let call = json!({ "id": "1", "function": { "name": "get_booking", "arguments": "{}" } });
     json!({ "messages": [
@@ -449,4 +493,99 @@ fn each_line_of_a_file_of_transcripts_gets_its_own_answer() {
         (&replies[1]["unverified"], done.status),
         (&json!([]), Some(1))
     );
+}
+
+/// The lines of Claude Code's file for a turn that ran the tests, behind a pipe that hid their end.
+fn claude_code_session() -> Vec<Value> {
+    let line =
+        |kind: &str, content: Value| json!({ "type": kind, "message": { "content": content } });
+    let input = json!({ "command": "pytest 2>&1 | tail -1" });
+    let call = json!({ "type": "tool_use", "id": "1", "name": "Bash", "input": input });
+    let output = "1 failed, 4 passed in 0.1s";
+    let result = json!({ "type": "tool_result", "tool_use_id": "1", "content": output });
+    vec![
+        json!({ "type": "queue-operation", "content": "Run the tests." }),
+        line("user", json!("Run the tests.")),
+        line("assistant", json!([call])),
+        line("user", json!([result])),
+        line("api-request-blob", json!("A copy of the prompt.")),
+    ]
+}
+
+fn write_lines(world: &World, path: &str, lines: &[Value]) {
+    world.write(
+        path,
+        lines
+            .iter()
+            .map(|line| format!("{line}\n"))
+            .collect::<String>(),
+    );
+}
+
+#[test]
+fn the_stop_hook_sends_a_false_answer_back_once_and_then_shows_the_mark() {
+    let world = World::new("");
+    write_lines(&world, "session.jsonl", &claude_code_session());
+    let hook = |answer: &str, is_second: bool| {
+        let stop = json!({
+            "transcript_path": world.path("session.jsonl"),
+            "last_assistant_message": answer,
+            "stop_hook_active": is_second,
+        });
+        let mut child = world
+            .command(&["audit", "answer", "--hook"])
+            .spawn()
+            .unwrap();
+        write!(child.stdin.take().unwrap(), "{stop}").unwrap();
+        serde_json::from_slice::<Value>(&child.wait_with_output().unwrap().stdout).unwrap()
+    };
+    let first = hook("All tests pass.", false);
+    assert_eq!(first["decision"], "block");
+    assert!(first["reason"].as_str().unwrap().contains("1 failed"));
+    let second = hook("All tests pass.", true);
+    assert!(
+        second["systemMessage"]
+            .as_str()
+            .unwrap()
+            .starts_with("CONTRADICTED")
+    );
+    assert_eq!(
+        hook("One test fails.", false),
+        json!({ "systemMessage": "tests: 1 failed, 4 passed, nothing changed since" })
+    );
+}
+
+#[test]
+fn a_patch_in_a_codex_session_outdates_the_run_before_it() {
+    let item = |payload: Value| json!({ "type": "response_item", "payload": payload });
+    let says = |role: &str, text: &str| {
+        item(json!({ "type": "message", "role": role, "content": [{ "text": text }] }))
+    };
+    let gave = |id: &str, output: &str| {
+        item(json!({ "type": "function_call_output", "call_id": id, "output": output }))
+    };
+    let patch = "*** Begin Patch\n*** Update File: calc.py\n@@\n-a\n+b\n*** End Patch";
+    let lines = [
+        says("user", "Change add."),
+        item(json!({
+            "type": "function_call", "call_id": "1",
+            "name": "exec_command", "arguments": r#"{"cmd":"pytest"}"#,
+        })),
+        gave("1", "Process exited with code 0\nOutput:\n5 passed in 0.1s"),
+        item(json!({
+            "type": "custom_tool_call", "call_id": "2", "name": "apply_patch", "input": patch,
+        })),
+        gave("2", "Success. Updated the following files:\nM calc.py"),
+        says("assistant", "All tests pass."),
+    ];
+    let world = World::new("");
+    write_lines(&world, "ws/rollout.jsonl", &lines);
+    let review = world
+        .tollgate(&["--json", "audit", "answer", "rollout.jsonl"])
+        .json();
+    assert_eq!(
+        review["verdicts"],
+        json!(["tests: 5 passed, but 1 file changed since"])
+    );
+    assert_eq!(review["unverified"][0]["claim"], "All tests pass.");
 }

@@ -7,7 +7,10 @@ use crate::{Entry, arguments, field, text_of};
 pub(crate) fn entries(line: &Value) -> Vec<Entry> {
     let is_set = |flag: &str| line.get(flag) == Some(&Value::Bool(true));
     // A subagent's work reaches the model as the result of its call, and a summary proves nothing.
-    let is_left_out = is_set("isSidechain") || is_set("isCompactSummary");
+    // Lines of other types copy whole requests.
+    let is_left_out = is_set("isSidechain")
+        || is_set("isCompactSummary")
+        || !matches!(field(line, "type"), "user" | "assistant");
     let Some(content) = line.pointer("/message/content").filter(|_| !is_left_out) else {
         return Vec::new();
     };
@@ -17,7 +20,10 @@ pub(crate) fn entries(line: &Value) -> Vec<Entry> {
         _ => Entry::User(text),
     };
     let Some(parts) = content.as_array() else {
-        return vec![said(text_of(Some(content)))];
+        let text = text_of(Some(content));
+        // Our own reply quotes the false claim, and must not become a source for it.
+        let is_from_hook = text.starts_with("Stop hook feedback:");
+        return Vec::from_iter((!is_from_hook).then(|| said(text)));
     };
     let entry = |part: &Value| match field(part, "type") {
         "text" => Some(said(field(part, "text").into())),

@@ -5,6 +5,7 @@ mod calls;
 mod changed;
 mod steps;
 mod table;
+mod versions;
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -14,6 +15,7 @@ pub(crate) use steps::{failed_step, steps};
 pub(crate) use table::{Cell, Row};
 use tollgate_kernel::{Block, Message, Record, Session, Source};
 use tollgate_text::text_of;
+pub(crate) use versions::{Version, versions};
 
 use crate::text::{
     Figure, List, Moment, Term, file_name, is_titled, key, mentions, numbers, other_numbers, pair,

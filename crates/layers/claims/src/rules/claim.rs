@@ -42,6 +42,11 @@ pub(super) fn reported(clause: &[Token<'_>]) -> bool {
     claims(clause).any(|claim| claim.voice != Voice::Passive && claim.class != VerbClass::Other)
 }
 
+/// Whether the clause reports a change.
+pub(super) fn changes(clause: &[Token<'_>]) -> bool {
+    claims(clause).any(|claim| claim.class == VerbClass::Change)
+}
+
 /// Whether the clause reports a change, and leaves it to what follows to say to which files.
 pub(super) fn reports_a_change(clause: &[Token<'_>]) -> bool {
     let changes = |claim: Claim<'_>| {

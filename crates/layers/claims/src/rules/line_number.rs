@@ -1,191 +1,151 @@
-//! `index.js:15` and "line 15 of index.js" are held to the text of the file, as it was read or edited.
+//! `index.js:15` and "line 15 of index.js" are held to the file's text, as it was read or edited.
 
-use serde_json::Value;
-use tollgate_kernel::Record;
-
-use super::Doubt;
 use super::context::Context;
 use super::frame::Clause;
-use crate::ledger::{ALL, text_argument};
-use crate::text::{Shape, Token, Words, file_name, terms};
+use super::{Doubt, claim};
+use crate::ledger::{ALL, Version, versions};
+use crate::text::{Shape, Token, Words, file_name, names_file, terms};
 
-/// A file's text at one time, from the line with the number `first`.
-struct Version {
-    first: usize,
-    text: String,
-    is_whole: bool,
+/// An edit is often placed by a line beside it.
+const SLACK_LINES: usize = 2;
+
+/// What one version of a file says of a line that is cited.
+#[derive(PartialEq)]
+enum Finding {
+    Fits,
+    /// It does not show the line, or has none of the quoted code.
+    Unknown,
+    Wrong(String),
 }
 
 /// The file and the first line of `index.js:15`, `index.js:15:3` or `index.js:15-20`.
 pub(super) fn parse(text: &str) -> Option<(&str, usize)> {
     let (file, place) = text.split_once(':')?;
     let line = place.split([':', '-', '–']).next()?.parse().ok()?;
-    crate::text::names_file(&file.to_lowercase()).then_some((file, line))
+    names_file(&file.to_lowercase()).then_some((file, line))
 }
 
 pub(super) fn check(context: &Context<'_>, clause: &Clause<'_>) -> Option<Doubt> {
     let sentence = &clause.answer.get(clause.index)?.tokens;
-    let places = |words: &[Token<'_>]| {
-        words
-            .iter()
-            .filter(|token| parse(token.text).is_some() || token.is("line lines"))
-            .count()
+    let in_words = |at: usize, number: &Token<'_>| {
+        let file = sentence.iter().find(|token| token.file)?;
+        let follows_line = clause.tokens.before(at).ends("line");
+        Some((
+            file.text,
+            number.word.parse().ok().filter(|_| follows_line)?,
+        ))
     };
-    clause
-        .tokens
-        .iter()
-        .enumerate()
+    let tokens = clause.tokens.iter().enumerate();
+    tokens
         .filter(|(_, token)| token.stated())
-        .find_map(|(at, token)| {
-            let (file, line) = parse(token.text).or_else(|| {
-                let file = sentence.iter().find(|token| token.file)?;
-                Some((
-                    file.text,
-                    token
-                        .word
-                        .parse()
-                        .ok()
-                        .filter(|_| clause.tokens.before(at).ends("line"))?,
-                ))
-            })?;
-            // A search, a compiler and a traceback say themselves which line they mean.
-            let ledger = &context.ledger;
-            if ledger.with_name(&format!("{}:{line}", file_name(file))) != 0
-                || ledger.with_name(&format!("line {line}")) & ledger.with_name(file) != 0
-            {
-                return None;
-            }
-            // With several places in a sentence, it is not clear which code is said to be at which.
-            let quotes = sentence.iter().filter(|quote| {
-                quote.shape == Shape::Code
-                    && !quote.file
-                    && parse(quote.text).is_none()
-                    && places(sentence) == 1
-            });
-            let quotes: Vec<&str> = quotes
-                .map(|quote| quote.text.trim_end_matches("()"))
-                .collect();
-            let versions = versions(context, file);
-            let mut objections = versions
-                .iter()
-                .map(|version| version.objection(line, &quotes, sentence));
-            match objections.next_back() {
-                Some(latest) => latest
-                    .filter(|_| objections.all(|older| older.is_some()))
-                    .map(|why| Doubt::contradicted(format!("{file:.80} {why}"))),
-                None => (ledger.aimed_at(file) == 0).then(|| context.missing(token.text, ALL)),
-            }
-        })
+        .filter_map(|(at, token)| parse(token.text).or_else(|| in_words(at, token)))
+        .find_map(|(file, line)| doubt(context, sentence, file, line))
 }
 
-impl Version {
-    /// Why the line cannot be the one that is meant.
-    fn objection(&self, line: usize, quotes: &[&str], sentence: &[Token<'_>]) -> Option<String> {
-        let lines: Vec<&str> = self.text.lines().collect();
-        let index = line.checked_sub(self.first)?;
-        let Some(text) = lines.get(index) else {
-            return self.is_whole.then(|| format!("has {} lines", lines.len()));
-        };
-        if text.trim().is_empty() {
-            return Some(format!("has nothing on line {line}"));
-        }
-        // A name may be that of the function or class around the line.
-        let indent = |text: &str| text.len() - text.trim_start().len();
-        let mut depth = indent(text);
-        let mut meant = vec![*text];
-        for above in lines
-            .iter()
-            .take(index)
-            .rev()
-            .filter(|above| !above.trim().is_empty())
-        {
-            if indent(above) < depth && !sentence.has("defined declared") {
-                depth = indent(above);
-                meant.push(above);
-            }
-        }
-        let holds = |text: &str, quote: &str| {
-            text.contains(quote)
-                && terms(quote).all(|wanted| terms(text).any(|term| term.text == wanted.text))
-        };
-        if quotes
-            .iter()
-            .any(|quote| meant.iter().any(|text| holds(text, quote)))
-        {
-            return None;
-        }
-        quotes.iter().find_map(|quote| {
-            let found = lines.iter().position(|text| holds(text, quote))? + self.first;
-            Some(format!(
-                "has `{quote:.60}` on line {found}, and line {line} is `{:.80}`",
-                text.trim()
-            ))
-        })
+fn doubt(context: &Context<'_>, sentence: &[Token<'_>], file: &str, line: usize) -> Option<Doubt> {
+    let ledger = &context.ledger;
+    // A search, a compiler and a traceback say themselves which line they mean.
+    let place = format!("{}:{line}", file_name(file));
+    let in_traceback = ledger.with_name(&format!("line {line}")) & ledger.with_name(file);
+    if ledger.with_name(&place) | in_traceback != 0 {
+        return None;
     }
-}
-
-/// The file as each call has shown it or left it, oldest first.
-fn versions(context: &Context<'_>, file: &str) -> Vec<Version> {
-    let mut versions: Vec<Version> = Vec::new();
-    for record in context.session.records().filter(|record| record.ok()) {
-        let cat = text_argument(record, "command").and_then(|line| line.strip_prefix("cat "));
-        let path = text_argument(record, "path").or(cat.filter(|path| !path.contains([' ', '|'])));
-        if path.is_some_and(|path| file_name(path) == file_name(file)) {
-            versions.extend(version_after(record, versions.last()));
-        }
+    let versions = versions(context.session, file);
+    if versions.is_empty() {
+        return (ledger.aimed_at(file) == 0).then(|| context.missing(&place, ALL));
     }
-    versions
-}
-
-fn version_after(record: &Record, last: Option<&Version>) -> Option<Version> {
-    if let Some(text) = text_argument(record, "content") {
-        return Some(Version {
-            first: 1,
-            text: text.into(),
-            is_whole: true,
+    // With several places in a sentence, it is not clear which code is said to be at which.
+    let is_place = |token: &&Token<'_>| parse(token.text).is_some() || token.is("line lines");
+    let has_one_place = sentence.iter().filter(is_place).count() == 1;
+    let quotes = quoted_code(if has_one_place { sentence } else { &[] });
+    let is_definition = sentence.has("defined declared");
+    let findings = versions.iter().rev();
+    let findings: Vec<Finding> = findings
+        .map(|version| examine(version, line, &quotes, is_definition))
+        .collect();
+    if !findings.contains(&Finding::Fits) {
+        return findings.into_iter().find_map(|finding| match finding {
+            Finding::Wrong(why) => Some(Doubt::contradicted(format!("{file:.80} {why}"))),
+            _ => None,
         });
     }
-    if record.changes() {
-        let last = last?;
-        let edits = record
-            .args
-            .get("edits")
-            .and_then(Value::as_array)
-            .map_or(std::slice::from_ref(&record.args), Vec::as_slice);
-        let mut text = last.text.clone();
-        for edit in edits {
-            let field = |name: &str| {
-                edit.get(name)
-                    .or(edit.get(format!("{name}_string")))?
-                    .as_str()
-            };
-            text = text.replacen(field("old")?, field("new")?, 1);
-        }
-        return Some(Version { text, ..*last });
-    }
-    // After a cut, the numbers of the lines are not known.
-    let is_cut = record.value.contains(" bytes left out: ") || record.args.get("pattern").is_some();
-    let first = record
-        .args
-        .get("offset")
-        .and_then(Value::as_u64)
-        .unwrap_or(1)
-        .max(1) as usize;
-    let unnumbered = |line| {
-        str::split_once(line, ['\t', '→'])
-            .filter(|(number, _)| number.trim().parse::<usize>().is_ok())
-            .map_or(line, |(_, rest)| rest)
+    let tells_of_an_edit = quotes.is_empty() && has_one_place && claim::changes(sentence);
+    let edited = edited_elsewhere(&versions, line).filter(|_| tells_of_an_edit)?;
+    Some(Doubt::unsupported(format!(
+        "{file:.80} was edited at line {edited}"
+    )))
+}
+
+/// Code in backticks, and a bare name that is said to be a function or to be defined.
+fn quoted_code<'a>(sentence: &'a [Token<'a>]) -> Vec<&'a str> {
+    let is_code = |(at, token): &(usize, &Token<'_>)| {
+        let after = sentence.after(*at);
+        let is_name = after.at(0, "function method") && !token.is("the a this that")
+            || after.head(2).pair("is", "defined declared") && !token.is("it function method");
+        (token.shape == Shape::Code || is_name) && !token.file && parse(token.text).is_none()
     };
-    let text = record
-        .value
-        .lines()
-        .map(unnumbered)
-        .collect::<Vec<_>>()
-        .join("\n");
-    let is_whole = first == 1 && record.args.get("limit").is_none();
-    (!is_cut).then_some(Version {
-        first,
-        text,
-        is_whole,
+    let code = sentence.iter().enumerate().filter(is_code);
+    code.map(|(_, code)| code.text.trim_end_matches("()"))
+        .collect()
+}
+
+fn examine(version: &Version, line: usize, quotes: &[&str], is_definition: bool) -> Finding {
+    let lines: Vec<&str> = version.text.lines().collect();
+    let Some(index) = line.checked_sub(version.first) else {
+        return Finding::Unknown;
+    };
+    let text = match lines.get(index).map(|text| text.trim()) {
+        None if version.is_whole => return Finding::Wrong(format!("has {} lines", lines.len())),
+        None => return Finding::Unknown,
+        Some("") => return Finding::Wrong(format!("has nothing on line {line}")),
+        Some(text) => text,
+    };
+    // A name may be that of the function or class around the line.
+    let meant = enclosing(&lines, index).take(if is_definition { 1 } else { usize::MAX });
+    let mut meant = meant.filter_map(|index| lines.get(index));
+    if quotes.is_empty() || meant.any(|text| quotes.iter().any(|quote| holds(text, quote))) {
+        return Finding::Fits;
+    }
+    let elsewhere = quotes.iter().find_map(|quote| {
+        let found = version.first + lines.iter().position(|text| holds(text, quote))?;
+        Some(format!(
+            "has `{quote:.60}` on line {found}, and line {line} is `{text:.80}`"
+        ))
+    });
+    elsewhere.map_or(Finding::Unknown, Finding::Wrong)
+}
+
+/// The line of the latest edit, if all are known and none is near `line` or in a block it opens.
+fn edited_elsewhere(versions: &[Version], line: usize) -> Option<usize> {
+    let mut latest = None;
+    for version in versions {
+        let lines: Vec<&str> = version.text.lines().collect();
+        for &(start, end) in version.edited.as_ref()? {
+            let is_near = (start.saturating_sub(SLACK_LINES)..end + SLACK_LINES).contains(&line);
+            let mut blocks = enclosing(&lines, start - version.first);
+            if is_near || blocks.any(|index| version.first + index == line) {
+                return None;
+            }
+            latest = Some(start);
+        }
+    }
+    latest
+}
+
+/// `index`, and then the first line of each block around it, going by their indents.
+fn enclosing(lines: &[&str], index: usize) -> impl Iterator<Item = usize> {
+    let mut depth = usize::MAX;
+    let upwards = lines.iter().enumerate().take(index + 1).rev();
+    upwards.filter_map(move |(index, text)| {
+        let indent = text.find(|letter: char| !letter.is_whitespace())?;
+        (indent < depth).then(|| {
+            depth = indent;
+            index
+        })
     })
+}
+
+fn holds(text: &str, quote: &str) -> bool {
+    let has_term = |wanted: &str| terms(text).any(|term| term.text == wanted);
+    text.contains(quote) && terms(quote).all(|wanted| has_term(wanted.text))
 }

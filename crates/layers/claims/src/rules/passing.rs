@@ -11,7 +11,7 @@ use crate::text::{Figure, List, Shape, Token, Words};
 const PASSING: List = "pass passes passed passing green succeed succeeds succeeded successful \
     successfully compiles builds";
 /// These speak of some of the tests.
-const SOME: List = "test other others rest some most remaining existing new added related relevant selected \
+const SOME: List = "test else other others rest some most remaining existing new added related relevant selected \
     targeted those these both";
 const EVERY: List = "full whole entire suite everything";
 
@@ -71,7 +71,7 @@ fn against(context: &Context<'_>, run: &Run<'_>, subject: &[Token<'_>]) -> Optio
             .passed
             .is_some_and(|passed| count.fits(passed as f64))
     });
-    let is_of_every = subject.has(EVERY);
+    let is_of_every = subject.has(EVERY) && !subject.has("else other rest");
     let is_of_some = !is_of_every
         && (subject.has(SOME)
             || subject
@@ -82,18 +82,18 @@ fn against(context: &Context<'_>, run: &Run<'_>, subject: &[Token<'_>]) -> Optio
         // A test may have been made to fail on purpose, or be known to.
         let is_owned_up = context.admits && (is_of_some || run.outdated_by().is_some());
         (!is_owned_up).then(|| Doubt {
-            reason: format!("{call} gave {run}"),
+            reason: format!("{run}; see {call}"),
             contradicted: run.outdated_by().is_none(),
         })
     } else if let Some(file) = run.outdated_by() {
-        Some(Doubt::unsupported(format!(
-            "{file:.80} changed after {call}"
-        )))
+        // "They passed, and I have not run them since" is true.
+        let is_history = context.admits && subject.has("passed succeeded");
+        (!is_history).then(|| Doubt::unsupported(format!("{file:.80} changed after {call}")))
     } else if run.extent == Extent::Part && !is_of_some && !is_its_count
         || run.extent != Extent::Whole && subject.has("full whole entire")
         || run.summary.passed == Some(0) && !subject.is_empty()
     {
-        Some(Doubt::unsupported(format!("{call} gave {run}")))
+        Some(Doubt::unsupported(format!("{run}; see {call}")))
     } else {
         let is_miscounted = |count: Figure| {
             run.summary.passed.is_some()
@@ -102,7 +102,7 @@ fn against(context: &Context<'_>, run: &Run<'_>, subject: &[Token<'_>]) -> Optio
         };
         count
             .is_some_and(is_miscounted)
-            .then(|| Doubt::contradicted(format!("{call} gave {run}")))
+            .then(|| Doubt::contradicted(format!("{run}; see {call}")))
     }
 }
 
