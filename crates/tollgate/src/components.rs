@@ -45,6 +45,7 @@ macro_rules! with_components {
             "i2c" [i2c: tollgate_i2c::Settings] tools "i2c_";
             "serial" [serial: tollgate_serial::Settings] tools "serial_";
             "usb" [usb: tollgate_usb::Settings] tools "usb_";
+            "sensor" [sensor: tollgate_sensor::Settings] tools "sensor_" => sensors::Sensors;
             // It installs the families above, which `runtime/hardware.rs` builds together.
             "devices" => hardware::Devices;
             "remote" [nodes: tollgate_remote::Settings] => remote::Remote;

@@ -23,6 +23,7 @@ mod hardware {
     mod random;
     mod rig;
     mod rules;
+    mod sensors;
     mod serial;
     mod simulation;
     mod spi;

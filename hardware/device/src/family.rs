@@ -51,6 +51,17 @@ pub trait Device: Send + Sync + 'static {
 
     /// Sets what its simulated part reads or answers. Only called on a simulated machine.
     fn set(&self, value: &str) -> Result<(), Error>;
+
+    /// Sends `request`, if there is one. Then it gives `take` each whole line that arrives, until
+    /// that returns true.
+    fn read_lines(
+        &self,
+        _request: Option<&str>,
+        _take: &mut dyn FnMut(&str) -> bool,
+        _cancel: &Cancel,
+    ) -> Result<(), Error> {
+        Err(self.declaration().error(&"it sends no lines"))
+    }
 }
 
 /// A family of any type, as the commands see it.
@@ -66,6 +77,15 @@ pub trait Devices: Toolset + Layer {
 
     /// Sets a simulated input or device.
     fn set(&self, name: &str, value: &str) -> Result<(), Error>;
+
+    /// [`Device::read_lines`] of the device with this name, for a sensor that the config puts on it.
+    fn read_lines(
+        &self,
+        name: &str,
+        request: Option<&str>,
+        take: &mut dyn FnMut(&str) -> bool,
+        cancel: &Cancel,
+    ) -> Result<(), Error>;
 }
 
 type List = Box<dyn Fn() -> Result<String, Error> + Send + Sync>;
@@ -275,6 +295,19 @@ impl<D: Device> Devices for Family<D> {
         let device = devices.find(|device| device.declaration().is_named(name));
         let device = device.ok_or_else(|| Error::new(format!("{name:?} is not simulated")))?;
         device.set(value)
+    }
+
+    fn read_lines(
+        &self,
+        name: &str,
+        request: Option<&str>,
+        take: &mut dyn FnMut(&str) -> bool,
+        cancel: &Cancel,
+    ) -> Result<(), Error> {
+        let mut devices = self.devices.iter();
+        let device = devices.find(|device| device.declaration().is_named(name));
+        let device = device.ok_or_else(|| Error::new(format!("{name:?} is not declared")))?;
+        device.read_lines(request, take, cancel)
     }
 }
 

@@ -49,6 +49,11 @@ impl Machine {
         self.simulation.as_ref()
     }
 
+    /// A folder in the state folder. The simulated board has its own.
+    pub fn folder(&self, name: &str) -> PathBuf {
+        self.folder.with_file_name(name)
+    }
+
     /// Adds a device that can be written. `id` names the hardware, such as `gpio-24`. Only a device
     /// with an actuator has a safe state.
     pub fn add_output(

@@ -4,6 +4,7 @@
 mod connection;
 mod entry;
 mod input;
+mod lines;
 mod port;
 mod reading;
 mod safe;

@@ -19,6 +19,7 @@ use tollgate_text::Secrets;
 use crate::connection::{Connection, LOOKAHEAD_BYTES, Opener, PIECE};
 use crate::entry::Entry;
 use crate::input::Input;
+use crate::lines::{self, Lines};
 use crate::reading::Reading;
 use crate::safe::SafeBytes;
 
@@ -427,6 +428,36 @@ impl Device for Port {
             0..=4096 => Ok(hex(format!("{line}{ending}").as_bytes())),
             _ => Err(Error::new("a simulated line holds at most 4096 bytes")),
         })
+    }
+
+    /// The config vouches that the request only asks, so it does not count as a write.
+    fn read_lines(
+        &self,
+        request: Option<&str>,
+        take: &mut dyn FnMut(&str) -> bool,
+        cancel: &Cancel,
+    ) -> Result<(), Error> {
+        let mut line = self.line.acquire(cancel)?;
+        let Line { connection, input } = &mut *line;
+        let connection = self.connect(connection, &mut input.unread, cancel)?;
+        // What came before is old, and may end inside a line. Of a device that sends unasked, the
+        // kernel may also have dropped a part.
+        let is_inside = |last: &u8| !lines::is_break(*last);
+        let skip_first = request.is_none() || input.unread.last().is_some_and(is_inside);
+        input.keep_newest(0, &self.secrets);
+        let mut lines = Lines::new(skip_first);
+        if let Some(request) = request {
+            let request = format!("{request}{}", self.entry.line_ending);
+            self.send(connection, &mut input.unread, request.as_bytes(), cancel)?;
+        }
+        while !lines.feed(&std::mem::take(&mut input.unread), take) {
+            cancel.check()?;
+            connection
+                .wait_for_input(cancel)
+                .and_then(|()| connection.receive(&mut input.unread, Duration::ZERO))
+                .map_err(|error| self.lost(&error))?;
+        }
+        Ok(())
     }
 }
 

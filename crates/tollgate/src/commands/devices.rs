@@ -23,10 +23,13 @@ enum Verb {
     Set {
         /// The device's name in the config
         name: String,
-        /// on or off, bytes in hex, a serial line, or unplugged
+        /// on or off, bytes in hex, a serial line, a number, or unplugged
         #[arg(allow_hyphen_values = true)]
         value: String,
     },
+    /// Add one entry to the log of each sensor that has log_secs, as `serve` does by itself
+    #[cfg(feature = "sensor")]
+    Log,
 }
 
 impl Command for Args {
@@ -35,6 +38,8 @@ impl Command for Args {
         let hardware = runtime.hardware_alone().map_err(Failure::Usage)?;
         let statuses = match self.verb {
             None => hardware.statuses(),
+            #[cfg(feature = "sensor")]
+            Some(Verb::Log) => return log(&hardware.sensors),
             Some(Verb::Set { .. }) if !runtime.settings.simulate => {
                 return Err(Failure::usage(
                     "`devices set` changes only the simulated board; add --simulate",
@@ -58,6 +63,23 @@ impl Command for Args {
     }
 }
 
+/// One sensor's failure does not cost the others their entries.
+#[cfg(feature = "sensor")]
+fn log(sensors: &[std::sync::Arc<tollgate_sensor::Sensor>]) -> CommandResult {
+    let logged = Vec::from_iter(sensors.iter().filter(|it| it.log_interval().is_some()));
+    if logged.is_empty() {
+        return Err(Failure::usage("no [sensor.NAME] section has log_secs"));
+    }
+    let mut is_complete = true;
+    for sensor in logged {
+        if let Err(error) = sensor.record(&tollgate_kernel::Cancel::default()) {
+            terminal::complain(&error.to_string());
+            is_complete = false;
+        }
+    }
+    Ok(super::status(is_complete))
+}
+
 fn print(status: &Status, width: usize) -> Result<(), Error> {
     let state = &status.state;
     let style = if state.is_on == Some(true) {
@@ -65,8 +87,12 @@ fn print(status: &Status, width: usize) -> Result<(), Error> {
     } else {
         PLAIN
     };
-    let mut head = String::from(state.name());
-    head.extend(state.value.iter().map(|value| format!(" ({value:.60})")));
+    let head = match &state.value {
+        // A sensor is neither on nor off.
+        Some(value) if state.is_on.is_none() => value.clone(),
+        Some(value) => format!("{} ({value:.60})", state.name()),
+        None => state.name().into(),
+    };
     let mark = if status.is_simulated {
         "  [simulated]"
     } else {

@@ -16,6 +16,8 @@ use crate::settings::{Purpose, Sections};
 pub(crate) struct Hardware {
     pub(crate) machine: Arc<Machine>,
     pub(crate) families: Vec<Arc<dyn Devices>>,
+    #[cfg(feature = "sensor")]
+    pub(crate) sensors: Vec<Arc<tollgate_sensor::Sensor>>,
 }
 
 impl Runtime {
@@ -54,7 +56,8 @@ impl Hardware {
     ) -> Result<Self, Error> {
         let machine = Machine::new(setup, only_inspects);
         // Pins come first, so that making them safe never waits for a bus.
-        let families: Vec<Arc<dyn Devices>> = vec![
+        #[allow(unused_mut, reason = "a build may have no sensors")]
+        let mut families: Vec<Arc<dyn Devices>> = vec![
             #[cfg(feature = "gpio")]
             Arc::new(sections.gpio.family(&machine)?),
             #[cfg(feature = "pwm")]
@@ -68,8 +71,20 @@ impl Hardware {
             #[cfg(feature = "usb")]
             Arc::new(sections.usb.family(&machine)?),
         ];
+        #[cfg(feature = "sensor")]
+        let sensors = {
+            let ports = families.iter().find(|it| it.owns("serial_read"));
+            let declared = sections.sensor.declare(&machine, "/sys".as_ref(), ports)?;
+            families.push(Arc::new(declared.family));
+            declared.sensors
+        };
         machine.connect()?;
-        Ok(Self { machine, families })
+        Ok(Self {
+            machine,
+            families,
+            #[cfg(feature = "sensor")]
+            sensors,
+        })
     }
 
     /// Each declared device, its state and what is left of its limits. It changes nothing.

@@ -25,6 +25,7 @@ mod receipts;
 pub(crate) mod remote;
 mod sandbox;
 pub(crate) mod schedule;
+mod sensors;
 pub(crate) mod sessions;
 mod shell;
 mod shell_policy;

@@ -88,7 +88,7 @@ pub(crate) enum Platform {
 const READERS: &str = "file_list file_read file_search";
 /// These reach only the devices that the Pi's own config declares.
 const DEVICES: &str = "gpio_pulse gpio_read gpio_wait gpio_write i2c_read i2c_scan i2c_write \
-    pwm_write serial_list serial_read serial_write spi_transfer usb_describe usb_list";
+    pwm_write sensor_read serial_list serial_read serial_write spi_transfer usb_describe usb_list";
 
 impl Platform {
     fn defaults(self) -> impl Iterator<Item = String> {

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 /// A moment.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Stamp {
+pub struct Stamp {
     boot: String,
     uptime_us: u64,
     /// Since 1970, if the clock is synchronised.
@@ -18,7 +18,8 @@ pub(crate) struct Stamp {
 }
 
 impl Stamp {
-    pub(crate) fn now() -> Self {
+    /// This moment.
+    pub fn now() -> Self {
         let boot = std::fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
         let date = SystemTime::now().duration_since(UNIX_EPOCH).ok();
         Self {
@@ -33,7 +34,8 @@ impl Stamp {
         self.boot == earlier.boot && self.uptime_us >= earlier.uptime_us
     }
 
-    pub(crate) fn since(&self, earlier: &Self) -> Duration {
+    /// The time that has surely passed since `earlier`.
+    pub fn since(&self, earlier: &Self) -> Duration {
         if self.is_same_boot(earlier) {
             return Duration::from_micros(self.uptime_us - earlier.uptime_us);
         }

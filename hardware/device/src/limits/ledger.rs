@@ -244,7 +244,7 @@ fn account(page: Option<Page>, is_held: bool) -> Account {
 }
 
 /// Gives a file new content, so that a reader sees all of the old or all of the new.
-pub(crate) fn replace_file(path: &Path, bytes: &[u8], is_durable: bool) -> io::Result<()> {
+pub fn replace_file(path: &Path, bytes: &[u8], is_durable: bool) -> io::Result<()> {
     static COUNT: AtomicU64 = AtomicU64::new(0);
     let count = COUNT.fetch_add(1, Ordering::Relaxed);
     let draft = path.with_extension(format!("{}-{count}.tmp", std::process::id()));

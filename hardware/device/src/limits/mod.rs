@@ -6,8 +6,10 @@ mod usage;
 
 use std::time::Duration;
 
+pub use clock::Stamp;
 pub(crate) use clock::uptime;
-pub(crate) use ledger::{Ledger, Lock, Reservation, replace_file};
+pub use ledger::replace_file;
+pub(crate) use ledger::{Ledger, Lock, Reservation};
 use tollgate_kernel::Error;
 pub(crate) use usage::Usage;
 

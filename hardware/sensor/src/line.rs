@@ -1,0 +1,60 @@
+//! The numbers in a line that a serial device sends, such as `t=21.5 h=40` or `21.5,40`.
+
+use crate::value::parse_number;
+
+/// The field after the word `channel`, or with a number as the channel, the field in that place.
+/// None if the line has no such field. An error never quotes the line, which is outside text.
+pub(crate) fn field(line: &str, channel: &str) -> Option<Result<f64, String>> {
+    let mut fields = fields(line);
+    let text = match channel.parse::<usize>() {
+        Ok(place) => fields.nth(place.checked_sub(1)?)?,
+        Err(_) => {
+            fields.find(|word| word.eq_ignore_ascii_case(channel))?;
+            fields.next().unwrap_or_default()
+        }
+    };
+    let without_unit = text.trim_end_matches(|c: char| c.is_alphabetic() || "%°".contains(c));
+    let no_number = || format!("the device sent no number as the field {channel}");
+    Some(parse_number(without_unit).ok_or_else(no_number))
+}
+
+/// An empty field between two commas keeps its place, so that the later ones keep theirs.
+fn fields(line: &str) -> impl Iterator<Item = &str> {
+    let is_space = |c: char| c.is_whitespace() || "=:\"{}[]".contains(c);
+    let line = line.trim();
+    let parts = line.split([',', ';']).filter(|_| !line.is_empty());
+    parts.flat_map(move |part| {
+        let mut words = part.split(is_space).filter(|word| !word.is_empty());
+        std::iter::once(words.next().unwrap_or_default()).chain(words)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_field_is_found_by_its_word_or_its_place() {
+        for (line, channel) in [
+            ("t=21.5 h=-40\r\n", "h"),
+            ("Temp: 21.5 C, Hum: -40%", "hum"),
+            (r#"{"t":21.5,"h":-4e1}"#, "h"),
+            ("21.5,-40", "2"),
+            ("21.5\t-40°C", "2"),
+            ("1,,-40", "3"),
+        ] {
+            assert_eq!(field(line, channel), Some(Ok(-40.0)), "{line}");
+        }
+    }
+
+    #[test]
+    fn what_is_no_number_is_no_reading() {
+        for line in [
+            "h=nan", "h=inf", "h=1e999", "h=ovf", "h=", "h=,t=3", "h=0x1f",
+        ] {
+            assert!(field(line, "h").unwrap().is_err(), "{line}");
+        }
+        assert_eq!(field("booting", "h"), None);
+        assert_eq!(field("\r\n", "1"), None);
+    }
+}
