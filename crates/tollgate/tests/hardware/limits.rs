@@ -1,5 +1,6 @@
 //! Limits outlast the process that used them.
 
+use rustix::process::Signal;
 use serde_json::json;
 
 use super::bench::holds;
@@ -62,6 +63,19 @@ fn a_power_cut_while_on_counts_in_full() {
     assert_eq!(pump["state"], "off");
     // The first two seconds have left the total if this machine has been up for a day.
     assert!((70.0..=72.0).contains(&pump["day_secs_left"].as_f64().unwrap()));
+}
+
+#[test]
+fn a_killed_keeper_costs_only_the_time_for_which_the_output_was_on() {
+    let rig = Rig::new(&pin("pump", "max_on_secs_per_day = 3600"));
+    let mut caller = rig.start();
+    caller.ok(&switch("pump", "on"));
+    assert!(caller.signal_keeper(Signal::KILL));
+    rig.wait_for("gpio-4.out", "low");
+    let trace = rig.trace("gpio-4.out");
+    let used = 3600.0 - rig.device("pump")["day_secs_left"].as_f64().unwrap();
+    assert!((trace[1].0 - trace[0].0..600.0).contains(&used), "{used}");
+    assert_eq!(rig.once(&pulse("pump", 1, 1))["ok"], true);
 }
 
 #[test]

@@ -75,7 +75,7 @@ fn act(rig: &Rig, caller: &mut Caller, random: &mut fastrand::Rng) {
         _ => switch(pin, "on"),
     };
     let moment = Duration::from_millis(random.u64(..30));
-    match random.u8(..12) {
+    match random.u8(..13) {
         0 | 1 => {
             caller.send(&call);
             std::thread::sleep(moment);
@@ -100,6 +100,13 @@ fn act(rig: &Rig, caller: &mut Caller, random: &mut fastrand::Rng) {
         }
         4 => drop(rig.once(&call)),
         5 => rig.set("tank", if random.u8(..3) == 0 { "off" } else { "on" }),
+        6 => {
+            caller.call(&call);
+            caller.freeze();
+            caller.signal_keeper(Signal::KILL);
+            caller.signal(Signal::KILL);
+            *caller = rig.start();
+        }
         _ => drop(caller.call(&call)),
     }
 }

@@ -122,11 +122,13 @@ impl Caller {
         keeper.is_some_and(|pid| kill_process(pid, signal).is_ok())
     }
 
-    /// Waits until every thread of it has stopped.
+    /// Stops its whole process group, and waits until every thread of it has stopped.
     pub(crate) fn freeze(&self) {
+        // The runtime comes first. Its thread that starts a keeper cannot stop while that one is.
+        let pid = Pid::from_child(&self.child);
+        kill_process(pid, Signal::STOP).unwrap();
+        rustix::process::waitpid(Some(pid), rustix::process::WaitOptions::UNTRACED).unwrap();
         self.signal(Signal::STOP);
-        let pid = Some(Pid::from_child(&self.child));
-        rustix::process::waitpid(pid, rustix::process::WaitOptions::UNTRACED).unwrap();
     }
 }
 

@@ -9,6 +9,8 @@ use crate::rules;
 /// While this is held, no other process can switch the output on, and no process at all one that it
 /// excludes, whatever that process's config says.
 pub(super) struct Claim {
+    /// Whether the record says, or may say, that the output is on.
+    pub(super) has_reserved: bool,
     _own: Lock,
     _excluded: Vec<Lock>,
 }
@@ -44,12 +46,16 @@ impl Claim {
                 return Err(refusal(other, setting));
             }
         }
-        let account = output.ledger.load(&own).map_err(|it| output.unusable(it))?;
+        let load = || output.ledger.load(&own).map_err(|it| output.unusable(it));
+        let mut account = load()?;
         if account.is_abandoned {
+            // Its on-time lasts until this is done.
             output.make_safe_here(Some(&own))?;
+            account = load()?;
         }
         output.ledger.forget_off_request();
         let claim = Self {
+            has_reserved: false,
             _own: own,
             _excluded: others,
         };

@@ -50,7 +50,10 @@ impl Owner {
                 let closing = Cancel::default().or_when(self.closing.clone());
                 reply = control(output)?.start(order, port, &closing)?;
             }
-            Request::Written { output } => control(output)?.written(),
+            Request::Written { output } => {
+                control(output)?.written();
+                control(output)?.settle();
+            }
             Request::Wait { output, run } => control(output)?.wait(run)?,
             Request::End { output, run } => reply.was_on = end(output, Some(run), false)?,
             Request::Stop { output, is_safe } => reply.was_on = end(output, None, is_safe)?,
@@ -64,7 +67,7 @@ impl Owner {
     pub(super) fn close(&self) {
         self.closing.set();
         self.for_each_busy(CLOSE_TIMEOUT, |control| {
-            control.abandon_write();
+            control.written();
             control.halt();
             control.wait_until_safe(&Cancel::default().or_after(CLOSE_TIMEOUT));
         });

@@ -29,14 +29,18 @@ impl Stamp {
         }
     }
 
-    /// Where the system gives no id to a boot, only an uptime that has gone back shows a new one.
+    /// False where the system gives no id to a boot.
     pub(crate) fn is_same_boot(&self, earlier: &Self) -> bool {
+        !self.boot.is_empty() && self.may_be_same_boot(earlier)
+    }
+
+    fn may_be_same_boot(&self, earlier: &Self) -> bool {
         self.boot == earlier.boot && self.uptime_us >= earlier.uptime_us
     }
 
     /// The time that has surely passed since `earlier`.
     pub fn since(&self, earlier: &Self) -> Duration {
-        if self.is_same_boot(earlier) {
+        if self.may_be_same_boot(earlier) {
             return Duration::from_micros(self.uptime_us - earlier.uptime_us);
         }
         let dates = self.date_us.zip(earlier.date_us);

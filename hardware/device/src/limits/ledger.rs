@@ -47,7 +47,7 @@ struct Page {
 }
 
 /// What an output that is on may still use. It is stored before the output is switched on, and
-/// counts in full if nobody lives to say how it ended.
+/// counts in full if the power fails before its end is stored.
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub(crate) struct Reservation {
     on_us: Option<u64>,
@@ -227,11 +227,11 @@ fn account(page: Option<Page>, is_held: bool) -> Account {
             last_cut: page.last_cut,
         };
     }
-    // Nobody has switched it off, so it has been on all along, unless a reboot has reset it.
+    // Nobody has switched it off, so it has been on all along. After a reboot that time is not
+    // known, and all that was reserved counts.
     let on_time = match reserved {
-        Some(reserved) if now.is_same_boot(&page.saved) => reserved.max(passed),
-        Some(reserved) => reserved,
-        None => passed,
+        Some(reserved) if !now.is_same_boot(&page.saved) => reserved,
+        _ => passed,
     };
     usage.advance_with_on_time(passed, on_time);
     usage.count_writes(page.reserved.writes);
