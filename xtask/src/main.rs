@@ -1,13 +1,12 @@
 //! Project chores: `cargo xtask TASK`.
 
+mod arm64;
 mod bench;
 mod dist;
 mod images;
 mod injection;
 mod live;
 mod load;
-mod manual;
-mod notices;
 mod pi;
 mod thickness;
 
@@ -19,6 +18,7 @@ use anyhow::{Context, Result, bail, ensure};
 const USAGE: &str = "usage: cargo xtask TASK
   bench [NAME…]      measure speed and memory beside baselines
   dist [--hardware]  make a tarball and a .deb
+  dist --greenhouse  the same for a Raspberry Pi, with the build that its guide uses
   features           check that each feature builds alone, and the kernel image stays light
   images [NAME…]     build the named images, and report their sizes
   injection [--binary FILE] [--help]

@@ -1,23 +1,20 @@
 //! The man page. Its commands come from the binary's own help, so the two cannot disagree.
 
-use std::path::Path;
-use std::process::Command;
-
 use anyhow::Result;
 
-use crate::output;
+use super::Binary;
 
-const FRAME: &str = include_str!("../dist/tollgate.1.in");
+const FRAME: &str = include_str!("../../dist/tollgate.1.in");
 
-pub(crate) fn page(binary: &Path) -> Result<String> {
+pub(super) fn page(binary: &Binary) -> Result<String> {
     Ok(FRAME
         .replace("@VERSION@", env!("CARGO_PKG_VERSION"))
         .replace("@COMMANDS@\n", &section(binary, &[])?))
 }
 
 /// One command's help, then that of each command under it.
-fn section(binary: &Path, words: &[&str]) -> Result<String> {
-    let help = output(Command::new(binary).args(words).arg("--help"))?;
+fn section(binary: &Binary, words: &[&str]) -> Result<String> {
+    let help = binary.ask(&[words, &["--help"]].concat())?;
     let own = help
         .split("\n\n")
         .filter(|part| words.is_empty() || !part.starts_with("Global options:"));

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use super::Binary;
 use crate::{cargo, output, root};
 
 const HEAD: &str = "Tollgate is under the MIT licence or the Apache License 2.0, at your choice.
@@ -16,16 +17,11 @@ const LIBUSB: &str =
 To relink it with another libusb, build Tollgate from its source.";
 
 /// Each distinct licence text once, under the crates that it covers.
-pub(crate) fn notices(features: &str) -> Result<String> {
-    let linked = output(&mut cargo(&[
-        "tree",
-        "--prefix",
-        "none",
-        "--edges",
-        "normal,no-proc-macro",
-        "--features",
-        features,
-    ]))?;
+pub(super) fn notices(binary: &Binary) -> Result<String> {
+    let mut tree = cargo(&["tree", "--prefix", "none", "--features", binary.features]);
+    tree.args(["--edges", "normal,no-proc-macro"]);
+    tree.args(binary.target.iter().flat_map(|target| ["--target", target]));
+    let linked = output(&mut tree)?;
     let mut metadata = cargo_metadata::MetadataCommand::new();
     let metadata = metadata
         .current_dir(root())
@@ -56,7 +52,7 @@ pub(crate) fn notices(features: &str) -> Result<String> {
             .into_iter()
             .for_each(|text| texts.entry(text).or_default().push(name.clone()));
     }
-    let head = if features.contains("hardware") {
+    let head = if linked.contains("libusb1-sys") {
         format!("{HEAD}\n{LIBUSB}")
     } else {
         HEAD.into()
