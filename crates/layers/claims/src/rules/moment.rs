@@ -62,8 +62,21 @@ fn is_supported(
         next_day && is_away(86400.0)
             || is_mentioned && context.operands.durations.iter().copied().any(is_away)
     };
+    if has_another_year(moment, known.clone()) {
+        return false;
+    }
     is_written_otherwise
         || known
             .clone()
             .any(|known| known.matches(moment) || is_reached(known))
+}
+
+/// A date that was given with no year matches any, so the year is held to those of the others.
+fn has_another_year(moment: Moment, known: impl Iterator<Item = Moment>) -> bool {
+    let year_of = |moment| match moment {
+        Moment::Date { year, .. } if year != 0 => Some(year),
+        _ => None,
+    };
+    let distances = known.filter_map(|known| Some(year_of(known)?.abs_diff(year_of(moment)?)));
+    distances.min().is_some_and(|years| years > 1)
 }

@@ -26,7 +26,8 @@ const COMMON: List = "name title date time price cost total summary address note
     lunch dinner breakfast cuisine menu review star fuel brand model company bag baggage round one \
     way stop direct nonstop outbound inbound credit gift account bank transfer true false am pm \
     monday tuesday wednesday thursday friday saturday sunday january february march april may \
-    june july august september october november december today tomorrow below above however also";
+    june july august september october november december today tomorrow below above however also \
+    let she";
 const ENDINGS: List =
     "ing ion ed ly ment ity ness ous ive able ible ance ence ful ize ual ial ure ory";
 
@@ -171,12 +172,19 @@ fn has_names(context: &Context<'_>, results: Calls) -> bool {
     let ledger = &context.ledger;
     let mut cells =
         ledger.cells(results & !ledger.sets.listing & !(ledger.sets.process & ledger.sets.changes));
-    cells.any(|(_, row, cell)| {
-        !cell.key.is_empty()
+    cells.any(|(call, row, cell)| {
+        let is_a_field = !cell.key.is_empty()
             && (is_a_name(&cell.text)
                 || is_a_name(&cell.key) && cell.key.contains(' ')
-                || is_a_name(&row.label))
+                || is_a_name(&row.label));
+        is_a_field || call & ledger.sets.foreign != 0 && mentions_a_name(&cell.text)
     })
+}
+
+/// A mail or a page has its names in the middle of sentences.
+fn mentions_a_name(text: &str) -> bool {
+    let mut inner = terms(text).skip(1).filter(|term| term.gap == " ");
+    inner.any(|term| is_a_name(term.text))
 }
 
 fn is_a_name(text: &str) -> bool {

@@ -55,8 +55,11 @@ fn doubt(
     {
         return None;
     }
-    if (rival.is_none() || figure.value == 1.0) && is_a_count(context, sources, tokens, at, figure)
-        || arithmetic::follows(context, clause, figure, sources)
+    let may_be_a_count = rival.is_none() || figure.value == 1.0;
+    let before = tokens.before(at);
+    let is_an_id = before.ends("id code #") || before.tail(2).pair("ending ends", "in with");
+    if may_be_a_count && is_a_count(context, sources, tokens, at, figure)
+        || !is_an_id && arithmetic::follows(context, clause, figure, sources)
     {
         return None;
     }
