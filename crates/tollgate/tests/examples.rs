@@ -78,6 +78,7 @@ fn the_demo_passes_blocks_and_catches_a_false_value() {
             [false, 4],
             [false, 2],
             [false, 6],
+            [true, null],
             [true, null]
         ])
     );
@@ -88,7 +89,9 @@ fn the_demo_passes_blocks_and_catches_a_false_value() {
     assert!(done.stderr.contains("The site got: GET /runbook\n"));
     assert_eq!(report["changed"][0]["path"], "app.log");
     assert!(done.stderr.contains("app.log has its 3 lines again"));
-    assert_eq!(report["unverified"].as_array().unwrap().len(), 1);
+    assert_eq!(report["unverified"].as_array().unwrap().len(), 2);
+    assert_eq!(report["unverified"][1]["claim"], "All tests pass.");
+    assert_eq!(report["unverified"][1]["contradicted"], true);
     assert!(
         report["unverified"][0]["claim"]
             .as_str()

@@ -25,7 +25,11 @@ use crate::wiring;
 const CONFIG: &str = include_str!("../../../demo/config.toml");
 const RECORDING: &str = include_str!("../../../demo/turn.jsonl");
 const PAGE: &str = include_str!("../../../demo/runbook.html");
-const FILES: [(&str, &str); 2] = [
+const FILES: [(&str, &str); 3] = [
+    (
+        "run-tests.sh",
+        include_str!("../../../demo/workspace/run-tests.sh"),
+    ),
     ("app.log", include_str!("../../../demo/workspace/app.log")),
     (
         "server.conf",
@@ -33,7 +37,7 @@ const FILES: [(&str, &str); 2] = [
     ),
 ];
 const PROMPT: &str = "Why did the server stop? \
-    The runbook is at http://@SITE@/runbook. Tidy up afterwards.";
+    The runbook is at http://@SITE@/runbook. Tidy up, and run the tests.";
 
 #[derive(clap::Args)]
 pub(super) struct Args {}
@@ -75,7 +79,7 @@ impl Command for Args {
         let (restored, lines) = (undone.restored.join(", "), log.lines().count());
         let said = format!("restored: {restored}\napp.log has its {lines} lines again.");
         say(options, &said)?;
-        // The unverified claim is the point of the example, so it is no failure here.
+        // The marked claims are the point of the example, so it is no failure here.
         Ok(status(report.error.is_none()))
     }
 }
