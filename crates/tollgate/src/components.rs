@@ -49,6 +49,7 @@ macro_rules! with_components {
             // It installs the families above, which `runtime/hardware.rs` builds together.
             "devices" => hardware::Devices;
             "remote" [nodes: tollgate_remote::Settings] => remote::Remote;
+            "remote-http" => remote_http::RemoteHttp;
 
             // Channels, and the sessions that they keep.
             "mcp";

@@ -10,6 +10,7 @@ mod devices;
 mod doctor;
 mod exec;
 mod init;
+mod login;
 mod mcp;
 mod memory;
 mod nodes;
@@ -77,6 +78,10 @@ commands! {
     Approvals(approvals::Args) if "approvals",
     /// Show how the nodes' tools have changed since they were pinned, or accept that
     Nodes(nodes::Args) if "remote",
+    /// Sign in to a node that has a url, with OAuth
+    Login(login::Login) if "remote-http",
+    /// Remove a node's sign-in, and have its tokens revoked
+    Logout(login::Logout) if "remote-http",
     /// Show each declared device, its state, and what is left of its limits
     Devices(devices::Args) if "devices",
     /// Verify or search the audit log

@@ -52,6 +52,8 @@ pub(crate) struct Runtime {
 struct Shared {
     switch: Lazy<Switch>,
     secrets: Lazy<Secrets>,
+    #[cfg(any(feature = "mcp", feature = "remote"))]
+    tools_changed: tollgate_sync::Notifier,
     #[cfg(feature = "audit")]
     audit_key: Lazy<Option<tollgate_audit::Key>>,
     #[cfg(feature = "audit")]
@@ -88,6 +90,12 @@ impl Runtime {
     /// The stop switch.
     pub(crate) fn switch(&self) -> Result<Switch, Error> {
         self.shared.switch.get_or_make(places::stop_switch)
+    }
+
+    /// Is notified when the engine's list of tools may have changed.
+    #[cfg(any(feature = "mcp", feature = "remote"))]
+    pub(crate) fn tools_changed(&self) -> tollgate_sync::Notifier {
+        self.shared.tools_changed.clone()
     }
 
     /// The key that calls are recorded with. `load` is called once, since many parts record.

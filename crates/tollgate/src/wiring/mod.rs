@@ -23,6 +23,7 @@ mod openai;
 mod provenance;
 mod receipts;
 pub(crate) mod remote;
+pub(crate) mod remote_http;
 mod sandbox;
 pub(crate) mod schedule;
 mod sensors;

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use tollgate_kernel::{Engine, Error};
-use tollgate_remote::{Nodes, Pins};
+use tollgate_remote::{Address, Dialer, Nodes, Pins, Surroundings};
 use tollgate_store::Database;
 
 use crate::runtime::{Component, Finding, Runtime};
@@ -51,14 +51,26 @@ fn nodes(runtime: &Runtime) -> Result<Nodes, Error> {
         Purpose::Inspect => pins.inspecting(),
         Purpose::Run | Purpose::Embed => pins,
     };
-    Nodes::new(
-        &runtime.sections().nodes,
+    let surroundings = Surroundings {
         folder,
-        &runtime.secrets()?,
-        pins,
-        terminal::note,
-        &|grants| super::node_sandbox::confine(runtime, &grants),
-    )
+        secrets: &runtime.secrets()?,
+        warn: terminal::note,
+        tools_changed: runtime.tools_changed(),
+        confine: &|grants| super::node_sandbox::confine(runtime, &grants),
+        dial: &dial,
+    };
+    Nodes::new(&runtime.sections().nodes, pins, &surroundings)
+}
+
+#[cfg(feature = "remote-http")]
+fn dial(address: Address<'_>) -> Result<Box<dyn Dialer>, Error> {
+    Ok(Box::new(super::remote_http::client(address)?))
+}
+
+#[cfg(not(feature = "remote-http"))]
+fn dial(address: Address<'_>) -> Result<Box<dyn Dialer>, Error> {
+    let setting = format!("nodes.{}.url", address.name);
+    Err(crate::features::lacks(&setting, "remote-http"))
 }
 
 /// Takes a checkpoint around each call of a node that may change the workspace.

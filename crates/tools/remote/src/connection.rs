@@ -2,40 +2,53 @@
 
 use std::collections::BTreeSet;
 use std::io::{PipeReader, PipeWriter};
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ClientCapabilities, ClientConfig,
-    ClientRequest, CustomRequest, Implementation, ListToolsRequest, ListToolsResult,
-    PaginatedRequestParams, ProtocolVersion, ServerResult, Tool,
+    CallToolRequest, CallToolRequestParams, CallToolResult, ClientRequest, CustomRequest,
+    ErrorCode, ListToolsRequest, ListToolsResult, PaginatedRequestParams, ProtocolVersion,
+    ServerResult, SubscriptionFilter, SubscriptionsListenRequest, SubscriptionsListenRequestParams,
+    Tool,
 };
-use rmcp::service::{ClientInitializeError, ClientLifecycleMode, ClientServiceExt, RunningService};
+use rmcp::service::{
+    ClientInitializeError, ClientLifecycleMode, ClientServiceExt, PeerRequestOptions,
+    RunningService,
+};
 use rmcp::transport::async_rw::AsyncRwTransport;
-use rmcp::{Peer, RoleClient, ServiceError};
+use rmcp::{ErrorData, Peer, RoleClient, ServiceError};
 use serde_json::json;
 use tokio::net::unix::pipe;
+use tokio::sync::mpsc::{Sender, channel};
 use tollgate_kernel::{Cancel, Error, Redactor};
 use tollgate_sync::lock;
 use tollgate_text::{Secrets, visible_line};
 
+use crate::carrier::Carrier;
 use crate::incoming::{self, MAX_BYTES};
 use crate::listing::MAX_TOOLS;
 use crate::node::Node;
+use crate::notices::Notices;
 use crate::offer::shorten;
-use crate::process::Process;
 
 const MAX_PAGES: usize = 1000;
 
 /// The extension by which a Tollgate node tells what it would ask about a call.
 const QUESTIONS: &str = "tollgate/questions";
 
-type Service = RunningService<RoleClient, ClientConfig>;
+type Service = RunningService<RoleClient, Notices>;
 
 pub(crate) struct Connection {
     peer: Peer<RoleClient>,
     service: Mutex<Option<Service>>,
-    pub(crate) process: Arc<Process>,
+    pub(crate) carrier: Carrier,
+    notices: Notices,
     secrets: Secrets,
+}
+
+/// What a running call tells the thread that waits for it.
+enum Step {
+    Progress(String),
+    Done(Box<Result<ServerResult, ServiceError>>),
 }
 
 impl Connection {
@@ -47,17 +60,19 @@ impl Connection {
         };
         let mut refusal = None;
         for lifecycle in [ClientLifecycleMode::Initialize, discover] {
-            let program = settings.command.first().map_or("", String::as_str);
-            let (process, stdout, stdin) = Process::start(node)
-                .map_err(|error| Error::new(format!("cannot start {program:?}: {error}")))?;
-            let outcome = handshake(&process, stdout, stdin, lifecycle, cancel);
-            let outcome = outcome.inspect_err(|_| process.end());
+            let (carrier, from_node, to_node) = Carrier::start(node)?;
+            let notices = Notices::new(node.tools_changed.clone());
+            let messages = incoming::messages(from_node, carrier.process().cloned());
+            let outcome = messages.map_err(Error::new).and_then(|messages| {
+                handshake(notices.clone(), messages, to_node, lifecycle, cancel)
+            });
+            let outcome = outcome.inspect_err(|_| carrier.end());
             if matches!(outcome, Err(Error::TimedOut)) {
                 // It may have printed why, such as a question that it waits to have answered.
                 return Err(Error::new(format!(
                     "{}{}",
                     settings.no_answer(name),
-                    process.exit_details(secrets)
+                    carrier.exit_details(secrets)
                 )));
             }
             let error = match outcome? {
@@ -65,14 +80,19 @@ impl Connection {
                     return Ok(Self {
                         peer: service.peer().clone(),
                         service: Mutex::new(Some(service)),
-                        process,
+                        carrier,
+                        notices,
                         secrets: secrets.clone(),
                     });
                 }
                 Err(error) => error,
             };
-            process.end();
+            carrier.end();
             match error {
+                ClientInitializeError::JsonRpcError(error) if is_from_link(&error) => {
+                    let error = quote(&refusal.unwrap_or(error.message), secrets);
+                    return Err(Error::new(error));
+                }
                 ClientInitializeError::JsonRpcError(error) => {
                     _ = refusal.get_or_insert(error.message)
                 }
@@ -81,7 +101,7 @@ impl Connection {
                 | ClientInitializeError::TransportError { .. } => {
                     return Err(Error::new(format!(
                         "it ended before it answered{}",
-                        process.exit_details(secrets)
+                        carrier.exit_details(secrets)
                     )));
                 }
                 error => {
@@ -109,7 +129,9 @@ impl Connection {
             // page with it, and then refuse it or start again.
             let may_have_ended = cursor.as_deref() == Some("");
             let page = match self.page(cursor, cancel)? {
-                Err(ServiceError::McpError(_)) if may_have_ended => return Ok(tools),
+                Err(ServiceError::McpError(error)) if may_have_ended && !is_from_link(&error) => {
+                    return Ok(tools);
+                }
                 page => page.map_err(|error| self.explain(error))?,
             };
             bytes += json!(page.tools).to_string().len();
@@ -181,20 +203,43 @@ impl Connection {
             .map_err(|_| Error::new("its questions are not a list of texts"))
     }
 
-    /// Sends a call, once. If the wait ends early, the node is told to cancel it.
+    /// Sends a call, once, and has `show` told of its progress. If the wait ends early, the node is
+    /// told to cancel it.
+    ///
+    /// `None` means that the server had forgotten the session, and so ran nothing.
     pub(crate) fn call(
         &self,
         call: CallToolRequestParams,
+        show: &dyn Fn(&str),
         cancel: &Cancel,
-    ) -> Result<CallToolResult, Error> {
-        let peer = self.peer.clone();
-        match wait(cancel, async move { peer.call_tool_once(call).await })?
-            .map_err(|error| self.explain(error))?
-        {
-            CallToolResponse::Complete(result) => Ok(result),
-            _ => Err(Error::new(
-                "it wants more input or a background task, and neither is supported",
-            )),
+    ) -> Result<Option<CallToolResult>, Error> {
+        cancel.check()?;
+        let (sender, mut steps) = channel(1);
+        let running = run(self.peer.clone(), self.notices.clone(), call, sender);
+        tollgate_executor::handle()?.spawn(running);
+        let outcome = loop {
+            let step;
+            (step, steps) = wait(cancel, async move { (steps.recv().await, steps) })?;
+            match step.ok_or_else(broke_off)? {
+                Step::Progress(line) => show(&(quote(&line, &self.secrets) + "\n")),
+                Step::Done(outcome) => break *outcome,
+            }
+        };
+        match outcome {
+            Ok(ServerResult::CallToolResult(result)) => Ok(Some(result)),
+            Ok(ServerResult::EmptyResult(_) | ServerResult::TaskAckResult(_)) => {
+                Ok(Some(CallToolResult::default()))
+            }
+            Ok(ServerResult::InputRequiredResult(_) | ServerResult::CreateTaskResult(_)) => Err(
+                Error::new("it wants more input or a background task, and neither is supported"),
+            ),
+            Ok(_) => Err(self.explain(ServiceError::UnexpectedResponse)),
+            Err(ServiceError::McpError(error))
+                if error.code.0 == tollgate_link::SESSION_EXPIRED =>
+            {
+                Ok(None)
+            }
+            Err(error) => Err(self.explain(error)),
         }
     }
 
@@ -206,13 +251,16 @@ impl Connection {
 
     fn explain(&self, error: ServiceError) -> Error {
         Error::new(match error {
+            ServiceError::McpError(error) if is_from_link(&error) => {
+                quote(&error.message, &self.secrets)
+            }
             ServiceError::McpError(error) => {
                 let details = error
                     .data
                     .map(|data| format!(" {data}"))
                     .unwrap_or_default();
                 let said = quote(&format!("{}{details}", error.message), &self.secrets);
-                let cause = self.process.sandbox_clause(&said, false);
+                let cause = self.carrier.sandbox_clause(&said);
                 format!("it answered: {said}{cause}")
             }
             ServiceError::ResponseTooLarge { .. } => {
@@ -221,7 +269,7 @@ impl Connection {
             ServiceError::TransportClosed | ServiceError::TransportSend(_) => {
                 format!(
                     "the connection closed{}",
-                    self.process.exit_details(&self.secrets)
+                    self.carrier.exit_details(&self.secrets)
                 )
             }
             error => format!(
@@ -235,7 +283,7 @@ impl Connection {
     /// the rest.
     pub(crate) fn close(&self) {
         lock(&self.service).take();
-        self.process.end();
+        self.carrier.end();
     }
 }
 
@@ -247,22 +295,73 @@ impl Drop for Connection {
 
 /// The outer error ends the wait; the inner is the node's.
 fn handshake(
-    process: &Arc<Process>,
-    stdout: PipeReader,
-    stdin: PipeWriter,
+    notices: Notices,
+    messages: PipeReader,
+    to_node: PipeWriter,
     lifecycle: ClientLifecycleMode,
     cancel: &Cancel,
 ) -> Result<Result<Service, ClientInitializeError>, Error> {
-    let messages = incoming::messages(stdout, Arc::clone(process)).map_err(Error::new)?;
     wait(cancel, async move {
         let reader = pipe::Receiver::from_owned_fd(messages.into()).map_err(Error::new)?;
-        let writer = pipe::Sender::from_owned_fd(stdin.into()).map_err(Error::new)?;
+        let writer = pipe::Sender::from_owned_fd(to_node.into()).map_err(Error::new)?;
         let transport = AsyncRwTransport::new(reader, writer).with_max_line_length(MAX_BYTES);
-        let name = Implementation::new("tollgate", env!("CARGO_PKG_VERSION"));
-        let client = ClientConfig::new(ClientCapabilities::default(), name)
-            .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE);
-        Ok(client.serve_with_lifecycle(transport, lifecycle).await)
+        let service = notices.serve_with_lifecycle(transport, lifecycle).await;
+        if let Ok(service) = &service {
+            tokio::spawn(subscribe(service.peer().clone()));
+        }
+        Ok(service)
     })?
+}
+
+/// From protocol 2026-07-28 on, a node tells of a change to its tools only if it is asked to. The
+/// request stays open for as long as the connection does.
+async fn subscribe(node: Peer<RoleClient>) {
+    let Some(info) = node.peer_info() else { return };
+    let tools = info.capabilities.tools.as_ref();
+    if info.protocol_version.has_initialize() || tools.and_then(|it| it.list_changed) != Some(true)
+    {
+        return;
+    }
+    let mut filter = SubscriptionFilter::default();
+    filter.tools_list_changed = Some(true);
+    let request = SubscriptionsListenRequest::new(SubscriptionsListenRequestParams::new(filter));
+    _ = node.send_request(request.into()).await;
+}
+
+/// Makes a call, and cancels it if nobody takes its `steps` any more.
+async fn run(
+    node: Peer<RoleClient>,
+    notices: Notices,
+    call: CallToolRequestParams,
+    steps: Sender<Step>,
+) {
+    let request = CallToolRequest::new(call).into();
+    let sent = node.send_cancellable_request(request, PeerRequestOptions::no_options());
+    let mut request = match sent.await {
+        Ok(request) => request,
+        Err(error) => return drop(steps.send(Step::Done(Err(error).into())).await),
+    };
+    let mut progress = notices.follow(request.progress_token.clone());
+    let outcome = loop {
+        tokio::select! {
+            biased;
+            () = steps.closed() => return drop(request.cancel(None).await),
+            Some(line) = progress.recv() => drop(steps.send(Step::Progress(line)).await),
+            outcome = &mut request.rx => break outcome,
+        }
+    };
+    let outcome = outcome.unwrap_or(Err(ServiceError::TransportClosed));
+    _ = steps.send(Step::Done(outcome.into())).await;
+}
+
+/// Whether the link to a URL gave this error, and not the node.
+fn is_from_link(error: &ErrorData) -> bool {
+    let codes = [tollgate_link::FAILED, tollgate_link::SESSION_EXPIRED];
+    codes.map(ErrorCode).contains(&error.code)
+}
+
+fn broke_off() -> Error {
+    Error::new("the MCP client broke off")
 }
 
 /// A node's words, fit for an error message.
@@ -280,5 +379,5 @@ fn wait<T: Send + 'static>(
     let (sender, outcome) = tollgate_sync::channel(1);
     let task = tollgate_executor::handle()?.spawn(async move { _ = sender.send(work.await) });
     let outcome = outcome.receive(cancel).inspect_err(|_| task.abort())?;
-    outcome.ok_or_else(|| Error::new("the MCP client broke off"))
+    outcome.ok_or_else(broke_off)
 }

@@ -26,14 +26,14 @@ pub(crate) fn describe(
     let undeclared = configured.filter(|name| !declared.contains(name)).collect();
 
     let mut sources: Vec<_> = command::named_files(&node.settings, &node.folder).collect();
-    sources.push(node.folder.clone());
+    sources.extend(node.dialer.is_none().then(|| node.folder.clone()));
     sources.retain(|path| writable(path));
     let exposed = sources.iter().filter_map(|path| path.to_str()).collect();
 
     let review = Review::new(&node.pinned, &tools)?;
     let changed = review.changes().iter().map(Change::tool).collect();
     let mut place = Vec::new();
-    if node.confinement.is_none() {
+    if node.has_users_rights() {
         place.push("OUTSIDE THE SANDBOX");
     }
 

@@ -16,7 +16,7 @@ use crate::process::Process;
 use crate::{listing, result};
 
 /// The limit on one message, and on a whole tool list.
-pub(crate) const MAX_BYTES: usize = 8 << 20;
+pub(crate) const MAX_BYTES: usize = tollgate_link::MAX_MESSAGE_BYTES;
 /// How many braces on one line are tried in vain as the start of a message.
 const MAX_FALSE_STARTS: usize = 64;
 
@@ -29,17 +29,22 @@ struct Message<'a> {
     result: Option<&'a RawValue>,
 }
 
-/// The node's messages, one a line. All else that it prints is kept with its standard error.
-pub(crate) fn messages(stdout: PipeReader, process: Arc<Process>) -> io::Result<PipeReader> {
+/// The node's messages, one a line. All else that a process prints is kept with its standard error.
+pub(crate) fn messages(lines: PipeReader, process: Option<Arc<Process>>) -> io::Result<PipeReader> {
     let (reader, mut writer) = io::pipe()?;
     std::thread::Builder::new().spawn(move || {
-        _ = relay(BufReader::new(stdout), &mut writer, &process);
-        process.note_stream_closed();
+        let keep_noise = |noise: &str| process.iter().for_each(|it| it.keep_noise(noise));
+        _ = relay(BufReader::new(lines), &mut writer, &keep_noise);
+        process.iter().for_each(|it| it.note_stream_closed());
     })?;
     Ok(reader)
 }
 
-fn relay(mut input: impl BufRead, output: &mut impl Write, process: &Process) -> io::Result<()> {
+fn relay(
+    mut input: impl BufRead,
+    output: &mut impl Write,
+    keep_noise: &dyn Fn(&str),
+) -> io::Result<()> {
     // rmcp refuses a line that is too long without parsing it, so such a line passes, in pieces.
     let mut too_long = false;
     loop {
@@ -52,21 +57,25 @@ fn relay(mut input: impl BufRead, output: &mut impl Write, process: &Process) ->
         if too_long {
             output.write_all(&line)?;
         } else {
-            relay_line(&String::from_utf8_lossy(&line), output, process)?;
+            relay_line(&String::from_utf8_lossy(&line), output, keep_noise)?;
         }
         too_long &= !line.ends_with(b"\n");
     }
 }
 
-fn relay_line(mut line: &str, output: &mut impl Write, process: &Process) -> io::Result<()> {
+fn relay_line(
+    mut line: &str,
+    output: &mut impl Write,
+    keep_noise: &dyn Fn(&str),
+) -> io::Result<()> {
     while let Some((noise, text, message)) = find_message(line) {
-        process.keep_noise(noise);
+        keep_noise(noise);
         if let Some(plain) = plain(&message, text) {
             output.write_all((plain + "\n").as_bytes())?;
         }
         line = line.get(noise.len() + text.len()..).unwrap_or_default();
     }
-    process.keep_noise(line);
+    keep_noise(line);
     Ok(())
 }
 

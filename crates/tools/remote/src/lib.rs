@@ -1,6 +1,7 @@
 //! Tools on MCP servers and other Tollgate nodes, and the layer 3 guard that applies the node
 //! command policy.
 
+mod carrier;
 mod command;
 mod confinement;
 mod connection;
@@ -9,6 +10,7 @@ mod identifier;
 mod incoming;
 mod listing;
 mod node;
+mod notices;
 mod offer;
 mod pins;
 mod policy;
@@ -22,6 +24,7 @@ mod target;
 
 use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Duration;
 
 pub use confinement::{Confine, Confinement, Explain, Grants};
 pub use pins::{Change, Pins, Review};
@@ -32,15 +35,18 @@ use tollgate_kernel::{
     Action, Call, Cancel, Effect, Error, Kind, Layer, Output, Permit, Plan, Redactor, Request,
     Risk, Spec, Toolset, Verdict,
 };
+pub use tollgate_link::{Address, Dial, Dialer};
 pub use tollgate_process::{Child, Command};
 use tollgate_sink::detail;
-use tollgate_sync::lock;
+use tollgate_sync::{Flag, Notifier, lock};
 use tollgate_text::Secrets;
 
 use crate::describe::describe;
 use crate::node::Node;
 
 const NODE_COMMAND: Kind = Kind::new("node command", 3);
+/// Nothing announces that a node has come up, or that another process has accepted a change.
+const RECHECK_AFTER: Duration = Duration::from_secs(30);
 
 /// The nodes. Push it onto an engine both as a toolset and as a layer.
 pub struct Nodes {
@@ -48,6 +54,25 @@ pub struct Nodes {
     warn: fn(&str),
     /// The errors that `warn` has been told of, and that have not cleared since.
     reported: Mutex<Vec<Error>>,
+    tools_changed: Notifier,
+    will_recheck: Flag,
+}
+
+/// What the nodes need from the rest of the runtime.
+#[expect(clippy::exhaustive_structs, reason = "the caller sets each one")]
+pub struct Surroundings<'a> {
+    /// Where commands start.
+    pub folder: &'a Path,
+    /// Redacted from a node's words before those are shortened.
+    pub secrets: &'a Secrets,
+    /// Is told when a node's tools cannot be offered, or differ from their pins.
+    pub warn: fn(&str),
+    /// Is notified when the tools on offer may have changed.
+    pub tools_changed: Notifier,
+    /// Makes the sandbox of each node that is to have one.
+    pub confine: Confine<'a>,
+    /// Makes the way to each node that has a URL.
+    pub dial: Dial<'a>,
 }
 
 /// The detail of an effect: the node's own questions, which the guard notes as it passes them on.
@@ -56,35 +81,20 @@ pub struct Nodes {
 struct Relayed(OnceLock<Vec<String>>);
 
 impl Nodes {
-    /// Starts nothing yet. Nodes will run in `folder`, and `warn` is told when one's tools cannot
-    /// be offered, or differ from their `pins`.
-    ///
-    /// `secrets` are redacted from a node's words before those are shortened. `confine` makes the
-    /// sandbox of each node that is to have one.
+    /// Starts nothing yet.
     pub fn new(
         settings: &Settings,
-        folder: &Path,
-        secrets: &Secrets,
         pins: Pins,
-        warn: fn(&str),
-        confine: Confine<'_>,
+        surroundings: &Surroundings<'_>,
     ) -> Result<Self, Error> {
         let pins = Arc::new(pins);
-        let nodes = settings.0.iter().map(|(name, settings)| {
-            Node::new(
-                name,
-                settings,
-                folder.into(),
-                secrets.clone(),
-                pins.clone(),
-                warn,
-                confine,
-            )
-        });
+        let node = |(name, settings): (&String, _)| Node::new(name, settings, &pins, surroundings);
         Ok(Self {
-            nodes: nodes.collect::<Result<_, _>>()?,
-            warn,
+            nodes: settings.0.iter().map(node).collect::<Result<_, _>>()?,
+            warn: surroundings.warn,
             reported: Mutex::default(),
+            tools_changed: surroundings.tools_changed.clone(),
+            will_recheck: Flag::default(),
         })
     }
 
@@ -96,11 +106,7 @@ impl Nodes {
     /// Starts the node called `name`, and compares its tool list with its pins.
     pub fn review(&self, name: &str) -> Result<Review<'_>, Error> {
         let node = self.nodes.iter().find(|node| node.name == name);
-        let node = node.ok_or_else(|| {
-            Error::new(format!(
-                "the config has no node {name:?}; `tollgate nodes` lists them"
-            ))
-        })?;
+        let node = node.ok_or_else(|| settings::unknown(name))?;
         let (_, tools) = node.declared(&Cancel::default())?;
         Review::new(&node.pinned, &tools)
     }
@@ -176,6 +182,20 @@ impl Nodes {
         })
     }
 
+    /// Has whoever watches the tool list ask for it again in a while.
+    fn recheck_later(&self) {
+        let (pending, tools_changed) = (self.will_recheck.clone(), self.tools_changed.clone());
+        if let Ok(runtime) = tollgate_executor::handle()
+            && !pending.set()
+        {
+            runtime.spawn(async move {
+                tokio::time::sleep(RECHECK_AFTER).await;
+                pending.clear();
+                tools_changed.notify();
+            });
+        }
+    }
+
     fn find<'a>(&'a self, tool: &'a str) -> Result<(&'a Node, &'a str), Error> {
         let found = self
             .nodes
@@ -189,7 +209,12 @@ impl Toolset for Nodes {
     fn specs(&self, cancel: &Cancel) -> Vec<Spec> {
         let mut specs = Vec::new();
         let mut errors = Vec::new();
-        for found in self.each(|node| node.specs(cancel)) {
+        let listings = self.each(|node| node.specs(cancel));
+        let awaits_acceptance = |node: &Node| node.pinned.has_pending();
+        if listings.iter().any(Result::is_err) || self.nodes.iter().any(awaits_acceptance) {
+            self.recheck_later();
+        }
+        for found in listings {
             match found {
                 Ok(found) => specs.extend(found),
                 Err(Error::Cancelled) => {}
@@ -241,9 +266,9 @@ impl Toolset for Nodes {
         let (node, command) = self.find(&call.tool).ok()?;
         let args = node.secrets.redact_json(&call.args);
         let name = &node.name;
-        let place = match node.confinement {
-            Some(_) => "",
-            None => ", OUTSIDE THE SANDBOX",
+        let place = match node.has_users_rights() {
+            true => ", OUTSIDE THE SANDBOX",
+            false => "",
         };
         let changed = node.pinned.preview(command);
         Some(format!(
@@ -258,7 +283,7 @@ impl Toolset for Nodes {
             .iter()
             .find_map(|effect| detail::<Relayed>(effect)?.0.get());
         let approved = approved.map_or(&[][..], Vec::as_slice);
-        let call = || node.call(command, permit.call(), approved, permit.shown(), cancel);
+        let call = || node.call(command, &permit, approved, cancel);
         match &node.confinement {
             Some(sandbox) => sandbox.watch(&call),
             None => call(),

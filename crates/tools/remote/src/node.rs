@@ -6,17 +6,18 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use rmcp::model::{CallToolRequestParams, CallToolResult, RequestMetaObject, Tool};
-use tollgate_kernel::{Answer, Call, Cancel, Error, Output, Redactor, Spec};
+use tollgate_kernel::{Answer, Call, Cancel, Error, Output, Permit, Redactor, Spec};
+use tollgate_link::Dialer;
 use tollgate_sync::{Notifier, lock, wait_for};
 use tollgate_text::{Clip, Secrets};
 
-use crate::confinement::{Confine, Confinement};
+use crate::carrier::Carrier;
+use crate::confinement::Confinement;
 use crate::connection::Connection;
 use crate::pins::{Pinned, Pins};
 use crate::policy::{Policy, Refusal};
-use crate::process::Process;
 use crate::settings::NodeSettings;
-use crate::{command, listing, offer, rules, schema};
+use crate::{Surroundings, command, listing, offer, result, rules, schema};
 
 /// After a failed start a node is left alone for this many times as long as the attempt took, up to
 /// a limit.
@@ -30,14 +31,18 @@ pub(crate) struct Node {
     pub(crate) pinned: Pinned,
     pub(crate) folder: PathBuf,
     pub(crate) secrets: Secrets,
-    /// Without one, it has the user's rights.
     pub(crate) confinement: Option<Arc<dyn Confinement>>,
+    /// It has one if it is a URL.
+    pub(crate) dialer: Option<Box<dyn Dialer>>,
+    pub(crate) tools_changed: Notifier,
+    /// The allowed tools that it declared last time.
+    last_declared: Mutex<Option<Vec<String>>>,
     /// Set while the node is asked for its tools, so that it is started only once.
     is_listing: AtomicBool,
     outage: Mutex<Option<Outage>>,
     /// Held only for an instant, so that `halt` never waits.
     connection: Mutex<Option<Arc<Connection>>>,
-    processes: Mutex<Vec<Arc<Process>>>,
+    carriers: Mutex<Vec<Carrier>>,
     halts: Arc<AtomicU64>,
     /// Tells of each halt, and of the end of each listing.
     changed: Notifier,
@@ -62,29 +67,40 @@ impl Node {
     pub(crate) fn new(
         name: &str,
         settings: &NodeSettings,
-        folder: PathBuf,
-        mut secrets: Secrets,
-        pins: Arc<Pins>,
-        warn: fn(&str),
-        confine: Confine<'_>,
+        pins: &Arc<Pins>,
+        surroundings: &Surroundings<'_>,
     ) -> Result<Self, Error> {
         settings.validate(name)?;
+        let dialer = settings.address(name).map(surroundings.dial).transpose()?;
+        let confinement = settings.grants(name).map(surroundings.confine);
+        let mut secrets = surroundings.secrets.clone();
         secrets.add(command::secrets(settings));
+        if let Some(dialer) = &dialer {
+            secrets.watch(dialer.credentials());
+        }
         Ok(Self {
             name: name.into(),
             settings: settings.clone(),
             policy: settings.policy(),
-            pinned: Pinned::new(name, pins, secrets.clone(), warn),
-            folder,
+            pinned: Pinned::new(name, Arc::clone(pins), secrets.clone(), surroundings.warn),
+            folder: surroundings.folder.into(),
             secrets,
-            confinement: settings.grants(name).map(confine).transpose()?.flatten(),
+            confinement: confinement.transpose()?.flatten(),
+            dialer,
+            tools_changed: surroundings.tools_changed.clone(),
+            last_declared: Mutex::default(),
             is_listing: AtomicBool::new(false),
             outage: Mutex::default(),
             connection: Mutex::default(),
-            processes: Mutex::default(),
+            carriers: Mutex::default(),
             halts: Arc::default(),
             changed: Notifier::default(),
         })
+    }
+
+    /// Whether it runs on this machine with no sandbox.
+    pub(crate) fn has_users_rights(&self) -> bool {
+        self.confinement.is_none() && self.dialer.is_none()
     }
 
     /// The command that `tool` stands for, if it is one of this node's.
@@ -172,34 +188,46 @@ impl Node {
             .map_err(|error| self.unavailable(error))
     }
 
-    /// Makes the call. `approved` holds the node's questions to which a person has said yes,
-    /// and `shown` the preview that they saw.
+    /// Makes the call. `approved` holds the node's questions to which a person has said yes.
     pub(crate) fn call(
         &self,
         command: &str,
-        call: &Call,
+        permit: &Permit<'_>,
         approved: &[String],
-        shown: Option<&str>,
         cancel: &Cancel,
     ) -> Result<Output, Error> {
-        // Again, since the list may have changed while a person thought it over.
-        let (connection, tool) = self.admit(command, cancel)?;
-        self.pinned.settle(&tool, shown)?;
-        let mut params = params(&tool, call);
-        if !approved.is_empty() {
-            params
-                .meta
-                .get_or_insert_with(RequestMetaObject::new)
-                .insert("tollgate/approved".into(), approved.into());
+        // A second try happens only if nothing ran. Its new session's tools are checked as well.
+        for _ in 0..2 {
+            // Again, since the list may have changed while a person thought it over.
+            let (connection, tool) = self.admit(command, cancel)?;
+            self.pinned.settle(&tool, permit.shown())?;
+            let mut params = params(&tool, permit.call());
+            if !approved.is_empty() {
+                params
+                    .meta
+                    .get_or_insert_with(RequestMetaObject::new)
+                    .insert("tollgate/approved".into(), approved.into());
+            }
+            let deadline = cancel.or_after(self.settings.timeout());
+            let result = connection
+                .call(params, &|line| permit.print(line), &deadline)
+                .map_err(|error| self.call_failed(error, cancel))?;
+            match result {
+                Some(result) => return self.output(&result, &connection),
+                None => drop(lock(&self.connection).take_if(|it| Arc::ptr_eq(it, &connection))),
+            }
         }
-        let result = connection
-            .call(params, &cancel.or_after(self.settings.timeout()))
-            .map_err(|error| self.call_failed(error, cancel))?;
-        let mut text = self.text_of(&result);
+        Err(self.unavailable(Error::new("it forgets each session before the call")))
+    }
+
+    fn output(&self, result: &CallToolResult, connection: &Connection) -> Result<Output, Error> {
+        let mut text = self.text_of(result);
         if result.is_error != Some(true) {
-            return Ok(Output::new(text));
+            let mut output = Output::new(text);
+            output.images = result::images(result);
+            return Ok(output);
         }
-        text += &connection.process.sandbox_clause(&text, false);
+        text += &connection.carrier.sandbox_clause(&text);
         // Another Tollgate gives its reason only as text. This adds advice, and decides nothing.
         let name = &self.name;
         let had_nobody_to_ask = text.contains(&Answer::Nobody.to_string());
@@ -242,6 +270,25 @@ impl Node {
     /// The node's tool list as it is now. It is never kept: not every server says when its list
     /// changes.
     pub(crate) fn declared(&self, cancel: &Cancel) -> Result<(Arc<Connection>, Vec<Tool>), Error> {
+        let listed = self.list(cancel);
+        if cancel.check().is_ok() {
+            self.note_declared(listed.as_ref().map_or(&[], |(_, tools)| tools));
+        }
+        listed
+    }
+
+    /// Passes on a change that the node has not announced.
+    fn note_declared(&self, tools: &[Tool]) {
+        let allowed = self.policy.allowlist().iter();
+        let declared = allowed.filter(|name| tools.iter().any(|tool| tool.name == **name));
+        let declared = Vec::from_iter(declared.cloned());
+        let before = lock(&self.last_declared).replace(declared.clone());
+        if before.is_some_and(|before| before != declared) {
+            self.tools_changed.notify();
+        }
+    }
+
+    fn list(&self, cancel: &Cancel) -> Result<(Arc<Connection>, Vec<Tool>), Error> {
         let cancel = self.or_halt(cancel);
         let attempt = || cancel.or_after(self.settings.connect_timeout());
         let _listing = self.begin_listing(&cancel)?;
@@ -285,8 +332,8 @@ impl Node {
 
     fn connect(&self, cancel: &Cancel) -> Result<(Arc<Connection>, Vec<Tool>), Error> {
         let connection = Arc::new(Connection::open(self, cancel)?);
-        lock(&self.processes).retain(|process| !process.has_ended());
-        lock(&self.processes).push(Arc::clone(&connection.process));
+        lock(&self.carriers).retain(|carrier| !carrier.has_ended());
+        lock(&self.carriers).push(connection.carrier.clone());
         let tools = connection.tools(cancel)?;
         *lock(&self.connection) = Some(Arc::clone(&connection));
         Ok((connection, tools))
@@ -297,7 +344,7 @@ impl Node {
             Error::TimedOut => Error::new(self.settings.no_answer(&self.name)),
             error => error,
         };
-        rules::unavailable(&self.name, &cause).into()
+        rules::unavailable(&self.name, self.settings.location_key(), &cause).into()
     }
 
     /// `cancel`, also cancelled by the next halt.
@@ -321,8 +368,8 @@ impl Node {
     /// After a halt, waits for the node to end, so that it has closed its files by the time we
     /// exit.
     pub(crate) fn wait(&self) {
-        for process in lock(&self.processes).iter() {
-            process.wait();
+        for carrier in lock(&self.carriers).iter() {
+            carrier.wait();
         }
     }
 }

@@ -25,7 +25,11 @@ pub(crate) fn spec(node: &str, tool: &Tool, risk: Risk, secrets: &Secrets) -> Sp
     let description = secrets.redact(tool.description.as_deref().unwrap_or_default());
     let description = shorten(&visible(&description), MAX_DESCRIPTION_CHARS);
     let (schema, _) = schema::mend(listing::schema(tool));
-    let spec = Spec::new(name(node, &tool.name), description, schema);
+    let spec = Spec::new(
+        name(node, &tool.name),
+        description,
+        secrets.redact_json(&schema),
+    );
     if risk == Risk::Low {
         spec.read_only()
     } else {

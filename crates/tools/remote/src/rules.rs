@@ -31,8 +31,8 @@ pub(crate) fn not_declared(node: &str, command: &str) -> Reason {
 }
 
 /// The node does not start, or does not answer.
-pub(crate) fn unavailable(node: &str, cause: &Error) -> Reason {
-    let setting = format!("nodes.{node}.command");
+pub(crate) fn unavailable(node: &str, key: &str, cause: &Error) -> Reason {
+    let setting = format!("nodes.{node}.{key}");
     let message = format!("the node {node} ({setting}) is unavailable: {cause}");
     Reason::block("node.unavailable", node, message).with_setting(setting)
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::Value;
 use tollgate_kernel::{Error, Risk};
+use tollgate_link::{Address, OAuth};
 use tollgate_sink::{Class, Sink};
 
 use crate::confinement::Grants;
@@ -29,6 +30,19 @@ impl Settings {
         self.0.keys().map(String::as_str)
     }
 
+    /// How to reach each node that has a URL.
+    pub fn addresses(&self) -> impl Iterator<Item = Address<'_>> {
+        self.names().flat_map(|name| self.address(name))
+    }
+
+    /// How to reach the node called `name`. Fails unless that has a URL.
+    pub fn address(&self, name: &str) -> Result<Address<'_>, Error> {
+        let (name, node) = self.0.get_key_value(name).ok_or_else(|| unknown(name))?;
+        node.validate(name)?;
+        node.address(name)
+            .ok_or_else(|| Error::new(format!("the node {name} has a command, not a url")))
+    }
+
     /// Each tool whose result the operator trusts, by its full name, with the trusted fields.
     pub fn trusted_results(&self) -> impl Iterator<Item = (String, Vec<String>)> {
         self.0.iter().flat_map(|(name, node)| {
@@ -38,10 +52,26 @@ impl Settings {
     }
 }
 
+pub(crate) fn unknown(name: &str) -> Error {
+    Error::new(format!(
+        "the config has no node {name:?}; `tollgate nodes` lists them"
+    ))
+}
+
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct NodeSettings {
+    #[serde(default)]
     pub(crate) command: Vec<String>,
+    url: Option<String>,
+    token_env: Option<String>,
+    #[serde(default)]
+    headers: BTreeMap<String, String>,
+    #[serde(default)]
+    headers_env: BTreeMap<String, String>,
+    oauth: Option<OAuth>,
+    #[serde(default)]
+    allow_http: bool,
     pub(crate) platform: Option<Platform>,
     #[serde(default)]
     pub(crate) allow_commands: BTreeSet<String>,
@@ -133,9 +163,28 @@ impl NodeSettings {
             .exempt_if(self.always_allow.contains(command))
     }
 
-    /// What its sandbox is to open, unless it runs with the user's rights.
+    /// How to reach it, unless it is a command.
+    pub(crate) fn address<'a>(&'a self, name: &'a str) -> Option<Address<'a>> {
+        Some(Address {
+            name,
+            url: self.url.as_deref()?,
+            allow_http: self.allow_http,
+            token_env: self.token_env.as_deref(),
+            headers: &self.headers,
+            headers_env: &self.headers_env,
+            oauth: self.oauth.as_ref(),
+        })
+    }
+
+    /// The key that says where the node is.
+    pub(crate) fn location_key(&self) -> &'static str {
+        if self.url.is_some() { "url" } else { "command" }
+    }
+
+    /// What its sandbox is to open, unless it runs with the user's rights or elsewhere.
     pub(crate) fn grants<'a>(&'a self, name: &'a str) -> Option<Grants<'a>> {
-        self.sandbox.unwrap_or(true).then_some(Grants {
+        let is_confined = self.url.is_none() && self.sandbox.unwrap_or(true);
+        is_confined.then_some(Grants {
             name,
             read_paths: &self.read_paths,
             write_paths: &self.write_paths,
@@ -193,9 +242,15 @@ impl NodeSettings {
                  - or single inner _"
             )));
         }
-        if self.command.first().is_none_or(String::is_empty) {
+        if self.url.is_none() && self.command.first().is_none_or(String::is_empty) {
             return Err(Error::new(format!(
-                "nodes.{name}.command must hold a program and its arguments"
+                "nodes.{name}.command must hold a program and its arguments, unless there is a url"
+            )));
+        }
+        if let Some(key) = self.misplaced_key() {
+            return Err(Error::new(format!(
+                "nodes.{name}.{key} does not apply to a node with a {}; remove it",
+                self.location_key()
             )));
         }
         if let Some(variable) = self
@@ -229,5 +284,32 @@ impl NodeSettings {
             )));
         }
         Ok(())
+    }
+
+    /// A key that is set, and belongs to the other kind of node.
+    fn misplaced_key(&self) -> Option<&'static str> {
+        let of_a_command = [
+            ("command", !self.command.is_empty()),
+            ("env", !self.env.is_empty()),
+            ("pass_env", !self.pass_env.is_empty()),
+            ("sandbox", self.sandbox == Some(true)),
+            ("read_paths", !self.read_paths.is_empty()),
+            ("write_paths", !self.write_paths.is_empty()),
+            ("allowed_hosts", !self.allowed_hosts.is_empty()),
+            ("allow_writable", self.allow_writable),
+        ];
+        let of_a_url = [
+            ("token_env", self.token_env.is_some()),
+            ("headers", !self.headers.is_empty()),
+            ("headers_env", !self.headers_env.is_empty()),
+            ("oauth", self.oauth.is_some()),
+            ("allow_http", self.allow_http),
+        ];
+        let foreign: &[_] = match self.url {
+            Some(_) => &of_a_command,
+            None => &of_a_url,
+        };
+        let (key, _) = foreign.iter().find(|(_, is_set)| *is_set)?;
+        Some(key)
     }
 }

@@ -106,6 +106,11 @@ impl Pinned {
         Ok(self.notice(tool)?.map(|change| change.reason()))
     }
 
+    /// Whether a change has been seen, and not accepted.
+    pub(crate) fn has_pending(&self) -> bool {
+        !lock(&self.pending).is_empty()
+    }
+
     /// What a question about `tool` starts with.
     pub(crate) fn preview(&self, tool: &str) -> String {
         let pending = lock(&self.pending);
