@@ -90,6 +90,7 @@ if mode == "oauth":
     options["auth"] = AuthSettings(
         issuer_url=origin,
         resource_server_url=f"{origin}/mcp",
+        validate_token_resource=True,
         required_scopes=["tools"],
         client_registration_options=ClientRegistrationOptions(enabled=True, valid_scopes=["tools"]),
         revocation_options=RevocationOptions(enabled=True),
