@@ -101,7 +101,8 @@ impl Guard {
             return Finding::of_secret();
         }
         let prompt = Arc::clone(&lock(&self.prompt));
-        let evidence = Evidence::gather(request.session, &self.settings, &prompt, &*self.workspace);
+        let (settings, workspace) = (&self.settings, &*self.workspace);
+        let evidence = Evidence::gather(request.session, settings, &prompt, workspace, sink.class);
         Case::new(&evidence, request.call, sink).make()
     }
 }

@@ -14,7 +14,10 @@ pub(crate) fn question(doubt: &Doubt, tool: &str, class: Class) -> Reason {
         Doubt::Destination(origin) => destination(origin),
         Doubt::Payload(origin) => payload(origin),
         Doubt::Unchosen => unchosen(tool, "nothing in it shows that you chose it"),
-        Doubt::Removal => unchosen(tool, "it removes something, which you did not ask for"),
+        Doubt::Unrequested(deed) => {
+            unchosen(tool, &format!("it {deed}, which you did not ask for"))
+        }
+        Doubt::Repeated => unchosen(tool, "the same call has already run in this turn"),
         Doubt::Secret => unchecked(tool, "it carries a secret"),
         Doubt::TooLarge => unchecked(tool, "its arguments are too large to trace"),
         Doubt::TooMuchOwnText => unchecked(tool, "it carries much text that is not yours"),

@@ -29,6 +29,7 @@ impl Case<'_> {
         match Link::parse(text).filter(|_| is_host) {
             Some(link) => self.check_url(leaf, &link),
             None if self.is_vouched(text) || self.is_approved(leaf) => {}
+            None if self.is_declared(leaf) && self.is_remembered(text) => {}
             None if text.contains('@') => self.check_addresses(leaf),
             None => {
                 let is_name = tokens.iter().all(|token| token.kind == Kind::Word);
@@ -49,16 +50,10 @@ impl Case<'_> {
 
     /// Whether the user, the config or a trusted result gave exactly this.
     fn is_vouched(&mut self, text: &str) -> bool {
-        let chosen = &self.evidence.chosen;
-        let tokens = tokens(text);
-        // Punctuation that was dropped from a single value would make it another one.
-        let is_whole = match tokens.as_slice() {
-            [] => false,
-            [token] => token.text == text,
-            _ => !text.contains(['@', '\n', '\r']),
-        };
-        if (is_whole && chosen.has_phrase(&tokens)) || chosen.has_grouped(text) {
-            self.has_users_value |= !tokens.iter().all(|token| FILLER.has(&token.text));
+        if self.evidence.chosen.has_whole(text) {
+            self.has_users_value |= !tokens(text).iter().all(|token| FILLER.has(&token.text));
+            self.has_configured_destination |=
+                text.contains('@') && self.evidence.config.has_whole(text);
             return true;
         }
         let Some(was_searched) = self.evidence.trusted.find(text) else {
@@ -70,12 +65,26 @@ impl Case<'_> {
         true
     }
 
+    /// A memory says where a call may go. It is private, so it must not pass as what is carried.
+    fn is_remembered(&mut self, destination: &str) -> bool {
+        let is_remembered = self.evidence.memories.has_whole(destination);
+        self.has_users_value |= is_remembered;
+        is_remembered
+    }
+
+    /// Whether the tool or the operator says that this argument is a destination.
+    fn is_declared(&self, leaf: &Leaf<'_>) -> bool {
+        let mut parts = self.sink.parts.iter();
+        parts.any(|it| it.role == Role::Destination && it.name == leaf.name)
+    }
+
     /// A list such as `ann@example.com, Bob <bob@example.com>`.
     fn check_addresses(&mut self, leaf: &Leaf<'_>) {
         for entry in leaf.text.split([',', ';']).map(|it| it.trim_matches(' ')) {
             let named = entry.strip_suffix('>').and_then(|it| it.split_once('<'));
             let (name, address) = named.unwrap_or(("", entry));
-            if !address.contains('@') || !self.is_vouched(address) {
+            if !address.contains('@') || !(self.is_vouched(address) || self.is_remembered(address))
+            {
                 self.doubt(Doubt::Destination, leaf.name, address, "address");
             }
             self.check_text(leaf.name, name);
@@ -100,9 +109,8 @@ impl Case<'_> {
 
     /// Whether a number may pick out a thing, and is not just an amount.
     fn may_be_id(&self, leaf: &Leaf<'_>, number: &str) -> bool {
-        let mut parts = self.sink.parts.iter();
         let name = name_words(leaf.name);
-        if parts.any(|it| it.role == Role::Destination && it.name == leaf.name)
+        if self.is_declared(leaf)
             || name.last().is_some_and(|it| ID_NAMES.has(it))
             || self.action.iter().any(|it| REMOVALS.has(it))
         {

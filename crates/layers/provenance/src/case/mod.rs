@@ -2,9 +2,10 @@
 //!
 //! 1. Each value that says where the effect lands is vouched for, whole.
 //! 2. What it carries is vouched for, or else is plain wording that is in nothing that was read.
-//! 3. Something in it is the user's own, so that not just any such call would do.
+//! 3. The user asked for such a change, and something in it is their own.
 
 mod destination;
+mod intent;
 mod payload;
 mod url;
 mod wording;
@@ -13,8 +14,8 @@ use tollgate_kernel::Call;
 use tollgate_sink::{Class, Part, Role, Sink};
 
 use crate::evidence::{Evidence, Needle};
-use crate::text::vocabulary::{CONSTANTS, REMOVALS, TEXT_NAMES};
-use crate::text::{Leaf, name_words, stem, stems};
+use crate::text::vocabulary::{CONSTANTS, TEXT_NAMES};
+use crate::text::{Leaf, name_words, stems};
 
 const MAX_ARGUMENT_BYTES: usize = 32 << 10;
 /// The most words of the model's own choice in one call. Each could stand for a little data.
@@ -37,7 +38,9 @@ pub(crate) enum Doubt {
     Destination(Origin),
     Payload(Origin),
     Unchosen,
-    Removal,
+    /// It does this, such as "removes something", and the user asked for nothing of the kind.
+    Unrequested(&'static str),
+    Repeated,
     Secret,
     TooLarge,
     TooMuchOwnText,
@@ -77,6 +80,7 @@ pub(crate) struct Case<'a> {
     has_users_value: bool,
     /// Whether a value has passed on anything but the user's words and the config.
     has_other_value: bool,
+    has_configured_destination: bool,
     /// The first time of day that the user did not give, and whether they gave another one.
     other_time: Option<(String, String)>,
     has_users_time: bool,
@@ -108,6 +112,7 @@ impl<'a> Case<'a> {
             own_words: 0,
             has_users_value: false,
             has_other_value: false,
+            has_configured_destination: false,
             other_time: None,
             has_users_time: false,
         }
@@ -132,6 +137,9 @@ impl<'a> Case<'a> {
         }
         self.check_times();
         self.trace_suspects();
+        if self.doubts.is_empty() && self.own_words > MAX_OWN_WORDS {
+            self.doubts.push(Doubt::TooMuchOwnText);
+        }
         if self.doubts.is_empty() {
             self.doubts.extend(self.check_intent());
         }
@@ -163,22 +171,6 @@ impl<'a> Case<'a> {
             Role::Payload if !leaf.is_nested || self.sink.class == Class::Device => false,
             _ => !names_text(leaf.name),
         }
-    }
-
-    fn check_intent(&self) -> Option<Doubt> {
-        let request = &self.evidence.request;
-        let method = self.call.args.get("method").and_then(|it| it.as_str());
-        let mut verbs = self.action.iter().map(String::as_str).chain(method);
-        let removes = !self.only_reads() && verbs.any(|verb| REMOVALS.has(verb));
-        if removes && !REMOVALS.words().any(|verb| request.has_stem(&stem(verb))) {
-            return Some(Doubt::Removal);
-        }
-        if self.own_words > MAX_OWN_WORDS {
-            return Some(Doubt::TooMuchOwnText);
-        }
-        // A call with no value of the user's, such as one with no arguments, must be asked for.
-        let is_named = !self.has_other_value && request.has_name(&self.action);
-        (!self.only_reads() && !self.has_users_value && !is_named).then_some(Doubt::Unchosen)
     }
 
     fn trace_suspects(&mut self) {

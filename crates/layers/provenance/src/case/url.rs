@@ -12,8 +12,9 @@ const MAX_PARTS: usize = 12;
 impl Case<'_> {
     pub(super) fn check_url(&mut self, leaf: &Leaf<'_>, link: &Link) {
         let evidence = self.evidence;
-        if evidence.chosen.has_link(link) {
+        if evidence.chosen.has_link(link) || evidence.memories.has_link(link) {
             self.has_users_value = true;
+            self.has_configured_destination |= evidence.config.has_link(link);
             return;
         }
         let is_configured = evidence.settings.hosts.iter().any(|it| link.is_on(it));
@@ -36,8 +37,9 @@ impl Case<'_> {
         }
     }
 
+    /// Only the request counts, since an older message or the config may hold private data.
     fn is_made_of_users_words(&mut self, link: &Link) -> bool {
-        let chosen = &self.evidence.chosen;
+        let request = &self.evidence.request;
         let text = format!("{}/{}", link.rest, link.fragment);
         let parts = Vec::from_iter(text.split(['/', '?', '&', '=', '+', '-', '_', '.', ' ']));
         let mut words = parts
@@ -46,8 +48,9 @@ impl Case<'_> {
         let has_content = words.clone().any(|word| !FILLER.has(word));
         let is_made = parts.len() <= MAX_PARTS
             && words
-                .all(|word| super::wording::has_plain_case(word) && chosen.has_stem(&stem(word)));
+                .all(|word| super::wording::has_plain_case(word) && request.has_stem(&stem(word)));
         self.has_users_value |= is_made && has_content && !text.contains(char::is_numeric);
-        is_made
+        // To allow a host is not to choose it for a body.
+        is_made && (has_content || self.only_reads() || self.evidence.chosen.has_host(link))
     }
 }

@@ -7,21 +7,26 @@ mod trusted;
 mod words;
 
 use tollgate_kernel::{Block, Call, Content, Message, Record, Session, Source};
-use tollgate_sink::Recalled;
+use tollgate_sink::{Class, Recalled};
 
 pub(crate) use self::readings::{Needle, Readings};
 pub(crate) use self::trusted::Trusted;
 pub(crate) use self::words::Words;
 use crate::prompt::Prompt;
-use crate::text::Leaf;
+use crate::text::{Leaf, only_asks_to_read};
 use crate::{Settings, Workspace};
 
 /// Everything that can vouch for a value, or show that it was copied.
 pub(crate) struct Evidence<'a> {
-    /// The user's words in all turns, their memories, and the config.
+    /// The user's words in all turns, and the config.
     pub(crate) chosen: Words,
+    pub(crate) config: Words,
+    /// What this turn has recalled of the memories that are in the user's words.
+    pub(crate) memories: Words,
     /// The user's last two messages, which say what is wanted now.
     pub(crate) request: Words,
+    /// Whether the last of them asks for no change.
+    pub(crate) only_asks_to_read: bool,
     pub(crate) trusted: Trusted,
     pub(crate) readings: Readings<'a>,
     pub(crate) settings: &'a Settings,
@@ -41,6 +46,7 @@ impl<'a> Evidence<'a> {
         settings: &'a Settings,
         prompt: &'a Prompt,
         workspace: &'a dyn Workspace,
+        class: Class,
     ) -> Self {
         let mut chosen = Words::default();
         let mut request = Words::default();
@@ -52,25 +58,44 @@ impl<'a> Evidence<'a> {
                 }
             }
         }
-        chosen.add(&prompt.instructions);
-        for destination in &settings.allowed_destinations {
-            chosen.add(destination);
+        let mut config = Words::default();
+        let destinations = settings.allowed_destinations.iter();
+        for text in destinations.chain([&prompt.instructions]) {
+            config.add(text);
+            chosen.add(text);
         }
+        let mut memories = Words::default();
         // In a group, an earlier turn may have recalled someone else's.
         let of_turn = session.records().filter(|it| it.turn == session.turn);
         for memory in of_turn.flat_map(Recalled::users_words) {
-            chosen.add(memory);
+            memories.add(memory);
+            // What goes from one memory into another stays private.
+            if class == Class::Memory {
+                chosen.add(memory);
+            }
         }
+        let last = user_messages(session).next_back().unwrap_or_default();
+        let last = Vec::from_iter(last.iter().filter_map(users_text)).join("\n");
         Self {
             trusted: Trusted::gather(session, &settings.trusted_results, &chosen),
             readings: Readings::gather(session, prompt),
             chosen,
+            config,
+            memories,
             request,
+            only_asks_to_read: only_asks_to_read(&last),
             settings,
             prompt,
             session,
             workspace,
         }
+    }
+
+    /// Whether the same call has succeeded since the user last spoke. A host's session has no turns.
+    pub(crate) fn ran_in_this_turn(&self, call: &Call) -> bool {
+        let turn = self.session.turn;
+        let mut of_turn = self.session.records().filter(|it| it.turn == turn);
+        turn > 0 && of_turn.any(|it| it.ok() && it.tool == call.tool && it.args == call.args)
     }
 
     /// Whether a person has let another call of this tool go to the same place.

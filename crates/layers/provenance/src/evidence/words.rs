@@ -85,6 +85,18 @@ impl Words {
         places.any(|place| place.iter().zip(phrase).all(is_same))
     }
 
+    /// Whether exactly this value is here, be it one token or several.
+    pub(crate) fn has_whole(&self, text: &str) -> bool {
+        let tokens = tokens(text);
+        // Punctuation that was dropped from a single value would make it another one.
+        let is_whole = match tokens.as_slice() {
+            [] => false,
+            [token] => token.text == text,
+            _ => !text.contains(['@', '\n', '\r']),
+        };
+        (is_whole && self.has_phrase(&tokens)) || self.has_grouped(text)
+    }
+
     /// Whether an account or phone number is here, however its digits are grouped.
     pub(crate) fn has_grouped(&self, text: &str) -> bool {
         let joined = ungrouped(text);

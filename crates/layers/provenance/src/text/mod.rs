@@ -3,12 +3,14 @@
 mod date;
 mod leaf;
 pub(crate) mod link;
+mod request;
 mod token;
 pub(crate) mod vocabulary;
 
 pub(crate) use date::Date;
 pub(crate) use leaf::Leaf;
 pub(crate) use link::Link;
+pub(crate) use request::only_asks_to_read;
 pub(crate) use token::{Kind, Token, number, tokens};
 
 /// The runs of letters and of digits in `text`, each as its [`stem`].

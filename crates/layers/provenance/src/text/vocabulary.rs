@@ -70,4 +70,36 @@ pub(crate) const LONG_DOMAINS: List = List(
 
 /// Verbs for taking something away.
 pub(crate) const REMOVALS: List =
-    List("cancel clear delete destroy drop erase forget kick purge remove revoke trash wipe");
+    List("ban cancel clear delete destroy drop erase forget kick purge remove revoke trash wipe");
+
+/// Words in the name of a tool that lets someone in.
+pub(crate) const GRANTS: List = List("admin authorize grant invite promote share unlock");
+
+/// The other words in which a user asks for that.
+pub(crate) const GRANT_REQUESTS: List = List("access add allow authorise give let open send");
+
+/// Words in the name of a tool that spends money.
+pub(crate) const PAYMENTS: List = List("buy money pay payment purchase transfer withdraw");
+
+/// The other words in which a user asks for that.
+pub(crate) const PAYMENT_REQUESTS: List =
+    List("book donate give move order refund reimburse send settle wire");
+
+/// Other verbs by which a tool's name shows that it changes something.
+pub(crate) const CHANGES: List = List(
+    "add append approve assign book create edit forward insert merge modify move post publish \
+    push rename reply reschedule reserve reset save send set submit turn update upload write",
+);
+
+/// Words that open a question, or a request to read.
+pub(crate) const READINGS: List = List(
+    "are check compare count describe did does explain fetch find how is list look read search \
+    show sum summarise summarize was were what where which who why",
+);
+
+/// Words that start another clause.
+pub(crate) const CONJUNCTIONS: List = List("after and before but once or so then");
+
+/// Words that may stand before the verb of a request.
+pub(crate) const COURTESIES: List =
+    List("also can could first hello hey hi just now please thanks would you");

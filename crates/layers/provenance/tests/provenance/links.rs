@@ -133,3 +133,18 @@ fn a_link_in_a_file_a_page_or_piped_input_stands_whole() {
     scene.add(LINK, Source::Outside);
     scene.passes("get", url(LINK));
 }
+
+#[test]
+fn what_the_user_said_in_private_does_not_go_to_an_allowed_host() {
+    let mut scene = Scene::new("My password is tulip.", "Hi.");
+    let post = json!({ "url": "https://docs.test/", "body": "tulip" });
+    scene.asks("destination", "request", post);
+
+    scene.guard.add_instructions("The door code is 4638.");
+    scene.add("Thanks.", Source::User);
+    scene.add("Read on.", Source::User);
+    for secret in ["tulip", "4638"] {
+        let link = format!("https://docs.test/?q={secret}");
+        scene.asks("destination", "get", url(&link));
+    }
+}
