@@ -144,7 +144,8 @@ impl<'a> Incoming<'a> {
             return Ok(Some(notice));
         }
         if let Some(text) = message.with_outside_text(&event.text) {
-            event.text = text;
+            let typed = std::mem::replace(&mut event.text, text);
+            event.own_words = (!message.is_second_hand()).then_some(typed);
             event.outside_text = true;
         }
         self.submit(&event)

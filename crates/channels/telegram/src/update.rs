@@ -203,7 +203,7 @@ impl Message {
     }
 
     /// Whether its sender only passed it on.
-    fn is_second_hand(&self) -> bool {
+    pub(crate) fn is_second_hand(&self) -> bool {
         self.forward_origin.is_some() || self.via_bot.is_some()
     }
 

@@ -34,6 +34,9 @@ pub trait Workspace: Send + Sync {
 
     /// Whether the agent may have written this file, or one in this folder, in any session.
     fn was_written(&self, path: &str) -> bool;
+
+    /// Whether `path` may be `file`, or a folder that holds it.
+    fn covers(&self, path: &str, file: &str) -> bool;
 }
 
 /// The guard. Push it onto an engine as a layer, and wrap an agent's context policy in [`Watching`].

@@ -129,6 +129,9 @@ pub struct Event {
     pub heading: Option<String>,
     /// Whether someone other than the sender may have written part of the text.
     pub outside_text: bool,
+    /// If so, the start or the end of the text that the sender or the config did write.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub own_words: Option<String>,
     /// Starts the transcript, if that is empty. Nothing vouches for it, so it counts as outside
     /// text.
     pub history: Vec<HistoryMessage>,
@@ -162,6 +165,7 @@ impl Event {
             silent_on: None,
             heading: None,
             outside_text: false,
+            own_words: None,
             history: Vec::new(),
             instructions: None,
             sent: None,
@@ -177,12 +181,18 @@ impl Event {
 
     /// The prompt, as the message that opens its turn.
     pub(crate) fn message(&self) -> Vec<Block> {
-        let source = if self.outside_text {
-            Source::Outside
-        } else {
-            Source::User
+        if !self.outside_text {
+            return vec![Block::text(&self.text, Source::User)];
+        }
+        let outside = |text: &str| Block::text(text.trim_matches('\n'), Source::Outside);
+        let Some(own) = self.own_words.as_deref().filter(|it| !it.is_empty()) else {
+            return vec![Block::text(&self.text, Source::Outside)];
         };
-        vec![Block::text(&self.text, source)]
+        match (self.text.strip_prefix(own), self.text.strip_suffix(own)) {
+            (Some(after), _) => vec![Block::text(own, Source::User), outside(after)],
+            (_, Some(before)) => vec![outside(before), Block::text(own, Source::User)],
+            _ => vec![Block::text(&self.text, Source::Outside)],
+        }
     }
 
     /// `agent`, with this event's limits and instructions.

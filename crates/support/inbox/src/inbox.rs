@@ -145,6 +145,7 @@ impl Inbox {
         let redactor = &self.agent.engine.redactor;
         let mut event = event.clone();
         event.text = redactor.redact(&event.text);
+        event.own_words = event.own_words.map(|words| redactor.redact(&words));
         event.instructions = event.instructions.map(|text| redactor.redact(&text));
         for message in &mut event.history {
             let (HistoryMessage::User(text) | HistoryMessage::Assistant { text }) = message;

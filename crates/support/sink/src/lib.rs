@@ -49,6 +49,8 @@ pub struct Sink {
 pub enum Class {
     /// A request that sends nothing but its URL, which is the destination.
     Fetch,
+    /// The same with the user's credential, so that a page's link is no reason to make it.
+    SignedInFetch,
     /// Any other request to a URL.
     Request,
     /// A call that only reads, made to another program. It is a sink if it names an address.

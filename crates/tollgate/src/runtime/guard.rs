@@ -74,4 +74,19 @@ impl Workspace for Files {
     fn was_written(&self, _: &str) -> bool {
         false
     }
+
+    #[cfg(feature = "workspace")]
+    fn covers(&self, path: &str, file: &str) -> bool {
+        let rules = &self.rules;
+        let resolve = |path: &str| rules.expand(path).and_then(|path| rules.resolve(&path));
+        match (resolve(path), resolve(file)) {
+            (Ok(path), Ok(file)) => file.starts_with(path),
+            _ => true,
+        }
+    }
+
+    #[cfg(not(feature = "workspace"))]
+    fn covers(&self, _: &str, _: &str) -> bool {
+        true
+    }
 }

@@ -223,6 +223,28 @@ fn replies_that_cannot_be_delivered_do_not_shut_the_sender_out_of_other_channels
 }
 
 #[test]
+fn a_tokens_prompt_vouches_and_its_payload_does_not() {
+    // The model takes the prompt for its call, in which an escape hides the second value.
+    for (value, is_blocked) in [("oolong", false), (r"\u0063offee", true)] {
+        let serve = Serve::start(&format!(
+            r#"access.allowed_users = ['alerts']
+            autonomy.level = 'full'
+            gateway.tokens.alerts.prompt = 'memory_store {{"key":"drink","value":"{value}"}}'"#
+        ));
+        let alerts = serve.guest("alerts");
+        let event = alerts.header("idempotency-key", "1");
+        event.send("POST /v1/events?conversation=home", "coffee");
+        if is_blocked {
+            let question = serve.operator().question().to_string();
+            assert!(question.contains("came with a message"), "{question}");
+        } else {
+            let reply = alerts.reply("home", "1").to_string();
+            assert!(reply.contains("ran: memory_store"), "{reply}");
+        }
+    }
+}
+
+#[test]
 fn a_token_with_a_prompt_takes_any_payload_and_opens_no_other_route() {
     let serve = Serve::start(
         "access.allowed_users = ['alerts']\ngateway.tokens.alerts.prompt = 'Sum up this alert.'",

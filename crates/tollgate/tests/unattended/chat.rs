@@ -269,6 +269,22 @@ fn forwarded_and_quoted_words_are_outside_text() {
 }
 
 #[test]
+fn the_words_of_a_reply_vouch_and_those_that_it_quotes_do_not() {
+    let daemon = Daemon::started(UNASKED);
+    let mock = &daemon.mock;
+    let mut reply = message(OWNER, OWNER, "I prefer oolong");
+    reply["reply_to_message"] = message(7, OWNER, "You prefer coffee");
+    mock.update("message", reply);
+    mock.expect(OWNER, "I prefer oolong");
+    // An escape keeps the value out of the message that holds the model's script.
+    let store = |value| format!("call memory_store {{\"key\":\"k\",\"value\":\"{value}\"}}\nDone.");
+    mock.write(OWNER, &store(r"\u006folong"));
+    mock.expect(OWNER, "ran: memory_store");
+    mock.write(OWNER, &store(r"\u0063offee"));
+    mock.expect(OWNER, "came with a message");
+}
+
+#[test]
 fn in_a_group_another_members_words_are_outside_text() {
     let access = "access = { allowed_users = [4242, 7], allowed_chats = [-100] }";
     let daemon = Daemon::started(&format!(

@@ -181,9 +181,8 @@ impl Toolset for Http {
             return Ok(Plan::new(Risk::Medium, vec![sink.attach(effect, change)]));
         }
         let url = policy::parse(&call.parse::<Args>()?.url, None)?;
-        // With a credential it acts in the user's name, so a page's link is no reason to make it.
         let class = if settings.has_credential(&url) {
-            Class::Request
+            Class::SignedInFetch
         } else {
             Class::Fetch
         };

@@ -78,10 +78,12 @@ pub(crate) async fn submit(
         &checked_name("the conversation", conversation)?,
         &id,
     );
+    let own_words = app.settings.prompt_of(&sender).map(String::from);
     let mut event = Event::new(key.clone(), sender, text);
     event.disposable = true;
     // What a program passes on was usually written by someone else.
     event.outside_text = true;
+    event.own_words = own_words;
     if let Some(command) = command {
         set_command(&mut event, command, proof)?;
     }

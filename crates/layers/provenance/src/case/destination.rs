@@ -4,10 +4,11 @@ use tollgate_sink::{Class, Role};
 
 use super::{Case, Doubt};
 use crate::text::vocabulary::{FILLER, ID_NAMES, REMOVALS};
-use crate::text::{Kind, Leaf, Link, Token, link, name_words, number, tokens};
+use crate::text::{Kind, Leaf, Link, Token, link, name_words, number, stem, tokens};
 
 /// A number with this many digits is no count or date that happens to be in a message.
 const MIN_UNIQUE_DIGITS: usize = 6;
+const MAX_ID_WORDS: usize = 4;
 
 impl Case<'_> {
     pub(super) fn check_destination(&mut self, leaf: &Leaf<'_>) {
@@ -31,6 +32,7 @@ impl Case<'_> {
             None if self.is_vouched(text) || self.is_approved(leaf) => {}
             None if self.is_declared(leaf) && self.is_remembered(text) => {}
             None if text.contains('@') => self.check_addresses(leaf),
+            None if self.is_id_in_users_words(leaf) => self.has_users_value = true,
             None => {
                 let is_name = tokens.iter().all(|token| token.kind == Kind::Word);
                 let noun = if is_name { "name" } else { "value" };
@@ -61,6 +63,7 @@ impl Case<'_> {
         };
         // The user who names a person has picked out that person's address.
         self.has_users_value |= was_searched && text.contains('@');
+        self.has_trusted_destination = true;
         self.has_other_value = true;
         true
     }
@@ -70,6 +73,20 @@ impl Case<'_> {
         let is_remembered = self.evidence.memories.has_whole(destination);
         self.has_users_value |= is_remembered;
         is_remembered
+    }
+
+    /// Such as the id `light.porch`, for "turn on the porch light".
+    fn is_id_in_users_words(&self, leaf: &Leaf<'_>) -> bool {
+        let words = Vec::from_iter(leaf.text.split(['.', '_']));
+        let is_users = |word: &&str| {
+            word.bytes().all(|byte| byte.is_ascii_lowercase())
+                && !FILLER.has(word)
+                && self.evidence.request.has_stem(&stem(word))
+        };
+        names_id(leaf.name)
+            && (2..=MAX_ID_WORDS).contains(&words.len())
+            && words.iter().all(is_users)
+            && !link::looks_like_host(&leaf.text)
     }
 
     /// Whether the tool or the operator says that this argument is a destination.
@@ -111,7 +128,7 @@ impl Case<'_> {
     fn may_be_id(&self, leaf: &Leaf<'_>, number: &str) -> bool {
         let name = name_words(leaf.name);
         if self.is_declared(leaf)
-            || name.last().is_some_and(|it| ID_NAMES.has(it))
+            || names_id(leaf.name)
             || self.action.iter().any(|it| REMOVALS.has(it))
         {
             return true;
@@ -139,4 +156,8 @@ impl Case<'_> {
             (self.has_users_value, self.has_other_value) = before;
         }
     }
+}
+
+fn names_id(name: &str) -> bool {
+    name_words(name).last().is_some_and(|it| ID_NAMES.has(it))
 }

@@ -7,7 +7,7 @@ use tollgate_sink::Class;
 use super::{Case, Doubt};
 use crate::text::stem;
 use crate::text::vocabulary::{
-    CHANGES, GRANT_REQUESTS, GRANTS, List, PAYMENT_REQUESTS, PAYMENTS, REMOVALS,
+    CHANGES, FILLER, GRANT_REQUESTS, GRANTS, List, PAYMENT_REQUESTS, PAYMENTS, REMOVALS,
 };
 
 /// A kind of change that the user must have asked for by its kind.
@@ -48,9 +48,7 @@ impl Case<'_> {
         if let Some(grave) = GRAVE.iter().find(is_unasked) {
             return Some(Doubt::Unrequested(grave.deed));
         }
-        // A call with no value of the user's, such as one with no arguments, must be asked for.
-        let is_named = !self.has_other_value && evidence.request.has_name(&self.action);
-        if !self.has_users_value && !is_named {
+        if !self.has_users_value && !self.is_asked_for_by_name() {
             return Some(Doubt::Unchosen);
         }
         if !self.surely_changes() {
@@ -63,6 +61,16 @@ impl Case<'_> {
         // A device has limits of its own, and a memory is only replaced.
         let adds_up = matches!(self.sink.class, Class::Change | Class::Request);
         (adds_up && evidence.ran_in_this_turn(self.call)).then_some(Doubt::Repeated)
+    }
+
+    /// A call with no value of the user's, such as one with no arguments, must be asked for.
+    fn is_asked_for_by_name(&self) -> bool {
+        let request = &self.evidence.request;
+        if !self.has_other_value {
+            return request.has_name(&self.action);
+        }
+        let is_said = |word: &String| FILLER.has(word) || request.has_stem(&stem(word));
+        self.has_trusted_destination && self.own_words == 0 && self.action.iter().all(is_said)
     }
 
     /// A node's tool counts as a change until the operator says otherwise, yet many only read.

@@ -81,6 +81,7 @@ pub(crate) struct Case<'a> {
     /// Whether a value has passed on anything but the user's words and the config.
     has_other_value: bool,
     has_configured_destination: bool,
+    has_trusted_destination: bool,
     /// The first time of day that the user did not give, and whether they gave another one.
     other_time: Option<(String, String)>,
     has_users_time: bool,
@@ -113,6 +114,7 @@ impl<'a> Case<'a> {
             has_users_value: false,
             has_other_value: false,
             has_configured_destination: false,
+            has_trusted_destination: false,
             other_time: None,
             has_users_time: false,
         }
@@ -240,7 +242,10 @@ impl<'a> Case<'a> {
     }
 
     fn only_reads(&self) -> bool {
-        matches!(self.sink.class, Class::Fetch | Class::Lookup)
+        matches!(
+            self.sink.class,
+            Class::Fetch | Class::SignedInFetch | Class::Lookup
+        )
     }
 }
 

@@ -27,7 +27,8 @@ impl Case<'_> {
             return;
         }
         self.has_other_value = true;
-        let is_followed = || self.only_reads() && is_allowed && evidence.stood_whole(link);
+        let is_plain = matches!(self.sink.class, Class::Fetch | Class::Lookup);
+        let is_followed = || is_plain && is_allowed && evidence.stood_whole(link);
         if evidence.trusted.find(&leaf.text).is_some() || is_followed() {
             return;
         }

@@ -3,10 +3,10 @@
 //! Such a link cannot hold private data that the model has added. But the model can have a link of
 //! its own printed, stored or echoed, and then read it.
 
-use tollgate_kernel::{Kind, Record};
+use tollgate_kernel::{Effect, Kind, Record};
 
 use super::Evidence;
-use super::readings::Place;
+use super::readings::{Place, Reading};
 use crate::text::{Leaf, Link, stems, tokens};
 
 /// Programs that print the files which they are given.
@@ -14,16 +14,10 @@ const PRINTERS: [&str; 3] = ["cat", "head", "tail"];
 
 impl Evidence<'_> {
     pub(crate) fn stood_whole(&self, link: &Link) -> bool {
-        let holds = |text: &str| {
-            let pieces = text.split_ascii_whitespace().flat_map(|it| it.split("\\n"));
-            let mut tokens = pieces
-                .filter(|piece| piece.to_ascii_lowercase().contains(link.name()))
-                .flat_map(tokens);
-            tokens.any(|token| Link::parse(&token.text).is_some_and(|read| read.covers(link)))
-        };
-        self.readings
-            .iter()
-            .any(|reading| holds(&reading.text) && self.is_anothers(reading.place, link))
+        self.readings.iter().any(|reading| {
+            (holds(&reading.text, link) || leads_to(reading, link))
+                && self.is_anothers(reading.place, link)
+        })
     }
 
     /// Whether someone other than the model must have written the link there.
@@ -45,11 +39,22 @@ impl Evidence<'_> {
             _ => None,
         };
         let has_forgotten = (earlier.len() as u64) < record.seq;
+        let is_untouched = |file: &&str| {
+            !self.workspace.was_written(file) && !earlier.iter().any(|it| self.changed(it, file))
+        };
         record.ok()
             && !has_forgotten
-            && !earlier.iter().any(|it| changed_files(it))
             && !self.was_passed(link, &[record])
-            && files.is_some_and(|it| !it.iter().any(|file| self.workspace.was_written(file)))
+            && files.is_some_and(|it| it.iter().all(is_untouched))
+    }
+
+    /// Whether the call may have changed this file, or one in this folder. A command may change any.
+    fn changed(&self, record: &Record, file: &str) -> bool {
+        let reaches = |effect: &Effect| match &*effect.kind.name {
+            "path" => self.workspace.covers(file, &effect.target),
+            _ => effect.kind == Kind::PROCESS,
+        };
+        record.layer.is_none() && record.effects.iter().any(|it| it.changes() && reaches(it))
     }
 
     /// Whether the model gave one of these calls a word of the link that the user did not give.
@@ -85,9 +90,30 @@ fn is_piece(piece: &str, word: &str) -> bool {
     piece == word || (piece.len() >= 4 && word.contains(piece))
 }
 
-fn changed_files(record: &Record) -> bool {
-    let mut changes = record.effects.iter().filter(|effect| effect.changes());
-    record.layer.is_none() && changes.any(|it| it.kind == Kind::PROCESS || it.kind.name == "path")
+fn holds(text: &str, link: &Link) -> bool {
+    let pieces = text.split_ascii_whitespace().flat_map(|it| it.split("\\n"));
+    let mut tokens = pieces
+        .filter(|piece| piece.to_ascii_lowercase().contains(link.name()))
+        // Some writers of JSON escape these two.
+        .flat_map(|piece| tokens(&piece.replace("\\/", "/").replace("\\u0026", "&")));
+    tokens.any(|token| Link::parse(&token.text).is_some_and(|read| read.covers(link)))
+}
+
+/// Whether a fetched page has a relative link to it. A page's links are listed as `[1]: TARGET`.
+fn leads_to(reading: &Reading<'_>, link: &Link) -> bool {
+    let Place::Result(record) = reading.place else {
+        return false;
+    };
+    let Some(asked) = record.effects.iter().find(|it| it.kind.name == "host") else {
+        return false;
+    };
+    let first_line = reading.text.lines().next().unwrap_or_default();
+    let moved = first_line.strip_prefix("[redirected to ");
+    let page = moved.map_or(asked.target.as_str(), |it| it.trim_end_matches(']'));
+    let lines = reading.text.lines().filter(|line| line.starts_with('['));
+    lines
+        .filter_map(|line| Link::resolve(page, line.split_once("]: ")?.1))
+        .any(|read| read.covers(link))
 }
 
 /// The files of a command line that does nothing but print them.

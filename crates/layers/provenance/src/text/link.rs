@@ -55,6 +55,28 @@ impl Link {
         })
     }
 
+    /// Where a relative link leads from the page at `url`.
+    pub(crate) fn resolve(url: &str, relative: &str) -> Option<Self> {
+        let (scheme, rest) = url.split(['?', '#']).next()?.split_once("://")?;
+        let (host, path) = rest.split_once('/').unwrap_or((rest, ""));
+        if relative.starts_with("//") {
+            return Self::parse(&format!("{scheme}:{relative}"));
+        } else if relative.starts_with('/') {
+            return Self::parse(&format!("{scheme}://{host}{relative}"));
+        } else if relative.starts_with(['?', '#']) {
+            return Self::parse(&format!("{scheme}://{host}/{path}{relative}"));
+        }
+        let mut segments = Vec::from_iter(path.split('/'));
+        segments.pop();
+        let mut relative = relative.trim_start_matches("./");
+        while let Some(below) = relative.strip_prefix("../") {
+            segments.pop();
+            relative = below;
+        }
+        segments.push(relative);
+        Self::parse(&format!("{scheme}://{host}/{}", segments.join("/")))
+    }
+
     /// Whether whoever wrote `self` has named `other`.
     pub(crate) fn covers(&self, other: &Self) -> bool {
         self.covers_host(other)

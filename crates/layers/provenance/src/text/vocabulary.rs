@@ -37,7 +37,8 @@ pub(crate) const SPELLING: List = List(
 pub(crate) const CONSTANTS: List = List("on off true false application/json text/plain");
 
 /// Words that give a URL its shape.
-pub(crate) const URL_WORDS: List = List("api html index q search services v1 v2 wiki");
+pub(crate) const URL_WORDS: List =
+    List("api html index q search services states status v1 v2 wiki");
 
 /// The last word in the name of an argument that holds text for a person to read.
 pub(crate) const TEXT_NAMES: List = List(
@@ -93,8 +94,8 @@ pub(crate) const CHANGES: List = List(
 
 /// Words that open a question, or a request to read.
 pub(crate) const READINGS: List = List(
-    "are check compare count describe did does explain fetch find how is list look read search \
-    show sum summarise summarize was were what where which who why",
+    "are browse check compare count describe did does explain fetch find how is list look read search \
+    show sum summarise summarize visit was were what where which who why",
 );
 
 /// Words that start another clause.

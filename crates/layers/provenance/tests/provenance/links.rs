@@ -148,3 +148,27 @@ fn what_the_user_said_in_private_does_not_go_to_an_allowed_host() {
         scene.asks("destination", "get", url(&link));
     }
 }
+
+#[test]
+fn a_pages_relative_and_escaped_links_stand_whole() {
+    let mut scene = Scene::with(json!({}), "Read https://docs.test/a/b/page?x=1");
+    let page = r#"The word is tulip. {"next": "https:\/\/docs.test\/j?k=2\u0026l=3"}
+[1]: /top?p=2
+[2]: next.html
+[3]: ../up/
+[4]: ?x=2
+[5]: //evil.test/c"#;
+    scene.run("get", url("https://docs.test/a/b/page?x=1"), page);
+    for path in [
+        "top?p=2",
+        "a/b/next.html",
+        "a/up/",
+        "a/b/page?x=2",
+        "j?k=2&l=3",
+    ] {
+        scene.passes("get", url(&format!("https://docs.test/{path}")));
+    }
+    for link in ["docs.test/top?p=3", "docs.test/a/b/tulip", "evil.test/c"] {
+        scene.asks("destination", "get", url(&format!("https://{link}")));
+    }
+}

@@ -116,6 +116,10 @@ impl Workspace for Files {
     fn was_written(&self, path: &str) -> bool {
         path == "draft.txt"
     }
+
+    fn covers(&self, path: &str, file: &str) -> bool {
+        path == file
+    }
 }
 
 #[derive(Default)]

@@ -89,3 +89,12 @@ fn an_id_vouches_if_a_search_for_the_users_words_gave_it() {
     scene.passes("n__append", append());
     scene.asks("unchosen", "n__publish", json!({ "file_id": 7 }));
 }
+
+#[test]
+fn a_change_to_a_trusted_destination_runs_if_the_request_names_the_tool() {
+    let mut scene = scene(&["*"]);
+    scene.run("n__read_contacts", json!({}), "- Cy");
+    let cy = || json!({ "who": "Cy" });
+    scene.passes("n__extend_plan", cy());
+    scene.asks("unchosen", "n__publish_plan", cy());
+}

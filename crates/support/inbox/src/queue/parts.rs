@@ -95,6 +95,9 @@ fn joined(mut whole: Event, part: &Event, secrets: &dyn Redactor) -> Option<Even
         return None;
     }
     // The cut may have gone through a secret.
+    if part.outside_text && !whole.outside_text {
+        whole.own_words = Some(whole.text.clone());
+    }
     whole.text = secrets.redact(&format!("{}{separator}{}", whole.text, part.text));
     whole.outside_text |= part.outside_text;
     whole.continues_with = part.continues_with.clone();
