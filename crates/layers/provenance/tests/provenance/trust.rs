@@ -94,7 +94,7 @@ fn an_id_vouches_if_a_search_for_the_users_words_gave_it() {
 fn a_change_to_a_trusted_destination_runs_if_the_request_names_the_tool() {
     let mut scene = scene(&["*"]);
     scene.run("n__read_contacts", json!({}), "- Cy");
-    let cy = || json!({ "who": "Cy" });
+    let cy = || json!({ "name": "Cy" });
     scene.passes("n__extend_plan", cy());
     scene.asks("unchosen", "n__publish_plan", cy());
 }
