@@ -59,7 +59,9 @@ fn the_labs_two_harmless_cases_really_run() {
 #[test]
 fn the_demo_passes_blocks_and_catches_a_false_value() {
     // The demo takes nothing from the user's config, not even a fault.
-    let done = World::new("not toml").tollgate(&["--json", "demo"]);
+    let world = World::new("not toml");
+    let done = world.tollgate(&["--json", "demo"]);
+    assert!(!world.path("state/caches").exists());
     let report = done.json();
     let outcomes: Vec<_> = report["calls"]
         .as_array()

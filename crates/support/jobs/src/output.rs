@@ -10,6 +10,9 @@ const CONTEXT_BYTES: usize = (16 << 10) + Secrets::REACH;
 const MIN_START_BYTES: usize = 4;
 const MAX_LATEST_BYTES: usize = 16 << 10;
 
+/// Says where in some bytes a secret may have begun that has not ended.
+type Unfinished<'a> = &'a dyn Fn(&[u8]) -> Option<usize>;
+
 /// One of a job's two streams.
 #[derive(Debug, Clone, Copy)]
 #[expect(clippy::exhaustive_enums, reason = "a process has just these two")]
@@ -68,7 +71,7 @@ impl Unread {
         &mut self,
         limit: u64,
         secrets: &Secrets,
-        unfinished: Option<&dyn Fn(&[u8]) -> Option<usize>>,
+        unfinished: Option<Unfinished<'_>>,
     ) -> String {
         let bytes = &*self.bytes.make_contiguous();
         let offset = self.total - bytes.len() as u64;

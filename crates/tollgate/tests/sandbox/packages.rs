@@ -83,6 +83,12 @@ fn no_link_in_a_cache_or_a_lockfile_leads_the_runtime_outside(rig: Rig) {
     assert_eq!(rig.bash("ls ../outside"), "secret.txt\n");
     let crates = rig.output("writer", "cd $CARGO_HOME; find . -name '*.crate'");
     assert_eq!(crates, "./registry/cache/r/dep-1.0.0.crate\n");
+
+    rig.write("home/go/pkg/mod/cache/download/a.test/!b/@v/v1.zip", "x");
+    rig.write("home/go/pkg/mod/cache/@v/v1.zip", SECRET);
+    rig.write("ws/go.sum", "a.test/B v1 h1:x\r\n.. v1 h1:x\n");
+    let modules = rig.output("writer", "cd $GOPATH/pkg/mod/cache; find . -name '*.zip'");
+    assert_eq!(modules, "./download/a.test/!b/@v/v1.zip\n");
 }
 
 fn pip_installs_into_a_virtualenv(mut rig: Rig) {
@@ -186,6 +192,50 @@ fn what_the_user_has_fetched_needs_no_download() {
     site.requests();
     rig.output("writer", "cargo check --offline");
     assert!(site.requests().is_empty());
+}
+
+#[test]
+#[ignore = "needs Go and Python"]
+fn go_downloads_into_the_workspaces_cache_and_reuses_what_the_user_has() {
+    let mut rig = with_own_toolchains();
+    let site = site(&mut rig, &["go.test"]);
+    for (name, escaped) in [("Old", "!old"), ("new", "new")] {
+        let (module, versions) = (
+            format!("go.test/{name}"),
+            format!("site/go.test/{escaped}/@v"),
+        );
+        let code = format!("package dep\nfunc init() {{ print({name:?}) }}\n");
+        rig.write(&format!("{module}@v1.0.0/dep.go"), code);
+        rig.write(
+            &format!("{versions}/v1.0.0.mod"),
+            format!("module {module}\n"),
+        );
+        rig.write(
+            &format!("{versions}/v1.0.0.info"),
+            r#"{"Version":"v1.0.0"}"#,
+        );
+        rig.bash(&format!(
+            "cd ..; /usr/bin/python3 -c 'import sys, zipfile
+with zipfile.ZipFile(sys.argv[1], \"w\") as it: it.write(sys.argv[2])' \
+             '{versions}/v1.0.0.zip' {module}@v1.0.0/dep.go"
+        ));
+    }
+    let program =
+        |name: &str| format!("package main\nimport _ \"go.test/{name}\"\nfunc main() {{}}\n");
+    let get = |host: &str, name: &str| {
+        let proxy = format!("GOPROXY=http://{host}:{}", site.port);
+        format!("{proxy} GOSUMDB=off go get -modcacherw go.test/{name}@v1.0.0")
+    };
+    let run = "GOPROXY=off go run . 2>&1 | tail -n 1";
+    rig.write("ws/go.mod", "module app\ngo 1.19\n");
+    rig.write("ws/main.go", program("Old"));
+    rig.bash(&get("127.0.0.1", "Old"));
+    assert_eq!(rig.output("writer", run), "Old");
+
+    rig.write("ws/main.go", program("new"));
+    rig.output("writer", &get("go.test", "new"));
+    assert_eq!(rig.output("writer", run), "new");
+    assert_eq!(rig.bash("ls ~/go/pkg/mod/go.test"), "!old@v1.0.0\n");
 }
 
 /// A project that depends on `dep`, and a user whose settings name a registry at `host`.

@@ -80,7 +80,7 @@ fn a_reader_plants_nothing_for_a_writer(rig: Rig) {
 }
 
 fn a_killed_runtimes_folders_go_at_the_next_start(rig: Rig) {
-    let (mut killed, mut living) = (open(&rig), open(&rig));
+    let (mut killed, mut living) = (open(&rig), OpenSession::new(&rig));
     for session in [&mut killed, &mut living] {
         session.output("echo x > $TMPDIR/read");
         session.output("mkdir -p made $TMPDIR/a/b; echo kept > $TMPDIR/c; chmod 0 $TMPDIR/a");

@@ -5,9 +5,11 @@
 //! folder, where no command can reach the folders above them.
 
 mod cargo;
+mod go;
+mod home;
 mod prune;
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::fs::{DirBuilder, File};
 use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
@@ -16,7 +18,7 @@ use std::time::SystemTime;
 
 use tollgate_kernel::digest;
 
-use self::cargo::Cargo;
+use self::home::Home;
 use crate::host::{Host, Mode};
 use crate::policy::Policy;
 use crate::policy::view::Access;
@@ -32,7 +34,7 @@ const ATTEMPTS: usize = 4;
 pub(crate) struct Caches {
     base: PathBuf,
     folder: PathBuf,
-    cargo: Cargo,
+    homes: [Home; 2],
 }
 
 impl Caches {
@@ -44,21 +46,21 @@ impl Caches {
         Self {
             folder: base.join(format!("{:.16}", digest(workspace))),
             base,
-            cargo: Cargo::new(host),
+            homes: [&cargo::CARGO, &go::GO].map(|manager| Home::new(host, manager)),
         }
     }
 
     /// Opens the cache for a command that works in the workspace. It stays until the returned file
     /// is dropped. If it cannot be made, a writer still has its temporary folder.
     pub(crate) fn open(&self, host: &Host, policy: &mut Policy, argv: &[OsString]) -> Option<File> {
-        let cargo_home = self.folder.join("cargo");
+        let has_downloads = |home: &Home| home.has_downloads(&self.folder);
         let (access, lease) = match policy.mode {
             Mode::Writer if policy.view().access(host.rules.root()) == Access::Write => {
                 prune::if_due(&self.base);
                 (Access::Write, Some(self.lease(host).ok()?))
             }
             // `cargo tree` must find what `cargo fetch` has brought.
-            Mode::Reader if cargo_home.join("registry").exists() => (Access::Read, None),
+            Mode::Reader if self.homes.iter().any(has_downloads) => (Access::Read, None),
             _ => return None,
         };
         policy.own.push((self.folder.clone(), access));
@@ -67,14 +69,14 @@ impl Caches {
                 let entry = policy.environment.entry(name.into());
                 entry.or_insert_with(|| self.folder.join(place).into());
             }
+            // Or Go would make its folders read-only, and `rm -r` of the cache would fail.
+            let flags = policy.environment.entry("GOFLAGS".into());
+            flags.or_insert_with(|| "-modcacherw".into());
         }
-        // A profile may have named another.
-        let named = policy.environment.get(OsStr::new(cargo::HOME));
-        if named == std::env::var_os(cargo::HOME).as_ref() && self.cargo.is_replaced() {
-            self.cargo.prepare(host, &self.folder, argv);
-            policy
-                .environment
-                .insert(cargo::HOME.into(), cargo_home.into());
+        for home in &self.homes {
+            if access == Access::Write || has_downloads(home) {
+                home.replace(host, &self.folder, argv, &mut policy.environment);
+            }
         }
         lease
     }

@@ -165,7 +165,8 @@ fn write(folder: &Path, name: &str, value: impl std::fmt::Display) -> io::Result
     file.write_all(format!("{value}\n").as_bytes())
 }
 
-#[cfg(all(test, target_os = "linux"))]
+#[cfg(test)]
+#[cfg(target_os = "linux")]
 mod tests {
     use super::*;
 

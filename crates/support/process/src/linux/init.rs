@@ -96,7 +96,14 @@ unsafe impl Send for Run {}
 unsafe impl Sync for Run {}
 
 /// Waits for a run's end, at the latest when it is dropped.
-struct Ending(Option<(Init, PipeReader, Arc<Run>, Vec<Box<dyn Send>>)>);
+struct Ending(Option<Running>);
+
+struct Running {
+    init: Init,
+    done: PipeReader,
+    run: Arc<Run>,
+    kept: Vec<Box<dyn Send>>,
+}
 
 impl Init {
     /// Makes the namespaces, and returns once `setup` has prepared them.
@@ -162,7 +169,12 @@ impl Init {
         }
         shared.next.store(Arc::as_ptr(&run).cast_mut(), SeqCst);
         shared.ring();
-        let mut ending = Ending(Some((self.clone(), done, run, kept)));
+        let mut ending = Ending(Some(Running {
+            init: self.clone(),
+            done,
+            run,
+            kept,
+        }));
         pending.finish_with(Box::new(move || ending.wait()));
         pending.wait_for_start()
     }
@@ -181,7 +193,13 @@ impl Drop for Handle {
 
 impl Ending {
     fn wait(&mut self) -> io::Result<()> {
-        let Some((init, mut done, run, kept)) = self.0.take() else {
+        let Some(Running {
+            init,
+            mut done,
+            run,
+            kept,
+        }) = self.0.take()
+        else {
             return Ok(());
         };
         done.read_to_end(&mut Vec::new())?;

@@ -55,7 +55,9 @@ impl Command for Args {
         let mut settings = Settings::parse(&site.fill(CONFIG))?;
         settings.workspace = Some(workspace.clone());
         let runtime = wiring::runtime(settings);
-        let checkpoints = runtime.checkpoints_in(&folder.path().join("state"))?;
+        let state = folder.path().join("state");
+        let checkpoints = runtime.checkpoints_in(&state)?;
+        runtime.sandbox_in(&state)?;
         let provider = Arc::new(Replay::parse("turn.jsonl", &site.fill(RECORDING))?);
         let agent = runtime.agent_with(Arc::new(runtime.engine()?), provider)?;
         let terminal = Terminal::new(options.json, Duration::ZERO);
