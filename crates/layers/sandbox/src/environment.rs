@@ -65,6 +65,13 @@ const UNATTENDED: &[(&str, &str)] = &[
     ("GIT_TERMINAL_PROMPT", "0"),
 ];
 
+/// Or `npm test` would ask about a host, and a failing test would be blamed on the sandbox.
+const NO_UPDATE_CHECKS: &[(&str, &str)] = &[
+    ("npm_config_update_notifier", "false"),
+    ("NO_UPDATE_NOTIFIER", "1"),
+    ("PIP_DISABLE_PIP_VERSION_CHECK", "1"),
+];
+
 /// The variables that lead into the private temporary folder, each with its place there.
 const TEMPORARY: [(&str, &str); 3] = [
     ("TMPDIR", ""),
@@ -75,7 +82,7 @@ const TEMPORARY: [(&str, &str); 3] = [
 /// The environment of a process, but for what [`add_temporary`] adds.
 pub(crate) fn build(host: &Host, mode: Mode) -> Environment {
     let mut environment = Environment::new();
-    for (name, value) in UNATTENDED {
+    for (name, value) in UNATTENDED.iter().chain(NO_UPDATE_CHECKS) {
         environment.insert(name.into(), value.into());
     }
     for (name, value) in std::env::vars_os() {

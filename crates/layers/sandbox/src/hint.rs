@@ -40,7 +40,7 @@ pub(crate) enum Hint<'a> {
     )]
     CannotListen,
     #[error(
-        "the sandbox has a loopback of its own; to reach this machine's, the user can add \
+        "the sandbox keeps this machine's ports closed; to open this one, the user can add \
          \"127.0.0.1:{0}\" to sandbox.allowed_hosts"
     )]
     OwnLoopback(u16),
@@ -87,7 +87,8 @@ pub(crate) enum Hint<'a> {
     #[error(
         "a forbidden path or one of tollgate's own lies where this command writes \
          (workspace.forbidden_paths), and to keep it closed, Landlock lets no file be added to or \
-         removed from the folders above it; use the file tools there, or install bubblewrap"
+         removed from the folders above it; use the file tools there, or a sandbox.backend with \
+         namespaces"
     )]
     FrozenFolder,
     #[error(

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use tollgate_paths::{Rules, exists_directly};
+use tollgate_paths::{Rules, exists_directly, resolve};
 
 /// Where the system keeps its programs.
 const SYSTEM_PATH: &[&str] = &[
@@ -41,26 +41,7 @@ impl Writable {
 
     /// Whether the way to `path` follows a link that a command could have planted.
     pub(crate) fn holds_link_on(&self, path: &Path) -> bool {
-        let mut pending = vec![path.to_owned()];
-        // Linux follows 40 links at most, so a longer way is a loop.
-        for _ in 0..=40 {
-            let Some(path) = pending.pop() else {
-                return false;
-            };
-            if exists_directly(&path).is_some() {
-                continue;
-            }
-            for link in path.ancestors().map(|link| link.components().as_path()) {
-                let Ok(target) = link.read_link() else {
-                    continue;
-                };
-                match link.parent().map(Path::canonicalize) {
-                    Some(Ok(folder)) if !self.holds(&folder) => pending.push(folder.join(target)),
-                    _ => return true,
-                }
-            }
-        }
-        true
+        self.follow(path).is_none()
     }
 
     /// Where `path` leads, if it exists and no command has had a say in it.
@@ -71,9 +52,14 @@ impl Writable {
         if !path.is_absolute() || !path.exists() {
             return None;
         }
-        let resolved = path.canonicalize().ok()?;
-        let is_redirected = resolved != path && self.holds_link_on(path);
-        (!self.holds(&resolved) && !is_redirected).then_some(resolved)
+        self.follow(path).filter(|resolved| !self.holds(resolved))
+    }
+
+    /// Where an absolute `path` leads, unless a command could have planted a link on the way.
+    fn follow(&self, path: &Path) -> Option<PathBuf> {
+        let resolved = resolve(path, true).ok()?;
+        let is_planted = resolved.links.iter().any(|link| self.holds(link));
+        (!is_planted).then_some(resolved.path)
     }
 
     /// The system's program folders, without any that a command can write.

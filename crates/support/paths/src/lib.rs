@@ -16,4 +16,5 @@ pub use effect::{PATH, path_effect};
 pub use git::judge_change;
 pub use index::{Found, Index, MAX_FOLDERS, Stamp};
 pub use policy::Rules;
+pub use resolve::{Resolved, resolve};
 pub use rules::git_protected;

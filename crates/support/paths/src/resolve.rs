@@ -11,15 +11,16 @@ const MAX_LINKS: usize = 40;
 const MAX_BYTES: usize = 4096;
 
 /// Where a path leads.
-pub(crate) struct Resolved {
+#[non_exhaustive]
+pub struct Resolved {
     /// Absolute, with no link, `.` or `..` in it.
-    pub(crate) path: PathBuf,
+    pub path: PathBuf,
     /// Where each link that was followed lies.
-    pub(crate) links: Vec<PathBuf>,
+    pub links: Vec<PathBuf>,
 }
 
 /// Resolves an absolute path. Without `follow_last`, a link at its end stands for itself.
-pub(crate) fn resolve(path: &Path, follow_last: bool) -> Result<Resolved, Error> {
+pub fn resolve(path: &Path, follow_last: bool) -> Result<Resolved, Error> {
     let bytes = path.as_os_str().as_encoded_bytes();
     if bytes.len() > MAX_BYTES {
         return Err(rules::too_long(bytes.len(), MAX_BYTES).into());

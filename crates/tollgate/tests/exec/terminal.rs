@@ -115,10 +115,10 @@ impl Drop for Shell<'_> {
 
 fn has_a_terminal_of_its_own(world: &World) {
     let mut shell = Shell::open(world);
-    let script = "trap 'stty size' WINCH; stty size; echo $TERM
+    let script = "trap 'stty size' WINCH; stty size; echo $TERM; echo named > $(tty)
         until read -t 0.2 -r line </dev/tty; do :; done; echo got $line; exit 5";
     shell.exec(script, "");
-    shell.expect("24 80\r\nxterm\r\n");
+    shell.expect("24 80\r\nxterm\r\nnamed\r\n");
     assert!(shell.is_raw());
     shell.resize(30, 100);
     shell.expect("30 100");

@@ -39,6 +39,9 @@ fn a_closed_path_is_named_with_its_setting(rig: Rig) {
         "./a.txt",
         "cat $TMPDIR/missing",
         "false",
+        "echo \"ModuleNotFoundError: No module named 'dep'\" >&2; false",
+        "echo \"FileNotFoundError: No such file or directory: 'a'\" >&2; false",
+        "echo \"Couldn't resolve './a.js': name resolution failed\"; false",
     ] {
         let reply = rig.run("writer", line);
         assert!(

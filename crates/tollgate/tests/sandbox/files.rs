@@ -253,7 +253,7 @@ fn landlock_keeps_forbidden_paths_from_a_writer() {
         rig.output("writer", "touch src/new && echo more >> a.txt");
         assert_has(
             &rig.run("writer", "touch new")["error"],
-            "install bubblewrap",
+            "a sandbox.backend with namespaces",
         );
         assert_eq!(rig.read("ws/notes"), SECRET);
     });

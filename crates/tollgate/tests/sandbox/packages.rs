@@ -110,7 +110,7 @@ fn pip_installs_into_a_virtualenv(mut rig: Rig) {
         "cd ../dep; /usr/bin/python3 -m zipfile -c ../site/simple/dep/{wheel} *"
     ));
     let install = format!(
-        ".venv/bin/pip install -q --force-reinstall --disable-pip-version-check dep \
+        ".venv/bin/pip install -q --force-reinstall dep \
          --trusted-host pypi.test -i http://pypi.test:{}/simple && .venv/bin/python -m dep",
         site.port
     );
@@ -152,13 +152,21 @@ fn npm_installs_and_then_does_so_offline() {
     rig.write("site/dep", versions.to_string());
     rig.write("home/.npmrc", format!("//npm.test/:_authToken={SECRET}"));
     rig.write("ws/package.json", "{}");
-    let flags = format!("--silent --no-audit --no-update-notifier --registry {registry}");
+    let flags = format!("--silent --no-audit --registry {registry}");
     for (verb, downloads) in [("install dep", true), ("ci --offline", false)] {
         let script = format!("npm {verb} {flags} && node -e 'require(\"dep\")'");
         assert_eq!(rig.output("writer", &script), "from dep\n");
         assert_eq!(site.requests().contains(&"/dep.tgz".into()), downloads);
     }
     assert!(!rig.path("home/.npm").exists());
+
+    rig.write(
+        "ws/package.json",
+        r#"{"scripts":{"test":"sleep 1; exit 3"}}"#,
+    );
+    let reply = rig.run("writer", &format!("npm test --registry {registry}"));
+    assert_eq!(reply["error"], "exited with status 3");
+    assert!(site.requests().is_empty());
 }
 
 #[test]
@@ -199,7 +207,7 @@ fn what_the_user_has_fetched_needs_no_download() {
 fn go_downloads_into_the_workspaces_cache_and_reuses_what_the_user_has() {
     let mut rig = with_own_toolchains();
     let site = site(&mut rig, &["go.test"]);
-    for (name, escaped) in [("Old", "!old"), ("new", "new")] {
+    for (name, escaped) in [("Old", "%21old"), ("new", "new")] {
         let (module, versions) = (
             format!("go.test/{name}"),
             format!("site/go.test/{escaped}/@v"),

@@ -125,7 +125,7 @@ fn a_refusal_says_what_would_work() {
         "ask 4",
         "to allow a command, add it to shell.also_allowed",
     );
-    expect(&world, &["ls > /tmp/list"], "block 4", "$TMPDIR");
+    expect(&world, &["ls > /var/tmp/list"], "block 4", "$TMPDIR");
     expect(&world, &["xargs -P $(nproc) ls"], "ask 4", "double quotes");
 }
 

@@ -30,7 +30,7 @@ const CASES: &[(&str, &str, &str)] = &[
     ("ls >&'$(x)'", "shell.double_expansion", "\"'$(x)'\" is expanded twice after >&"),
     ("cat </dev/tcp/$host/9", "shell.network_redirection", "\"/dev/tcp/$host/9\" opens a network"),
     ("cat ../x", "path.outside_workspace", "\"../x\" is outside the workspace"),
-    ("ls > /tmp/list", "path.outside_workspace", "\"/tmp/list\" is outside the workspace"),
+    ("ls > /var/tmp/list", "path.outside_workspace", "\"/var/tmp/list\" is outside the workspace"),
     ("cat /etc/passwd", "path.forbidden", "\"/etc/passwd\" is under the forbidden path \"/etc\""),
     ("ls > .git/config", "path.git_protected", "\".git/config\" decides what git runs"),
 ];

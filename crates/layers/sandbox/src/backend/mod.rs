@@ -62,6 +62,10 @@ pub(crate) trait Backend: Send + Sync {
         Ok(())
     }
 
+    /// Does ahead what the session's first command would wait for. [`spawn`](Self::spawn) reports
+    /// any failure.
+    fn warm_up(&self, _: &Space) {}
+
     /// Whether its commands are on the network that [`Space::listen`] and [`Space::connect`] reach.
     fn has_session_network(&self) -> bool {
         false

@@ -168,8 +168,14 @@ fn is_python_program(word: &str) -> bool {
     ["python", "pip", "pytest"].contains(&name)
 }
 
-/// Whether a line holds one of the `signs`, which are in lower case.
+/// Whether a line holds one of the `signs`, which are in lower case. A sign does not count in the
+/// middle of a word, as `enotfound` would in `FileNotFoundError`.
 fn mentions(line: &str, signs: &[&str]) -> bool {
     let line = line.to_ascii_lowercase();
-    signs.iter().any(|sign| line.contains(sign))
+    let starts_word = |(at, sign): (usize, &str)| {
+        let before = line.get(..at).unwrap_or_default();
+        !sign.starts_with(char::is_alphabetic) || !before.ends_with(char::is_alphabetic)
+    };
+    let mut found = signs.iter().flat_map(|sign| line.match_indices(sign));
+    found.any(starts_word)
 }

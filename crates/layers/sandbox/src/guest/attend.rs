@@ -2,6 +2,7 @@
 
 use std::os::fd::OwnedFd;
 use std::sync::{Arc, Weak};
+use std::thread;
 
 use tollgate_kernel::{Cancel, Error, Exit, Output, Permit};
 use tollgate_process::{Child, Signal, Stdio};
@@ -52,7 +53,12 @@ impl Sandbox {
         cancel: &Cancel,
     ) -> Result<Output, Error> {
         let mode = mode_of(process_effect(&permit)?)?;
-        let mut spawn = self.spawn_of(permit.turn().0, mode, guest)?;
+        let (session, _) = permit.turn();
+        let (backend, space) = (self.backend_for(mode)?, self.space(session));
+        let mut spawn = thread::scope(|scope| {
+            _ = thread::Builder::new().spawn_scoped(scope, || backend.warm_up(&space));
+            self.spawn_of(session, mode, guest)
+        })?;
         for (name, value) in variables::attended() {
             spawn.extras.environment.entry(name).or_insert(value);
         }
@@ -60,8 +66,7 @@ impl Sandbox {
         spawn.stdio = standard;
         spawn.inherit = inherited;
         if let Some(refusal) = self.refuse_closed_program(guest, &spawn) {
-            let backend = self.backend_for(mode)?.name();
-            return Ok(output(backend, NOT_RUNNABLE, Some(refusal), &[]));
+            return Ok(output(backend.name(), NOT_RUNNABLE, Some(refusal), &[]));
         }
         let run = || self.run_attended(&permit, spawn, attendant, cancel);
         if mode == Mode::Writer && self.confines(mode) {
@@ -182,6 +187,6 @@ fn join(mut shared: Arc<Child>) -> Result<std::process::ExitStatus, Error> {
             Ok(child) => return child.join().map_err(Error::new),
             Err(again) => shared = again,
         }
-        std::thread::yield_now();
+        thread::yield_now();
     }
 }

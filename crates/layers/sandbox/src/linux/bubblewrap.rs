@@ -4,11 +4,13 @@ use std::ffi::{OsStr, OsString};
 use std::io::{self, PipeReader, Read};
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use rustix::fs::OFlags;
 use rustix::io::Errno;
 use tollgate_kernel::Error;
 use tollgate_process::{Child, Command, Stdio};
+use tollgate_proxy::Loopback;
 
 use super::memfd::memory_file;
 use super::mounts::{Mount, Mounts};
@@ -48,6 +50,12 @@ impl Backend for Bubblewrap {
 
     fn has_session_network(&self) -> bool {
         true
+    }
+
+    /// Where the session can have no network, a writer still runs, and reaches no host.
+    fn loopback(&self, space: &Arc<Space>) -> Option<Arc<dyn Loopback>> {
+        SessionNetwork::of(space).ok()?;
+        Some(Arc::clone(space) as _)
     }
 
     fn has_private_tmp(&self) -> bool {

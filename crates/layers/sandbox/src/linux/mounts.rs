@@ -1,13 +1,17 @@
 //! Turns a policy into the mounts that our own namespaces and bubblewrap both make.
 
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use rustix::termios::ttyname;
 use tollgate_kernel::Error;
-use tollgate_process::Command;
+use tollgate_process::{Command, Stdio};
 
 use super::pins::Pins;
+use super::ruleset::given;
 use crate::host::{Host, Mode};
 use crate::policy::view::{Access, View};
 use crate::policy::{Policy, TMP, repository, top_in_tmp};
@@ -92,6 +96,16 @@ impl Mounts {
         command.environment = policy.environment_in(inside, Path::new(OWN_FOLDER));
         command.keep(temporary);
         Ok((mounts, view))
+    }
+
+    /// Gives the command's terminal a name, as bubblewrap does by itself. `tty`, `tmux` and `gpg`
+    /// look for one, and the command's `/dev/pts` holds only the terminals that it makes.
+    pub(super) fn add_console(&mut self, stdio: &Stdio) {
+        let mut files = given(stdio).iter();
+        if let Some(name) = files.find_map(|file| ttyname(file, Vec::new()).ok()) {
+            let name = OsString::from_vec(name.into_bytes());
+            self.bind(name, "/dev/console", Access::Write);
+        }
     }
 
     fn add(&mut self, path: impl Into<PathBuf>, mount: Mount) {

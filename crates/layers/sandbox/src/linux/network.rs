@@ -74,11 +74,10 @@ impl SessionNetwork {
             return Ok(Arc::clone(network));
         }
         // In a user namespace, root would have no privilege over another user's files.
-        let made = match Self::new(!space.is_privileged) {
-            Err(error) if geteuid().is_root() => Self::new(false).or(Err(error)),
-            Err(error) => Self::through_bubblewrap().ok_or(error),
-            made => made,
-        };
+        let as_root = || geteuid().is_root().then(|| Self::new(false).ok())?;
+        let borrowed = || (!space.is_privileged).then(Self::through_bubblewrap)?;
+        let made = Self::new(!space.is_privileged)
+            .or_else(|error| as_root().or_else(borrowed).ok_or(error));
         Ok(Arc::clone(slot.insert(Arc::new(made?))))
     }
 

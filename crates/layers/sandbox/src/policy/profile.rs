@@ -1,5 +1,6 @@
 //! What commands of one mode are granted. It is worked out again only when the machine has changed.
 
+use std::collections::HashSet;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -128,7 +129,8 @@ fn show_system(host: &Host, mode: Mode, git: &GitConfig, view: &mut View) {
     let mut paths = readable::system(host, mode);
     paths.extend(readable::toolchains(host));
     paths.extend_from_slice(&git.lists);
-    for named in &paths {
+    let mut seen = HashSet::new();
+    for named in paths.iter().filter(|named| seen.insert(*named)) {
         let Some(resolved) = host.writable.trusted(named) else {
             continue;
         };

@@ -1,5 +1,6 @@
 //! What a command may read outside the workspace. docs/security.md lists the same.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::python;
@@ -104,11 +105,11 @@ pub(crate) fn toolchains(host: &Host) -> Vec<PathBuf> {
 
 /// Files beside the programs on `PATH` that hold a registry's password.
 pub(crate) fn credentials(host: &Host) -> Vec<PathBuf> {
-    let prefixes = host
-        .path(Mode::Reader)
-        .iter()
-        .filter_map(|folder| folder.parent()?.canonicalize().ok());
+    let folders = host.path(Mode::Reader).iter();
+    let prefixes = BTreeSet::from_iter(folders.filter_map(|folder| folder.parent()));
     let files = prefixes
+        .into_iter()
+        .filter_map(|prefix| prefix.canonicalize().ok())
         .flat_map(|prefix| ["etc/npmrc", "pip.conf", ".condarc"].map(|name| prefix.join(name)));
     files
         .filter(|file| !host.writable.holds(file) && file.is_file() && !is_harmless(file))

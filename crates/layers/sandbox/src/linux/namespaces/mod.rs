@@ -77,6 +77,10 @@ impl Backend for Namespaces {
         true
     }
 
+    fn warm_up(&self, space: &Space) {
+        _ = SessionNetwork::of(space);
+    }
+
     fn has_private_tmp(&self) -> bool {
         true
     }
@@ -99,7 +103,8 @@ impl Backend for Namespaces {
         space: &Space,
         mut command: Command,
     ) -> Result<Child, Error> {
-        let (mounts, view) = Mounts::plan(host, policy, space, &mut command)?;
+        let (mut mounts, view) = Mounts::plan(host, policy, space, &mut command)?;
+        mounts.add_console(&command.stdio);
         let layout = Layout {
             mounts,
             calls: Calls::in_namespaces(policy, &view),
