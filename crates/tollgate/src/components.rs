@@ -20,6 +20,7 @@ macro_rules! with_components {
         $expand! {
             // Layers, and the checks and records that go with layer 6.
             "access" [access: tollgate_access::Access] => access::Access;
+            "roles" [roles: tollgate_roles::Roles] => roles::Roles;
             "autonomy" [autonomy: tollgate_autonomy::Autonomy] => autonomy::Autonomy;
             "provenance" [provenance: tollgate_provenance::Settings] => provenance::Provenance;
             "approvals" => approvals::Approvals;

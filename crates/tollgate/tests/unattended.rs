@@ -21,6 +21,8 @@ mod unattended {
     mod limits;
     mod mock;
     mod pairing;
+    mod role_checks;
+    mod roles;
     mod rules;
     mod schedules;
     mod stale;

@@ -103,6 +103,12 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// The name of each sender that is `gateway:NAME`.
+    pub fn senders(&self) -> impl Iterator<Item = &str> {
+        let named = self.tokens.keys().map(String::as_str);
+        named.chain([crate::senders::ANONYMOUS])
+    }
+
     /// Refuses settings that leave the gateway open, or that cannot mean what they say.
     pub fn check(&self) -> Result<(), Error> {
         if self.auth == Mode::None && reachable(self.bind) && !self.danger_no_auth_on_network {

@@ -107,13 +107,10 @@ impl Scheduler {
             let Some(chat) = schedule.chat() else {
                 continue;
             };
-            if !service.has_outlet(chat.channel()) {
-                return Err(Error::new(format!(
-                    "the schedule {:?} reports on {:?}, which is not switched on (schedule.chat)",
-                    schedule.name,
-                    chat.channel()
-                )));
-            }
+            service.check_destination(&chat).map_err(|error| {
+                let name = &schedule.name;
+                Error::new(format!("the schedule {name:?} {error} (schedule.chat)"))
+            })?;
             service.report_chat(chat);
         }
         service.task(move |inbox, shutdown| self.run(inbox, shutdown));

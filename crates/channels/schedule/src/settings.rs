@@ -3,14 +3,12 @@
 use std::num::{NonZeroU32, NonZeroU64};
 
 use serde::Deserialize;
-use tollgate_inbox::{Event, Key, Route};
+use tollgate_inbox::{Destination, Event, Key, Route};
 use tollgate_kernel::Sender;
 
 use crate::timetable::Expression;
 
 const CHANNEL: &str = "schedule";
-/// The channel of a chat that is given as a bare id.
-const DEFAULT_CHANNEL: &str = "telegram";
 const SILENCE: &str = "NOTHING_TO_REPORT";
 
 /// The `[[schedule]]` sections.
@@ -23,30 +21,26 @@ impl Settings {
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
+
+    /// The names of those that act under their own name, and not as a `sender`.
+    pub fn own_names(&self) -> impl Iterator<Item = &str> {
+        let own = self.0.iter().filter(|schedule| schedule.sender.is_none());
+        own.map(|schedule| schedule.name.as_str())
+    }
 }
 
 impl TryFrom<Vec<Schedule>> for Settings {
     type Error = String;
 
     fn try_from(schedules: Vec<Schedule>) -> Result<Self, String> {
-        for Schedule {
-            name, prompt, chat, ..
-        } in &schedules
-        {
+        for Schedule { name, prompt, .. } in &schedules {
             let is_plain = |c: char| c.is_alphanumeric() || c == '-' || c == '_';
-            let is_numeric = |id: &str| id.split('/').all(|number| number.parse::<i64>().is_ok());
-            let is_bad_chat = |chat: &Id| {
-                let (channel, id) = chat.on(DEFAULT_CHANNEL);
-                channel == DEFAULT_CHANNEL && !is_numeric(id)
-            };
             let problem = if name.is_empty() || name.len() > 64 || !name.chars().all(is_plain) {
                 "needs a name of up to 64 letters, digits, - and _ (schedule.name)"
             } else if schedules.iter().filter(|other| other.name == *name).count() > 1 {
                 "shares its name with another (schedule.name)"
             } else if prompt.trim().is_empty() {
                 "has an empty prompt (schedule.prompt)"
-            } else if chat.as_ref().is_some_and(is_bad_chat) {
-                "needs its chat as a numeric id, such as \"telegram:4242\" (schedule.chat)"
             } else {
                 continue;
             };
@@ -64,14 +58,14 @@ pub(crate) struct Schedule {
     pub(crate) timezone: Option<String>,
     prompt: String,
     sender: Option<Id>,
-    chat: Option<Id>,
+    chat: Option<Destination>,
     #[serde(default)]
     quiet: bool,
     max_steps: Option<NonZeroU32>,
     max_tokens: Option<NonZeroU64>,
 }
 
-/// A user or chat: `4242`, `"4242"` or `"telegram:4242"`.
+/// A user: `4242`, `"4242"` or `"telegram:4242"`.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(try_from = "serde_json::Value")]
 struct Id(String);
@@ -103,15 +97,14 @@ impl Schedule {
 
     /// Where it reports, if anywhere.
     pub(crate) fn chat(&self) -> Option<Route> {
-        self.chat
-            .as_ref()
-            .map(|chat| chat.on(DEFAULT_CHANNEL))
-            .map(|(channel, chat)| Route::new(channel, chat))
+        self.chat.as_ref().map(Destination::route)
     }
 
     fn sender(&self, route: &Route) -> Sender {
-        let Some(sender) = self.sender.as_ref().filter(|id| id.0 != "operator") else {
-            return Sender::operator(CHANNEL);
+        let sender = match &self.sender {
+            None => return Sender::remote(CHANNEL, &self.name, None),
+            Some(id) if id.0 == "operator" => return Sender::operator(CHANNEL),
+            Some(id) => id,
         };
         let (channel, user) = sender.on(route.channel());
         // Layer 1 judges the chat as if the sender had written there. It knows nothing of a chat's
@@ -121,6 +114,8 @@ impl Schedule {
             .split('/')
             .next()
             .filter(|_| self.chat.is_some() && channel == route.channel());
+        // With no chat at all, layer 1 could take the sender for a schedule, which needs no listing.
+        let chat = chat.or(matches!(channel, CHANNEL | "trigger").then_some(user));
         Sender::remote(channel, user, chat.map(String::from))
     }
 

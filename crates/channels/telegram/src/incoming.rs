@@ -98,6 +98,7 @@ impl<'a> Incoming<'a> {
             format!("{}:{}", self.bot.api.bot_id(), update.update_id),
         );
         let mut event = Event::new(key, sender, message.words().unwrap_or_default());
+        event.sender_name = Some(user.name()).filter(|name| !name.is_empty());
         event.sent = message.sent();
         event.continues_with = message.continues_with().map(String::from);
         Some((message, event))
@@ -219,7 +220,7 @@ impl<'a> Incoming<'a> {
         if self
             .inbox
             .queue()
-            .recent(conversation, 100)?
+            .recent(&self.inbox.conversation_of(conversation, sender), 100)?
             .iter()
             .any(|event| event.reply.is_none())
         {

@@ -20,9 +20,11 @@ const BUTTONS: [(&str, &str, Choice); 3] = [
 const OFFER: &str = "offer";
 
 pub(crate) fn text(question: &Pending) -> Text {
-    let whose = question.sender.identity();
-    let heading = format!("{} for {whose} needs approval", question.tool);
+    let heading = format!("{} for {} needs approval", question.tool, question.asker());
     let mut notes = Vec::new();
+    if let Some(request) = &question.request {
+        notes.push(format!("The request: “{}”", visible_line(request)));
+    }
     for (layer, reason) in &question.reasons {
         notes.push(format!("layer {layer}: {}", visible_line(reason)));
     }

@@ -7,6 +7,10 @@ use std::sync::Arc;
 use serde::Deserialize;
 use tollgate_kernel::{Error, Layer, Request, Sender, Verdict};
 
+/// The channels of what acts under its own name. Only the config can make one, so no list need
+/// name it again.
+const AUTOMATIONS: [&str; 2] = ["schedule", "trigger"];
+
 /// The `[access]` section, which is also the layer. The operator is always admitted.
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -59,6 +63,9 @@ impl Layer for Access {
         let Some(user) = &sender.user else {
             return Ok(());
         };
+        if sender.chat.is_none() && AUTOMATIONS.contains(&sender.channel.as_str()) {
+            return Ok(());
+        }
         let chat = sender.chat.as_ref().unwrap_or(user);
         let user_listed = is_listed(&self.allowed_users, &sender.channel, user);
         let chat_listed = is_listed(&self.allowed_chats, &sender.channel, chat);

@@ -25,6 +25,9 @@ pub struct Autonomy {
     /// Where questions go. Unset, to the channel that the request came from.
     pub approver_channel: Option<String>,
     approval_timeout_secs: Option<NonZeroU64>,
+    /// The level that was given for this one run, which no role exceeds.
+    #[serde(skip)]
+    ceiling: Option<Level>,
 }
 
 #[derive(Debug, Clone, Copy, Default, Deserialize)]
@@ -48,6 +51,32 @@ impl Autonomy {
     /// How long a question waits for its answer.
     pub fn approval_timeout(&self) -> Duration {
         Duration::from_secs(self.approval_timeout_secs.map_or(300, NonZeroU64::get))
+    }
+
+    /// Sets the level for this one run, over the config's and as the most that a role can have.
+    pub fn override_level(&mut self, level: Level) {
+        self.level = level;
+        self.ceiling = Some(level);
+    }
+
+    /// The same settings at a role's level.
+    #[must_use]
+    pub fn at(&self, level: Level) -> Self {
+        Self {
+            level: self.ceiling.map_or(level, |ceiling| level.min(ceiling)),
+            ..self.clone()
+        }
+    }
+
+    /// The same settings for the calls that a role may make unasked. Only a run that was told to
+    /// change nothing holds those back.
+    #[must_use]
+    pub fn for_unasked_calls(&self) -> Self {
+        let readonly = self.ceiling.filter(|level| *level == Level::Readonly);
+        Self {
+            level: readonly.unwrap_or(Level::Full),
+            ..self.clone()
+        }
     }
 
     /// The layer, knowing which calls can be undone.

@@ -42,6 +42,8 @@ pub struct Settings {
     forbidden_paths: Vec<String>,
     /// The defaults that are not forbidden after all.
     lift_forbidden: Vec<String>,
+    /// What the file tools may read outside the workspace.
+    read_paths: Vec<String>,
 }
 
 impl Default for Settings {
@@ -51,6 +53,7 @@ impl Default for Settings {
             workspace_only: true,
             forbidden_paths: Vec::new(),
             lift_forbidden: Vec::new(),
+            read_paths: Vec::new(),
         }
     }
 }
@@ -64,6 +67,13 @@ impl Settings {
         }
         for entry in &self.forbidden_paths {
             rules.forbid(entry)?;
+        }
+        for entry in &self.read_paths {
+            open_to_read(&mut rules, entry).map_err(|error| {
+                Error::new(format!(
+                    "cannot open {entry:?} (workspace.read_paths): {error}"
+                ))
+            })?;
         }
         Ok(rules)
     }
@@ -86,6 +96,17 @@ impl Settings {
         }
         Ok(in_force)
     }
+}
+
+fn open_to_read(rules: &mut Rules, entry: &str) -> Result<(), Error> {
+    let path = rules.expand(entry)?;
+    if !path.is_absolute() || entry.contains(['*', '?']) {
+        return Err(Error::new(
+            "it must start with / or ~, and name one file or folder with no pattern",
+        ));
+    }
+    rules.grant(&path, false)?;
+    rules.check(&path, Action::Read).map(drop)
 }
 
 /// The layer.

@@ -19,13 +19,18 @@ pub fn compact(
 ) -> Result<String, Error> {
     agent.engine.admit(&session.sender)?;
     let tools = agent.engine.specs(cancel);
-    let step = Step {
+    compact_step(Step {
         agent,
         session,
         tools: &tools,
         channel,
         cancel,
-    };
+    })
+}
+
+/// The same with the tools and the system prompt of `step`, for a sender who is admitted.
+pub fn compact_step(step: Step<'_>) -> Result<String, Error> {
+    let Step { agent, cancel, .. } = step;
     let old = recent_start(&step.session.transcript, 0);
     let mut older = step.session.transcript.iter().take(old);
     if !older.any(|message| matches!(message, Message::Assistant { .. })) {

@@ -17,7 +17,7 @@ mod user_words;
 mod window;
 
 pub use clock::{Clock, LocalTime, restate_date};
-pub use compaction::compact;
+pub use compaction::{compact, compact_step};
 pub use guidance::{Guidance, unsupported};
 pub use policy::Compacting;
 pub use size::cost;

@@ -51,10 +51,13 @@ impl Inbox {
     }
 
     /// An undo changes the workspace with no question, so it is for those who may approve a change:
-    /// the approvers, and while none is listed, a person in a chat that can ask them.
+    /// the approvers, and while none is listed, a person with no role in a chat that can ask
+    /// them.
     pub fn check_undoer(&self, sender: &Sender) -> Result<(), Error> {
         let outbox = self.outboxes.get(&sender.channel);
-        if !self.settings.has_approvers() && outbox.is_some_and(|outbox| outbox.outlet.asks()) {
+        self.check_sees_checkpoints(sender)?;
+        let can_be_asked = outbox.is_some_and(|outbox| outbox.outlet.asks());
+        if !self.settings.has_approvers() && can_be_asked && self.roles().of(sender).is_none() {
             return self.admit(sender);
         }
         self.check_approver(sender)
@@ -62,6 +65,7 @@ impl Inbox {
     }
 
     pub(crate) fn diff(&self, session: &Session) -> Result<Reply, Error> {
+        self.check_sees_checkpoints(&session.sender)?;
         let Some(diff) = self.checkpoints()?.diff(&session.id, MAX_DIFF_BYTES)? else {
             return Ok(Reply::notice(NOTHING));
         };

@@ -102,6 +102,9 @@ pub struct Event {
     key: Key,
     /// Who the calls are for.
     pub sender: Sender,
+    /// What the sender calls themselves, which proves nothing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sender_name: Option<String>,
     /// The prompt.
     pub text: String,
     /// What is done in place of a turn on the prompt.
@@ -154,6 +157,7 @@ impl Event {
             conversation: format!("{}:{}", key.route.channel, key.route.chat),
             key,
             sender,
+            sender_name: None,
             text: text.into(),
             command: None,
             fresh: false,

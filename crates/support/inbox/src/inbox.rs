@@ -25,6 +25,7 @@ const RETRY_DELAY: Duration = Duration::from_secs(5);
 pub struct Inbox {
     pub(crate) settings: Settings,
     pub(crate) agent: Agent,
+    pub(crate) briefing: tollgate_roles::Briefing,
     pub(crate) queue: Arc<Queue>,
     pub(crate) sessions: Arc<Sessions>,
     pub(crate) open_sessions: crate::open_sessions::OpenSessions,
@@ -70,7 +71,8 @@ impl Inbox {
                 .map(|_| Accepted::Duplicate)
                 .ok_or(Refusal::Stopped(stopped));
         }
-        let event = self.redacted(event);
+        let mut event = self.redacted(event);
+        event.conversation = self.conversation_of(&event.conversation, &event.sender);
         let redactor = &*self.agent.engine.redactor;
         let is_part = event.sent.is_some()
             && event.command.is_none()
@@ -109,6 +111,7 @@ impl Inbox {
     /// Its jobs end now.
     pub fn reset(&self, conversation: &str, sender: Sender) -> Result<(), Error> {
         self.admit(&sender)?;
+        let conversation = &self.conversation_of(conversation, &sender);
         self.queue.reset(conversation)?;
         self.open_sessions.reset(conversation);
         Ok(())

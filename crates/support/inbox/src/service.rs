@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tollgate_kernel::{Agent, Approver, Cancel, Error};
+use tollgate_roles::{Briefing, Roles};
 use tollgate_sessions::Sessions;
 use tollgate_stop::{Change, Switch};
 use tollgate_sync::{Flag, Notifier, Receiver, channel, sleep};
@@ -15,8 +16,8 @@ use crate::budget::Budget;
 use crate::inbox::Outbox;
 use crate::wakeup::Wakeup;
 use crate::{
-    Checkpoints, Inbox, Outlet, Queue, Route, Settings, StaleGuard, lock_file, now, outbox, stops,
-    worker,
+    CONSOLE, Checkpoints, ConsoleReports, HOOK, Inbox, Key, Outlet, Queue, Route, Settings,
+    StaleGuard, lock_file, now, outbox, stops, worker,
 };
 
 /// So that one slow chat does not hold up the rest.
@@ -50,6 +51,7 @@ impl Service {
         let inbox = Inbox {
             settings,
             agent,
+            briefing: Briefing::default(),
             queue,
             sessions: Arc::new(Sessions::new(state.join("sessions.db"))),
             open_sessions: Default::default(),
@@ -89,6 +91,26 @@ impl Service {
     /// Whether replies can be delivered on this channel.
     pub fn has_outlet(&self, channel: &str) -> bool {
         self.inbox.outboxes.contains_key(channel)
+    }
+
+    /// Makes ready to report to `route`, and fails if no outlet can. The error ends a sentence
+    /// that starts with what reports.
+    pub fn check_destination(&mut self, route: &Route) -> Result<(), Error> {
+        let (channel, chat) = (route.channel(), route.chat());
+        if channel == CONSOLE && !self.has_outlet(CONSOLE) {
+            self.outlet(CONSOLE, Arc::new(ConsoleReports));
+        }
+        if !self.has_outlet(channel) && channel != HOOK {
+            return Err(Error::new(format!(
+                "reports on {channel:?}, which is not switched on"
+            )));
+        }
+        if channel == HOOK && self.inbox.outbox(&Key::new(route.clone(), "")).is_none() {
+            return Err(Error::new(format!(
+                "reports to the hook {chat:?}, and there is no [hooks.{chat}]"
+            )));
+        }
+        Ok(())
     }
 
     /// Runs `task` on a thread of its own, with a token that says when to end. Its error ends the
@@ -136,6 +158,16 @@ impl Service {
     /// lasted for one turn. It may be called twice for one.
     pub fn end_sessions_with(&mut self, end: impl Fn(&str) + Send + Sync + 'static) {
         self.inbox.open_sessions.on_end = Some(Box::new(end));
+    }
+
+    /// Tells the service of the roles that the agent's engine and context policy go by.
+    pub fn brief_roles_with(&mut self, briefing: Briefing) {
+        self.inbox.briefing = briefing;
+    }
+
+    /// Those roles.
+    pub fn roles(&self) -> &Roles {
+        self.inbox.roles()
     }
 
     /// Tells `guard`, which must be a layer of the engine, which turns are stale.

@@ -59,7 +59,7 @@ impl<'a> TurnChannel<'a> {
 
 impl Approver for TurnChannel<'_> {
     fn ask(&self, question: &Question, cancel: &Cancel) -> Answer {
-        let answer = self.inbox.ask(self.event.key().route(), question, cancel);
+        let answer = self.inbox.ask(self.event, question, cancel);
         if let Answer::ForSession(by) | Answer::Offer(by, _) = &answer {
             let asker = question.sender.identity();
             if let Err(error) = self.inbox.lease_approvals(&self.session_id, [&asker, by]) {

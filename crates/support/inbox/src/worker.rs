@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use tollgate_kernel::{Cancel, Error, Message, Report, Session, Source};
+use tollgate_kernel::{Cancel, Error, Message, Report, Session, Source, Step};
 
 use crate::turn_channel::TurnChannel;
 use crate::{Command, Event, Inbox, Key, Reply, budget, now, random_id};
@@ -107,7 +107,16 @@ fn carry_out(inbox: &Inbox, event: &Event, shutdown: &Cancel) -> Result<Done, Er
             "There is nothing to continue: no turn of this conversation is paused.",
         ))),
         Some(Command::Compact) => {
-            let done = tollgate_context::compact(&agent, &mut session, &channel, &cancel)?;
+            let step = Step {
+                agent: &agent,
+                session: &mut session,
+                tools: &agent.engine.specs(&cancel),
+                channel: &channel,
+                cancel: &cancel,
+            };
+            let done = inbox
+                .briefing
+                .narrow(step, tollgate_context::compact_step)?;
             Ok(Done::Command(Reply::notice(done)))
         }
         Some(Command::Diff) => inbox.diff(&session).map(Done::Command),

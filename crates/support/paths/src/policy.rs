@@ -101,6 +101,15 @@ impl Rules {
         Ok(())
     }
 
+    /// The same rules with nothing [granted](Self::grant).
+    #[must_use]
+    pub fn without_grants(&self) -> Self {
+        Self {
+            granted: Vec::new(),
+            ..self.clone()
+        }
+    }
+
     /// The workspace, resolved.
     pub fn root(&self) -> &Path {
         &self.root

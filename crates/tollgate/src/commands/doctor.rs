@@ -35,7 +35,7 @@ impl Command for Args {
 fn examine(runtime: &Runtime) -> Result<Vec<Finding>, Error> {
     // What would stop `run` at start-up stops this too.
     runtime.approver_channel()?;
-    runtime.system_prompt()?;
+    runtime.standing_instructions()?;
     let engine = runtime.engine()?;
 
     let state = places::state().map(|folder| folder.display().to_string());

@@ -37,7 +37,7 @@ impl Options {
         settings.workspace.clone_from(&self.workspace);
         #[cfg(feature = "autonomy")]
         if let Some(level) = self.autonomy {
-            settings.sections.autonomy.level = level;
+            settings.sections.autonomy.override_level(level);
         }
         #[cfg(feature = "devices")]
         {

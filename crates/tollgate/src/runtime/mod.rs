@@ -13,6 +13,7 @@ mod finding;
 mod guard;
 mod hardware;
 mod jobs;
+mod levels;
 mod paths;
 mod project_notes;
 mod provider;

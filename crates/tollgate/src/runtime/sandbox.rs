@@ -30,7 +30,7 @@ impl Runtime {
     }
 
     fn make_sandbox(&self, settings: &Settings, state: Option<&Path>) -> Result<Sandbox, Error> {
-        let sandbox = Sandbox::new(settings, self.rules()?, self.secrets()?)?;
+        let sandbox = Sandbox::new(settings, self.sandbox_rules()?, self.secrets()?)?;
         let mut sandbox = sandbox
             .with_scanner(self.scanner()?)
             .with_proxy(self.proxy()?);
@@ -42,6 +42,15 @@ impl Runtime {
 
     /// A sandbox that keeps no state, for `doctor` to try.
     pub(crate) fn bare_sandbox(&self) -> Result<Sandbox, Error> {
-        Sandbox::new(&self.sections().sandbox, self.rules()?, self.secrets()?)
+        Sandbox::new(
+            &self.sections().sandbox,
+            self.sandbox_rules()?,
+            self.secrets()?,
+        )
+    }
+
+    /// `workspace.read_paths` is for the file tools alone.
+    fn sandbox_rules(&self) -> Result<Arc<tollgate_paths::Rules>, Error> {
+        Ok(Arc::new(self.rules()?.without_grants()))
     }
 }

@@ -31,6 +31,9 @@ impl Runtime {
 
     /// The way to report on a channel without `serve`.
     pub(crate) fn outlet(&self, channel: &str) -> Result<Box<dyn Outlet>, Error> {
+        if channel == tollgate_inbox::CONSOLE {
+            return Ok(Box::new(tollgate_inbox::ConsoleReports));
+        }
         let outlet = self.first(|component| component.outlet(self, channel))?;
         outlet.ok_or_else(|| {
             Error::new(format!(
@@ -60,10 +63,11 @@ impl Runtime {
         }
         let engine = Arc::new(engine);
 
-        let agent = self.agent(Arc::clone(&engine))?;
+        let (agent, briefing) = self.agent_and_briefing(Arc::clone(&engine))?;
         let settings = self.sections().serve.clone();
         tollgate_inbox::install_log(terminal::note);
         let mut service = Service::new(&places::state()?, settings, agent);
+        service.brief_roles_with(briefing);
         service.stale_guard(stale_guard);
         service.stop_switch(self.switch()?);
         let end_session = self.session_ender()?;

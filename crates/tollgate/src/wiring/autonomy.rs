@@ -11,9 +11,10 @@ pub(super) struct Autonomy;
 
 impl Component for Autonomy {
     fn install(&self, runtime: &Runtime, engine: &mut Engine) -> Result<(), Error> {
-        let settings = runtime.sections().autonomy.clone();
-        let layer = settings.with_coverage(runtime.coverage()?);
-        engine.layers.push(Arc::new(layer));
+        let coverage = runtime.coverage()?;
+        engine.layers.push(runtime.at_senders_level(|settings| {
+            Ok(Arc::new(settings.clone().with_coverage(coverage.clone())))
+        })?);
         Ok(())
     }
 }

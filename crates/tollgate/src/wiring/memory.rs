@@ -12,7 +12,13 @@ pub(super) struct Memory;
 
 impl Component for Memory {
     fn install(&self, runtime: &Runtime, engine: &mut Engine) -> Result<(), Error> {
-        add_guarded_tools(engine, open_with(runtime, runtime.secrets()?)?);
+        let memory = open_with(runtime, runtime.secrets()?)?;
+        #[cfg(feature = "roles")]
+        let memory = {
+            let roles = runtime.sections().roles.clone();
+            memory.with_owner(move |sender| roles.memory_owner(sender))
+        };
+        add_guarded_tools(engine, memory);
         Ok(())
     }
 

@@ -13,7 +13,10 @@ pub(super) struct Provenance;
 impl Component for Provenance {
     fn install(&self, runtime: &Runtime, engine: &mut Engine) -> Result<(), Error> {
         if runtime.sections().provenance.is_enabled() {
-            engine.layers.push(runtime.guard()?);
+            let guard = runtime.guard()?;
+            #[cfg(feature = "roles")]
+            let guard = super::roles::passing_what_is_spelled_out(runtime, guard);
+            engine.layers.push(guard);
         }
         Ok(())
     }

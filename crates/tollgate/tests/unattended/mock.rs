@@ -37,6 +37,8 @@ pub struct State {
     pub breaches: Vec<String>,
     /// The messages of each request to the model.
     pub prompts: Vec<Value>,
+    /// The names of the tools that each of those offered.
+    pub offered: Vec<Vec<String>>,
     /// While it is set, the model does not answer a tool's result.
     pub model_hangs: bool,
     saboteur: Option<Saboteur>,
@@ -175,7 +177,7 @@ impl Mock {
             .find_map(|line| line.strip_prefix("content-length: ")?.parse().ok())?;
         let body: Value = serde_json::from_reader(reader.take(length)).ok()?;
         let answer = match head.split(' ').nth(1)? {
-            "/v1/chat/completions" => self.model(&body["messages"]),
+            "/v1/chat/completions" => self.model(&body),
             path => match path.strip_prefix(&format!("/bot{TOKEN}/")) {
                 Some(method) => self.bot(method, &body),
                 None => refusal(401, &format!("Unauthorized: {path}")),
@@ -226,7 +228,11 @@ impl Mock {
 
     /// The prompt is the model's script. A first line `call TOOL ARGS` is its call, and the rest is
     /// its answer.
-    fn model(&self, messages: &Value) -> Value {
+    fn model(&self, request: &Value) -> Value {
+        let messages = &request["messages"];
+        let tools = request["tools"].as_array().into_iter().flatten();
+        let names = tools.map(|tool| tool["function"]["name"].as_str().unwrap().into());
+        self.state().offered.push(names.collect());
         self.state().prompts.push(messages.clone());
         let messages = messages.as_array().unwrap();
         let asked = messages

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
-use tollgate_kernel::{Error, Risk, Spec};
+use tollgate_kernel::{Error, Output, Risk, Spec};
 use tollgate_sink::{Class, Sink};
 
 use crate::param::Param;
@@ -21,6 +21,12 @@ impl Settings {
     /// The names of the tools.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.0.keys().map(String::as_str)
+    }
+
+    /// The names of those that take text of the caller's choosing, which could name any file.
+    pub fn taking_text(&self) -> impl Iterator<Item = &str> {
+        let open = self.0.iter().filter(|(_, action)| action.takes_text());
+        open.map(|(name, _)| name.as_str())
     }
 }
 
@@ -48,6 +54,9 @@ pub(crate) struct Declaration {
     #[serde(default = "yes")]
     pub(crate) sandbox: bool,
     timeout_secs: Option<NonZeroU64>,
+    /// The exit codes besides 0 that count as success.
+    #[serde(default)]
+    ok_exit_codes: Vec<i32>,
 }
 
 impl Declaration {
@@ -55,10 +64,24 @@ impl Declaration {
     ///
     /// If it only reads and takes no text, the config has spelled out all that it can do.
     pub(crate) fn sink(&self, args: &Value) -> Sink {
-        let is_fixed = self.risk == Risk::Low && !self.params.values().any(Param::takes_text);
+        let is_fixed = self.risk == Risk::Low && !self.takes_text();
         Sink::new(Class::Change)
             .with_arguments(args, None)
             .exempt_if(is_fixed)
+    }
+
+    fn takes_text(&self) -> bool {
+        self.params.values().any(Param::takes_text)
+    }
+
+    /// Takes back an error that says no more than one of the good exit codes. A limit that was
+    /// passed, or the sandbox's word on what it refused, still stands.
+    pub(crate) fn accept_exit(&self, output: &mut Output) {
+        let code = output.exit.as_ref().map(|exit| exit.exit_code);
+        if let Some(code) = code.filter(|code| self.ok_exit_codes.contains(code)) {
+            let plain = format!("exited with status {code}");
+            output.error.take_if(|error| *error == plain);
+        }
     }
 
     pub(crate) fn program(&self) -> &str {
@@ -112,6 +135,16 @@ impl Declaration {
             return invalid(
                 &format!("no word of the command is exactly {{{unused}}}, so it has no effect"),
                 ".params",
+            );
+        }
+        if !self
+            .ok_exit_codes
+            .iter()
+            .all(|code| (0..126).contains(code))
+        {
+            return invalid(
+                "a good exit code is from 0 to 125; above that, the program did not run to its end",
+                ".ok_exit_codes",
             );
         }
         if self.params.contains_key("cites") {

@@ -190,7 +190,10 @@ impl Toolset for Actions {
     }
 
     fn run(&self, permit: Permit<'_>, cancel: &Cancel) -> Result<Output, Error> {
-        self.launcher.launch(permit, cancel)
+        let declared = self.declared(&permit.call().tool)?;
+        let mut output = self.launcher.launch(permit, cancel)?;
+        declared.declaration.accept_exit(&mut output);
+        Ok(output)
     }
 }
 

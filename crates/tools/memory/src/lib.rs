@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 pub use entries::Entry;
 use serde::Deserialize;
-use tollgate_kernel::{Error, Kind, Layer, Request, Verdict};
+use tollgate_kernel::{Error, Kind, Layer, Request, Sender, Verdict};
 use tollgate_store::Database;
 use tollgate_text::Secrets;
 
@@ -38,6 +38,7 @@ pub struct Memory {
     settings: Settings,
     database: Database,
     secrets: Secrets,
+    owner: Box<dyn Fn(&Sender) -> String + Send + Sync>,
 }
 
 impl Memory {
@@ -47,7 +48,15 @@ impl Memory {
             settings: settings.clone(),
             database: Database::new(path, "the memory store", entries::MIGRATIONS).durable(),
             secrets,
+            owner: Box::new(Sender::identity),
         }
+    }
+
+    /// Lets `owner` say whose memories a sender uses. Without it, each has only their own.
+    #[must_use]
+    pub fn with_owner(self, owner: impl Fn(&Sender) -> String + Send + Sync + 'static) -> Self {
+        let owner = Box::new(owner);
+        Self { owner, ..self }
     }
 
     /// Its file, to be checked.

@@ -100,7 +100,7 @@ impl Toolset for Memory {
 
     fn run(&self, permit: Permit<'_>, _: &Cancel) -> Result<Output, Error> {
         let call = permit.call();
-        let sender = permit.sender().identity();
+        let sender = (self.owner)(permit.sender());
         let result = match call.tool.as_str() {
             "memory_store" => self.run_store(call.parse()?, sender, &permit),
             "memory_recall" => return self.run_recall(&call.parse()?, &sender),

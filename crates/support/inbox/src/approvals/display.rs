@@ -8,7 +8,7 @@ use tollgate_kernel::{Cancel, Error, Sender};
 
 use super::CONSOLE;
 use super::store::{Address, HEARTBEAT, Outcome, Pending};
-use crate::{Failure, Inbox, Outlet, now};
+use crate::{Failure, Inbox, Key, Outlet, local_time, now};
 
 /// Runs until shutdown. With no question open, it sleeps until one is asked.
 pub(crate) fn show_questions(inbox: &Inbox, shutdown: &Cancel) -> Result<(), Error> {
@@ -81,6 +81,9 @@ impl<'a> Messages<'a> {
         };
         let sender = question.sender.identity();
         inbox.log(&format!("{:?} for {sender} {state}", question.tool));
+        if in_console || !chats.is_empty() {
+            tell_asker(inbox, question, &chats);
+        }
         inbox.changed();
         Self {
             outlet,
@@ -161,19 +164,48 @@ impl Delivery {
 /// private chat.
 fn chats_for(inbox: &Inbox, question: &Pending) -> Vec<String> {
     let Address { channel, chat } = &question.address;
-    let settings = &inbox.settings;
+    let (settings, asker) = (&inbox.settings, &question.sender);
+    let in_private = |user: &String| Sender::remote(channel, user, Some(user.clone()));
+    let role_allows = |person: &Sender| inbox.check_role_may_answer(person, asker).is_ok();
     let mut approvers = settings.approvers_on(channel);
-    let asker_may_answer =
-        question.sender.channel == *channel && settings.is_approver(&question.sender);
-    if let Some(chat) = chat
-        && (!settings.has_approvers() || asker_may_answer || approvers.contains(chat))
-    {
-        return vec![chat.clone()];
+    approvers.retain(|user| role_allows(&in_private(user)));
+    if let Some(chat) = chat {
+        let is_asker_there = asker.channel == *channel;
+        let may_answer_there = if settings.has_approvers() {
+            (is_asker_there && settings.is_approver(asker)) || approvers.contains(chat)
+        } else {
+            role_allows(&in_private(chat)) && (!is_asker_there || role_allows(asker))
+        };
+        if may_answer_there {
+            return vec![chat.clone()];
+        }
     }
     // A pairing may have been revoked since start-up.
-    approvers.retain(|user| {
-        let in_private = Sender::remote(channel, user, Some(user.clone()));
-        inbox.admit(&in_private).is_ok()
-    });
+    approvers.retain(|user| inbox.admit(&in_private(user)).is_ok());
     approvers
+}
+
+/// Tells a person whose question went elsewhere why there is no answer yet.
+fn tell_asker(inbox: &Inbox, question: &Pending, shown_in: &[(String, Delivery)]) {
+    let Some(event) = &question.event else {
+        return;
+    };
+    let route = event.route();
+    let wrote_there = question.sender.channel == route.channel();
+    let is_chat = inbox.outbox(event).is_some_and(|it| it.outlet.is_chat());
+    let sees_it = question.address.channel == route.channel()
+        && shown_in.iter().any(|(chat, _)| chat == route.chat());
+    if !wrote_there || !is_chat || sees_it {
+        return;
+    }
+    let text = format!(
+        "Your request waits for someone to approve {}. It is denied if nobody answers by {}.",
+        question.tool,
+        local_time(question.expires)
+    );
+    // Once for each message, however many questions its turn asks.
+    let key = Key::new(route.clone(), format!("waits:{}", event.id()));
+    if let Err(error) = inbox.notify(&key, &text) {
+        inbox.warn(&error.to_string());
+    }
 }

@@ -15,7 +15,7 @@ pub use store::Pending;
 use store::{Address, Outcome, QuestionStore};
 use tollgate_kernel::{Answer, Approver, Cancel, Error, Question, Sender};
 
-use crate::{Inbox, Route, lock_file};
+use crate::{Event, Inbox, lock_file};
 
 /// The name of the web console as a channel for questions.
 pub const CONSOLE: &str = "console";
@@ -105,7 +105,7 @@ impl Approver for Routed {
             chat: None,
         };
         self.store
-            .ask(question, address, self.timeout, cancel)
+            .ask(question, None, address, self.timeout, cancel)
             .unwrap_or_else(|error| {
                 tracing::warn!("{error}");
                 Answer::Nobody
@@ -216,6 +216,7 @@ impl Inbox {
                 "this question must be answered on {asked_on}"
             )));
         }
+        self.check_role_may_answer(person, &question.sender)?;
         // With nobody listed, a question in a chat is for whoever asked, or whoever owns that chat.
         let own = person.identity() == question.sender.identity()
             || (chat.is_some() && person.user == *chat);
@@ -225,8 +226,9 @@ impl Inbox {
         self.check_approver(person)
     }
 
-    /// Puts the question of a turn whose reply goes to `origin`.
-    pub(crate) fn ask(&self, origin: &Route, question: &Question, cancel: &Cancel) -> Answer {
+    /// Puts a question that has come up in the turn of `event`.
+    pub(crate) fn ask(&self, event: &Event, question: &Question, cancel: &Cancel) -> Answer {
+        let origin = event.key().route();
         let Routing {
             store,
             channel,
@@ -247,7 +249,7 @@ impl Inbox {
                 chat: Some(origin.chat().into()),
             },
         };
-        let answer = store.ask(question, address, *timeout, cancel);
+        let answer = store.ask(question, Some(event), address, *timeout, cancel);
         answer
             .inspect_err(|error| self.warn(&error.to_string()))
             .unwrap_or(Answer::Nobody)

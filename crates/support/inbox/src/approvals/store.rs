@@ -10,13 +10,14 @@ use tollgate_stop::watch;
 use tollgate_store::Database;
 
 use crate::wakeup::Watch;
-use crate::{Json, millis, now, random_id};
+use crate::{Event, Json, Key, millis, now, random_id};
 
 /// An asker shows this often that it is still there, and counts as gone after five misses.
 pub(super) const HEARTBEAT: Duration = Duration::from_secs(2);
 const GONE_AFTER: Duration = HEARTBEAT.saturating_mul(5);
 /// An ended question stays this long, so that the chats which showed it can say how it ended.
 const LINGER_MILLIS: i64 = 60_000;
+const MAX_REQUEST_CHARS: usize = 300;
 
 /// A question that waits for its answer. All of its text is untrusted.
 ///
@@ -28,6 +29,15 @@ pub struct Pending {
     pub id: String,
     /// Who the call is for.
     pub sender: Sender,
+    /// What they call themselves, which proves nothing.
+    #[serde(default)]
+    pub sender_name: Option<String>,
+    /// The start of the message that led to the call.
+    #[serde(default)]
+    pub request: Option<String>,
+    /// The event whose turn waits, if the service runs it.
+    #[serde(default)]
+    pub event: Option<Key>,
     /// The tool's name.
     pub tool: String,
     /// The exact command, the diff, or else the arguments.
@@ -40,6 +50,17 @@ pub struct Pending {
     /// When it becomes a denial, in milliseconds since 1970.
     pub expires: i64,
     pub(super) address: Address,
+}
+
+impl Pending {
+    /// Who the call is for, as in `telegram:5555 (Anna)`. The identity comes first, since anyone
+    /// can choose a name.
+    pub fn asker(&self) -> String {
+        match &self.sender_name {
+            Some(name) => format!("{} ({name})", self.sender.identity()),
+            None => self.sender.identity(),
+        }
+    }
 }
 
 /// Where a question is shown.
@@ -93,6 +114,16 @@ impl From<Outcome> for Answer {
     }
 }
 
+/// As much of a request as a question quotes, on one line.
+fn start_of(request: &str) -> Option<String> {
+    let words = Vec::from_iter(request.split_whitespace()).join(" ");
+    let mut start = format!("{words:.MAX_REQUEST_CHARS$}");
+    if start.len() < words.len() {
+        start.push('…');
+    }
+    (!start.is_empty()).then_some(start)
+}
+
 pub(super) struct QuestionStore(pub(super) Database);
 
 impl QuestionStore {
@@ -109,11 +140,12 @@ impl QuestionStore {
     pub(super) fn ask(
         &self,
         question: &Question,
+        event: Option<&Event>,
         address: Address,
         wait: Duration,
         cancel: &Cancel,
     ) -> Result<Answer, Error> {
-        let id = self.insert(question, address, wait)?;
+        let id = self.insert(question, event, address, wait)?;
         let cancel = cancel.or_after(wait);
         let watch = self.watch(&cancel);
         let mut last_heartbeat = Instant::now();
@@ -145,6 +177,7 @@ impl QuestionStore {
     fn insert(
         &self,
         question: &Question,
+        event: Option<&Event>,
         address: Address,
         wait: Duration,
     ) -> Result<String, Error> {
@@ -155,6 +188,9 @@ impl QuestionStore {
         let pending = Pending {
             id: random_id()?,
             sender: question.sender.clone(),
+            sender_name: event.and_then(|event| event.sender_name.clone()),
+            request: event.and_then(|event| start_of(&event.text)),
+            event: event.map(|event| event.key().clone()),
             tool: question.tool.clone(),
             preview: question.preview.clone(),
             reasons: reasons.collect(),

@@ -112,6 +112,15 @@ impl Queue {
         })
     }
 
+    /// The newest reports to the console, newest first. A run with nothing to report is not one.
+    pub fn reports(&self, limit: u32) -> Result<Vec<Entry>, Error> {
+        let sql = "SELECT * FROM events WHERE state IN ('sending', 'delivered')
+            AND channel = ? AND chat = ? ORDER BY seq DESC LIMIT ?";
+        let values = params![crate::CONSOLE, crate::destination::REPORTS, limit];
+        self.0
+            .with(|db| db.prepare_cached(sql)?.query_map(values, entry)?.collect())
+    }
+
     /// Where a channel had got to.
     pub fn cursor(&self, name: &str) -> Result<Option<String>, Error> {
         self.0.with(|db| {

@@ -1,5 +1,7 @@
 //! `tollgate check`.
 
+use std::cell::Cell;
+
 use serde_json::{Value, json};
 use tollgate_kernel::{Cancel, Decision, Engine, Error, Reason, Sender, Session};
 
@@ -14,17 +16,37 @@ use crate::terminal::{self, draw};
 pub(crate) struct Check {
     #[command(flatten)]
     input: Input,
+    #[cfg(feature = "roles")]
+    #[command(flatten)]
+    whom: super::rights::Whom,
 }
 
 impl Command for Check {
     fn run(self, options: &Options) -> CommandResult {
-        let runtime = options.runtime_to_inspect()?;
+        #[cfg(feature = "roles")]
+        let (runtime, sender) = self.whom.resolve(options)?;
+        #[cfg(not(feature = "roles"))]
+        let (runtime, sender) = (options.runtime_to_inspect()?, None);
         runtime.approver_channel().map_err(Failure::Usage)?;
         let mut checker = Checker {
             engine: runtime.engine().map_err(Failure::Usage)?,
             session: new_session(Sender::operator("terminal"))?,
+            sender,
             json: options.json,
+            has_answered: Cell::new(false),
         };
+        #[cfg(feature = "roles")]
+        if let Some(sender) = checker.sender.clone() {
+            if !self.input.is_typed() {
+                let status = self
+                    .input
+                    .answer(&mut checker, options.json, &Cancel::default())?;
+                if checker.has_answered.get() {
+                    return Ok(status);
+                }
+            }
+            return super::rights::print(&runtime, &checker.engine, &sender, options.json);
+        }
         self.input
             .answer(&mut checker, options.json, &Cancel::default())
     }
@@ -33,17 +55,22 @@ impl Command for Check {
 struct Checker {
     engine: Engine,
     session: Session,
+    /// Stands for the operator, in each request that names no sender.
+    sender: Option<Sender>,
     json: bool,
+    has_answered: Cell<bool>,
 }
 
 impl Handler for Checker {
     fn handle(&mut self, request: Request) -> Result<Handled, Error> {
+        self.has_answered.set(true);
         let Request::Call(sender, call) = request else {
             return Ok(Handled::Invalid(Error::new(
                 "a claim is checked against calls that ran; give it to `tollgate call`",
             )));
         };
-        self.session.sender = sender;
+        let stand_in = self.sender.clone().filter(|_| sender.user.is_none());
+        self.session.sender = stand_in.unwrap_or(sender);
         let decision = match self.engine.check(&self.session, &call, &Cancel::default()) {
             Ok(decision) => decision,
             Err(error) => return Ok(Handled::Invalid(error)),
@@ -59,6 +86,7 @@ impl Handler for Checker {
 
     /// A caller that reads only the verdict must not take a bad line for a pass.
     fn refusal(&self, error: &Error) -> Value {
+        self.has_answered.set(true);
         let message = error.to_string();
         json!({ "verdict": "block", "reason": message, "error": message })
     }

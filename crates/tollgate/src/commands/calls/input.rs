@@ -39,6 +39,12 @@ pub(super) enum Handled {
 }
 
 impl Input {
+    /// Whether it would wait for a person to type requests.
+    #[cfg(feature = "roles")]
+    pub(super) fn is_typed(&self) -> bool {
+        self.call.is_none() && self.command.is_empty() && std::io::stdin().is_terminal()
+    }
+
     /// Answers every request. Only a single request decides the status.
     pub(super) fn answer(
         &self,

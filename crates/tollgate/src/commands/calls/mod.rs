@@ -4,6 +4,7 @@ mod call;
 mod check;
 mod input;
 mod request;
+mod rights;
 
 pub(super) use call::Call;
 pub(super) use check::Check;
