@@ -278,6 +278,11 @@ impl State {
         let answer = match rules::shown(body) {
             Ok(_) if rules::floods(chat, &times) => flood(1),
             Ok(text) => {
+                // A request is the model's script here, and its quotation would pass for the answer.
+                let lines = text
+                    .split('\n')
+                    .filter(|line| !line.starts_with("The request: "));
+                let text = Vec::from_iter(lines).join("\n");
                 self.messages.push(Message {
                     chat,
                     text,

@@ -46,7 +46,12 @@ fn a_members_question_names_them_and_their_request_and_they_hear_that_it_waits()
     let question = daemon
         .mock
         .expect(OWNER, "for telegram:5555 (Ann) needs approval");
-    assert!(question.text.contains("The request: “call file_write"));
+    assert!(
+        question
+            .body
+            .to_string()
+            .contains("The request: “call file_write")
+    );
     daemon
         .mock
         .expect(GUEST, "waits for someone to approve file_write");
@@ -74,7 +79,7 @@ fn a_members_question_names_them_and_their_request_and_they_hear_that_it_waits()
 fn with_no_approver_listed_a_member_cannot_approve_their_own_call() {
     let daemon = Daemon::started(&format!("{FAMILY}gateway.enabled = false"));
     daemon.mock.write(GUEST, WRITE);
-    daemon.mock.expect(GUEST, "nobody to ask");
+    daemon.mock.expect(GUEST, "blocked at layer 2");
     assert!(!daemon.world.path("ws/logs/new").exists());
 }
 
