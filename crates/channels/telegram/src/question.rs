@@ -20,10 +20,13 @@ const BUTTONS: [(&str, &str, Choice); 3] = [
 const OFFER: &str = "offer";
 
 pub(crate) fn text(question: &Pending) -> Text {
-    let heading = format!("{} for {} needs approval", question.tool, question.asker());
+    let whose = question.sender.identity();
+    let heading = format!("{} for {whose} needs approval", question.tool);
     let mut notes = Vec::new();
     if let Some(request) = &question.request {
-        notes.push(format!("The request: “{}”", visible_line(request)));
+        let name = question.sender_name.as_ref();
+        let of = name.map(|name| format!(" of {name}")).unwrap_or_default();
+        notes.push(visible_line(&format!("The request{of}: “{request}”")));
     }
     for (layer, reason) in &question.reasons {
         notes.push(format!("layer {layer}: {}", visible_line(reason)));

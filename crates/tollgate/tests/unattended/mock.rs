@@ -281,7 +281,7 @@ impl State {
                 // A request is the model's script here, and its quotation would pass for the answer.
                 let lines = text
                     .split('\n')
-                    .filter(|line| !line.starts_with("The request: "));
+                    .filter(|line| !line.starts_with("The request"));
                 let text = Vec::from_iter(lines).join("\n");
                 self.messages.push(Message {
                     chat,

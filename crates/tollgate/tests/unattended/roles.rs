@@ -45,12 +45,12 @@ fn a_members_question_names_them_and_their_request_and_they_hear_that_it_waits()
     daemon.mock.write(GUEST, WRITE);
     let question = daemon
         .mock
-        .expect(OWNER, "for telegram:5555 (Ann) needs approval");
+        .expect(OWNER, "for telegram:5555 needs approval");
     assert!(
         question
             .body
             .to_string()
-            .contains("The request: “call file_write")
+            .contains("The request of Ann: “call file_write")
     );
     daemon
         .mock
