@@ -230,6 +230,7 @@ fn a_question_is_routed_to_the_approver_channel_and_the_call_resumes() {
         "serve.approvers = [\"telegram:4242\"]\nautonomy.approver_channel = \"telegram\"";
     let daemon = Daemon::started(&format!("access.allowed_users = [4242, 7]\n{approver}"));
     daemon.mock.write(7, APPEND);
+    daemon.mock.expect(7, "Your request waits");
     daemon.mock.press(
         OWNER,
         &daemon
@@ -243,7 +244,7 @@ fn a_question_is_routed_to_the_approver_channel_and_the_call_resumes() {
             daemon.world.read("ws/lines").as_str(),
             daemon.mock.chat(7).len()
         ),
-        ("line\n", 1)
+        ("line\n", 2)
     );
 
     // Another process asks through the running bot.
