@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tollgate_device::Machine;
 use tollgate_device::keeper::{self, Setup};
-use tollgate_kernel::{Engine, Error};
+use tollgate_kernel::{Engine, Error, Journal, Outcome, Record, Session};
 use tollgate_text::Secrets;
 
 use crate::runtime::{Component, Finding, Hardware, Health, Runtime};
@@ -15,10 +15,14 @@ pub(super) struct Devices;
 
 impl Component for Devices {
     fn install(&self, runtime: &Runtime, engine: &mut Engine) -> Result<(), Error> {
-        for family in &runtime.hardware()?.families {
+        let hardware = runtime.hardware()?;
+        for family in &hardware.families {
             engine.layers.push(family.clone());
             engine.toolsets.push(family.clone());
         }
+        // It goes first, so that it does not wait for the journal that is failing.
+        let journal = Arc::new(HaltIfUnlogged(hardware));
+        engine.journals.insert(0, journal);
         Ok(())
     }
 
@@ -33,6 +37,23 @@ impl Component for Devices {
             finding.merge(Finding::of("hardware", status.map(|line| vec![line])));
         }
         Ok(Some(finding))
+    }
+}
+
+/// A full disk blocks every call, since none can be logged, and so also the one that would switch a
+/// heater off. This makes the outputs safe in its place.
+struct HaltIfUnlogged(Hardware);
+
+impl Journal for HaltIfUnlogged {
+    fn begin(&self, _: &Session, _: &Record) -> Result<(), Error> {
+        Ok(())
+    }
+
+    fn end(&self, _: &Session, record: &Record) -> Result<(), Error> {
+        if matches!(&record.outcome, Outcome::Blocked(it) if it.rule == "journal.unavailable") {
+            self.0.halt();
+        }
+        Ok(())
     }
 }
 

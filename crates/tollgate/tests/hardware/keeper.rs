@@ -105,6 +105,17 @@ fn the_time_limit_holds_while_the_runtime_is_frozen() {
 }
 
 #[test]
+fn an_output_does_not_stay_on_because_switching_it_off_cannot_be_logged() {
+    let rig = Rig::new(PUMP);
+    let mut caller = rig.start();
+    caller.ok(&switch("pump", "on"));
+    std::fs::remove_file(rig.0.path("state/audit.jsonl")).unwrap();
+    std::fs::create_dir(rig.0.path("state/audit.jsonl")).unwrap();
+    refused(&caller.call(&switch("pump", "off")), &["audit log"]);
+    assert_eq!(rig.device("pump")["state"], "off");
+}
+
+#[test]
 fn a_second_runtime_cannot_switch_an_output_on_but_can_switch_it_off() {
     let rig = Rig::new(PUMP);
     let mut first = rig.start();
