@@ -53,6 +53,7 @@ macro_rules! with_components {
             "remote-http" => remote_http::RemoteHttp;
 
             // Channels, and the sessions that they keep.
+            "acp";
             "mcp";
             "sessions" => sessions::Sessions;
             "serve" [serve: tollgate_inbox::Settings] => inbox::Inbox;

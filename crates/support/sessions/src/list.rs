@@ -60,6 +60,13 @@ impl Sessions {
             .with(|db| db.prepare(LIST)?.query_map([], listed)?.collect())
     }
 
+    /// The key of the session with this id, even if the model has not replied in it yet.
+    pub fn key(&self, id: &str) -> Result<Option<String>, Error> {
+        let query = "SELECT key FROM sessions WHERE id = ?1";
+        self.database
+            .with(|db| db.query_one(query, [id], |row| row.get(0)).optional())
+    }
+
     /// Notes the model of the session with this id.
     pub fn set_model(&self, id: &str, model: &Model) -> Result<(), Error> {
         let update = "UPDATE sessions SET provider = ?2, base_url = ?3, model = ?4 WHERE id = ?1";

@@ -138,7 +138,7 @@ impl Switch {
     /// Lists this process for [`running`](Self::running), until the result is dropped.
     pub fn register(&self, command: &str) -> Registration {
         // A short command that keeps its state elsewhere should leave the home folder alone.
-        let is_server = matches!(command, "serve" | "mcp");
+        let is_server = matches!(command, "serve" | "mcp" | "acp");
         let folders = self
             .folders()
             .filter(|folder| is_server || *folder == self.state || folder.is_dir());

@@ -9,6 +9,8 @@ use std::process::ExitCode;
 use serde_json::{Value, json};
 use tollgate_kernel::Error;
 
+#[cfg(feature = "remote")]
+use super::import::Import;
 use super::{Command, CommandResult, Options};
 use crate::failure::Failure;
 use crate::runtime::Credential;
@@ -18,7 +20,12 @@ use crate::{features, places, terminal, wiring};
 const TEMPLATE: &str = include_str!("../settings/template.toml");
 
 #[derive(clap::Args)]
-pub(super) struct Args {}
+pub(super) struct Args {
+    /// Add the servers in an MCP host's JSON file to the config, as nodes
+    #[cfg(feature = "remote")]
+    #[arg(long, value_name = "FILE")]
+    import: Option<std::path::PathBuf>,
+}
 
 impl Command for Args {
     fn run(self, options: &Options) -> CommandResult {
@@ -28,16 +35,16 @@ impl Command for Args {
                 "there is no config folder; set HOME, or give --config",
             ));
         };
+        #[cfg(feature = "remote")]
+        if let Some(list) = &self.import {
+            return import(list, &file, options.json);
+        }
         if file.symlink_metadata().is_ok() {
             let message =
                 format!("{file:?} exists and was left as it is; move it away to start afresh");
             return Err(Error::new(message).into());
         }
-        let mut credentials = Vec::new();
-        for component in wiring::COMPONENTS {
-            credentials.extend(component.make_credential()?);
-        }
-        write_new(&file, &config_text(&credentials))?;
+        let credentials = create(&file)?;
         if options.json {
             terminal::print_json(&to_json(&file, &credentials))?;
         } else {
@@ -45,6 +52,37 @@ impl Command for Args {
         }
         Ok(ExitCode::SUCCESS)
     }
+}
+
+/// Writes the config first if there is none, and nothing at all if the list cannot be used.
+#[cfg(feature = "remote")]
+fn import(list: &Path, file: &Path, json: bool) -> CommandResult {
+    let exists = file.symlink_metadata().is_ok();
+    let import = Import::prepare(list, exists.then_some(file)).map_err(Failure::Usage)?;
+    let credentials = if exists { Vec::new() } else { create(file)? };
+    import.append_to(file)?;
+    if json {
+        let mut reply = to_json(file, &credentials);
+        if let Value::Object(fields) = &mut reply {
+            fields.insert("nodes".into(), import.to_json());
+        }
+        terminal::print_json(&reply)?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    if !exists {
+        terminal::print(&describe(file, &credentials))?;
+    }
+    terminal::print(&import.describe(file))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn create(file: &Path) -> Result<Vec<Credential>, Error> {
+    let mut credentials = Vec::new();
+    for component in wiring::COMPONENTS {
+        credentials.extend(component.make_credential()?);
+    }
+    write_new(file, &config_text(&credentials))?;
+    Ok(credentials)
 }
 
 fn config_text(credentials: &[Credential]) -> String {

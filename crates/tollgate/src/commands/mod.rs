@@ -1,6 +1,7 @@
 //! The commands. Each has a module whose arguments implement [`Command`], and an entry in the list
 //! below. A module that needs a feature names it at its top.
 
+mod acp;
 mod approvals;
 mod audit;
 mod calls;
@@ -9,6 +10,7 @@ mod demo;
 mod devices;
 mod doctor;
 mod exec;
+mod import;
 mod init;
 mod login;
 mod mcp;
@@ -87,6 +89,8 @@ commands! {
     /// Verify or search the audit log
     #[command(subcommand)]
     Audit(audit::Args) if "audit",
+    /// Work for an editor, over the Agent Client Protocol on standard input and output
+    Acp(acp::Args) if "acp",
     /// Offer the tools, behind the cascade, to another agent over standard input and output
     Mcp(mcp::Args) if "mcp",
     /// Run the gateway, the chat channels and the schedules

@@ -14,6 +14,11 @@ impl Runtime {
         &self,
         make: impl Fn(&Autonomy) -> Result<Arc<dyn Layer>, Error>,
     ) -> Result<Arc<dyn Layer>, Error> {
+        // Every call from an editor is the operator's, who has no role.
+        #[cfg(feature = "acp")]
+        if self.shared.levels.get().is_some() {
+            return self.by_session(make);
+        }
         #[cfg(feature = "roles")]
         if !self.sections().roles.is_empty() {
             return self.by_role(make);

@@ -21,6 +21,7 @@ mod proxy;
 mod sandbox;
 mod secrets;
 mod service;
+mod session_levels;
 mod stores;
 mod systemd;
 
@@ -34,6 +35,8 @@ pub(crate) use hardware::Hardware;
 pub(crate) use secrets::secret_in;
 #[cfg(feature = "serve")]
 pub(crate) use service::Listener;
+#[cfg(feature = "acp")]
+pub(crate) use session_levels::SessionLevels;
 use tollgate_kernel::Error;
 use tollgate_stop::Switch;
 use tollgate_text::Secrets;
@@ -55,6 +58,8 @@ struct Shared {
     secrets: Lazy<Secrets>,
     #[cfg(any(feature = "mcp", feature = "remote"))]
     tools_changed: tollgate_sync::Notifier,
+    #[cfg(feature = "acp")]
+    levels: OnceLock<SessionLevels>,
     #[cfg(feature = "audit")]
     audit_key: Lazy<Option<tollgate_audit::Key>>,
     #[cfg(feature = "audit")]
@@ -124,9 +129,13 @@ impl Runtime {
 
     /// Says what will not work, before the agent finds that out call by call.
     pub(crate) fn give_notices(&self) {
-        for notice in self.components.iter().filter_map(|it| it.notice(self)) {
+        for notice in self.notices() {
             crate::terminal::complain(&notice);
         }
+    }
+
+    pub(crate) fn notices(&self) -> impl Iterator<Item = String> {
+        self.components.iter().filter_map(|it| it.notice(self))
     }
 
     /// What the first component that has an answer gives.

@@ -10,7 +10,7 @@ mod shell;
 mod slash;
 #[cfg_attr(not(feature = "sessions"), path = "no_store.rs")]
 mod store;
-mod undo;
+pub(super) mod undo;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
