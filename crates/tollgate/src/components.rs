@@ -59,6 +59,7 @@ macro_rules! with_components {
             "serve" [serve: tollgate_inbox::Settings] => inbox::Inbox;
             "gateway" [gateway: tollgate_gateway::Settings] => gateway::Gateway;
             "telegram" [telegram: tollgate_telegram::Settings] => telegram::Telegram;
+            "hooks" [hooks: tollgate_hooks::Settings] => hooks::Hooks;
             "schedule" [schedule: tollgate_schedule::Settings] => schedule::Schedules;
 
             // Providers.

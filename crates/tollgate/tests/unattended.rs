@@ -17,10 +17,12 @@ mod unattended {
     mod commands;
     mod content;
     mod daemon;
+    mod files;
     mod home_server;
     mod limits;
     mod mock;
     mod pairing;
+    mod reports;
     mod role_checks;
     mod roles;
     mod rules;

@@ -71,17 +71,8 @@ impl Outlet for Callbacks {
         let response =
             sent.map_err(|error| Failure::Again(format!("the callback failed: {error}")))?;
         let reason = format!("the callback answered {}", response.status());
-        let wait = response
-            .headers()
-            .get("retry-after")
-            .and_then(|value| value.to_str().ok()?.parse().ok());
-        match (response.status().as_u16(), wait) {
-            (200..300, _) => Ok(Sent::All),
-            (408 | 425 | 429 | 500.., Some(seconds)) => {
-                Err(Failure::After(Duration::from_secs(seconds), reason))
-            }
-            (408 | 425 | 429 | 500.., None) => Err(Failure::Again(reason)),
-            _ => Err(Failure::Never(reason)),
-        }
+        let retry_after = response.headers().get("retry-after");
+        let retry_after = retry_after.and_then(|value| value.to_str().ok());
+        Sent::by_status(response.status().as_u16(), retry_after, reason)
     }
 }

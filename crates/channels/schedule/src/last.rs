@@ -2,6 +2,9 @@
 
 use tollgate_inbox::{Entry, State};
 
+/// In the id of a run that `schedule run` made. No schedule's name holds it.
+pub(crate) const TRIED: &str = "/tried/";
+
 /// What came of a run.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
@@ -21,6 +24,7 @@ impl From<Entry> for Last {
         let reply = entry.reply.unwrap_or_default();
         let outcome = match entry.state {
             _ if reply.failed => "failed".into(),
+            _ if entry.id.contains(TRIED) => "tried".into(),
             State::Kept => "silent".into(),
             state => format!("{state:?}").to_lowercase(),
         };

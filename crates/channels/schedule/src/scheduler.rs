@@ -1,16 +1,17 @@
 //! Turns the times that come due into events.
 
 use std::fs::File;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
-use tollgate_inbox::{Event, Inbox, Queue, Refusal, Reply, Route, Service};
+use tollgate_inbox::{Event, Inbox, Key, Queue, Refusal, Reply, Route, Service};
 use tollgate_kernel::{Cancel, Error};
 
 use crate::history::History;
-use crate::last::Last;
+use crate::last::{Last, TRIED};
 use crate::settings::{Schedule, Settings};
 use crate::timetable::Timetable;
 
@@ -240,16 +241,7 @@ impl Scheduler {
     /// Starts a run of the schedule `name` now, for the caller to carry out. It does not move the
     /// next one.
     pub fn begin_trial(&self, name: &str) -> Result<Trial, Error> {
-        let Some(job) = self.jobs.iter().find(|job| job.schedule.name == name) else {
-            let names: Vec<&str> = self
-                .jobs
-                .iter()
-                .map(|job| job.schedule.name.as_str())
-                .collect();
-            return Err(Error::new(format!(
-                "there is no schedule named {name:?}; the config has {names:?}"
-            )));
-        };
+        let job = self.job(name)?;
         let schedule = &job.schedule;
         // This also makes the state folder.
         self.history.saved_result(name)?;
@@ -285,6 +277,56 @@ impl Scheduler {
             footer: reply.footer.clone(),
         };
         self.history.save_result(&trial.name, &last)
+    }
+
+    /// Enters a trial among the past runs, and among the console's reports if it is one.
+    pub fn enter_trial(
+        &self,
+        event: &Event,
+        reply: &Reply,
+        is_reported: bool,
+    ) -> Result<(), Error> {
+        let key = event.key();
+        let id = format!("{}{TRIED}{}", key.id(), tollgate_inbox::random_id()?);
+        let key = Key::new(key.route().clone(), id);
+        let now = (self.clock)().as_millisecond();
+        Queue::new(&self.state).enter_finished(&key, event, reply, is_reported, now)
+    }
+
+    /// The runs of the schedule `name`, or of all, that the inbox still holds, oldest first. Each
+    /// comes with its schedule's name. `span` is in milliseconds since 1970.
+    pub fn runs(&self, name: Option<&str>, span: &Range<i64>) -> Result<Vec<(&str, Last)>, Error> {
+        let jobs = match name {
+            Some(name) => std::slice::from_ref(self.job(name)?),
+            None => &self.jobs,
+        };
+        let queue = Queue::new(&self.state);
+        let mut runs = Vec::new();
+        for Job { schedule, .. } in jobs {
+            let name = schedule.name.as_str();
+            for entry in queue.within(&schedule.conversation(), span)? {
+                runs.push((entry.time, name, Last::from(entry)));
+            }
+            // A run that layer 1 refused never reached the inbox.
+            if let Some(last) = self.history.saved_result(name)?
+                && last.outcome == "refused"
+            {
+                runs.push((last.time.saturating_mul(1000), name, last));
+            }
+        }
+        runs.retain(|(time, ..)| span.contains(time));
+        runs.sort_by_key(|(time, ..)| *time);
+        Ok(runs.into_iter().map(|(_, name, run)| (name, run)).collect())
+    }
+
+    fn job(&self, name: &str) -> Result<&Job, Error> {
+        let found = self.jobs.iter().find(|job| job.schedule.name == name);
+        found.ok_or_else(|| {
+            let names = Vec::from_iter(self.jobs.iter().map(|job| &job.schedule.name));
+            Error::new(format!(
+                "there is no schedule named {name:?}; the config has {names:?}"
+            ))
+        })
     }
 
     /// The right to start a run, unless another process has it.

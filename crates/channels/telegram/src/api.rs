@@ -1,5 +1,6 @@
 //! One call of the Bot API. The token is part of every URL, so no URL leaves this file.
 
+use std::io::Read;
 use std::sync::OnceLock;
 use std::time::Duration;
 
@@ -15,6 +16,7 @@ use ureq::{Agent, Proxy};
 /// How long Telegram may hold a poll open.
 pub(crate) const POLL_SECS: u64 = 25;
 const TIMEOUT: Duration = Duration::from_secs(15);
+const DOWNLOAD_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub(crate) struct Api {
     base: Uri,
@@ -142,6 +144,32 @@ impl Api {
                 &format!("HTTP {status} is not the Bot API's answer (telegram.api_url)"),
             )),
         }
+    }
+
+    /// Up to `max_bytes` of the file at a path that `getFile` gave.
+    pub(crate) fn download(&self, path: &str, max_bytes: usize) -> Result<Vec<u8>, ApiError> {
+        let base = self.base.to_string();
+        let url = format!(
+            "{}/file/bot{}/{path}",
+            base.trim_end_matches('/'),
+            self.token
+        );
+        let failed = |cause: String| self.error(None, &format!("the download failed: {cause}"));
+        let request = self
+            .agent
+            .get_or_init(|| self.new_agent())
+            .get(url)
+            .config();
+        let request = request.timeout_global(Some(DOWNLOAD_TIMEOUT)).build();
+        let response = request.call().map_err(|error| failed(error.to_string()))?;
+        if !response.status().is_success() {
+            return Err(failed(format!("HTTP {}", response.status())));
+        }
+        let mut bytes = Vec::new();
+        let mut body = response.into_body().into_reader().take(max_bytes as u64);
+        body.read_to_end(&mut bytes)
+            .map_err(|error| failed(error.to_string()))?;
+        Ok(bytes)
     }
 
     fn refusal(&self, code: u16, answer: &Envelope) -> ApiError {

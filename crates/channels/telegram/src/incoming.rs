@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use tollgate_inbox::{Choice, Command, Declined, Event, Inbox, Key, Refusal};
 use tollgate_kernel::{Error, Sender};
 
+use crate::files::File;
 use crate::outgoing::Telegram;
 use crate::pairing::Pairings;
 use crate::question::parse_button;
@@ -15,6 +16,7 @@ use crate::update::{Message, Update, User};
 const HELP: &str = "Write what you want done.\n/new starts a new conversation.\n\
     /continue goes on with a turn that is paused.\n\
     /compact shortens what the model keeps of this conversation.";
+const UNREAD: &str = "I can only read text, photos and text files, so that was not passed on.";
 /// Strangers cannot fill the log: it names this many in an hour, each once.
 const MAX_LOGGED: usize = 20;
 
@@ -114,11 +116,17 @@ impl<'a> Incoming<'a> {
         if let Some(notice) = self.command_results.get(&update) {
             return Ok(Some(notice.clone()));
         }
-        if event.text.is_empty() {
-            // In a group it was probably not meant for the bot.
-            return Ok(message
-                .is_private()
-                .then(|| "I can only read text, so that message was not passed on.".into()));
+        // In a group, a message with no words was probably not meant for the bot.
+        if event.text.is_empty() && !message.is_private() && !message.is_in_album() {
+            return Ok(None);
+        }
+        match message.file().map(File::attachment) {
+            Some(Ok(attachment)) => event.attachments.push(attachment),
+            Some(Err(error)) => return Ok(Some(format!("Not run: {error}"))),
+            None if event.text.is_empty() => {
+                return Ok(message.is_private().then(|| UNREAD.into()));
+            }
+            None => {}
         }
         if let Some((command, bot)) = message.command() {
             if bot.is_some_and(|bot| self.is_another(bot)) {

@@ -2,6 +2,7 @@
 
 mod api;
 mod content;
+mod files;
 mod incoming;
 mod markup;
 mod outgoing;

@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Instant;
 
 use serde_json::{Value, json};
-use tollgate_inbox::{Failure, Key, Outlet, Pending, Reply, Sent};
-use tollgate_kernel::Error;
+use tollgate_inbox::{Attachment, Failure, Key, Outlet, Pending, Reply, Sent};
+use tollgate_kernel::{Block, Cancel, Error};
 
 use crate::Settings;
 use crate::api::{Api, ApiError};
@@ -260,6 +260,11 @@ impl Outlet for Telegram {
                 json!({ "chat_id": chat, "message_id": message, "reply_markup": label }),
             );
         }
+    }
+
+    fn open(&self, attachment: &Attachment, cancel: &Cancel) -> Result<Vec<Block>, Error> {
+        let (api, attachment) = (Arc::clone(&self.api), attachment.clone());
+        tollgate_sync::in_background(cancel, move || crate::files::open(&api, &attachment))?
     }
 
     fn working(&self, chat: &str) {

@@ -10,6 +10,7 @@ use tollgate_kernel::Sender;
 
 use crate::CHANNEL;
 use crate::content::{self, Entity};
+use crate::files::File;
 use crate::outgoing::FOOTER;
 use crate::question::{ShownQuestions, parse_button};
 
@@ -17,20 +18,18 @@ use crate::question::{ShownQuestions, parse_button};
 const MAX_UNITS: usize = 4096;
 /// An app may cut a long text well before the limit, at a paragraph or a word.
 const MIN_PART_UNITS: usize = MAX_UNITS / 2;
-/// What a person can send besides text. A message with neither is a service message, such as a pin.
-const ATTACHMENTS: [&str; 18] = [
+/// What a person can send that the bot does not read. A message with nothing of theirs is a service
+/// message, such as a pin.
+const ATTACHMENTS: [&str; 15] = [
     "animation",
     "audio",
-    "caption",
     "checklist",
     "contact",
     "dice",
-    "document",
     "game",
     "live_photo",
     "location",
     "paid_media",
-    "photo",
     "poll",
     "sticker",
     "story",
@@ -55,6 +54,13 @@ pub(crate) struct Message {
     #[serde(default)]
     entities: Vec<Entity>,
     rich_message: Option<Value>,
+    caption: Option<String>,
+    #[serde(default)]
+    caption_entities: Vec<Entity>,
+    photo: Option<Vec<File>>,
+    document: Option<File>,
+    /// Set on each message of an album.
+    media_group_id: Option<IgnoredAny>,
     message_thread_id: Option<i64>,
     #[serde(default)]
     is_topic_message: bool,
@@ -166,8 +172,11 @@ impl Message {
         )
     }
 
-    /// What it says, if it says anything.
+    /// What it says, if it says anything. A caption counts only with a file that is read.
     pub(crate) fn words(&self) -> Option<String> {
+        if self.file().is_some() {
+            return words(self.caption.as_deref(), &self.caption_entities, None);
+        }
         words(
             self.text.as_deref(),
             &self.entities,
@@ -175,12 +184,27 @@ impl Message {
         )
     }
 
+    /// Its photo or document. For older bots, Telegram also calls an animation a document.
+    pub(crate) fn file(&self) -> Option<&File> {
+        let photo = self.photo.as_deref().and_then(File::best_of);
+        let is_animation = self.others.contains_key("animation");
+        photo.or(self.document.as_ref().filter(|_| !is_animation))
+    }
+
     /// Whether it is only Telegram's news of a pin, a new member or the like.
     pub(crate) fn is_service(&self) -> bool {
         let has_attachment = ATTACHMENTS
             .iter()
             .any(|name| self.others.contains_key(*name));
-        self.text.is_none() && self.rich_message.is_none() && !has_attachment
+        let has_file = self.photo.is_some() || self.document.is_some();
+        let has_words =
+            self.text.is_some() || self.caption.is_some() || self.rich_message.is_some();
+        !has_words && !has_file && !has_attachment
+    }
+
+    /// Whether it is one of several that were sent as one.
+    pub(crate) fn is_in_album(&self) -> bool {
+        self.media_group_id.is_some()
     }
 
     /// When it was sent, in milliseconds since 1970.
@@ -191,8 +215,11 @@ impl Message {
     }
 
     /// What goes between this message and the next, if it is long enough to be one part of a longer
-    /// text.
+    /// text, or is in an album.
     pub(crate) fn continues_with(&self) -> Option<&'static str> {
+        if self.is_in_album() {
+            return Some("\n");
+        }
         match self.text.as_ref()?.encode_utf16().count() {
             // A cut at the very limit may go through a word. Any other was at white space, which is
             // trimmed away.

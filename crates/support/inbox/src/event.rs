@@ -107,6 +107,9 @@ pub struct Event {
     pub sender_name: Option<String>,
     /// The prompt.
     pub text: String,
+    /// The files that came with it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub attachments: Vec<crate::Attachment>,
     /// What is done in place of a turn on the prompt.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub command: Option<Command>,
@@ -159,6 +162,7 @@ impl Event {
             sender,
             sender_name: None,
             text: text.into(),
+            attachments: Vec::new(),
             command: None,
             fresh: false,
             exclusive: false,

@@ -5,6 +5,7 @@
 //! replies.
 
 mod approvals;
+mod attachment;
 mod budget;
 mod call_list;
 mod changes;
@@ -32,6 +33,7 @@ mod worker;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 pub use approvals::{CONSOLE, Choice, Declined, Pending, Routed, questions_database};
+pub use attachment::Attachment;
 pub use changes::{Checkpoints, Diff, Undone};
 pub use command::Command;
 pub use destination::{ConsoleReports, Destination, HOOK};

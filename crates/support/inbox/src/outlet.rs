@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use crate::{Key, Pending, Reply};
+use tollgate_kernel::{Block, Cancel, Error};
+
+use crate::{Attachment, Key, Pending, Reply};
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(250);
 const MAX_BACKOFF: Duration = Duration::from_secs(300);
@@ -16,6 +18,25 @@ pub enum Sent {
     More,
     /// That was the last.
     All,
+}
+
+impl Sent {
+    /// What an HTTP server's status and `Retry-After` mean for a reply that was posted whole.
+    pub fn by_status(
+        status: u16,
+        retry_after: Option<&str>,
+        reason: String,
+    ) -> Result<Self, Failure> {
+        // Discord gives fractions of a second.
+        let wait =
+            retry_after.and_then(|secs| Duration::try_from_secs_f64(secs.parse().ok()?).ok());
+        match (status, wait) {
+            (200..300, _) => Ok(Self::All),
+            (408 | 425 | 429 | 500.., Some(wait)) => Err(Failure::After(wait, reason)),
+            (408 | 425 | 429 | 500.., None) => Err(Failure::Again(reason)),
+            _ => Err(Failure::Never(reason)),
+        }
+    }
 }
 
 /// Why something was not sent. The text is logged, so it must hold no secret.
@@ -82,6 +103,11 @@ pub trait Outlet: Send + Sync {
     /// A question that was shown has ended, as `outcome` says.
     fn settle(&self, _chat: &str, _message: &str, _outcome: &str) {}
 
-    /// A request to the model has started. The turn waits for this call.
+    /// Fetches a file that came with a message, as a model is to get it.
+    fn open(&self, _attachment: &Attachment, _cancel: &Cancel) -> Result<Vec<Block>, Error> {
+        Err(Error::new("this channel takes no files"))
+    }
+
+    /// A turn for this chat is running. It is called every few seconds, and must not wait.
     fn working(&self, _chat: &str) {}
 }

@@ -1,15 +1,17 @@
 //! The side of one turn that faces people.
 
 use std::sync::Mutex;
-use std::time::{Duration, Instant};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+use std::time::Duration;
 
 use tollgate_kernel::{Answer, Approver, Cancel, Channel, Event as Progress, Question, Session};
-use tollgate_sync::lock;
+use tollgate_sync::{Flag, lock, sleep};
 
 use crate::call_list::CallList;
 use crate::{Event, Inbox};
 
-/// Telegram shows "typing" for five seconds, so to say it at every step would only add requests.
+/// Telegram shows "typing" for five seconds.
 const WORKING_EVERY: Duration = Duration::from_secs(4);
 
 pub(crate) struct TurnChannel<'a> {
@@ -17,7 +19,7 @@ pub(crate) struct TurnChannel<'a> {
     event: &'a Event,
     session_id: String,
     calls: Mutex<CallList>,
-    last_shown_working: Mutex<Option<Instant>>,
+    is_asking: AtomicBool,
 }
 
 impl<'a> TurnChannel<'a> {
@@ -27,7 +29,7 @@ impl<'a> TurnChannel<'a> {
             event,
             session_id: session.id.clone(),
             calls: Mutex::default(),
-            last_shown_working: Mutex::default(),
+            is_asking: AtomicBool::new(false),
         }
     }
 
@@ -44,22 +46,46 @@ impl<'a> TurnChannel<'a> {
         }
     }
 
-    fn show_working(&self) {
-        let mut last_shown = lock(&self.last_shown_working);
-        if last_shown.is_some_and(|time| time.elapsed() < WORKING_EVERY) {
-            return;
-        }
-        *last_shown = Some(Instant::now());
-        let route = self.event.key().route();
-        if let Some(outbox) = self.inbox.outboxes.get(route.channel()) {
-            outbox.outlet.working(route.chat());
-        }
+    /// Shows the chat that a turn is running for as long as `work` lasts, but for the time in which
+    /// it waits for a person.
+    pub(crate) fn while_shown_working<T>(&self, work: impl FnOnce() -> T) -> T {
+        let key = self.event.key();
+        let outlet = self.inbox.outbox(key).map(|outbox| &outbox.outlet);
+        let Some(outlet) = outlet.filter(|it| it.asks() && self.event.silent_on.is_none()) else {
+            return work();
+        };
+        let done = Flag::default();
+        let ended = Cancel::default().or_when(done.clone());
+        outlet.working(key.route().chat());
+        thread::scope(|scope| {
+            // Without the thread, the chat only sees less.
+            _ = thread::Builder::new().spawn_scoped(scope, || {
+                while sleep(WORKING_EVERY, &ended).is_ok() {
+                    if !self.is_asking.load(Ordering::Relaxed) {
+                        outlet.working(key.route().chat());
+                    }
+                }
+            });
+            let _done = SetOnDrop(done);
+            work()
+        })
+    }
+}
+
+/// Ends the thread even if the turn panics.
+struct SetOnDrop(Flag);
+
+impl Drop for SetOnDrop {
+    fn drop(&mut self) {
+        self.0.set();
     }
 }
 
 impl Approver for TurnChannel<'_> {
     fn ask(&self, question: &Question, cancel: &Cancel) -> Answer {
+        self.is_asking.store(true, Ordering::Relaxed);
         let answer = self.inbox.ask(self.event, question, cancel);
+        self.is_asking.store(false, Ordering::Relaxed);
         if let Answer::ForSession(by) | Answer::Offer(by, _) = &answer {
             let asker = question.sender.identity();
             if let Err(error) = self.inbox.lease_approvals(&self.session_id, [&asker, by]) {
@@ -75,7 +101,6 @@ impl Approver for TurnChannel<'_> {
 impl Channel for TurnChannel<'_> {
     fn show(&self, progress: Progress<'_>) {
         match progress {
-            Progress::Waiting if self.event.silent_on.is_none() => self.show_working(),
             Progress::Calling(pending) => self.note_progress(|calls| calls.begin(pending)),
             Progress::Called(record) => self.note_progress(|calls| calls.end(record)),
             _ => {}

@@ -99,10 +99,17 @@ fn carry_out(inbox: &Inbox, event: &Event, shutdown: &Cancel) -> Result<Done, Er
     let stale_since = event.stale_since(arrived, inbox.started);
     let _stale = stale_since.map(|sent| inbox.stale_guard.begin(&session, sent));
     let channel = TurnChannel::new(inbox, event, &session);
-    let turn = |session, message| Done::Turn(agent.turn_with(session, message, &channel, &cancel));
+    let turn = |session: &mut Session, message| {
+        Done::Turn(agent.turn_with(session, message, &channel, &cancel))
+    };
     match event.command {
-        None => Ok(turn(&mut session, event.message())),
-        Some(Command::Continue) if is_unfinished(&session) => Ok(turn(&mut session, Vec::new())),
+        None => channel.while_shown_working(|| {
+            let message = inbox.message(event, &cancel)?;
+            Ok(turn(&mut session, message))
+        }),
+        Some(Command::Continue) if is_unfinished(&session) => {
+            Ok(channel.while_shown_working(|| turn(&mut session, Vec::new())))
+        }
         Some(Command::Continue) => Ok(Done::Command(Reply::notice(
             "There is nothing to continue: no turn of this conversation is paused.",
         ))),

@@ -23,6 +23,7 @@ mod run;
 mod schedule;
 mod serve;
 mod sessions;
+mod span;
 mod stop;
 mod turn;
 mod undo;

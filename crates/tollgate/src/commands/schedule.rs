@@ -1,4 +1,4 @@
-//! `tollgate schedule`: lists the schedules, or tries one now. Only the config can make one.
+//! `tollgate schedule`: shows the schedules and their runs, or tries one now.
 #![cfg(feature = "schedule")]
 
 use std::process::ExitCode;
@@ -31,6 +31,13 @@ pub(crate) struct Args {
 enum Subcommand {
     /// Show each schedule's last result and next time
     List,
+    /// Show the runs of the last 7 days, oldest first
+    History {
+        /// Only this schedule's
+        name: Option<String>,
+        #[command(flatten)]
+        span: super::span::Args,
+    },
     /// Run one now, show the result, and report to its chat
     Run {
         /// The schedule's name
@@ -43,6 +50,9 @@ impl Command for Args {
         let runtime = options.runtime()?;
         match self.command {
             Some(Subcommand::Run { name }) => try_now(&runtime, &name, options),
+            Some(Subcommand::History { name, span }) => {
+                history(&runtime, name.as_deref(), &span, options.json)
+            }
             Some(Subcommand::List) | None => list(&runtime, options.json),
         }
     }
@@ -67,6 +77,36 @@ fn list(runtime: &Runtime, json: bool) -> CommandResult {
         } else {
             print(schedule, &switch)?;
         }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn history(
+    runtime: &Runtime,
+    name: Option<&str>,
+    span: &super::span::Args,
+    json: bool,
+) -> CommandResult {
+    let scheduler = scheduler(runtime).map_err(Failure::Usage)?;
+    let runs = scheduler.runs(name, &span.resolve()?)?;
+    if runs.is_empty() {
+        terminal::note("No run is on record for that. Runs are kept for 7 days.");
+    }
+    for (name, run) in runs {
+        let time = Timestamp::from_second(run.time).unwrap_or_default();
+        if json {
+            terminal::print_json(&json!({
+                "name": name, "time": time.to_string(), "outcome": run.outcome,
+                "text": run.text, "footer": run.footer,
+            }))?;
+            continue;
+        }
+        let time = time.to_zoned_datetime(jiff::tz::TimeZone::system());
+        let mut shown = format!("{}  {name}  {}", time.strftime(TIME_FORMAT), run.outcome);
+        // The bar marks the model's lines, so none of them can pass for the runtime's.
+        shown.extend(run.text.lines().map(|line| format!("\n  │ {line}")));
+        shown.extend(run.footer.iter().map(|line| format!("\n  {line}")));
+        terminal::print(&shown)?;
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -166,7 +206,7 @@ fn try_now(runtime: &Runtime, name: &str, options: &Options) -> CommandResult {
     let outlet = trial
         .chat
         .as_ref()
-        .map(|chat| runtime.outlet(chat.channel()))
+        .map(|chat| runtime.outlet(chat))
         .transpose()
         .map_err(Failure::Usage)?;
     let event = trial.event.clone();
@@ -188,15 +228,18 @@ fn try_now(runtime: &Runtime, name: &str, options: &Options) -> CommandResult {
     terminal.finish(&report)?;
     let reply = event.headed(Reply::from(&report));
     scheduler.end_trial(trial, &reply)?;
-    match outlet {
+    let sent = match outlet {
         Some(_) if event.is_silent(&report) => {
-            terminal::note("There is nothing to report, so the chat is not told.")
+            terminal::note("There is nothing to report, so the chat is not told.");
+            None
         }
         Some(outlet) if report.error != Some(Error::Cancelled) => {
             tollgate_inbox::install_log(terminal::note);
-            send_now(&*outlet, event.key(), &reply, &interrupt.cancel())?;
+            Some(send_now(&*outlet, event.key(), &reply, &interrupt.cancel()))
         }
-        _ => {}
-    }
+        _ => None,
+    };
+    scheduler.enter_trial(&event, &reply, sent == Some(Ok(())))?;
+    sent.transpose()?;
     Ok(status(&report))
 }

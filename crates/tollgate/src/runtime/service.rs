@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use tollgate_inbox::{Outlet, Service, StaleGuard};
+use tollgate_inbox::{Key, Outlet, Route, Service, StaleGuard};
 use tollgate_kernel::{Engine, Error, Journal};
 
 use super::Runtime;
@@ -29,17 +29,22 @@ impl Runtime {
         self.service_with(listeners).map_err(Failure::Usage)
     }
 
-    /// The way to report on a channel without `serve`.
-    pub(crate) fn outlet(&self, channel: &str) -> Result<Box<dyn Outlet>, Error> {
+    /// The way to report to a chat without `serve`.
+    pub(crate) fn outlet(&self, route: &Route) -> Result<Box<dyn Outlet>, Error> {
+        let (channel, chat) = (route.channel(), route.chat());
         if channel == tollgate_inbox::CONSOLE {
             return Ok(Box::new(tollgate_inbox::ConsoleReports));
         }
         let outlet = self.first(|component| component.outlet(self, channel))?;
-        outlet.ok_or_else(|| {
-            Error::new(format!(
+        match outlet {
+            Some(outlet) if outlet.reaches(&Key::new(route.clone(), "")) => Ok(outlet),
+            Some(_) => Err(Error::new(format!(
+                "a schedule reports to \"{channel}:{chat}\", which the config lacks (schedule.chat)"
+            ))),
+            None => Err(Error::new(format!(
                 "a schedule reports on {channel:?}, which is not switched on (schedule.chat)"
-            ))
-        })
+            ))),
+        }
     }
 
     /// Fails, as `serve` would, if questions are to go to `channel` and cannot.

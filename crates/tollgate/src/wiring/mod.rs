@@ -14,6 +14,7 @@ mod endpoint;
 mod file;
 mod gateway;
 pub(crate) mod hardware;
+mod hooks;
 mod host_approvals;
 mod http;
 mod inbox;

@@ -38,7 +38,7 @@ fn describe(runtime: &Runtime) -> Result<Vec<String>, Error> {
     for status in scheduler(runtime)?.list()? {
         let destination = match &status.chat {
             Some(chat) => {
-                runtime.outlet(chat.channel())?;
+                runtime.outlet(chat)?;
                 format!("{}:{}", chat.channel(), chat.chat())
             }
             None => "no chat".into(),

@@ -1,5 +1,6 @@
 //! The Bot API and a model, on one loopback port.
 
+use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -41,6 +42,12 @@ pub struct State {
     pub offered: Vec<Vec<String>>,
     /// While it is set, the model does not answer a tool's result.
     pub model_hangs: bool,
+    /// The files that the bot can fetch, by id.
+    pub files: HashMap<String, Vec<u8>>,
+    /// The head and the body of each request to `/hook/…`.
+    pub posts: Vec<(String, String)>,
+    /// While it is set, a hook answers with this status.
+    pub hook_status: Option<u16>,
     saboteur: Option<Saboteur>,
 }
 
@@ -172,11 +179,23 @@ impl Mock {
         let mut reader = BufReader::new(&stream);
         let mut head = String::new();
         while reader.read_line(&mut head).ok()? > 2 {}
+        let path = head.split(' ').nth(1)?;
+        if let Some(id) = path.strip_prefix(&format!("/file/bot{TOKEN}/files/")) {
+            let file = self.state().files.get(id)?.clone();
+            let head = b"HTTP/1.1 200 X\r\nconnection: close\r\n\r\n";
+            return stream.write_all(&[&head[..], &file].concat()).ok();
+        }
         let length = head
             .lines()
             .find_map(|line| line.strip_prefix("content-length: ")?.parse().ok())?;
-        let body: Value = serde_json::from_reader(reader.take(length)).ok()?;
-        let answer = match head.split(' ').nth(1)? {
+        let text = std::io::read_to_string(reader.take(length)).ok()?;
+        let body: Value = serde_json::from_str(&text).unwrap_or_default();
+        let answer = match path {
+            _ if path.starts_with("/hook/") => {
+                let mut state = self.state();
+                state.posts.push((head.clone(), text));
+                json!({ "error_code": state.hook_status })
+            }
             "/v1/chat/completions" => self.model(&body),
             path => match path.strip_prefix(&format!("/bot{TOKEN}/")) {
                 Some(method) => self.bot(method, &body),
@@ -213,6 +232,9 @@ impl Mock {
                 });
                 self.state().updates.iter().take(100).cloned().collect()
             }
+            "getFile" => {
+                json!({ "file_path": format!("files/{}", body["file_id"].as_str().unwrap()) })
+            }
             "sendMessage" => return state.receive(body),
             _ => {
                 state.calls.push((method.into(), body.clone()));
@@ -241,7 +263,7 @@ impl Mock {
             .unwrap();
         let script = messages[asked]["content"]
             .as_str()
-            .unwrap()
+            .unwrap_or("I see a picture.")
             .split("\n\nIf you have checked")
             .next()
             .unwrap();

@@ -11,6 +11,7 @@ mod delivery;
 #[cfg(test)]
 mod model;
 mod parts;
+mod runs;
 #[cfg(test)]
 mod tests;
 mod turns;

@@ -8,6 +8,7 @@ use rusqlite::{OptionalExtension, TransactionBehavior, params};
 use tollgate_kernel::{Error, Redactor};
 
 use super::{Queue, columns};
+use crate::attachment::MAX_ATTACHMENTS;
 use crate::{Event, Json, Reply};
 
 /// How long a turn waits for the next part.
@@ -91,6 +92,7 @@ fn joined(mut whole: Event, part: &Event, secrets: &dyn Redactor) -> Option<Even
     let separator = whole.continues_with.take()?;
     if whole.sent?.abs_diff(part.sent?) > MAX_GAP_MILLIS
         || whole.text.len() + part.text.len() > MAX_JOINED_BYTES
+        || whole.attachments.len() + part.attachments.len() > MAX_ATTACHMENTS
     {
         return None;
     }
@@ -99,6 +101,7 @@ fn joined(mut whole: Event, part: &Event, secrets: &dyn Redactor) -> Option<Even
         whole.own_words = Some(whole.text.clone());
     }
     whole.text = secrets.redact(&format!("{}{separator}{}", whole.text, part.text));
+    whole.attachments.extend_from_slice(&part.attachments);
     whole.outside_text |= part.outside_text;
     whole.continues_with = part.continues_with.clone();
     whole.sent = part.sent;
