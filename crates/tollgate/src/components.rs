@@ -61,6 +61,7 @@ macro_rules! with_components {
             "telegram" [telegram: tollgate_telegram::Settings] => telegram::Telegram;
             "hooks" [hooks: tollgate_hooks::Settings] => hooks::Hooks;
             "schedule" [schedule: tollgate_schedule::Settings] => schedule::Schedules;
+            "trigger" [trigger: tollgate_trigger::Settings] => trigger::Triggers;
 
             // Providers.
             "openai" => openai::OpenAi;

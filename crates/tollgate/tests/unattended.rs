@@ -18,6 +18,7 @@ mod unattended {
     mod content;
     mod daemon;
     mod files;
+    mod greenhouse;
     mod home_server;
     mod limits;
     mod mock;
@@ -30,4 +31,5 @@ mod unattended {
     mod stale;
     mod standing;
     mod stops;
+    mod triggers;
 }

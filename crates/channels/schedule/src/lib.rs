@@ -1,4 +1,4 @@
-//! Tollgate's schedules: prompts that the operator wrote, which become ordinary events at set
+//! Tollgate's schedules: prompts or calls that the operator wrote, which become ordinary events at set
 //! times.
 
 mod history;

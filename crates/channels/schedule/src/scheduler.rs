@@ -105,6 +105,10 @@ impl Scheduler {
     /// added.
     pub fn join(self, service: &mut Service) -> Result<(), Error> {
         for Job { schedule, .. } in &self.jobs {
+            let event = schedule.event(0);
+            if let Some(call) = event.call {
+                service.expect_call(event.sender, call);
+            }
             let Some(chat) = schedule.chat() else {
                 continue;
             };

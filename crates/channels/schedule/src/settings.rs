@@ -3,13 +3,12 @@
 use std::num::{NonZeroU32, NonZeroU64};
 
 use serde::Deserialize;
-use tollgate_inbox::{Destination, Event, Key, Route};
+use tollgate_inbox::{Destination, Event, FixedCall, Key, Route};
 use tollgate_kernel::Sender;
 
 use crate::timetable::Expression;
 
 const CHANNEL: &str = "schedule";
-const SILENCE: &str = "NOTHING_TO_REPORT";
 
 /// The `[[schedule]]` sections.
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -20,6 +19,11 @@ impl Settings {
     /// Whether there is no schedule.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    /// Whether any is a fixed call, which needs no model.
+    pub fn has_fixed_call(&self) -> bool {
+        self.0.iter().any(|schedule| schedule.call.is_some())
     }
 
     /// The names of those that act under their own name, and not as a `sender`.
@@ -33,13 +37,18 @@ impl TryFrom<Vec<Schedule>> for Settings {
     type Error = String;
 
     fn try_from(schedules: Vec<Schedule>) -> Result<Self, String> {
-        for Schedule { name, prompt, .. } in &schedules {
+        for Schedule {
+            name, prompt, call, ..
+        } in &schedules
+        {
             let is_plain = |c: char| c.is_alphanumeric() || c == '-' || c == '_';
             let problem = if name.is_empty() || name.len() > 64 || !name.chars().all(is_plain) {
                 "needs a name of up to 64 letters, digits, - and _ (schedule.name)"
             } else if schedules.iter().filter(|other| other.name == *name).count() > 1 {
                 "shares its name with another (schedule.name)"
-            } else if prompt.trim().is_empty() {
+            } else if prompt.is_some() == call.is_some() {
+                "needs either a prompt or a call (schedule.prompt)"
+            } else if prompt.as_ref().is_some_and(|it| it.trim().is_empty()) {
                 "has an empty prompt (schedule.prompt)"
             } else {
                 continue;
@@ -56,7 +65,8 @@ pub(crate) struct Schedule {
     pub(crate) name: String,
     pub(crate) cron: Expression,
     pub(crate) timezone: Option<String>,
-    prompt: String,
+    prompt: Option<String>,
+    call: Option<FixedCall>,
     sender: Option<Id>,
     chat: Option<Destination>,
     #[serde(default)]
@@ -127,11 +137,11 @@ impl Schedule {
             .unwrap_or_else(|| Route::new(CHANNEL, &self.name));
         let sender = self.sender(&route);
         let conversation = self.conversation();
-        let mut event = Event::new(
-            Key::new(route, format!("{conversation}@{time}")),
-            sender,
-            &self.prompt,
-        );
+        let key = Key::new(route, format!("{conversation}@{time}"));
+        let mut event = match &self.call {
+            Some(call) => Event::of_call(key, sender, call.clone()),
+            None => Event::new(key, sender, self.prompt.clone().unwrap_or_default()),
+        };
         event.conversation = conversation;
         event.fresh = true;
         event.exclusive = true;
@@ -140,10 +150,7 @@ impl Schedule {
         event.max_tokens = Some(self.max_tokens.map_or(100_000, NonZeroU64::get));
         event.heading = Some(format!("Scheduled: {}", self.name));
         if self.quiet {
-            event.text += &format!(
-                "\n\nIf you have checked and there is nothing to report, answer only {SILENCE}."
-            );
-            event.silent_on = Some(SILENCE.into());
+            event.allow_silence();
         }
         event
     }

@@ -3,7 +3,9 @@
 use serde::{Deserialize, Serialize};
 use tollgate_kernel::{Agent, Block, Message, Report, Sender, Source};
 
-use crate::{Command, Reply};
+use crate::{Command, FixedCall, Reply};
+
+const SILENCE: &str = "NOTHING_TO_REPORT";
 
 /// Where a reply goes.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -113,6 +115,9 @@ pub struct Event {
     /// What is done in place of a turn on the prompt.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub command: Option<Command>,
+    /// The same for a call from the config. See [`Event::of_call`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub call: Option<FixedCall>,
     /// Events of one conversation share a session, and run in order. By default, `channel:chat`.
     pub conversation: String,
     /// Runs in an empty session that is not stored.
@@ -164,6 +169,7 @@ impl Event {
             text: text.into(),
             attachments: Vec::new(),
             command: None,
+            call: None,
             fresh: false,
             exclusive: false,
             attended: false,
@@ -221,9 +227,22 @@ impl Event {
         }
     }
 
+    /// Lets the model say that there is nothing to report. A fixed call then reports only a failure.
+    pub fn allow_silence(&mut self) {
+        if self.call.is_none() {
+            self.text += &format!(
+                "\n\nIf you have checked and there is nothing to report, answer only {SILENCE}."
+            );
+        }
+        self.silent_on = Some(SILENCE.into());
+    }
+
     /// Whether this report is to go undelivered. The model's word alone cannot hide a change, a
     /// failure or a doubt, nor that it never looked.
     pub fn is_silent(&self, report: &Report) -> bool {
+        if self.call.is_some() {
+            return self.silent_on.is_some() && report.error.is_none();
+        }
         let bare = |text: &str| {
             text.trim_matches(|character: char| !character.is_alphanumeric())
                 .to_lowercase()

@@ -43,6 +43,8 @@ pub struct Inbox {
     pub(crate) outboxes: BTreeMap<String, Outbox>,
     /// Wakes a worker.
     pub(crate) work: Wakeup,
+    /// Wakes a worker of the fixed calls.
+    pub(crate) call_work: Wakeup,
     pub(crate) abandoned: Arc<Mutex<HashSet<Key>>>,
     /// Notified when `abandoned` grows.
     pub(crate) on_abandon: Notifier,
@@ -85,7 +87,10 @@ impl Inbox {
         } else {
             self.queue.push(&event, self.settings.max_queued(), now())?
         };
-        self.work.notify_one();
+        match event.call {
+            Some(_) => self.call_work.notify_one(),
+            None => self.work.notify_one(),
+        }
         self.changed();
         Ok(accepted)
     }

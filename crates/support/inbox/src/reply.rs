@@ -71,6 +71,8 @@ impl From<&Report> for Reply {
             Some(limit) if tollgate_report::is_paused(report) => {
                 format!("The turn stopped without an answer: {limit}")
             }
+            // A fixed call has put its failure in words.
+            Some(_) if !report.answer.is_empty() => report.answer.clone(),
             _ => tollgate_report::answer(report),
         };
         let earlier_calls = report.calls.len().saturating_sub(MAX_CALLS);

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use tollgate_kernel::{Agent, Approver, Cancel, Error};
+use tollgate_kernel::{Agent, Approver, Cancel, Error, Sender};
 use tollgate_roles::{Briefing, Roles};
 use tollgate_sessions::Sessions;
 use tollgate_stop::{Change, Switch};
@@ -15,10 +15,12 @@ use crate::approvals::{self, Leases, Routing};
 use crate::budget::Budget;
 use crate::inbox::Outbox;
 use crate::wakeup::Wakeup;
+use crate::worker::Pool;
 use crate::{
     CONSOLE, Checkpoints, ConsoleReports, HOOK, Inbox, Key, Outlet, Queue, Route, Settings,
     StaleGuard, lock_file, now, outbox, stops, worker,
 };
+use crate::{FixedCall, fixed_call};
 
 /// So that one slow chat does not hold up the rest.
 const THREADS_PER_OUTBOX: usize = 2;
@@ -66,6 +68,7 @@ impl Service {
             started: now(),
             outboxes: Default::default(),
             work: Wakeup::default(),
+            call_work: Wakeup::default(),
             abandoned: Arc::default(),
             listeners: Vec::new(),
             on_abandon: Notifier::default(),
@@ -120,6 +123,15 @@ impl Service {
         task: impl FnOnce(&Arc<Inbox>, &Cancel) -> Result<(), Error> + Send + 'static,
     ) {
         self.tasks.push(Box::new(task));
+    }
+
+    /// Says that events will make this call. It gets a worker, so that it waits neither for a model
+    /// nor for another call.
+    pub fn expect_call(&mut self, sender: Sender, call: FixedCall) {
+        self.task(move |inbox, shutdown| {
+            fixed_call::warn_if_refused(inbox, &sender, &call, shutdown);
+            worker::run(inbox, Pool::FixedCalls, shutdown)
+        });
     }
 
     /// Calls `listener` whenever a turn is queued, starts or ends, or a question comes or goes.
@@ -225,6 +237,7 @@ impl Service {
 
         ending.set();
         inbox.work.close();
+        inbox.call_work.close();
         for outbox in inbox.outboxes.values() {
             outbox.wakeup.close();
         }
@@ -238,7 +251,7 @@ impl Service {
 
     fn with_own_tasks(mut self) -> (Arc<Inbox>, Vec<Task>) {
         for _ in 0..self.inbox.settings.workers() {
-            self.task(|inbox, shutdown| worker::run(inbox, shutdown));
+            self.task(|inbox, shutdown| worker::run(inbox, Pool::Turns, shutdown));
         }
         let channels: Vec<String> = self.inbox.outboxes.keys().cloned().collect();
         for channel in channels {

@@ -33,15 +33,20 @@ impl<'a> TurnChannel<'a> {
         }
     }
 
+    /// If the process dies now, the report must not say that no tool ran.
+    pub(crate) fn begin_fixed_call(&self, tool: &str) {
+        self.store_progress(&[format!("outcome unknown: {tool}")]);
+    }
+
     /// Stores the footer that the turn gets if the process dies now.
     fn note_progress(&self, change: impl FnOnce(&mut CallList)) {
         let mut calls = lock(&self.calls);
         change(&mut calls);
-        if let Err(error) = self
-            .inbox
-            .queue
-            .note_progress(self.event.key(), &calls.lines())
-        {
+        self.store_progress(&calls.lines());
+    }
+
+    fn store_progress(&self, lines: &[String]) {
+        if let Err(error) = self.inbox.queue.note_progress(self.event.key(), lines) {
             self.inbox.warn(&error.to_string());
         }
     }

@@ -9,10 +9,20 @@ use crate::{Command, Event, Inbox, Key, Reply, budget, now, random_id};
 
 const MAX_IDLE: Duration = Duration::from_secs(3600);
 
+/// Which events a worker takes.
+#[derive(Clone, Copy)]
+pub(crate) enum Pool {
+    Turns,
+    FixedCalls,
+}
+
 /// Takes one event after another through its turn, until shutdown.
-pub(crate) fn run(inbox: &Inbox, shutdown: &Cancel) -> Result<(), Error> {
+pub(crate) fn run(inbox: &Inbox, pool: Pool, shutdown: &Cancel) -> Result<(), Error> {
     loop {
-        let event = next_event(inbox, shutdown)?;
+        let event = match pool {
+            Pool::Turns => next_event(inbox, shutdown)?,
+            Pool::FixedCalls => next_call(inbox, shutdown)?,
+        };
         inbox.changed();
         let (reply, is_silent) = respond(inbox, &event, shutdown);
         let reply = event.headed(reply);
@@ -43,6 +53,17 @@ fn next_event(inbox: &Inbox, shutdown: &Cancel) -> Result<Event, Error> {
             return Ok(event);
         }
         inbox.work.wait(release.unwrap_or(MAX_IDLE));
+    }
+}
+
+fn next_call(inbox: &Inbox, shutdown: &Cancel) -> Result<Event, Error> {
+    let start = || shutdown.check().and_then(|()| inbox.queue.start_call());
+    loop {
+        if let Some(event) = inbox.retry(shutdown, start)? {
+            inbox.call_work.notify_one();
+            return Ok(event);
+        }
+        inbox.call_work.wait(MAX_IDLE);
     }
 }
 
@@ -99,6 +120,11 @@ fn carry_out(inbox: &Inbox, event: &Event, shutdown: &Cancel) -> Result<Done, Er
     let stale_since = event.stale_since(arrived, inbox.started);
     let _stale = stale_since.map(|sent| inbox.stale_guard.begin(&session, sent));
     let channel = TurnChannel::new(inbox, event, &session);
+    if let Some(call) = &event.call {
+        channel.begin_fixed_call(&call.tool);
+        let report = call.run(&agent.engine, &mut session, &channel, &cancel);
+        return Ok(Done::Turn(report));
+    }
     let turn = |session: &mut Session, message| {
         Done::Turn(agent.turn_with(session, message, &channel, &cancel))
     };

@@ -52,12 +52,11 @@ impl Command for Args {
         if statuses.is_empty() && !options.json {
             terminal::print("No device is declared. Add a section such as [gpio.led].")?;
         }
-        let width = statuses.iter().map(|it| it.name.chars().count()).max();
-        for status in &statuses {
-            match options.json {
-                true => terminal::print_json(&status.to_json())?,
-                false => print(status, width.unwrap_or(0))?,
-            }
+        if options.json {
+            let print = |status: &Status| terminal::print_json(&status.to_json());
+            statuses.iter().try_for_each(print)?;
+        } else {
+            print_all(&statuses)?;
         }
         Ok(ExitCode::SUCCESS)
     }
@@ -78,6 +77,12 @@ fn log(sensors: &[std::sync::Arc<tollgate_sensor::Sensor>]) -> CommandResult {
         }
     }
     Ok(super::status(is_complete))
+}
+
+pub(super) fn print_all(statuses: &[Status]) -> Result<(), Error> {
+    let width = statuses.iter().map(|it| it.name.chars().count()).max();
+    let print = |status| print(status, width.unwrap_or(0));
+    statuses.iter().try_for_each(print)
 }
 
 fn print(status: &Status, width: usize) -> Result<(), Error> {

@@ -73,7 +73,7 @@ commands! {
     /// Take back the agent's last changes to the workspace, or earlier ones
     Undo(undo::Undo) if "undo",
     /// Play a recorded model turn through the real loop, tools and sandbox
-    Demo(demo::Args) if "demo",
+    Demo(demo::Args) if "demos",
     /// List, show or forget what the agent has stored
     #[command(subcommand)]
     Memory(memory::Args) if "memory",
@@ -94,7 +94,7 @@ commands! {
     Acp(acp::Args) if "acp",
     /// Offer the tools, behind the cascade, to another agent over standard input and output
     Mcp(mcp::Args) if "mcp",
-    /// Run the gateway, the chat channels and the schedules
+    /// Run the gateway, the chat channels, the schedules and the triggers
     Serve(serve::Args) if "serve",
     /// Let in a chat user who was given a pairing code; with no code, list the requests
     Pair(pair::Args) if "telegram",

@@ -198,8 +198,7 @@ fn print(status: &Status, switch: &Switch) -> Result<(), Error> {
 /// watch.
 fn try_now(runtime: &Runtime, name: &str, options: &Options) -> CommandResult {
     let scheduler = scheduler(runtime).map_err(Failure::Usage)?;
-    let engine = runtime.engine().map_err(Failure::Usage)?;
-    let agent = runtime.agent(Arc::new(engine)).map_err(Failure::Usage)?;
+    let engine = Arc::new(runtime.engine().map_err(Failure::Usage)?);
     let approver = runtime.approver().map_err(Failure::Usage)?;
     runtime.switch()?.check()?;
     let trial = scheduler.begin_trial(name)?;
@@ -210,21 +209,24 @@ fn try_now(runtime: &Runtime, name: &str, options: &Options) -> CommandResult {
         .transpose()
         .map_err(Failure::Usage)?;
     let event = trial.event.clone();
-    let agent = event.agent(agent);
-    agent.engine.admit(&event.sender)?;
+    engine.admit(&event.sender)?;
 
     let terminal = Terminal::new(options.json, runtime.approval_timeout());
-    let interrupt = Interrupt::watch(&agent.engine, runtime.switch()?)?;
+    let interrupt = Interrupt::watch(&engine, runtime.switch()?)?;
     let channel = Person {
         terminal: &terminal,
         approver: approver.as_deref().unwrap_or(&terminal),
     };
-    let report = agent.turn(
-        &mut new_session(event.sender.clone())?,
-        &event.text,
-        &channel,
-        &interrupt.cancel(),
-    );
+    let (mut session, cancel) = (new_session(event.sender.clone())?, interrupt.cancel());
+    let report = match &event.call {
+        Some(call) => call.run(&engine, &mut session, &channel, &cancel),
+        None => {
+            let agent = runtime.agent(Arc::clone(&engine)).map_err(Failure::Usage)?;
+            event
+                .agent(agent)
+                .turn(&mut session, &event.text, &channel, &cancel)
+        }
+    };
     terminal.finish(&report)?;
     let reply = event.headed(Reply::from(&report));
     scheduler.end_trial(trial, &reply)?;

@@ -57,7 +57,7 @@ impl Runtime {
         &self,
         engine: Arc<Engine>,
     ) -> Result<(Agent, tollgate_roles::Briefing), Error> {
-        let (agent, prompt) = self.agent_and_prompt(engine, self.provider()?)?;
+        let (agent, prompt) = self.agent_and_prompt(engine, self.provider_to_serve()?)?;
         let briefing = self.briefing(&agent, &prompt);
         Ok((agent, briefing))
     }

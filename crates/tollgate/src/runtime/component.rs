@@ -133,6 +133,12 @@ pub(crate) trait Component: Sync {
         Ok(())
     }
 
+    /// Whether it gives `serve` work that needs no model.
+    #[cfg(feature = "serve")]
+    fn works_without_model(&self, runtime: &Runtime) -> bool {
+        false
+    }
+
     /// Adds its channel or task to `serve`.
     #[cfg(feature = "serve")]
     fn join(&self, runtime: &Runtime, service: &mut tollgate_inbox::Service) -> Result<(), Error> {

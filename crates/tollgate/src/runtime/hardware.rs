@@ -1,6 +1,7 @@
 //! The declared devices of every family, on the real machine or the simulated one.
 #![cfg(feature = "devices")]
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use tollgate_device::keeper::Setup;
@@ -23,20 +24,28 @@ pub(crate) struct Hardware {
 impl Runtime {
     /// The devices. Nothing is opened yet.
     pub(crate) fn hardware(&self) -> Result<Hardware, Error> {
-        let make = || self.hardware_with(&self.secrets()?);
+        let make = || self.hardware_with(places::state()?, &self.secrets()?);
         self.shared.hardware.get_or_make(make)
     }
 
     /// The same for a command that runs no tool, and so needs no workspace and no secrets.
     pub(crate) fn hardware_alone(&self) -> Result<Hardware, Error> {
-        self.hardware_with(&Secrets::default())
+        self.hardware_with(places::state()?, &Secrets::default())
     }
 
-    fn hardware_with(&self, secrets: &Secrets) -> Result<Hardware, Error> {
+    /// Keeps the board and the limits in another folder than the state folder. Call it before all
+    /// else.
+    #[cfg(all(feature = "demos", feature = "gpio", feature = "sensor"))]
+    pub(crate) fn hardware_in(&self, folder: PathBuf) -> Result<Hardware, Error> {
+        let make = || self.hardware_with(folder, &self.secrets()?);
+        self.shared.hardware.get_or_make(make)
+    }
+
+    fn hardware_with(&self, state: PathBuf, secrets: &Secrets) -> Result<Hardware, Error> {
         let settings = &self.settings;
         let setup = Setup::new(
             settings.text.clone(),
-            places::state()?,
+            state,
             places::shared_state(),
             settings.simulate,
         );

@@ -26,6 +26,12 @@ impl Runtime {
         provider.ok_or_else(|| features::lacks("this provider", kind.feature()))
     }
 
+    /// Whether neither the config nor the environment says anything of a model.
+    #[cfg(feature = "serve")]
+    pub(crate) fn has_no_model(&self) -> bool {
+        self.provider_kind() == Err(Error::new(NO_MODEL))
+    }
+
     /// The kind that was named, else the one that the other settings or a key in the environment
     /// point to.
     pub(crate) fn provider_kind(&self) -> Result<ProviderKind, Error> {

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use tollgate_inbox::{Key, Outlet, Route, Service, StaleGuard};
-use tollgate_kernel::{Engine, Error, Journal};
+use tollgate_kernel::{Cancel, Engine, Error, Event, Journal, Prompt, Provider, Reply};
 
 use super::Runtime;
 use crate::failure::Failure;
@@ -92,6 +92,16 @@ impl Runtime {
         Ok((service, engine))
     }
 
+    /// With no model chosen, `serve` starts all the same if it has other work.
+    pub(super) fn provider_to_serve(&self) -> Result<Arc<dyn Provider>, Error> {
+        let mut components = self.components.iter();
+        if !(self.has_no_model() && components.any(|it| it.works_without_model(self))) {
+            return self.provider();
+        }
+        terminal::note("No model is chosen, so every prompt will fail. The rest runs.");
+        Ok(Arc::new(NoModel))
+    }
+
     fn add_channels(&self, service: &mut Service, listeners: Vec<Listener>) -> Result<(), Error> {
         #[cfg(feature = "workspace")]
         terminal::note(&format!("The workspace is {:?}.", self.rules()?.root()));
@@ -107,5 +117,15 @@ impl Runtime {
             ));
         }
         Ok(())
+    }
+}
+
+struct NoModel;
+
+impl Provider for NoModel {
+    fn complete(&self, _: &Prompt<'_>, _: &dyn Fn(Event<'_>), _: &Cancel) -> Result<Reply, Error> {
+        Err(Error::new(
+            "no model is chosen; fill in [provider] in the config",
+        ))
     }
 }

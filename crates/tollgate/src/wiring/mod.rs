@@ -33,6 +33,7 @@ pub(crate) mod sessions;
 mod shell;
 mod shell_policy;
 pub(crate) mod telegram;
+mod trigger;
 mod undo;
 mod workspace;
 

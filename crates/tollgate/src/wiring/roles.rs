@@ -95,6 +95,8 @@ fn known_members<'a>(runtime: &'a Runtime, channel: &str) -> Option<(&'a str, Ve
             "schedule that acts under its own name, with no `sender`",
             sections.schedule.own_names().collect(),
         )),
+        #[cfg(feature = "trigger")]
+        "trigger" => Some(("trigger", sections.trigger.names().collect())),
         _ => None,
     }
 }

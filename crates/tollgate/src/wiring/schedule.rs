@@ -20,6 +20,10 @@ impl Component for Schedules {
         Ok(vec![tollgate_schedule::database(&places::state()?)])
     }
 
+    fn works_without_model(&self, runtime: &Runtime) -> bool {
+        runtime.sections().schedule.has_fixed_call()
+    }
+
     fn join(&self, runtime: &Runtime, service: &mut Service) -> Result<(), Error> {
         if runtime.sections().schedule.is_empty() {
             return Ok(());

@@ -21,6 +21,11 @@ mod serving {
     use crate::runtime::Runtime;
 
     impl Component for Sensors {
+        fn works_without_model(&self, runtime: &Runtime) -> bool {
+            let sensors = runtime.hardware().map(|it| it.sensors).unwrap_or_default();
+            sensors.iter().any(|it| it.log_interval().is_some())
+        }
+
         /// Each has a thread, so that a slow one delays no other.
         fn join(&self, runtime: &Runtime, service: &mut Service) -> Result<(), Error> {
             for sensor in runtime.hardware()?.sensors {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
+use rusqlite::{Connection, OptionalExtension, Params, TransactionBehavior, params};
 use tollgate_kernel::Error;
 
 use super::{Queue, columns, parts};
@@ -96,13 +96,15 @@ impl Queue {
     /// once on each channel.
     pub(crate) fn start(&self, shared: u8) -> Result<Option<Event>, Error> {
         let sql = "WITH running AS MATERIALIZED (
-                SELECT conversation, sender, channel FROM events WHERE state = 'running'
+                SELECT conversation, sender, channel FROM events
+                WHERE state = 'running' AND event ->> 'call' IS NULL
             )
             UPDATE events SET state = 'running', due = 0 WHERE seq = (
                 SELECT seq FROM events e
                 WHERE seq IN (
                     SELECT min(seq) FROM events WHERE state = 'queued' GROUP BY conversation
                 )
+                AND event ->> 'call' IS NULL
                 AND due NOT BETWEEN ? AND ?
                 AND conversation NOT IN (SELECT conversation FROM running)
                 AND ((SELECT count(*) FROM running) < ? OR NOT EXISTS (
@@ -111,7 +113,22 @@ impl Queue {
                 )) ORDER BY seq LIMIT 1
             ) RETURNING event";
         let [held_from, held_to] = parts::held(crate::now());
-        let values = params![held_from, held_to, shared];
+        self.start_selected(sql, params![held_from, held_to, shared])
+    }
+
+    /// The same for the oldest fixed call, which [`start`](Self::start) leaves alone.
+    pub(crate) fn start_call(&self) -> Result<Option<Event>, Error> {
+        let sql = "UPDATE events SET state = 'running', due = 0 WHERE seq = (
+                SELECT min(seq) FROM events WHERE state = 'queued' AND event ->> 'call' IS NOT NULL
+            ) RETURNING event";
+        self.start_selected(sql, [])
+    }
+
+    fn start_selected(
+        &self,
+        sql: &str,
+        values: impl Params + Copy,
+    ) -> Result<Option<Event>, Error> {
         self.0.with(|db| {
             // With no transaction of our own, a failed commit would go unseen after the row had
             // been returned.
