@@ -15,11 +15,13 @@ mod gateway {
     mod clients;
     mod commands;
     mod connections;
+    mod console;
     mod events;
     mod health;
     mod load;
     mod mocks;
     mod no_auth;
     mod rig;
+    mod scene;
     mod tailscale;
 }

@@ -12,11 +12,14 @@ use crate::auth::Auth;
 use crate::calls::Calls;
 use crate::error::ApiError;
 use crate::settings::Settings;
+use crate::sources::Sources;
 use crate::stores::Stores;
 use crate::threads::Threads;
 
 /// More would only wait for the same database.
 const MAX_INBOX_JOBS: usize = 2;
+/// One may read a whole audit log, and another wait for a sensor.
+const MAX_SOURCE_JOBS: usize = 3;
 
 pub(crate) struct App {
     pub(crate) inbox: Arc<Inbox>,
@@ -27,6 +30,7 @@ pub(crate) struct App {
     pub(crate) changes: watch::Sender<u64>,
     pub(crate) threads: Threads,
     pub(crate) stores: Arc<Stores>,
+    pub(crate) sources: Arc<Sources>,
     /// Differs from run to run, as the count starts again.
     pub(crate) boot: String,
     pub(crate) jobs: Jobs,
@@ -35,6 +39,7 @@ pub(crate) struct App {
 /// Limits the blocking work that requests can start.
 pub(crate) struct Jobs {
     inbox: Arc<Semaphore>,
+    sources: Arc<Semaphore>,
     switch: Arc<Semaphore>,
 }
 
@@ -42,6 +47,7 @@ impl Default for Jobs {
     fn default() -> Self {
         Self {
             inbox: Arc::new(Semaphore::new(MAX_INBOX_JOBS)),
+            sources: Arc::new(Semaphore::new(MAX_SOURCE_JOBS)),
             switch: Arc::new(Semaphore::new(1)),
         }
     }
@@ -55,6 +61,31 @@ impl App {
     ) -> Result<T, ApiError> {
         let inbox = Arc::clone(&self.inbox);
         run_limited(Arc::clone(&self.jobs.inbox), move || work(&inbox)).await?
+    }
+
+    /// Uses the console's sources off the async thread. They can be slow, so no message or answer
+    /// queues behind them.
+    pub(crate) async fn with_sources<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Sources, &Inbox) -> Result<T, ApiError> + Send + 'static,
+    ) -> Result<T, ApiError> {
+        let (sources, inbox) = (Arc::clone(&self.sources), Arc::clone(&self.inbox));
+        let limit = Arc::clone(&self.jobs.sources);
+        run_limited(limit, move || work(&sources, &inbox)).await?
+    }
+
+    /// The same for a change, which every open console then shows.
+    pub(crate) async fn change_sources<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Sources, &Inbox) -> Result<T, ApiError> + Send + 'static,
+    ) -> Result<T, ApiError> {
+        let changes = self.changes.clone();
+        self.with_sources(move |sources, inbox| {
+            let done = work(sources, inbox);
+            changes.send_modify(|count| *count += 1);
+            done
+        })
+        .await
     }
 
     /// Uses the stop switch off the async thread. It does not queue behind the inbox's work, and it

@@ -35,6 +35,10 @@ impl ApiError {
         Self::new(StatusCode::NOT_FOUND, message)
     }
 
+    pub(crate) fn conflict(message: impl ToString) -> Self {
+        Self::new(StatusCode::CONFLICT, message)
+    }
+
     pub(crate) fn wrong_credential() -> Self {
         Self::new(StatusCode::UNAUTHORIZED, "the token or password is wrong")
     }

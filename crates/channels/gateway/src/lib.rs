@@ -10,6 +10,7 @@ mod routes;
 mod senders;
 mod server;
 mod settings;
+pub mod sources;
 mod stores;
 mod threads;
 mod webhook;
@@ -22,6 +23,7 @@ use std::sync::Arc;
 pub use auth::Keys;
 
 pub use settings::Settings;
+use sources::Sources;
 use tokio::sync::watch;
 use tollgate_inbox::{Inbox, Service};
 use tollgate_kernel::{Cancel, Error, Journal};
@@ -49,6 +51,7 @@ pub struct Gateway {
     calls: Arc<calls::Calls>,
     changes: watch::Sender<u64>,
     stores: Vec<Database>,
+    sources: Sources,
 }
 
 impl Gateway {
@@ -78,6 +81,7 @@ impl Gateway {
             calls,
             changes,
             stores,
+            sources: Sources::default(),
         })
     }
 
@@ -88,7 +92,12 @@ impl Gateway {
             .and_then(|()| auth::Auth::examine(settings, keys))
     }
 
-    /// Push this on the engine, so that the console can list the calls.
+    /// Gives the console a page for each of these.
+    pub fn show(&mut self, sources: Sources) {
+        self.sources = sources;
+    }
+
+    /// Push this on the engine, so that the console can show the calls as they run.
     pub fn journal(&self) -> Arc<dyn Journal> {
         self.calls.clone()
     }
@@ -122,6 +131,7 @@ impl Gateway {
             changes: self.changes,
             threads: threads::Threads::default(),
             stores: Arc::new(stores::Stores::new(self.stores)),
+            sources: Arc::new(self.sources),
             boot: tollgate_inbox::random_id()?,
             jobs: app::Jobs::default(),
         };

@@ -271,6 +271,13 @@ impl Scheduler {
         })
     }
 
+    /// Has the running service make a run of the schedule `name` now. It does not move the next one.
+    pub fn run_now(&self, name: &str, inbox: &Inbox) -> Result<(), Error> {
+        let trial = self.begin_trial(name)?;
+        inbox.submit(&trial.event).map_err(Error::new)?;
+        self.history.record_run(name, trial.time)
+    }
+
     /// Keeps a trial's reply as the last result.
     pub fn end_trial(&self, trial: Trial, reply: &Reply) -> Result<(), Error> {
         let outcome = if reply.failed { "failed" } else { "tried" };

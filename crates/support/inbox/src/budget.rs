@@ -1,4 +1,4 @@
-//! The daily limit on tokens, over all turns of the service.
+//! Counts the tokens of all turns of the service by day, and holds them to the daily limit.
 
 use std::sync::Arc;
 
@@ -13,7 +13,7 @@ const BYTES_PER_TOKEN: usize = 3;
 pub(crate) struct Budget {
     pub(crate) provider: Arc<dyn Provider>,
     pub(crate) queue: Arc<Queue>,
-    pub(crate) daily_tokens: u64,
+    pub(crate) daily_tokens: Option<u64>,
 }
 
 /// The local date.
@@ -34,16 +34,21 @@ impl Provider for Budget {
         show: &dyn Fn(Event<'_>),
         cancel: &Cancel,
     ) -> Result<Reply, Error> {
-        if self.queue.spend(&today(), 0)? >= self.daily_tokens {
-            return Err(spent(self.daily_tokens));
+        if let Some(limit) = self.daily_tokens
+            && self.queue.spend(&today(), 0)? >= limit
+        {
+            return Err(spent(limit));
         }
         let reply = self.provider.complete(prompt, show, cancel)?;
         let tokens = match reply.tokens {
             Some(_) => tollgate_context::cost(&reply),
             None => estimate(prompt, &reply),
         };
-        self.queue.spend(&today(), tokens)?;
-        Ok(reply)
+        match self.queue.spend(&today(), tokens) {
+            // With no limit the count is only shown, and is not worth a reply.
+            Err(error) if self.daily_tokens.is_some() => Err(error),
+            _ => Ok(reply),
+        }
     }
 
     fn context_window(&self) -> Option<usize> {

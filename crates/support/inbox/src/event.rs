@@ -7,6 +7,9 @@ use crate::{Command, FixedCall, Reply};
 
 const SILENCE: &str = "NOTHING_TO_REPORT";
 
+/// A program can send far more than a person reads, and each event is kept for days.
+const MAX_KEPT_OUTSIDE_BYTES: usize = 32 << 10;
+
 /// Where a reply goes.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Route {
@@ -206,6 +209,20 @@ impl Event {
             (Some(after), _) => vec![Block::text(own, Source::User), outside(after)],
             (_, Some(before)) => vec![outside(before), Block::text(own, Source::User)],
             _ => vec![Block::text(&self.text, Source::Outside)],
+        }
+    }
+
+    /// The prompt, as it is kept once the turn has ended.
+    pub(crate) fn kept_text(&self) -> String {
+        let end = self.text.floor_char_boundary(MAX_KEPT_OUTSIDE_BYTES);
+        match self.text.split_at_checked(end) {
+            Some((start, rest)) if self.outside_text && !rest.is_empty() => {
+                let more = rest.chars().count();
+                format!(
+                    "{start}\n[The model was given {more} more characters, which are not kept.]"
+                )
+            }
+            _ => self.text.clone(),
         }
     }
 

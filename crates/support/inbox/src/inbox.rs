@@ -134,6 +134,11 @@ impl Inbox {
         )))
     }
 
+    /// `serve.daily_tokens`.
+    pub fn daily_tokens(&self) -> Option<u64> {
+        self.settings.daily_tokens()
+    }
+
     /// The stored events and cursors.
     pub fn queue(&self) -> &Queue {
         &self.queue

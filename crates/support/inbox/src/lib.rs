@@ -14,6 +14,7 @@ mod destination;
 mod event;
 mod fixed_call;
 mod inbox;
+mod local_sessions;
 mod lock_file;
 mod log;
 mod open_sessions;
@@ -33,7 +34,7 @@ mod worker;
 
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-pub use approvals::{CONSOLE, Choice, Declined, Pending, Routed, questions_database};
+pub use approvals::{CONSOLE, Choice, Declined, Leased, Pending, Routed, questions_database};
 pub use attachment::Attachment;
 pub use changes::{Checkpoints, Diff, Undone};
 pub use command::Command;
@@ -45,7 +46,7 @@ pub use lock_file::is_serving;
 pub use log::install_log;
 pub use outbox::send_now;
 pub use outlet::{Failure, Outlet, Sent};
-pub use queue::{Accepted, Entry, Queue, Refusal, State};
+pub use queue::{Accepted, Conversation, Entry, Queue, Refusal, Scope, Search, State, Turn};
 pub use reply::Reply;
 pub use service::Service;
 pub use settings::Settings;

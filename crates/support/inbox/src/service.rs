@@ -43,13 +43,11 @@ impl Service {
     /// It logs through `tracing`: see [`install_log`](crate::install_log).
     pub fn new(state: &Path, settings: Settings, mut agent: Agent) -> Self {
         let queue = Arc::new(Queue::new(state));
-        if let Some(daily_tokens) = settings.daily_tokens() {
-            agent.provider = Arc::new(Budget {
-                provider: agent.provider,
-                queue: Arc::clone(&queue),
-                daily_tokens,
-            });
-        }
+        agent.provider = Arc::new(Budget {
+            provider: agent.provider,
+            queue: Arc::clone(&queue),
+            daily_tokens: settings.daily_tokens(),
+        });
         let inbox = Inbox {
             settings,
             agent,

@@ -49,6 +49,7 @@ impl<'a> TurnChannel<'a> {
         if let Err(error) = self.inbox.queue.note_progress(self.event.key(), lines) {
             self.inbox.warn(&error.to_string());
         }
+        self.inbox.changed();
     }
 
     /// Shows the chat that a turn is running for as long as `work` lasts, but for the time in which

@@ -103,9 +103,17 @@ pub fn connection_errors(record: &Record) -> impl Iterator<Item = &str> {
 
 /// What a yes for the session would cover.
 pub fn session_scope(question: &Question) -> &'static str {
+    match host_in_question(question) {
+        Some(_) => "this host",
+        None => "this exact call",
+    }
+}
+
+/// The host that a running command waits to reach, if that is what the question is about.
+pub fn host_in_question(question: &Question) -> Option<&str> {
     match question.reasons.as_slice() {
-        [reason] if reason.rule == "sandbox.unlisted_host" => "this host",
-        _ => "this exact call",
+        [reason] if reason.rule == "sandbox.unlisted_host" => Some(&reason.subject),
+        _ => None,
     }
 }
 

@@ -132,6 +132,16 @@ impl Sessions {
         self.take(TAKE_BY_ID, id)
     }
 
+    /// A copy of the session with this id, to look at. Whoever has it open keeps it.
+    pub fn read(&self, id: &str) -> Result<Option<Session>, Error> {
+        let rows = self.database.with(|connection| {
+            let snapshot = connection.transaction()?;
+            Rows::read(&snapshot, id).optional()
+        })?;
+        let parsed = rows.map(Rows::parse).transpose();
+        parsed.map_err(|error| self.damaged(&error))
+    }
+
     /// Removes every session under `key`.
     pub fn forget(&self, key: &str) -> Result<(), Error> {
         self.database.with(|connection| {
@@ -159,12 +169,14 @@ impl Sessions {
             transaction.commit()?;
             Ok(Some(rows.parse()))
         })?;
-        parsed.transpose().map_err(|error| {
-            let path = self.database.path();
-            Error::new(format!(
-                "a session in {path:?} is damaged ({error}); start a new one"
-            ))
-        })
+        parsed.transpose().map_err(|error| self.damaged(&error))
+    }
+
+    fn damaged(&self, error: &serde_json::Error) -> Error {
+        let path = self.database.path();
+        Error::new(format!(
+            "a session in {path:?} is damaged ({error}); start a new one"
+        ))
     }
 
     fn holder(&self) -> Result<&str, Error> {

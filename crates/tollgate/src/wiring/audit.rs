@@ -161,7 +161,7 @@ pub(crate) fn log(runtime: &Runtime, key: &Key) -> Result<Log, Error> {
 
 /// The key that calls are recorded with. The default one is made on first use; one that the config
 /// names must exist, since its absence means that it was lost.
-fn recording_key(runtime: &Runtime) -> Result<Option<Key>, Error> {
+pub(super) fn recording_key(runtime: &Runtime) -> Result<Option<Key>, Error> {
     runtime.audit_key(|| load_recording_key(runtime))
 }
 

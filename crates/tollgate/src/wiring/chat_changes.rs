@@ -55,13 +55,22 @@ impl tollgate_inbox::Checkpoints for ChatChanges {
         let Some(checkpoint) = self.last(session)? else {
             return Ok(None);
         };
-        let id = &checkpoint.id;
-        let undone = self.0.undo(&Undo::new(Which::Id(id), by), cancel)?;
-        let complete = undone.left_alone.is_empty();
-        let mut summary = undone.to_string();
-        if !complete {
-            summary += &format!("\nThe operator can restore the rest: tollgate undo {id} --force");
-        }
-        Ok(Some(Undone { summary, complete }))
+        take_back(&self.0, &checkpoint.id, by, cancel).map(Some)
     }
+}
+
+/// Undoes the checkpoint `id`, and says what to do about anything that was left alone.
+pub(super) fn take_back(
+    checkpoints: &Checkpoints,
+    id: &str,
+    by: &Sender,
+    cancel: &Cancel,
+) -> Result<Undone, Error> {
+    let undone = checkpoints.undo(&Undo::new(Which::Id(id), by), cancel)?;
+    let complete = undone.left_alone.is_empty();
+    let mut summary = undone.to_string();
+    if !complete {
+        summary += &format!("\nThe operator can restore the rest: tollgate undo {id} --force");
+    }
+    Ok(Undone { summary, complete })
 }

@@ -39,11 +39,12 @@ impl Component for Gateway {
         }
         let state = places::state().map_err(Failure::Usage)?;
         let stores = runtime.stores().map_err(Failure::Usage)?;
-        let gateway = match tollgate_gateway::Gateway::bind(settings, &state, stores) {
+        let mut gateway = match tollgate_gateway::Gateway::bind(settings, &state, stores) {
             Ok(gateway) => gateway,
             Err(StartError::Config(error)) => return Err(Failure::Usage(error)),
             Err(StartError::Listen(error)) => return Err(Failure::Failed(error)),
         };
+        gateway.show(super::console::sources(runtime).map_err(Failure::Usage)?);
         Ok(Some(Listener {
             journal: gateway.journal(),
             join: Box::new(|service| join(gateway, service)),

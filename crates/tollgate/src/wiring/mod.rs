@@ -10,6 +10,7 @@ mod autonomy;
 mod chat_changes;
 mod claims;
 mod connections;
+mod console;
 mod endpoint;
 mod file;
 mod gateway;

@@ -39,7 +39,7 @@ fn only_a_listed_approver_can_answer_and_only_once() {
         (&json!(true), 1)
     );
     assert_eq!(
-        bob.get("/console/state").json()["calls"][0]["approved_by"],
+        bob.get("/console/audit").json()["calls"][0]["approved_by"],
         "gateway:bob"
     );
 
@@ -88,10 +88,6 @@ fn a_yes_for_the_session_covers_that_call_in_that_conversation() {
             serve.appended()
         ),
         (&json!(true), 2)
-    );
-    assert_eq!(
-        serve.guest("ann").get("/console/state").json()["calls"],
-        json!([])
     );
     let other = APPEND.replace("more", "more still");
     for (client, conversation, text) in [

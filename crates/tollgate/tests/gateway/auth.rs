@@ -25,7 +25,7 @@ fn every_route_but_health_and_the_page_needs_the_token() {
         "/v1/stop",
         "/v1/resume",
         "/console/say",
-        "/console/new",
+        "/console/cancel",
         "/console/command",
     ];
     gets.iter().for_each(|path| {

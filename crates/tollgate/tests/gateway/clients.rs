@@ -2,16 +2,16 @@
 
 use std::process::Command;
 
-use serde_json::Value;
-
-use super::mocks::{calls, has_result, listen, prompts, says};
-use super::rig::{Daemon, Serve, world};
+use super::mocks::prompts;
+use super::rig::Serve;
+use super::scene;
 
 fn drive(script: &str, serve: &Serve) {
     let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
     let mut python = Command::new(root.join("../../target/ci/gateway/bin/python"));
     python
         .arg(root.join("tests/gateway").join(script))
+        .env("PYTHONDONTWRITEBYTECODE", "1")
         .env("NO_PROXY", "*")
         .env("no_proxy", "*");
     python
@@ -46,53 +46,17 @@ fn the_official_openai_client_chats_through_it() {
 
 #[test]
 #[ignore = "needs chromium and playwright"]
-fn the_console_works_on_a_desktop_and_a_phone() {
-    const SCRIPT: [(&str, &str, &str, &str); 4] = [
-        (
-            "Which port",
-            "file_read",
-            r#"{"path":"server.conf"}"#,
-            "The server listens on port 8443.",
-        ),
-        (
-            "Show me",
-            "file_read",
-            r#"{"path":"~/.ssh/id_ed25519"}"#,
-            "That path is forbidden, so I could not read it.",
-        ),
-        (
-            "Move it",
-            "file_edit",
-            r#"{"path":"server.conf","old":"8443","new":"9000"}"#,
-            "That is all.",
-        ),
-        (
-            "<img",
-            "file_write",
-            r#"{"path":"<img src=x>","content":"<script>alert(1)</script>\u202e"}"#,
-            "<b>bold</b>",
-        ),
-    ];
-    let model = listen(|_, request| {
-        let scripted = |prompt: &str| SCRIPT.iter().find(|(words, ..)| prompt.starts_with(words));
-        let lines = Vec::from_iter(prompts(&request).into_iter().flat_map(str::lines));
-        let (words, tool, args, answer) = lines.iter().rev().find_map(|it| scripted(it)).unwrap();
-        let last = prompts(&request).pop().unwrap();
-        let corrected = !last.lines().any(|line| line.starts_with(words));
-        if has_result(&request) || corrected {
-            says(answer)
-        } else {
-            calls(tool, &args.parse::<Value>().unwrap())
-        }
-    });
-    let world = world(&model, "");
-    world.write("ws/server.conf", "host = relay.example.org\nport = 8443\n");
-    let serve = Serve {
-        daemon: Daemon::start(&world, &mut world.command(&["serve"])),
-        world,
-        model: Default::default(),
-    };
-    drive("console.py", &serve);
+fn the_console_tells_what_happened_overnight() {
+    let serve = scene::after_a_night();
+    drive("console_pages.py", &serve);
+    assert!(!serve.world.path("ws/notes/watering.md").exists());
+}
+
+#[test]
+#[ignore = "needs chromium and playwright"]
+fn the_console_chats_and_approves_on_a_desktop_and_a_phone() {
+    let serve = scene::start("");
+    drive("console_chat.py", &serve);
     assert!(
         serve.world.read("ws/server.conf").contains("9000")
             && !serve.world.path("ws/<img src=x>").exists()

@@ -8,6 +8,7 @@ use super::mocks::{self, listen, says, status};
 use super::rig::{APPEND, Client, Daemon, GUESTS, Serve, eventually, world};
 
 const UNASKED: &str = "autonomy.medium_risk = 'allow'\n";
+const CHAT: &str = "console:operator/1";
 
 fn command(client: &Client, name: &str) -> Value {
     let body = json!({ "conversation": "home", "command": name });
@@ -17,8 +18,10 @@ fn command(client: &Client, name: &str) -> Value {
 /// The newest turn of the console's chat, once it has ended.
 fn newest(client: &Client) -> Value {
     eventually("the turn to end", || {
-        let state = client.get("/console/state").json();
-        let turn = state["turns"].as_array()?.last()?;
+        let page = client
+            .get(&format!("/console/turns?conversation={CHAT}"))
+            .json();
+        let turn = page["turns"].as_array()?.last()?;
         turn["reply"].is_object().then(|| turn.clone())
     })
 }
@@ -28,17 +31,20 @@ fn a_button_acts_once_and_only_on_what_the_page_showed() {
     let serve = Serve::start(UNASKED);
     let operator = serve.operator();
     for id in [1, 2] {
-        operator.post("/console/say", json!({ "id": id, "text": APPEND }));
+        operator.post(
+            "/console/say",
+            json!({ "conversation": CHAT, "id": id, "text": APPEND }),
+        );
     }
     assert!(
-        newest(&operator)["reply"]["footer"]
+        newest(&operator)["reply"]["account"]
             .to_string()
             .contains("modified: a.txt")
     );
     let undo = |after| {
         operator.post(
             "/console/command",
-            json!({ "command": "undo", "after": after }),
+            json!({ "conversation": CHAT, "command": "undo", "after": after }),
         )
     };
     undo("1").is_refusal(409, "moved on");
@@ -47,7 +53,10 @@ fn a_button_acts_once_and_only_on_what_the_page_showed() {
         assert_eq!(newest(&operator)["text"], "/undo");
         assert_eq!(serve.appended(), 1);
     }
-    operator.post("/console/say", json!({ "id": 3, "text": "/diff" }));
+    operator.post(
+        "/console/say",
+        json!({ "conversation": CHAT, "id": 3, "text": "/diff" }),
+    );
     let diff = newest(&operator)["reply"]["diff"].to_string();
     assert_eq!(
         diff.matches("more").count(),
@@ -221,7 +230,7 @@ fn after_a_crash_each_call_that_ran_side_by_side_is_listed() {
     let mut serve = scripted("", move |_| all_at_once("shell_exec", naps()));
     serve.operator().submit("home", "1", "wait");
     eventually("both calls", || {
-        serve.operator().get("/console/state").json()["calls"]
+        serve.operator().get("/console/state").json()["running"]
             .get(1)
             .map(drop)
     });

@@ -1,25 +1,19 @@
-"""Uses the console of a gateway with no auth in headless Chromium: console_no_auth.py URL TOKEN."""
+"""Uses the console of a gateway with no auth."""
 
-import shutil
-import sys
+from browser import button, chromium, sign_in, visit
+from playwright.sync_api import expect
 
-from playwright.sync_api import expect, sync_playwright
+with chromium() as browser:
+    page = visit(browser)
+    button(page, "Stop all").click()
+    expect(page.locator("#status")).to_contain_text("Stopped")
+    expect(button(page, "Resume")).to_be_hidden()
+    expect(page.get_by_role("link", name="Audit log")).to_be_hidden()
 
-url, token = sys.argv[1:]
-expect.set_options(timeout=30_000)
-
-with sync_playwright() as playwright:
-    page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-quic"]).new_page()
-    page.goto(url)
-    page.get_by_role("button", name="Stop").click()
-    expect(page.get_by_role("status")).to_contain_text("Stopped")
-    expect(page.get_by_role("button", name="Resume")).to_be_hidden()
-
-    page.get_by_role("button", name="Sign in to approve").click()
-    page.get_by_label("Token or password").fill("not-the-token")
-    page.keyboard.press("Enter")
+    button(page, "Sign in to approve").click()
+    sign_in(page, "not-the-token")
     expect(page.get_by_role("alert")).to_contain_text("wrong")
-    page.get_by_label("Token or password").fill(token)
-    page.keyboard.press("Enter")
-    page.get_by_role("button", name="Resume").click()
-    expect(page.get_by_role("status")).to_have_text("operator")
+    sign_in(page)
+    button(page, "Resume").click()
+    expect(page.locator("#status")).to_have_text("operator")
+    expect(page.get_by_role("link", name="Audit log")).to_be_visible()

@@ -272,7 +272,7 @@ fn a_token_with_a_prompt_takes_any_payload_and_opens_no_other_route() {
         "/v1/stop",
         "/v1/resume",
         "/console/say",
-        "/console/new",
+        "/console/cancel",
         "/console/command",
     ] {
         alerts

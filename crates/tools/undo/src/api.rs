@@ -171,6 +171,13 @@ impl fmt::Display for FileChange {
     }
 }
 
+impl FileChange {
+    /// Whether it lies in a `.git` folder.
+    pub fn is_gits_own(&self) -> bool {
+        is_in_git(&self.path)
+    }
+}
+
 impl Checkpoint {
     /// A line for each of the first changed files, and one for all of git's own.
     pub fn lines(&self) -> Vec<String> {

@@ -1,7 +1,7 @@
 //! Every route, and which checks stand before it.
 //!
 //! A handler runs on the process's one async thread, so it reaches the disk only through
-//! [`App::with_inbox`] or [`App::with_switch`].
+//! [`App::with_inbox`], [`App::with_sources`] or [`App::with_switch`].
 
 mod body;
 mod chat;
@@ -39,10 +39,7 @@ pub(crate) fn router(app: Arc<App>) -> Router {
         .route("/v1/models", get(chat::models))
         .route("/v1/models/{id}", get(chat::model))
         .route("/v1/chat/completions", post(chat::complete))
-        .route("/console/state", get(console::state))
-        .route("/console/say", post(console::say))
-        .route("/console/command", post(console::command))
-        .route("/console/new", post(console::new_chat))
+        .merge(console::routes())
         .route_layer(from_fn(limit_connections));
     let webhooks = Router::new()
         .route("/v1/events", post(events::submit))
@@ -55,9 +52,7 @@ pub(crate) fn router(app: Arc<App>) -> Router {
         .route_layer(from_fn_with_state(app.clone(), admit));
     guarded
         .route("/health", get(health::report))
-        .route("/", get(async || console::PAGE))
-        .route("/console.css", get(async || console::STYLE))
-        .route("/console.js", get(async || console::SCRIPT))
+        .merge(console::files())
         .fallback(async || {
             ApiError::not_found("there is no such route; a chat client's base URL ends in /v1")
         })

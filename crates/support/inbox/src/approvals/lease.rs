@@ -6,6 +6,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Mutex;
 
+use serde::Serialize;
 use tollgate_kernel::{Error, Session};
 use tollgate_stop::Change;
 
@@ -30,6 +31,22 @@ struct Lease {
     stops: Vec<Change>,
     /// Everyone who asked or approved, with the mark of their last revocation.
     people: BTreeMap<String, Option<String>>,
+    /// Set when a person has ended it. It is removed at the session's next turn.
+    is_ended: bool,
+}
+
+/// A session that holds approvals. Times are milliseconds since 1970.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Leased {
+    /// The session's id.
+    pub session: String,
+    /// Everyone who asked for one or gave one.
+    pub people: Vec<String>,
+    /// When the first was given.
+    pub began: i64,
+    /// When they end at the latest.
+    pub expires: i64,
 }
 
 impl Lease {
@@ -48,6 +65,33 @@ impl Queue {
 }
 
 impl Inbox {
+    /// The sessions whose approvals still hold, the oldest first.
+    pub fn leases(&self) -> Vec<Leased> {
+        let leases = lock(&self.leases.0).clone().into_iter();
+        let held = leases.filter(|(_, lease)| self.holds(lease));
+        let mut leased = Vec::from_iter(held.map(|(session, lease)| Leased {
+            session,
+            people: lease.people.into_keys().collect(),
+            began: lease.began,
+            expires: lease.began.saturating_add(LIFETIME_MILLIS),
+        }));
+        leased.sort_by_key(|it| it.began);
+        leased
+    }
+
+    /// Ends a session's standing approvals now, and those of single calls before its next turn.
+    /// Returns whether it had a lease.
+    pub fn end_lease(&self, session: &str) -> Result<bool, Error> {
+        match lock(&self.leases.0).get_mut(session) {
+            Some(lease) => lease.is_ended = true,
+            None => return Ok(false),
+        }
+        if let Some(end) = &self.on_lease_end {
+            end(session)?;
+        }
+        Ok(true)
+    }
+
     /// Starts a session's lease, or adds these people to it.
     pub(crate) fn lease_approvals(&self, session: &str, people: [&str; 2]) -> Result<(), Error> {
         let mut marks = Vec::new();
@@ -58,6 +102,7 @@ impl Inbox {
             began: now(),
             stops: self.switch.history(),
             people: BTreeMap::new(),
+            is_ended: false,
         };
         let mut leases = lock(&self.leases.0);
         // This session's own stays even if it has run out, or its old approvals would live on under
@@ -85,7 +130,8 @@ impl Inbox {
     fn holds(&self, lease: &Lease) -> bool {
         let is_unrevoked =
             |(person, mark): (&String, _)| self.queue.cursor(&cursor(person)).as_ref() == Ok(mark);
-        lease.is_current(now())
+        !lease.is_ended
+            && lease.is_current(now())
             && lease.stops == self.switch.history()
             && lease.people.iter().all(is_unrevoked)
     }
@@ -105,6 +151,7 @@ mod tests {
             began: 1000,
             stops: Vec::new(),
             people: BTreeMap::new(),
+            is_ended: false,
         };
         let hours = |count: i64| 1000 + count * 3600 * 1000;
         assert_eq!(

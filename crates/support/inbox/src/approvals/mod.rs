@@ -10,6 +10,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub(crate) use display::show_questions;
+pub use lease::Leased;
 pub(crate) use lease::{Leases, OnLeaseEnd};
 pub use store::Pending;
 use store::{Address, Outcome, QuestionStore};

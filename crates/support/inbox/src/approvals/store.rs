@@ -47,6 +47,12 @@ pub struct Pending {
     /// The wider approvals to choose from, each saying what it would cover.
     #[serde(default)]
     pub offers: Vec<String>,
+    /// What a yes for the session would cover, such as `this exact call`.
+    #[serde(default)]
+    pub covers: String,
+    /// The host that a running command waits to reach, if the question is about that.
+    #[serde(default)]
+    pub host: Option<String>,
     /// When it becomes a denial, in milliseconds since 1970.
     pub expires: i64,
     pub(super) address: Address,
@@ -195,6 +201,8 @@ impl QuestionStore {
             preview: question.preview.clone(),
             reasons: reasons.collect(),
             offers: question.offers.clone(),
+            covers: tollgate_report::session_scope(question).into(),
+            host: tollgate_report::host_in_question(question).map(Into::into),
             expires: now().saturating_add(millis(wait)),
             address,
         };

@@ -7,6 +7,7 @@
 //!
 //! No step leads back to `queued` or `running`, so no turn runs twice.
 
+mod browse;
 mod delivery;
 #[cfg(test)]
 mod model;
@@ -19,6 +20,7 @@ mod turns;
 use std::collections::BTreeSet;
 use std::path::Path;
 
+pub use browse::{Conversation, Scope, Search, Turn};
 use rusqlite::{OptionalExtension, Row, params};
 use serde::{Deserialize, Serialize};
 use tollgate_kernel::Error;
@@ -59,7 +61,7 @@ pub struct Entry {
     pub id: String,
     /// When it arrived, in milliseconds since 1970.
     pub time: i64,
-    /// The start of its prompt.
+    /// Its prompt. Long outside text is cut, and then says so.
     pub text: String,
     /// How far it has come.
     pub state: State,

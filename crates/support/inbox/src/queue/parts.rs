@@ -46,8 +46,7 @@ impl Queue {
         // The part's own row makes it known as a duplicate if it comes again.
         let note = "INSERT OR IGNORE INTO events (channel, chat, id, time, state, reply)
             VALUES (?, ?, ?, ?, 'kept', ?)";
-        let extend =
-            "UPDATE events SET event = ?, text = substr(?, 1, 4000), due = ? WHERE seq = ?";
+        let extend = "UPDATE events SET event = ?, text = ?, due = ? WHERE seq = ?";
         let [channel, chat, id] = columns(part.key());
         self.0.with(|db| {
             let db = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
@@ -71,7 +70,7 @@ impl Queue {
             }
             db.execute(
                 extend,
-                params![Json(&whole), whole.text, due(&whole, now), seq],
+                params![Json(&whole), whole.kept_text(), due(&whole, now), seq],
             )?;
             db.commit().map(|()| true)
         })

@@ -257,7 +257,7 @@ fn insert(db: &Connection, event: &Event, now: i64) -> rusqlite::Result<()> {
     let sql = "INSERT INTO events (
             channel, chat, id, conversation, sender, exclusive, disposable, time, text, state,
             event, due, command
-        ) VALUES (?, ?, ?, ?, ?, ?, ?, ?, substr(?, 1, 4000), 'queued', ?, ?, ?)";
+        ) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 'queued', ?, ?, ?)";
     let [channel, chat, id] = columns(event.key());
     db.prepare_cached(sql)?.execute(params![
         channel,
@@ -268,7 +268,7 @@ fn insert(db: &Connection, event: &Event, now: i64) -> rusqlite::Result<()> {
         event.exclusive,
         event.disposable,
         now,
-        event.text,
+        event.kept_text(),
         Json(event),
         parts::due(event, now),
         event.command.map(Command::name)
