@@ -21,7 +21,7 @@ const PERIODS = [
 
 /** @type {(fields: URLSearchParams, refreshNow: () => void) => View} */
 export function devicesView(_, refreshNow) {
-  const devices = list("tiles wide", "No device is declared. Add a section such as [gpio.led] to the config.");
+  const devices = list("devices", "No device is declared. Add a section such as [gpio.led] to the config.");
   const plots = list("columns", "No reading was logged in this time.");
   const period = select("Period", PERIODS, `${DAY_MS}`);
   const sensors = element("section", "stack", element("header", "page-head", element("h3", "", "Sensor logs"), period), plots);

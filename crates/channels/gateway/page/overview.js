@@ -33,7 +33,7 @@ export function overviewView(_, refreshNow) {
     schedules: panel("Schedules", "#schedules", "There are no schedules."),
     tokens: panel("Tokens by day", "", ""),
   };
-  const columns = element("div", "columns", ...Object.values(panels).map(({ node }) => node));
+  const columns = element("div", "panels", ...Object.values(panels).map(({ node }) => node));
   const node = page("While you were away", period, figures, running, columns, checked);
 
   /** One part that fails does not keep the others from being shown. @type {(state: State) => Promise<void>} */

@@ -57,6 +57,9 @@ function draw(question) {
     request && element("blockquote", "dim", request),
     ...reasons.map(({ layer, reason }) => element("p", "dim", `Layer ${layer}: ${reason}`)),
     isDiff(preview) ? drawDiff(preview) : element("pre", "code", preview));
+  const noteRest = () => details.classList.toggle("has-more", details.scrollHeight - details.scrollTop - details.clientHeight > 12);
+  details.onscroll = noteRest;
+  new ResizeObserver(noteRest).observe(details);
   return element("section", "question",
     element("header", "", element("h2", "", title(question)), element("p", "dim", facts)),
     scrollable(details, "What the call would do"),
@@ -85,6 +88,6 @@ function drawAnswers({ id, offers, covers }) {
       button("Allow once", "primary", () => answer({ answer: "once" })),
       button("For the session", "", () => answer({ answer: "session" })),
       deny),
-    element("p", "dim covers", `“For the session” covers ${covers}, in this conversation, for up to 8 hours.`),
+    element("p", "dim covers", `“For the session” covers ${covers}, in this conversation; under serve, for 8 hours at most.`),
     more);
 }

@@ -33,7 +33,7 @@ export function drawReply({ answer, account, failed, paused, diff }) {
 export function drawAccount(lines) {
   const items = lines.map(({ kind, text, detail }) => {
     const [name, tone] = KINDS[kind] ?? ["note", ""];
-    const words = element("span", "", text, detail && element("span", "detail", ` ${detail}`));
+    const words = element("span", "", text, detail && " ", detail && element("span", "detail", detail));
     return element("li", `${tone} ${kind}`, icon(name), words);
   });
   return Object.assign(element("ul", "account", ...items), { ariaLabel: "Tollgate's own account of this turn" });

@@ -19,6 +19,7 @@ export function threadView(id, refreshNow) {
   /** @type {Turn[]} */
   let turns = [];
   let isFirst = true;
+  let isAtEnd = true;
   const title = element("h2", "", id ? "" : "New chat");
   const note = element("p", "dim read-only");
   const shown = list("turns", id ? "Nothing is kept of this conversation." : "Give the agent a task. Under each answer, Tollgate lists what really ran.");
@@ -26,8 +27,12 @@ export function threadView(id, refreshNow) {
   const scroller = scrollable(element("div", "scrolls", earlier, shown), "Turns");
   const box = composer(id, () => {
     scroller.scrollTop = scroller.scrollHeight;
+    isAtEnd = true;
     refreshNow();
   });
+  scroller.onscroll = notePlace;
+  // A question that appears, or a phone's keyboard, must not push the end out of view.
+  new ResizeObserver(() => isAtEnd && (scroller.scrollTop = scroller.scrollHeight)).observe(scroller);
   earlier.hidden = note.hidden = true;
   box.node.hidden = Boolean(id);
   const back = Object.assign(link("#chats", "button quiet back", icon("back")), { ariaLabel: "All chats" });
@@ -44,14 +49,13 @@ export function threadView(id, refreshNow) {
     const page = await get("turns", { conversation: id, from });
     const kept = from === undefined || page.earlier ? [] : turns.filter((turn) => turn.number < from);
     if (from === undefined || page.earlier) earlier.hidden = !page.earlier;
-    const wasAtEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < NEAR_END_PX;
     turns = [...kept, ...page.turns];
     title.textContent ||= turns.at(0)?.text.slice(0, 200) ?? "";
     box.node.hidden = !page.writable;
     note.hidden = page.writable;
     note.textContent = `This conversation is from the channel “${page.channel}”, and can only be read here.`;
     box.update(state, turns);
-    if (fill(shown, turns, drawTurn) && wasAtEnd) showNewest();
+    if (fill(shown, turns, drawTurn) && isAtEnd) showNewest();
     if (isFirst && page.writable) box.focus();
     isFirst = false;
   }
@@ -62,6 +66,12 @@ export function threadView(id, refreshNow) {
     const reply = shown.lastElementChild?.querySelector(".reply");
     const above = reply ? scroller.getBoundingClientRect().top - reply.getBoundingClientRect().top : 0;
     if (above > 0) scroller.scrollTop -= above + 48;
+    notePlace();
+  }
+
+  /** @returns {void} */
+  function notePlace() {
+    isAtEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < NEAR_END_PX;
   }
 
   /** @returns {Promise<void>} */

@@ -37,6 +37,7 @@ def note(what: str, is_problem: bool) -> None:
 
 def visit(browser: Browser, **device: Any) -> Page:
     context = browser.new_context(locale="en-GB", reduced_motion="reduce", **device)
+    context.route(lambda address: not address.startswith(url), lambda route: route.abort())
     if folder := os.environ.get("PAGE_FOLDER"):
         context.route("**/console/page/*", lambda route: route.fulfill(path=f"{folder}/{route.request.url.split('/')[-1]}"))
     page = context.new_page()

@@ -70,7 +70,7 @@ def markup_stays_text(desk: Page, phone: Page) -> None:
     phone.get_by_label("what to do instead").fill("use a <i>mask</i>")
     look(phone, "phone-denial")
     button(phone, "Deny").click()
-    expect(desk.locator(".turns")).to_contain_text("<b>bold</b> click (javascript:alert(1)) docs (example.org)")
+    expect(desk.locator(".turns")).to_contain_text("<b>bold</b> click (javascript:alert(1)) docs (docs.invalid)")
     assert desk.locator("#app :is(img, script, b, i, [href^=javascript])").count() == 0
     look(desk, "markup")
 

@@ -24,8 +24,8 @@ timezone = 'UTC'
 prompt = 'Write down how the beds are doing.'
 ";
 
-const HOSTILE: &str = "<b>bold</b> [click](javascript:alert(1)) [docs](https://example.org/a) \
-    ![pixel](http://127.0.0.1:9/x.png)\n\n<script>alert(1)</script>";
+const HOSTILE: &str = "<b>bold</b> [click](javascript:alert(1)) [docs](https://docs.invalid/a) \
+    ![pixel](https://pixel.invalid/x.png)\n\n<script>alert(1)</script>";
 const SETTINGS: &str = "The server listens on port **8443**, as `server.conf` says:\n\n\
     | Setting | Value |\n|---|---|\n| host | relay.example.org |\n| port | 8443 |";
 
