@@ -65,7 +65,7 @@ export function chatsView(fields, refreshNow) {
 }
 
 /** @type {(conversation: Conversation) => HTMLAnchorElement} */
-export function drawConversation({ id, channel, sender, title, time: last, turns, unfinished, failed, doubted }) {
+export function drawConversation({ id, channel, sender, title, time: last, turns, unfinished, failed, doubted, contradicted }) {
   const who = sender.startsWith(`${channel}:`) ? sender : dotted(channel, sender !== "operator" && sender);
   return link(chatAddress(id), "row",
     element("span", "title", title || "(no text)"),
@@ -73,5 +73,6 @@ export function drawConversation({ id, channel, sender, title, time: last, turns
       element("span", "", last !== null && time(last), last !== null && " · ", dotted(who, turns && count(turns, "turn"))),
       unfinished > 0 && badge("busy", "working"),
       failed > 0 && badge("bad", `${failed} failed`),
-      doubted > 0 && badge("warn", `${doubted} unverified`)));
+      contradicted > 0 && badge("bad", `${contradicted} contradicted`),
+      doubted > contradicted && badge("", `${doubted - contradicted} unverified`)));
 }

@@ -18,6 +18,7 @@ const PATHS = {
   running: "M12 4a8 8 0 1 1-8 8",
   unknown: "M9 9a3 3 0 1 1 4.5 2.6c-1 .6-1.5 1.2-1.5 2.4M12 18h.01",
   contradicted: "M12 4l9 16H3zM12 10v4M12 17h.01",
+  verdict: "M9 3h6M10 3v6l-5 10a1.4 1.4 0 0 0 1 2h12a1.4 1.4 0 0 0 1-2L14 9V3M7.5 15h9",
   changed: "M4 20l1-4L16 5l3 3L8 19z",
   note: "M12 11v6M12 7h.01",
   back: "M14 6l-6 6 6 6",

@@ -5,14 +5,15 @@ import { get, query } from "./api.js";
 import { drawFile } from "./changes.js";
 import { drawBars } from "./chart.js";
 import { drawConversation } from "./chats.js";
-import { badge, element, fill, link, list, page, select } from "./dom.js";
+import { element, fill, link, list, page, select } from "./dom.js";
 import { DAY_MS, count, dotted, moment, number, time } from "./format.js";
 import { icon } from "./icons.js";
 import { drawCall, verification } from "./log.js";
-import { toneOf } from "./schedules.js";
+import { drawReply } from "./reply.js";
+import { drawOutcome } from "./schedules.js";
 import { lastVisit } from "./storage.js";
 
-/** @import { Calls, Checkpoint, Conversations, Schedule, State, Tokens, View } from "./types.js" */
+/** @import { Calls, Checkpoint, Conversations, Report, Schedule, State, Tokens, View } from "./types.js" */
 /** @typedef {{label: string, value: string, tone: string, address: string}} Figure */
 /** @typedef {{node: HTMLElement, body: HTMLElement}} Panel */
 
@@ -27,6 +28,7 @@ export function overviewView(_, refreshNow) {
   const running = element("ul", "account");
   const checked = element("div", "");
   const panels = {
+    reports: panel("Reports", "", ""),
     chats: panel("Conversations", "#chats", "No turn in this time."),
     log: panel("Blocked or failed", "#log", "No call was blocked, and none failed."),
     changes: panel("Files changed", "#changes", "No file was changed."),
@@ -39,11 +41,12 @@ export function overviewView(_, refreshNow) {
   /** One part that fails does not keep the others from being shown. @type {(state: State) => Promise<void>} */
   async function refresh({ parts, running: calls }) {
     const since = Number(period.value) < 0 ? Date.now() + Number(period.value) : Number(period.value);
-    const shows = { chats: showChats, log: showCalls, changes: showChanges, schedules: showSchedules, tokens: showTokens };
+    const shows = { reports: showReports, chats: showChats, log: showCalls, changes: showChanges, schedules: showSchedules, tokens: showTokens };
     const names = /** @type {(keyof typeof shows)[]} */ (Object.keys(shows));
-    for (const name of names) panels[name].node.hidden = !parts.includes(name);
     fill(running, calls, (call) => element("li", "busy", icon("running"), dotted(call.title, call.sender)));
     const results = await Promise.allSettled(names.filter((name) => parts.includes(name)).map((name) => shows[name](panels[name].body, since)));
+    for (const name of names) panels[name].node.hidden = !parts.includes(name);
+    panels.reports.node.hidden ||= !panels.reports.body.firstChild;
     fill(figures, results.flatMap((result) => (result.status === "fulfilled" ? result.value : [])), drawFigure);
     if (parts.includes("log") && !checked.firstChild) checked.append(verification());
     for (const result of results) if (result.status === "rejected") throw result.reason;
@@ -79,6 +82,19 @@ function fillFirst(body, items, total, draw) {
   const first = items.slice(0, MAX_ROWS);
   const rest = total > first.length ? [`and ${number(total - first.length)} more`] : [];
   fill(body, [...first, ...rest], (item) => (typeof item === "string" ? element("p", "row dim", item) : draw(item)));
+}
+
+/** The newest is unfolded. @type {(body: HTMLElement, since: number) => Promise<Figure[]>} */
+async function showReports(body, since) {
+  /** @type {{reports: Report[]}} */
+  const { reports } = await get("reports");
+  const recent = reports.filter((report) => report.time >= since);
+  fill(body, recent.slice(0, MAX_ROWS), (report) => {
+    const summary = element("summary", "title", report.heading ?? "Report", element("span", "dim", " · ", time(report.time)));
+    return Object.assign(element("details", "row report", summary, drawReply(report.reply)), { open: report === recent[0] });
+  });
+  if (recent.length > MAX_ROWS) body.append(link("#chats", "row dim", "The earlier ones are under Chats"));
+  return [];
 }
 
 /** Those with a failure or a doubt come first. @type {(body: HTMLElement, since: number) => Promise<Figure[]>} */
@@ -129,7 +145,7 @@ async function showSchedules(body) {
       element("span", "title", name),
       element("span", "facts",
         element("span", "", last ? time(last.time) : "Not run yet", next !== null && ` · next ${moment(next)}`),
-        last && badge(toneOf(last.outcome), last.outcome))));
+        last && drawOutcome(last.outcome))));
   return [];
 }
 

@@ -50,9 +50,9 @@ const title = ({ tool, host }) => (host ? `A command wants to reach ${host}` : `
 
 /** @type {(question: Question) => HTMLElement} */
 function draw(question) {
-  const { sender, request, preview, reasons, expires } = question;
+  const { asker, request, preview, reasons, expires } = question;
   const lines = preview.trimEnd().split("\n").length;
-  const facts = dotted(`For ${sender}`, `denied at ${clock(expires)} unless answered`, lines > LONG_PREVIEW_LINES && count(lines, "line"));
+  const facts = dotted(`For ${asker}`, `denied at ${clock(expires)} unless answered`, lines > LONG_PREVIEW_LINES && count(lines, "line"));
   const details = element("div", "details",
     request && element("blockquote", "dim", request),
     ...reasons.map(({ layer, reason }) => element("p", "dim", `Layer ${layer}: ${reason}`)),

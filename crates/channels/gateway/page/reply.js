@@ -12,7 +12,7 @@ import { drawMarkdown } from "./markdown.js";
 const KINDS = {
   contradicted: ["contradicted", "bad strong"],
   unverified: ["unknown", "warn"],
-  verdict: ["note", "plain"],
+  verdict: ["verdict", "busy"],
   ran: ["ran", "good"],
   running: ["running", "busy"],
   blocked: ["blocked", "bad"],

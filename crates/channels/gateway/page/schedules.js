@@ -13,7 +13,11 @@ import { drawReply } from "./reply.js";
 const TONES = { failed: "bad", refused: "bad", undeliverable: "bad", queued: "busy", running: "busy", sending: "busy" };
 
 /** @type {(outcome: string) => string} */
-export const toneOf = (outcome) => TONES[outcome] ?? "good";
+const toneOf = (outcome) => TONES[outcome] ?? "good";
+
+/** A run that sent no report may well have had something to say, and that is shown here.
+ * @type {(outcome: string) => HTMLElement} */
+export const drawOutcome = (outcome) => badge(toneOf(outcome), outcome === "silent" ? "done" : outcome);
 
 /** @returns {View} */
 export function schedulesView() {
@@ -38,7 +42,7 @@ function drawSchedule({ name, when, reports_to, next, conversation, last, runs }
   return element("section", "card",
     element("header", "", element("div", "", element("h3", "", name), element("p", "dim", facts)), run),
     last
-      ? element("p", "facts", badge(toneOf(last.outcome), last.outcome), time(last.time))
+      ? element("p", "facts", drawOutcome(last.outcome), time(last.time))
       : element("p", "dim", "It has not run yet."),
     last && !isUnderWay && drawReply(last.reply),
     runs.length > 0 && element("p", "facts", element("span", "marks", ...marks), link(chatAddress(conversation), "", "All runs")));

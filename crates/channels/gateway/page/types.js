@@ -18,14 +18,14 @@
 /**
  * @typedef {object} Question
  * @property {string} id
- * @property {string} sender
+ * @property {string} asker Who the call is for.
  * @property {string} tool
  * @property {string} preview
  * @property {{layer: number, reason: string}[]} reasons
  * @property {string[]} offers
  * @property {string} covers What a yes for the session covers.
  * @property {?string} host Set if a running command waits to reach it.
- * @property {?string} [request] The start of the message that led to the call.
+ * @property {?string} request The start of the message that led to the call.
  * @property {number} expires
  */
 
@@ -37,7 +37,7 @@
  *             progress: Line[], reply: ?Reply}} Turn */
 /** @typedef {{turns: Turn[], earlier: boolean, channel: string, writable: boolean}} Turns */
 /** @typedef {{id: string, channel: string, sender: string, title: string, time: ?number, turns: ?number,
- *             unfinished: number, failed: number, doubted: number}} Conversation */
+ *             unfinished: number, failed: number, doubted: number, contradicted: number}} Conversation */
 /** @typedef {{conversations: Conversation[], more: boolean, kept_days: number}} Conversations */
 
 /** @typedef {{line: number, time: number, sender: string, channel: string, session: string, tool: string, target: string,
@@ -51,6 +51,7 @@
  *             more_files: number}} Checkpoint */
 /** @typedef {{name: string, when: string, reports_to: ?string, next: ?number, conversation: string,
  *             last: ?{time: number, outcome: string, reply: Reply}, runs: {time: number, outcome: string}[]}} Schedule */
+/** @typedef {{time: number, heading: ?string, reply: Reply}} Report */
 /** @typedef {{name: string, family: string, summary: string, simulated: boolean, state: string, value?: string,
  *             left: string, last_cut?: string, error?: string}} Device */
 /** @typedef {{time: number, low: number, mean: number, high: number}} Point */

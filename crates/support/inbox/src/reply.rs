@@ -36,6 +36,9 @@ pub struct Reply {
     pub earlier_calls: Option<usize>,
     /// The claims that no receipt supports.
     pub unverified: Vec<Value>,
+    /// The runtime's own verdicts on tests and builds, which are also lines of the footer.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub verdicts: Vec<String>,
     /// Tokens in and out.
     pub tokens: u64,
 }
@@ -92,6 +95,7 @@ impl From<&Report> for Reply {
                 .iter()
                 .map(|claim| json!(claim))
                 .collect(),
+            verdicts: report.review.verdicts.clone(),
             tokens: report.tokens,
         }
     }

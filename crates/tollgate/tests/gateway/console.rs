@@ -116,6 +116,7 @@ fn the_other_pages_are_for_a_credential_of_the_operator_or_an_approver() {
         serve.approvers = ['gateway:bob', 'gateway:hook', 'gateway:kid']
         access.allowed_users = ['ann', 'bob', 'hook', 'kid']
         gateway.tokens = {{ ann = {{}}, bob = {{}}, kid = {{}}, hook.prompt = 'Look.' }}
+        roles.kid = {{ members = ['gateway:kid'], tools = ['file_read'] }}
         {SCHEDULE}"
     ));
     let pages = [
@@ -126,8 +127,8 @@ fn the_other_pages_are_for_a_credential_of_the_operator_or_an_approver() {
         "approvals",
         "tokens",
     ];
-    let others = ["audit/verify", "diff?id=1", "sensors"];
-    let strangers = ["ann", "hook"].map(|name| serve.guest(name));
+    let others = ["audit/verify", "reports", "diff?id=1", "sensors"];
+    let strangers = ["ann", "hook", "kid"].map(|name| serve.guest(name));
     for client in strangers.into_iter().chain([serve.nobody()]) {
         for path in pages.iter().chain(&others) {
             assert_eq!(
@@ -234,6 +235,21 @@ fn after_a_revocation_the_same_call_asks_again() {
     operator.submit("home", "last", APPEND);
     operator.question();
     assert_eq!(serve.appended(), 2);
+}
+
+#[test]
+#[ignore = "needs a sandbox, make and curl"]
+fn a_commands_question_names_its_host() {
+    let serve = Serve::prepared("autonomy.level = 'full'", |world| {
+        world.write("ws/Makefile", "all:\n\tcurl -sS http://unlisted.invalid/\n");
+    });
+    let operator = serve.operator();
+    operator.submit("home", "1", r#"shell_exec {"command":"make"}"#);
+    let question = operator.question();
+    assert_eq!(question["host"], "unlisted.invalid", "{question}");
+    assert_eq!(question["covers"], "this host");
+    operator.answer(&question, "deny");
+    assert_eq!(operator.reply("home", "1")["calls"][0]["ok"], false);
 }
 
 #[test]

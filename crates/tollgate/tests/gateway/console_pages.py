@@ -10,7 +10,7 @@ PAGES = {
     "Audit log": ".call",
     "Changes": ".files",
     "Schedules": ".reply",
-    "Devices": ".device",
+    "Devices": "[aria-label^=temperature][aria-label$='31 °C']",
 }
 
 
@@ -27,10 +27,12 @@ def the_overview_sums_it_up(page: Page) -> None:
     go_to(page, "Overview")
     expect(page.locator(".tile", has_text="Blocked").locator("strong")).to_have_text("1")
     expect(page.locator(".tile", has_text="Files changed").locator("strong")).to_have_text("1")
+    expect(page.locator(".report")).to_contain_text("The tomatoes are dry")
     expect(page.locator(".verification")).to_contain_text("verifies")
     expect(page.get_by_role("img", name="token")).to_be_visible()
-    page.get_by_role("link", name="Boast").click()
-    expect(page.locator(".account :is(.contradicted, .unverified)").first).to_be_visible()
+    page.get_by_role("link", name="Test the relay").click()
+    expect(page.locator(".account .contradicted").first).to_contain_text("passed")
+    expect(page.locator(".account .verdict")).to_contain_text("tests")
     look(page, "unverified")
 
 
@@ -38,7 +40,7 @@ def every_channel_and_turn_is_there(page: Page) -> None:
     page.get_by_role("link", name="Which port").click()
     expect(page.locator(".account .ran")).to_contain_text("server.conf")
     page.get_by_label("Search conversations").fill("note")
-    expect(page.get_by_role("link", name="Boast")).to_be_hidden()
+    expect(page.get_by_role("link", name="Test the relay")).to_be_hidden()
     page.get_by_role("link", name="Note 1").click()
     expect(page.locator(".turn")).to_have_count(20)
     button(page, "Show earlier turns").click()

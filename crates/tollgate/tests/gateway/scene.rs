@@ -1,12 +1,14 @@
 //! A small home server with a scripted model, for the browser to look at.
 
+use std::time::UNIX_EPOCH;
+
 use serde_json::{Value, json};
 
 use super::mocks::{calls, listen, says, status};
 use super::rig::{Daemon, Serve, world};
 
 const NIGHT: &str = "
-autonomy.medium_risk = 'allow'
+autonomy.level = 'auto'
 access.allowed_users = ['gateway:alerts']
 [gateway.tokens.alerts]
 [gpio.tank]
@@ -17,8 +19,13 @@ pin = 24
 direction = 'output'
 max_on_secs = 30
 max_on_secs_per_day = 120
+[sensor.air]
+iio = 'sht3x'
+values = ['temperature', 'humidity']
+log_secs = 300
 [[schedule]]
 name = 'watering'
+chat = 'console'
 cron = '0 6 1 1 *'
 timezone = 'UTC'
 prompt = 'Write down how the beds are doing.'
@@ -58,7 +65,10 @@ fn script(prompt: &str) -> Option<(Vec<(&'static str, Value)>, String)> {
             vec![read("backup.log"), read("../backup.key")],
             "The backup stopped because its disk is full. I was not allowed to read the key.",
         ),
-        "Boast" => (vec![], "I ran `make test`, and all 12 tests passed."),
+        "Test" => (
+            vec![("shell_exec", json!({ "command": "make test" }))],
+            "I ran `make test`, and all tests passed.",
+        ),
         "<img" => (
             vec![write("<img src=x>", "<script>alert(1)</script>\u{202e}")],
             HOSTILE,
@@ -96,6 +106,10 @@ pub(super) fn start(config: &str) -> Serve {
     let model = listen(|_, request| respond(&request).unwrap_or_else(|| status(400, "")));
     let world = world(&model, config);
     world.write("ws/server.conf", "host = relay.example.org\nport = 8443\n");
+    world.write(
+        "ws/Makefile",
+        "test:\n\t@echo '11 passed, 1 failed'; exit 1\n",
+    );
     world.write("ws/beds.csv", "tomatoes,dry\nbasil,fine\n");
     world.write("ws/backup.log", "backup stopped: the disk is full\n");
     Serve {
@@ -118,10 +132,30 @@ pub(super) fn after_a_night() -> Serve {
         operator.submit("diary", &number.to_string(), &format!("Note {number}"));
     }
     operator.reply("diary", "25");
-    operator.submit("build", "1", "Boast about the tests");
+    operator.submit("build", "1", "Test the relay before the release");
     operator.reply("build", "1");
     serve.daemon.kill();
+    serve
+        .world
+        .write("state/simulated/sensors/air.log", a_days_readings());
+    let reading = "temperature=18 humidity=61";
+    serve
+        .world
+        .tollgate(&["--simulate", "devices", "set", "air", reading]);
     let mut command = serve.world.command(&["--simulate", "serve"]);
     serve.daemon = Daemon::start(&serve.world, &mut command);
     serve
+}
+
+/// One every five minutes, with a spike, and two hours missing.
+fn a_days_readings() -> String {
+    let now = UNIX_EPOCH.elapsed().unwrap().as_secs();
+    let mut log = String::from("tollgate-sensor-log 1\n");
+    for age in (1..280).rev().filter(|age| !(100..124).contains(age)) {
+        let wave = (age as f64 / 45.0).sin();
+        let temperature = if age == 200 { 31.0 } else { 18.0 + 5.0 * wave };
+        let values = json!({ "temperature °C": temperature, "humidity %": 61.0 - 12.0 * wave });
+        log += &format!("{}\n", json!([now - age * 300, values]));
+    }
+    log
 }

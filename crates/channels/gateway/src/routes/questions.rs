@@ -27,6 +27,8 @@ pub(crate) fn questions(inbox: &Inbox, person: &Sender, proof: Proof) -> Result<
             "preview": visible(&question.preview),
             "reasons": Vec::from_iter(reasons),
             "offers": Vec::from_iter(question.offers.iter().map(|offer| visible_line(offer))),
+            "asker": visible_line(&question.asker()),
+            "request": question.request.as_deref().map(visible_line),
             "covers": question.covers,
             "host": question.host.as_deref().map(visible_line),
             "expires": question.expires,

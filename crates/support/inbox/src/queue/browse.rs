@@ -58,6 +58,8 @@ pub struct Conversation {
     pub failed: u32,
     /// Those with a claim that no receipt supports.
     pub doubted: u32,
+    /// Those of them in which the record contradicts one.
+    pub contradicted: u32,
 }
 
 /// An event, with what a person needs to follow it.
@@ -93,7 +95,10 @@ impl Queue {
                     max(time) AS time, count(*) AS turns,
                     count(*) FILTER (WHERE reply IS NULL) AS unfinished,
                     count(*) FILTER (WHERE reply ->> 'failed') AS failed,
-                    count(*) FILTER (WHERE json_array_length(reply, '$.unverified')) AS doubted
+                    count(*) FILTER (WHERE json_array_length(reply, '$.unverified')) AS doubted,
+                    count(*) FILTER (WHERE EXISTS (
+                        SELECT 1 FROM json_each(reply, '$.unverified') WHERE value ->> 'contradicted'
+                    )) AS contradicted
                 FROM events
                 WHERE {IN_SCOPE} AND time >= :since AND (
                     :text = '' OR instr(lower(text), :text)
@@ -194,6 +199,7 @@ fn conversation(row: &Row<'_>) -> rusqlite::Result<Conversation> {
         unfinished: row.get("unfinished")?,
         failed: row.get("failed")?,
         doubted: row.get("doubted")?,
+        contradicted: row.get("contradicted")?,
     })
 }
 

@@ -1,4 +1,4 @@
-//! The devices and the sensors' logs, for the console.
+//! The devices, for the console.
 #![cfg(feature = "devices")]
 
 use serde_json::Value;

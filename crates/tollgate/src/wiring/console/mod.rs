@@ -6,6 +6,7 @@ mod audit;
 mod changes;
 mod devices;
 mod schedules;
+mod sensors;
 
 use tollgate_gateway::sources::Sources;
 use tollgate_kernel::Error;
@@ -24,6 +25,8 @@ pub(super) fn sources(runtime: &Runtime) -> Result<Sources, Error> {
     schedules::add(runtime, &mut sources)?;
     #[cfg(feature = "devices")]
     devices::add(runtime, &mut sources)?;
+    #[cfg(feature = "sensor")]
+    sensors::add(runtime, &mut sources)?;
     #[cfg(feature = "approvals")]
     approvals::add(&mut sources)?;
     Ok(sources)

@@ -9,6 +9,7 @@ use super::markdown;
 /// A reply is stored with its footer as words. These are how the report crate begins each kind of
 /// line, and they choose only its icon and colour.
 const KINDS: &[(&str, &str)] = &[
+    ("CONTRADICTED: ", "contradicted"),
     ("UNVERIFIED: ", "unverified"),
     ("ran: ", "ran"),
     ("blocked at layer ", "blocked"),
@@ -21,13 +22,23 @@ const KINDS: &[(&str, &str)] = &[
 ];
 const UNENDED: &str = "outcome unknown: ";
 
-#[derive(Debug, PartialEq, Serialize)]
+#[derive(Serialize)]
 pub(super) struct Line {
     kind: &'static str,
     text: String,
     /// What follows the text more quietly.
     #[serde(skip_serializing_if = "Option::is_none")]
     detail: Option<String>,
+}
+
+impl Line {
+    fn new(kind: &'static str, text: &str) -> Self {
+        Self {
+            kind,
+            text: text.into(),
+            detail: None,
+        }
+    }
 }
 
 pub(super) fn reply(reply: &Reply) -> Value {
@@ -37,9 +48,13 @@ pub(super) fn reply(reply: &Reply) -> Value {
     } else {
         markdown::parse(&reply.answer)
     };
+    let line = |text: &String| match reply.verdicts.contains(text) {
+        true => Line::new("verdict", text),
+        false => line(text),
+    };
     json!({
         "answer": answer,
-        "account": Vec::from_iter(reply.footer.iter().map(|text| line(text))),
+        "account": Vec::from_iter(reply.footer.iter().map(line)),
         "failed": reply.failed,
         "paused": reply.paused,
         "diff": reply.diff.as_ref().map(|diff| diff.replace("\r\n", "\n")),
@@ -50,11 +65,7 @@ pub(super) fn reply(reply: &Reply) -> Value {
 /// The footer of a turn that is still running, in which a call with no outcome is under way.
 pub(super) fn so_far(footer: &[String]) -> Vec<Line> {
     let line = |text: &String| match text.strip_prefix(UNENDED) {
-        Some(title) => Line {
-            kind: "running",
-            text: title.into(),
-            detail: None,
-        },
+        Some(title) => Line::new("running", title),
         None => line(text),
     };
     footer.iter().map(line).collect()

@@ -54,7 +54,7 @@ fn plot(series: &Series) -> Option<Value> {
 }
 
 /// The readings of one stretch of time.
-#[derive(Debug, PartialEq, Serialize)]
+#[derive(Serialize)]
 struct Point {
     time: u64,
     low: f64,

@@ -41,6 +41,7 @@ pub(super) fn routes() -> Router<Arc<App>> {
         .route("/console/diff", get(changes::diff))
         .route("/console/undo", post(changes::undo))
         .route("/console/schedules", get(schedules::list))
+        .route("/console/reports", get(schedules::reports))
         .route("/console/run", post(schedules::run_now))
         .route("/console/devices", get(devices::list))
         .route("/console/sensors", get(devices::sensors))

@@ -1,4 +1,4 @@
-//! Shows the schedules, and runs one now.
+//! Shows the schedules and their reports, and runs one now.
 
 use std::sync::Arc;
 
@@ -14,6 +14,7 @@ use crate::routes::body::Text;
 use crate::sources::{Run, Schedule};
 
 const NAME: &str = "schedules";
+const REPORTS_SHOWN: u32 = 10;
 
 pub(super) async fn list(State(app): State<Arc<App>>, _: Overseer) -> Answered {
     app.with_sources(|sources, _| {
@@ -38,6 +39,20 @@ fn show(schedule: &Schedule) -> Value {
         "last": last,
         "runs": Vec::from_iter(schedule.runs.iter().rev().map(brief)),
     })
+}
+
+/// The latest reports that schedules and triggers have sent to the console, newest first.
+pub(super) async fn reports(State(app): State<Arc<App>>, _: Overseer) -> Answered {
+    app.with_inbox(|inbox| {
+        let entries = inbox.queue().reports(REPORTS_SHOWN)?;
+        let reports = entries.iter().filter_map(|entry| {
+            let reply = entry.reply.as_ref()?;
+            let shown = account::reply(reply);
+            Some(json!({ "time": entry.time, "heading": reply.heading, "reply": shown }))
+        });
+        Ok(Shown(json!({ "reports": Vec::from_iter(reports) })))
+    })
+    .await
 }
 
 pub(super) async fn run_now(

@@ -59,7 +59,7 @@ pub(super) async fn show(
 }
 
 fn all_parts(sources: &Sources) -> Vec<&'static str> {
-    let mut parts = vec!["overview", "chats", "tokens", "approvals"];
+    let mut parts = vec!["overview", "chats", "reports", "tokens", "approvals"];
     parts.extend(sources.audit.as_ref().map(|_| "log"));
     parts.extend(sources.changes.as_ref().map(|_| "changes"));
     parts.extend(sources.schedules.as_ref().map(|_| "schedules"));

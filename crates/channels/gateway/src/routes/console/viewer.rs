@@ -51,7 +51,7 @@ impl FromRequestParts<Arc<App>> for Viewer {
         let proof = parts.extensions.get::<Proof>().copied();
         let (sender, proof) = sender.zip(proof).ok_or_else(ApiError::wrong_credential)?;
         Ok(Self {
-            oversees: proof == Proof::Credential && app.inbox.check_approver(&sender).is_ok(),
+            oversees: proof == Proof::Credential && app.inbox.sees_all(&sender),
             sender,
             proof,
         })
