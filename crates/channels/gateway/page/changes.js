@@ -25,6 +25,7 @@ export function changesView(_, refreshNow) {
   async function undo(id) {
     const undone = await post("console/undo", { id });
     if (!undone) return;
+    refreshNow();
     outcome.className = `callout lines ${undone.complete ? "good" : "warn"}`;
     outcome.textContent = undone.summary;
     outcome.hidden = false;

@@ -41,7 +41,7 @@ export function devicesView(_, refreshNow) {
     /** @type {Series[]} */
     const series = (await get("sensors", { since })).series;
     sensors.hidden = false;
-    fill(plots, series, (each) => drawSeries(each, since, until));
+    fill(plots, series.map((each) => ({ ...each, since })), (each) => drawSeries(each, since, until));
   }
 
   /** @type {View["refresh"]} */

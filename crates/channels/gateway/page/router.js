@@ -70,22 +70,26 @@ function open() {
 function refresher(view) {
   let isRunning = false;
   let isWanted = false;
+  let isUrgent = false;
   let notBefore = 0;
   let timer = 0;
   /** @type {(atOnce: boolean) => Promise<void>} */
   const run = async (atOnce) => {
-    if (atOnce) notBefore = 0;
+    isUrgent ||= atOnce;
     isWanted = true;
     if (isRunning || !state || !view.node.isConnected) return;
     clearTimeout(timer);
-    if (performance.now() < notBefore) {
+    if (!isUrgent && performance.now() < notBefore) {
       timer = setTimeout(() => run(false), notBefore - performance.now());
       return;
     }
     isRunning = true;
     isWanted = false;
-    notBefore = performance.now() + (view.pauseMs ?? 0);
+    isUrgent = false;
+    const began = performance.now();
     const problem = await view.refresh(state).then(() => "", describe);
+    // A slow machine with a long log spends at most a tenth of its time on an open page.
+    notBefore = view.pauseMs ? began + Math.max(view.pauseMs, 10 * (performance.now() - began)) : 0;
     if (view.node.isConnected) report("page", problem);
     isRunning = false;
     if (isWanted) run(false);

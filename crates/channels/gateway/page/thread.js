@@ -33,6 +33,7 @@ export function threadView(id, refreshNow) {
   scroller.onscroll = notePlace;
   // A question that appears, or a phone's keyboard, must not push the end out of view.
   new ResizeObserver(() => isAtEnd && (scroller.scrollTop = scroller.scrollHeight)).observe(scroller);
+  shown.role = "log";
   earlier.hidden = note.hidden = true;
   box.node.hidden = Boolean(id);
   const back = Object.assign(link("#chats", "button quiet back", icon("back")), { ariaLabel: "All chats" });
@@ -41,7 +42,7 @@ export function threadView(id, refreshNow) {
   /** Only the turns that can have changed are fetched again. @type {(state: State) => Promise<void>} */
   async function refresh(state) {
     if (!id) {
-      fill(shown, turns, drawTurn);
+      draw();
       return box.update(state, turns);
     }
     const from = (turns.find((turn) => !turn.reply || turn.state === "sending") ?? turns.at(-1))?.number;
@@ -55,9 +56,16 @@ export function threadView(id, refreshNow) {
     note.hidden = page.writable;
     note.textContent = `This conversation is from the channel “${page.channel}”, and can only be read here.`;
     box.update(state, turns);
-    if (fill(shown, turns, drawTurn) && isAtEnd) showNewest();
+    if (draw() && isAtEnd) showNewest();
     if (isFirst && page.writable) box.focus();
     isFirst = false;
+  }
+
+  /** The button under a running turn is an item of its own, so that it stays put while the turn is drawn anew.
+   * @returns {boolean} Whether anything changed. */
+  function draw() {
+    const items = turns.flatMap((turn) => (turn.reply ? [turn] : [turn, { number: turn.number, state: turn.state }]));
+    return fill(shown, items, (item) => ("id" in item ? drawTurn(item) : drawWorking(item)));
   }
 
   /** Goes to the end, but not past the start of the last answer. @returns {void} */
@@ -81,7 +89,7 @@ export function threadView(id, refreshNow) {
     const belowTop = scroller.scrollHeight - scroller.scrollTop;
     turns = [...page.turns, ...turns];
     earlier.hidden = !page.earlier;
-    fill(shown, turns, drawTurn);
+    draw();
     scroller.scrollTop = scroller.scrollHeight - belowTop;
   }
   return { node, refresh };
@@ -89,12 +97,12 @@ export function threadView(id, refreshNow) {
 
 /** @type {(turn: Turn) => HTMLElement} */
 function drawTurn(turn) {
-  const { sender, text, state, reply } = turn;
+  const { sender, text, state, progress, reply } = turn;
   const facts = dotted(sender, reply?.tokens && count(reply.tokens, "token"));
   return element("article", "turn",
     element("p", "dim stamp", turn.time !== null && time(turn.time), turn.time !== null && " · ", facts),
     text && drawMessage(text),
-    reply ? drawReply(reply) : drawProgress(turn),
+    reply ? drawReply(reply) : progress.length > 0 && drawAccount(progress),
     state === "undeliverable" && element("p", "", badge("bad", "This reply could not be delivered")));
 }
 
@@ -107,11 +115,11 @@ function drawMessage(text) {
   return element("details", "said", summary, element("p", "", text));
 }
 
-/** @type {(turn: Turn) => HTMLElement} */
-function drawProgress({ number, state, progress }) {
+/** @type {(turn: {number: number, state: string}) => HTMLElement} */
+function drawWorking({ number, state }) {
   const words = element("span", "dim", state === "queued" ? "Waiting for its turn…" : "Working…");
   const stop = button("Stop this turn", "small", async () => {
     if (await post("console/cancel", { turn: number })) words.textContent = "Stopping…";
   });
-  return element("div", "progress", progress.length > 0 && drawAccount(progress), element("p", "working", icon("running"), words, stop));
+  return element("p", "working", icon("running"), words, stop);
 }

@@ -116,7 +116,7 @@ def one_turn_is_stopped_and_a_long_answer_opens_at_its_start(desk: Page) -> None
     go_to(desk, "Chats")
     desk.get_by_role("link", name="New chat").click()
     say(desk, "Nap for a while.")
-    expect(desk.locator(".progress .running")).to_have_text("shell_exec sleep 600")
+    expect(desk.locator(".account .running")).to_have_text("shell_exec sleep 600")
     look(desk, "running")
     button(desk, "Stop this turn").click()
     expect(desk.locator(".reply")).to_contain_text("cancelled")

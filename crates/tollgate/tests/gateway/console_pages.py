@@ -17,6 +17,8 @@ PAGES = {
 def a_schedule_runs_now(page: Page) -> None:
     go_to(page, "Schedules")
     button(page, "Run now").click()
+    expect(page.locator("#question")).to_contain_text("For schedule:watering")
+    button(page, "Allow once").click()
     expect(page.locator(".reply")).to_contain_text("The tomatoes are dry")
     page.get_by_role("link", name="All runs").click()
     expect(page.locator(".account .changed")).to_contain_text("notes/watering.md")
@@ -60,6 +62,19 @@ def the_log_is_searched(page: Page) -> None:
     look(page, "search")
 
 
+def a_question_waits_beside_the_overview(page: Page) -> None:
+    go_to(page, "Chats")
+    page.get_by_label("Message").fill("Move the relay to port 9000")
+    page.keyboard.press("Enter")
+    expect(page.locator("#question blockquote")).to_contain_text("Move the relay")
+    go_to(page, "Overview")
+    page.set_viewport_size({"width": 1440, "height": 860})
+    expect(page.locator(".verification")).to_contain_text("verifies")
+    expect(button(page, "Deny")).to_be_enabled()
+    look(page, "console")
+    button(page, "Deny").click()
+
+
 def a_change_is_taken_back(page: Page) -> None:
     go_to(page, "Changes")
     page.locator("summary", has_text="Diff").click()
@@ -92,5 +107,6 @@ with chromium() as browser:
             go_to(page, name)
             expect(page.locator(loaded).first).to_be_visible()
             look(page, f"{device}-{name.split()[0].lower()}")
+    a_question_waits_beside_the_overview(desk)
     a_change_is_taken_back(desk)
     a_lost_connection_is_shown_while_it_lasts(desk)

@@ -8,7 +8,6 @@ use super::mocks::{calls, listen, says, status};
 use super::rig::{Daemon, Serve, world};
 
 const NIGHT: &str = "
-autonomy.level = 'auto'
 access.allowed_users = ['gateway:alerts']
 [gateway.tokens.alerts]
 [gpio.tank]
@@ -129,10 +128,11 @@ pub(super) fn after_a_night() -> Serve {
     alerts.submit("backup", "1", "Alert: the nightly backup failed");
     alerts.reply("backup", "1");
     for number in 1..=25 {
-        operator.submit("diary", &number.to_string(), &format!("Note {number}"));
+        operator.submit("diary", &number.to_string(), &format!("Note {number} for the diary"));
     }
     operator.reply("diary", "25");
     operator.submit("build", "1", "Test the relay before the release");
+    operator.answer(&operator.question(), "once");
     operator.reply("build", "1");
     serve.daemon.kill();
     serve
