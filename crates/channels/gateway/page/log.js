@@ -89,7 +89,7 @@ function drawFilters(filter, changed) {
     node.onchange = () => set(name, node.value && String(new Date(`${node.value}T00:00`).getTime() + offset));
     return element("label", "dim", label, node);
   };
-  const search = searchField("Search paths, commands, errors, receipts", filter.text ?? "", () => set("text", search.value));
+  const search = searchField("Search the calls", filter.text ?? "", () => set("text", search.value));
   const status = choice("status", "Outcome", Object.entries(STATUSES).map(([status, [word]]) => [status, word]));
   const tool = choice("tool", "Tool", filter.tool ? [[filter.tool, filter.tool]] : []);
   const sender = choice("sender", "Sender", filter.sender ? [[filter.sender, filter.sender]] : []);

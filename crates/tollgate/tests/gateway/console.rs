@@ -141,6 +141,8 @@ fn the_other_pages_are_for_a_credential_of_the_operator_or_an_approver() {
             let refused = client.send(&format!("POST /console/{path}"), "");
             assert_eq!(refused.status, 403, "{path}");
         }
+        let undo = json!({ "id": 1, "text": "/undo" });
+        assert_eq!(client.post("/console/say", undo).status, 403);
     }
     assert_eq!(get(&serve.guest("ann"), "state")["parts"], json!(["chats"]));
     for path in pages {
@@ -235,21 +237,6 @@ fn after_a_revocation_the_same_call_asks_again() {
     operator.submit("home", "last", APPEND);
     operator.question();
     assert_eq!(serve.appended(), 2);
-}
-
-#[test]
-#[ignore = "needs a sandbox, make and curl"]
-fn a_commands_question_names_its_host() {
-    let serve = Serve::prepared("autonomy.level = 'full'", |world| {
-        world.write("ws/Makefile", "all:\n\tcurl -sS http://unlisted.invalid/\n");
-    });
-    let operator = serve.operator();
-    operator.submit("home", "1", r#"shell_exec {"command":"make"}"#);
-    let question = operator.question();
-    assert_eq!(question["host"], "unlisted.invalid", "{question}");
-    assert_eq!(question["covers"], "this host");
-    operator.answer(&question, "deny");
-    assert_eq!(operator.reply("home", "1")["calls"][0]["ok"], false);
 }
 
 #[test]

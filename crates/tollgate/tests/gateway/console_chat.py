@@ -89,6 +89,7 @@ def the_buttons_of_a_long_diff_stay_in_view(desk: Page, phone: Page) -> None:
         expect(button(desk, answer)).to_be_in_viewport(ratio=1)
     look(desk, "long-question")
     desk.go_back()
+    expect(button(desk, "Deny")).to_be_enabled()
     desk.get_by_role("group", name="What the call would do").focus()
     desk.keyboard.press("End")
     expect(desk.get_by_text("+line 300")).to_be_in_viewport()

@@ -1,6 +1,6 @@
 """Looks through every page, after a night's work and a restart."""
 
-from browser import DESKTOP, PHONE, button, chromium, go_to, look, sign_in, visit
+from browser import DESKTOP, PHONE, button, chromium, go_to, look, sign_in, token, url, visit
 from playwright.sync_api import Page, expect
 
 # What shows that each page has loaded.
@@ -68,11 +68,27 @@ def a_question_waits_beside_the_overview(page: Page) -> None:
     page.keyboard.press("Enter")
     expect(page.locator("#question blockquote")).to_contain_text("Move the relay")
     go_to(page, "Overview")
-    page.set_viewport_size({"width": 1440, "height": 860})
+    page.set_viewport_size({"width": 1440, "height": 900})
     expect(page.locator(".verification")).to_contain_text("verifies")
     expect(button(page, "Deny")).to_be_enabled()
     look(page, "console")
+
+
+def a_second_question_waits_its_turn_and_asks_for_a_host(page: Page) -> None:
+    page.request.post(f"{url}/v1/events", data={"text": "Fetch it"}, headers={"authorization": f"Bearer {token}"})
+    panel = page.locator("#question")
+    expect(panel).to_contain_text("1 of 2 waiting")
+    expect(panel.get_by_role("heading")).to_contain_text("file_edit")
+    button(page, "Next").click()
+    expect(panel).to_contain_text("make fetch")
+    button(page, "Allow once").click()
+    expect(panel.get_by_role("heading")).to_contain_text("file_edit")
     button(page, "Deny").click()
+    expect(panel.get_by_role("heading")).to_have_text("A command wants to reach unlisted.invalid")
+    expect(panel).to_contain_text("covers this host")
+    look(page, "host")
+    button(page, "Deny").click()
+    expect(panel).to_be_hidden()
 
 
 def a_change_is_taken_back(page: Page) -> None:
@@ -108,5 +124,6 @@ with chromium() as browser:
             expect(page.locator(loaded).first).to_be_visible()
             look(page, f"{device}-{name.split()[0].lower()}")
     a_question_waits_beside_the_overview(desk)
+    a_second_question_waits_its_turn_and_asks_for_a_host(desk)
     a_change_is_taken_back(desk)
     a_lost_connection_is_shown_while_it_lasts(desk)

@@ -30,6 +30,8 @@ timezone = 'UTC'
 prompt = 'Write down how the beds are doing.'
 ";
 
+const MAKEFILE: &str = "test:\n\t@echo '11 passed, 1 failed'; exit 1\n\
+    fetch:\n\tcurl -fsS http://unlisted.invalid/\n";
 const HOSTILE: &str = "<b>bold</b> [click](javascript:alert(1)) [docs](https://docs.invalid/a) \
     ![pixel](https://pixel.invalid/x.png)\n\n<script>alert(1)</script>";
 const SETTINGS: &str = "The server listens on port **8443**, as `server.conf` says:\n\n\
@@ -78,6 +80,10 @@ fn script(prompt: &str) -> Option<(Vec<(&'static str, Value)>, String)> {
             (vec![read("server.conf"), ("shell_exec", nap)], "Awake.")
         }
         "Essay" => return Some((vec![], numbered("Paragraph"))),
+        "Fetch" => {
+            let make = json!({ "command": "make fetch" });
+            (vec![("shell_exec", make)], "It could not be fetched.")
+        }
         "Note" => (vec![], "Noted."),
         _ => return None,
     };
@@ -105,10 +111,7 @@ pub(super) fn start(config: &str) -> Serve {
     let model = listen(|_, request| respond(&request).unwrap_or_else(|| status(400, "")));
     let world = world(&model, config);
     world.write("ws/server.conf", "host = relay.example.org\nport = 8443\n");
-    world.write(
-        "ws/Makefile",
-        "test:\n\t@echo '11 passed, 1 failed'; exit 1\n",
-    );
+    world.write("ws/Makefile", MAKEFILE);
     world.write("ws/beds.csv", "tomatoes,dry\nbasil,fine\n");
     world.write("ws/backup.log", "backup stopped: the disk is full\n");
     Serve {
@@ -128,7 +131,11 @@ pub(super) fn after_a_night() -> Serve {
     alerts.submit("backup", "1", "Alert: the nightly backup failed");
     alerts.reply("backup", "1");
     for number in 1..=25 {
-        operator.submit("diary", &number.to_string(), &format!("Note {number} for the diary"));
+        operator.submit(
+            "diary",
+            &number.to_string(),
+            &format!("Note {number} for the diary"),
+        );
     }
     operator.reply("diary", "25");
     operator.submit("build", "1", "Test the relay before the release");

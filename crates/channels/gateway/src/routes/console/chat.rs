@@ -35,7 +35,7 @@ pub(super) async fn say(State(app): State<Arc<App>>, viewer: Viewer, body: Text)
         .unwrap_or_else(|| prefix(&viewer.sender) + &id);
     let mut event = event(&viewer.sender, conversation, id, body.text)?;
     if let Some(command) = Command::in_message(&event.text) {
-        set_command(&mut event, command, viewer.proof)?;
+        give_command(&mut event, command, &viewer)?;
     }
     app.with_inbox(move |inbox| {
         inbox.submit(&event)?;
@@ -62,7 +62,7 @@ pub(super) async fn command(State(app): State<Arc<App>>, viewer: Viewer, body: T
     let name = command.name();
     let id = format!("{name}-{:.32}", digest(&after));
     let mut event = event(&viewer.sender, conversation, id, format!("/{name}"))?;
-    set_command(&mut event, command, viewer.proof)?;
+    give_command(&mut event, command, &viewer)?;
     app.with_inbox(move |inbox| {
         let newest = inbox.queue().last(&event.conversation)?;
         let is_repeated = inbox.queue().entry(event.key())?.is_some();
@@ -75,6 +75,16 @@ pub(super) async fn command(State(app): State<Arc<App>>, viewer: Viewer, body: T
         Ok(Shown(json!({})))
     })
     .await
+}
+
+fn give_command(event: &mut Event, command: Command, viewer: &Viewer) -> Result<(), ApiError> {
+    set_command(event, command, viewer.proof)?;
+    if command == Command::Undo && !viewer.oversees {
+        return Err(ApiError::forbidden(
+            "only the operator, or an approver with no role, may undo here",
+        ));
+    }
+    Ok(())
 }
 
 fn event(

@@ -48,7 +48,7 @@ pub(super) async fn show(
             "signed_in": signed_in,
             "approver": signed_in && inbox.check_approver(person).is_ok(),
             "may_diff": may_diff,
-            "may_undo": may_diff && inbox.check_undoer(person).is_ok(),
+            "may_undo": may_diff && viewer.oversees,
             "parts": parts,
             "stopped": inbox.is_stopped(),
             "approvals": questions(inbox, person, viewer.proof)?,
