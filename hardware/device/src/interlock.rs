@@ -117,11 +117,18 @@ impl Condition {
     }
 }
 
-/// Such as `tank is on`.
 impl Display for Condition {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let name = self.input.declaration().name();
-        write!(out, "{name} is {}", self.wanted)
+        out.write_str(&describe(name, &self.wanted))
+    }
+}
+
+/// Such as `tank is on`, `soil is below 60` or `air temperature is above 2`.
+pub(crate) fn describe(input: &str, wanted: &str) -> String {
+    match wanted.split_once(' ') {
+        Some((value, rest)) if rest.contains(' ') => format!("{input} {value} is {rest}"),
+        _ => format!("{input} is {wanted}"),
     }
 }
 

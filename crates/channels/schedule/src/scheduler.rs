@@ -19,6 +19,8 @@ use crate::timetable::Timetable;
 const TICK: Duration = Duration::from_secs(1);
 /// The start of 2025. A clock that shows less has not been set since the machine started.
 const EARLIEST: i64 = 1_735_689_600;
+/// A run that is this late counts as missed.
+const MISSED_AFTER_SECS: i64 = 2;
 
 /// The schedules of one state folder.
 pub struct Scheduler {
@@ -176,6 +178,9 @@ impl Scheduler {
             return Ok(());
         };
         if !self.history.has_run(name, due)? {
+            if self.waits_for_earlier_call(job, due, now, inbox)? {
+                return Ok(());
+            }
             let Some(_lock) = self.lock(name)? else {
                 return Ok(());
             };
@@ -199,6 +204,33 @@ impl Scheduler {
             }
         }
         self.history.set_since(name, when, now)
+    }
+
+    /// Fixed calls that were missed run one at a time, in the order of their times. Otherwise the
+    /// morning's "lamp on" could follow the evening's "lamp off".
+    fn waits_for_earlier_call(
+        &self,
+        job: &Job,
+        due: i64,
+        now: i64,
+        inbox: &Inbox,
+    ) -> Result<bool, Error> {
+        if !job.schedule.is_fixed_call() || now - due < MISSED_AFTER_SECS {
+            return Ok(false);
+        }
+        for other in self.jobs.iter().filter(|it| it.schedule.is_fixed_call()) {
+            let since = self.history.since(&other.schedule.name, &other.when)?;
+            // The last of its times, whether or not that has had its run.
+            let latest = since.and_then(|_| other.timetable.due(EARLIEST, now));
+            let Some(latest) = latest.filter(|latest| *latest < due) else {
+                continue;
+            };
+            let last_run = inbox.queue().last(&other.schedule.conversation())?;
+            if since < Some(latest) || last_run.is_some_and(|run| run.reply.is_none()) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// How each schedule stands.

@@ -23,7 +23,7 @@ impl Settings {
 
     /// Whether any is a fixed call, which needs no model.
     pub fn has_fixed_call(&self) -> bool {
-        self.0.iter().any(|schedule| schedule.call.is_some())
+        self.0.iter().any(Schedule::is_fixed_call)
     }
 
     /// The names of those that act under their own name, and not as a `sender`.
@@ -103,6 +103,10 @@ impl Id {
 impl Schedule {
     pub(crate) fn conversation(&self) -> String {
         format!("{CHANNEL}:{}", self.name)
+    }
+
+    pub(crate) fn is_fixed_call(&self) -> bool {
+        self.call.is_some()
     }
 
     /// Where it reports, if anywhere.

@@ -307,7 +307,10 @@ fn the_keeper_cuts_an_output_at_a_threshold_while_the_runtime_is_frozen() {
         caller.freeze();
         rig.set("air", value);
         rig.wait_for("gpio-4.out", "low");
-        refused(&rig.once(&switch("pump", "on")), &["LAYER 3", cause]);
+        refused(
+            &rig.once(&switch("pump", "on")),
+            &["LAYER 3", "air temperature is above 2", cause],
+        );
     }
 }
 

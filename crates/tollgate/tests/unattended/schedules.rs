@@ -174,6 +174,27 @@ fn unreported() -> Rig {
 }
 
 #[test]
+fn missed_fixed_calls_run_one_at_a_time_in_the_order_of_their_times() {
+    let mut rig = Rig::new(
+        "access = {}\nactions = {}\nschedule = [
+            { name = 'off', cron = '0 20 * * *', timezone = 'UTC', call.tool = 'off' },
+            { name = 'on', cron = '0 6 * * *', timezone = 'UTC', call.tool = 'on' }]",
+    );
+    let started = |rig: &Rig| {
+        let queue = rig.running().inbox.queue();
+        ["schedule:on", "schedule:off"].map(|name| queue.recent(name, 9).unwrap().len())
+    };
+    rig.tick("2027-01-04T05:00");
+    // The rig has no worker for fixed calls, so each stays unfinished until a restart drops it.
+    rig.tick("2027-01-04T22:00");
+    rig.tick("2027-01-04T22:01");
+    assert_eq!(started(&rig), [1, 0]);
+    rig.restart();
+    rig.tick("2027-01-04T22:02");
+    assert_eq!(started(&rig), [1, 1]);
+}
+
+#[test]
 fn a_late_run_is_told_when_it_really_runs() {
     let rig = Rig::new(CHECK);
     rig.tick("2027-01-04T08:00");

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::daemon::{Daemon, OWNER, OWNER_ONLY};
-use super::mock::until;
+use super::mock::{flood, until};
 use crate::common::{World, finish, wait_until};
 
 const DEVICES: &str = "
@@ -194,6 +194,19 @@ fn a_scheduled_call_runs_while_the_model_holds_every_worker() {
     });
     assert!(daemon.mock.chat(OWNER).is_empty());
     daemon.mock.state().model_hangs = false;
+}
+
+#[test]
+fn a_scheduled_call_runs_while_its_reports_cannot_be_sent() {
+    let mut daemon = Daemon::new(&format!(
+        "{OWNER_ONLY}serve.max_queued = 1{DEVICES}
+        schedule = [{{ name = 'water', cron = '* * * * * *', chat = 4242, {WATER} }}]"
+    ));
+    let mock = &daemon.mock;
+    mock.sabotage(|method, _| (method == "sendMessage").then(|| flood(600)));
+    daemon.simulate();
+    wait_until("the pump runs on", || daemon.drives(4, "high") >= 4);
+    assert!(daemon.mock.chat(OWNER).is_empty());
 }
 
 #[test]

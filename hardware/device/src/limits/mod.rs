@@ -13,7 +13,7 @@ pub(crate) use ledger::{Ledger, Lock, Reservation};
 use tollgate_kernel::Error;
 pub(crate) use usage::Usage;
 
-use crate::{Conditions, Declaration, Left, Names, Seconds, rules};
+use crate::{Conditions, Declaration, Left, Names, Seconds, interlock, rules};
 
 /// The keys that limit a device, as its section gives them.
 #[derive(Debug, Clone, Default)]
@@ -195,7 +195,7 @@ impl Limits {
         parts.extend(self.per_day.map(|max| format!("{} a day", Seconds(max))));
         parts.extend(self.per_minute.map(|max| format!("{max} writes a minute")));
         for (input, wanted) in &self.requires.0 {
-            parts.push(format!("only while {input} is {wanted}"));
+            parts.push(format!("only while {}", interlock::describe(input, wanted)));
         }
         for other in &self.excludes.0 {
             parts.push(format!("never together with {other}"));

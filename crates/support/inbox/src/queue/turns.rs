@@ -244,7 +244,8 @@ fn refusal(db: &Connection, event: &Event, limit: u32) -> rusqlite::Result<Optio
     let waiting: u32 = db
         .prepare_cached(sql)?
         .query_row([&sender, channel], |row| row.get(0))?;
-    if waiting < limit {
+    // The plants must not go dry because the reports on their watering cannot be sent.
+    if waiting < limit || event.call.is_some() {
         return Ok(None);
     }
     Ok(Some(Refusal::Full(Error::new(format!(
