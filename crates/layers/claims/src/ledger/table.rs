@@ -50,8 +50,10 @@ fn read_document(text: &str, rows: &mut Vec<Row>) -> Option<()> {
     for event in Parser::new_from_str(text) {
         match event.ok()?.0 {
             event @ (Event::MappingStart(..) | Event::SequenceStart(..)) => {
-                let mut open = Open::default();
-                open.is_object = matches!(event, Event::MappingStart(..));
+                let mut open = Open {
+                    is_object: matches!(event, Event::MappingStart(..)),
+                    ..Open::default()
+                };
                 open.row.label = stack.last_mut().map(Open::take_key).unwrap_or_default();
                 stack.push(open);
             }
