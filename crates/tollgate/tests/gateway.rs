@@ -22,6 +22,7 @@ mod gateway {
     mod mocks;
     mod no_auth;
     mod rig;
+    mod roles;
     mod scene;
     mod tailscale;
 }
