@@ -3,6 +3,13 @@
 //! [`Sandbox`] is both the layer that guards processes and the only way to start one. It confines
 //! each by the effect that was judged. On Linux it does so with namespaces of its own, bubblewrap or
 //! Landlock, and a seccomp filter with each.
+#![cfg_attr(
+    not(target_os = "linux"),
+    allow(
+        dead_code,
+        reason = "parts of a policy serve only the backends of Linux"
+    )
+)]
 
 mod backend;
 mod background;

@@ -163,6 +163,18 @@ fn a_command_that_fills_the_disk_is_ended_and_an_idle_job_is_not() {
 }
 
 #[test]
+fn an_applications_own_limit_is_not_taken_for_ours() {
+    let rig = Rig::new("landlock");
+    for words in [
+        "MulterError: File too large",
+        "Error: File size limit exceeded",
+    ] {
+        let reply = rig.run("writer", &format!("echo {words} >&2; false"));
+        assert_eq!(reply["error"], "exited with status 1");
+    }
+}
+
+#[test]
 fn the_defaults_are_on_and_zero_is_refused() {
     let rig = Rig::new("landlock");
     assert!(

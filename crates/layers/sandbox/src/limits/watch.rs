@@ -11,8 +11,18 @@ use super::monitor::{Monitor, Shared};
 use super::processes::Written;
 use super::watched::Watched;
 
-/// What the shell prints for SIGXFSZ, and programs that ignore the signal for the error.
-const FILE_TOO_LARGE: [&str; 3] = ["file size limit exceeded", "file too large", "efbig"];
+/// What bash prints for SIGXFSZ.
+const BY_SIGNAL: &str = "File size limit exceeded";
+/// How C, Python, Node, Rust, Go and Java word the error, which a program gets if it ignores that.
+const BY_ERROR: [&str; 7] = [
+    "write error: File too large",
+    "': File too large",
+    "[Errno 27]",
+    "EFBIG: ",
+    "(os error 27)",
+    ": file too large",
+    "IOException: File too large",
+];
 
 /// Holds one command to its limits.
 pub struct Watch {
@@ -31,11 +41,9 @@ impl Watch {
         let is_signal = |signal: Signal| exit_code == 128 + signal.as_raw();
         let mut watched = lock(&self.watched);
         watched.conclude(is_signal(Signal::KILL), || self.monitor.budget());
-        let stderr = stderr.to_ascii_lowercase();
-        let [by_signal, ..] = FILE_TOO_LARGE;
         let is_too_large = is_signal(Signal::XFSZ)
-            || stderr.contains(by_signal)
-            || (exit_code != 0 && FILE_TOO_LARGE.iter().any(|sign| stderr.contains(sign)));
+            || stderr.lines().any(tells_of_signal)
+            || (exit_code != 0 && stderr.lines().any(tells_of_error));
         let by_size = is_too_large.then_some(Breach::FileSize(self.file_bytes));
         watched.breach.clone().or(by_size)
     }
@@ -86,4 +94,14 @@ impl Drop for Watching {
         lock(&self.0.watched).has_ended = true;
         self.0.monitor.remove(&self.0.watched);
     }
+}
+
+/// Bash names the process by its number. An application's own message has the same words.
+fn tells_of_signal(line: &str) -> bool {
+    let before = line.split_once(BY_SIGNAL).map(|(before, _)| before.trim());
+    before.is_some_and(|it| it.is_empty() || it.ends_with(|letter: char| letter.is_ascii_digit()))
+}
+
+fn tells_of_error(line: &str) -> bool {
+    BY_ERROR.iter().any(|sign| line.contains(sign)) && !line.contains("Error: file too large")
 }

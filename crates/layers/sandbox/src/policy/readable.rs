@@ -26,7 +26,8 @@ const ETC: &[&str] = &[
 #[rustfmt::skip]
 const ETC_FOR_WRITERS: &[&str] = &[
     "hosts", "host.conf", "services", "protocols", "mime.types", "ld-musl-*", "fonts", "python3*",
-    "perl", "java-*", "maven/m2.conf", "maven/logging",
+    "perl", "java-*", "maven/m2.conf", "maven/logging", "ld.so.conf", "ld.so.conf.d",
+    "manpath.config", "man_db.conf", "groff",
 ];
 const ETC_FOR_NETWORK: &[&str] = &["resolv.conf", "gai.conf"];
 
