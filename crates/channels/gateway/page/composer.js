@@ -74,9 +74,11 @@ export function composer(conversation, onSent) {
     undo.hidden = !may_undo;
   }
 
-  /** On a touch screen, the keyboard would cover what was opened to be read. @returns {void} */
+  /** Not if the person has moved on while the chat loaded, nor on a touch screen, whose keyboard would cover the chat.
+   * @returns {void} */
   function focus() {
-    if (matchMedia("(pointer: fine)").matches) text.focus();
+    const isBusy = document.activeElement?.closest("#question, input");
+    if (!isBusy && matchMedia("(pointer: fine)").matches) text.focus();
   }
   return { node: element("div", "composer", commands, element("div", "write", text, send)), update, focus };
 }
