@@ -156,6 +156,7 @@ fn async_stays_at_the_edge() {
             "tollgate-executor",
             "tollgate-gateway",
             "tollgate-mcp",
+            "tollgate-mcp-http",
             "tollgate-remote"
         ]
     );

@@ -55,6 +55,7 @@ macro_rules! with_components {
             // Channels, and the sessions that they keep.
             "acp";
             "mcp";
+            "mcp-http";
             "sessions" => sessions::Sessions;
             "serve" [serve: tollgate_inbox::Settings] => inbox::Inbox;
             "gateway" [gateway: tollgate_gateway::Settings] => gateway::Gateway;

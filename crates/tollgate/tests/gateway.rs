@@ -19,6 +19,7 @@ mod gateway {
     mod events;
     mod health;
     mod load;
+    mod mcp;
     mod mocks;
     mod no_auth;
     mod rig;

@@ -15,6 +15,7 @@ mod mcp {
     mod hosts;
     mod nodes;
     mod odd_nodes;
+    mod passing_on;
     mod peers;
     mod pins;
     mod requests;

@@ -34,6 +34,7 @@ pub(crate) struct App {
     /// Differs from run to run, as the count starts again.
     pub(crate) boot: String,
     pub(crate) jobs: Jobs,
+    pub(crate) mounted: crate::routes::mounted::Mounted,
 }
 
 /// Limits the blocking work that requests can start.

@@ -21,12 +21,14 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub use auth::Keys;
+use axum::http::Request;
 
+pub use routes::mounted::Responding;
 pub use settings::Settings;
 use sources::Sources;
 use tokio::sync::watch;
 use tollgate_inbox::{Inbox, Service};
-use tollgate_kernel::{Cancel, Error, Journal};
+use tollgate_kernel::{Cancel, Error, Journal, Sender};
 use tollgate_store::Database;
 
 /// Why a gateway did not start.
@@ -52,6 +54,7 @@ pub struct Gateway {
     changes: watch::Sender<u64>,
     stores: Vec<Database>,
     sources: Sources,
+    mounted: routes::mounted::Mounted,
 }
 
 impl Gateway {
@@ -82,6 +85,7 @@ impl Gateway {
             changes,
             stores,
             sources: Sources::default(),
+            mounted: Vec::new(),
         })
     }
 
@@ -100,6 +104,16 @@ impl Gateway {
     /// Push this on the engine, so that the console can show the calls as they run.
     pub fn journal(&self) -> Arc<dyn Journal> {
         self.calls.clone()
+    }
+
+    /// Has `answer` take the requests to `path` that pass the gateway's checks and layer 1. It is
+    /// given the sender, and whether a credential shows who that is. It must not block.
+    pub fn mount(
+        &mut self,
+        path: &'static str,
+        answer: impl Fn(Sender, bool, Request<String>) -> Responding + Clone + Send + Sync + 'static,
+    ) {
+        self.mounted.push((path, routes::mounted::route(answer)));
     }
 
     /// Makes it a channel of `service`.
@@ -134,6 +148,7 @@ impl Gateway {
             sources: Arc::new(self.sources),
             boot: tollgate_inbox::random_id()?,
             jobs: app::Jobs::default(),
+            mounted: self.mounted,
         };
         server::run(self.listener, Arc::new(app), shutdown)
     }

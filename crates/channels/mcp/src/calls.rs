@@ -6,14 +6,15 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::sync::mpsc::UnboundedSender;
-use tokio::sync::oneshot;
+use tokio::sync::{oneshot, watch};
 use tollgate_executor::{block_on, cancelled};
 use tollgate_kernel::{Answer, Approver, Call, Cancel, Engine, Error, Question, Record};
 use tollgate_kernel::{Redactor, Session, Spec};
 use tollgate_sync::{Flag, lock};
 
 use crate::form::MAX_DENIAL_CHARS;
-use crate::present;
+use crate::progress::Progress;
+use crate::{Oversight, present};
 
 /// Every method may block, so none may be called on the async thread.
 pub(crate) struct Calls {
@@ -22,6 +23,7 @@ pub(crate) struct Calls {
     pub(crate) cancel: Cancel,
     pub(crate) approval_timeout: Duration,
     pub(crate) approver: Option<Arc<dyn Approver>>,
+    pub(crate) oversight: Option<Box<dyn Oversight>>,
 }
 
 /// What a running call tells the protocol's side.
@@ -33,7 +35,13 @@ pub(crate) enum Step {
 impl Calls {
     /// Runs a call to its end, unless it is `abandoned`. The session is locked only to copy it and
     /// to commit, so neither a question nor a slow tool holds up another call.
-    pub(crate) fn run(&self, call: &Call, steps: &UnboundedSender<Step>, abandoned: Flag) {
+    pub(crate) fn run(
+        &self,
+        call: &Call,
+        steps: &UnboundedSender<Step>,
+        state: &watch::Sender<String>,
+        abandoned: Flag,
+    ) {
         let cancel = self.cancel.or_when(abandoned);
         let host = HostApprover {
             steps,
@@ -41,14 +49,18 @@ impl Calls {
             timeout: self.approval_timeout,
         };
         let approver = self.approver.as_deref().unwrap_or(&host);
+        let ask = |question: &Question, cancel: &Cancel| match &self.oversight {
+            Some(oversight) => oversight.ask(question, approver, cancel),
+            None => approver.ask(question, cancel),
+        };
+        let progress = Progress { state, ask: &ask };
         let authorized = self
             .engine
-            .authorize(&self.snapshot(), call, approver, &cancel);
+            .authorize(&self.snapshot(), call, &progress, &cancel);
         let finished = match authorized {
-            Ok(authorized) => {
-                self.engine
-                    .execute(authorized, approver, &tollgate_kernel::Nobody, &cancel)
-            }
+            Ok(authorized) => self
+                .engine
+                .execute(authorized, &progress, &progress, &cancel),
             Err(refused) => refused,
         };
         let record = self.engine.commit(&mut lock(&self.session), finished);
@@ -58,7 +70,8 @@ impl Calls {
     /// The engine's tools, and the server's own.
     pub(crate) fn specs(&self) -> Vec<Spec> {
         let mut specs = self.engine.specs(&self.cancel);
-        specs.retain(|spec| spec.name != present::VERIFY_CLAIM);
+        let is_offered = |tool: &str| self.oversight.as_ref().is_none_or(|it| it.offers(tool));
+        specs.retain(|spec| spec.name != present::VERIFY_CLAIM && is_offered(&spec.name));
         if self.engine.signer.is_some() {
             specs.push(present::verify_claim());
         }
@@ -70,7 +83,9 @@ impl Calls {
         let Ok(decision) = self.engine.check(&self.snapshot(), call, &self.cancel) else {
             return Vec::new();
         };
-        if decision.blocker().is_some() || self.approver.is_some() {
+        let asks_host =
+            self.approver.is_none() && self.oversight.as_ref().is_none_or(|it| it.asks_host());
+        if decision.blocker().is_some() || !asks_host {
             return Vec::new();
         }
         let reasons = decision.reasons.iter();
@@ -92,7 +107,11 @@ impl Calls {
     }
 
     fn snapshot(&self) -> Session {
-        lock(&self.session).clone()
+        let mut session = lock(&self.session);
+        if let Some(oversight) = &self.oversight {
+            oversight.before_call(&mut session);
+        }
+        session.clone()
     }
 }
 

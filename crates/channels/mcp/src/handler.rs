@@ -5,30 +5,35 @@
 //! way the call waits on its worker.
 
 use std::collections::BTreeMap;
-use std::sync::Mutex;
+use std::pin::pin;
+use std::sync::{Arc, Mutex};
 
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ClientResult, CustomRequest,
     CustomResult, ElicitRequest, ErrorCode, Implementation, InputRequest, InputRequiredResult,
-    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, ServerRequest,
+    ListToolsResult, PaginatedRequestParams, RequestMetaObject, ServerCapabilities, ServerConfig,
+    ServerRequest, SubscriptionFilter,
 };
-use rmcp::service::{PeerRequestOptions, RequestContext};
-use rmcp::{ErrorData, Peer, RoleServer, ServerHandler};
+use rmcp::service::{NotificationContext, PeerRequestOptions, RequestContext, SubscriptionContext};
+use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
-use tollgate_kernel::{Answer, Call, Error, Question};
-use tollgate_sync::lock;
+use tollgate_kernel::{Answer, Call, Error, Outcome, Question, Record};
+use tollgate_sync::{Flag, lock};
 
-use crate::calls::{Calls, Step};
+use crate::calls::Step;
+use crate::tool_list::ToolList;
 use crate::workers::{MAX_CALLS, Running, Workers};
-use crate::{form, present};
+use crate::{form, present, progress};
 
 /// The extension by which a Tollgate client learns a call's questions beforehand, to ask them along
 /// with its own.
 const QUESTIONS: &str = "tollgate/questions";
 /// In a call's `_meta`: the questions to which that client's operator has said yes.
 const APPROVED: &str = "tollgate/approved";
+/// In a form's `_meta`: the request of its call, on whose stream it travels over HTTP.
+const ASKED_FOR: &str = "tollgate/request";
 const RELAYED: &str = "the calling tollgate's approver";
 
 const INSTRUCTIONS: &str = "Every call passes Tollgate's policy. An error that starts with \
@@ -41,6 +46,8 @@ type Context = RequestContext<RoleServer>;
 
 pub(crate) struct Handler {
     workers: Workers,
+    tools: Arc<ToolList>,
+    is_initialized: Flag,
     session_id: String,
     waiting: Mutex<Waiting>,
 }
@@ -54,7 +61,8 @@ struct Waiting {
 
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
-        let mut capabilities = ServerCapabilities::builder().enable_tools().build();
+        let tools = ServerCapabilities::builder().enable_tools();
+        let mut capabilities = tools.enable_tool_list_changed().build();
         capabilities.experimental = Some([(QUESTIONS.into(), Default::default())].into());
         let name = Implementation::new("tollgate", env!("CARGO_PKG_VERSION"));
         ServerConfig::new(capabilities)
@@ -67,9 +75,36 @@ impl ServerHandler for Handler {
         _: Option<PaginatedRequestParams>,
         _: Context,
     ) -> Result<ListToolsResult, ErrorData> {
-        let specs = self.workers.run(Calls::specs).await.map_err(internal)?;
-        let tools = specs.into_iter().map(present::tool).collect();
+        let tools = self.tools.list().await.map_err(internal)?;
         Ok(ListToolsResult::with_all_items(tools))
+    }
+
+    async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
+        if self.is_initialized.set() {
+            return;
+        }
+        let mut changes = self.tools.changes();
+        tokio::spawn(async move {
+            while changes.changed().await.is_ok() {
+                _ = context.peer.notify_tool_list_changed().await;
+            }
+        });
+    }
+
+    fn accepted_subscription_filter(&self, _: &SubscriptionFilter) -> Option<SubscriptionFilter> {
+        let mut filter = SubscriptionFilter::default();
+        filter.tools_list_changed = Some(true);
+        Some(filter)
+    }
+
+    async fn listen(&self, subscription: SubscriptionContext) -> Result<(), ErrorData> {
+        let mut changes = self.tools.changes();
+        loop {
+            tokio::select! {
+                () = subscription.cancelled() => return Ok(()),
+                _ = changes.changed() => drop(subscription.sink().notify_tool_list_changed().await),
+            }
+        }
     }
 
     async fn call_tool(
@@ -107,9 +142,11 @@ impl ServerHandler for Handler {
 }
 
 impl Handler {
-    pub(crate) fn new(workers: Workers, session_id: String) -> Self {
+    pub(crate) fn new(workers: Workers, tools: Arc<ToolList>, session_id: String) -> Self {
         Self {
             workers,
+            tools,
+            is_initialized: Flag::default(),
             session_id,
             waiting: Mutex::default(),
         }
@@ -134,14 +171,20 @@ impl Handler {
             None => self.workers.start(call)?,
         };
         let mut note = None;
+        let mut reporting = pin!(progress::report(running.state.clone(), context));
         loop {
-            let step = running
-                .steps
-                .recv()
-                .await
-                .ok_or_else(|| Error::new("the call broke off; it may have run"))?;
+            let step = tokio::select! {
+                biased;
+                step = running.steps.recv() => step,
+                () = &mut reporting => None,
+            };
+            let step = step.ok_or_else(|| Error::new("the call broke off; it may have run"))?;
             let (question, answers) = match step {
-                Step::Done(record) => return Ok(present::result(&record, note).into()),
+                Step::Done(record) => {
+                    // Someone else may have been asked in the host's place.
+                    let note = note.filter(|_| had_nobody_to_ask(&record));
+                    return Ok(present::result(&record, note).into());
+                }
                 Step::Ask(question, answers) => (question, answers),
             };
             if is_approved(&question, context) {
@@ -155,7 +198,7 @@ impl Handler {
                     return Ok(self.suspend(running, answers, form).into());
                 }
                 // A task of its own, which outlives a cancelled call and so can take the form back.
-                Ok(form) => _ = tokio::spawn(elicit(context.peer.clone(), form, answers)),
+                Ok(form) => _ = tokio::spawn(elicit(context.clone(), form, answers)),
             }
         }
     }
@@ -206,6 +249,14 @@ fn internal(error: Error) -> ErrorData {
     ErrorData::internal_error(error.to_string(), None)
 }
 
+fn had_nobody_to_ask(record: &Record) -> bool {
+    match &record.outcome {
+        Outcome::Unapproved { answer, .. } => *answer == Answer::Nobody,
+        // A command that was refused a host fails in its own words.
+        _ => !record.ok(),
+    }
+}
+
 fn takes_questions_as_results(context: &Context) -> bool {
     let version = context.protocol_version();
     version.is_some_and(|version| !version.has_initialize())
@@ -233,10 +284,12 @@ fn form_for(question: &Question, context: &Context) -> Result<ElicitRequest, Str
 }
 
 /// Puts the form to the host, and takes it back if the call stops waiting.
-async fn elicit(host: Peer<RoleServer>, form: ElicitRequest, mut answers: oneshot::Sender<Answer>) {
-    let request = host.send_cancellable_request(
+async fn elicit(call: Context, form: ElicitRequest, mut answers: oneshot::Sender<Answer>) {
+    let mut meta = RequestMetaObject::new();
+    meta.insert(ASKED_FOR.into(), json!(call.id));
+    let request = call.peer.send_cancellable_request(
         ServerRequest::ElicitRequest(form),
-        PeerRequestOptions::no_options(),
+        PeerRequestOptions::no_options().with_meta(meta),
     );
     let Ok(mut request) = request.await else {
         return;

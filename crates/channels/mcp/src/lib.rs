@@ -7,6 +7,8 @@ mod calls;
 mod form;
 mod handler;
 mod present;
+mod progress;
+mod tool_list;
 mod transport;
 mod workers;
 
@@ -18,14 +20,15 @@ use std::time::Duration;
 
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
-use tokio::io::{AsyncRead, AsyncReadExt, ReadBuf};
+use tokio::io::{AsyncRead, AsyncReadExt, DuplexStream, ReadBuf};
 use tollgate_executor::{block_on, cancelled};
-use tollgate_kernel::{Approver, Cancel, Engine, Error, Session};
-use tollgate_sync::Flag;
+use tollgate_kernel::{Answer, Approver, Cancel, Engine, Error, Question, Session};
+use tollgate_sync::{Flag, Notifier};
 
 use crate::calls::Calls;
 use crate::handler::Handler;
-use crate::transport::Bounded;
+use crate::tool_list::ToolList;
+use crate::transport::{Bounded, Input, Output};
 use crate::workers::Workers;
 
 /// How long running calls have to finish once the host has closed standard input.
@@ -44,6 +47,25 @@ pub struct Server {
     pub approval_timeout: Duration,
     /// Takes the questions in place of the host.
     pub approver: Option<Arc<dyn Approver>>,
+    /// Without it, the host counts as the operator.
+    pub oversight: Option<Box<dyn Oversight>>,
+    /// Notify it when the engine's tools may have changed. The host is told if they have.
+    pub tools_changed: Notifier,
+}
+
+/// What a service that has many senders decides about one of their sessions. Each method may block.
+pub trait Oversight: Send + Sync {
+    /// Whether to list this tool. A call is judged by the engine all the same.
+    fn offers(&self, tool: &str) -> bool;
+
+    /// Whether the host may answer questions.
+    fn asks_host(&self) -> bool;
+
+    /// Has a question answered, by the `host` or by someone else.
+    fn ask(&self, question: &Question, host: &dyn Approver, cancel: &Cancel) -> Answer;
+
+    /// Takes away the approvals that no longer hold.
+    fn before_call(&self, session: &mut Session);
 }
 
 impl Server {
@@ -54,6 +76,8 @@ impl Server {
             session,
             approval_timeout,
             approver: None,
+            oversight: None,
+            tools_changed: Notifier::default(),
         }
     }
 
@@ -62,14 +86,56 @@ impl Server {
     ///
     /// No call is still running when it returns.
     pub fn serve_stdio(self, life: &Cancel, each_call: &Cancel) -> Result<(), Error> {
+        let engine = Arc::clone(&self.engine);
+        let host = Host {
+            input: Box::new(tokio::io::stdin()),
+            output: Box::new(tokio::io::stdout()),
+            grace: GRACE,
+        };
+        self.serve(host, life, each_call, &|| engine.halt())
+    }
+
+    /// The same for one host of many, whose messages are the lines of `stream`. Its leaving cancels
+    /// its calls at once, and leaves the hardware as it is.
+    pub fn serve_stream(
+        self,
+        stream: DuplexStream,
+        life: &Cancel,
+        each_call: &Cancel,
+    ) -> Result<(), Error> {
+        let (input, output) = tokio::io::split(stream);
+        let host = Host {
+            input: Box::new(input),
+            output: Box::new(output),
+            grace: Duration::ZERO,
+        };
+        self.serve(host, life, each_call, &|| ())
+    }
+
+    fn serve(
+        self,
+        host: Host,
+        life: &Cancel,
+        each_call: &Cancel,
+        halt: &dyn Fn(),
+    ) -> Result<(), Error> {
         let session_id = self.session.id.clone();
+        let tools_changed = self.tools_changed.clone();
         let ending = Flag::default();
         let calls = Arc::new(self.into_calls(each_call.or_when(ending.clone())));
         let workers = Workers::new(&calls);
-        let outcome = block_on(serve(Handler::new(workers.clone(), session_id), life))?;
+        let tools = Arc::new(ToolList::new(workers.clone()));
+        let handler = Handler::new(workers.clone(), Arc::clone(&tools), session_id);
+        let outcome = block_on(async {
+            tokio::select! {
+                outcome = converse(handler, host) => outcome,
+                _ = cancelled(life) => Ok(()),
+                () = tools.watch(&tools_changed) => Ok(()),
+            }
+        })?;
 
         ending.set();
-        calls.engine.halt();
+        halt();
         block_on(workers.close())?;
         outcome
     }
@@ -85,15 +151,24 @@ impl Server {
             cancel,
             approval_timeout: self.approval_timeout,
             approver: self.approver,
+            oversight: self.oversight,
         }
     }
 }
 
-async fn serve(handler: Handler, life: &Cancel) -> Result<(), Error> {
+struct Host {
+    input: Input,
+    output: Output,
+    /// How long running calls have to finish once the input has closed.
+    grace: Duration,
+}
+
+/// Returns when the host has left.
+async fn converse(handler: Handler, host: Host) -> Result<(), Error> {
     let input_closed = Flag::default();
-    let input = tokio::io::stdin().chain(EndOfInput(input_closed.clone()));
+    let input = host.input.chain(EndOfInput(input_closed.clone()));
     let protocol = async {
-        match handler.serve(Bounded::new(input)).await {
+        match handler.serve(Bounded::new(input, host.output)).await {
             Ok(service) => service.waiting().await.map(drop).map_err(Error::new),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(Error::new(format!("the MCP handshake failed: {error}"))),
@@ -101,11 +176,10 @@ async fn serve(handler: Handler, life: &Cancel) -> Result<(), Error> {
     };
     let grace_is_over = async {
         cancelled(&Cancel::default().or_when(input_closed)).await;
-        tokio::time::sleep(GRACE).await;
+        tokio::time::sleep(host.grace).await;
     };
     tokio::select! {
         outcome = protocol => outcome,
-        _ = cancelled(life) => Ok(()),
         () = grace_is_over => Ok(()),
     }
 }

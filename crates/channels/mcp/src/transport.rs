@@ -11,26 +11,28 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 use tokio::io::{
-    AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader, DuplexStream, Stdout,
+    AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader, DuplexStream,
 };
 use tokio::sync::mpsc::{Receiver, Sender, channel};
 use tollgate_text::json::{self, OverLimit};
 
+pub(crate) type Input = Box<dyn AsyncRead + Send + Unpin>;
+pub(crate) type Output = Box<dyn AsyncWrite + Send + Unpin>;
 type Outgoing = TxJsonRpcMessage<RoleServer>;
 
 /// rmcp's transport, behind a task that checks each line.
 pub(crate) struct Bounded {
-    inner: AsyncRwTransport<RoleServer, DuplexStream, Stdout>,
+    inner: AsyncRwTransport<RoleServer, DuplexStream, Output>,
     refusals: Receiver<Outgoing>,
 }
 
 impl Bounded {
-    pub(crate) fn new(input: impl AsyncRead + Send + Unpin + 'static) -> Self {
+    pub(crate) fn new(input: impl AsyncRead + Send + Unpin + 'static, output: Output) -> Self {
         let (checked, received) = tokio::io::duplex(64 << 10);
         let (refuse, refusals) = channel(1);
         tokio::spawn(check_lines(input, checked, refuse));
         Self {
-            inner: AsyncRwTransport::new(received, tokio::io::stdout()),
+            inner: AsyncRwTransport::new(received, output),
             refusals,
         }
     }

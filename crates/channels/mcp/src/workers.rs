@@ -2,13 +2,14 @@
 
 use std::sync::{Arc, Weak};
 
-use tokio::sync::Semaphore;
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
+use tokio::sync::{Semaphore, watch};
 use tokio::task::JoinHandle;
 use tollgate_kernel::{Call, Error};
 use tollgate_sync::Flag;
 
 use crate::calls::{Calls, Step};
+use crate::progress;
 
 /// The most requests that may be running, or waiting for an answer, at one time.
 pub(crate) const MAX_CALLS: u32 = 64;
@@ -24,6 +25,8 @@ pub(crate) struct Workers {
 pub(crate) struct Running {
     pub(crate) call: Arc<Call>,
     pub(crate) steps: UnboundedReceiver<Step>,
+    /// What it is doing, in a few words.
+    pub(crate) state: watch::Receiver<String>,
     abandoned: Flag,
 }
 
@@ -40,12 +43,14 @@ impl Workers {
         let call = Arc::new(call);
         let abandoned = Flag::default();
         let (sender, steps) = unbounded_channel();
+        let (doing, state) = progress::channel();
         let running = Running {
             call: Arc::clone(&call),
             steps,
+            state,
             abandoned: abandoned.clone(),
         };
-        self.spawn(move |calls| calls.run(&call, &sender, abandoned))?;
+        self.spawn(move |calls| calls.run(&call, &sender, &doing, abandoned))?;
         Ok(running)
     }
 

@@ -11,6 +11,7 @@ mod call_list;
 mod changes;
 mod command;
 mod destination;
+mod direct;
 mod event;
 mod fixed_call;
 mod inbox;

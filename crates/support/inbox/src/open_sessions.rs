@@ -44,7 +44,7 @@ impl OpenSessions {
         lock(&self.by_conversation).remove(conversation);
     }
 
-    fn end(&self, session: &str) {
+    pub(crate) fn end(&self, session: &str) {
         if let Some(on_end) = &self.on_end {
             on_end(session);
         }

@@ -89,18 +89,11 @@ impl Drop for SetOnDrop {
 
 impl Approver for TurnChannel<'_> {
     fn ask(&self, question: &Question, cancel: &Cancel) -> Answer {
+        let origin = self.event.key().route();
         self.is_asking.store(true, Ordering::Relaxed);
-        let answer = self.inbox.ask(self.event, question, cancel);
+        let answer = self.inbox.ask(origin, Some(self.event), question, cancel);
         self.is_asking.store(false, Ordering::Relaxed);
-        if let Answer::ForSession(by) | Answer::Offer(by, _) = &answer {
-            let asker = question.sender.identity();
-            if let Err(error) = self.inbox.lease_approvals(&self.session_id, [&asker, by]) {
-                let warning = format!("an approval for the session counts only once: {error}");
-                self.inbox.warn(&warning);
-                return Answer::Once(by.clone());
-            }
-        }
-        answer
+        self.inbox.lease(&self.session_id, question, answer)
     }
 }
 

@@ -39,6 +39,7 @@ impl Command for Args {
         let session = new_session(Sender::operator("mcp"))?;
         let mut server = Server::new(Arc::clone(&engine), session, runtime.approval_timeout());
         server.approver = runtime.approver().map_err(Failure::Usage)?;
+        server.tools_changed = runtime.tools_changed();
         server.serve_stdio(&interrupt.signalled(), &interrupt.cancel())?;
         if interrupt.signalled().check().is_err() {
             return Ok(ExitCode::from(INTERRUPTED));

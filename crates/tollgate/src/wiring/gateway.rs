@@ -45,20 +45,26 @@ impl Component for Gateway {
             Err(StartError::Listen(error)) => return Err(Failure::Failed(error)),
         };
         gateway.show(super::console::sources(runtime).map_err(Failure::Usage)?);
+        #[cfg(feature = "mcp-http")]
+        let mcp = super::mcp_http::McpHttp::new(runtime).map_err(Failure::Usage)?;
         Ok(Some(Listener {
             journal: gateway.journal(),
-            join: Box::new(|service| join(gateway, service)),
+            join: Box::new(|service| {
+                note_other_channels(service);
+                #[cfg(feature = "mcp-http")]
+                let gateway = mcp.mount(gateway, service);
+                gateway.join(service);
+            }),
         }))
     }
 }
 
-fn join(gateway: tollgate_gateway::Gateway, service: &mut Service) {
+fn note_other_channels(service: &Service) {
     if !service.is_empty() {
         terminal::note(
             "The gateway is on as well; with gateway.enabled = false, no port is opened.",
         );
     }
-    gateway.join(service);
 }
 
 fn describe(runtime: &Runtime) -> Result<Vec<String>, Error> {

@@ -19,6 +19,7 @@ mod hooks;
 mod host_approvals;
 mod http;
 mod inbox;
+mod mcp_http;
 pub(crate) mod memory;
 mod node_sandbox;
 mod openai;

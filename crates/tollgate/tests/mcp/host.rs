@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use crate::common::{World, wait_until};
 
+const LIST_CHANGED: &str = "notifications/tools/list_changed";
 const PATIENCE: Duration = Duration::from_secs(60);
 
 pub(super) struct Host {
@@ -17,6 +18,8 @@ pub(super) struct Host {
     last_id: u64,
     /// Sent with each request, from protocol 2026-07-28 on.
     meta: Option<Value>,
+    /// How often it has been told that the tool list has changed.
+    pub(super) list_changes: usize,
 }
 
 impl Host {
@@ -34,6 +37,7 @@ impl Host {
             lines,
             last_id: 0,
             meta: None,
+            list_changes: 0,
         }
     }
 
@@ -78,11 +82,22 @@ impl Host {
         self.write(&message.to_string());
     }
 
-    /// Fails on any line of standard output that is not the protocol.
+    /// The next message, but for word of a changed tool list, which may come at any time.
     pub(super) fn receive(&mut self) -> Value {
+        loop {
+            let message = self.next();
+            if message["method"] != LIST_CHANGED {
+                return message;
+            }
+        }
+    }
+
+    /// Fails on any line of standard output that is not the protocol.
+    pub(super) fn next(&mut self) -> Value {
         let message: Value =
             serde_json::from_str(&self.lines.recv_timeout(PATIENCE).unwrap()).unwrap();
         assert_eq!(message["jsonrpc"], "2.0");
+        self.list_changes += usize::from(message["method"] == LIST_CHANGED);
         message
     }
 

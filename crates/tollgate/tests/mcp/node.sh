@@ -27,6 +27,10 @@ while IFS= read -r line; do
     *'"name":"fail"'*) reply '{"isError":true,"content":[{"type":"text","text":"no such row"}]}' ;;
     *'"name":"noisy"'*) filler 1000000 >&2; say quiet ;;
     *'"name":"env"'*) say "$(pwd) $(env | tr '\n' ' ')" ;;
+    *'"progress":"'*)
+        token=${line#*\"progressToken\":}
+        printf '{"jsonrpc":"2.0","method":"notifications/progress","params":{"progressToken":%s,"progress":1,"total":2,"message":"half\\u001b"}}\n' "${token%%[,\}]*}" ;;
+    *'"then":"'*) echo '{"tools":[]}' >page1; say ran; echo '{"jsonrpc":"2.0","method":"notifications/tools/list_changed"}' ;;
     *'"tools/call"'*) if [ -e result ]; then reply "$(cat result)"; else say ran; fi ;;
     esac
 done

@@ -6,6 +6,7 @@ use std::process::{Command, Stdio};
 use serde_json::json;
 
 use super::rig::{CALL, Running, echo, has, sign_in, world};
+use crate::common::{World, wait_until};
 
 #[derive(Debug, Clone, Copy)]
 enum Sdk {
@@ -89,4 +90,55 @@ fn each_authorization_server_signs_in_refreshes_and_revokes() {
         world.write("state/logins/n.json", refreshed);
         has(&echo(&world)["error"], "its sign-in has ended");
     }
+}
+
+#[test]
+#[ignore = "needs the MCP SDKs: .ci/needs/mcp"]
+fn each_client_gets_images_progress_forms_and_list_changes_on_both_transports() {
+    // Each client has the next SDK's server behind Tollgate.
+    for (client, node) in SDKS.into_iter().zip(SDKS.into_iter().cycle().skip(1)) {
+        for over_http in [false, true] {
+            let (_node, origin) = node.server("events", "0");
+            let world = world(&origin, SERVED);
+            let mut command = client.command(include_str!("client.py"), include_str!("client.mjs"));
+            let _serve = over_http.then(|| serve(&world, &mut command));
+            if !over_http {
+                command.arg(env!("CARGO_BIN_EXE_tollgate"));
+            }
+            let tollgate = world.command(&[]);
+            let own = tollgate.get_envs().filter(|(name, _)| *name != "PATH");
+            command.envs(own.filter_map(|(name, value)| Some((name, value?))));
+            let done = Running::start(command.env("WORKSPACE", world.path("ws"))).finish();
+            assert_eq!(done.status, Some(0), "{client:?}, {over_http}: {done:?}");
+            assert_eq!(world.read("ws/b.txt"), "new");
+            assert_eq!(
+                done.stdout == "2026-07-28\n",
+                matches!(client, Sdk::Python2)
+            );
+        }
+    }
+}
+
+/// The model is never asked. The guard would ask about a path that only a host has named.
+const SERVED: &str = "always_allow = ['count']\n[gateway]\nbind = '127.0.0.1:0'\n\
+    [provider]\nbase_url = 'http://model.invalid/v1'\nmodel = 'm'";
+
+/// Starts the gateway, and gives `client` its URL and its token.
+fn serve(world: &World, client: &mut Command) -> Running {
+    let log = std::fs::File::create(world.path("serve.log")).unwrap();
+    let serve = Running::start(world.command(&["serve"]).stderr(log));
+    let address = || {
+        let log = world.read("serve.log");
+        Some(
+            log.split_once("at http://")?
+                .1
+                .split_once(' ')?
+                .0
+                .to_owned(),
+        )
+    };
+    wait_until("the gateway listens", || address().is_some());
+    client.arg(format!("http://{}/mcp", address().unwrap()));
+    client.env("TOKEN", world.read("state/gateway.token").trim());
+    serve
 }

@@ -11,6 +11,7 @@ mod controls;
 mod events;
 mod health;
 mod middleware;
+pub(crate) mod mounted;
 mod names;
 mod questions;
 
@@ -41,6 +42,9 @@ pub(crate) fn router(app: Arc<App>) -> Router {
         .route("/v1/chat/completions", post(chat::complete))
         .merge(console::routes())
         .route_layer(from_fn(limit_connections));
+    let chats = app.mounted.iter().fold(chats, |router, (path, route)| {
+        router.route(path, route.clone().layer(from_fn(limit_connections)))
+    });
     let webhooks = Router::new()
         .route("/v1/events", post(events::submit))
         .route("/v1/events/{conversation}/{id}", get(events::show))

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Mutex;
 
 use serde::Serialize;
-use tollgate_kernel::{Error, Session};
+use tollgate_kernel::{Answer, Error, Question, Session};
 use tollgate_stop::Change;
 
 use tollgate_sync::lock;
@@ -92,8 +92,22 @@ impl Inbox {
         Ok(true)
     }
 
+    /// Puts a lasting approval under the session's lease. If that fails, it counts only once.
+    pub(crate) fn lease(&self, session: &str, question: &Question, answer: Answer) -> Answer {
+        if let Answer::ForSession(by) | Answer::Offer(by, _) = &answer {
+            let asker = question.sender.identity();
+            if let Err(error) = self.lease_approvals(session, [&asker, by]) {
+                self.warn(&format!(
+                    "an approval for the session counts only once: {error}"
+                ));
+                return Answer::Once(by.clone());
+            }
+        }
+        answer
+    }
+
     /// Starts a session's lease, or adds these people to it.
-    pub(crate) fn lease_approvals(&self, session: &str, people: [&str; 2]) -> Result<(), Error> {
+    fn lease_approvals(&self, session: &str, people: [&str; 2]) -> Result<(), Error> {
         let mut marks = Vec::new();
         for person in people {
             marks.push((person.to_owned(), self.queue.cursor(&cursor(person))?));
@@ -116,7 +130,7 @@ impl Inbox {
     }
 
     /// Takes away a session's approvals, unless its lease still holds.
-    pub(crate) fn expire_approvals(&self, session: &mut Session) {
+    pub fn expire_approvals(&self, session: &mut Session) {
         let lease = lock(&self.leases.0).get(&session.id).cloned();
         if !lease.is_some_and(|lease| self.holds(&lease)) {
             session.forget_approvals();

@@ -16,7 +16,7 @@ pub use store::Pending;
 use store::{Address, Outcome, QuestionStore};
 use tollgate_kernel::{Answer, Approver, Cancel, Error, Question, Sender};
 
-use crate::{Event, Inbox, lock_file};
+use crate::{Event, Inbox, Route, lock_file};
 
 /// The name of the web console as a channel for questions.
 pub const CONSOLE: &str = "console";
@@ -227,9 +227,14 @@ impl Inbox {
         self.check_approver(person)
     }
 
-    /// Puts a question that has come up in the turn of `event`.
-    pub(crate) fn ask(&self, event: &Event, question: &Question, cancel: &Cancel) -> Answer {
-        let origin = event.key().route();
+    /// Puts a question that has come up at `origin`, in the turn of `event` if there is one.
+    pub(crate) fn ask(
+        &self,
+        origin: &Route,
+        event: Option<&Event>,
+        question: &Question,
+        cancel: &Cancel,
+    ) -> Answer {
         let Routing {
             store,
             channel,
@@ -250,7 +255,7 @@ impl Inbox {
                 chat: Some(origin.chat().into()),
             },
         };
-        let answer = store.ask(question, Some(event), address, *timeout, cancel);
+        let answer = store.ask(question, event, address, *timeout, cancel);
         answer
             .inspect_err(|error| self.warn(&error.to_string()))
             .unwrap_or(Answer::Nobody)
