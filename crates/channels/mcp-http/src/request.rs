@@ -67,17 +67,26 @@ impl Message {
         self.body.pointer(OWN_VERSION)?.as_str()
     }
 
+    /// The server would refuse these with no id, and so leave the request open for ever.
     fn check_shape(&self) -> Result<(), Refusal> {
         let has = |name| self.body.get(name).is_some();
+        let is_object = |place| {
+            self.body
+                .pointer(place)
+                .is_none_or(|it| it.is_object() || it.is_null())
+        };
         let id = self.body.get("id");
-        let is_answer = id.is_some() && !has("method") && (has("result") || has("error"));
-        if self.body.get("jsonrpc").is_some_and(|it| it == "2.0")
+        let is_whole = match has("result") || has("error") {
+            true => id.is_some() && !has("method"),
+            false => self.method().is_some() && is_object("/params") && is_object("/params/_meta"),
+        };
+        if is_whole
+            && self.body.get("jsonrpc").is_some_and(|it| it == "2.0")
             && id.is_none_or(|id| id.is_string() || id.is_i64())
-            && (self.method().is_some() || is_answer)
         {
             return Ok(());
         }
-        let words = "the body must be one JSON-RPC 2.0 message, and not a batch";
+        let words = "the body must be one well-formed JSON-RPC 2.0 message, and not a batch";
         Err(Refusal::bad_request(INVALID_REQUEST, words))
     }
 

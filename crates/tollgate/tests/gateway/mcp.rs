@@ -310,18 +310,18 @@ fn bad_input_is_refused_and_the_session_goes_on() {
     ] {
         host.0.send("POST /mcp", &body).is_refusal(status, words);
     }
-    for params in [
-        json!(5),
-        json!([]),
-        json!({ "name": 5 }),
-        json!({ "_meta": 5 }),
+    for (name, value) in [
+        ("params", json!(5)),
+        ("params", json!([])),
+        ("params", json!({ "name": 5 })),
+        ("params", json!({ "_meta": 5 })),
+        ("method", json!("notifications/cancelled")),
+        ("result", json!({})),
     ] {
-        let request = json!({ "id": "r", "method": "tools/call", "params": params });
+        let mut request = read();
+        request[name] = value;
         let answer = host.begin(request).next().unwrap();
-        assert!(
-            answer["id"] == "r" && answer["error"].is_object(),
-            "{answer}"
-        );
+        assert!(answer["error"].is_object(), "{answer}");
     }
     let stranger = Host::stranger(&serve.operator());
     stranger.post(list()).is_refusal(400, "`initialize` first");
