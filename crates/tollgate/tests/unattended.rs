@@ -25,6 +25,7 @@ mod unattended {
     mod pairing;
     mod reports;
     mod role_checks;
+    mod role_sinks;
     mod roles;
     mod rules;
     mod schedules;

@@ -26,6 +26,11 @@ impl Settings {
         self.0.iter().any(Schedule::is_fixed_call)
     }
 
+    /// Whether there is one of this name.
+    pub fn has(&self, name: &str) -> bool {
+        self.0.iter().any(|schedule| schedule.name == name)
+    }
+
     /// The names of those that act under their own name, and not as a `sender`.
     pub fn own_names(&self) -> impl Iterator<Item = &str> {
         let own = self.0.iter().filter(|schedule| schedule.sender.is_none());
@@ -94,8 +99,12 @@ impl TryFrom<serde_json::Value> for Id {
 }
 
 impl Id {
-    /// The channel and the id there. A bare id is on `channel`.
+    /// The channel and the id there. A bare number is a Telegram user wherever the report goes,
+    /// and so has that user's role. Any other bare id is on `channel`.
     fn on<'a>(&'a self, channel: &'a str) -> (&'a str, &'a str) {
+        if self.0.parse::<u64>().is_ok() {
+            return ("telegram", &self.0);
+        }
         self.0.split_once(':').unwrap_or((channel, &self.0))
     }
 }

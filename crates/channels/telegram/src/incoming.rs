@@ -211,7 +211,7 @@ impl<'a> Incoming<'a> {
 
     fn help(&self, sender: &Sender, stopped_until: &str) -> String {
         let mut lines = vec![HELP.to_owned()];
-        if self.inbox.has_checkpoints() {
+        if self.inbox.may_diff(sender) {
             lines.push("/diff shows what the last turn changed.".into());
             if self.inbox.check_undoer(sender).is_ok() {
                 lines.push("/undo takes that back.".into());

@@ -14,14 +14,14 @@ mod text;
 
 use std::sync::{Arc, Mutex};
 
-use tollgate_kernel::{Effect, Error, Layer, Reason, Redactor, Request, Verdict};
+use tollgate_kernel::{Effect, Error, Layer, Reason, Redactor, Request, Sender, Verdict};
 use tollgate_sink::{Class, Label, Sink};
 use tollgate_sync::lock;
 
 use crate::case::{Case, Finding};
 use crate::evidence::Evidence;
 use crate::prompt::Prompt;
-pub use crate::prompt::Watching;
+pub use crate::prompt::{OwnPrompt, Watching};
 pub use crate::settings::Settings;
 
 /// A question that gives more reasons than this is not read.
@@ -39,12 +39,15 @@ pub trait Workspace: Send + Sync {
     fn covers(&self, path: &str, file: &str) -> bool;
 }
 
+type OwnPrompts = dyn Fn(&Sender) -> Option<OwnPrompt> + Send + Sync;
+
 /// The guard. Push it onto an engine as a layer, and wrap an agent's context policy in [`Watching`].
 pub struct Guard {
     settings: Settings,
     workspace: Box<dyn Workspace>,
     redactor: Arc<dyn Redactor>,
     prompt: Mutex<Arc<Prompt>>,
+    own_prompts: Option<Box<OwnPrompts>>,
 }
 
 impl Guard {
@@ -59,7 +62,18 @@ impl Guard {
             workspace,
             redactor,
             prompt: Mutex::default(),
+            own_prompts: None,
         }
+    }
+
+    /// The same, where some senders have a system prompt of their own.
+    #[must_use]
+    pub fn with_own_prompts(
+        mut self,
+        of_sender: impl Fn(&Sender) -> Option<OwnPrompt> + Send + Sync + 'static,
+    ) -> Self {
+        self.own_prompts = Some(Box::new(of_sender));
+        self
     }
 
     /// Notes the operator's standing instructions, which vouch as the rest of the config does.
@@ -103,10 +117,18 @@ impl Guard {
         if self.redactor.redact_json(&request.call.args) != request.call.args {
             return Finding::of_secret();
         }
-        let prompt = Arc::clone(&lock(&self.prompt));
+        let prompt = self.prompt_of(&request.session.sender);
         let (settings, workspace) = (&self.settings, &*self.workspace);
         let evidence = Evidence::gather(request.session, settings, &prompt, workspace, sink.class);
         Case::new(&evidence, request.call, sink).make()
+    }
+
+    fn prompt_of(&self, sender: &Sender) -> Arc<Prompt> {
+        let mut prompt = Arc::clone(&lock(&self.prompt));
+        if let Some(own) = self.own_prompts.as_ref().and_then(|of| of(sender)) {
+            Arc::make_mut(&mut prompt).narrow(&own);
+        }
+        prompt
     }
 }
 

@@ -17,6 +17,27 @@ pub(crate) struct Prompt {
     pub(crate) tools: BTreeMap<String, Spec>,
 }
 
+/// How one sender's system prompt differs from the general one.
+#[derive(Debug, Clone)]
+#[expect(clippy::exhaustive_structs, reason = "the guard's wiring builds it")]
+pub struct OwnPrompt {
+    /// Whether it has the standing instructions and the workspace's notes.
+    pub has_general: bool,
+    /// What the operator wrote for this sender.
+    pub instructions: String,
+}
+
+impl Prompt {
+    /// What was withheld must not vouch, and no question may tell what it holds.
+    pub(crate) fn narrow(&mut self, own: &OwnPrompt) {
+        if !own.has_general {
+            self.instructions.clear();
+            self.notes = None;
+        }
+        self.instructions = format!("{}\n\n{}", self.instructions, own.instructions);
+    }
+}
+
 /// A context policy that shows the guard what another one sends.
 pub struct Watching {
     policy: Arc<dyn ContextPolicy>,

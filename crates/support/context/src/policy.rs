@@ -1,7 +1,7 @@
 //! Sends a history that only grows at its end, so that a server can cache all that came before.
 
 use tollgate_kernel::{
-    Block, ContextPolicy, Error, Event, Message, Prompt, Reply, Session, Source, Step,
+    Block, ContextPolicy, Error, Event, Message, Prompt, Reply, Sender, Session, Source, Step,
 };
 use tollgate_text::Secrets;
 
@@ -20,7 +20,7 @@ pub struct Compacting {
     secrets: Secrets,
     window: Window,
     clock: Option<Clock>,
-    has_outside_text: bool,
+    has_outside_text: Box<dyn Fn(&Sender) -> bool + Send + Sync>,
 }
 
 impl Compacting {
@@ -30,7 +30,7 @@ impl Compacting {
             secrets,
             window: Window::default(),
             clock: None,
-            has_outside_text: false,
+            has_outside_text: Box::new(|_| false),
         }
     }
 
@@ -40,10 +40,13 @@ impl Compacting {
         Self { clock, ..self }
     }
 
-    /// For a system prompt that holds outside text, which every session has then read.
-    pub fn with_outside_text(self) -> Self {
+    /// For a system prompt that holds outside text, in the turns of each sender who `gets_it`.
+    pub fn with_outside_text(
+        self,
+        gets_it: impl Fn(&Sender) -> bool + Send + Sync + 'static,
+    ) -> Self {
         Self {
-            has_outside_text: true,
+            has_outside_text: Box::new(gets_it),
             ..self
         }
     }
@@ -126,7 +129,7 @@ impl ContextPolicy for Compacting {
 
     fn ask(&self, mut step: Step<'_>) -> Result<Reply, Error> {
         step.cancel.check()?;
-        step.session.outside_text |= self.has_outside_text;
+        step.session.outside_text |= (self.has_outside_text)(&step.session.sender);
         message::add_input(step.session, step.channel.take_input(), &self.secrets);
         let transcript = &mut step.session.transcript;
         match transcript.last() {

@@ -50,6 +50,11 @@ impl Inbox {
         self.checkpoints.is_some()
     }
 
+    /// Whether this sender can have them shown.
+    pub fn may_diff(&self, sender: &Sender) -> bool {
+        self.has_checkpoints() && self.check_sees_checkpoints(sender).is_ok()
+    }
+
     /// An undo changes the workspace with no question, so it is for those who may approve a change:
     /// the approvers, and while none is listed, a person with no role in a chat that can ask
     /// them.

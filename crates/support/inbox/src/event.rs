@@ -197,7 +197,19 @@ impl Event {
     }
 
     /// The prompt, as the message that opens its turn.
-    pub(crate) fn message(&self) -> Vec<Block> {
+    pub fn message(&self) -> Vec<Block> {
+        let mut message = self.prompt();
+        // These are not the user's words, and must not pass for a request to change something.
+        if let Some(word) = &self.silent_on {
+            let offer = format!(
+                "\nIf you have checked and there is nothing to report, answer only {word}."
+            );
+            message.push(Block::text(offer, Source::Runtime));
+        }
+        message
+    }
+
+    fn prompt(&self) -> Vec<Block> {
         if !self.outside_text {
             return vec![Block::text(&self.text, Source::User)];
         }
@@ -246,11 +258,6 @@ impl Event {
 
     /// Lets the model say that there is nothing to report. A fixed call then reports only a failure.
     pub fn allow_silence(&mut self) {
-        if self.call.is_none() {
-            self.text += &format!(
-                "\n\nIf you have checked and there is nothing to report, answer only {SILENCE}."
-            );
-        }
         self.silent_on = Some(SILENCE.into());
     }
 

@@ -16,11 +16,6 @@ impl Inbox {
         self.roles().of(viewer).is_none() && self.check_approver(viewer).is_ok()
     }
 
-    /// Whether `viewer` may see the conversations and calls of the sender with the identity `owner`.
-    pub fn may_see(&self, viewer: &Sender, owner: &str) -> bool {
-        self.sees_all(viewer) || (viewer.identity() == owner && self.admit(viewer).is_ok())
-    }
-
     /// The conversation that a sender's turns really belong to. In a group each role has its own,
     /// since a session holds results and jobs that the chat never saw.
     pub fn conversation_of(&self, conversation: &str, sender: &Sender) -> String {

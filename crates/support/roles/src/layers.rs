@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use tollgate_kernel::{Call, Effect, Error, Kind, Layer, Request, Sender, Verdict};
+use tollgate_kernel::{Effect, Error, Kind, Layer, Request, Sender, Verdict};
 
 use crate::{Role, Roles, rules};
 
@@ -83,7 +83,7 @@ impl Layer for PathLimits {
     }
 }
 
-type Choose = dyn Fn(&Role, &Call) -> Option<Arc<dyn Layer>> + Send + Sync;
+type Choose = dyn Fn(&Role, &Request<'_>) -> Option<Arc<dyn Layer>> + Send + Sync;
 
 /// A layer for which a role may have a stand-in, such as the same layer at another level.
 pub struct ByRole {
@@ -97,7 +97,7 @@ impl ByRole {
     pub fn new(
         roles: Roles,
         general: Arc<dyn Layer>,
-        choose: impl Fn(&Role, &Call) -> Option<Arc<dyn Layer>> + Send + Sync + 'static,
+        choose: impl Fn(&Role, &Request<'_>) -> Option<Arc<dyn Layer>> + Send + Sync + 'static,
     ) -> Self {
         Self {
             roles,
@@ -124,7 +124,7 @@ impl Layer for ByRole {
         let Some(role) = self.roles.of(&request.session.sender) else {
             return self.general.judge(request);
         };
-        match (self.choose)(role, request.call) {
+        match (self.choose)(role, request) {
             Some(layer) => layer.judge(request),
             None => Ok(Verdict::Pass),
         }

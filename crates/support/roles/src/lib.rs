@@ -57,6 +57,11 @@ impl Roles {
         self.of(sender).is_none_or(|role| role.has_tool(tool))
     }
 
+    /// Whether the model gets the standing instructions and the notes in this sender's turns.
+    pub fn has_general_instructions(&self, sender: &Sender) -> bool {
+        self.of(sender).is_none_or(Role::has_general_instructions)
+    }
+
     /// The identity whose memories the sender uses. A schedule or trigger works for the operator,
     /// and shares theirs until it has a role.
     pub fn memory_owner(&self, sender: &Sender) -> String {

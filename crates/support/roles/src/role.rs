@@ -65,9 +65,11 @@ impl Role {
         self.unasked.iter().any(|entry| entry.covers(call))
     }
 
-    /// Whether the config gives the call in full, so that no outside text can have shaped it.
-    pub fn spells_out(&self, call: &Call) -> bool {
-        self.unasked.iter().any(|entry| entry.spells_out(call))
+    /// Whether it may make the call unasked, and outside text had no say that matters: the entry
+    /// gives each argument, unless `is_bounded` says that the config limits it in another way.
+    pub fn settles(&self, call: &Call, is_bounded: impl Fn(&str) -> bool) -> bool {
+        let mut entries = self.unasked.iter();
+        entries.any(|entry| entry.settles(call, &is_bounded))
     }
 
     /// Whether the model gets the operator's standing instructions and the workspace's notes. They

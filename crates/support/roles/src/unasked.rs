@@ -26,9 +26,9 @@ impl Unasked {
         call.tool == self.tool && self.args.iter().all(is_given)
     }
 
-    pub(crate) fn spells_out(&self, call: &Call) -> bool {
-        let count = call.args.as_object().map(Map::len);
-        self.covers(call) && count == Some(self.args.len())
+    pub(crate) fn settles(&self, call: &Call, is_bounded: impl Fn(&str) -> bool) -> bool {
+        let mut names = call.args.as_object().into_iter().flat_map(Map::keys);
+        self.covers(call) && names.all(|name| self.args.contains_key(name) || is_bounded(name))
     }
 }
 

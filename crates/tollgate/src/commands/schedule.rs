@@ -224,7 +224,7 @@ fn try_now(runtime: &Runtime, name: &str, options: &Options) -> CommandResult {
             let agent = runtime.agent(Arc::clone(&engine)).map_err(Failure::Usage)?;
             event
                 .agent(agent)
-                .turn(&mut session, &event.text, &channel, &cancel)
+                .turn_with(&mut session, event.message(), &channel, &cancel)
         }
     };
     terminal.finish(&report)?;

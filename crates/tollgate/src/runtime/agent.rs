@@ -115,7 +115,14 @@ impl Runtime {
             self.guard()?
                 .add_project_notes(super::project_notes::NAME, &notes);
             prompt.notes = format!("\n\n{}", super::project_notes::framed(&notes));
-            context = context.with_outside_text();
+            #[cfg(feature = "roles")]
+            let gets_notes = {
+                let roles = self.sections().roles.clone();
+                move |sender: &_| roles.has_general_instructions(sender)
+            };
+            #[cfg(not(feature = "roles"))]
+            let gets_notes = |_: &_| true;
+            context = context.with_outside_text(gets_notes);
         }
         Ok((prompt, context))
     }

@@ -32,7 +32,18 @@ impl Runtime {
             checkpoints: self.checkpoints()?,
         };
         let secrets = Arc::new(self.secrets()?);
-        Ok(Arc::new(Guard::new(settings, Box::new(files), secrets)))
+        let guard = Guard::new(settings, Box::new(files), secrets);
+        #[cfg(feature = "roles")]
+        let guard = {
+            let roles = sections.roles.clone();
+            guard.with_own_prompts(move |sender| {
+                roles.of(sender).map(|role| tollgate_provenance::OwnPrompt {
+                    has_general: role.has_general_instructions(),
+                    instructions: role.instructions.clone().unwrap_or_default(),
+                })
+            })
+        };
+        Ok(Arc::new(guard))
     }
 }
 

@@ -56,8 +56,8 @@ impl Runtime {
             own.insert(role.name().to_owned(), make(&self.autonomy_of(role)?)?);
         }
         let layer =
-            tollgate_roles::ByRole::new(roles.clone(), general.clone(), move |role, call| {
-                let layer = if role.runs_unasked(call) {
+            tollgate_roles::ByRole::new(roles.clone(), general.clone(), move |role, request| {
+                let layer = if role.runs_unasked(request.call) {
                     &unasked
                 } else {
                     own.get(role.name()).unwrap_or(&general)

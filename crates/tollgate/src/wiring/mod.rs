@@ -27,7 +27,7 @@ mod provenance;
 mod receipts;
 pub(crate) mod remote;
 pub(crate) mod remote_http;
-mod roles;
+pub(crate) mod roles;
 mod sandbox;
 pub(crate) mod schedule;
 mod sensors;

@@ -15,7 +15,7 @@ impl Component for Provenance {
         if runtime.sections().provenance.is_enabled() {
             let guard = runtime.guard()?;
             #[cfg(feature = "roles")]
-            let guard = super::roles::passing_what_is_spelled_out(runtime, guard);
+            let guard = super::roles::guard::passing_what_is_settled(runtime, guard);
             engine.layers.push(guard);
         }
         Ok(())

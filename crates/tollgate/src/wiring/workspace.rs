@@ -11,8 +11,10 @@ pub(super) struct Workspace;
 
 impl Component for Workspace {
     fn install(&self, runtime: &Runtime, engine: &mut Engine) -> Result<(), Error> {
-        let layer = tollgate_workspace::Workspace::new(runtime.rules()?);
-        engine.layers.push(Arc::new(layer));
+        let layer = Arc::new(tollgate_workspace::Workspace::new(runtime.rules()?));
+        #[cfg(feature = "roles")]
+        let layer = super::roles::paths::widened(runtime, layer)?;
+        engine.layers.push(layer);
         Ok(())
     }
 }

@@ -1,6 +1,6 @@
 //! The Bot API and a model, on one loopback port.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -40,6 +40,8 @@ pub struct State {
     pub prompts: Vec<Value>,
     /// The names of the tools that each of those offered.
     pub offered: Vec<Vec<String>>,
+    /// The model makes these calls first, whatever its prompt. Each is `[tool, arguments]`.
+    pub calls_to_make: VecDeque<Value>,
     /// While it is set, the model does not answer a tool's result.
     pub model_hangs: bool,
     /// The files that the bot can fetch, by id.
@@ -256,6 +258,11 @@ impl Mock {
         let names = tools.map(|tool| tool["function"]["name"].as_str().unwrap().into());
         self.state().offered.push(names.collect());
         self.state().prompts.push(messages.clone());
+        if let Some(call) = self.state().calls_to_make.pop_front() {
+            let function = json!({ "name": call[0], "arguments": call[1].to_string() });
+            let reply = json!({ "tool_calls": [{ "id": "c", "function": function }] });
+            return json!({ "choices": [{ "message": reply }] });
+        }
         let messages = messages.as_array().unwrap();
         let asked = messages
             .iter()

@@ -157,6 +157,8 @@ fn a_role_that_could_not_hold_is_refused() {
     let others = r#"
         actions.find = { description = "Find", command = ["cat", "{file}"], params.file.pattern = "[a-z.]+" }
         nodes.files.command = ["true"]
+        access.allowed_users = ["gateway:alerts"]
+        gateway.tokens.alerts = {}
         schedule = [{ name = "borrowed", cron = "0 7 * * *", prompt = "Hi", sender = "telegram:7" }]
     "#;
     for (role, cause) in [
@@ -176,7 +178,8 @@ fn a_role_that_could_not_hold_is_refused() {
             r#"paths = ["logs"], tools = ["files__read"]"#,
             "cannot hold for the tools files__",
         ),
-        (r#"paths = ["../home"]"#, "workspace.read_paths"),
+        (r#"paths = ["../home"]"#, "write the whole path"),
+        (r#"paths = ["~/.ssh"]"#, "forbidden"),
         (r#"paths = ["logs/*.log"]"#, "no pattern"),
         (r#"tools = ["file_raed"]"#, "is no tool"),
         (
@@ -266,4 +269,62 @@ fn an_action_names_its_good_exit_codes() {
         world.call("errors", json!({ "file": "missing" }))["ok"],
         false
     );
+}
+
+#[test]
+fn a_roles_folder_outside_is_open_to_that_role_alone_and_only_to_read() {
+    let world = world(
+        r#"access.allowed_users = ["telegram:5555", 6, 7, 8]
+        autonomy.level = "auto"
+        roles.reader = { members = ["telegram:5555"], paths = ["@ROOT@/outside"] }
+        roles.inside = { members = ["telegram:6"], paths = ["logs"] }
+        roles.any = { members = ["telegram:7"], tools = ["file_read"] }"#,
+    );
+    world.write("outside/a.log", "a line\n");
+    world.write("outside/.env", "API_TOKEN=line-0123456789abcdefghij\n");
+    let search = json!({ "sender": "telegram:5555", "tool": "file_search",
+        "args": { "pattern": "line|TOKEN", "path": "@ROOT@/outside" } });
+    let found = json!(world.lines("call", &[search])).to_string();
+    assert!(found.contains("a line"), "{found}");
+    assert!(!found.contains("0123456789"), "{found}");
+
+    let path = "@ROOT@/outside/a.log";
+    for other in ["operator", "telegram:6", "telegram:7", "telegram:8"] {
+        let read = rule(
+            &world,
+            &["--as", other],
+            "file_read",
+            json!({ "path": path }),
+        );
+        assert_ne!(read, "allow", "{other}");
+    }
+    let args = json!({ "path": path, "content": "" });
+    let write = rule(&world, &["--role", "reader"], "file_write", args);
+    assert!(write.contains("path"), "{write}");
+}
+
+#[test]
+fn a_link_in_the_workspace_opens_nothing_outside_for_a_role() {
+    for path in ["link", "@ROOT@/ws/link"] {
+        let world = world(&format!("roles.reader.paths = ['{path}']"));
+        world.write("outside/a.log", "a line\n");
+        std::os::unix::fs::symlink("../outside", world.path("ws/link")).unwrap();
+        let done = world.tollgate(&["check", "--role", "reader"]);
+        assert!(done.stderr.contains("write the whole path"), "{done:?}");
+    }
+}
+
+#[test]
+fn a_member_that_is_gone_is_an_error_only_if_another_could_be_meant() {
+    let role = r#"roles.r.members = ["telegram:5555", "gateway:alerts", "schedule:water"]"#;
+    let world = world(role);
+    assert_eq!(world.tollgate(&["check", "--role", "r"]).status, Some(0));
+    let report = world.tollgate(&["doctor"]).stdout;
+    assert!(report.contains("(not in the config)"), "{report}");
+    let typo = world.tollgate(&["check", "--as", "schedule:watr"]);
+    assert!(typo.stderr.contains("names no schedule"), "{typo:?}");
+
+    let other = "schedule = [{ name = 'watering', cron = '@daily', prompt = 'Hi' }]";
+    world.configure(&format!("{role}\n{other}"));
+    assert_eq!(world.tollgate(&["check", "--role", "r"]).status, Some(2));
 }

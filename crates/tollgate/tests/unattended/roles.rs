@@ -62,6 +62,8 @@ fn a_members_question_names_them_and_their_request_and_they_hear_that_it_waits()
     daemon.mock.press(OWNER, &question, 0);
     daemon.mock.expect(GUEST, "That is all.");
     assert_eq!(daemon.world.read("ws/logs/new"), "x");
+    daemon.mock.write(GUEST, "/help");
+    assert!(!daemon.mock.expect(GUEST, "/new").text.contains("/diff"));
     for command in ["/diff", "/undo"] {
         daemon.mock.write(GUEST, command);
     }
@@ -155,5 +157,17 @@ fn a_schedule_has_the_operators_memories_until_it_has_a_role() {
         daemon.world.tollgate(&["schedule", "run", name]);
         let prompts = json!(daemon.mock.state().prompts).to_string();
         assert_eq!(prompts.contains("it is green"), knows, "{name}");
+    }
+}
+
+#[test]
+fn a_schedule_for_a_bare_id_has_that_users_role_wherever_it_reports() {
+    for chat in ["", ", chat = 'console'", ", chat = 5555"] {
+        let daemon = Daemon::new(&format!(
+            "{FAMILY}schedule = [{{ name = 'a', cron = '@daily', prompt = 'Hi', sender = 5555{chat} }}]"
+        ));
+        crate::common::finish(&mut daemon.command(&["schedule", "run", "a"]), "");
+        let offered = daemon.mock.state().offered.clone();
+        assert_eq!(offered, [["file_read", "file_write"]], "{chat}");
     }
 }

@@ -9,6 +9,7 @@ use crate::commands::{CommandResult, Options, status};
 use crate::failure::Failure;
 use crate::runtime::Runtime;
 use crate::terminal;
+use crate::wiring::roles::check_declared;
 
 /// The member whom `--role` adds. No schedule can have this name, and layer 1 admits the channel.
 const STAND_IN: (&str, &str) = ("schedule", "(any member)");
@@ -29,6 +30,12 @@ impl Whom {
         let mut runtime = options.runtime_to_inspect()?;
         let Some(name) = &self.role else {
             let sender = self.sender.as_deref().map(parse_sender).transpose()?;
+            // Layer 1 admits a schedule or a trigger of any name, but only a declared one runs.
+            if let Some(sender) = sender.as_ref().filter(|it| it.channel != "gateway")
+                && runtime.sections().roles.of(sender).is_none()
+            {
+                check_declared(&runtime, &sender.identity()).map_err(Failure::Usage)?;
+            }
             return Ok((runtime, sender));
         };
         let roles = &mut runtime.settings.sections.roles;

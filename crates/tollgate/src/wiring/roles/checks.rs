@@ -1,83 +1,59 @@
-//! Roles. The levels that they set are in `runtime/levels.rs`.
-#![cfg(feature = "roles")]
+//! Refuses a role that names what the config lacks, or that could not hold.
 
-use std::sync::Arc;
-
-use tollgate_kernel::{Cancel, Engine, Error};
+use tollgate_kernel::{Cancel, Engine, Error, Layer, Sender};
 use tollgate_roles::{Role, Unasked};
 
-use crate::runtime::{Component, Finding, Runtime};
+use crate::runtime::Runtime;
 
-pub(super) struct Roles;
-
-impl Component for Roles {
-    fn install(&self, runtime: &Runtime, engine: &mut Engine) -> Result<(), Error> {
-        let roles = &runtime.sections().roles;
-        if roles.is_empty() {
-            return Ok(());
-        }
-        engine.layers.push(Arc::new(roles.clone()));
-        #[cfg(feature = "workspace")]
-        engine.layers.push(Arc::new(tollgate_roles::PathLimits::new(
-            roles.clone(),
-            paths::Paths(runtime.rules()?),
-        )?));
-        Ok(())
-    }
-
-    fn validate(&self, runtime: &Runtime, engine: &Engine) -> Result<(), Error> {
-        for role in runtime.sections().roles.iter() {
-            check_members(runtime, role)?;
-            check_tools(runtime, engine, role)?;
-            if role.paths.is_some() {
-                check_paths_can_hold(runtime, role)?;
-            }
-        }
-        Ok(())
-    }
-
-    fn diagnose(&self, runtime: &Runtime) -> Result<Option<Finding>, Error> {
-        let lines = runtime.sections().roles.iter().map(|role| {
-            let members = role.members.join(", ");
-            let members = if members.is_empty() {
-                "nobody"
-            } else {
-                &members
-            };
-            format!("{}: {members}", role.name())
-        });
-        Ok(Some(Finding::of("roles", Ok(lines.collect()))))
-    }
-}
-
-/// `guard`, but for the calls that a role's `unasked` gives in full.
-#[cfg(feature = "provenance")]
-pub(super) fn passing_what_is_spelled_out(
-    runtime: &Runtime,
-    guard: Arc<dyn tollgate_kernel::Layer>,
-) -> Arc<dyn tollgate_kernel::Layer> {
-    let roles = runtime.sections().roles.clone();
-    Arc::new(tollgate_roles::ByRole::new(
-        roles,
-        guard.clone(),
-        move |role, call| (!role.spells_out(call)).then(|| guard.clone()),
-    ))
-}
-
-/// With a slip in its name, the real sender would keep the general settings.
-fn check_members(runtime: &Runtime, role: &Role) -> Result<(), Error> {
+pub(super) fn validate(runtime: &Runtime, engine: &Engine, role: &Role) -> Result<(), Error> {
     for member in &role.members {
-        let (channel, name) = member.split_once(':').unwrap_or_default();
-        if let Some((kind, known)) = known_members(runtime, channel)
-            && !known.contains(&name)
-        {
-            return Err(Error::new(format!(
-                "{member:?} names no {kind}; the config has {known:?} ({})",
-                role.setting("members")
-            )));
-        }
+        check_member(runtime, role, member)?;
+    }
+    check_tools(runtime, engine, role)?;
+    if role.paths.is_some() {
+        check_paths_can_hold(runtime, role)?;
     }
     Ok(())
+}
+
+/// Fails for a token, a schedule or a trigger that the config lacks.
+pub(crate) fn check_declared(runtime: &Runtime, identity: &str) -> Result<(), Error> {
+    let (channel, name) = identity.split_once(':').unwrap_or_default();
+    match known_members(runtime, channel) {
+        Some((kind, known)) if !known.contains(&name) => Err(Error::new(format!(
+            "{identity:?} names no {kind}; the config has {known:?}"
+        ))),
+        _ => Ok(()),
+    }
+}
+
+/// With a slip in its name, the real sender would keep the general settings. If there is none that
+/// could be meant, as when a schedule is commented out, the member does no harm.
+fn check_member(runtime: &Runtime, role: &Role, member: &str) -> Result<(), Error> {
+    let Err(error) = check_declared(runtime, member) else {
+        return Ok(());
+    };
+    let (channel, _) = member.split_once(':').unwrap_or_default();
+    let (_, known) = known_members(runtime, channel).unwrap_or_default();
+    let could_be_meant = |name: &&str| {
+        let sender = Sender::remote(channel, *name, None);
+        runtime.sections().roles.of(&sender).is_none()
+            && runtime.sections().access.admit(&sender).is_ok()
+    };
+    if known.iter().any(could_be_meant) || has_borrowed_sender(runtime, member) {
+        return Err(Error::new(format!("{error} ({})", role.setting("members"))));
+    }
+    Ok(())
+}
+
+/// Whether this is a schedule that acts as its `sender`, whose rights it then has.
+#[allow(unused_variables, reason = "only some builds have schedules")]
+fn has_borrowed_sender(runtime: &Runtime, member: &str) -> bool {
+    #[cfg(feature = "schedule")]
+    if let Some(name) = member.strip_prefix("schedule:") {
+        return runtime.sections().schedule.has(name);
+    }
+    false
 }
 
 /// What a channel's senders are and their names, if the config declares them all.
@@ -177,30 +153,4 @@ fn node_prefixes(runtime: &Runtime) -> Vec<String> {
     );
     #[cfg(not(feature = "remote"))]
     Vec::new()
-}
-
-#[cfg(feature = "workspace")]
-mod paths {
-    use std::path::PathBuf;
-    use std::sync::Arc;
-
-    use tollgate_kernel::{Action, Effect, Error};
-    use tollgate_paths::{PATH, Rules};
-
-    pub(super) struct Paths(pub(super) Arc<Rules>);
-
-    impl tollgate_roles::Resolver for Paths {
-        fn entry(&self, path: &str) -> Result<PathBuf, Error> {
-            let checked = self.0.check(&self.0.expand(path)?, Action::Read);
-            checked.map_err(|error| {
-                Error::new(format!(
-                    "{error}; a role's path must lie in the workspace or in workspace.read_paths"
-                ))
-            })
-        }
-
-        fn effect(&self, effect: &Effect) -> Option<Result<PathBuf, Error>> {
-            (effect.kind == PATH).then(|| self.0.check_effect(effect))
-        }
-    }
 }
