@@ -10,59 +10,13 @@ use tollgate_kernel::{
 use tollgate_sink::{Class, Sink};
 
 use crate::catalogue::spec_without_args;
+use crate::device::{AnyDevice, AnyOperation, erase};
 use crate::{
-    Args, Catalogue, Cost, Declaration, Left, Limiter, Machine, State, Status, Tool, rules,
+    Args, Catalogue, Cost, Declaration, Device, Left, Limiter, Machine, State, Status, Tool, rules,
 };
 
 /// Starts each result and error of a simulated device.
 const SIMULATED: &str = "[simulated]";
-
-/// One declared device. [`parse`](Self::parse) and what describes the device do no I/O.
-pub trait Device: Send + Sync + 'static {
-    /// What a call asks of it.
-    type Operation: Send + Sync + 'static;
-
-    /// Its name and risk.
-    fn declaration(&self) -> &Declaration;
-
-    /// Its limits, if it can be written.
-    fn limiter(&self) -> Option<&Limiter>;
-
-    /// What it is, in a few words.
-    fn summary(&self) -> String;
-
-    /// Why it cannot be declared beside `other`, such as that both are one pin.
-    fn clash(&self, other: &Self) -> Option<String>;
-
-    /// Reads a call's arguments.
-    fn parse(&self, args: &Args<'_>) -> Result<(Self::Operation, Cost), Error>;
-
-    /// Refuses an operation that its declaration or its limits do not allow.
-    fn judge(&self, operation: &Self::Operation) -> Result<(), Error>;
-
-    /// Carries out an operation, and opens the device if it is not open yet.
-    fn run(&self, operation: &Self::Operation, cancel: &Cancel) -> Result<String, Error>;
-
-    /// Whether it could be used on this machine. It changes nothing.
-    fn probe(&self) -> Result<(), Error>;
-
-    /// What it is doing. It writes nothing.
-    fn state(&self) -> Result<State, Error>;
-
-    /// Sets what its simulated part reads or answers. Only called on a simulated machine.
-    fn set(&self, value: &str) -> Result<(), Error>;
-
-    /// Sends `request`, if there is one. Then it gives `take` each whole line that arrives, until
-    /// that returns true.
-    fn read_lines(
-        &self,
-        _request: Option<&str>,
-        _take: &mut dyn FnMut(&str) -> bool,
-        _cancel: &Cancel,
-    ) -> Result<(), Error> {
-        Err(self.declaration().error(&"it sends no lines"))
-    }
-}
 
 /// A family of any type, as the commands see it.
 pub trait Devices: Toolset + Layer {
@@ -91,44 +45,41 @@ pub trait Devices: Toolset + Layer {
 type List = Box<dyn Fn() -> Result<String, Error> + Send + Sync>;
 
 /// The tools of one family, and their guard at layer 3.
-pub struct Family<D> {
+pub struct Family {
     catalogue: &'static Catalogue,
     machine: Arc<Machine>,
-    devices: Vec<D>,
+    devices: Vec<Box<AnyDevice>>,
     /// The tool that says what is plugged in. It needs no declaration.
     list: Option<(Spec, List)>,
 }
 
 /// The detail of an effect.
-struct Planned<O> {
+struct Planned {
     name: String,
     /// None if no device has that name.
-    operation: Option<O>,
+    operation: Option<AnyOperation>,
 }
 
-impl<D: Device> Family<D> {
+impl Family {
     /// Fails if a name is unfit, or if two declarations clash.
     pub fn new(
         catalogue: &'static Catalogue,
         machine: &Arc<Machine>,
-        devices: Vec<D>,
+        devices: Vec<impl Device>,
     ) -> Result<Self, Error> {
         for (index, device) in devices.iter().enumerate() {
             let declaration = device.declaration();
             check_name(catalogue.section, declaration.name())?;
             for other in devices.iter().take(index) {
                 if let Some(clash) = device.clash(other) {
-                    let other = other.declaration();
-                    return Err(Error::new(format!(
-                        "{other} and {declaration} are both {clash}; give it one name"
-                    )));
+                    return Err(named_twice(other.declaration(), declaration, &clash));
                 }
             }
         }
         Ok(Self {
             catalogue,
             machine: Arc::clone(machine),
-            devices,
+            devices: devices.into_iter().map(erase).collect(),
             list: None,
         })
     }
@@ -141,16 +92,18 @@ impl<D: Device> Family<D> {
         }
     }
 
+    fn devices(&self) -> impl Iterator<Item = &AnyDevice> {
+        self.devices.iter().map(Box::as_ref)
+    }
+
     fn names(&self) -> Vec<&str> {
-        self.devices
-            .iter()
+        self.devices()
             .map(|device| device.declaration().name())
             .collect()
     }
 
-    fn device(&self, name: &str) -> Option<&D> {
-        self.devices
-            .iter()
+    fn device(&self, name: &str) -> Option<&AnyDevice> {
+        self.devices()
             .find(|device| device.declaration().name() == name)
     }
 
@@ -166,8 +119,8 @@ impl<D: Device> Family<D> {
     }
 
     /// The device and the operation behind an effect, if the device is declared.
-    fn planned<'a>(&self, effect: &'a Effect) -> Result<(&D, &'a D::Operation), Error> {
-        let planned = tollgate_sink::detail::<Planned<D::Operation>>(effect);
+    fn planned<'a>(&self, effect: &'a Effect) -> Result<(&AnyDevice, &'a AnyOperation), Error> {
+        let planned = tollgate_sink::detail::<Planned>(effect);
         let name = planned.map_or(&effect.target, |planned| &planned.name);
         let operation = planned.and_then(|planned| planned.operation.as_ref());
         let found = self.device(name).zip(operation);
@@ -246,7 +199,7 @@ impl<D: Device> Family<D> {
         device.run(operation, cancel)
     }
 
-    fn status(&self, device: &D) -> Status {
+    fn status(&self, device: &AnyDevice) -> Status {
         let mut status = Status {
             name: device.declaration().name().into(),
             family: self.catalogue.section,
@@ -265,10 +218,10 @@ impl<D: Device> Family<D> {
     }
 }
 
-impl<D: Device> Devices for Family<D> {
+impl Devices for Family {
     fn diagnose(&self) -> Vec<Result<String, Error>> {
         let section = self.catalogue.section;
-        let diagnose = |device: &D| {
+        let diagnose = |device: &AnyDevice| {
             let record = || device.limiter().map_or(Ok(()), Limiter::check_record);
             match device.probe().and_then(|()| record()) {
                 Ok(()) => Ok(format!(
@@ -278,20 +231,20 @@ impl<D: Device> Devices for Family<D> {
                 Err(error) => Err(Error::new(format!("{section}.{error}"))),
             }
         };
-        self.devices.iter().map(diagnose).collect()
+        self.devices().map(diagnose).collect()
     }
 
     fn statuses(&self) -> Vec<Status> {
-        self.devices.iter().map(|it| self.status(it)).collect()
+        self.devices().map(|it| self.status(it)).collect()
     }
 
     fn declares(&self, name: &str) -> bool {
-        let mut devices = self.devices.iter();
+        let mut devices = self.devices();
         devices.any(|device| device.declaration().is_named(name))
     }
 
     fn set(&self, name: &str, value: &str) -> Result<(), Error> {
-        let mut devices = self.devices.iter().filter(|_| self.is_simulated());
+        let mut devices = self.devices().filter(|_| self.is_simulated());
         let device = devices.find(|device| device.declaration().is_named(name));
         let device = device.ok_or_else(|| Error::new(format!("{name:?} is not simulated")))?;
         device.set(value)
@@ -304,17 +257,17 @@ impl<D: Device> Devices for Family<D> {
         take: &mut dyn FnMut(&str) -> bool,
         cancel: &Cancel,
     ) -> Result<(), Error> {
-        let mut devices = self.devices.iter();
+        let mut devices = self.devices();
         let device = devices.find(|device| device.declaration().is_named(name));
         let device = device.ok_or_else(|| Error::new(format!("{name:?} is not declared")))?;
         device.read_lines(request, take, cancel)
     }
 }
 
-impl<D: Device> Toolset for Family<D> {
+impl Toolset for Family {
     fn specs(&self, _: &Cancel) -> Vec<Spec> {
         let describe = |device| describe(device, self.is_simulated());
-        let devices: Vec<String> = self.devices.iter().map(describe).collect();
+        let devices: Vec<String> = self.devices().map(describe).collect();
         let mut specs = specs(self.catalogue, &self.names(), &devices.join("\n"));
         specs.extend(self.list.as_ref().map(|(spec, _)| spec.clone()));
         specs
@@ -343,7 +296,7 @@ impl<D: Device> Toolset for Family<D> {
     }
 }
 
-impl<D: Device> Layer for Family<D> {
+impl Layer for Family {
     fn number(&self) -> u8 {
         self.catalogue.kind.layer
     }
@@ -364,6 +317,12 @@ impl<D: Device> Layer for Family<D> {
     }
 }
 
+fn named_twice(one: &Declaration, other: &Declaration, clash: &str) -> Error {
+    Error::new(format!(
+        "{one} and {other} are both {clash}; give it one name"
+    ))
+}
+
 fn check_name(section: &str, name: &str) -> Result<(), Error> {
     let plain = name
         .chars()
@@ -377,7 +336,7 @@ fn check_name(section: &str, name: &str) -> Result<(), Error> {
 }
 
 /// What a device is, and its limits.
-fn summarise(device: &impl Device) -> String {
+fn summarise(device: &AnyDevice) -> String {
     let mut parts = vec![device.summary()];
     if let Some(limiter) = device.limiter() {
         parts.extend(limiter.output.limits.describe());
@@ -386,7 +345,7 @@ fn summarise(device: &impl Device) -> String {
 }
 
 /// A device in one line, for the model and for `doctor`.
-fn describe(device: &impl Device, is_simulated: bool) -> String {
+fn describe(device: &AnyDevice, is_simulated: bool) -> String {
     let declaration = device.declaration();
     let mark = if is_simulated { "simulated " } else { "" };
     let mut line = format!("{}: {mark}{}", declaration.name(), summarise(device));

@@ -10,6 +10,7 @@
 mod args;
 mod catalogue;
 mod declaration;
+mod device;
 mod exclusive;
 mod family;
 mod gauge;
@@ -29,8 +30,9 @@ mod status;
 pub use args::{Args, Bytes, MAX_BYTES, MAX_WAIT, hex};
 pub use catalogue::{Catalogue, Param, Tool};
 pub use declaration::{Cost, Declaration};
+pub use device::Device;
 pub use exclusive::{Exclusive, ExclusiveGuard};
-pub use family::{Device, Devices, Family};
+pub use family::{Devices, Family};
 pub use gauge::{Gauge, Reading, Threshold};
 pub use interlock::{Changes, Conditions, Input, Names};
 pub use keeper::protocol::Pulses;

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use tollgate_device::{
-    Conditions, Declaration, Device, Family, Machine, Names, Seconds, Section, limit_keys,
+    Conditions, Declaration, Family, Machine, Names, Seconds, Section, limit_keys,
 };
 use tollgate_kernel::{Error, Risk};
 
@@ -65,7 +65,7 @@ enum Level {
 
 impl Settings {
     /// The GPIO tools and their guard, on this machine's pins. Nothing is opened yet.
-    pub fn family(&self, machine: &Arc<Machine>) -> Result<Family<impl Device + use<>>, Error> {
+    pub fn family(&self, machine: &Arc<Machine>) -> Result<Family, Error> {
         self.family_on(machine, Arc::new(Host))
     }
 
@@ -74,7 +74,7 @@ impl Settings {
         &self,
         machine: &Arc<Machine>,
         board: Arc<dyn Board>,
-    ) -> Result<Family<impl Device + use<>>, Error> {
+    ) -> Result<Family, Error> {
         let declare = |(name, entry): (_, &Entry)| entry.declare(name, machine, Arc::clone(&board));
         let pins = self.0.iter().map(declare).collect::<Result<_, _>>()?;
         Family::new(&CATALOGUE, machine, pins)

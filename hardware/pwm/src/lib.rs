@@ -12,7 +12,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use serde::Deserialize;
-use tollgate_device::{Device, Family, Machine, Section};
+use tollgate_device::{Family, Machine, Section};
 use tollgate_kernel::Error;
 
 use crate::channel::{CATALOGUE, Channel};
@@ -25,16 +25,12 @@ pub struct Settings(Section<Entry>);
 
 impl Settings {
     /// The PWM tool and its guard. Nothing is opened yet.
-    pub fn family(&self, machine: &Arc<Machine>) -> Result<Family<impl Device + use<>>, Error> {
+    pub fn family(&self, machine: &Arc<Machine>) -> Result<Family, Error> {
         self.family_on(machine, Path::new("/sys/class/pwm"))
     }
 
     /// The same with the kernel's PWM chips in another folder.
-    pub fn family_on(
-        &self,
-        machine: &Arc<Machine>,
-        chips: &Path,
-    ) -> Result<Family<impl Device + use<>>, Error> {
+    pub fn family_on(&self, machine: &Arc<Machine>, chips: &Path) -> Result<Family, Error> {
         let declare = |(name, entry)| Channel::new(name, entry, machine, chips);
         let channels = self.0.iter().map(declare).collect::<Result<_, _>>()?;
         Family::new(&CATALOGUE, machine, channels)

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Deserialize;
-use tollgate_device::{Declaration, Device, Devices, Family, Machine, Seconds, Section};
+use tollgate_device::{Declaration, Devices, Family, Machine, Seconds, Section};
 use tollgate_kernel::{Error, Risk};
 
 use crate::Sensor;
@@ -43,9 +43,9 @@ struct Entry {
 
 /// The sensors of one config. Nothing is opened yet.
 #[non_exhaustive]
-pub struct Declared<D> {
+pub struct Declared {
     /// The tool and its guard.
-    pub family: Family<D>,
+    pub family: Family,
     /// The same sensors, for whatever logs or watches them.
     pub sensors: Vec<Arc<Sensor>>,
 }
@@ -58,7 +58,7 @@ impl Settings {
         machine: &Arc<Machine>,
         sysfs: &Path,
         ports: Option<&Arc<dyn Devices>>,
-    ) -> Result<Declared<impl Device + use<>>, Error> {
+    ) -> Result<Declared, Error> {
         let mut sensors = Vec::new();
         for (name, entry) in self.0.iter() {
             let sensor = Arc::new(entry.declare(name, machine, sysfs, ports)?);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 use serialport::{DataBits, Parity, SerialPortBuilder, SerialPortType, StopBits};
-use tollgate_device::{Declaration, Device, Family, Machine, Section};
+use tollgate_device::{Declaration, Family, Machine, Section};
 use tollgate_kernel::{Error, Risk};
 use tollgate_text::Secrets;
 
@@ -19,11 +19,7 @@ pub struct Settings(Section<Entry>);
 
 impl Settings {
     /// The serial tools and their guard. Nothing is opened yet.
-    pub fn family(
-        &self,
-        machine: &Arc<Machine>,
-        secrets: Secrets,
-    ) -> Result<Family<impl Device + use<>>, Error> {
+    pub fn family(&self, machine: &Arc<Machine>, secrets: Secrets) -> Result<Family, Error> {
         let ports = self
             .0
             .iter()

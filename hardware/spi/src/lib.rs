@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 pub use bus::{Driver, Link, Wiring};
 use serde::Deserialize;
-use tollgate_device::{Device, Family, Machine, Section};
+use tollgate_device::{Family, Machine, Section};
 use tollgate_kernel::Error;
 
 use crate::chip::{CATALOGUE, Chip, Entry};
@@ -23,7 +23,7 @@ pub struct Settings(Section<Entry>);
 
 impl Settings {
     /// The SPI tool and its guard, on this machine's buses. Nothing is opened yet.
-    pub fn family(&self, machine: &Arc<Machine>) -> Result<Family<impl Device + use<>>, Error> {
+    pub fn family(&self, machine: &Arc<Machine>) -> Result<Family, Error> {
         self.family_on(machine, Arc::new(bus::Host))
     }
 
@@ -32,7 +32,7 @@ impl Settings {
         &self,
         machine: &Arc<Machine>,
         driver: Arc<dyn Driver>,
-    ) -> Result<Family<impl Device + use<>>, Error> {
+    ) -> Result<Family, Error> {
         let chips = self
             .0
             .iter()

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde::Deserialize;
-use tollgate_device::{Device, Family, Machine, Section, Simulation};
+use tollgate_device::{Family, Machine, Section, Simulation};
 use tollgate_kernel::Error;
 
 use crate::device::{CATALOGUE, UsbDevice};
@@ -19,7 +19,7 @@ pub struct Settings(Section<Entry>);
 
 impl Settings {
     /// The USB tools and their guard, on this machine's ports. Nothing is opened yet.
-    pub fn family(&self, machine: &Arc<Machine>) -> Result<Family<impl Device + use<>>, Error> {
+    pub fn family(&self, machine: &Arc<Machine>) -> Result<Family, Error> {
         self.family_on(machine, Arc::new(Host))
     }
 
@@ -28,7 +28,7 @@ impl Settings {
         &self,
         machine: &Arc<Machine>,
         driver: Arc<dyn Driver>,
-    ) -> Result<Family<impl Device + use<>>, Error> {
+    ) -> Result<Family, Error> {
         let driver = machine
             .simulation()
             .map_or(driver, |board| self.simulate(board));

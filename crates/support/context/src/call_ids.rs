@@ -8,7 +8,8 @@ use tollgate_kernel::{Call, Message};
 /// once.
 pub(crate) fn with_unique_ids(calls: &[Call], transcript: &[Message]) -> Vec<Call> {
     let earlier = transcript.iter().flat_map(Message::exchanges);
-    let mut taken: BTreeSet<String> = earlier.map(|exchange| exchange.call.id.clone()).collect();
+    let mut taken = BTreeSet::new();
+    taken.extend(earlier.map(|exchange| exchange.call.id.clone()));
     let mut unique = Vec::new();
     for (index, call) in calls.iter().enumerate() {
         let is_repeat = calls.iter().take(index).any(|earlier| earlier == call);

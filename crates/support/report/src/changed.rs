@@ -27,10 +27,10 @@ pub fn changed_lines(calls: &[Record]) -> Vec<String> {
     if has_any("git") {
         lines.push("changed: git's own files".into());
     }
-    let causes: BTreeSet<&str> = calls
-        .iter()
-        .filter_map(|call| call.facts.get("no_checkpoint")?.as_str())
-        .collect();
+    let mut causes = BTreeSet::new();
+    for call in calls {
+        causes.extend(call.facts.get("no_checkpoint").and_then(|it| it.as_str()));
+    }
     lines.extend(
         causes
             .iter()

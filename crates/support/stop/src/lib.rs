@@ -176,7 +176,9 @@ impl Switch {
             .folders()
             .filter_map(|folder| StopFile::read(folder).ok())
             .flat_map(|flag| flag.folders);
-        self.folders().map(PathBuf::from).chain(earlier).collect()
+        let mut folders = BTreeSet::new();
+        folders.extend(self.folders().map(PathBuf::from).chain(earlier));
+        folders
     }
 
     fn remember(&self, change: &Change) {

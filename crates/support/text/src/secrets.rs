@@ -125,10 +125,13 @@ impl Redactor for Secrets {
         match value {
             Value::String(text) => self.redact(text).into(),
             Value::Array(items) => items.iter().map(|item| self.redact_json(item)).collect(),
-            Value::Object(fields) => fields
-                .iter()
-                .map(|(key, field)| (self.redact(key), self.redact_json(field)))
-                .collect(),
+            Value::Object(fields) => {
+                let mut redacted = serde_json::Map::new();
+                for (key, field) in fields {
+                    redacted.insert(self.redact(key), self.redact_json(field));
+                }
+                redacted.into()
+            }
             _ => value.clone(),
         }
     }

@@ -3,6 +3,7 @@
 //! Settings are plain data. What is built from them is in `runtime`.
 
 mod agent;
+mod deserializer;
 mod parse;
 
 use std::io::ErrorKind;

@@ -3,13 +3,14 @@
 use serde::de::DeserializeOwned;
 use tollgate_kernel::Error;
 
+use super::deserializer;
 use crate::features;
 
 pub(super) fn parse<T: DeserializeOwned>(name: &str, text: &str) -> Result<T, Error> {
-    toml::from_str(text).map_err(|error| {
-        let offset = error.span().map_or(0, |span| span.start);
+    deserializer::from_str(text).map_err(|problem| {
+        let offset = problem.offset.unwrap_or(0);
         let line = text.get(..offset).unwrap_or_default().matches('\n').count() + 1;
-        Error::new(format!("{name}:{line}: {}", explain(error.message())))
+        Error::new(format!("{name}:{line}: {}", explain(&problem.message)))
     })
 }
 
@@ -21,6 +22,9 @@ fn explain(message: &str) -> String {
     if message == "invalid type: map, expected a sequence" {
         return "this must be a list; a list of tables takes double brackets, as in [[schedule]]"
             .into();
+    }
+    if let Some((found, _)) = message.split_once(", expected struct ") {
+        return format!("{found}, expected a table");
     }
     let mut names = message.split('`').skip(1).step_by(2);
     let Some(wrong) = names.next().filter(|_| message.starts_with("unknown ")) else {

@@ -1,6 +1,5 @@
 //! The runtime's end of a keeper process: starting it, asking it, and outliving it.
 
-use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::io;
 use std::net::Shutdown;
@@ -9,7 +8,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
-use std::sync::{Arc, Mutex, mpsc};
+use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::Duration;
 
@@ -37,15 +36,24 @@ struct Shared {
 
 #[derive(Default)]
 struct State {
+    /// Whether the process could be started, until that has been taken.
+    started: Option<io::Result<()>>,
     /// Until the process has been reaped.
     pid: Option<Pid>,
     /// Set once it has ended and its outputs have been made safe.
     is_gone: bool,
     requests: u64,
     /// Each request that somebody waits for, with its answer once that has come.
-    answers: BTreeMap<u64, Option<Result<Reply, Error>>>,
-    /// The outputs that it was asked to switch on.
-    used: BTreeMap<usize, Arc<Output>>,
+    answers: Vec<(u64, Option<Result<Reply, Error>>)>,
+    /// The outputs that it was asked to switch on, each at its index.
+    used: Vec<Option<Arc<Output>>>,
+}
+
+impl State {
+    fn answer(&mut self, number: u64) -> Option<&mut Option<Result<Reply, Error>>> {
+        let found = self.answers.iter_mut().find(|(asked, _)| *asked == number);
+        found.map(|(_, answer)| answer)
+    }
 }
 
 impl Process {
@@ -57,21 +65,19 @@ impl Process {
         thread::Builder::new().spawn(move || reader.read_answers(incoming))?;
 
         // Linux signals a child when the thread that started it ends, so that thread must last.
-        let (report, started) = mpsc::channel();
         let supervisor = Arc::clone(&shared);
-        thread::Builder::new().spawn(move || match spawn(theirs.into()) {
-            Ok(child) => {
-                lock(&supervisor.state).pid = Some(Pid::from_child(&child));
-                _ = report.send(Ok(()));
+        thread::Builder::new().spawn(move || {
+            if let Some(child) = supervisor.start(theirs.into()) {
                 supervisor.supervise(child);
             }
-            Err(error) => _ = report.send(Err(error)),
         })?;
         let process = Self {
             socket: Mutex::new(ours),
             shared,
         };
-        started.recv().map_err(io::Error::other)??;
+        let Shared { state, changed } = &*process.shared;
+        let started = wait_for(changed, &Cancel::default(), || lock(state).started.take());
+        started.map_err(io::Error::other)??;
         protocol::send(&lock(&process.socket), setup, None)?;
         Ok(process)
     }
@@ -82,7 +88,11 @@ impl Process {
 
     /// Has this output made safe if the keeper dies.
     pub(super) fn note_use(&self, output: Arc<Output>) {
-        lock(&self.shared.state).used.insert(output.index, output);
+        let used = &mut lock(&self.shared.state).used;
+        used.resize(used.len().max(output.index + 1), None);
+        if let Some(slot) = used.get_mut(output.index) {
+            *slot = Some(output);
+        }
     }
 
     /// Sends a request, and waits for its answer.
@@ -95,7 +105,7 @@ impl Process {
         let mut state = lock(&self.shared.state);
         state.requests += 1;
         let number = state.requests;
-        state.answers.insert(number, None);
+        state.answers.push((number, None));
         drop(state);
         let question = (number, request, port.is_some());
         if protocol::send(&lock(&self.socket), &question, port).is_err() {
@@ -103,11 +113,12 @@ impl Process {
         }
         let answer = wait_for(&self.shared.changed, cancel, || {
             let mut state = lock(&self.shared.state);
-            let answer = state.answers.get_mut(&number).and_then(Option::take);
+            let answer = state.answer(number).and_then(Option::take);
             let gone = "the keeper process has ended, so its outputs were made safe; try again";
             answer.or_else(|| state.is_gone.then(|| Err(Error::new(gone))))
         });
-        lock(&self.shared.state).answers.remove(&number);
+        let mut state = lock(&self.shared.state);
+        state.answers.retain(|(asked, _)| *asked != number);
         answer?
     }
 
@@ -126,9 +137,22 @@ impl Drop for Process {
 }
 
 impl Shared {
+    fn start(&self, socket: OwnedFd) -> Option<Child> {
+        let (child, started) = match spawn(socket) {
+            Ok(child) => (Some(child), Ok(())),
+            Err(error) => (None, Err(error)),
+        };
+        let mut state = lock(&self.state);
+        state.pid = child.as_ref().map(Pid::from_child);
+        state.started = Some(started);
+        drop(state);
+        self.changed.notify();
+        child
+    }
+
     fn read_answers(&self, mut incoming: Incoming) {
         while let Some((number, answer)) = incoming.next::<Answer>() {
-            if let Some(slot) = lock(&self.state).answers.get_mut(&number) {
+            if let Some(slot) = lock(&self.state).answer(number) {
                 *slot = Some(answer);
             }
             self.changed.notify();
@@ -148,7 +172,7 @@ impl Shared {
         let has_closed = child.wait().is_ok_and(|status| status.success());
         let used = std::mem::take(&mut lock(&self.state).used);
         // The outputs are in the order of their families, so no pin waits for a slow bus.
-        for output in used.into_values() {
+        for output in used.into_iter().flatten() {
             output.recover(!has_closed);
         }
         lock(&self.state).is_gone = true;

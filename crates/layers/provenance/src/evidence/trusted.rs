@@ -53,7 +53,8 @@ impl Trusted {
             let Some(names) = names.filter(|_| !is_steered) else {
                 continue;
             };
-            let passed = BTreeSet::from_iter(own.iter().flat_map(pieces));
+            let mut passed = BTreeSet::new();
+            passed.extend(own.iter().flat_map(pieces));
             let is_search = arguments
                 .iter()
                 .any(|it| !it.is_number && !it.text.is_empty());
