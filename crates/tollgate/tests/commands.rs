@@ -275,6 +275,6 @@ fn completions_and_version_know_the_build() {
         world
             .tollgate(&["--version"])
             .stdout
-            .contains("kernel, access, autonomy")
+            .contains("kernel, access, roles, autonomy")
     );
 }
