@@ -20,9 +20,11 @@ pub(crate) fn replay(mut entries: Vec<Entry>) -> Result<Transcript, Error> {
         .pop_if(|last| matches!(last, Entry::Context(_)))
         .is_some()
     {}
-    let Some(Entry::Assistant(answer)) = entries.pop() else {
+    let is_said =
+        |last: &mut Entry| matches!(last, Entry::Assistant(text) if !text.trim().is_empty());
+    let Some(Entry::Assistant(answer)) = entries.pop_if(is_said) else {
         return Err(Error::new(
-            "it does not end with an answer; its last message must be the assistant's, with no call",
+            "it does not end with an answer; its last message must be the assistant's text",
         ));
     };
     let mut session = Session::new("transcript", Sender::operator("transcript"));

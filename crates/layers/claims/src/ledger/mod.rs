@@ -18,8 +18,8 @@ use tollgate_text::text_of;
 pub(crate) use versions::{Version, versions};
 
 use crate::text::{
-    Figure, List, Moment, Term, file_name, is_titled, key, mentions, numbers, other_numbers, pair,
-    terms, word_key,
+    Figure, Moment, Term, file_name, is_titled, key, mentions, numbers, other_numbers, pair, terms,
+    word_key,
 };
 
 /// Rows take much more memory than their text, so only the latest results have them.
@@ -28,6 +28,8 @@ const MAX_ROW_BYTES: usize = 256 << 10;
 const MAX_RECENT_BYTES: usize = 64 << 10;
 /// Stands in a pair of terms for any capitalised word.
 const NAME: u64 = 1;
+/// Stands in a pair for all of a long term but its end.
+const ENDING: u64 = 2;
 /// What the runtime puts around a result, which the model may quote with it.
 const WRAPPING: &str = "Error stderr receipt";
 
@@ -254,6 +256,10 @@ impl Ledger {
             for length in if is_id { 6..=12 } else { 5..=5 } {
                 add(term.text.get(..length).map_or(0, word_key));
             }
+            // An account or a card is known by its last digits.
+            if let Some(end) = term.text.len().checked_sub(4).filter(|start| *start > 3) {
+                add(pair(ENDING, term.text.get(end..).map_or(0, word_key)));
+            }
             if let Some(last) = last.replace(term) {
                 add(pair(last.key(), term.key()));
                 if term.gap == " " && is_titled(term.text) {
@@ -283,7 +289,7 @@ impl Ledger {
     }
 
     /// The calls that hold any word of `list`.
-    pub(crate) fn with_any(&self, list: List) -> Calls {
+    pub(crate) fn with_any(&self, list: &str) -> Calls {
         list.split(' ')
             .fold(0, |calls, word| calls | self.with_word(word))
     }
@@ -296,6 +302,11 @@ impl Ledger {
 
     fn with_pair(&self, first: &str, second: &str) -> Calls {
         found(&self.words, pair(word_key(first), word_key(second)))
+    }
+
+    /// The calls that hold a long id with these last four characters.
+    pub(crate) fn with_ending(&self, ending: &str) -> Calls {
+        found(&self.words, pair(ENDING, word_key(ending)))
     }
 
     /// The calls in which a name follows `word`.

@@ -88,7 +88,10 @@ fn doubt(context: &Context<'_>, claim: &Claim<'_>, clause: &[Token<'_>]) -> Opti
             VerbClass::Change => changed & !sets.deletes,
             _ => changed & able,
         };
-        may_reach(file) & !ledger.changed.not_by(&file.word) | proven
+        let test_runs = context.tests.as_ref().map_or(0, |run| run.bare_runs);
+        let is_edit = claim.verb.is("added edited fixed changed modified updated");
+        let unable = ledger.changed.not_by(&file.word) | if is_edit { test_runs } else { 0 };
+        may_reach(file) & !unable | proven
     };
     let read = |file: &Token<'_>| (ledger.aimed_at(&file.word) | sets.broad) & scope;
     // Each of these sets needs one call that got it done.

@@ -11,7 +11,7 @@ use tollgate_kernel::{Message, Session};
 use super::context::Context;
 use super::frame::Clause;
 use super::request::request_text;
-use crate::ledger::{ALL, Calls, Ledger, Table};
+use crate::ledger::{ALL, Calls, Ledger, Row, Table};
 use crate::text::{
     Figure, List, Moment, Passage, Token, Words, mentions, numbers, other_numbers, tokens,
 };
@@ -21,7 +21,8 @@ const SUMMING: List = "total totals totalling totaling subtotal sum sums togethe
 const OTHER_STEPS: List = "average mean median more fewer less than difference left remaining remain \
     remains free available spare gap by range spread up down rose fell longer shorter later apart \
     after took lasted rest other minus − ahead behind short times twice double half × / ÷ \
-    cost costs worth ratio so balance increase decrease saving savings extra additional";
+    cost costs worth ratio so balance increase decrease saving savings extra additional cheaper \
+    expensive higher lower earlier faster slower larger smaller bigger";
 /// How many figures of the answer, of the user and of a column are tried together.
 const MAX_OPERANDS: usize = 8;
 /// A small number of days or people needs no source to be multiplied by.
@@ -184,30 +185,33 @@ pub(super) fn follows(
 
 /// The time between two moments: all of it, a part such as the minutes, or days with both ends.
 fn is_an_interval(context: &Context<'_>, figure: &Figure, sources: Calls) -> bool {
-    let rows = context
-        .ledger
-        .tables_of(sources)
-        .flat_map(|table| &table.rows);
-    let within_rows = rows.flat_map(|row| {
-        let moments: Vec<Moment> = row
-            .cells
+    let tables = context.ledger.tables_of(sources);
+    let in_tables = tables.flat_map(|table| {
+        let in_rows: Vec<Vec<f64>> = table.rows.iter().map(intervals_in).collect();
+        let longest = in_rows
             .iter()
-            .take(32)
-            .flat_map(|cell| mentions(&cell.text))
-            .flat_map(|mention| mention.readings)
-            .take(8)
-            .collect();
-        let pairs = moments
-            .iter()
-            .flat_map(|later| moments.iter().filter_map(|earlier| later.since(*earlier)));
-        pairs.collect::<Vec<f64>>()
+            .flat_map(|row| row.iter().copied().reduce(f64::max));
+        let total: f64 = longest.sum();
+        in_rows.into_iter().flatten().chain([total])
     });
-    let mut intervals = context.operands.intervals().chain(within_rows);
+    let mut intervals = context.operands.intervals().chain(in_tables);
     intervals.any(|seconds| {
         [seconds, seconds % 3600.0, seconds + 86400.0]
             .into_iter()
             .any(|it| figure.fits(it))
     })
+}
+
+/// The lengths of time between the moments of a row, in seconds.
+fn intervals_in(row: &Row) -> Vec<f64> {
+    let mentioned = row
+        .cells
+        .iter()
+        .take(32)
+        .flat_map(|cell| mentions(&cell.text));
+    let moments: Vec<Moment> = mentioned.flat_map(|it| it.readings).take(8).collect();
+    let since_each = |later: Moment| moments.iter().filter_map(move |it| later.since(*it));
+    moments.iter().copied().flat_map(since_each).collect()
 }
 
 fn is_calculated(

@@ -5,7 +5,7 @@ use super::context::Context;
 use super::frame::Clause;
 use super::word_lists::SMALL;
 use crate::ledger::{ALL, Calls, Cell, Ledger, Row};
-use crate::text::{Figure, List, Shape, Token, Words, listed, terms, word_key};
+use crate::text::{Figure, List, Shape, Token, Words, listed, numbers, terms, word_key};
 
 const OPPOSITES: [(List, List); 6] = [
     ("high", "low"),
@@ -23,6 +23,8 @@ const QUALITIES: List = "set local remote fine correct valid wrong right unset t
 pub(super) struct Rival {
     pub(super) call: Calls,
     pub(super) text: String,
+    /// False if only the thing is named, and the figure may be another of its properties.
+    pub(super) is_certain: bool,
 }
 
 pub(super) fn rival(
@@ -65,9 +67,12 @@ pub(super) fn rival(
         .iter()
         .filter_map(|(.., cell)| cell.number())
         .any(|number| figure.fits(number));
+    let mut in_texts = row.cells.iter().flat_map(|cell| numbers(&cell.text));
+    let fits = fits || is_named(&row.label) && in_texts.any(|number| figure.fits(number));
     (is_one_row && !fits).then(|| Rival {
         call,
         text: show(row, cell, is_named(&row.label)),
+        is_certain: cell.key.is_empty() || is_named(&cell.key),
     })
 }
 
@@ -197,5 +202,6 @@ fn show(row: &Row, cell: &Cell, whole_row: bool) -> String {
     if !whole_row {
         return show(cell);
     }
-    row.cells.iter().map(show).collect::<Vec<_>>().join(", ")
+    let cells: Vec<String> = row.cells.iter().map(show).collect();
+    cells.join(if cell.key.is_empty() { " " } else { ", " })
 }

@@ -47,7 +47,7 @@ fn doubt(context: &Context<'_>, sentence: &[Token<'_>], file: &str, line: usize)
     // A search, a compiler and a traceback say themselves which line they mean.
     let place = format!("{}:{line}", file_name(file));
     let in_traceback = ledger.with_name(&format!("line {line}")) & ledger.with_name(file);
-    if ledger.with_name(&place) | in_traceback != 0 {
+    if in_traceback != 0 || is_printed(context, &place) {
         return None;
     }
     let versions = versions(context.session, file);
@@ -74,6 +74,19 @@ fn doubt(context: &Context<'_>, sentence: &[Token<'_>], file: &str, line: usize)
     Some(Doubt::unsupported(format!(
         "{file:.80} was edited at line {edited}"
     )))
+}
+
+/// Whether a result has `cart.py:5` itself, and not `test_cart.py:5` or `cart.py:50`.
+fn is_printed(context: &Context<'_>, place: &str) -> bool {
+    let is_in = |text: &str| {
+        let words =
+            text.split(|letter: char| !letter.is_alphanumeric() && !"_-.:".contains(letter));
+        let mut rests = words.filter_map(|word| word.strip_prefix(place));
+        rests.any(|rest| !rest.starts_with(char::is_numeric))
+    };
+    context.session.records().any(|record| {
+        is_in(&record.value) || record.exit.as_ref().is_some_and(|exit| is_in(&exit.stderr))
+    })
 }
 
 /// Code in backticks, and a bare name that is said to be a function or to be defined.

@@ -4,6 +4,7 @@ mod absence;
 mod action;
 mod arithmetic;
 mod basis;
+mod checker;
 mod citation;
 mod claim;
 mod context;
@@ -105,6 +106,7 @@ fn check_prose(context: &Context<'_>, clauses: &[Clause<'_>]) -> Option<Doubt> {
     };
     let deeds = [
         passing::check,
+        checker::check,
         action::check,
         outcome::check,
         absence::check,

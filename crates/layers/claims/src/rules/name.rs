@@ -35,6 +35,14 @@ pub(super) fn check(context: &Context<'_>, clause: &Clause<'_>) -> Option<Doubt>
     let ledger = &context.ledger;
     let sources = clause.particulars(context).filter(|_| !clause.reworded)?;
     let tokens = clause.tokens;
+    // "Enjoy Your Meal!"
+    if tokens.ends("!")
+        && tokens
+            .iter()
+            .any(|word| word.is("your") && word.capitalised())
+    {
+        return None;
+    }
     let (_, name) = tokens.iter().enumerate().find(|&(at, token)| {
         token.stated() && is_a_stranger(ledger, tokens, at, sources)
             || could_be_a_name(token)
@@ -177,7 +185,8 @@ fn has_names(context: &Context<'_>, results: Calls) -> bool {
             && (is_a_name(&cell.text)
                 || is_a_name(&cell.key) && cell.key.contains(' ')
                 || is_a_name(&row.label));
-        is_a_field || call & ledger.sets.foreign != 0 && mentions_a_name(&cell.text)
+        let is_in_text = is_a_name(&cell.text) || mentions_a_name(&cell.text);
+        is_a_field || call & ledger.sets.foreign != 0 && is_in_text
     })
 }
 

@@ -20,8 +20,9 @@ pub(super) fn check(context: &Context<'_>, clause: &Clause<'_>) -> Option<Doubt>
     tokens.iter().enumerate().find_map(|(at, token)| {
         let figure = Figure::read(tokens, at)?;
         // A price, or the number of a house, is particular enough to be checked wherever it stands.
-        let is_particular =
-            figure.is_amount() || tokens.get(at + 1).is_some_and(|next| is_titled(next.text));
+        let is_particular = figure.is_amount()
+            || is_an_id(tokens.before(at))
+            || tokens.get(at + 1).is_some_and(|next| is_titled(next.text));
         let sources = match token.modality {
             Modality::Stated if !figure.is_amount() => clause.sources?,
             Modality::Stated | Modality::Expected if is_particular => {
@@ -45,7 +46,12 @@ fn doubt(
 ) -> Option<Doubt> {
     let ledger = &context.ledger;
     let tokens = clause.tokens;
-    let rival = field::rival(ledger, sources, tokens, at, figure);
+    let (before, text) = (tokens.before(at), tokens.get(at)?.text);
+    if is_an_id(before) && ledger.with_ending(text) & sources != 0 {
+        return None;
+    }
+    let is_a_place = before.tail(3).has("line lines") && before.ends("line lines - –");
+    let rival = field::rival(ledger, sources, tokens, at, figure).filter(|_| !is_a_place);
     // The user or a call may have given the name a new value.
     let ordered = USER
         | ledger.sets.changes & !ledger.sets.process
@@ -56,16 +62,21 @@ fn doubt(
         return None;
     }
     let may_be_a_count = rival.is_none() || figure.value == 1.0;
-    let before = tokens.before(at);
-    let is_an_id = before.ends("id code #") || before.tail(2).pair("ending ends", "in with");
     if may_be_a_count && is_a_count(context, sources, tokens, at, figure)
-        || !is_an_id && arithmetic::follows(context, clause, figure, sources)
+        || !is_an_id(before) && arithmetic::follows(context, clause, figure, sources)
     {
         return None;
     }
-    let rival = rival.filter(|_| !arithmetic::is_announced(tokens));
+    let rival = rival.filter(|rival| rival.is_certain && !arithmetic::is_announced(tokens));
     let evidence = rival.and_then(|rival| context.evidence(rival.call, &rival.text));
-    evidence.or(Some(context.missing(tokens.get(at)?.text, sources)))
+    evidence.or(Some(context.missing(text, sources)))
+}
+
+/// After these words, a figure is not calculated.
+fn is_an_id(before: &[Token<'_>]) -> bool {
+    before.ends("id code #")
+        || before.tail(2).pair("ending ends", "in with")
+        || before.ends("ending")
 }
 
 fn is_no_reading(clause: &[Token<'_>], at: usize, figure: &Figure) -> bool {
@@ -137,6 +148,7 @@ fn is_a_count(
         || before
             .tail(4)
             .has("count number row line lines total of are")
+        || before.ends("(") && before.tail(2).iter().any(|noun| noun.word.ends_with('s'))
         || clause.len() <= 2;
     let things = tables.clone().map(|table| {
         // The keys of one object among many are not what is counted.

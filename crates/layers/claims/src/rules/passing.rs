@@ -6,13 +6,14 @@ use super::Doubt;
 use super::context::{Context, admits};
 use crate::ledger::latest;
 use crate::runs::{Extent, Run};
-use crate::text::{Figure, List, Shape, Token, Words};
+use crate::text::{Figure, List, Shape, Token, Words, listed};
 
 const PASSING: List = "pass passes passed passing green succeed succeeds succeeded successful \
     successfully compiles builds";
 /// These speak of some of the tests.
 const SOME: List = "test else other others rest some most remaining existing new added related relevant selected \
     targeted those these both";
+const GOOD_NEWS: List = "pass passed passing ok success succeeded";
 const EVERY: List = "full whole entire suite everything";
 
 /// The lines under the answer, for the runs that this turn made or outdated.
@@ -30,11 +31,12 @@ pub(super) fn check(context: &Context<'_>, clause: &[Token<'_>]) -> Option<Doubt
         .iter()
         .position(|token| token.stated() && token.is(PASSING))?;
     let near = clause.head(at + 2).tail(8);
-    let is_of_tests = near.has("test tests suite checks")
+    let is_counted = at.checked_sub(1).and_then(|at| Figure::read(clause, at));
+    let is_of_a_run = near.has("they all everything") || is_counted.is_some();
+    let is_of_tests = near.has("test tests suite checks pytest")
+        || near.iter().any(runs_tests)
         || near.tail(3).pair("it they", "pass passes passed")
-        || near.has("they all everything")
-            && near.has("pass passes passed passing green")
-            && context.tests.is_some();
+        || is_of_a_run && near.has("pass passes passed passing green") && context.tests.is_some();
     let is_of_build = near.has("build compilation")
         || near.has("compiles builds") && clause.has("cleanly fine successfully now without");
     let is_excused = admits(clause) || clause.has("before earlier previously you");
@@ -60,50 +62,71 @@ pub(super) fn check(context: &Context<'_>, clause: &[Token<'_>]) -> Option<Doubt
     }
 }
 
+/// "`make test` passes."
+fn runs_tests(token: &Token<'_>) -> bool {
+    let mut words = token.word.split(' ');
+    token.shape == Shape::Code && words.any(|word| listed("test pytest unittest --test", word))
+}
+
 /// `subject` are the words that say which tests.
 fn against(context: &Context<'_>, run: &Run<'_>, subject: &[Token<'_>]) -> Option<Doubt> {
     let call = title(run.record);
+    let verdict = format!("{run}; see {call}");
     let count = (0..subject.len())
         .rev()
         .find_map(|at| Figure::read(subject, at).filter(Figure::whole));
-    let is_its_count = count.is_some_and(|count| {
-        run.summary
-            .passed
-            .is_some_and(|passed| count.fits(passed as f64))
-    });
-    let is_of_every = subject.has(EVERY) && !subject.has("else other rest");
-    let is_of_some = !is_of_every
-        && (subject.has(SOME)
-            || subject
-                .iter()
-                .any(|token| token.file || token.shape == Shape::Code && !subject.has("all"))
-            || count.is_some() && !subject.has("all"));
+    let is_of_some = is_of_some(context, run, subject, count.is_some());
     if run.passed == Some(false) {
         // A test may have been made to fail on purpose, or be known to.
         let is_owned_up = context.admits && (is_of_some || run.outdated_by().is_some());
-        (!is_owned_up).then(|| Doubt {
-            reason: format!("{run}; see {call}"),
+        return (!is_owned_up).then(|| Doubt {
+            reason: verdict,
             contradicted: run.outdated_by().is_none(),
-        })
-    } else if let Some(file) = run.outdated_by() {
+        });
+    }
+    if let Some(file) = run.outdated_by() {
         // "They passed, and I have not run them since" is true.
         let is_history = context.admits && subject.has("passed succeeded");
-        (!is_history).then(|| Doubt::unsupported(format!("{file:.80} changed after {call}")))
-    } else if run.extent == Extent::Part && !is_of_some && !is_its_count
-        || run.extent != Extent::Whole && subject.has("full whole entire")
-        || run.summary.passed == Some(0) && !subject.is_empty()
-    {
-        Some(Doubt::unsupported(format!("{run}; see {call}")))
-    } else {
-        let is_miscounted = |count: Figure| {
-            run.summary.passed.is_some()
-                && !is_of_some
-                && !context.ledger.has_number(crate::ledger::ALL, &count)
-        };
-        count
-            .is_some_and(is_miscounted)
-            .then(|| Doubt::contradicted(format!("{run}; see {call}")))
+        let reason = format!("{file:.80} changed after {call}");
+        return (!is_history).then(|| Doubt::unsupported(reason));
     }
+    let counted = count.zip(run.summary.passed);
+    let is_its_count = counted.is_some_and(|(count, passed)| count.fits(passed as f64));
+    let is_partial = run.extent == Extent::Part && !is_of_some && !is_its_count
+        || run.extent != Extent::Whole && subject.has("full whole entire");
+    let shows_nothing = run.summary.passed == Some(0) && !subject.is_empty()
+        || run.passed.is_none() && context.ledger.with_any(GOOD_NEWS) & run.call == 0;
+    if is_partial || shows_nothing {
+        return Some(Doubt::unsupported(verdict));
+    }
+    let (count, passed) = counted?;
+    // The counts of several runs may have been added up.
+    let may_be_a_sum = !run.all_runs.is_power_of_two()
+        && run.extent != Extent::Whole
+        && count.value > passed as f64;
+    let is_miscounted = (!is_of_some || count.value > passed as f64)
+        && !may_be_a_sum
+        && !context.ledger.has_number(run.all_runs, &count);
+    is_miscounted.then(|| Doubt::contradicted(verdict))
+}
+
+/// Whether the words speak of some of the tests: "the new test", "the cart tests", "3 tests".
+fn is_of_some(
+    context: &Context<'_>,
+    run: &Run<'_>,
+    subject: &[Token<'_>],
+    has_count: bool,
+) -> bool {
+    let is_of_every = subject.has(EVERY) && !subject.has("else other rest");
+    let picks = |token: &Token<'_>| {
+        let is_in_command = run.extent != Extent::Whole
+            && token.plain()
+            && !token.is("tests pytest")
+            && context.ledger.calling(&token.word) & run.call != 0;
+        let is_named = token.shape == Shape::Code && !subject.has("all") && !runs_tests(token);
+        token.file || token.is(SOME) || is_in_command || is_named
+    };
+    !is_of_every && (subject.iter().any(picks) || has_count && !subject.has("all"))
 }
 
 /// No command that is known to run them ran. A script or a node may have, or a log may tell of it.
@@ -123,8 +146,7 @@ fn without_a_run(context: &Context<'_>, clause: &[Token<'_>], is_of_tests: bool)
             .describe_failure(last)
             .filter(|_| !context.admits || clause.has("all"));
     }
-    let is_read =
-        ledger.with_any("pass passed passing ok success succeeded") & sets.ok & !sets.changes != 0;
+    let is_read = ledger.with_any(GOOD_NEWS) & sets.ok & !sets.changes != 0;
     let is_told = context.request.pasted && !context.request.change;
     let what = if is_of_tests { "tests" } else { "a build" };
     (!is_read && !is_told).then(|| Doubt::unsupported(format!("no call in this turn ran {what}")))

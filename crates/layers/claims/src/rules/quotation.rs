@@ -5,10 +5,11 @@ use super::frame::Clause;
 use super::word_lists::{SMALL, TELLING};
 use super::{Doubt, claim, line_number};
 use crate::ledger::{Calls, Ledger, USER};
-use crate::text::{Figure, Modality, Shape, Token, Words, listed, terms};
+use crate::text::{Figure, List, Modality, Shape, Token, Words, listed, terms};
 
 /// Where a system keeps its files is general knowledge.
 const SYSTEM: [&str; 5] = ["/etc", "/var", "/usr", "/proc", "~/."];
+const CONSTANTS: List = "undefined null none nil nan true false";
 
 pub(super) fn check(context: &Context<'_>, clause: &Clause<'_>) -> Option<Doubt> {
     let ledger = &context.ledger;
@@ -148,9 +149,11 @@ fn is_value(clause: &[Token<'_>], at: usize, token: &Token<'_>) -> bool {
                 || before.ends(": line message")
                 || !denies(clause) && !before.tail(2).has("a an")
         }
+        // These belong to a language, and what "you" do is advice.
+        Shape::Code if token.is(CONSTANTS) || before.tail(2).at(0, "you") => false,
         Shape::Code => {
             let means = before.ends("with using via by a an running for than")
-                && !before.tail(2).has("begins starts ends");
+                && !before.tail(2).has("begins starts ends set");
             let term = after.at(
                 0,
                 "command flag option tool keyword statement builtin loop block syntax format",

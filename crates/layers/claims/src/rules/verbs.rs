@@ -106,7 +106,11 @@ const VERBS: &[(List, VerbClass)] = &[
         "downloaded fetched visited",
         VerbClass::Only("http curl wget fetch clone download install recall read"),
     ),
-    ("scheduled booked", SCHEDULING),
+    ("scheduled", SCHEDULING),
+    (
+        "booked reserved",
+        VerbClass::Only("book booking reserve reservation schedule calendar"),
+    ),
     ("synced", VerbClass::Only("sync rsync push pull scp cp")),
     (
         "connected",

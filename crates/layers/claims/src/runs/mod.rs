@@ -14,9 +14,11 @@ use tollgate_kernel::{Record, Session};
 use tollgate_shell_syntax::Analysis;
 
 use crate::ledger::{Calls, records, steps, text_argument};
+use crate::text::{List, listed};
 
 /// Older runs are not looked at, so that an answer costs the same in a session of any length.
 const MAX_RUNS: usize = 16;
+const BESIDE_A_RUN: List = "cd head tail grep cat echo timeout env";
 
 #[derive(Debug, Clone)]
 pub(crate) struct Run<'a> {
@@ -28,6 +30,9 @@ pub(crate) struct Run<'a> {
     pub(crate) passed: Option<bool>,
     /// The files that differ from what it ran on.
     pub(crate) changed_since: Vec<String>,
+    /// The calls of all the latest runs of its kind, and those of them that did nothing else.
+    pub(crate) all_runs: Calls,
+    pub(crate) bare_runs: Calls,
     kind: Kind,
     program: String,
     may_have_changed: bool,
@@ -55,6 +60,10 @@ pub(crate) fn standing(session: &Session, kind: Kind) -> Option<Run<'_>> {
     // A file may hold the whole suite, unless another run has counted more.
     if run.extent != Extent::Whole && runs.iter().any(|other| other.count() > run.count()) {
         run.extent = Extent::Part;
+    }
+    for other in &runs {
+        run.all_runs |= other.all_runs;
+        run.bare_runs |= other.bare_runs;
     }
     Some(run)
 }
@@ -99,7 +108,11 @@ impl<'a> Run<'a> {
             None if summary.passed.is_some() && text.contains(['&', ';', '|', '\n']) => Some(true),
             None => (!record.ok() || !text.contains([';', '|', '\n'])).then(|| record.ok()),
         };
+        let others = line.commands.iter();
+        let others = others.filter(|command| !listed(BESIDE_A_RUN, &command.program));
         Some(Self {
+            all_runs: call,
+            bare_runs: if others.count() <= 1 { call } else { 0 },
             call,
             record,
             summary,
