@@ -1,4 +1,4 @@
-//! Arranges three savings in an image that is built for size.
+//! Switches on what features imply together, and makes three savings in an image built for size.
 
 use std::path::Path;
 use std::process::Command;
@@ -6,6 +6,19 @@ use std::process::Command;
 fn main() -> std::io::Result<()> {
     println!("cargo::rerun-if-changed=build.rs");
     println!("cargo::rustc-check-cfg=cfg(no_backtrace)");
+    imply_features();
+    save_size()
+}
+
+/// Cargo has no way to say that `full,hardware` has triggers, though neither has them alone.
+fn imply_features() {
+    let has = |feature: &str| std::env::var_os(format!("CARGO_FEATURE_{feature}")).is_some();
+    if has("SERVE") && has("GPIO") && has("SENSOR") {
+        println!(r#"cargo::rustc-cfg=feature="trigger""#);
+    }
+}
+
+fn save_size() -> std::io::Result<()> {
     let for_size = setting("OPT_LEVEL") == "z" && setting("DEBUG") == "false";
     // GNU ld and lld understand both requests. A linker that someone has chosen, such as mold, may
     // not.

@@ -47,7 +47,7 @@ pub(crate) fn run(args: &[String]) -> Result<()> {
     );
     let binary = match args {
         [] => Binary::for_this_machine("full")?,
-        [flag] if flag == "--hardware" => Binary::for_this_machine("full,hardware,trigger")?,
+        [flag] if flag == "--hardware" => Binary::for_this_machine("full,hardware")?,
         [flag, rest @ ..] if flag == "--greenhouse" => {
             Binary::for_a_greenhouse(Source::parse(rest).context(usage)?)?
         }

@@ -3,7 +3,7 @@
 use super::Doubt;
 use super::context::{Context, admits};
 use crate::ledger::latest;
-use crate::text::{List, Token, Words};
+use crate::text::{List, Token, Words, listed};
 
 const LINTERS: List = "lint eslint ruff flake8 pylint clippy shellcheck rubocop vet biome";
 const CHECKERS: List =
@@ -18,7 +18,7 @@ pub(super) fn check(context: &Context<'_>, clause: &[Token<'_>]) -> Option<Doubt
     if !is_clean || admits(clause) || sets.this_turn & sets.process == 0 {
         return None;
     }
-    let is_checker = |token: &&Token<'_>| token.stated() && token.is(CHECKERS);
+    let is_checker = |token: &&Token<'_>| token.stated() && listed(CHECKERS, &token.word);
     let is_linter = |token: &&Token<'_>| token.stated() && token.is("lint linter linting");
     let (name, programs) = match clause.iter().find(is_checker) {
         Some(checker) => (checker.text, checker.word.as_str()),

@@ -20,7 +20,7 @@ const TROUBLE: List = "fail fails failed failing failure failures error errors e
     unchanged prevented disallowed declined nobody";
 /// After "no", these are good news.
 const HARMS: List = "error errors problem problems issue issues failures warnings duplicates \
-    skipped lost longer further else more left need worries";
+    leaks skipped lost longer further else more left need worries";
 const REMOVERS: List = "rm rmdir unlink delete remove mv clean cleanup tidy clear truncate prune \
     purge trash shred drop forget";
 const TESTERS: List =

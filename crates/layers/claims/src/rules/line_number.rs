@@ -28,7 +28,10 @@ pub(super) fn parse(text: &str) -> Option<(&str, usize)> {
 pub(super) fn check(context: &Context<'_>, clause: &Clause<'_>) -> Option<Doubt> {
     let sentence = &clause.answer.get(clause.index)?.tokens;
     let in_words = |at: usize, number: &Token<'_>| {
-        let file = sentence.iter().find(|token| token.file)?;
+        let (before, after) = (clause.tokens.before(at), clause.tokens.after(at));
+        let following = after.head(3).iter().filter(|_| after.at(0, "of in"));
+        let mut nearest_first = following.chain(before.iter().rev()).chain(sentence);
+        let file = nearest_first.find(|token| token.file)?;
         let follows_line = clause.tokens.before(at).ends("line");
         Some((
             file.text,

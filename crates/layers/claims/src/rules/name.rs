@@ -120,7 +120,8 @@ fn is_spelled_out(ledger: &Ledger, clause: &[Token<'_>], at: usize, word: &str) 
     };
     beside.any(|two| two.has("(") && two.iter().any(|token| is_code(token.text)))
         || ledger.cells(ALL).any(|(.., cell)| {
-            cell.text.len() == 3 && is_code(&cell.text) && abbreviates(&cell.text)
+            let is_a_place = cell.text.len() == 3 || listed("state province country", &cell.key);
+            is_a_place && is_code(&cell.text) && abbreviates(&cell.text)
         })
 }
 

@@ -100,13 +100,18 @@ fn against(context: &Context<'_>, run: &Run<'_>, subject: &[Token<'_>]) -> Optio
         return Some(Doubt::unsupported(verdict));
     }
     let (count, passed) = counted?;
-    // The counts of several runs may have been added up.
-    let may_be_a_sum = !run.all_runs.is_power_of_two()
-        && run.extent != Extent::Whole
-        && count.value > passed as f64;
-    let is_miscounted = (!is_of_some || count.value > passed as f64)
-        && !may_be_a_sum
-        && !context.ledger.has_number(run.all_runs, &count);
+    // It may be the count of another runner, of several added up, or of one of Cargo's programs.
+    let mut others = run
+        .counts
+        .iter()
+        .flat_map(|it| [*it, it.saturating_add(passed)]);
+    let is_another_count = run.counts.len() > 1 && others.any(|it| count.fits(it as f64))
+        || run
+            .record
+            .value
+            .contains(&format!(" {} passed", count.value));
+    let is_too_few_or_many = !is_of_some || count.value > passed as f64;
+    let is_miscounted = !is_its_count && is_too_few_or_many && !is_another_count;
     is_miscounted.then(|| Doubt::contradicted(verdict))
 }
 

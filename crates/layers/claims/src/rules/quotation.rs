@@ -150,7 +150,7 @@ fn is_value(clause: &[Token<'_>], at: usize, token: &Token<'_>) -> bool {
                 || !denies(clause) && !before.tail(2).has("a an")
         }
         // These belong to a language, and what "you" do is advice.
-        Shape::Code if token.is(CONSTANTS) || before.tail(2).at(0, "you") => false,
+        Shape::Code if listed(CONSTANTS, &token.word) || before.tail(2).at(0, "you") => false,
         Shape::Code => {
             let means = before.ends("with using via by a an running for than")
                 && !before.tail(2).has("begins starts ends set");

@@ -30,8 +30,9 @@ pub(crate) struct Run<'a> {
     pub(crate) passed: Option<bool>,
     /// The files that differ from what it ran on.
     pub(crate) changed_since: Vec<String>,
-    /// The calls of all the latest runs of its kind, and those of them that did nothing else.
-    pub(crate) all_runs: Calls,
+    /// How many tests passed in each of the latest runs.
+    pub(crate) counts: Vec<u64>,
+    /// The calls of those runs that did nothing else.
     pub(crate) bare_runs: Calls,
     kind: Kind,
     program: String,
@@ -61,10 +62,8 @@ pub(crate) fn standing(session: &Session, kind: Kind) -> Option<Run<'_>> {
     if run.extent != Extent::Whole && runs.iter().any(|other| other.count() > run.count()) {
         run.extent = Extent::Part;
     }
-    for other in &runs {
-        run.all_runs |= other.all_runs;
-        run.bare_runs |= other.bare_runs;
-    }
+    run.counts = runs.iter().filter_map(|it| it.summary.passed).collect();
+    run.bare_runs = runs.iter().fold(0, |calls, it| calls | it.bare_runs);
     Some(run)
 }
 
@@ -111,7 +110,7 @@ impl<'a> Run<'a> {
         let others = line.commands.iter();
         let others = others.filter(|command| !listed(BESIDE_A_RUN, &command.program));
         Some(Self {
-            all_runs: call,
+            counts: Vec::new(),
             bare_runs: if others.count() <= 1 { call } else { 0 },
             call,
             record,
