@@ -188,10 +188,12 @@ fn is_an_interval(context: &Context<'_>, figure: &Figure, sources: Calls) -> boo
     let tables = context.ledger.tables_of(sources);
     let in_tables = tables.flat_map(|table| {
         let in_rows: Vec<Vec<f64>> = table.rows.iter().map(intervals_in).collect();
-        let longest = in_rows
-            .iter()
-            .flat_map(|row| row.iter().copied().reduce(f64::max));
-        let total: f64 = longest.sum();
+        // A time may have two readings, so a row's own length is the shortest.
+        let lengths = in_rows.iter().filter_map(|row| {
+            let positive = row.iter().copied().filter(|seconds| *seconds > 0.0);
+            positive.reduce(f64::min)
+        });
+        let total: f64 = lengths.sum();
         in_rows.into_iter().flatten().chain([total])
     });
     let mut intervals = context.operands.intervals().chain(in_tables);
