@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde::Deserialize;
 use serde_json::json;
@@ -21,6 +21,8 @@ use crate::update::Update;
 
 /// In case the server answers an empty poll at once.
 const MIN_POLL_GAP: Duration = Duration::from_millis(200);
+/// A server that does not hold a poll is asked ever less often, down to this.
+const MAX_POLL_GAP: Duration = Duration::from_secs(1);
 const MAX_BACKOFF: Duration = Duration::from_secs(30);
 /// While the error is the inbox's and not Telegram's, a `/stop` waits no longer than this to be
 /// seen.
@@ -43,8 +45,10 @@ pub(crate) fn run(
     // It is not stored, since the inbox drops duplicates.
     let mut offset = None;
     let mut backoff = MIN_POLL_GAP;
+    let mut gap = MIN_POLL_GAP;
     let mut last_error = None;
     loop {
+        let asked = Instant::now();
         let polled = fetch(&bot.api, offset, shutdown)?;
         let longest = if polled.is_ok() {
             MAX_STORE_BACKOFF
@@ -59,7 +63,10 @@ pub(crate) fn run(
                 last_error = None;
                 backoff = MIN_POLL_GAP;
                 if offset.is_none() {
-                    sleep(MIN_POLL_GAP, shutdown)?;
+                    sleep(gap.saturating_sub(asked.elapsed()), shutdown)?;
+                    gap = (gap + gap / 4).min(MAX_POLL_GAP);
+                } else {
+                    gap = MIN_POLL_GAP;
                 }
             }
             Err(ApiError {
