@@ -31,6 +31,7 @@ macro_rules! with_components {
             "claims" => claims::Claims;
             "audit" => audit::Audit;
             "transcripts";
+            "backup";
 
             // Tools.
             "file" [files: tollgate_file::Settings] tools "file_" => Tools(file::tools);

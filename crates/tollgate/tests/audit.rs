@@ -9,12 +9,16 @@
 mod common;
 
 mod audit {
+    mod backup;
     mod commands;
+    mod compressed;
     mod crashes;
     mod defaults;
     mod format;
     mod keys;
+    mod narrowing;
     mod records;
+    mod restore;
     mod rotation;
     mod setup;
     mod tampering;

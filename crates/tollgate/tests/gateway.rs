@@ -18,12 +18,15 @@ mod gateway {
     mod console;
     mod events;
     mod health;
+    mod histories;
     mod load;
     mod mcp;
+    mod metrics;
     mod mocks;
     mod no_auth;
     mod rig;
     mod roles;
     mod scene;
     mod tailscale;
+    mod tls;
 }

@@ -16,6 +16,7 @@ mod prompt;
 mod server;
 mod view;
 
+pub use crate::server::KEY as SESSION_KEY;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;

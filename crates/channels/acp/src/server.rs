@@ -18,7 +18,7 @@ use crate::view::Views;
 use crate::{OpenWorkspace, Workspace, acp, command, failure, prompt, refusal};
 
 /// The key of a stored session is this and its workspace.
-const KEY: &str = "acp:";
+pub const KEY: &str = "acp:";
 const MAX_WORKSPACES: usize = 16;
 const MAX_SESSIONS: usize = 256;
 

@@ -14,7 +14,9 @@ use crate::error::ApiError;
 use crate::settings::Settings;
 use crate::sources::Sources;
 use crate::stores::Stores;
+use crate::tally::Tally;
 use crate::threads::Threads;
+use crate::tls::Tls;
 
 /// More would only wait for the same database.
 const MAX_INBOX_JOBS: usize = 2;
@@ -25,6 +27,8 @@ pub(crate) struct App {
     pub(crate) inbox: Arc<Inbox>,
     pub(crate) settings: Settings,
     pub(crate) auth: Arc<Auth>,
+    pub(crate) tls: Option<Arc<Tls>>,
+    pub(crate) tally: Arc<Tally>,
     pub(crate) calls: Arc<Calls>,
     /// Counts everything that someone may be waiting for.
     pub(crate) changes: watch::Sender<u64>,

@@ -50,6 +50,21 @@ impl ApiError {
         }
     }
 
+    /// The whole response, for a connection that is closed without reading a request.
+    pub(crate) fn as_http(&self) -> String {
+        let body = self.body().to_string();
+        let wait = self
+            .retry_after
+            .map(|seconds| format!("retry-after: {seconds}\r\n"));
+        format!(
+            "HTTP/1.1 {}\r\n{}connection: close\r\n\
+            content-type: application/json\r\ncontent-length: {}\r\n\r\n{body}",
+            self.status,
+            wait.unwrap_or_default(),
+            body.len()
+        )
+    }
+
     pub(crate) fn body(&self) -> Value {
         let kind = self
             .status

@@ -12,7 +12,9 @@ mod server;
 mod settings;
 pub mod sources;
 mod stores;
+mod tally;
 mod threads;
+mod tls;
 mod webhook;
 
 use std::io::{self, ErrorKind};
@@ -50,6 +52,8 @@ pub struct Gateway {
     listener: TcpListener,
     keys: Keys,
     auth: auth::Auth,
+    tls: Option<Arc<tls::Tls>>,
+    tally: Arc<tally::Tally>,
     calls: Arc<calls::Calls>,
     changes: watch::Sender<u64>,
     stores: Vec<Database>,
@@ -68,6 +72,7 @@ impl Gateway {
         stores: Vec<Database>,
     ) -> Result<Self, StartError> {
         settings.check().map_err(StartError::Config)?;
+        let tls = tls::Tls::load(settings).map_err(StartError::Config)?;
         let keys = Keys::new(state);
         let auth = auth::Auth::new(settings, &keys).map_err(StartError::Config)?;
         let (listener, address) =
@@ -81,6 +86,8 @@ impl Gateway {
             listener,
             keys,
             auth,
+            tls,
+            tally: Arc::new(tally::Tally::new(calls.clone())),
             calls,
             changes,
             stores,
@@ -91,9 +98,9 @@ impl Gateway {
 
     /// Fails as [`bind`](Self::bind) would, but makes no token and takes no port.
     pub fn check(settings: &Settings, keys: &Keys) -> Result<(), Error> {
-        settings
-            .check()
-            .and_then(|()| auth::Auth::examine(settings, keys))
+        settings.check()?;
+        tls::Tls::load(settings)?;
+        auth::Auth::examine(settings, keys)
     }
 
     /// Gives the console a page for each of these.
@@ -103,7 +110,7 @@ impl Gateway {
 
     /// Push this on the engine, so that the console can show the calls as they run.
     pub fn journal(&self) -> Arc<dyn Journal> {
-        self.calls.clone()
+        self.tally.clone()
     }
 
     /// Has `answer` take the requests to `path` that pass the gateway's checks and layer 1. It is
@@ -141,6 +148,8 @@ impl Gateway {
             inbox: Arc::clone(inbox),
             settings: self.settings,
             auth: Arc::new(self.auth),
+            tls: self.tls,
+            tally: self.tally,
             calls: self.calls,
             changes: self.changes,
             threads: threads::Threads::default(),

@@ -13,7 +13,7 @@ use hyper::body::{Frame, Incoming, SizeHint};
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
-use tokio::io::{AsyncWriteExt, copy, sink};
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, copy, sink};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
@@ -21,12 +21,12 @@ use tollgate_kernel::{Cancel, Error};
 
 use crate::app::App;
 use crate::connections::{Connection, Connections, Phase};
-use crate::error::ApiError;
 use crate::routes;
 
 /// The time that a connection has to send a request's head, and so also how long an idle one is
 /// kept.
 const HEAD_TIMEOUT: Duration = Duration::from_secs(15);
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_HEAD_BYTES: usize = 32 << 10;
 const LINGER: Duration = Duration::from_secs(1);
 /// After shutdown, so that those who wait for a turn are told that it was cancelled.
@@ -62,7 +62,7 @@ async fn serve_until(
 
 async fn accept(listener: TcpListener, app: Arc<App>, tasks: &mut JoinSet<()>) {
     let connections = Connections::new(app.settings.max_connections.get() as usize);
-    let router = routes::router(app);
+    let router = routes::router(Arc::clone(&app));
     loop {
         let Ok((stream, peer)) = listener.accept().await else {
             // Out of descriptors, most likely.
@@ -76,14 +76,26 @@ async fn accept(listener: TcpListener, app: Arc<App>, tasks: &mut JoinSet<()>) {
             peer.ip().to_canonical(),
             connections.open(),
             router.clone(),
+            Arc::clone(&app),
         ));
         // A request that has arrived is read before a burst of later connections can push it out.
         tokio::task::yield_now().await;
     }
 }
 
-/// Serves one connection until it ends or is shed.
-async fn serve(mut stream: TcpStream, peer: IpAddr, connection: Arc<Connection>, router: Router) {
+/// A connection with or without TLS. As one type, it has the HTTP server compiled once.
+trait Transport: AsyncRead + AsyncWrite + Unpin + Send {}
+
+impl<T: AsyncRead + AsyncWrite + Unpin + Send> Transport for T {}
+
+/// Serves one connection until it ends or is shed, as it can be during its handshake too.
+async fn serve(
+    mut stream: TcpStream,
+    peer: IpAddr,
+    connection: Arc<Connection>,
+    router: Router,
+    app: Arc<App>,
+) {
     _ = stream.set_nodelay(true);
     let has_answered = AtomicBool::new(false);
     let router = TowerToHyperService::new(router);
@@ -107,9 +119,12 @@ async fn serve(mut stream: TcpStream, peer: IpAddr, connection: Arc<Connection>,
         .header_read_timeout(HEAD_TIMEOUT)
         .max_buf_size(MAX_HEAD_BYTES);
     let serving = async {
-        _ = http
-            .serve_connection(TokioIo::new(&mut stream), service)
-            .await;
+        if let Some(mut transport) = transport(&mut stream, &app).await {
+            _ = http
+                .serve_connection(TokioIo::new(&mut transport), service)
+                .await;
+            _ = timeout(LINGER, transport.shutdown()).await;
+        }
         close(&mut stream).await;
     };
     tokio::select! {
@@ -118,20 +133,19 @@ async fn serve(mut stream: TcpStream, peer: IpAddr, connection: Arc<Connection>,
         () = serving => return,
     }
     // After an earlier answer, a client could take the refusal for part of it.
-    if !has_answered.load(Ordering::Relaxed) {
-        refuse(&stream, &connection.refusal());
+    if !has_answered.load(Ordering::Relaxed) && app.tls.is_none() {
+        // This waits for nothing, since the descriptor is needed.
+        _ = stream.try_write(connection.refusal().as_http().as_bytes());
     }
 }
 
-/// This waits for nothing, since the descriptor is needed.
-fn refuse(stream: &TcpStream, refusal: &ApiError) {
-    let body = refusal.body().to_string();
-    let response = format!(
-        "HTTP/1.1 429 Too Many Requests\r\nretry-after: 1\r\nconnection: close\r\n\
-        content-type: application/json\r\ncontent-length: {}\r\n\r\n{body}",
-        body.len()
-    );
-    _ = stream.try_write(response.as_bytes());
+async fn transport<'a>(stream: &'a mut TcpStream, app: &App) -> Option<Box<dyn Transport + 'a>> {
+    let Some(tls) = &app.tls else {
+        return Some(Box::new(stream));
+    };
+    // Boxed, so that a connection without TLS does not carry the handshake's state.
+    let handshake = Box::pin(tls.accept(stream, &app.inbox));
+    Some(Box::new(timeout(HANDSHAKE_TIMEOUT, handshake).await.ok()??))
 }
 
 /// Closing on unread bytes sends a reset, which could overtake a refusal.

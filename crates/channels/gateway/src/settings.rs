@@ -3,12 +3,17 @@
 use std::collections::BTreeMap;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::num::NonZeroU32;
+use std::path::{Path, PathBuf};
 
 use axum::http::Uri;
 use serde::{Deserialize, Deserializer};
 use tollgate_kernel::{Error, Sender};
 
 use crate::senders::{ANONYMOUS, bearer};
+
+const DEFAULT_BODY_BYTES: usize = 1 << 20;
+/// A chat's request has all of its images each time. It is never held whole.
+const DEFAULT_CHAT_BYTES: usize = 1 << 30;
 
 /// The `[gateway]` section.
 #[derive(Debug, Clone, Deserialize)]
@@ -19,6 +24,8 @@ pub struct Settings {
     pub enabled: bool,
     #[serde(deserialize_with = "address")]
     pub(crate) bind: SocketAddr,
+    pub(crate) tls_cert: Option<PathBuf>,
+    pub(crate) tls_key: Option<PathBuf>,
     pub(crate) auth: Mode,
     pub(crate) token_env: Option<String>,
     pub(crate) callback_url: Option<Url>,
@@ -29,7 +36,7 @@ pub struct Settings {
     pub(crate) trusted_proxies: Option<Vec<IpAddr>>,
     pub(crate) allowed_hosts: Vec<String>,
     pub(crate) allowed_origins: Vec<String>,
-    pub(crate) max_body_bytes: NonZeroU32,
+    max_body_bytes: Option<NonZeroU32>,
     pub(crate) max_connections: NonZeroU32,
 }
 
@@ -50,6 +57,9 @@ pub(crate) struct Token {
     /// With this, the body of an event may be any text, and follows it as data. The token opens no
     /// other route.
     pub(crate) prompt: Option<String>,
+    /// With this, the token opens `/metrics` and no other route.
+    #[serde(default)]
+    metrics: bool,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -87,6 +97,8 @@ impl Default for Settings {
         Self {
             enabled: true,
             bind: (Ipv4Addr::LOCALHOST, 8787).into(),
+            tls_cert: None,
+            tls_key: None,
             auth: Mode::Token,
             token_env: None,
             callback_url: None,
@@ -96,7 +108,7 @@ impl Default for Settings {
             trusted_proxies: None,
             allowed_hosts: Vec::new(),
             allowed_origins: Vec::new(),
-            max_body_bytes: const { NonZeroU32::new(1 << 20).unwrap() },
+            max_body_bytes: None,
             max_connections: const { NonZeroU32::new(128).unwrap() },
         }
     }
@@ -124,6 +136,12 @@ impl Settings {
                 use letters, digits, - and _, but not \"operator\" or {ANONYMOUS:?}"
             )));
         }
+        let has_two_uses = |(_, token): &(_, &Token)| token.metrics && token.prompt.is_some();
+        if let Some((name, _)) = self.tokens.iter().find(has_two_uses) {
+            return Err(Error::new(format!(
+                "gateway.tokens.{name} has both metrics and a prompt; make a token for each"
+            )));
+        }
         if let Some(host) = self
             .allowed_hosts
             .iter()
@@ -146,13 +164,49 @@ impl Settings {
         Ok(())
     }
 
+    /// These settings, with the certificate and its key at the paths that `locate` gives.
+    pub fn located(&self, locate: impl Fn(&Path) -> PathBuf) -> Self {
+        Self {
+            tls_cert: self.tls_cert.as_deref().map(&locate),
+            tls_key: self.tls_key.as_deref().map(&locate),
+            ..self.clone()
+        }
+    }
+
+    /// The certificate and its key, which no tool may reach.
+    pub fn tls_files(&self) -> Vec<PathBuf> {
+        self.tls_cert.iter().chain(&self.tls_key).cloned().collect()
+    }
+
+    pub(crate) fn max_body_bytes(&self) -> usize {
+        self.body_limit_or(DEFAULT_BODY_BYTES)
+    }
+
+    pub(crate) fn max_chat_bytes(&self) -> usize {
+        self.body_limit_or(DEFAULT_CHAT_BYTES)
+    }
+
+    fn body_limit_or(&self, default: usize) -> usize {
+        self.max_body_bytes
+            .map_or(default, |max| max.get() as usize)
+    }
+
     /// The prompt of this sender's token, if it has one.
     pub(crate) fn prompt_of(&self, sender: &Sender) -> Option<&str> {
+        self.token_of(sender)?.prompt.as_deref()
+    }
+
+    /// Whether this sender's token is for `/metrics`.
+    pub(crate) fn is_monitor(&self, sender: &Sender) -> bool {
+        self.token_of(sender).is_some_and(|token| token.metrics)
+    }
+
+    fn token_of(&self, sender: &Sender) -> Option<&Token> {
         let name = sender
             .user
             .as_deref()
             .filter(|name| bearer(Some(name)) == *sender)?;
-        self.tokens.get(name)?.prompt.as_deref()
+        self.tokens.get(name)
     }
 
     /// The name of each token, `None` for the operator's, and the variable that holds it.

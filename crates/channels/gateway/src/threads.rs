@@ -8,7 +8,6 @@ use std::collections::VecDeque;
 use std::sync::Mutex;
 
 use serde_json::json;
-use tollgate_inbox::HistoryMessage;
 use tollgate_kernel::{Sender, digest};
 
 use tollgate_sync::lock;
@@ -18,27 +17,39 @@ const MAX_ENTRIES: usize = 1024;
 /// The fingerprint of each recent history, with its conversation unless that has gone on or is in
 /// doubt.
 #[derive(Default)]
-pub(crate) struct Threads(Mutex<VecDeque<(String, Option<String>)>>);
+pub(crate) struct Threads(Mutex<VecDeque<(Fingerprint, Option<String>)>>);
 
-/// What is known of a history by its digest alone.
-#[derive(Clone)]
-pub(crate) struct Fingerprint(String);
+/// The digest of a list of messages.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub(crate) struct Chain(String);
+
+impl Chain {
+    pub(crate) fn then(&self, message: &str) -> Self {
+        Self(digest(format!("{}\n{message}", self.0)))
+    }
+}
+
+/// What is known of a history by its digests alone.
+#[derive(Clone, PartialEq, Eq)]
+pub(crate) struct Fingerprint {
+    /// Of the sender and the system messages.
+    context: String,
+    messages: Chain,
+}
 
 impl Fingerprint {
-    pub(crate) fn of(
-        sender: &Sender,
-        instructions: Option<&str>,
-        history: &[HistoryMessage],
-    ) -> Self {
-        let mut fingerprint = Self(json!([sender.identity(), instructions]).to_string());
-        for message in history {
-            fingerprint = fingerprint.then(message);
+    pub(crate) fn new(sender: &Sender, instructions: Option<&str>, messages: &Chain) -> Self {
+        Self {
+            context: digest(json!([sender.identity(), instructions]).to_string()),
+            messages: messages.clone(),
         }
-        fingerprint
     }
 
-    pub(crate) fn then(&self, message: &HistoryMessage) -> Self {
-        Self(digest(json!([self.0, message]).to_string()))
+    pub(crate) fn then(&self, message: &str) -> Self {
+        Self {
+            context: self.context.clone(),
+            messages: self.messages.then(message),
+        }
     }
 }
 
@@ -48,7 +59,7 @@ impl Threads {
     pub(crate) fn take(&self, fingerprint: &Fingerprint) -> Option<String> {
         lock(&self.0)
             .iter_mut()
-            .find(|(known, _)| *known == fingerprint.0)?
+            .find(|(known, _)| known == fingerprint)?
             .1
             .take()
     }
@@ -58,9 +69,9 @@ impl Threads {
         let mut threads = lock(&self.0);
         let twin = threads
             .iter()
-            .position(|(known, _)| *known == fingerprint.0)
+            .position(|(known, _)| *known == fingerprint)
             .and_then(|place| threads.remove(place));
         threads.truncate(MAX_ENTRIES - 1);
-        threads.push_front((fingerprint.0, twin.is_none().then_some(conversation)));
+        threads.push_front((fingerprint, twin.is_none().then_some(conversation)));
     }
 }

@@ -6,13 +6,14 @@
 
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, Read, Seek, Write};
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::file;
+use crate::compressed;
+use crate::file::{self, Lock};
 use crate::line::{Head, LogLine, ROTATION};
 
 /// A log's space is shared among this many files, the current one included.
@@ -43,13 +44,70 @@ pub fn archive_folder(path: &Path) -> PathBuf {
     name.into()
 }
 
+/// One file of a log, as it stood at one moment.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct LogFile {
+    /// Its name in the [`archive_folder`]. The current file has none.
+    pub archived_as: Option<OsString>,
+    /// It stays readable, even if rotation removes it.
+    pub file: File,
+    /// Whatever follows these bytes was written later.
+    pub length: u64,
+}
+
+/// Opens all files of the log at `path` between two writes, so that a copy of them verifies.
+pub fn snapshot(path: &Path) -> io::Result<Vec<LogFile>> {
+    loop {
+        let file = File::open(path)?;
+        let lock = Lock::take(&file, File::try_lock_shared)?;
+        if file::is_replaced(&file, path)? {
+            continue;
+        }
+        let mut files = archived(&archive_folder(&path.canonicalize()?))?;
+        let length = file.metadata()?.len();
+        drop(lock);
+        files.push(LogFile {
+            archived_as: None,
+            file,
+            length,
+        });
+        return Ok(files);
+    }
+}
+
+fn archived(folder: &Path) -> io::Result<Vec<LogFile>> {
+    let mut files = Vec::new();
+    if !folder.try_exists()? {
+        return Ok(files);
+    }
+    for entry in folder.read_dir()? {
+        let entry = entry?;
+        if entry.path().is_file() {
+            let file = File::open(entry.path())?;
+            files.push(LogFile {
+                archived_as: Some(entry.file_name()),
+                length: file.metadata()?.len(),
+                file,
+            });
+        }
+    }
+    Ok(files)
+}
+
 /// The files before `current`, newest first, as far back as they can be found.
 pub(crate) fn earlier(path: &Path, current: &File) -> io::Result<Vec<Part>> {
     let mut parts = Vec::new();
     let mut wanted = head_before(current)?;
     while let Some(head) = wanted {
         let path = part_path(path, &head);
-        let file = match File::open(&path) {
+        let opened = match File::open(&path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                File::open(path.with_added_extension("gz"))
+            }
+            opened => opened,
+        };
+        let file = match opened {
             Err(error) if error.kind() == io::ErrorKind::NotFound => break,
             opened => opened?,
         };
@@ -131,9 +189,7 @@ fn replace(path: &Path, lines: &str) -> io::Result<()> {
 
 /// The head at which the file before this one ends, if there was one.
 fn head_before(file: &File) -> io::Result<Option<Head>> {
-    let mut bytes = vec![0; MAX_OPENING_BYTES];
-    let length = file.read_at(&mut bytes, 0)?;
-    bytes.truncate(length);
+    let bytes = opening(file)?;
     let first = bytes
         .split(|&byte| byte == b'\n')
         .next()
@@ -141,6 +197,21 @@ fn head_before(file: &File) -> io::Result<Option<Head>> {
     Ok(first
         .filter(|line| line.is(ROTATION))
         .map(|line| line.head_before()))
+}
+
+fn opening(mut file: &File) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if compressed::is_gzip(file) {
+        file.rewind()?;
+        let mut start = compressed::text_of(file)?.take(MAX_OPENING_BYTES as u64);
+        // Damage must not stop a rotation. Whoever reads the file is told of it.
+        _ = start.read_to_end(&mut bytes);
+    } else {
+        bytes.resize(MAX_OPENING_BYTES, 0);
+        let length = file.read_at(&mut bytes, 0)?;
+        bytes.truncate(length);
+    }
+    Ok(bytes)
 }
 
 /// The names sort in the order of the records.

@@ -76,6 +76,9 @@ pub struct Call {
     /// The conversation on that channel.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub chat: Option<String>,
+    /// The workspace that its process worked in. Older records, stops and resumes have none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workspace: Option<String>,
     /// The tool's name.
     pub tool: String,
     /// The arguments, shortened if they are very large or deep.
@@ -143,6 +146,7 @@ impl Call {
             sender: clip(control.sender),
             channel: clip(control.channel),
             chat: None,
+            workspace: None,
             tool: clip(control.verb),
             args_digest: digest(canonical(&args)),
             args,
@@ -227,6 +231,7 @@ impl Call {
             sender: clip(&session.sender.identity()),
             channel: clip(&session.sender.channel),
             chat: session.sender.chat.as_deref().map(clip),
+            workspace: None,
             tool: clip(&record.tool),
             args: fit(&record.args, &args),
             args_digest: digest(args),

@@ -6,6 +6,7 @@
 mod archive;
 mod call;
 mod claim;
+mod compressed;
 mod connection;
 mod crypto;
 mod fault;
@@ -17,7 +18,7 @@ mod process;
 mod reader;
 mod verify;
 
-pub use archive::archive_folder;
+pub use archive::{LogFile, archive_folder, snapshot};
 pub use call::{Call, Control, LoggedEffect, Status, Verdict};
 pub use claim::Claim;
 pub use connection::{Connection, Traffic};

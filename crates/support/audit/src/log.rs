@@ -34,6 +34,7 @@ pub struct Log {
     path: PathBuf,
     key: Key,
     max_bytes: u64,
+    workspace: Option<String>,
     process: OnceLock<String>,
     state: Mutex<State>,
 }
@@ -73,6 +74,7 @@ impl Log {
         Self {
             path,
             key: key.clone(),
+            workspace: None,
             max_bytes: DEFAULT_MAX_BYTES,
             process: OnceLock::new(),
             state: Mutex::new(state),
@@ -82,6 +84,12 @@ impl Log {
     /// Sets the space that the log and its earlier files may take. The default is 64 MiB.
     pub fn with_max_bytes(mut self, max_bytes: Option<u64>) -> Self {
         self.max_bytes = max_bytes.unwrap_or(DEFAULT_MAX_BYTES);
+        self
+    }
+
+    /// Names this workspace in each record.
+    pub fn with_workspace(mut self, workspace: Option<String>) -> Self {
+        self.workspace = workspace;
         self
     }
 
@@ -101,7 +109,7 @@ impl Log {
         control: &Control<'_>,
         args: serde_json::Value,
     ) -> Result<(), Error> {
-        let call = Call::control(self.process(), control, args);
+        let call = self.placed(Call::control(self.process(), control, args));
         self.write(Some((CONTROL, &call)), Finish::SEAL_AND_SYNC)?;
         Ok(())
     }
@@ -112,7 +120,7 @@ impl Log {
             Status::Running => OPEN,
             _ => CLOSE,
         };
-        let call = Call::connection(self.process(), connection);
+        let call = self.placed(Call::connection(self.process(), connection));
         let finish = Finish {
             seal: false,
             sync: false,
@@ -150,7 +158,12 @@ impl Log {
     }
 
     fn describe(&self, session: &Session, record: &Record, begun: bool) -> Call {
-        Call::new(self.process(), session, record, begun)
+        self.placed(Call::new(self.process(), session, record, begun))
+    }
+
+    fn placed(&self, call: Call) -> Call {
+        let workspace = self.workspace.clone();
+        Call { workspace, ..call }
     }
 
     fn process(&self) -> &str {

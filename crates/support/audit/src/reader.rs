@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Seek, Take};
+use std::io::{self, BufRead, BufReader, Chain, Read, Seek, Take};
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
@@ -10,7 +10,7 @@ use tollgate_kernel::Error;
 
 use crate::file::{self, Lock};
 use crate::line::{BEGIN, CLOSE, CONTROL, END, LogLine, MAX_LINE_BYTES, OPEN, ROTATION};
-use crate::{Call, Key, Status, archive, process};
+use crate::{Call, Key, Status, archive, compressed, process};
 
 /// A log, with its earlier files, as it stood when it was opened. Writers may go on adding to it.
 pub struct Reader {
@@ -19,6 +19,8 @@ pub struct Reader {
     files: Vec<File>,
     /// None for a pipe, which can be read only once.
     length: Option<u64>,
+    /// How much of the last file's text is read, if more could be added to it.
+    last_length: Option<u64>,
     /// Whether it is a fault if earlier files are missing that rotation did not remove.
     pub(crate) expects_all: bool,
 }
@@ -49,6 +51,7 @@ impl Reader {
                 path: path.into(),
                 files: vec![file],
                 length: None,
+                last_length: None,
                 expects_all: false,
             }));
         }
@@ -69,12 +72,14 @@ impl Reader {
         for file in files.iter().chain([&file]) {
             length += file.metadata()?.len();
         }
+        let last_length = Some(file.metadata()?.len()).filter(|_| !compressed::is_gzip(&file));
         drop(lock);
         files.push(file);
         Ok(Some(Self {
             path: path.into(),
             files,
             length: Some(length),
+            last_length,
             expects_all: true,
         }))
     }
@@ -143,7 +148,7 @@ impl Reader {
             unended.insert(line, status);
         }
         // A process may have ended its call, and exited, since the log was opened.
-        lines.source.get_mut().set_limit(u64::MAX);
+        lines.source.get_mut().get_mut().1.set_limit(u64::MAX);
         while lines.advance()? {
             if let Some(id) = Id::of([END, CLOSE], &lines.line)
                 && let Some(line) = open.remove(&id)
@@ -155,15 +160,17 @@ impl Reader {
     }
 
     pub(crate) fn lines(&self) -> io::Result<Lines<'_>> {
-        let mut joined: Box<dyn Read + '_> = Box::new(io::empty());
+        let mut earlier: Text<'_> = Box::new(io::empty());
+        let mut last: Text<'_> = Box::new(io::empty());
         for mut file in &self.files {
             if self.length.is_some() {
                 file.rewind()?;
             }
-            joined = Box::new(joined.chain(file));
+            earlier = Box::new(earlier.chain(last));
+            last = compressed::text_of(file)?;
         }
-        let source =
-            BufReader::with_capacity(128 << 10, joined.take(self.length.unwrap_or(u64::MAX)));
+        let last = last.take(self.last_length.unwrap_or(u64::MAX));
+        let source = BufReader::with_capacity(128 << 10, earlier.chain(last));
         Ok(Lines {
             source,
             line: Vec::new(),
@@ -212,8 +219,10 @@ pub(crate) enum Ending {
     TooLong,
 }
 
+type Text<'a> = Box<dyn Read + 'a>;
+
 pub(crate) struct Lines<'a> {
-    source: BufReader<Take<Box<dyn Read + 'a>>>,
+    source: BufReader<Chain<Text<'a>, Take<Text<'a>>>>,
     /// The current line, without its newline.
     pub(crate) line: Vec<u8>,
     pub(crate) ending: Ending,

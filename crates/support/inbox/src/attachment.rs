@@ -4,6 +4,7 @@
 use serde::{Deserialize, Serialize};
 use tollgate_kernel::{Block, Cancel, Error, Source};
 
+use crate::event::image_block;
 use crate::{Event, Inbox};
 
 /// As many as one Telegram album holds.
@@ -23,8 +24,17 @@ impl Inbox {
     /// The message that opens an event's turn. Whoever sent a file may not have written it, so it
     /// is outside text.
     pub(crate) fn message(&self, event: &Event, cancel: &Cancel) -> Result<Vec<Block>, Error> {
+        let mut message = self.fetch_attachments(event, cancel)?;
+        message.extend(event.images.iter().map(image_block));
+        if message.is_empty() || !event.text.trim().is_empty() {
+            message.extend(event.message());
+        }
+        Ok(message)
+    }
+
+    fn fetch_attachments(&self, event: &Event, cancel: &Cancel) -> Result<Vec<Block>, Error> {
         if event.attachments.is_empty() {
-            return Ok(event.message());
+            return Ok(Vec::new());
         }
         self.admit(&event.sender)?;
         let channel = event.key().route().channel();
@@ -37,9 +47,6 @@ impl Inbox {
                 source: Source::Outside,
                 ..block
             }));
-        }
-        if !event.text.trim().is_empty() {
-            message.extend(event.message());
         }
         Ok(message)
     }

@@ -1,7 +1,7 @@
 //! A message that has arrived, and the key that it is bound to.
 
 use serde::{Deserialize, Serialize};
-use tollgate_kernel::{Agent, Block, Message, Report, Sender, Source};
+use tollgate_kernel::{Agent, Block, Content, Image, Message, Report, Sender, Source};
 
 use crate::{Command, FixedCall, Reply};
 
@@ -73,6 +73,13 @@ impl Key {
 pub enum HistoryMessage {
     /// What the user is said to have written.
     User(String),
+    /// The same, with images.
+    Illustrated {
+        /// It may be empty.
+        text: String,
+        /// They go before the text.
+        images: Vec<Image>,
+    },
     /// What the model is said to have answered.
     Assistant {
         /// The answer, without its footer.
@@ -84,12 +91,24 @@ impl From<&HistoryMessage> for Message {
     fn from(message: &HistoryMessage) -> Self {
         match message {
             HistoryMessage::User(text) => Self::User(vec![Block::text(text, Source::Outside)]),
+            HistoryMessage::Illustrated { text, images } => {
+                let text = (!text.is_empty()).then(|| Block::text(text, Source::Outside));
+                Self::User(images.iter().map(image_block).chain(text).collect())
+            }
             HistoryMessage::Assistant { text } => Self::Assistant {
                 text: text.clone(),
                 exchanges: Vec::new(),
                 reasoning: None,
             },
         }
+    }
+}
+
+/// Whoever sent an image may not have made it, so it is outside text.
+pub(crate) fn image_block(image: &Image) -> Block {
+    Block {
+        content: Content::Image(image.clone()),
+        source: Source::Outside,
     }
 }
 
@@ -115,6 +134,9 @@ pub struct Event {
     /// The files that came with it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub attachments: Vec<crate::Attachment>,
+    /// The images that were part of it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub images: Vec<Image>,
     /// What is done in place of a turn on the prompt.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub command: Option<Command>,
@@ -171,6 +193,7 @@ impl Event {
             sender_name: None,
             text: text.into(),
             attachments: Vec::new(),
+            images: Vec::new(),
             command: None,
             call: None,
             fresh: false,

@@ -161,7 +161,9 @@ impl Inbox {
         event.own_words = event.own_words.map(|words| redactor.redact(&words));
         event.instructions = event.instructions.map(|text| redactor.redact(&text));
         for message in &mut event.history {
-            let (HistoryMessage::User(text) | HistoryMessage::Assistant { text }) = message;
+            let (HistoryMessage::User(text)
+            | HistoryMessage::Illustrated { text, .. }
+            | HistoryMessage::Assistant { text }) = message;
             *text = redactor.redact(text);
         }
         event

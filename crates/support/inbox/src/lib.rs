@@ -47,7 +47,9 @@ pub use lock_file::is_serving;
 pub use log::install_log;
 pub use outbox::send_now;
 pub use outlet::{Failure, Outlet, Sent};
-pub use queue::{Accepted, Conversation, Entry, Queue, Refusal, Scope, Search, State, Turn};
+pub use queue::{
+    Accepted, Conversation, Entry, Queue, Refusal, Scope, Search, State, Totals, Turn,
+};
 pub use reply::Reply;
 pub use service::Service;
 pub use settings::Settings;

@@ -26,6 +26,9 @@ pub struct Reply {
     /// Whether it ended at a limit, and [`Command::Continue`](crate::Command) goes on with it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub paused: bool,
+    /// The model declined, and what it declined was taken out of the session.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub declined: bool,
     /// The unified diff, in the reply to [`Command::Diff`](crate::Command).
     #[serde(skip_serializing_if = "Option::is_none")]
     pub diff: Option<String>,
@@ -83,6 +86,7 @@ impl From<&Report> for Reply {
         Self {
             heading: None,
             paused: false,
+            declined: matches!(report.error, Some(tollgate_kernel::Error::Declined(_))),
             diff: None,
             answer,
             footer: call_list::shorten(tollgate_report::footer(report), &report.calls),

@@ -45,6 +45,13 @@ pub struct Model {
 }
 
 impl Sessions {
+    /// Puts the sessions of one key under another.
+    pub fn move_key(&self, old: &str, new: &str) -> Result<(), Error> {
+        let sql = "UPDATE sessions SET key = ?2 WHERE key = ?1";
+        self.database
+            .with(|db| db.execute(sql, [old, new]).map(drop))
+    }
+
     /// Every session in which the model has replied, the latest first.
     pub fn list(&self) -> Result<Vec<Listed>, Error> {
         let listed = |row: &Row<'_>| {

@@ -2,6 +2,7 @@
 //! processes.
 
 mod check;
+mod copy;
 mod create;
 mod error;
 mod file;
@@ -18,6 +19,7 @@ use rusqlite::Connection;
 use tollgate_kernel::Error;
 use tollgate_sync::lock;
 
+pub use crate::copy::copy;
 use crate::error::StoreError;
 use crate::file::connect;
 use crate::schema::Schema;
@@ -61,6 +63,12 @@ impl Database {
             durable: true,
             ..self
         }
+    }
+
+    /// The same kind of database in another folder.
+    pub fn in_folder(&self, folder: &Path) -> Self {
+        let path = folder.join(self.path.file_name().unwrap_or_default());
+        Self::new(path, self.what, self.schema.0)
     }
 
     /// Where it lies.

@@ -81,19 +81,14 @@ fn create(file: &Path) -> Result<Vec<Credential>, Error> {
     for component in wiring::COMPONENTS {
         credentials.extend(component.make_credential()?);
     }
-    write_new(file, &config_text(&credentials))?;
+    write_new(file, &config_text())?;
     Ok(credentials)
 }
 
-fn config_text(credentials: &[Credential]) -> String {
+/// It names no path, so it stays right when the state folder moves.
+fn config_text() -> String {
     let sections = TEMPLATE.split_inclusive("\n\n");
-    let mut text: String = sections.filter(|section| is_built(section)).collect();
-    for Credential { field, file, .. } in credentials {
-        // A JSON string is a TOML string too.
-        let setting = format!("{field} = {}", json!(file.to_string_lossy()));
-        text = text.replacen(&format!("# {field} = \"...\""), &setting, 1);
-    }
-    text
+    sections.filter(|section| is_built(section)).collect()
 }
 
 fn is_built(section: &str) -> bool {

@@ -4,6 +4,7 @@
 mod acp;
 mod approvals;
 mod audit;
+mod backup;
 mod calls;
 mod completions;
 mod demo;
@@ -19,6 +20,7 @@ mod nodes;
 mod options;
 mod pair;
 mod password;
+mod restore;
 mod run;
 mod schedule;
 mod serve;
@@ -104,6 +106,10 @@ commands! {
     Stop(stop::Stop),
     /// Let calls run again after `stop`
     Resume(stop::Resume),
+    /// Save the state folder, keys included, in one file; it may be in use
+    Backup(backup::Args) if "backup",
+    /// Fill an empty state folder from a backup
+    Restore(restore::Args) if "backup",
     /// Write a commented config, and make the keys
     Init(init::Args),
     /// Say what this build holds and what this machine can enforce

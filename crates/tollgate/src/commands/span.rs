@@ -9,6 +9,7 @@ use jiff::{Span, Timestamp, ZonedDateTime};
 use crate::failure::Failure;
 
 #[derive(clap::Args)]
+#[group(id = "span")]
 pub(super) struct Args {
     /// Only from this time on: 22:00, yesterday, "yesterday 22:00", 2026-03-01, or 8h for that long ago
     #[arg(long, value_name = "TIME")]

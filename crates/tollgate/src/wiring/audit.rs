@@ -12,6 +12,8 @@ use crate::places;
 use crate::runtime::{Component, Credential, Finding, Resolve, Runtime, StopRecorder};
 use crate::settings::Purpose;
 
+const KEY_NAME: &str = "receipts.key";
+
 pub(super) struct Audit;
 
 impl Component for Audit {
@@ -110,7 +112,8 @@ impl Component for Audit {
         let Some(key) = recording_key(runtime)? else {
             return Ok(None);
         };
-        let log = log(runtime, &key)?;
+        // A stop is for every workspace.
+        let log = log(runtime, &key)?.with_workspace(None);
         Ok(Some(Box::new(move |change| record_stop(&log, change))))
     }
 }
@@ -125,10 +128,40 @@ pub(crate) fn key(runtime: &Runtime) -> Result<Option<Key>, Error> {
 }
 
 pub(crate) fn key_file(runtime: &Runtime) -> Result<PathBuf, Error> {
-    match &runtime.sections().receipts.key_file {
-        Some(file) => Ok(runtime.settings.locate(file)),
-        None => default_key_file(),
+    let Some(file) = &runtime.sections().receipts.key_file else {
+        return default_key_file();
+    };
+    let named = runtime.settings.locate(file);
+    if file.is_absolute() && has_moved_with_the_state(runtime, &named) {
+        return default_key_file();
     }
+    Ok(named)
+}
+
+/// `init` used to write the default key's whole path into the config, which is wrong once the state
+/// folder has moved. A key that was lost is told from that by its log, which is still here.
+fn has_moved_with_the_state(runtime: &Runtime, named: &Path) -> bool {
+    if !named.ends_with(KEY_NAME) || named.symlink_metadata().is_ok() {
+        return false;
+    }
+    let (Ok(state), Ok(key)) = (
+        places::state(),
+        default_key_file().and_then(|it| Key::load(&it)),
+    ) else {
+        return false;
+    };
+    let named_log = runtime.sections().receipts.audit_log.iter();
+    let files = state.read_dir().into_iter().flatten().flatten();
+    let mut logs = named_log
+        .map(|log| runtime.settings.locate(log))
+        .chain(files.map(|entry| entry.path()).filter(|path| is_log(path)));
+    !logs.any(|log| Reader::open(&log).is_ok_and(|log| log.is_foreign_to(&key)))
+}
+
+/// Whether a file of the state folder has the name of a log.
+pub(crate) fn is_log(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    name.starts_with("audit") && name.ends_with(".jsonl")
 }
 
 /// The log that there is to read.
@@ -156,7 +189,16 @@ pub(crate) fn log(runtime: &Runtime, key: &Key) -> Result<Log, Error> {
         }
         Ok(path)
     })?;
-    Ok(Log::new(path, key).with_max_bytes(settings.audit_max_bytes.map(u64::from)))
+    let log = Log::new(path, key).with_max_bytes(settings.audit_max_bytes.map(u64::from));
+    Ok(log.with_workspace(Some(workspace(runtime))))
+}
+
+/// The workspace as records name it. It need not exist any more.
+pub(crate) fn workspace(runtime: &Runtime) -> String {
+    let root = runtime.settings.root();
+    let whole = root.canonicalize().or_else(|_| std::path::absolute(&root));
+    let plain: PathBuf = whole.unwrap_or(root).components().collect();
+    plain.to_string_lossy().into()
 }
 
 /// The key that calls are recorded with. The default one is made on first use; one that the config
@@ -242,7 +284,7 @@ fn is_taken(runtime: &Runtime, log: &Path, key: &Key) -> bool {
 }
 
 fn default_key_file() -> Result<PathBuf, Error> {
-    Ok(places::state()?.join("receipts.key"))
+    Ok(places::state()?.join(KEY_NAME))
 }
 
 fn first_log() -> Result<PathBuf, Error> {

@@ -1,13 +1,15 @@
 //! The gateway channel.
 #![cfg(feature = "gateway")]
 
-use tollgate_gateway::{Keys, StartError};
+use std::path::PathBuf;
+
+use tollgate_gateway::{Keys, Settings, StartError};
 use tollgate_inbox::Service;
 use tollgate_kernel::Error;
 
 use crate::failure::Failure;
 use crate::places;
-use crate::runtime::{Component, Credential, Finding, Listener, Runtime};
+use crate::runtime::{Component, Credential, Finding, Listener, Resolve, Runtime};
 use crate::terminal;
 
 pub(super) struct Gateway;
@@ -18,6 +20,10 @@ impl Component for Gateway {
             return Ok(Vec::new());
         };
         Ok(Keys::new(&state).secrets(&runtime.sections().gateway))
+    }
+
+    fn protected_paths(&self, runtime: &Runtime, _: &Resolve<'_>) -> Result<Vec<PathBuf>, Error> {
+        Ok(settings(runtime).tls_files())
     }
 
     fn diagnose(&self, runtime: &Runtime) -> Result<Option<Finding>, Error> {
@@ -33,7 +39,7 @@ impl Component for Gateway {
     }
 
     fn listen(&self, runtime: &Runtime) -> Result<Option<Listener>, Failure> {
-        let settings = &runtime.sections().gateway;
+        let settings = &settings(runtime);
         if !settings.enabled {
             return Ok(None);
         }
@@ -59,6 +65,13 @@ impl Component for Gateway {
     }
 }
 
+fn settings(runtime: &Runtime) -> Settings {
+    runtime
+        .sections()
+        .gateway
+        .located(|file| runtime.settings.locate(file))
+}
+
 fn note_other_channels(service: &Service) {
     if !service.is_empty() {
         terminal::note(
@@ -68,7 +81,7 @@ fn note_other_channels(service: &Service) {
 }
 
 fn describe(runtime: &Runtime) -> Result<Vec<String>, Error> {
-    let settings = &runtime.sections().gateway;
+    let settings = &settings(runtime);
     runtime.check_asking_on(tollgate_inbox::CONSOLE, settings.enabled)?;
     if !settings.enabled {
         return Ok(Vec::new());

@@ -41,7 +41,23 @@ fn the_official_openai_client_chats_through_it() {
         )
     };
     assert!(asked("and now?")[0].to_string().contains("hello from a"));
+    assert!(
+        asked("what is this?")[0]
+            .to_string()
+            .contains("data:image/gif;base64,")
+    );
     assert_eq!(asked("fail").len(), 1);
+}
+
+#[test]
+#[ignore = "needs the prometheus-client Python package"]
+fn prometheus_own_parser_reads_the_metrics() {
+    let serve = Serve::start("");
+    serve
+        .operator()
+        .submit("c", "1", r#"file_read {"path":"a.txt"}"#);
+    serve.operator().reply("c", "1");
+    drive("metrics.py", &serve);
 }
 
 #[test]

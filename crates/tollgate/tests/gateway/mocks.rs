@@ -61,7 +61,11 @@ pub(super) fn prompts(request: &Value) -> Vec<&str> {
         .iter()
         .filter(|message| message["role"] == "user");
     users
-        .map(|message| message["content"].as_str().unwrap())
+        .map(|message| {
+            let last_part = message["content"].as_array().and_then(|parts| parts.last());
+            let text = last_part.map_or(&message["content"], |part| &part["text"]);
+            text.as_str().unwrap_or_default()
+        })
         .collect()
 }
 

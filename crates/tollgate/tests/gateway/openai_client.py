@@ -19,6 +19,19 @@ with client.chat.completions.stream(model="tollgate", messages=messages, stream_
     final: Any = stream.get_final_completion()
 assert final.choices[0].message.content.startswith("Echo: and now?") and final.usage.total_tokens > 0, final
 
+# What a client with tools and files of its own has in its history, and then an image.
+GIF = "data:image/gif;base64,R0lGODlhAQABAIAAAAAAAP///ywAAAAAAQABAAACAUwAOw=="
+messages = [
+    {"role": "user", "content": [{"type": "input_audio", "input_audio": {"data": "AAAA", "format": "wav"}}]},
+    {"role": "assistant", "tool_calls": [{"id": "1", "type": "function", "function": {"name": "f", "arguments": "{}"}}]},
+    {"role": "tool", "tool_call_id": "1", "content": "21 degrees"},
+    {"role": "user", "content": [{"type": "file", "file": {"filename": "a.pdf", "file_data": "A" * 2_000_000}}]},
+    {"role": "assistant", "content": None, "refusal": "No."},
+    {"role": "user", "content": [{"type": "text", "text": "what is this?"}, {"type": "image_url", "image_url": {"url": GIF}}]},
+]
+seen: Any = client.chat.completions.create(model="tollgate", messages=messages)
+assert seen.choices[0].message.content.startswith("Echo: what is this?"), seen
+
 
 def raises(kind: type[openai.APIError], call: Callable[[], object]) -> str:
     try:

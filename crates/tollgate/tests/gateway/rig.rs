@@ -66,6 +66,7 @@ impl Daemon {
             Some(
                 world
                     .read("serve.log")
+                    .replace("at https://", "at http://")
                     .split_once("at http://")?
                     .1
                     .split_once(' ')?

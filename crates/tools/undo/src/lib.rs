@@ -22,6 +22,7 @@ mod store;
 mod tools;
 mod tree;
 mod undo;
+mod workspaces;
 
 use std::collections::VecDeque;
 use std::os::unix::ffi::OsStrExt;
@@ -37,6 +38,7 @@ use tollgate_paths::Rules;
 use tollgate_secrets::Scanner;
 use tollgate_text::Secrets;
 pub use tools::Checkpointed;
+pub use workspaces::Workspaces;
 
 use crate::store::Store;
 use crate::tree::{Folder, Hash};

@@ -175,11 +175,12 @@ impl Settings {
                 "no auth, so any local program can give tasks; to approve or resume, {token}"
             ),
         };
-        let warning = if reachable(self.bind) {
-            "; open to the network, and not encrypted"
-        } else {
-            ""
+        let (scheme, warning) = match (&self.tls_cert, reachable(self.bind)) {
+            (Some(_), true) => ("https", "; open to the network"),
+            (Some(_), false) => ("https", ""),
+            (None, true) => ("http", "; open to the network, and not encrypted"),
+            (None, false) => ("http", ""),
         };
-        format!("http://{} ({auth}{warning})", self.bind)
+        format!("{scheme}://{} ({auth}{warning})", self.bind)
     }
 }

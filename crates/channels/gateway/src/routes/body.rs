@@ -3,11 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::body::{Body, HttpBody};
+use axum::body::{BodyDataStream, Bytes, HttpBody};
 use axum::extract::{FromRequest, Request};
 use axum::http::StatusCode;
 use futures_util::StreamExt;
 use serde::de::DeserializeOwned;
+use tokio::time::{Instant, timeout_at};
 use tollgate_text::json;
 
 use crate::app::App;
@@ -15,6 +16,8 @@ use crate::connections::{Connection, Phase};
 use crate::error::ApiError;
 
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
+/// Each time that this much has arrived, the rest gets a second more.
+const BYTES_PER_SECOND: usize = 256 << 10;
 
 /// A request's body as text.
 pub(crate) struct Text(pub(crate) String);
@@ -23,33 +26,22 @@ impl FromRequest<Arc<App>> for Text {
     type Rejection = ApiError;
 
     async fn from_request(request: Request, app: &Arc<App>) -> Result<Self, ApiError> {
-        let (head, body) = request.into_parts();
-        let enter = |phase| {
-            head.extensions
-                .get::<Arc<Connection>>()
-                .inspect(|connection| connection.enter(phase))
-        };
-        let late = |_| {
-            ApiError::new(
-                StatusCode::REQUEST_TIMEOUT,
-                format!("the body took over {BODY_TIMEOUT:?} to arrive"),
-            )
-        };
-
-        enter(Phase::Receiving);
-        let reading = read(body, app.settings.max_body_bytes.get().into());
-        let bytes = tokio::time::timeout(BODY_TIMEOUT, reading)
-            .await
-            .map_err(late)??;
-        enter(Phase::Answering);
-
-        let text = str::from_utf8(&bytes)
-            .map_err(|_| ApiError::bad_request("the body is not UTF-8 text"))?;
-        Ok(Self(tollgate_text::without_bom(text).into()))
+        let mut upload = Upload::begin(request, app.settings.max_body_bytes())?;
+        let mut bytes = Vec::new();
+        while let Some(piece) = upload.next().await? {
+            bytes.extend_from_slice(&piece);
+        }
+        Self::new(&bytes)
     }
 }
 
 impl Text {
+    pub(crate) fn new(bytes: &[u8]) -> Result<Self, ApiError> {
+        let text = str::from_utf8(bytes)
+            .map_err(|_| ApiError::bad_request("the body is not UTF-8 text"))?;
+        Ok(Self(tollgate_text::without_bom(text).into()))
+    }
+
     /// The body as JSON. `example` shows the sender what was expected.
     pub(crate) fn json<T: DeserializeOwned>(&self, example: &str) -> Result<T, ApiError> {
         json::parse(&self.0).map_err(|error| match error {
@@ -63,21 +55,71 @@ impl Text {
     }
 }
 
-async fn read(body: Body, max_bytes: u64) -> Result<Vec<u8>, ApiError> {
-    let too_large = || {
-        let message = format!("the body is over {max_bytes} bytes (gateway.max_body_bytes)");
-        ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, message)
-    };
-    if body.size_hint().lower() > max_bytes {
-        return Err(too_large());
+/// A body that is arriving.
+pub(crate) struct Upload {
+    pieces: BodyDataStream,
+    connection: Option<Arc<Connection>>,
+    start: Instant,
+    received: usize,
+    max_bytes: usize,
+}
+
+impl Upload {
+    pub(crate) fn begin(request: Request, max_bytes: usize) -> Result<Self, ApiError> {
+        let (mut head, body) = request.into_parts();
+        if body.size_hint().lower() > max_bytes as u64 {
+            return Err(too_large("the body", max_bytes));
+        }
+        let upload = Self {
+            pieces: body.into_data_stream(),
+            connection: head.extensions.remove(),
+            start: Instant::now(),
+            received: 0,
+            max_bytes,
+        };
+        upload.enter(Phase::Receiving);
+        Ok(upload)
     }
-    let mut pieces = body.into_data_stream();
-    let mut bytes = Vec::new();
-    while let Some(piece) = pieces.next().await {
-        bytes.extend_from_slice(&piece.map_err(ApiError::bad_request)?);
-        if bytes.len() as u64 > max_bytes {
-            return Err(too_large());
+
+    /// The next piece, until all have arrived.
+    pub(crate) async fn next(&mut self) -> Result<Option<Bytes>, ApiError> {
+        let allowed = BODY_TIMEOUT + Duration::from_secs((self.received / BYTES_PER_SECOND) as u64);
+        let piece = timeout_at(self.start + allowed, self.pieces.next()).await;
+        let piece = piece.map_err(|_| {
+            let message = format!("the body took over {allowed:?} to arrive");
+            ApiError::new(StatusCode::REQUEST_TIMEOUT, message)
+        })?;
+        let Some(piece) = piece.transpose().map_err(ApiError::bad_request)? else {
+            self.enter(Phase::Answering);
+            return Ok(None);
+        };
+        self.received = self.received.saturating_add(piece.len());
+        if self.received > self.max_bytes {
+            return Err(too_large("the body", self.max_bytes));
+        }
+        Ok(Some(piece))
+    }
+
+    pub(crate) fn received(&self) -> usize {
+        self.received
+    }
+
+    /// Waits for something of the gateway's own, which does not count against the sender's time.
+    pub(crate) async fn wait_for<T>(&mut self, event: impl Future<Output = T>) -> T {
+        let since = Instant::now();
+        let value = event.await;
+        self.start += since.elapsed();
+        value
+    }
+
+    fn enter(&self, phase: Phase) {
+        if let Some(connection) = &self.connection {
+            connection.enter(phase);
         }
     }
-    Ok(bytes)
+}
+
+pub(crate) fn too_large(what: &str, max_bytes: usize) -> ApiError {
+    let message = format!("{what} is over {max_bytes} bytes (gateway.max_body_bytes)");
+    ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, message)
 }

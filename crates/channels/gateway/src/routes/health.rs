@@ -28,8 +28,7 @@ pub(crate) struct Report {
 pub(crate) async fn report(
     State(app): State<Arc<App>>,
 ) -> Result<(StatusCode, Json<Report>), ApiError> {
-    _ = tokio::time::timeout(MAX_WAIT, app.stores.refresh(&app.inbox)).await;
-    let failing = app.stores.failing();
+    let failing = failing_stores(&app).await;
     let stopped = app.with_switch(Inbox::is_stopped).await?;
     let (code, status) = if !failing.is_empty() {
         (StatusCode::SERVICE_UNAVAILABLE, "failing")
@@ -46,4 +45,9 @@ pub(crate) async fn report(
         failing,
     };
     Ok((code, Json(report)))
+}
+
+pub(super) async fn failing_stores(app: &App) -> Vec<String> {
+    _ = tokio::time::timeout(MAX_WAIT, app.stores.refresh(&app.inbox)).await;
+    app.stores.failing()
 }

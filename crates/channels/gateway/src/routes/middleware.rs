@@ -93,6 +93,11 @@ pub(super) async fn admit(
     let (sender, proof) = app.auth.identify(&caller).await?;
     // For a sender of the gateway, layer 1 reads only the config, so this does not block.
     app.inbox.admit(&sender).map_err(ApiError::forbidden)?;
+    if app.settings.is_monitor(&sender) && request.uri().path() != super::metrics::PATH {
+        return Err(ApiError::forbidden(
+            "this token has metrics = true (gateway.tokens), so it may only read /metrics",
+        ));
+    }
     request.extensions_mut().insert(sender);
     request.extensions_mut().insert(proof);
     Ok(next.run(request).await)

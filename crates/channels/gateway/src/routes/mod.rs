@@ -10,6 +10,7 @@ mod console;
 mod controls;
 mod events;
 mod health;
+mod metrics;
 mod middleware;
 pub(crate) mod mounted;
 mod names;
@@ -34,6 +35,7 @@ pub(crate) fn router(app: Arc<App>) -> Router {
     let controls = Router::new()
         .route("/v1/approvals", get(controls::approvals))
         .route("/v1/approvals/{id}", post(controls::answer))
+        .route(metrics::PATH, get(metrics::report))
         .route("/v1/stop", post(controls::stop))
         .route("/v1/resume", post(controls::resume));
     let chats = Router::new()

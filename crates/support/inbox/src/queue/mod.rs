@@ -15,6 +15,7 @@ mod parts;
 mod runs;
 #[cfg(test)]
 mod tests;
+mod totals;
 mod turns;
 
 use std::collections::BTreeSet;
@@ -25,6 +26,7 @@ use rusqlite::{OptionalExtension, Row, params};
 use serde::{Deserialize, Serialize};
 use tollgate_kernel::Error;
 use tollgate_store::Database;
+pub use totals::Totals;
 pub use turns::{Accepted, Refusal};
 
 use crate::{Json, Key, Reply, Route};

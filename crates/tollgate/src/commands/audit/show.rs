@@ -3,18 +3,18 @@
 use std::collections::VecDeque;
 use std::process::ExitCode;
 
-use jiff::civil::DateTime;
+use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use jiff::{Span, Timestamp, ZonedDateTime};
 use serde_json::{Value, json};
 use tollgate_audit::{Call, Status, Traffic, Verdict};
 use tollgate_kernel::Error;
 use tollgate_text::visible_line;
 
 use super::Source;
-use crate::commands::CommandResult;
+use crate::commands::{CommandResult, span};
 use crate::runtime::Runtime;
 use crate::terminal::{self, BAD, DIM, GOOD, PLAIN, Styled, WARN, styled};
+use crate::wiring::audit;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -35,13 +35,11 @@ pub(crate) struct Args {
     /// Only the call that was given this receipt
     #[arg(long)]
     receipt: Option<String>,
-    /// Only calls from this time on: 2026-03-01, 2026-03-01T14:30 (local unless it has an offset),
-    /// or 2h for 2h ago
-    #[arg(long, value_name = "TIME", value_parser = moment)]
-    since: Option<Timestamp>,
-    /// Only calls before this time
-    #[arg(long, value_name = "TIME", value_parser = moment)]
-    until: Option<Timestamp>,
+    /// Only the calls of this schedule. The global --workspace narrows the list too
+    #[arg(long, value_name = "NAME", conflicts_with = "sender")]
+    schedule: Option<String>,
+    #[command(flatten)]
+    span: span::Args,
     /// Only the last N of the calls that match
     #[arg(long, value_name = "N")]
     last: Option<usize>,
@@ -85,14 +83,19 @@ impl Args {
                 .as_ref()
                 .is_none_or(|sender| *sender == call.sender)
             && (self.receipt.is_none() || self.receipt == call.receipt)
-            && self.since.is_none_or(|since| time(call) >= since)
-            && self.until.is_none_or(|until| time(call) < until)
+            && self
+                .schedule
+                .as_deref()
+                .is_none_or(|name| call.sender.strip_prefix("schedule:") == Some(name))
     }
 }
 
 /// A damaged log is still listed, as that is when it is needed most; the status and the last words
 /// say so.
 pub(super) fn run(args: &Args, runtime: &Runtime, as_json: bool) -> CommandResult {
+    let span = args.span.resolve()?;
+    let is_narrowed = runtime.settings.workspace.is_some();
+    let workspace = is_narrowed.then(|| audit::workspace(runtime));
     let (reader, trust) = args.source.open(runtime)?;
     let summary = trust
         .map(|trust| args.source.verify(&reader, &trust))
@@ -103,8 +106,13 @@ pub(super) fn run(args: &Args, runtime: &Runtime, as_json: bool) -> CommandResul
     };
     let mut held = VecDeque::new();
     let mut any = false;
+    let mut unplaced = 0;
     reader.calls(&mut |line, call| {
-        if !args.wants(&call) {
+        if !args.wants(&call) || !span.contains(&time(&call).as_millisecond()) {
+            return Ok(());
+        }
+        if is_narrowed && call.workspace != workspace {
+            unplaced += u64::from(call.workspace.is_none());
             return Ok(());
         }
         any = true;
@@ -120,6 +128,11 @@ pub(super) fn run(args: &Args, runtime: &Runtime, as_json: bool) -> CommandResul
     }
     if !any && !as_json {
         terminal::note("No call matches.");
+    }
+    if unplaced > 0 {
+        terminal::note(&format!(
+            "Records that name no workspace, as stops and older calls, were left out: {unplaced}."
+        ));
     }
     match summary.map(|summary| summary.fault) {
         Some(Some(fault)) => {
@@ -217,18 +230,4 @@ fn time(call: &Call) -> Timestamp {
         .ok()
         .and_then(|time| Timestamp::from_millisecond(time).ok())
         .unwrap_or(Timestamp::MAX)
-}
-
-fn moment(text: &str) -> Result<Timestamp, &'static str> {
-    let local = || {
-        text.parse::<DateTime>()?
-            .to_zoned_datetime(TimeZone::system())
-    };
-    let ago = || ZonedDateTime::now().checked_sub(text.parse::<Span>()?.abs());
-    let moment = text
-        .parse()
-        .or_else(|_| local().or_else(|_| ago()).map(|time| time.timestamp()));
-    moment.map_err(|_| {
-        "give a date or time such as 2026-03-01 or 2026-03-01T14:30, or an age such as 90m or 2d"
-    })
 }

@@ -1,8 +1,11 @@
 //! The part of OpenAI's API that chat clients use.
 
 mod footer;
+mod history;
+mod message;
 mod request;
 mod response;
+mod split;
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -15,18 +18,17 @@ use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
 use footer::{with_footer, without_footer};
 use futures_util::{StreamExt, stream};
-use request::{Chat, Request};
+use history::identity;
+use message::{Message, Role};
+use request::Chat;
 use response::{Completion, MODEL};
 use serde_json::{Value, json};
 
-use tollgate_inbox::{
-    Accepted, Command, Event, HistoryMessage, Inbox, Key, Reply, Route, random_id,
-};
+use tollgate_inbox::{Accepted, Command, Event, Inbox, Key, Reply, Route, random_id};
 use tollgate_kernel::Sender;
 
 use crate::app::App;
 use crate::error::ApiError;
-use crate::routes::body::Text;
 use crate::routes::names::idempotency_key;
 use crate::threads::Fingerprint;
 
@@ -51,15 +53,10 @@ pub(crate) async fn complete(
     State(app): State<Arc<App>>,
     Extension(sender): Extension<Sender>,
     headers: HeaderMap,
-    body: Text,
+    chat: Chat,
 ) -> Result<Response, ApiError> {
-    let request: Request = body.json(r#"{"messages":[{"role":"user","content":"…"}]}"#)?;
-    let streamed = request.stream == Some(true);
-    let with_usage = request
-        .stream_options
-        .as_ref()
-        .is_some_and(|options| options.include_usage == Some(true));
-    let turn = Turn::start(app, sender, request.chat()?, idempotency_key(&headers)?).await?;
+    let (streamed, with_usage) = (chat.is_streamed, chat.with_usage);
+    let turn = Turn::start(app, sender, chat, idempotency_key(&headers)?).await?;
     let completion = Completion::new(turn.key.id());
     if streamed {
         return Ok(stream_reply(turn, completion, with_usage));
@@ -121,19 +118,29 @@ impl Turn {
             Route::new("api", sender.identity()),
             id.map_or_else(random_id, Ok)?,
         );
-        let before = Fingerprint::of(&sender, chat.instructions.as_deref(), &chat.history);
-        let with_prompt = before.then(&HistoryMessage::User(chat.prompt.clone()));
+        let Chat {
+            mut history,
+            prompt,
+            ..
+        } = chat;
+        let before = Fingerprint::new(&sender, history.instructions.as_deref(), &history.chain);
+        let with_prompt = before.then(&identity(&prompt));
         let conversation = match app.threads.take(&before) {
-            Some(conversation) => conversation,
+            Some(conversation) => {
+                // A session that goes on without an answer is one whose model declined.
+                history.drop_unanswered();
+                conversation
+            }
             None => format!("api:{}", random_id()?),
         };
 
-        let mut event = Event::new(key.clone(), sender, chat.prompt);
+        let mut event = Event::new(key.clone(), sender, prompt.text);
+        event.images = prompt.images;
         // A chat client would send a diff back as the model's own words, so it gets only these.
         event.command = Command::in_message(&event.text)
             .filter(|command| matches!(command, Command::Continue | Command::Compact));
-        event.history = chat.history;
-        event.instructions = chat.instructions;
+        event.instructions = history.instructions.clone();
+        event.history = history.into_messages();
         event.conversation = conversation.clone();
         event.attended = attended;
         event.disposable = true;
@@ -162,18 +169,22 @@ impl Turn {
             }
         };
         self.on_drop.0 = None;
-        if reply.failed && !reply.paused {
+        let has_answer = !reply.failed || reply.paused;
+        if let Some((mut fingerprint, conversation)) = self.thread
+            // A new session would start with the declined message, and be declined again.
+            && (has_answer || reply.declined)
+        {
+            if has_answer {
+                let answer = without_footer(&with_footer(&reply)).into();
+                fingerprint = fingerprint.then(&identity(&Message::new(Role::Assistant, answer)));
+            }
+            self.app.threads.keep(fingerprint, conversation);
+        }
+        if !has_answer {
             return Err(ApiError::new(
                 StatusCode::BAD_GATEWAY,
                 format!("{}\n{}", reply.answer, reply.footer.join("\n")),
             ));
-        }
-        if let Some((fingerprint, conversation)) = self.thread {
-            let shown = with_footer(&reply);
-            let answer = request::answer(without_footer(&shown));
-            self.app
-                .threads
-                .keep(fingerprint.then(&answer), conversation);
         }
         Ok(reply)
     }
