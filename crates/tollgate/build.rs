@@ -1,4 +1,4 @@
-//! Switches on what features imply together, and makes three savings in an image built for size.
+//! Switches on what features imply together, and makes four savings in an image built for size.
 
 use std::path::Path;
 use std::process::Command;
@@ -49,7 +49,29 @@ fn save_size() -> std::io::Result<()> {
     {
         println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");
     }
+
+    // Generic code has many copies that differ only in name. GNU ld cannot fold them.
+    if links_with_lld() {
+        println!("cargo::rustc-link-arg-bins=-Wl,--icf=all");
+    }
     Ok(())
+}
+
+/// Whether rustc links with lld by itself, as its official builds do on x86-64.
+fn links_with_lld() -> bool {
+    let folder = Path::new(&setting("OUT_DIR")).to_owned();
+    let source = folder.join("empty.rs");
+    let mut rustc = Command::new(setting("RUSTC"));
+    rustc.args([
+        "--print",
+        "link-args",
+        "--target",
+        &setting("TARGET"),
+        "--out-dir",
+    ]);
+    rustc.args([&folder, &source]);
+    let printed = std::fs::write(&source, "fn main() {}").and_then(|()| rustc.output());
+    printed.is_ok_and(|done| String::from_utf8_lossy(&done.stdout).contains("-fuse-ld=lld"))
 }
 
 fn setting(name: &str) -> String {
