@@ -372,5 +372,8 @@ fn specs(catalogue: &Catalogue, names: &[&str], devices: &str) -> Vec<Spec> {
         };
         if tool.changes { spec } else { spec.read_only() }
     };
-    catalogue.tools.iter().enumerate().map(spec).collect()
+    // With no device, one tool is enough to name the setting, and leaves a small model room.
+    let offered = if names.is_empty() { 1 } else { usize::MAX };
+    let tools = catalogue.tools.iter().take(offered);
+    tools.enumerate().map(spec).collect()
 }

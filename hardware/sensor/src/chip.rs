@@ -153,11 +153,7 @@ impl Chip {
             },
         };
         let number = number.ok_or_else(absent)? * factor;
-        if quantity.name == "humidity" && !(0.0..=100.0).contains(&number) {
-            return Err(Fault::passing(
-                "the chip gave a humidity outside 0 to 100 %",
-            ));
-        }
+        check_humidity(channel, number).map_err(Fault::passing)?;
         Ok(number)
     }
 
@@ -192,6 +188,13 @@ fn address_of(folder: &Path) -> String {
     let mut parents = real.iter().rev().skip(1);
     let device = parents.find(|name| *name != "hwmon").unwrap_or_default();
     device.to_string_lossy().into()
+}
+
+pub(crate) fn check_humidity(channel: &str, number: f64) -> Result<(), &'static str> {
+    if channel.starts_with("humidity") && !(0.0..=100.0).contains(&number) {
+        return Err("the chip gave a humidity outside 0 to 100 %");
+    }
+    Ok(())
 }
 
 /// A driver gives either the finished value, or a raw one with what converts it.

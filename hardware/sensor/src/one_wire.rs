@@ -4,7 +4,7 @@
 pub(crate) const FILE: &str = "w1_slave";
 /// How the id of each DS18B20 starts.
 pub(crate) const DS18B20_FAMILY: &str = "28-";
-pub(crate) const AFTER_RESET: &str = "it gave 85 °C, its value after a reset; check its power";
+const AFTER_RESET: &str = "it gave 85 °C, its value after a reset; check its power";
 
 /// Reads two lines such as these:
 ///
@@ -24,9 +24,14 @@ pub(crate) fn millidegrees(text: &str) -> Result<f64, &'static str> {
         return Err("it sent only zeros; check the wiring and the pull-up resistor");
     }
     let (_, number) = reading.split_once("t=").ok_or(no_answer)?;
-    match number.trim().parse::<i32>().map_err(|_| no_answer)? {
-        85_000 => Err(AFTER_RESET),
-        number @ -55_000..=125_000 => Ok(number.into()),
+    check(number.trim().parse::<i32>().map_err(|_| no_answer)?.into())
+}
+
+/// The temperature, if a working chip could have given it.
+pub(crate) fn check(millidegrees: f64) -> Result<f64, &'static str> {
+    match millidegrees {
+        85_000.0 => Err(AFTER_RESET),
+        -55_000.0..=125_000.0 => Ok(millidegrees),
         _ => Err("it gave a value that it cannot measure; check its power"),
     }
 }

@@ -5,8 +5,9 @@ use std::time::Duration;
 use tollgate_device::{Declaration, Gauge, Reading, SimulatedPart};
 use tollgate_kernel::{Cancel, Error};
 
-use crate::chip::Class;
+use crate::chip::{self, Class};
 use crate::log::{Log, Series};
+use crate::quantity::MILLI;
 use crate::source::{Measured, Source};
 use crate::value::Value;
 use crate::{clock, one_wire, simulated};
@@ -86,12 +87,15 @@ impl Sensor {
         values.iter().zip(measured).map(finish).collect()
     }
 
-    /// A simulated DS18B20 can be reset too.
+    /// A simulated chip is refused the same values as a real one.
     fn simulate(&self, part: &SimulatedPart, value: &Value) -> Measured {
         let number = simulated::read(part, self.name(), value)?;
-        let class = self.source.chip().map(|chip| chip.class);
-        if class == Some(Class::OneWire) && number == value.convert(85.0) {
-            return Err(one_wire::AFTER_RESET.into());
+        if let Some(chip) = self.source.chip() {
+            let measured = value.unconvert(number);
+            if chip.class == Class::OneWire {
+                one_wire::check((measured / MILLI).round())?;
+            }
+            chip::check_humidity(&value.channel, measured)?;
         }
         Ok(number)
     }

@@ -106,6 +106,10 @@ impl Value {
         measured * self.scale + self.offset
     }
 
+    pub(crate) fn unconvert(&self, number: f64) -> f64 {
+        (number - self.offset) / self.scale
+    }
+
     /// The number as it is reported, unless it cannot be true.
     pub(crate) fn accept(&self, number: f64) -> Result<f64, String> {
         let number = round(number);

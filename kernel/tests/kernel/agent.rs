@@ -199,7 +199,7 @@ fn the_model_gets_one_correction_and_one_nudge() {
     );
     assert_eq!(
         outcome(&["false\nran: it"]),
-        (2, "UNVERIFIED: \"false ran: it\" (no such result)".into())
+        (2, "CONTRADICTED: \"false ran: it\" (no such result)".into())
     );
     let (requests, note) = outcome(&["I'll look."]);
     assert!(requests == 2 && note.contains("nothing is pending"));

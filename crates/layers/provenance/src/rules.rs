@@ -27,7 +27,12 @@ pub(crate) fn question(doubt: &Doubt, tool: &str, class: Class) -> Reason {
         reason.message += &format!(" ({setting} = \"ask\")");
         return reason.with_setting(setting);
     }
-    reason.with_setting("provenance.always_allow")
+    let setting = "provenance.always_allow";
+    // A device is often meant to be driven with nobody there, as a Pi's node is.
+    if class == Class::Device {
+        reason.message += &format!(" (list the device in {setting})");
+    }
+    reason.with_setting(setting)
 }
 
 /// Nothing vouches for a value that says where the effect lands, or may say so.

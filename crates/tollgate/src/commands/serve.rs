@@ -21,11 +21,11 @@ impl Command for Args {
         if self.set_password {
             return super::password::set();
         }
-        #[cfg(all(target_os = "linux", target_env = "gnu"))]
-        give_large_buffers_back();
         let runtime = options.runtime()?;
         let (mut service, engine) = runtime.service()?;
         runtime.report_to_systemd(&mut service)?;
+        #[cfg(all(target_os = "linux", target_env = "gnu"))]
+        crate::runtime::footprint::keep_small(&mut service);
         let switch = runtime.switch()?;
         let interrupt = Interrupt::watch(&engine, switch.clone())?;
         if let Err(stopped) = switch.check() {
@@ -43,14 +43,4 @@ impl Command for Args {
     fn listed_as(&self) -> Option<&'static str> {
         Some("serve")
     }
-}
-
-/// Once glibc has freed a large buffer, it keeps later ones of that size for good, unless this
-/// threshold is fixed. One chat with images would leave `serve` many times its size.
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
-#[expect(unsafe_code, reason = "the allocator has no safe interface")]
-fn give_large_buffers_back() {
-    const THRESHOLD_BYTES: libc::c_int = 128 << 10;
-    // SAFETY: It takes two integers, and sets a parameter under the allocator's own lock.
-    unsafe { libc::mallopt(libc::M_MMAP_THRESHOLD, THRESHOLD_BYTES) };
 }

@@ -10,6 +10,7 @@ mod component;
 mod coverage;
 mod engine;
 mod finding;
+pub(crate) mod footprint;
 mod guard;
 mod hardware;
 mod jobs;

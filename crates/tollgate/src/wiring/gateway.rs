@@ -38,6 +38,11 @@ impl Component for Gateway {
         }))
     }
 
+    /// A client of `/mcp` brings its own model.
+    fn works_without_model(&self, runtime: &Runtime) -> bool {
+        cfg!(feature = "mcp-http") && runtime.sections().gateway.enabled
+    }
+
     fn listen(&self, runtime: &Runtime) -> Result<Option<Listener>, Failure> {
         let settings = &settings(runtime);
         if !settings.enabled {

@@ -247,7 +247,11 @@ fn a_simulated_sensor_gives_what_it_was_set_to() {
     let expected = format!("[simulated] air: {values}");
     assert_eq!(rig.once(&read("air"))["value"], expected);
     assert_eq!(rig.device("air")["value"], values);
-    for (value, words) in [("85", "after a reset"), ("unplugged", "unplugged")] {
+    for (value, words) in [
+        ("85", "after a reset"),
+        ("900", "cannot measure"),
+        ("unplugged", "unplugged"),
+    ] {
         rig.set("pond", value);
         refused(&rig.once(&read("pond")), &[words]);
     }
