@@ -97,13 +97,28 @@ fn run(command: &mut Command, socket: UnixStream, in_foreground: bool) -> io::Re
     // This fails if the backend has made us a leader already.
     _ = process::setsid();
     process::ioctl_tiocsctty(stdin())?;
-    let program = Pid::from_child(&command.spawn()?);
     if in_foreground {
-        give_terminal(program);
+        start_in_foreground(command);
     }
+    let program = Pid::from_child(&command.spawn()?);
     let orders = socket.try_clone()?;
     thread::Builder::new().spawn(move || obey(orders, program))?;
     wait(program, socket)
+}
+
+/// The program takes the terminal before it runs, or an early Ctrl-Z would reach only the monitor.
+#[expect(unsafe_code, reason = "it must happen in the new process")]
+fn start_in_foreground(command: &mut Command) {
+    // SAFETY: the hook makes only system calls, and restores the signal that it ignores.
+    unsafe {
+        command.pre_exec(|| {
+            // A process in the background is otherwise stopped for asking.
+            let previous = libc::signal(libc::SIGTTOU, libc::SIG_IGN);
+            _ = tcsetpgrp(stdin(), process::getpid());
+            libc::signal(libc::SIGTTOU, previous);
+            Ok(())
+        });
+    }
 }
 
 fn wait(program: Pid, mut relay: UnixStream) -> io::Result<u8> {

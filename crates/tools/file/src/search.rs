@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use cap_std::fs::File;
 use grep_matcher::Matcher;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
-use grep_searcher::{Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch, sinks};
+use grep_searcher::{Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
 use tollgate_kernel::Cancel;
 use tollgate_paths::Rules;
 use tollgate_sync::lock;
@@ -133,15 +133,11 @@ fn ignores_marks(matcher: &RegexMatcher, pattern: &str) -> bool {
 
 impl Search<'_> {
     fn work(&self) {
-        let mut searcher = SearcherBuilder::new()
-            .heap_limit(Some(MAX_LINE_BYTES))
-            .before_context(self.context_lines)
-            .after_context(self.context_lines)
-            .build();
+        let mut searchers = Searchers::new(self.context_lines);
         while let Some((index, file)) = self.next_file() {
             let mut lines = String::new();
             let searched = file.and_then(|file| {
-                self.search(&mut searcher, &file, &mut lines)
+                self.search(&mut searchers, &file, &mut lines)
                     .map_err(|error| (file.path, error))
             });
             if let Err((path, error)) = searched
@@ -173,11 +169,17 @@ impl Search<'_> {
         lock(&self.files).next()
     }
 
-    fn search(&self, searcher: &mut Searcher, file: &Found, lines: &mut String) -> io::Result<()> {
+    fn search(
+        &self,
+        searchers: &mut Searchers,
+        file: &Found,
+        lines: &mut String,
+    ) -> io::Result<()> {
         let opened = place::open_file(&file.folder, file.path.file_name().unwrap_or_default())?;
         let mask = self.masking.of(&file.path, Some(&opened.metadata()?));
         // A secret file may be too large to mask, and that error must not depend on the pattern.
-        if self.ignores_marks && !mask.is_secret_file() && self.has_no_match(searcher, &opened) {
+        let may_skip = self.ignores_marks && !mask.is_secret_file();
+        if may_skip && self.has_no_match(&mut searchers.for_any_match, &opened) {
             return Ok(());
         }
         let sink = Lines {
@@ -185,7 +187,7 @@ impl Search<'_> {
             name: shown_name(&file.path, self.root),
             text: lines,
         };
-        searcher.search_reader(
+        searchers.for_lines.search_reader(
             &self.matcher,
             Masked::new(Text::new(&opened, 0, self.cancel)?, &mask),
             sink,
@@ -195,14 +197,10 @@ impl Search<'_> {
     /// This looks at the secrets too, so it may only save work: neither a match nor an error is
     /// reported from here.
     fn has_no_match(&self, searcher: &mut Searcher, file: &File) -> bool {
-        let mut found = false;
-        let sink = sinks::Bytes(|_, _| {
-            found = true;
-            Ok(false)
-        });
+        let mut sink = FirstMatch::default();
         let searched = Text::new(file, 0, self.cancel)
-            .and_then(|text| searcher.search_reader(&self.matcher, text, sink));
-        searched.is_ok() && !found
+            .and_then(|text| searcher.search_reader(&self.matcher, text, &mut sink));
+        searched.is_ok() && !sink.is_found
     }
 
     fn excerpt(&self, line: &str) -> String {
@@ -245,6 +243,42 @@ impl Search<'_> {
             text.truncate(size - SEPARATOR.len());
         }
         text
+    }
+}
+
+/// Each keeps its buffer from file to file.
+struct Searchers {
+    /// It counts no lines, which would cost more than the search.
+    for_any_match: Searcher,
+    for_lines: Searcher,
+}
+
+impl Searchers {
+    fn new(context_lines: usize) -> Self {
+        let mut builder = SearcherBuilder::new();
+        builder.heap_limit(Some(MAX_LINE_BYTES));
+        Self {
+            for_any_match: builder.clone().line_number(false).build(),
+            for_lines: builder
+                .before_context(context_lines)
+                .after_context(context_lines)
+                .build(),
+        }
+    }
+}
+
+/// Ends the search at a match.
+#[derive(Default)]
+struct FirstMatch {
+    is_found: bool,
+}
+
+impl Sink for FirstMatch {
+    type Error = io::Error;
+
+    fn matched(&mut self, _: &Searcher, _: &SinkMatch<'_>) -> io::Result<bool> {
+        self.is_found = true;
+        Ok(false)
     }
 }
 

@@ -8,10 +8,14 @@ use encoding_rs::{Encoding, UTF_8, UTF_16BE};
 use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 use tollgate_kernel::Cancel;
 
+/// Asking whether the call is cancelled costs a system call, so it is done once in this much text.
+const BYTES_BETWEEN_CHECKS: usize = 256 << 10;
+
 /// The text of a file. A read fails at binary data, and when the call is cancelled.
 pub(crate) struct Text<'a> {
     decoder: DecodeReaderBytes<&'a File, Vec<u8>>,
     cancel: &'a Cancel,
+    bytes_since_check: usize,
 }
 
 impl<'a> Text<'a> {
@@ -29,14 +33,22 @@ impl<'a> Text<'a> {
             .encoding(encoding)
             .bom_sniffing(false)
             .build(file);
-        Ok(Self { decoder, cancel })
+        Ok(Self {
+            decoder,
+            cancel,
+            bytes_since_check: 0,
+        })
     }
 }
 
 impl Read for Text<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.cancel.check().map_err(io::Error::other)?;
+        if self.bytes_since_check >= BYTES_BETWEEN_CHECKS {
+            self.cancel.check().map_err(io::Error::other)?;
+            self.bytes_since_check = 0;
+        }
         let count = self.decoder.read(buffer)?;
+        self.bytes_since_check += count;
         reject_binary(buffer.get(..count).unwrap_or_default())?;
         Ok(count)
     }
