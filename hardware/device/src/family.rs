@@ -29,6 +29,9 @@ pub trait Devices: Toolset + Layer {
     /// Whether it has a device of this name, which may start with the family.
     fn declares(&self, name: &str) -> bool;
 
+    /// The tools that can do nothing, since no device is declared.
+    fn unusable_tools(&self) -> Vec<&'static str>;
+
     /// Sets a simulated input or device.
     fn set(&self, name: &str, value: &str) -> Result<(), Error>;
 
@@ -219,6 +222,11 @@ impl Family {
 }
 
 impl Devices for Family {
+    fn unusable_tools(&self) -> Vec<&'static str> {
+        let names = self.catalogue.tools.iter().map(|tool| tool.name);
+        names.filter(|_| self.devices().next().is_none()).collect()
+    }
+
     fn diagnose(&self) -> Vec<Result<String, Error>> {
         let section = self.catalogue.section;
         let diagnose = |device: &AnyDevice| {
@@ -372,8 +380,5 @@ fn specs(catalogue: &Catalogue, names: &[&str], devices: &str) -> Vec<Spec> {
         };
         if tool.changes { spec } else { spec.read_only() }
     };
-    // With no device, one tool is enough to name the setting, and leaves a small model room.
-    let offered = if names.is_empty() { 1 } else { usize::MAX };
-    let tools = catalogue.tools.iter().take(offered);
-    tools.enumerate().map(spec).collect()
+    catalogue.tools.iter().enumerate().map(spec).collect()
 }

@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use tollgate_device::Machine;
 use tollgate_device::keeper::{self, Setup};
-use tollgate_kernel::{Engine, Error, Journal, Outcome, Record, Session};
+use tollgate_kernel::{
+    Agent, Block, ContextPolicy, Engine, Error, Journal, Outcome, Record, Reply, Session, Step,
+};
 use tollgate_text::Secrets;
 
 use crate::runtime::{Component, Finding, Hardware, Health, Runtime};
@@ -26,6 +28,15 @@ impl Component for Devices {
         Ok(())
     }
 
+    fn configure_agent(&self, runtime: &Runtime, agent: &mut Agent) -> Result<(), Error> {
+        let families = runtime.hardware()?.families;
+        agent.context = Arc::new(WithoutTools {
+            names: families.iter().flat_map(|it| it.unusable_tools()).collect(),
+            policy: Arc::clone(&agent.context),
+        });
+        Ok(())
+    }
+
     fn diagnose(&self, runtime: &Runtime) -> Result<Option<Finding>, Error> {
         let mut finding = Finding {
             topic: "hardware",
@@ -37,6 +48,27 @@ impl Component for Devices {
             finding.merge(Finding::of("hardware", status.map(|line| vec![line])));
         }
         Ok(Some(finding))
+    }
+}
+
+/// Leaves tools that have no device out of the prompt, where they would crowd a small model.
+struct WithoutTools {
+    names: Vec<&'static str>,
+    policy: Arc<dyn ContextPolicy>,
+}
+
+impl ContextPolicy for WithoutTools {
+    fn add_message(&self, session: &mut Session, message: Vec<Block>) {
+        self.policy.add_message(session, message);
+    }
+
+    fn ask(&self, step: Step<'_>) -> Result<Reply, Error> {
+        let mut tools = step.tools.to_vec();
+        tools.retain(|tool| !self.names.contains(&tool.name.as_str()));
+        self.policy.ask(Step {
+            tools: &tools,
+            ..step
+        })
     }
 }
 
