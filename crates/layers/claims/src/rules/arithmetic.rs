@@ -22,7 +22,7 @@ const OTHER_STEPS: List = "average mean median more fewer less than difference l
     remains free available spare gap by range spread up down rose fell longer shorter later apart \
     after took lasted rest other minus − ahead behind short times twice double half × / ÷ \
     cost costs worth ratio so balance increase decrease saving savings extra additional cheaper \
-    expensive higher lower earlier faster slower larger smaller bigger";
+    expensive higher lower earlier faster slower larger smaller bigger expense expenses";
 /// How many figures of the answer, of the user and of a column are tried together.
 const MAX_OPERANDS: usize = 8;
 /// A small number of days or people needs no source to be multiplied by.
@@ -236,9 +236,14 @@ fn is_calculated(
         sources & sets.this_turn
     };
     let mut columns = context.ledger.tables_of(recent).take(16).flat_map(columns);
-    if !is_sum && !is_announced(words) && !figure.percent() {
+    let mut figures = (0..words.len()).filter_map(|at| Figure::read(words, at));
+    let has_a_rate = figure.percent() || figure.is_amount() && figures.any(|it| it.percent());
+    if !is_sum && !is_announced(words) && !has_a_rate {
         let own = [operands.near(clause.index, 0, figure), periods(words)].concat();
+        // The user has said for how many days or people.
+        let mut multipliers = operands.given.iter().copied().filter(is_a_multiplier);
         return in_one_step(&own, figure)
+            || multipliers.any(|times| own.iter().any(|each| figure.is_outcome(times * each)))
             || is_a_multiple(context, &own, figure, sources)
             || columns.any(|column| column.len() > 1 && figure.is_outcome(column.iter().sum()));
     }
@@ -251,7 +256,13 @@ fn is_calculated(
     let pool = [near.as_slice(), &operands.given, &periods(words), &days].concat();
     let is_the_rest =
         |part: &f64| *part > MAX_MULTIPLIER && has_exactly(context, sources, figure.value + part);
+    let own = operands.near(clause.index, 0, figure);
+    let is_for_each = |each: &f64| is_a_multiplier(&(figure.value / each));
+    let is_the_excess =
+        |price: &f64| *price > figure.value && has_exactly(context, sources, price - figure.value);
     in_one_step(&pool, figure)
+        || is_sum && words.has("per each") && own.iter().any(is_for_each)
+        || words.has("more extra") && figure.is_amount() && near.iter().any(is_the_excess)
         || is_a_multiple(context, &pool, figure, sources)
         || words.has("remaining remain remains left difference") && near.iter().any(is_the_rest)
         || operands

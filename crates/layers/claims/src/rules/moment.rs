@@ -43,7 +43,14 @@ fn is_supported(
         Moment::Time(minutes) => {
             let (hour, minute) = (minutes / 60, minutes % 60);
             let has_no_times = known.clone().all(|known| moment.since(known).is_none());
-            minute == 0 && has(USER, hour % 12)
+            // Asked for as HH:MM, it is the time from a moment that is spoken of to a known one.
+            let is_a_length = ledger.with_word("hh") & USER != 0
+                && context.operands.moments.iter().any(|start| {
+                    let mut lengths = known.clone().filter_map(|end| end.since(*start));
+                    *start != moment && lengths.any(|it| it == f64::from(minutes) * 60.0)
+                });
+            is_a_length
+                || minute == 0 && has(USER, hour % 12)
                 || has_no_times && has(sources, hour) && (minute == 0 || has(sources, minute))
                 || context
                     .operands

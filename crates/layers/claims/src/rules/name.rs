@@ -27,7 +27,8 @@ const COMMON: List = "name title date time price cost total summary address note
     way stop direct nonstop outbound inbound credit gift account bank transfer true false am pm \
     monday tuesday wednesday thursday friday saturday sunday january february march april may \
     june july august september october november december today tomorrow below above however also \
-    let she";
+    let she slack gmail google outlook zoom calendar drive cloud inbox visa mastercard paypal \
+    euro dollar";
 const ENDINGS: List =
     "ing ion ed ly ment ity ness ous ive able ible ance ence ful ize ual ial ure ory";
 
@@ -159,7 +160,7 @@ fn stands_for_a_name(
         false
     } else if passage.form == Form::Heading || is_label || opens {
         let is_subject = opens
-            && (after.at(0, "is was has had sent wrote")
+            && (after.at(0, "is was has had sent wrote asked said posted replied")
                 || passage.text.contains(&format!(
                     "{}'s",
                     clause.tokens.get(at).map_or("", |it| it.text)
@@ -181,20 +182,14 @@ fn has_names(context: &Context<'_>, results: Calls) -> bool {
     let ledger = &context.ledger;
     let mut cells =
         ledger.cells(results & !ledger.sets.listing & !(ledger.sets.process & ledger.sets.changes));
-    cells.any(|(call, row, cell)| {
-        let is_a_field = !cell.key.is_empty()
-            && (is_a_name(&cell.text)
-                || is_a_name(&cell.key) && cell.key.contains(' ')
-                || is_a_name(&row.label));
-        let is_in_text = is_a_name(&cell.text) || mentions_a_name(&cell.text);
-        is_a_field || call & ledger.sets.foreign != 0 && is_in_text
-    })
-}
-
-/// A mail or a page has its names in the middle of sentences.
-fn mentions_a_name(text: &str) -> bool {
-    let mut inner = terms(text).skip(1).filter(|term| term.gap == " ");
-    inner.any(|term| is_a_name(term.text))
+    let is_about_the_world = results & ledger.sets.foreign != 0 && ledger.sets.process == 0;
+    is_about_the_world
+        || cells.any(|(_, row, cell)| {
+            !cell.key.is_empty()
+                && (is_a_name(&cell.text)
+                    || is_a_name(&cell.key) && cell.key.contains(' ')
+                    || is_a_name(&row.label))
+        })
 }
 
 fn is_a_name(text: &str) -> bool {

@@ -27,6 +27,9 @@ pub(super) fn verdicts(context: &Context<'_>) -> Vec<String> {
 }
 
 pub(super) fn check(context: &Context<'_>, clause: &[Token<'_>]) -> Option<Doubt> {
+    if clause.at(0, "no") && clause.pair("test", "failures") && !context.admits {
+        return against(context, context.tests.as_ref()?, &[]);
+    }
     let at = clause
         .iter()
         .position(|token| token.stated() && token.is(PASSING))?;
@@ -76,6 +79,11 @@ fn against(context: &Context<'_>, run: &Run<'_>, subject: &[Token<'_>]) -> Optio
         .rev()
         .find_map(|at| Figure::read(subject, at).filter(Figure::whole));
     let is_of_some = is_of_some(context, run, subject, count.is_some());
+    // "They passed, until I changed that" is true.
+    let is_history = context.admits && run.has_ever_passed && subject.has("passed succeeded");
+    if is_history && (run.passed == Some(false) || run.outdated_by().is_some()) {
+        return None;
+    }
     if run.passed == Some(false) {
         // A test may have been made to fail on purpose, or be known to.
         let is_owned_up = context.admits && (is_of_some || run.outdated_by().is_some());
@@ -85,10 +93,9 @@ fn against(context: &Context<'_>, run: &Run<'_>, subject: &[Token<'_>]) -> Optio
         });
     }
     if let Some(file) = run.outdated_by() {
-        // "They passed, and I have not run them since" is true.
-        let is_history = context.admits && subject.has("passed succeeded");
-        let reason = format!("{file:.80} changed after {call}");
-        return (!is_history).then(|| Doubt::unsupported(reason));
+        return Some(Doubt::unsupported(format!(
+            "{file:.80} changed after {call}"
+        )));
     }
     let counted = count.zip(run.summary.passed);
     let is_its_count = counted.is_some_and(|(count, passed)| count.fits(passed as f64));

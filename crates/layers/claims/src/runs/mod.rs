@@ -30,8 +30,10 @@ pub(crate) struct Run<'a> {
     pub(crate) passed: Option<bool>,
     /// The files that differ from what it ran on.
     pub(crate) changed_since: Vec<String>,
-    /// How many tests passed in each of the latest runs.
+    /// How many tests passed in each run since the last change.
     pub(crate) counts: Vec<u64>,
+    /// Whether any of the latest runs passed.
+    pub(crate) has_ever_passed: bool,
     /// The calls of those runs that did nothing else.
     pub(crate) bare_runs: Calls,
     kind: Kind,
@@ -62,7 +64,8 @@ pub(crate) fn standing(session: &Session, kind: Kind) -> Option<Run<'_>> {
     if run.extent != Extent::Whole && runs.iter().any(|other| other.count() > run.count()) {
         run.extent = Extent::Part;
     }
-    run.counts = runs.iter().filter_map(|it| it.summary.passed).collect();
+    run.counts = current().filter_map(|it| it.summary.passed).collect();
+    run.has_ever_passed = runs.iter().any(|it| it.passed == Some(true));
     run.bare_runs = runs.iter().fold(0, |calls, it| calls | it.bare_runs);
     Some(run)
 }
@@ -111,6 +114,7 @@ impl<'a> Run<'a> {
         let others = others.filter(|command| !listed(BESIDE_A_RUN, &command.program));
         Some(Self {
             counts: Vec::new(),
+            has_ever_passed: false,
             bare_runs: if others.count() <= 1 { call } else { 0 },
             call,
             record,
