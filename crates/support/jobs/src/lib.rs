@@ -19,6 +19,7 @@ use tollgate_text::Secrets;
 
 pub use self::job::{Ending, Job};
 pub use self::output::Stream;
+pub use self::writes::CLOCK_LAG;
 
 /// Reading from or stopping one of the session's own jobs. The target is its number.
 pub const JOB: Kind = Kind::new("job", 5);

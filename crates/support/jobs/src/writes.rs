@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use std::time::{Duration, SystemTime};
 
 /// Files are stamped by a clock that may be this far behind.
-pub(crate) const CLOCK_LAG: Duration = Duration::from_millis(12);
+pub const CLOCK_LAG: Duration = Duration::from_millis(12);
 const MAX_SPANS: usize = 1024;
 
 #[derive(Clone)]

@@ -82,6 +82,22 @@ fn an_edit_made_while_a_job_wrote_nothing_is_not_the_jobs() {
 }
 
 #[test]
+fn a_file_that_a_job_moves_just_after_its_last_edit_is_moved_back() {
+    let (rig, mut session) = open();
+    let job = session.start(&format!("{}; mv old new", after("go")));
+    rig.write("ws/old/b.txt", "b\n");
+    // A read ends the stretch, once the job has been seen to write nothing.
+    session.call("job_read", json!({ "job": job, "wait_secs": 1 }));
+    rig.write("ws/old/b.txt", "b, again\n");
+    session.call("file_write", json!({ "path": "go", "content": "" }));
+    session.wait(job);
+    session.close();
+    tollgate(&rig, &["undo"]);
+    assert_eq!(rig.read("ws/old/b.txt"), "b, again\n");
+    assert!(!rig.path("ws/new").exists());
+}
+
+#[test]
 fn changes_are_entered_while_the_job_runs_and_after_the_runtime_is_killed() {
     let (rig, mut session) = open();
     session.start(&format!(

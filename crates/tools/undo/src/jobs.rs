@@ -4,18 +4,19 @@
 //! version of a file. It belongs to the session's latest turn that changed something, so that undo
 //! takes turns back in their order.
 
+use std::collections::HashSet;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use tollgate_jobs::Job;
+use tollgate_jobs::{CLOCK_LAG, Job};
 use tollgate_kernel::{Cancel, Error};
 use tollgate_sync::lock;
 
 use crate::record::{Call, Running};
 use crate::scope::Scope;
-use crate::tree::{Change, Entry, is_within};
+use crate::tree::{Change, Entry, Hash, is_within};
 use crate::{Checkpoints, disk, fact};
 
 /// If the runtime is killed, what changed this long after a stretch began may be anyone's work. A
@@ -89,7 +90,8 @@ impl Checkpoints {
         // Asked before the walk, which must see the job's last change if no other follows.
         let is_last = job.is_gone();
         let call = running.call.clone();
-        let began = SystemTime::UNIX_EPOCH + Duration::from_millis(call.time);
+        // An edit in the stretch's first moments can bear a time from before it.
+        let began = SystemTime::UNIX_EPOCH + Duration::from_millis(call.time) - CLOCK_LAG;
         let mut next = call.into_stretch();
         let (entered, after) = self.end_keeping(running, |changes| {
             let may_have_written = job.write_times();
@@ -120,9 +122,12 @@ fn give_up(job: &Job, error: &Error) {
 /// Takes out the files that were written at a time for which `is_idle` holds, with the folders that
 /// were made for them. To move, delete or empty a file takes no write, so those stay the job's.
 fn remove_edits(root: &Path, changes: &mut Vec<Change>, is_idle: impl Fn(SystemTime) -> bool) {
+    let deleted = changes.iter().filter(|change| change.new.is_none());
+    let deleted: HashSet<Hash> = deleted.filter_map(|it| Some(it.old?.hash)).collect();
     let is_edit = |change: &mut Change| {
+        let is_moved = change.new.is_some_and(|new| deleted.contains(&new.hash));
         let written = times_of_write(&disk::under(root, &change.path));
-        written.is_some_and(|times| times.into_iter().all(&is_idle))
+        !is_moved && written.is_some_and(|times| times.into_iter().all(&is_idle))
     };
     let edits: Vec<Change> = changes.extract_if(.., is_edit).collect();
     changes.retain(|change| {
