@@ -139,7 +139,7 @@ pub(super) fn search(rig: &Rig) -> Result<Vec<Row>> {
             &format!("`file_search` of 100 MB for `{pattern}`"),
             "ripgrep",
             times,
-            Some(1.5),
+            Some(1.1),
         ))
     };
     ["needle_4711", r"[a-z]+_\d{4}"]

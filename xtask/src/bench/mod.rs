@@ -20,11 +20,12 @@ use self::rig::Rig;
 
 type Bench = fn(&Rig) -> Result<Vec<Row>>;
 
-const BENCHES: [(&str, Bench); 13] = [
+const BENCHES: [(&str, Bench); 14] = [
     ("turn", processes::turn),
     ("start", processes::start),
     ("check", processes::check),
     ("shell", processes::shell),
+    ("writer", processes::writer),
     ("proxy", network::proxy),
     ("exec", exec::exec),
     ("receipt", data::receipt),

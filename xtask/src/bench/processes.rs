@@ -53,7 +53,7 @@ pub(super) fn turn(rig: &Rig) -> Result<Vec<Row>> {
                 || output(&mut place.tollgate(&RUN)),
                 || output(&mut curl),
             )?,
-            Some(1.0),
+            Some(0.9),
         ),
         Row::memory("Its peak memory", place.peak(&RUN)?, Some(8.0)),
         Row::memory(
@@ -119,6 +119,30 @@ pub(super) fn check(rig: &Rig) -> Result<Vec<Row>> {
         "`bash -n` for each",
         [ours, theirs],
         Some(0.1),
+    )])
+}
+
+/// A command that changes a file, with its checkpoint and its audit record.
+pub(super) fn writer(rig: &Rig) -> Result<Vec<Row>> {
+    const LINE: &str = "echo 1 >> count.txt";
+    let place = Place::new(&rig.full, "autonomy.level = 'auto'")?;
+    place.fill(2_000, 4_000)?;
+    // The baseline's own file, so that the checkpoints see no change but the call's.
+    place.write("plain/count.txt", "")?;
+    let mut plain = place.program("/bin/bash", &["-c", LINE]);
+    plain.current_dir(place.path("plain"));
+    let call = json!({ "tool": "shell_exec", "args": { "command": LINE } });
+    let mut session = place.session()?;
+    let times = race(300, || session.call(&call), || output(&mut plain))?;
+    ensure!(
+        output(&mut place.tollgate(&["changes"]))?.contains("count.txt"),
+        "the command got no checkpoint"
+    );
+    Ok(vec![Row::ratio(
+        "`shell_exec` of a writer, in 2,000 files",
+        "`bash -c`",
+        times,
+        Some(3.0),
     )])
 }
 

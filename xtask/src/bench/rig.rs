@@ -79,6 +79,21 @@ impl Place {
         Ok(fs::write(self.path(name), bytes)?)
     }
 
+    /// Fills the workspace with text files that all differ, a hundred to a folder.
+    pub(super) fn fill(&self, files: usize, file_bytes: usize) -> Result<()> {
+        for file in 0..files {
+            let mut text = String::new();
+            while text.len() < file_bytes {
+                let value = (file * 31 + text.len()).wrapping_mul(0x9e37_79b9) % 1_000_003;
+                text += &format!("let value_{file} = compute({value}, {});\n", text.len());
+            }
+            text.truncate(file_bytes);
+            let name = format!("ws/{}/{}/{file}.rs", file / 5000, file / 100);
+            self.write(&name, text)?;
+        }
+        Ok(())
+    }
+
     /// Any program, in the same surroundings as tollgate. It is found first, so that no search of
     /// PATH is timed.
     pub(super) fn program(&self, program: impl AsRef<Path>, args: &[&str]) -> Command {

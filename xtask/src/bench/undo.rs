@@ -19,7 +19,7 @@ pub(super) fn undo(rig: &Rig) -> Result<Vec<Row>> {
 
 fn measure(rig: &Rig, files: usize, file_bytes: usize) -> Result<Vec<Row>> {
     let place = Place::new(&rig.full, FULL)?;
-    fill(&place, files, file_bytes)?;
+    place.fill(files, file_bytes)?;
     let git = |args: &[&str]| {
         // The repository lies outside, so that both have the same files to read.
         let options = ["--git-dir=../git", "--work-tree=.", "-c", "gc.auto=0"];
@@ -94,21 +94,4 @@ fn edit_twice(session: &mut Session) -> Result<String> {
     };
     session.call(&edit("4711", "4712"))?;
     session.call(&edit("4712", "4711"))
-}
-
-/// Text files that all differ, a hundred to a folder.
-fn fill(place: &Place, files: usize, file_bytes: usize) -> Result<()> {
-    for file in 0..files {
-        let mut text = String::new();
-        while text.len() < file_bytes {
-            let value = (file * 31 + text.len()).wrapping_mul(0x9e37_79b9) % 1_000_003;
-            text += &format!("let value_{file} = compute({value}, {});\n", text.len());
-        }
-        text.truncate(file_bytes);
-        place.write(
-            &format!("ws/{}/{}/{file}.rs", file / 5000, file / 100),
-            text,
-        )?;
-    }
-    Ok(())
 }
