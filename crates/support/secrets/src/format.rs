@@ -128,11 +128,9 @@ impl Format {
             _ if matches!(folder, "secrets" | ".secrets") && is_text_or_data(extension) => {
                 Self::Credentials
             }
+            _ if !is_text_or_data(extension) || !names_credentials(stem) => return None,
             // Git names its own files after branches, and a branch may be called `fix-token`.
-            _ if !is_text_or_data(extension) || path.iter().any(|part| part == ".git") => {
-                return None;
-            }
-            _ if !names_credentials(stem) || is_translation(path) => return None,
+            _ if path.iter().any(|part| part == ".git") || is_translation(path) => return None,
             _ if extension == "txt" => Self::Notes,
             _ => Self::Credentials,
         };

@@ -5,6 +5,7 @@
 
 mod diff;
 mod dump;
+mod fold;
 mod format;
 mod matcher;
 mod private_key;

@@ -1,9 +1,8 @@
 //! Recognises known values in any text: as written, in base64 and in hex, however it is wrapped or
 //! quoted.
 //!
-//! Text and patterns are both *folded* first: case, white space, quotes and escapes are dropped. A
-//! few bytes of each pattern are then looked up at every position, and a hit is extended in both
-//! directions.
+//! Text and patterns are both [`Folded`] first. A few bytes of each pattern are then looked up at
+//! every position, and a hit is extended in both directions.
 
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
@@ -11,6 +10,7 @@ use std::ops::Range;
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 
+use crate::fold::Folded;
 use crate::spans::lines_of;
 use crate::words::{is_readable, looks_random, part};
 
@@ -108,7 +108,7 @@ impl Matcher {
         let is_word = name_bytes > 0 || setting.len() < MIN_PART_BYTES && is_readable(setting);
         self.insert(
             setting,
-            fold(part(setting, 0..name_bytes)).count(),
+            Folded::new(part(setting, 0..name_bytes)).bytes.len(),
             shortest(MIN_PART_BYTES),
             is_word,
         );
@@ -134,7 +134,7 @@ impl Matcher {
     }
 
     fn insert(&mut self, text: &[u8], name_bytes: usize, min_bytes: usize, is_word: bool) {
-        let folded: Vec<u8> = fold(text).map(|(_, byte)| byte).collect();
+        let folded = Folded::new(text).bytes;
         let Some(last) = folded.len().checked_sub(SEED_BYTES) else {
             return;
         };
@@ -164,10 +164,10 @@ impl Matcher {
         if self.patterns.is_empty() {
             return Vec::new();
         }
-        let (places, folded): (Vec<usize>, Vec<u8>) = fold(text).unzip();
+        let folded = Folded::new(text);
         let mut found = Vec::new();
         let mut covered = 0;
-        for (at, seed) in folded.array_windows::<SEED_BYTES>().enumerate() {
+        for (at, seed) in folded.bytes.array_windows::<SEED_BYTES>().enumerate() {
             if at < covered || !self.filter.may_contain(seed) {
                 continue;
             }
@@ -175,9 +175,10 @@ impl Matcher {
                 let Some(pattern) = self.patterns.get(index) else {
                     continue;
                 };
-                let Some(run) = pattern.extend(offset, &folded, at, extent) else {
+                let Some(run) = pattern.extend(offset, &folded.bytes, at, extent) else {
                     continue;
                 };
+                let places = folded.places();
                 let (Some(&start), Some(&last)) = (places.get(run.start), places.get(run.end - 1))
                 else {
                     continue;
@@ -203,9 +204,10 @@ impl Matcher {
         if self.patterns.is_empty() {
             return None;
         }
-        let (places, folded): (Vec<usize>, Vec<u8>) = fold(text).unzip();
-        let unfinished = places.into_iter().enumerate().find(|&(at, place)| {
-            let end = part(&folded, at..folded.len());
+        let folded = Folded::new(text);
+        let places = folded.places().iter().copied();
+        let unfinished = places.enumerate().find(|&(at, place)| {
+            let end = part(&folded.bytes, at..folded.bytes.len());
             let goes_on = |pattern: &Pattern| {
                 pattern.folded.len() > end.len() && pattern.folded.starts_with(end)
             };
@@ -255,17 +257,4 @@ impl Pattern {
         let run = at - before + self.name_bytes..at + after;
         (before + after >= needed && !run.is_empty()).then_some(run)
     }
-}
-
-/// The bytes that count, each with its place. Dropping NUL also makes UTF-16 read as ASCII.
-fn fold(text: &[u8]) -> impl Iterator<Item = (usize, u8)> {
-    text.iter()
-        .enumerate()
-        .filter_map(|(place, byte)| match byte {
-            0 | b' ' | b'\t' | b'\r' | b'\n' | b'\\' | b'"' | b'\'' | b'=' | b':' => None,
-            // The two letters in which base64 for URLs differs.
-            b'-' => Some((place, b'+')),
-            b'_' => Some((place, b'/')),
-            _ => Some((place, byte.to_ascii_lowercase())),
-        })
 }

@@ -66,10 +66,14 @@ pub(crate) fn spans_of(secrets: &[Secret], text: &[u8]) -> Vec<Range<usize>> {
 /// The pieces of `span` between line ends, so that masking them leaves the lines' numbers as they
 /// were.
 pub(crate) fn lines_of(text: &[u8], span: Range<usize>) -> impl Iterator<Item = Range<usize>> {
-    let lines = runs(part(text, span.clone()), |byte| {
-        !matches!(byte, b'\r' | b'\n')
-    });
-    lines.map(move |line| span.start + line.start..span.start + line.end)
+    let text = part(text, span.clone());
+    let ends = memchr::memchr2_iter(b'\r', b'\n', text).chain([text.len()]);
+    let mut start = span.start;
+    ends.filter_map(move |end| {
+        let line = start..span.start + end;
+        start = line.end + 1;
+        (!line.is_empty()).then_some(line)
+    })
 }
 
 /// The secrets of a file. They may overlap, as a password does with the connection string that
