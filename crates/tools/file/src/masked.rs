@@ -7,7 +7,7 @@ use tollgate_kernel::Cancel;
 use tollgate_secrets::{MAX_FILE_BYTES, mask};
 use tollgate_text::Secrets;
 
-use crate::masking::{self, Mask};
+use crate::masking::Mask;
 use crate::text::Text;
 
 /// How much is looked at on each side of a chunk. The last line of a private key may lie 16 KiB
@@ -104,7 +104,7 @@ impl<'a> Masked<'a> {
             return Ok(Vec::new());
         }
         let mut inside = Vec::new();
-        for span in masking::spans(&self.mask.hidden(&self.window)) {
+        for span in self.mask.spans(&self.window) {
             if span.end > start && span.start < end {
                 // The chunk takes in a secret that it would split, so that it gets one mark.
                 end = end.max(span.end);

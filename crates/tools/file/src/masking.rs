@@ -105,6 +105,19 @@ impl Mask<'_> {
     /// The reason to hide each byte of `text`. Line ends are never hidden, so lines keep their
     /// numbers.
     pub(crate) fn hidden(&self, text: &[u8]) -> Vec<Hidden> {
+        reasons(text, self.find(text))
+    }
+
+    /// The [`spans`] of `text`. Most text has none, and then no byte is looked at again.
+    pub(crate) fn spans(&self, text: &[u8]) -> Vec<Range<usize>> {
+        match self.find(text) {
+            found if found.is_empty() => Vec::new(),
+            found => spans(&reasons(text, found)),
+        }
+    }
+
+    /// The secrets in `text`, the weakest reason first. They may overlap.
+    fn find(&self, text: &[u8]) -> Vec<(Range<usize>, Hidden)> {
         let by_value = self
             .secrets
             .find(text)
@@ -115,16 +128,20 @@ impl Mask<'_> {
             .iter()
             .flat_map(|name| secret_spans(name, text))
             .map(|span| (span, Hidden::ByFile));
-        let mut hidden = vec![Hidden::No; text.len()];
-        for (span, reason) in by_value.chain(by_file) {
-            for at in span.filter(|&at| !matches!(text.get(at), Some(b'\r' | b'\n'))) {
-                if let Some(byte) = hidden.get_mut(at) {
-                    *byte = reason;
-                }
+        by_value.chain(by_file).collect()
+    }
+}
+
+fn reasons(text: &[u8], found: Vec<(Range<usize>, Hidden)>) -> Vec<Hidden> {
+    let mut hidden = vec![Hidden::No; text.len()];
+    for (span, reason) in found {
+        for at in span.filter(|&at| !matches!(text.get(at), Some(b'\r' | b'\n'))) {
+            if let Some(byte) = hidden.get_mut(at) {
+                *byte = reason;
             }
         }
-        hidden
     }
+    hidden
 }
 
 /// The stretches of hidden bytes, each of which is shown as one mark.

@@ -55,12 +55,12 @@ impl<'a> Place<'a> {
     /// Opens a regular file to read. It looks first, since merely opening a device can act on it.
     pub(crate) fn open_file(&self) -> io::Result<File> {
         regular(&self.metadata()?)?;
-        open_file(&self.folder, self.name)
+        Ok(open_file(&self.folder, self.name)?.0)
     }
 }
 
 /// Opens what was seen to be a regular file, and fails without waiting if it no longer is one.
-pub(crate) fn open_file(folder: &Dir, name: &OsStr) -> io::Result<File> {
+pub(crate) fn open_file(folder: &Dir, name: &OsStr) -> io::Result<(File, Metadata)> {
     let file = folder.open_with(
         name,
         OpenOptions::new()
@@ -68,7 +68,9 @@ pub(crate) fn open_file(folder: &Dir, name: &OsStr) -> io::Result<File> {
             .follow(FollowSymlinks::No)
             .nonblock(true),
     )?;
-    regular(&file.metadata()?).map(|()| file)
+    let metadata = file.metadata()?;
+    regular(&metadata)?;
+    Ok((file, metadata))
 }
 
 /// Fails, saying what it is instead, unless this is a regular file.

@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use cap_std::fs::File;
+use cap_std::fs::{File, FileExt};
 use grep_matcher::Matcher;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
@@ -24,6 +24,11 @@ use crate::walk::{Found, Walk, shown_name};
 const MAX_THREADS: usize = 4;
 /// Each thread may hold one line of this size.
 const MAX_LINE_BYTES: usize = 2 << 20;
+/// A file up to about this size is first searched in one read.
+const MAX_ONE_READ_BYTES: usize = 256 << 10;
+const PAGE_BYTES: usize = 4 << 10;
+/// Asking whether the call is cancelled costs about as much as searching a small file.
+const FILES_BETWEEN_CHECKS: usize = 16;
 /// How much of a long line is shown on each side of where its match starts.
 const CONTEXT_BYTES: usize = 200;
 const MAX_CONTEXT_LINES: usize = 100;
@@ -162,11 +167,16 @@ impl Search<'_> {
     /// Files are handed out in order and each is finished, so the first `max_bytes` bytes are the
     /// same in every run.
     fn next_file(&self) -> Option<<Files<'_> as Iterator>::Item> {
-        let wanted = lock(&self.results).1 <= self.max_bytes && self.cancel.check().is_ok();
-        if !wanted {
+        if lock(&self.results).1 > self.max_bytes {
             return None;
         }
-        lock(&self.files).next()
+        let (index, file) = lock(&self.files).next()?;
+        if index % FILES_BETWEEN_CHECKS == 0 && self.cancel.check().is_err() {
+            // The other threads end too.
+            *lock(&self.files) = Box::new(std::iter::empty());
+            return None;
+        }
+        Some((index, file))
     }
 
     fn search(
@@ -175,11 +185,12 @@ impl Search<'_> {
         file: &Found,
         lines: &mut String,
     ) -> io::Result<()> {
-        let opened = place::open_file(&file.folder, file.path.file_name().unwrap_or_default())?;
-        let mask = self.masking.of(&file.path, Some(&opened.metadata()?));
+        let name = file.path.file_name().unwrap_or_default();
+        let (opened, metadata) = place::open_file(&file.folder, name)?;
+        let mask = self.masking.of(&file.path, Some(&metadata));
         // A secret file may be too large to mask, and that error must not depend on the pattern.
         let may_skip = self.ignores_marks && !mask.is_secret_file();
-        if may_skip && self.has_no_match(&mut searchers.for_any_match, &opened) {
+        if may_skip && self.has_no_match(searchers, &opened, metadata.len()) {
             return Ok(());
         }
         let sink = Lines {
@@ -196,10 +207,14 @@ impl Search<'_> {
 
     /// This looks at the secrets too, so it may only save work: neither a match nor an error is
     /// reported from here.
-    fn has_no_match(&self, searcher: &mut Searcher, file: &File) -> bool {
+    fn has_no_match(&self, searchers: &mut Searchers, file: &File, size: u64) -> bool {
         let mut sink = FirstMatch::default();
-        let searched = Text::new(file, 0, self.cancel)
-            .and_then(|text| searcher.search_reader(&self.matcher, text, &mut sink));
+        let searcher = &mut searchers.for_any_match;
+        let searched = match read_at_once(file, size, &mut searchers.buffer) {
+            Some(bytes) => searcher.search_slice(&self.matcher, bytes, &mut sink),
+            None => Text::new(file, 0, self.cancel)
+                .and_then(|text| searcher.search_reader(&self.matcher, text, &mut sink)),
+        };
         searched.is_ok() && !sink.is_found
     }
 
@@ -246,8 +261,21 @@ impl Search<'_> {
     }
 }
 
+/// All of a small file, if one read gives just its `size`. The buffer's spare room shows whether it
+/// has grown.
+fn read_at_once<'a>(file: &File, size: u64, buffer: &'a mut [u8]) -> Option<&'a [u8]> {
+    let size = usize::try_from(size).ok()?;
+    // On AMD processors a copy takes twice as long if its target lies just after the start of a
+    // page, which is where a large allocation begins.
+    let start = buffer.as_ptr().align_offset(PAGE_BYTES);
+    let buffer = buffer.get_mut(start..)?.get_mut(..=size)?;
+    let count = file.read_at(buffer, 0).ok()?;
+    buffer.get(..count).filter(|_| count == size)
+}
+
 /// Each keeps its buffer from file to file.
 struct Searchers {
+    buffer: Vec<u8>,
     /// It counts no lines, which would cost more than the search.
     for_any_match: Searcher,
     for_lines: Searcher,
@@ -258,6 +286,7 @@ impl Searchers {
         let mut builder = SearcherBuilder::new();
         builder.heap_limit(Some(MAX_LINE_BYTES));
         Self {
+            buffer: vec![0; MAX_ONE_READ_BYTES + PAGE_BYTES],
             for_any_match: builder.clone().line_number(false).build(),
             for_lines: builder
                 .before_context(context_lines)
