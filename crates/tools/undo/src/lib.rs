@@ -27,7 +27,7 @@ mod workspaces;
 use std::collections::VecDeque;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 pub use api::{Checkpoint, FileChange, LeftAlone, Uncovered, Undo, Undone, Which};
@@ -69,6 +69,7 @@ pub struct Checkpoints {
     /// The calls that were said to be covered, newest first.
     promises: Mutex<VecDeque<Hash>>,
     followed: Mutex<Vec<jobs::Followed>>,
+    threads: OnceLock<rayon::ThreadPool>,
 }
 
 impl Checkpoints {
@@ -94,6 +95,7 @@ impl Checkpoints {
             last: Mutex::default(),
             promises: Mutex::default(),
             followed: Mutex::default(),
+            threads: OnceLock::new(),
         }
     }
 

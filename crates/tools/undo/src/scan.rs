@@ -7,6 +7,7 @@ use std::os::fd::OwnedFd;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 
+use rayon::ThreadPool;
 use rayon::prelude::*;
 use rustix::fs::{Dir, FileType};
 use rustix::io::Errno;
@@ -59,6 +60,22 @@ struct Place<'a> {
     handle: OwnedFd,
     path: &'a [u8],
     depth: usize,
+}
+
+impl Checkpoints {
+    /// The threads that walk. They are kept, since starting them takes as long as a small walk.
+    fn threads(&self) -> Result<&ThreadPool, Error> {
+        if let Some(threads) = self.threads.get() {
+            return Ok(threads);
+        }
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let threads = rayon::ThreadPoolBuilder::new()
+            .num_threads(cores.min(MAX_THREADS))
+            .stack_size(16 << 20)
+            .build()
+            .map_err(Error::new)?;
+        Ok(self.threads.get_or_init(|| threads))
+    }
 }
 
 impl<'a> Scan<'a> {
@@ -121,11 +138,7 @@ impl<'a> Scan<'a> {
             )
         };
         let tree = if self.scope.is_whole() {
-            let threads = std::thread::available_parallelism().map_or(1, usize::from);
-            let pool = rayon::ThreadPoolBuilder::new()
-                .num_threads(threads.min(MAX_THREADS))
-                .stack_size(16 << 20);
-            pool.build().map_err(Error::new)?.install(walk)
+            self.checkpoints.threads()?.install(walk)
         } else {
             walk()
         }?;
@@ -153,18 +166,20 @@ impl<'a> Scan<'a> {
             return Ok(None);
         };
         self.files.fetch_add(names.len() as u64, Relaxed);
-        let visit = |name: Vec<u8>| {
-            let last = last.and_then(|last| last.get(&name));
+        let visit = |(position, name): (usize, Vec<u8>)| {
+            let last = last.and_then(|last| last.get_near(position, &name));
             self.node(place, name, last).transpose()
         };
         let nodes: Vec<Node> = if self.scope.is_whole() {
             names
                 .into_par_iter()
+                .enumerate()
                 .filter_map(visit)
                 .collect::<Result<_, _>>()?
         } else {
             names
                 .into_iter()
+                .enumerate()
                 .filter_map(visit)
                 .collect::<Result<_, _>>()?
         };

@@ -132,6 +132,12 @@ impl Folder {
         self.nodes.get(at.ok()?)
     }
 
+    /// The same for a name that is probably at `position`, as in a folder that has not changed.
+    pub(crate) fn get_near(&self, position: usize, name: &[u8]) -> Option<&Node> {
+        let likely = self.nodes.get(position).filter(|node| node.name == name);
+        likely.or_else(|| self.get(name))
+    }
+
     pub(crate) fn find(&self, path: &[u8]) -> Option<&Node> {
         match split(path) {
             ([], name) => self.get(name),
