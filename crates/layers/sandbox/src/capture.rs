@@ -16,6 +16,8 @@ use crate::live::{Live, Origin};
 
 /// The least that a timeout is put off by, so that a long question causes few wake-ups.
 const MIN_EXTENSION: Duration = Duration::from_millis(250);
+/// A command that ends within this time has its output shown at its end.
+const QUICK: Duration = Duration::from_millis(20);
 
 pub(crate) struct Limits<'a> {
     pub(crate) timeout: Duration,
@@ -43,18 +45,20 @@ pub(crate) enum Stop {
     Cancelled(Error),
 }
 
-/// When this returns, every process that `child` led to has ended.
+/// When this returns, every process that `child` led to has ended. `start_showing` is called if it
+/// is not [`QUICK`].
 pub(crate) fn run(
     mut child: Child,
     limits: &Limits<'_>,
     live: &Live,
     cancel: &Cancel,
+    start_showing: impl FnOnce(),
 ) -> io::Result<Captured> {
     let mut streams = Streams {
         stdout: Stream::new(child.stdout.take(), limits, live, Origin::Stdout),
         stderr: Stream::new(child.stderr.take(), limits, live, Origin::Stderr),
     };
-    let watched = streams.watch(&child, limits, cancel);
+    let watched = streams.watch(&child, limits, cancel, start_showing);
     let status = child.join()?;
     let mut stop = watched?;
     streams.stdout.read_buffered()?;
@@ -82,23 +86,32 @@ impl Streams<'_> {
         child: &Child,
         limits: &Limits<'_>,
         cancel: &Cancel,
+        start_showing: impl FnOnce(),
     ) -> io::Result<Option<Stop>> {
         for pipe in [&self.stdout.pipe, &self.stderr.pipe].into_iter().flatten() {
             // The command can open its own pipe through /proc, and take what we were told is there.
             rustix::io::ioctl_fionbio(pipe, true)?;
         }
         let started = Instant::now();
-        let mut timer = Cancel::default().or_after(limits.timeout);
-        let mut poller = Poller::new(&cancel.or_after(limits.timeout))?;
+        let mut start_showing = Some(start_showing);
+        let mut timer = Cancel::default().or_after(limits.timeout.min(QUICK));
+        let mut poller = Poller::new(&cancel.or_after(limits.timeout.min(QUICK)))?;
         loop {
             if timer.check().is_err() {
+                if let Some(start_showing) = start_showing.take() {
+                    start_showing();
+                }
                 let asking = limits.egress.map(Egress::time_asking).unwrap_or_default();
                 let used = started.elapsed().saturating_sub(asking);
                 let Some(left) = limits.timeout.checked_sub(used).filter(|it| !it.is_zero()) else {
                     return Ok(Some(Stop::TimedOut));
                 };
-                timer = Cancel::default().or_after(left.max(MIN_EXTENSION));
-                poller = Poller::new(&cancel.or_after(left.max(MIN_EXTENSION)))?;
+                let wait = match asking {
+                    Duration::ZERO => left,
+                    _ => left.max(MIN_EXTENSION),
+                };
+                timer = Cancel::default().or_after(wait);
+                poller = Poller::new(&cancel.or_after(wait))?;
             }
             if self.total() > limits.max_bytes {
                 return Ok(Some(Stop::TooMuchOutput));

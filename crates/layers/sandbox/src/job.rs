@@ -95,17 +95,20 @@ impl<'a> Job<'a> {
     /// Shows the output as it comes. Also returns the secrets as they are at the end.
     fn capture(&self, child: Child, limits: &Limits<'_>) -> io::Result<(Captured, Secrets)> {
         let live = Live::default();
-        let run = || capture::run(child, limits, &live, self.cancel);
         let Some(secrecy) = &self.secrecy else {
-            return Ok((run()?, Secrets::default()));
+            let captured = capture::run(child, limits, &live, self.cancel, || {})?;
+            return Ok((captured, Secrets::default()));
         };
         let print = self.print;
         let (captured, shown) = thread::scope(|scope| {
-            let showing = thread::Builder::new().spawn_scoped(scope, || live.show(secrecy, print));
-            let captured = run();
+            let mut showing = None;
+            let captured = capture::run(child, limits, &live, self.cancel, || {
+                let show = || live.show(secrecy, print);
+                showing = thread::Builder::new().spawn_scoped(scope, show).ok();
+            });
             live.end();
-            // If no thread could be started, the output is shown only at the end.
-            let shown = showing.ok().and_then(|showing| showing.join().ok());
+            // If no thread was started, the output is shown only at the end.
+            let shown = showing.and_then(|showing| showing.join().ok());
             (captured, shown.unwrap_or_default())
         });
         let secrets = secrecy.current_secrets();

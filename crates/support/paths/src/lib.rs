@@ -10,6 +10,7 @@ mod policy;
 mod resolve;
 mod rules;
 mod system;
+mod within;
 
 pub use direct::exists_directly;
 pub use effect::{PATH, path_effect};
@@ -18,3 +19,4 @@ pub use index::{Found, Index, MAX_FOLDERS, Stamp};
 pub use policy::Rules;
 pub use resolve::{Resolved, resolve};
 pub use rules::git_protected;
+pub use within::is_within;

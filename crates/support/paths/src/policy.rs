@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use tollgate_kernel::{Action, Error, Reason};
 
 use crate::resolve::resolve;
-use crate::{rules, system};
+use crate::{is_within, rules, system};
 
 /// The workspace, and what is forbidden in it and beyond it.
 #[derive(Debug, Clone)]
@@ -192,7 +192,7 @@ impl Rules {
     pub fn forbids_under(&self, folder: &Path) -> bool {
         self.forbidden()
             .chain([Path::new("/proc")])
-            .any(|forbidden| forbidden.starts_with(folder))
+            .any(|forbidden| is_within(forbidden, folder))
     }
 
     /// Forbids a path, and returns the links on the way to it and where it leads.
@@ -224,7 +224,7 @@ impl Rules {
         let forbidden = self
             .forbidden
             .iter()
-            .find(|forbidden| resolved.starts_with(&forbidden.path))?;
+            .find(|forbidden| is_within(resolved, &forbidden.path))?;
         Some(&forbidden.cause)
     }
 

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::ops::Bound;
 use std::path::{Component, Path, PathBuf};
 
+use tollgate_paths::is_within;
+
 use super::{TMP, top_in_tmp};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,10 +25,10 @@ pub(crate) struct View {
 
 impl View {
     pub(crate) fn access(&self, path: &Path) -> Access {
-        path.ancestors()
-            .find_map(|above| self.entries.get(above))
-            .copied()
-            .unwrap_or(Access::Hidden)
+        let mut deepest_first = self.entries.iter().rev();
+        deepest_first
+            .find(|(entry, _)| is_within(path, entry))
+            .map_or(Access::Hidden, |(_, access)| *access)
     }
 
     /// Each folder comes before what lies in it.
@@ -58,14 +60,14 @@ impl View {
         };
         if self.access(resolved) < access || is_replaced {
             self.entries
-                .retain(|path, old| !path.starts_with(resolved) || *old != Access::Read);
+                .retain(|path, old| !is_within(path, resolved) || *old != Access::Read);
             self.entries.insert(resolved.to_owned(), access);
         }
     }
 
     /// Takes away `resolved` and all beneath it.
     pub(crate) fn hide(&mut self, resolved: &Path) {
-        self.entries.retain(|path, _| !path.starts_with(resolved));
+        self.entries.retain(|path, _| !is_within(path, resolved));
         if self.access(resolved) != Access::Hidden {
             self.entries.insert(resolved.to_owned(), Access::Hidden);
         }
