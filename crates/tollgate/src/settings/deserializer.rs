@@ -1,7 +1,8 @@
 //! Reads settings out of a parsed TOML document.
 //!
 //! The `toml` crate's own deserializer compiles each struct's reader four times: for a table, a
-//! list, a date and a span. This one does so once, which the small images need.
+//! list, a date and a span. This one compiles each reader only for the shape that it asks for,
+//! which the small images need.
 
 use std::fmt::Display;
 
@@ -9,6 +10,8 @@ use serde::de::value::StrDeserializer;
 use serde::de::{self, DeserializeSeed, Error as _, Unexpected, Visitor};
 use toml::Spanned;
 use toml::de::{DeString, DeTable, DeValue};
+
+const TOO_LARGE: &str = "this number is too large";
 
 /// What is wrong, and at which byte of the text.
 #[derive(Debug)]
@@ -33,7 +36,8 @@ enum Shape<'a> {
     Text(&'a str),
     Signed(i64),
     Unsigned(u64),
-    Float(f64),
+    /// As it is written. Only a build with a setting that takes one needs the code to parse it.
+    Float(&'a str),
     Boolean(bool),
     List(Items<'a>),
     Table(&'a DeTable<'a>),
@@ -41,24 +45,15 @@ enum Shape<'a> {
 
 impl<'a> Node<'a> {
     fn shape(self) -> Result<Shape<'a>, Problem> {
-        let number = match self.0 {
-            DeValue::String(text) => return Ok(Shape::Text(text)),
-            DeValue::Boolean(value) => return Ok(Shape::Boolean(*value)),
-            DeValue::Array(items) => return Ok(Shape::List(Items(items.iter()))),
-            DeValue::Table(table) => return Ok(Shape::Table(table)),
-            DeValue::Datetime(_) => return Err(Problem::custom("put a date or a time in quotes")),
-            DeValue::Integer(number) => {
-                let (digits, radix) = (number.as_str(), number.radix());
-                let signed = i64::from_str_radix(digits, radix).map(Shape::Signed);
-                let unsigned = || u64::from_str_radix(digits, radix).map(Shape::Unsigned);
-                signed.or_else(|_| unsigned()).ok()
-            }
-            DeValue::Float(number) => {
-                let fits = |value: &f64| !value.is_infinite() || number.as_str().contains("inf");
-                number.as_str().parse().ok().filter(fits).map(Shape::Float)
-            }
-        };
-        number.ok_or_else(|| Problem::custom("this number is too large"))
+        match self.0 {
+            DeValue::String(text) => Ok(Shape::Text(text)),
+            DeValue::Integer(number) => integer(number.as_str(), number.radix()),
+            DeValue::Float(number) => Ok(Shape::Float(number.as_str())),
+            DeValue::Boolean(value) => Ok(Shape::Boolean(*value)),
+            DeValue::Array(items) => Ok(Shape::List(Items(items.iter()))),
+            DeValue::Table(table) => Ok(Shape::Table(table)),
+            DeValue::Datetime(_) => Err(Problem::custom("put a date or a time in quotes")),
+        }
     }
 
     fn is_not(self, expected: &dyn de::Expected) -> Problem {
@@ -66,7 +61,7 @@ impl<'a> Node<'a> {
             Ok(Shape::Text(text)) => Unexpected::Str(text),
             Ok(Shape::Signed(number)) => Unexpected::Signed(number),
             Ok(Shape::Unsigned(number)) => Unexpected::Unsigned(number),
-            Ok(Shape::Float(number)) => Unexpected::Float(number),
+            Ok(Shape::Float(digits)) => Unexpected::Other(&format!("floating point `{digits}`")),
             Ok(Shape::Boolean(value)) => Unexpected::Bool(value),
             Ok(Shape::List(_)) => Unexpected::Seq,
             Ok(Shape::Table(_)) => Unexpected::Map,
@@ -74,6 +69,27 @@ impl<'a> Node<'a> {
         };
         Problem::invalid_type(found, expected)
     }
+}
+
+fn integer(digits: &str, radix: u32) -> Result<Shape<'static>, Problem> {
+    let signed = i64::from_str_radix(digits, radix).map(Shape::Signed);
+    let number = signed.or_else(|_| u64::from_str_radix(digits, radix).map(Shape::Unsigned));
+    number.map_err(|_| Problem::custom(TOO_LARGE))
+}
+
+fn float(digits: &str) -> Result<f64, Problem> {
+    let fits = |value: &f64| !value.is_infinite() || digits.contains("inf");
+    let number = digits.parse().ok().filter(fits);
+    number.ok_or_else(|| Problem::custom(TOO_LARGE))
+}
+
+/// Defines methods of the deserializer that do the same as another.
+macro_rules! same_as {
+    ($target:ident: $($method:ident),*) => {$(
+        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Problem> {
+            self.$target(visitor)
+        }
+    )*};
 }
 
 impl<'de> de::Deserializer<'de> for Node<'_> {
@@ -84,10 +100,46 @@ impl<'de> de::Deserializer<'de> for Node<'_> {
             Shape::Text(text) => visitor.visit_str(text),
             Shape::Signed(number) => visitor.visit_i64(number),
             Shape::Unsigned(number) => visitor.visit_u64(number),
-            Shape::Float(number) => visitor.visit_f64(number),
+            Shape::Float(digits) => visitor.visit_f64(float(digits)?),
             Shape::Boolean(value) => visitor.visit_bool(value),
             Shape::List(items) => visitor.visit_seq(items),
             Shape::Table(table) => visitor.visit_map(Entries::of(table)),
+        }
+    }
+
+    fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Problem> {
+        match self.0 {
+            DeValue::String(text) => visitor.visit_str(text),
+            _ => Err(self.is_not(&visitor)),
+        }
+    }
+
+    fn deserialize_i64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Problem> {
+        match self.shape()? {
+            Shape::Signed(number) => visitor.visit_i64(number),
+            Shape::Unsigned(number) => visitor.visit_u64(number),
+            _ => Err(self.is_not(&visitor)),
+        }
+    }
+
+    fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Problem> {
+        match self.0 {
+            DeValue::Boolean(value) => visitor.visit_bool(*value),
+            _ => Err(self.is_not(&visitor)),
+        }
+    }
+
+    fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Problem> {
+        match self.0 {
+            DeValue::Array(items) => visitor.visit_seq(Items(items.iter())),
+            _ => Err(self.is_not(&visitor)),
+        }
+    }
+
+    fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Problem> {
+        match self.0 {
+            DeValue::Table(table) => visitor.visit_map(Entries::of(table)),
+            _ => Err(self.is_not(&visitor)),
         }
     }
 
@@ -97,17 +149,7 @@ impl<'de> de::Deserializer<'de> for Node<'_> {
         _: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Problem> {
-        match self.0 {
-            DeValue::Table(table) => visitor.visit_map(Entries::of(table)),
-            _ => Err(self.is_not(&visitor)),
-        }
-    }
-
-    fn deserialize_identifier<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Problem> {
-        match self.0 {
-            DeValue::String(name) => visitor.visit_str(name),
-            _ => Err(self.is_not(&visitor)),
-        }
+        self.deserialize_map(visitor)
     }
 
     fn deserialize_enum<V: Visitor<'de>>(
@@ -134,9 +176,12 @@ impl<'de> de::Deserializer<'de> for Node<'_> {
         visitor.visit_newtype_struct(self)
     }
 
+    same_as!(deserialize_str: deserialize_string, deserialize_identifier);
+    same_as!(deserialize_i64: deserialize_i8, deserialize_i16, deserialize_i32);
+    same_as!(deserialize_i64: deserialize_u8, deserialize_u16, deserialize_u32, deserialize_u64);
+
     serde::forward_to_deserialize_any! {
-        bool u8 u16 u32 u64 i8 i16 i32 i64 f32 f64 char str string bytes byte_buf unit unit_struct
-        seq tuple tuple_struct map ignored_any
+        f32 f64 char bytes byte_buf unit unit_struct tuple tuple_struct ignored_any
     }
 }
 
@@ -205,12 +250,22 @@ fn read<'de, T: DeserializeSeed<'de>>(
     outcome
 }
 
+/// serde_json words a mismatch as serde does, but without the standard library's code for printing
+/// a float, which nothing else in the kernel image needs.
 impl de::Error for Problem {
     fn custom<T: Display>(message: T) -> Self {
         Self {
             message: message.to_string(),
             offset: None,
         }
+    }
+
+    fn invalid_type(found: Unexpected<'_>, expected: &dyn de::Expected) -> Self {
+        Self::custom(serde_json::Error::invalid_type(found, expected))
+    }
+
+    fn invalid_value(found: Unexpected<'_>, expected: &dyn de::Expected) -> Self {
+        Self::custom(serde_json::Error::invalid_value(found, expected))
     }
 }
 
