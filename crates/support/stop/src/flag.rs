@@ -1,6 +1,5 @@
 //! The file whose presence means that everything is stopped.
 
-use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -14,7 +13,7 @@ use crate::{Change, make_folder};
 pub(crate) struct StopFile {
     pub(crate) change: Change,
     /// Every folder that has such a file.
-    pub(crate) folders: BTreeSet<PathBuf>,
+    pub(crate) folders: Vec<PathBuf>,
 }
 
 impl StopFile {
@@ -27,7 +26,7 @@ impl StopFile {
         let made = path(folder).metadata()?.modified()?;
         Ok(Self {
             change: Change::found(text.trim(), made),
-            folders: BTreeSet::new(),
+            folders: Vec::new(),
         })
     }
 

@@ -171,13 +171,17 @@ impl Switch {
 
     /// Our folders and those of earlier stops, so that one resume lifts a stop wherever it was
     /// made.
-    fn stopped_folders(&self) -> BTreeSet<PathBuf> {
+    fn stopped_folders(&self) -> Vec<PathBuf> {
         let earlier = self
             .folders()
             .filter_map(|folder| StopFile::read(folder).ok())
             .flat_map(|flag| flag.folders);
-        let mut folders = BTreeSet::new();
-        folders.extend(self.folders().map(PathBuf::from).chain(earlier));
+        let mut folders = Vec::from_iter(self.folders().map(PathBuf::from));
+        for folder in earlier {
+            if !folders.contains(&folder) {
+                folders.push(folder);
+            }
+        }
         folders
     }
 

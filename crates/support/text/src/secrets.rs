@@ -74,7 +74,7 @@ impl Secrets {
                 memchr::memchr_iter(first, text).map(|start| start..start + value.len());
             found.extend(candidates.filter(|range| text.get(range.clone()) == Some(value)));
         }
-        found.sort_by_key(|range| range.start);
+        found.sort_unstable_by_key(|range| range.start);
         found.dedup_by(|later, earlier| {
             let overlaps = later.start < earlier.end;
             if overlaps {

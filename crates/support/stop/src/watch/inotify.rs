@@ -3,7 +3,6 @@
 //! Every folder on the way to a file is watched, so a folder that is made, moved or replaced later
 //! is followed.
 
-use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::mem::MaybeUninit;
 use std::os::fd::OwnedFd;
@@ -51,7 +50,7 @@ struct State {
     /// Whether [`START_DELAY`] has passed.
     is_running: bool,
     /// Each file, and whether inotify will report its next change.
-    files: BTreeMap<PathBuf, bool>,
+    files: Vec<(PathBuf, bool)>,
 }
 
 impl Watcher {
@@ -69,14 +68,14 @@ impl Watcher {
 
     fn add(&self, file: &Path) -> bool {
         let mut state = lock(&self.state);
-        if state.files.contains_key(file) {
+        if state.files.iter().any(|(known, _)| known == file) {
             return true;
         }
         let is_running = state.is_running;
         if is_running && !self.watch_folders(file) {
             return false;
         }
-        state.files.insert(file.into(), is_running);
+        state.files.push((file.into(), is_running));
         true
     }
 
@@ -88,7 +87,7 @@ impl Watcher {
             for file in self.renew_watches(&names) {
                 super::notify(&file);
             }
-            let all_watched = lock(&self.state).files.values().all(|watched| *watched);
+            let all_watched = lock(&self.state).files.iter().all(|(_, watched)| *watched);
             let timeout = (!all_watched).then_some(&FALLBACK_INTERVAL);
             _ = poll(&mut [PollFd::new(&self.inotify, PollFlags::IN)], timeout);
         }

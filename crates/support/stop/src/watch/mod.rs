@@ -3,7 +3,6 @@
 #[cfg(target_os = "linux")]
 mod inotify;
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::task::Waker;
@@ -11,8 +10,8 @@ use std::task::Waker;
 use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_NOW, utimensat};
 use tollgate_sync::{Notifier, lock};
 
-/// The waiters of each file that this process has ever watched.
-static FILES: Mutex<BTreeMap<PathBuf, Notifier>> = Mutex::new(BTreeMap::new());
+/// The waiters of each file that this process has watched or changed. There are only a few files.
+static FILES: Mutex<Vec<(PathBuf, Notifier)>> = Mutex::new(Vec::new());
 
 /// Wakes `waker` whenever `file` may have changed, for as long as the caller keeps it. Neither the
 /// file nor its folder has to exist yet.
@@ -22,10 +21,7 @@ pub fn subscribe(file: &Path, waker: &Arc<Waker>) -> bool {
     let Ok(file) = std::path::absolute(file) else {
         return false;
     };
-    lock(&FILES)
-        .entry(file.clone())
-        .or_default()
-        .subscribe(waker);
+    notifier_of(&file).subscribe(waker);
     watch_other_processes(&file)
 }
 
@@ -46,13 +42,19 @@ pub fn touch(file: &Path) {
 
 /// Wakes those in this process who watch `file`.
 pub(crate) fn notify(file: &Path) {
-    let Ok(file) = std::path::absolute(file) else {
-        return;
-    };
-    let notifier = lock(&FILES).get(&file).cloned();
-    if let Some(notifier) = notifier {
-        notifier.notify();
+    if let Ok(file) = std::path::absolute(file) {
+        notifier_of(&file).notify();
     }
+}
+
+fn notifier_of(file: &Path) -> Notifier {
+    let mut files = lock(&FILES);
+    if let Some((_, notifier)) = files.iter().find(|(known, _)| known == file) {
+        return notifier.clone();
+    }
+    let notifier = Notifier::default();
+    files.push((file.into(), notifier.clone()));
+    notifier
 }
 
 #[cfg(target_os = "linux")]
