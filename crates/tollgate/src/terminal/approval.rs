@@ -17,8 +17,9 @@ const HINT: &str = "That is no answer yet. Type one choice alone, \
 const SHORT_PREVIEW_LINES: usize = 8;
 const SHORT_PREVIEW_BYTES: usize = 400;
 
+/// Every tool brings `autonomy`, so a build without it has nothing to ask about.
 pub(super) fn is_possible() -> bool {
-    stdin().is_terminal() && stderr().is_terminal()
+    cfg!(feature = "autonomy") && stdin().is_terminal() && stderr().is_terminal()
 }
 
 pub(super) fn show(question: &Question) {

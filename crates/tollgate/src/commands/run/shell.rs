@@ -5,6 +5,7 @@ use tollgate_kernel::{Block, Call, Error, Record, Source};
 
 use super::chat::Chat;
 use crate::commands::turn::Person;
+use crate::features;
 
 /// The model is given the end of each stream, up to this much.
 const MAX_STREAM_BYTES: usize = 8 << 10;
@@ -15,6 +16,9 @@ const NOTICE: &str = "[The user ran a command. It and its output follow. \
 const END: &str = "\n[End of the command's output.]\n";
 
 pub(super) fn run(chat: &mut Chat, command: &str) -> Result<(), Error> {
+    if !cfg!(feature = "shell") {
+        return Err(features::lacks("!COMMAND", "shell"));
+    }
     if command.is_empty() {
         return Err(Error::new("give a command after the !, as in !git status"));
     }
