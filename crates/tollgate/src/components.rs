@@ -68,6 +68,7 @@ macro_rules! with_components {
             // Providers.
             "openai" => openai::OpenAi;
             "anthropic" => anthropic::Anthropic;
+            "compaction";
 
             // The terminal.
             "exec" [profiles: tollgate_sandbox::GuestProfiles];

@@ -53,7 +53,7 @@ impl Config {
     /// The loop around `engine`, with the configured provider, limits and claim check. It stores no
     /// session.
     pub fn agent(&self, engine: Arc<Engine>) -> Result<Agent, Error> {
-        self.runtime.agent(engine)
+        self.agent_with(engine, self.runtime.provider()?)
     }
 
     /// The same with another provider.

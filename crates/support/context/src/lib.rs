@@ -9,11 +9,13 @@ mod declined;
 mod guidance;
 mod message;
 mod policy;
+mod request;
 mod results;
 mod size;
 mod stream;
 mod summary;
 mod user_words;
+mod whole;
 mod window;
 
 pub use clock::{Clock, LocalTime, restate_date};
@@ -22,6 +24,7 @@ pub use guidance::{Guidance, unsupported};
 pub use policy::Compacting;
 pub use size::cost;
 pub use summary::is_summary_request;
+pub use whole::WholeHistory;
 
 /// The limits of a turn, where the config sets none.
 pub const DEFAULT_LIMITS: tollgate_kernel::Limits = tollgate_kernel::Limits {

@@ -1,15 +1,11 @@
 //! Sends a history that only grows at its end, so that a server can cache all that came before.
 
-use tollgate_kernel::{
-    Block, ContextPolicy, Error, Event, Message, Prompt, Reply, Sender, Session, Source, Step,
-};
+use tollgate_kernel::{Block, ContextPolicy, Error, Event, Reply, Sender, Session, Source, Step};
 use tollgate_text::Secrets;
 
-use crate::call_ids::with_unique_ids;
 use crate::clock::Clock;
-use crate::stream::RedactedStream;
 use crate::window::Window;
-use crate::{compaction, declined, message, size};
+use crate::{compaction, declined, message, request, size};
 
 /// With less room than this, there is nothing left to take out of a history.
 const MIN_ROOM: usize = 256;
@@ -98,22 +94,9 @@ impl Compacting {
         if let Some(clock) = &self.clock {
             clock.note_new_day(&mut step.session.transcript);
         }
-        step.channel.show(Event::Waiting);
-        let prompt = Prompt {
-            system: &step.agent.system,
-            tools: step.tools,
-            messages: &step.session.transcript,
-        };
-        let stream = RedactedStream::new(step.channel, &self.secrets);
-        let show = |event: Event<'_>| stream.show(event);
-        let mut reply = step.agent.provider.complete(&prompt, &show, step.cancel)?;
-        stream.finish();
+        let reply = request::send(step, &self.secrets)?;
         self.window.measure(step, reply.input_tokens);
-        size::estimate_tokens(&prompt, &mut reply);
-        reply.text = step.agent.engine.redactor.redact(&reply.text);
-        reply.calls = with_unique_ids(&reply.calls, prompt.messages);
-        step.channel.show(Event::Replied(&reply));
-        Ok(reply)
+        Ok(request::accept(step, reply))
     }
 }
 
@@ -130,16 +113,7 @@ impl ContextPolicy for Compacting {
     fn ask(&self, mut step: Step<'_>) -> Result<Reply, Error> {
         step.cancel.check()?;
         step.session.outside_text |= (self.has_outside_text)(&step.session.sender);
-        message::add_input(step.session, step.channel.take_input(), &self.secrets);
-        let transcript = &mut step.session.transcript;
-        match transcript.last() {
-            None => return Err(Error::new("there is no turn to go on with; give a prompt")),
-            // A server would take a prompt that ends with an answer as that answer's start.
-            Some(Message::Assistant { exchanges, .. }) if exchanges.is_empty() => {
-                transcript.push(Message::Notice("Go on.".into()));
-            }
-            Some(_) => {}
-        }
+        request::prepare(&mut step, &self.secrets)?;
         let result = self.fit_and_send(&mut step);
         if let Err(Error::Declined(_)) = &result {
             declined::remove_cause(&mut step)?;

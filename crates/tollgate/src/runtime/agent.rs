@@ -3,8 +3,8 @@
 use std::env::consts::{ARCH, OS};
 use std::sync::Arc;
 
-use tollgate_context::{Compacting, Guidance};
-use tollgate_kernel::{Agent, Engine, Error, Provider};
+use tollgate_context::{Compacting, Guidance, WholeHistory};
+use tollgate_kernel::{Agent, ContextPolicy, Engine, Error, Provider};
 
 use super::Runtime;
 use crate::text_file::read_text;
@@ -38,17 +38,23 @@ impl SystemPrompt {
 impl Runtime {
     /// The loop around `engine`, with the configured provider. It stores no session.
     pub(crate) fn agent(&self, engine: Arc<Engine>) -> Result<Agent, Error> {
-        self.agent_with(engine, self.provider()?)
+        let provider = self.provider()?;
+        if cfg!(feature = "compaction") {
+            return self.agent_with(engine, provider);
+        }
+        // Such a build can only replay.
+        let context = Arc::new(WholeHistory::new(self.secrets()?));
+        self.assemble(engine, provider, context, &self.system_prompt()?)
     }
 
-    /// The same with another provider.
+    /// The same with any provider, so it compacts in every build.
     pub(crate) fn agent_with(
         &self,
         engine: Arc<Engine>,
         provider: Arc<dyn Provider>,
     ) -> Result<Agent, Error> {
-        self.agent_and_prompt(engine, provider)
-            .map(|(agent, _)| agent)
+        let (prompt, context) = self.prompt_and_context()?;
+        self.assemble(engine, provider, Arc::new(context), &prompt)
     }
 
     /// The same, and what narrows its requests to a sender's role.
@@ -57,18 +63,20 @@ impl Runtime {
         &self,
         engine: Arc<Engine>,
     ) -> Result<(Agent, tollgate_roles::Briefing), Error> {
-        let (agent, prompt) = self.agent_and_prompt(engine, self.provider_to_serve()?)?;
+        let provider = self.provider_to_serve()?;
+        let (prompt, context) = self.prompt_and_context()?;
+        let agent = self.assemble(engine, provider, Arc::new(context), &prompt)?;
         let briefing = self.briefing(&agent, &prompt);
         Ok((agent, briefing))
     }
 
-    fn agent_and_prompt(
+    fn assemble(
         &self,
         engine: Arc<Engine>,
         provider: Arc<dyn Provider>,
-    ) -> Result<(Agent, SystemPrompt), Error> {
-        let (prompt, context) = self.prompt_and_context()?;
-        let context = Arc::new(context);
+        context: Arc<dyn ContextPolicy>,
+        prompt: &SystemPrompt,
+    ) -> Result<Agent, Error> {
         let guidance = Arc::new(Guidance::default());
         let limits = self.sections().agent.limits();
         let mut agent = Agent::new(engine, provider, context, guidance, limits);
@@ -78,10 +86,10 @@ impl Runtime {
         }
         #[cfg(feature = "roles")]
         {
-            let briefing = self.briefing(&agent, &prompt);
+            let briefing = self.briefing(&agent, prompt);
             agent.context = Arc::new(briefing.around(agent.context));
         }
-        Ok((agent, prompt))
+        Ok(agent)
     }
 
     #[cfg(feature = "roles")]
@@ -98,11 +106,7 @@ impl Runtime {
     #[allow(unused_mut, reason = "features add to the policy")]
     fn prompt_and_context(&self) -> Result<(SystemPrompt, Compacting), Error> {
         let mut context = Compacting::new(self.secrets()?);
-        let mut prompt = SystemPrompt {
-            instructions: self.standing_instructions()?,
-            surroundings: self.surroundings(),
-            notes: String::new(),
-        };
+        let mut prompt = self.system_prompt()?;
         #[cfg(any(feature = "openai", feature = "anthropic"))]
         {
             let clock = tollgate_context::Clock::new(super::clock::local_time);
@@ -125,6 +129,15 @@ impl Runtime {
             context = context.with_outside_text(gets_notes);
         }
         Ok((prompt, context))
+    }
+
+    /// What the prompt holds in every build.
+    fn system_prompt(&self) -> Result<SystemPrompt, Error> {
+        Ok(SystemPrompt {
+            instructions: self.standing_instructions()?,
+            surroundings: self.surroundings(),
+            notes: String::new(),
+        })
     }
 
     fn surroundings(&self) -> String {

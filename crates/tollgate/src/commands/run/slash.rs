@@ -5,6 +5,7 @@ use tollgate_kernel::Error;
 use super::chat::Chat;
 use super::{model, pause};
 use crate::commands::turn::Person;
+use crate::features;
 use crate::terminal::{self, PLAIN, styled};
 
 /// Of 1, how like a command a word must be for it to be suggested.
@@ -141,6 +142,9 @@ fn change_model(chat: &mut Chat, name: &str) -> Result<(), Error> {
 }
 
 fn compact(chat: &mut Chat, _: &str) -> Result<(), Error> {
+    if !cfg!(feature = "compaction") {
+        return Err(features::lacks("/compact", "compaction"));
+    }
     let person = Person::new(&chat.terminal, chat.approver.as_deref());
     let cancel = chat.interrupt.cancel();
     let was_paused = pause::unmark(&mut chat.session);
