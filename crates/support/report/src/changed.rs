@@ -1,6 +1,6 @@
 //! The files that a turn changed, from the facts that checkpoints add to its calls.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use serde_json::Value;
 use tollgate_kernel::Record;
@@ -27,15 +27,15 @@ pub fn changed_lines(calls: &[Record]) -> Vec<String> {
     if has_any("git") {
         lines.push("changed: git's own files".into());
     }
-    let mut causes = BTreeSet::new();
-    for call in calls {
-        causes.extend(call.facts.get("no_checkpoint").and_then(|it| it.as_str()));
+    let causes = calls
+        .iter()
+        .filter_map(|call| call.facts.get("no_checkpoint")?.as_str());
+    for cause in causes {
+        let line = one_line(&format!("no checkpoint: {cause}"));
+        if !lines.contains(&line) {
+            lines.push(line);
+        }
     }
-    lines.extend(
-        causes
-            .iter()
-            .map(|cause| one_line(&format!("no checkpoint: {cause}"))),
-    );
     lines
 }
 

@@ -73,8 +73,8 @@ pub(crate) fn list<'a>(folders: impl Iterator<Item = &'a Path>) -> Vec<Process> 
     processes
 }
 
-fn read(file: File) -> Option<Process> {
-    serde_json::from_str(&io::read_to_string(file).ok()?).ok()
+fn read(file: PathBuf) -> Option<Process> {
+    serde_json::from_str(&fs::read_to_string(file).ok()?).ok()
 }
 
 fn enter(folder: &Path, process: &Process) -> io::Result<(PathBuf, File)> {
@@ -96,7 +96,7 @@ fn enter(folder: &Path, process: &Process) -> io::Result<(PathBuf, File)> {
 }
 
 /// Removes the files of processes that were killed, and returns the others.
-fn sweep(folder: &Path) -> Vec<File> {
+fn sweep(folder: &Path) -> Vec<PathBuf> {
     let Ok(entries) = folder.join(FOLDER).read_dir() else {
         return Vec::new();
     };
@@ -110,7 +110,7 @@ fn sweep(folder: &Path) -> Vec<File> {
             continue;
         };
         match file.try_lock_shared() {
-            Err(TryLockError::WouldBlock) => alive.push(file),
+            Err(TryLockError::WouldBlock) => alive.push(path),
             _ => _ = fs::remove_file(path),
         }
     }

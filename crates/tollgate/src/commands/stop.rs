@@ -10,7 +10,7 @@ use tollgate_stop::{Change, Process};
 use super::{Command, CommandResult, Options, status};
 use crate::settings::Settings;
 use crate::terminal;
-use crate::{features, places, wiring};
+use crate::{places, wiring};
 
 #[derive(clap::Args)]
 pub(super) struct Stop {}
@@ -98,7 +98,7 @@ fn describe(reached: &[Process]) -> String {
 
 /// The switch has already moved, so a failure here is only mentioned.
 fn record(change: &Change, options: &Options) {
-    if features::has("audit")
+    if cfg!(feature = "audit")
         && let Err(error) = try_to_record(change, options)
     {
         let verb = change.verb();

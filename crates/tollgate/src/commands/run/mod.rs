@@ -88,7 +88,9 @@ impl Command for Args {
         if is_replay {
             terminal::note("The model's side is a recording. The tool calls are real.");
         }
-        if let Some(session) = resumed.as_ref().filter(|_| format == Format::Text) {
+        if cfg!(feature = "sessions")
+            && let Some(session) = resumed.as_ref().filter(|_| format == Format::Text)
+        {
             recap::show(session, &model::describe(&runtime), message.is_none());
         }
         let mut chat = Chat {
