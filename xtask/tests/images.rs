@@ -4,6 +4,9 @@
 use std::path::Path;
 use std::process::Command;
 
+const RECORDING: &str = r#"{"calls":[{"tool":"file_read"}]}
+{"text":"I could not read it."}"#;
+
 /// Builds the image, and returns a way to run it with a config. That gives all that it printed.
 fn image(features: &str) -> impl Fn(&str, &[&str]) -> String {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
@@ -20,6 +23,7 @@ fn image(features: &str) -> impl Fn(&str, &[&str]) -> String {
     move |config, args| {
         let folder = tempfile::tempdir().unwrap();
         std::fs::write(folder.path().join("config.toml"), config).unwrap();
+        std::fs::write(folder.path().join("model.jsonl"), RECORDING).unwrap();
         let mut command = Command::new(&binary);
         command
             .current_dir(&folder)
@@ -49,6 +53,11 @@ fn the_kernel_image_knows_no_gpio_tool_and_hardware_brings_gpio_spi_and_usb() {
     assert!(
         kernel("", &["run", "--provider", "openai", "Hello."])
             .contains("build with --features openai")
+    );
+    let turn = kernel("", &["run", "--replay", "model.jsonl", "Read it."]);
+    assert!(
+        turn.contains("I could not read it.") && turn.contains("blocked at layer 2: file_read"),
+        "{turn}"
     );
 
     let hardware = image("kernel,hardware");

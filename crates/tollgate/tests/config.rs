@@ -45,6 +45,20 @@ fn a_wrong_key_stops_start_up_with_file_line_and_the_valid_keys() {
 }
 
 #[test]
+fn a_value_of_the_wrong_type_is_named_with_its_line() {
+    for (setting, found) in [
+        ("max_steps = 1.5", "floating point `1.5`"),
+        ("max_steps = 'a'", "string \"a\""),
+        ("redact_env = [1]", "integer `1`"),
+        ("instructions_file = true", "boolean `true`"),
+    ] {
+        let error = config_error(format!("[agent]\n{setting}"));
+        let expected = format!("config.toml:2: invalid type: {found}, expected");
+        assert!(error.contains(&expected), "{error}");
+    }
+}
+
+#[test]
 fn forbidden_paths_add_to_the_defaults_and_one_is_lifted_by_name() {
     let verdicts = |lists: &str| {
         let world = World::new(&format!("[workspace]\nworkspace_only = false\n{lists}"));
