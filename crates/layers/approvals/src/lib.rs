@@ -14,13 +14,13 @@ mod store;
 
 use std::path::Path;
 use std::sync::Arc;
-use std::time::{SystemTime, UNIX_EPOCH};
 
 use tollgate_coverage::{Coverage, explain};
 use tollgate_kernel::{
     Answer, Cancel, Error, Plan, Question, Redactor, Session, StandingApprovals,
 };
 use tollgate_paths::Rules;
+use tollgate_system::now_signed as now;
 
 pub use crate::approval::{Approval, Rule};
 pub use crate::hosts::HostApprovals;
@@ -164,9 +164,4 @@ fn workspace_name(root: &Path) -> String {
 fn name(by: &str, ids: &[i64]) -> String {
     let ids: Vec<String> = ids.iter().map(i64::to_string).collect();
     format!("{by} (standing approval {})", ids.join(", "))
-}
-
-fn now() -> i64 {
-    let since_epoch = SystemTime::now().duration_since(UNIX_EPOCH);
-    i64::try_from(since_epoch.unwrap_or_default().as_millis()).unwrap_or(0)
 }

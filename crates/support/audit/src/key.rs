@@ -83,10 +83,7 @@ impl Key {
     }
 
     fn make(path: &Path) -> io::Result<Self> {
-        let mut secret = [0; 32];
-        getrandom::fill(&mut secret).map_err(|error| {
-            io::Error::other(format!("the system gave no random bytes: {error}"))
-        })?;
+        let secret = tollgate_system::random::<32>().map_err(io::Error::other)?;
         store(
             path,
             &format!(

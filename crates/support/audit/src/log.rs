@@ -5,11 +5,12 @@ use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock};
-use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
+use std::time::{Duration, Instant};
 
 use serde_json::json;
 use tollgate_kernel::{Error, Journal, Outcome, Record, Session, digest};
 use tollgate_sync::lock;
+use tollgate_system::now;
 
 use crate::archive::{self, MAX_FILES, Rotation};
 use crate::file::{self, Lock, Tail};
@@ -345,13 +346,4 @@ fn has_control(file: &File, tail: &Tail, control: &Call) -> io::Result<bool> {
     Ok(controls.any(|bytes| {
         serde_json::from_slice::<Call>(bytes).is_ok_and(|known| known.session == control.session)
     }))
-}
-
-fn now() -> u64 {
-    SystemTime::now()
-        .duration_since(UNIX_EPOCH)
-        .unwrap_or_default()
-        .as_millis()
-        .try_into()
-        .unwrap_or(u64::MAX)
 }

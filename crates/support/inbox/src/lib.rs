@@ -33,7 +33,7 @@ mod turn_channel;
 mod wakeup;
 mod worker;
 
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::Duration;
 
 pub use approvals::{CONSOLE, Choice, Declined, Leased, Pending, Routed, questions_database};
 pub use attachment::Attachment;
@@ -54,24 +54,8 @@ pub use reply::Reply;
 pub use service::Service;
 pub use settings::Settings;
 pub use stale::StaleGuard;
-use tollgate_kernel::Error;
-
-/// 128 random bits in hex.
-pub fn random_id() -> Result<String, Error> {
-    let mut bytes = [0; 16];
-    getrandom::fill(&mut bytes)
-        .map_err(|error| Error::new(format!("the system gave no random bytes: {error}")))?;
-    Ok(hex::encode(bytes))
-}
-
-/// Milliseconds since 1970.
-fn now() -> i64 {
-    millis(
-        SystemTime::now()
-            .duration_since(UNIX_EPOCH)
-            .unwrap_or_default(),
-    )
-}
+use tollgate_system::now_signed as now;
+pub use tollgate_system::random_id;
 
 /// A time in milliseconds since 1970, as a person here would read it.
 fn local_time(millis: i64) -> String {

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::net::IpAddr;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
-use std::time::{Instant, SystemTime, UNIX_EPOCH};
+use std::time::Instant;
 
 use tollgate_hosts::Endpoint;
 use tollgate_kernel::Error;
@@ -106,10 +106,9 @@ impl Recorder {
 
     pub(crate) fn entry(&self, endpoint: &Endpoint) -> Entry {
         static NUMBER: AtomicU64 = AtomicU64::new(1);
-        let since_epoch = SystemTime::now().duration_since(UNIX_EPOCH);
         let connection = Connection {
             number: NUMBER.fetch_add(1, Ordering::Relaxed),
-            time: u64::try_from(since_epoch.unwrap_or_default().as_millis()).unwrap_or(0),
+            time: tollgate_system::now(),
             host: self.proxy.redactor.redact(endpoint.host()),
             port: endpoint.port(),
             address: None,

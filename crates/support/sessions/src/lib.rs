@@ -15,6 +15,7 @@ use rusqlite::{OptionalExtension, TransactionBehavior};
 use tollgate_kernel::{Error, Sender, Session, Store};
 use tollgate_store::Database;
 use tollgate_sync::lock;
+use tollgate_system::random_id;
 
 pub use crate::list::{Listed, Model};
 use crate::load::Rows;
@@ -204,13 +205,6 @@ impl Store for Sessions {
         lock(&self.recent).note(session, revision);
         Ok(())
     }
-}
-
-fn random_id() -> Result<String, Error> {
-    let mut bytes = [0; 16];
-    getrandom::fill(&mut bytes)
-        .map_err(|error| Error::new(format!("the system gave no random bytes: {error}")))?;
-    Ok(hex::encode(bytes))
 }
 
 #[cfg(test)]

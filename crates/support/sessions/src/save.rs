@@ -1,7 +1,5 @@
 //! Writes what has changed in a session since it was last saved.
 
-use std::time::{SystemTime, UNIX_EPOCH};
-
 use rusqlite::{Connection, OptionalExtension, Result};
 use serde::Serialize;
 use tollgate_kernel::{Record, Session};
@@ -35,7 +33,8 @@ pub(crate) fn save(db: &Connection, session: &Session, holder: &str) -> Result<O
     save_ledger(db, session)?;
     let body = head::of(session).map_err(unwritable)?;
     let first_words = list::first_words(&session.transcript);
-    let row = (&session.id, body, BODY_VERSION, digests, now(), first_words);
+    let now = tollgate_system::now_signed();
+    let row = (&session.id, body, BODY_VERSION, digests, now, first_words);
     db.prepare_cached(UPDATE)?.query_one(row, |row| row.get(0))
 }
 
@@ -83,9 +82,4 @@ fn json(value: &impl Serialize) -> Result<String> {
 
 fn unwritable(error: serde_json::Error) -> rusqlite::Error {
     rusqlite::Error::ToSqlConversionFailure(error.into())
-}
-
-fn now() -> i64 {
-    let since_epoch = SystemTime::now().duration_since(UNIX_EPOCH);
-    since_epoch.map_or(0, |time| time.as_millis().try_into().unwrap_or(i64::MAX))
 }

@@ -1,10 +1,10 @@
 //! Assembles the engine.
 
 use std::sync::Arc;
-use std::time::{SystemTime, UNIX_EPOCH};
 
 use tollgate_kernel::{Engine, Error, Journal, Layer, Record, Sender, Session, Signer, Toolset};
 use tollgate_stop::Switch;
+use tollgate_system::{now, random, random_id};
 
 use super::{Component, Runtime};
 use crate::features::AbsentTools;
@@ -55,7 +55,7 @@ pub(crate) fn add_guarded_tools(engine: &mut Engine, tools: impl Toolset + Layer
 
 /// A session that is not stored.
 pub(crate) fn new_session(sender: Sender) -> Result<Session, Error> {
-    Ok(Session::new(hex::encode(random::<16>()?), sender))
+    Ok(Session::new(random_id()?, sender))
 }
 
 /// Runs `work`, whose calls the user has spelled out, so that no outside text can have chosen them.
@@ -87,18 +87,4 @@ impl Journal for HaltIfStopped {
         }
         Ok(())
     }
-}
-
-fn random<const N: usize>() -> Result<[u8; N], Error> {
-    let mut bytes = [0; N];
-    getrandom::fill(&mut bytes)
-        .map_err(|error| Error::new(format!("the system gave no random bytes: {error}")))?;
-    Ok(bytes)
-}
-
-fn now() -> u64 {
-    let since_epoch = SystemTime::now()
-        .duration_since(UNIX_EPOCH)
-        .unwrap_or_default();
-    since_epoch.as_millis().try_into().unwrap_or(u64::MAX)
 }

@@ -68,8 +68,8 @@ fn unnamed_file() -> io::Result<File> {
         .recursive(true)
         .mode(0o700)
         .create(&folder)?;
-    let random = getrandom::u64().map_err(|error| io::Error::other(error.to_string()))?;
-    let path = folder.join(format!("calls-{random:x}"));
+    let random = tollgate_system::random_id().map_err(io::Error::other)?;
+    let path = folder.join(format!("calls-{random}"));
     let mut options = OpenOptions::new();
     options.read(true).write(true).create_new(true).mode(0o600);
     let file = options.open(&path)?;

@@ -28,7 +28,6 @@ use std::collections::VecDeque;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock};
-use std::time::{SystemTime, UNIX_EPOCH};
 
 pub use api::{Checkpoint, FileChange, LeftAlone, Uncovered, Undo, Undone, Which};
 pub use notice::UndoNotices;
@@ -36,6 +35,7 @@ pub use settings::Settings;
 use tollgate_kernel::{Cancel, Error};
 use tollgate_paths::Rules;
 use tollgate_secrets::Scanner;
+use tollgate_system::now;
 use tollgate_text::Secrets;
 pub use tools::Checkpointed;
 pub use workspaces::Workspaces;
@@ -168,17 +168,6 @@ impl Checkpoints {
     }
 }
 
-/// Milliseconds since 1970.
-fn now() -> u64 {
-    let since_epoch = SystemTime::now()
-        .duration_since(UNIX_EPOCH)
-        .unwrap_or_default();
-    since_epoch.as_millis().try_into().unwrap_or(u64::MAX)
-}
-
 fn new_id() -> Result<String, Error> {
-    let mut bytes = [0; 5];
-    getrandom::fill(&mut bytes)
-        .map_err(|error| Error::new(format!("the system gave no random bytes: {error}")))?;
-    Ok(hex::encode(bytes))
+    tollgate_system::random::<5>().map(hex::encode)
 }

@@ -222,7 +222,5 @@ fn auth_methods(issuer: &Issuer) -> Vec<&str> {
 
 /// 256 random bits, in the characters that PKCE allows.
 fn random() -> Result<String, Error> {
-    let mut bytes = [0; 32];
-    getrandom::fill(&mut bytes).map_err(Error::new)?;
-    Ok(URL_SAFE_NO_PAD.encode(bytes))
+    Ok(URL_SAFE_NO_PAD.encode(tollgate_system::random::<32>()?))
 }
