@@ -5,16 +5,18 @@ use std::path::Path;
 use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE;
 use rusqlite::{Connection, MAIN_DB};
 
+use crate::Database;
 use crate::error::StoreError;
 use crate::file::beside;
-use crate::schema::Schema;
 
-pub(crate) fn run(connection: &Connection, path: &Path, schema: Schema) -> Result<(), StoreError> {
+pub(crate) fn run(connection: &Connection, database: &Database) -> Result<(), StoreError> {
     // A damaged file and its log are left as they are, for whoever tries to recover them.
     connection.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
-    schema.check(connection)?;
-    check_last_page(connection, path)?;
-    check_pages(connection)?;
+    database.schema.check(connection)?;
+    check_last_page(connection, &database.path)?;
+    if !database.is_large {
+        check_pages(connection)?;
+    }
     if connection.is_readonly(MAIN_DB)? {
         return Err(StoreError::ReadOnly);
     }

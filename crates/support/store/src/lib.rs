@@ -31,6 +31,7 @@ pub struct Database {
     what: &'static str,
     schema: Schema,
     durable: bool,
+    is_large: bool,
     open: Mutex<Option<Open>>,
     /// The file as it was when it last passed a check.
     checked: Mutex<Option<FileStamp>>,
@@ -52,6 +53,7 @@ impl Database {
             what,
             schema,
             durable: false,
+            is_large: false,
             open: Mutex::default(),
             checked: Mutex::default(),
         }
@@ -61,6 +63,15 @@ impl Database {
     pub fn durable(self) -> Self {
         Self {
             durable: true,
+            ..self
+        }
+    }
+
+    /// Has [`check`](Self::check) look only at its length and its tables, since it may hold
+    /// gigabytes.
+    pub fn large(self) -> Self {
+        Self {
+            is_large: true,
             ..self
         }
     }
@@ -96,7 +107,7 @@ impl Database {
     /// Fails if the file is damaged, is too new, or has lately failed in this process. It makes no
     /// file.
     ///
-    /// The whole file is read, unless it is unchanged since it last passed.
+    /// The whole file is read, unless it is [large](Self::large), or unchanged since it last passed.
     pub fn check(&self) -> Result<(), Error> {
         recent::check(&self.path)?;
         self.check_file().map_err(|failure| self.explain(&failure))
@@ -109,7 +120,7 @@ impl Database {
         let mut checked = lock(&self.checked);
         if *checked != Some(file) {
             file.check_length()?;
-            check::run(&connect(&self.path)?, &self.path, self.schema)?;
+            check::run(&connect(&self.path)?, self)?;
             *checked = Some(file);
         }
         Ok(())

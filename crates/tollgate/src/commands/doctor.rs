@@ -47,7 +47,8 @@ fn examine(runtime: &Runtime) -> Result<Vec<Finding>, Error> {
             feature = "approvals",
             feature = "memory",
             feature = "remote",
-            feature = "sessions"
+            feature = "sessions",
+            feature = "undo"
         ))]
         Finding::of("stores", runtime.check_stores()),
         #[cfg(feature = "workspace")]

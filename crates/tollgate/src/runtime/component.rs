@@ -112,7 +112,8 @@ pub(crate) trait Component: Sync {
         feature = "approvals",
         feature = "memory",
         feature = "remote",
-        feature = "sessions"
+        feature = "sessions",
+        feature = "undo"
     ))]
     fn stores(&self, runtime: &Runtime) -> Result<Vec<tollgate_store::Database>, Error> {
         Ok(Vec::new())

@@ -3,7 +3,8 @@
     feature = "approvals",
     feature = "memory",
     feature = "remote",
-    feature = "sessions"
+    feature = "sessions",
+    feature = "undo"
 ))]
 
 use tollgate_kernel::Error;

@@ -4,8 +4,10 @@
 use std::sync::Arc;
 
 use tollgate_kernel::{Agent, Engine, Error};
-use tollgate_undo::{Checkpointed, UndoNotices};
+use tollgate_store::Database;
+use tollgate_undo::{Checkpointed, UndoNotices, Workspaces};
 
+use crate::places;
 use crate::runtime::{Component, Runtime};
 
 pub(super) struct Undo;
@@ -18,6 +20,11 @@ impl Component for Undo {
             }
         }
         Ok(())
+    }
+
+    fn stores(&self, _: &Runtime) -> Result<Vec<Database>, Error> {
+        let folder = places::state()?.join("checkpoints");
+        Ok(vec![Workspaces::new(folder).into_database()])
     }
 
     fn configure_agent(&self, runtime: &Runtime, agent: &mut Agent) -> Result<(), Error> {

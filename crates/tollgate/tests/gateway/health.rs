@@ -75,6 +75,25 @@ fn doctor_names_each_store_that_is_truncated_emptied_or_overwritten() {
 }
 
 #[test]
+fn doctor_names_the_index_of_the_checkpoints_once_it_is_cut() {
+    let world = World::new("");
+    let write = r#"{"tool":"file_write","args":{"path":"new.txt","content":"x"}}"#;
+    world.tollgate(&["--autonomy", "auto", "call", write]);
+    assert_eq!(stores_finding(&world)["ok"], true);
+    let index = world.path("state/checkpoints/index.db");
+    let length = index.metadata().unwrap().len();
+    for length in [length / 2, 0] {
+        let file = File::options().write(true).open(&index).unwrap();
+        file.set_len(length).unwrap();
+        let finding = stores_finding(&world);
+        assert!(
+            finding["ok"] == false && finding["lines"].to_string().contains("index.db"),
+            "{finding}"
+        );
+    }
+}
+
+#[test]
 fn a_store_that_is_damaged_at_start_up_is_logged_and_reported_until_it_is_moved_away() {
     let (name, bytes) = STORES[0];
     for length in [bytes.len() / 2, 0] {

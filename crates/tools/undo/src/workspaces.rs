@@ -5,17 +5,23 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
 use tollgate_kernel::Error;
+use tollgate_store::Database;
 
 use crate::history;
 use crate::store::Store;
 
-/// A store that no process is using, such as one that is being restored.
+/// A store as a whole. It may be changed only while no process uses it, as during a restore.
 pub struct Workspaces(Store);
 
 impl Workspaces {
     /// Those of the store in `folder`, which need not exist.
     pub fn new(folder: PathBuf) -> Self {
         Self(Store::new(folder))
+    }
+
+    /// Its index, to be checked. Saved content is checked against its hash when it is read.
+    pub fn into_database(self) -> Database {
+        self.0.database.large()
     }
 
     /// The path of each.
