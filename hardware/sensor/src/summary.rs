@@ -38,11 +38,11 @@ fn overall(series: &Series) -> String {
     };
     let mean = points.iter().map(|point| point.1).sum::<f64>() / points.len() as f64;
     format!(
-        "{name}: lowest {}, highest {}, mean {} of {} readings",
+        "{name}: lowest {}, highest {}, mean {} of {}",
         at(lowest),
         at(highest),
         with_unit(round(mean), unit),
-        points.len()
+        tollgate_text::counted(points.len() as u64, "reading")
     )
 }
 

@@ -48,7 +48,8 @@ impl Styled {
 
     /// Writes it to standard error. If that is closed, there is nowhere left to say so.
     pub(crate) fn say(&self) {
-        _ = live::above(|| write(&mut anstream::stderr(), &self.0));
+        // In one write, so that another process's output cannot land inside a line.
+        _ = live::above(|| write(&mut io::stderr(), &self.for_stderr()));
     }
 }
 

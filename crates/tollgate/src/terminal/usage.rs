@@ -32,6 +32,7 @@ impl Usage {
                 short(self.input),
                 short(self.output)
             ),
+            None if report.tokens == 0 => time,
             None => format!("about {} tokens, {time}", short(report.tokens)),
         }
     }

@@ -32,7 +32,7 @@ fn undo_takes_back_this_chats_last_change_once_and_under_its_senders_name() {
     assert!(!mock.expect(OWNER, "+<two>").text.contains("three"));
 
     mock.write(OWNER, "/undo");
-    mock.expect(OWNER, "restored: second.txt");
+    mock.expect(OWNER, "restored: second.txt (removed, as it was new)");
     mock.until_acknowledged();
     // The same update comes again.
     mock.state().last_update -= 1;

@@ -5,10 +5,9 @@ use std::io::{self, ErrorKind};
 use std::path::Path;
 
 use cap_std::fs::MetadataExt;
-use imara_diff::{Algorithm, BasicLineDiffPrinter, Diff, InternedInput, UnifiedDiffConfig};
 use tollgate_kernel::Cancel;
 use tollgate_paths::Rules;
-use tollgate_text::Secrets;
+use tollgate_text::{Secrets, counted};
 
 use crate::document::{Document, Revision};
 use crate::edit::{Edit, Splice};
@@ -64,8 +63,8 @@ impl Change<'_> {
         };
         self.save(&place, &old, revision)?;
         Ok(format!(
-            "Wrote {} bytes to {}.{note}",
-            args.content.len(),
+            "Wrote {} to {}.{note}",
+            counted(args.content.len() as u64, "byte"),
             args.path
         ))
     }
@@ -313,9 +312,5 @@ fn diff(old: &[u8], new: &[u8]) -> String {
     }
     let old = String::from_utf8_lossy(old);
     let new = String::from_utf8_lossy(new);
-    let input = InternedInput::new(old.as_ref(), new.as_ref());
-    let diff = Diff::compute(Algorithm::Myers, &input);
-    let printer = BasicLineDiffPrinter(&input.interner);
-    diff.unified_diff(&printer, UnifiedDiffConfig::default(), &input)
-        .to_string()
+    tollgate_diff::unified(&old, &new)
 }

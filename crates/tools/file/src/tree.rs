@@ -11,6 +11,7 @@ use cap_fs_ext::DirExt;
 use cap_std::fs::{Dir, Metadata, MetadataExt};
 use tollgate_kernel::Cancel;
 use tollgate_paths::Rules;
+use tollgate_text::counted;
 use tollgate_text::visible_line;
 
 use crate::place::Place;
@@ -214,8 +215,4 @@ impl Count {
             self.bytes = self.bytes.saturating_add(metadata.len());
         }
     }
-}
-
-fn counted(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

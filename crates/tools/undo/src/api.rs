@@ -1,5 +1,6 @@
 //! What callers ask for and get back, with the words for a person.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::path::PathBuf;
 
@@ -97,7 +98,9 @@ pub struct Undone {
     pub id: Option<String>,
     /// The paths that are as they were again.
     pub restored: Vec<String>,
-    /// The paths that are not.
+    /// Those of them that are gone, since the checkpoint had added them.
+    pub removed: BTreeSet<String>,
+    /// The paths that are not as they were.
     pub left_alone: Vec<LeftAlone>,
     /// What else the person should know, such as the folders that the checkpoint left out.
     pub notes: Vec<String>,
@@ -144,7 +147,13 @@ impl fmt::Display for Undone {
         }];
         let (in_git, files): (Vec<_>, Vec<_>) =
             self.restored.iter().partition(|path| is_in_git(path));
-        lines.extend(first(files.iter().map(|path| format!("restored: {path}"))));
+        lines.extend(first(files.iter().map(|path| {
+            if self.removed.contains(*path) {
+                format!("restored: {path} (removed, as it was new)")
+            } else {
+                format!("restored: {path}")
+            }
+        })));
         if !in_git.is_empty() {
             lines.push(format!("restored: git's own files ({})", in_git.len()));
         }

@@ -4,7 +4,6 @@ use std::fmt::Write;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use imara_diff::{Algorithm, BasicLineDiffPrinter, Diff, InternedInput, UnifiedDiffConfig};
 use tollgate_kernel::{Error, Redactor};
 use tollgate_secrets::{is_secret_name, mask, secret_spans};
 use tollgate_text::{Secrets, visible_line};
@@ -69,9 +68,7 @@ impl Checkpoints {
                 return;
             }
             if let Some((old, new)) = self.text(change.old).zip(self.text(change.new)) {
-                let input = InternedInput::new(old.as_slice(), new.as_slice());
-                let diff = Diff::compute(Algorithm::Myers, &input);
-                change.lines = Some((diff.count_additions(), diff.count_removals()));
+                change.lines = Some(tollgate_diff::count_lines(&old, &new));
             }
         }
     }
@@ -115,16 +112,7 @@ impl Checkpoints {
         if differs && old == new {
             return text + "[only a secret changed]\n";
         }
-        let input = InternedInput::new(old.as_str(), new.as_str());
-        let mut diff = Diff::compute(Algorithm::Myers, &input);
-        diff.postprocess_lines(&input);
-        let printer = BasicLineDiffPrinter(&input.interner);
-        _ = write!(
-            text,
-            "{}",
-            diff.unified_diff(&printer, UnifiedDiffConfig::default(), &input)
-        );
-        text
+        text + &tollgate_diff::unified(&old, &new)
     }
 
     /// The runtime's secrets, and those of the secret files among these changes. A command may have

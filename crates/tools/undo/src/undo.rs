@@ -77,12 +77,14 @@ impl Checkpoints {
         }
         refusals.extend(self.restore(&target, &wanted, now, undo.force, cancel));
         let entered = self.end(running)?;
-        let restored = history::files(&entered.changes).into_iter();
+        let restored = history::files(&entered.changes);
+        let removed = restored.iter().filter(|file| file.change == "deleted");
         let left_alone = refusals.into_iter();
         let undone = Undone {
             undid,
             id: entered.id,
-            restored: restored.map(|file| file.path).collect(),
+            removed: removed.map(|file| file.path.clone()).collect(),
+            restored: restored.into_iter().map(|file| file.path).collect(),
             left_alone: left_alone
                 .map(|(path, reason)| LeftAlone {
                     path: shown(&path),

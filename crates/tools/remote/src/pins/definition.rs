@@ -1,6 +1,5 @@
 //! What a node says of one tool, in the form in which it is pinned and compared.
 
-use imara_diff::{Algorithm, BasicLineDiffPrinter, Diff, InternedInput, UnifiedDiffConfig};
 use rmcp::model::Tool;
 use serde_json::{Value, json};
 use tollgate_kernel::{Redactor, digest};
@@ -41,11 +40,7 @@ impl Definition {
         if old == new {
             return "[only a secret changed]\n".into();
         }
-        let input = InternedInput::new(old.as_str(), new.as_str());
-        let diff = Diff::compute(Algorithm::Histogram, &input);
-        let printer = BasicLineDiffPrinter(&input.interner);
-        let unified = diff.unified_diff(&printer, UnifiedDiffConfig::default(), &input);
-        visible(&unified.to_string())
+        visible(&tollgate_diff::unified(&old, &new))
     }
 
     fn lines(&self) -> String {
