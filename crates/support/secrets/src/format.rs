@@ -1,6 +1,6 @@
 //! What a file's name says about the secrets in it.
 
-use std::path::Path;
+use std::path::{Component, Path};
 
 /// How to find the secrets in a file. A private key is found in any file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -101,16 +101,43 @@ pub fn is_secret_name(path: &Path) -> bool {
             .is_some_and(|name| is_ssh_key(&name.to_string_lossy()))
 }
 
+/// Whether a file is worth opening to look for secrets. It is asked of every file in the workspace.
+pub(crate) fn is_candidate(path: &Path) -> bool {
+    Named::new(path).is_some_and(|file| Format::of_named(&file).is_some() || may_hold_key(&file))
+}
+
+/// A path, with its last two parts taken out once.
+struct Named<'a> {
+    path: &'a Path,
+    /// In lower case.
+    name: String,
+    folder: &'a str,
+}
+
+impl<'a> Named<'a> {
+    fn new(path: &'a Path) -> Option<Self> {
+        let mut parts = path.components().rev();
+        let Component::Normal(name) = parts.next()? else {
+            return None;
+        };
+        let folder = parts.next().and_then(|part| part.as_os_str().to_str());
+        Some(Self {
+            path,
+            name: name.to_string_lossy().to_ascii_lowercase(),
+            folder: folder.unwrap_or_default(),
+        })
+    }
+}
+
 impl Format {
     pub(crate) fn of(path: &Path) -> Option<Self> {
-        let name = path.file_name()?.to_string_lossy().to_ascii_lowercase();
+        Self::of_named(&Named::new(path)?)
+    }
+
+    fn of_named(file: &Named<'_>) -> Option<Self> {
+        let (path, name, folder) = (file.path, &file.name, file.folder);
         let original = BACKUPS.iter().find_map(|suffix| name.strip_suffix(suffix));
-        let name = original.unwrap_or(&name);
-        let folder = path
-            .parent()
-            .and_then(Path::file_name)
-            .and_then(|name| name.to_str())
-            .unwrap_or_default();
+        let name = original.unwrap_or(name);
         let (stem, extension) = split_extension(name);
         let format = match name {
             _ if is_dotenv(name) => Self::Dotenv,
@@ -140,14 +167,9 @@ impl Format {
 
 /// Whether it is worth opening a file to see if it holds a private key. Opening every file would be
 /// too slow.
-pub(crate) fn may_hold_key(path: &Path) -> bool {
+fn may_hold_key(file: &Named<'_>) -> bool {
     const HINTS: &[&str] = &["key", "priv", "adminsdk"];
-    let name = path
-        .file_name()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .to_ascii_lowercase();
-    let (stem, extension) = split_extension(&name);
+    let (stem, extension) = split_extension(&file.name);
     // Google names a service account's key after its project and twelve hex digits.
     let is_key_id =
         |word: &str| word.len() == 12 && word.bytes().all(|byte| byte.is_ascii_hexdigit());
@@ -157,20 +179,19 @@ pub(crate) fn may_hold_key(path: &Path) -> bool {
             .iter()
             .any(|name| part == *name)
     };
-    is_key_name(path)
+    names_key(&file.name)
         || (extension.is_empty() || is_text_or_data(extension) && hinted())
-            && !path.iter().any(generated)
+            && !file.path.iter().any(generated)
 }
 
 /// Whether the name is one that keys usually have.
 pub(crate) fn is_key_name(path: &Path) -> bool {
+    Named::new(path).is_some_and(|file| names_key(&file.name))
+}
+
+fn names_key(name: &str) -> bool {
     const EXTENSIONS: &[&str] = &["pem", "asc", "ovpn", "rsa", "pkcs8"];
-    let name = path
-        .file_name()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .to_ascii_lowercase();
-    is_ssh_key(&name) || EXTENSIONS.contains(&split_extension(&name).1)
+    is_ssh_key(name) || EXTENSIONS.contains(&split_extension(name).1)
 }
 
 fn is_dotenv(name: &str) -> bool {

@@ -1,9 +1,11 @@
 //! Keeps track of the workspace's secret files, and of every value that they have held.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsStr;
 use std::fs::{File, Metadata};
 use std::io::{self, Read};
 use std::ops::Range;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -16,7 +18,7 @@ use tollgate_text::{Detector, Secrets};
 
 use crate::diff::in_diffs;
 use crate::dump::in_dumps;
-use crate::format::{Format, is_key_name, may_hold_key};
+use crate::format::{Format, is_candidate, is_key_name};
 use crate::matcher::{Extent, Matcher, SEED_BYTES};
 use crate::private_key::{private_keys, unfinished_key};
 use crate::spans::{self, Secret, mask, spans_of};
@@ -99,12 +101,13 @@ struct State {
 impl Scanner {
     /// A scanner of the workspace of `rules`, less its forbidden paths. Nothing is read yet.
     pub fn new(rules: Arc<Rules>) -> Self {
-        let root = rules.root().to_owned();
-        let is_candidate = move |path: &Path| {
-            let inside = path.strip_prefix(&root).unwrap_or(path);
-            Format::of(inside).is_some() || may_hold_key(inside)
+        let root_bytes = rules.root().as_os_str().len();
+        let is_wanted = move |path: &Path| {
+            // Each path starts with the root as it is spelled there, so it need not be parsed.
+            let inside = path.as_os_str().as_bytes().get(root_bytes..);
+            is_candidate(inside.map_or(path, |inside| Path::new(OsStr::from_bytes(inside))))
         };
-        let index = Index::new(rules.root(), is_candidate).skipping(skipped(&rules));
+        let index = Index::new(rules.root(), is_wanted).skipping(skipped(&rules));
         let git_config = ExternalRepository::find(&rules)
             .and_then(|found| Some(found.granted_folder()?.join("config")));
         Self {
