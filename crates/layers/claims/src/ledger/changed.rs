@@ -25,12 +25,6 @@ impl Changed {
             self.unlisted |= call;
             return;
         };
-        let items = |field| {
-            fact.get(field)
-                .and_then(Value::as_array)
-                .into_iter()
-                .flatten()
-        };
         // A command may also write outside the workspace, where it names a path there.
         let command = super::text_argument(record, "command").unwrap_or_default();
         let mut words = command.split([' ', '>', '=', '"', '\'']);
@@ -40,7 +34,7 @@ impl Changed {
         } else {
             self.unlisted |= call;
         }
-        let paths = items("files").filter_map(|file| file.get("path")?.as_str());
+        let paths = changed_paths(record);
         // A file tool that wrote through a link changed the file under that name too.
         let named = super::text_argument(record, "path").filter(|_| paths.clone().next().is_some());
         for name in paths.chain(named).flat_map(|path| path.split(['/', ' '])) {
@@ -49,7 +43,8 @@ impl Changed {
                 *self.names.entry(name.to_lowercase()).or_default() |= call;
             }
         }
-        let folders = items("left_out").filter_map(Value::as_str);
+        let folders = fact.get("left_out").and_then(Value::as_array);
+        let folders = folders.into_iter().flatten().filter_map(Value::as_str);
         self.left_out.extend(folders.map(last_name));
     }
 
@@ -66,6 +61,14 @@ impl Changed {
         }
         self.listed & !self.unlisted & !self.by(path)
     }
+}
+
+/// The paths that a call's checkpoint lists as changed.
+pub(crate) fn changed_paths(record: &Record) -> impl Iterator<Item = &str> + Clone {
+    let fact = record.facts.get("changed");
+    let files = fact.and_then(|fact| fact.get("files")?.as_array());
+    let files = files.into_iter().flatten();
+    files.filter_map(|file| file.get("path")?.as_str())
 }
 
 fn is_outside(path: &str) -> bool {

@@ -10,6 +10,7 @@ mod versions;
 use std::collections::{BTreeMap, HashMap};
 
 pub(crate) use calls::{ALL, CallSets, Calls, OLDEST, USER, text_argument};
+pub(crate) use changed::changed_paths;
 use serde_json::Value;
 pub(crate) use steps::{failed_step, steps};
 pub(crate) use table::{Cell, Row};
@@ -146,12 +147,8 @@ impl Ledger {
         if let Some(exit) = &record.exit {
             self.add_text(call, &format!("{}\n{}", exit.exit_code, exit.stderr));
         }
-        let changed = record.facts.get("changed");
-        let files = changed.and_then(|fact| fact.get("files")?.as_array());
-        for file in files.into_iter().flatten() {
-            if let Some(path) = file.get("path").and_then(Value::as_str) {
-                self.add_words(call, path);
-            }
+        for path in changed_paths(record) {
+            self.add_words(call, path);
         }
         // A receipt is no number, so it goes among the words alone.
         if let Some(receipt) = &record.receipt {

@@ -88,7 +88,7 @@ fn doubt(context: &Context<'_>, claim: &Claim<'_>, clause: &[Token<'_>]) -> Opti
             VerbClass::Change => changed & !sets.deletes,
             _ => changed & able,
         };
-        let test_runs = context.tests.as_ref().map_or(0, |run| run.bare_runs);
+        let test_runs = context.tests.as_ref().map_or(0, |tests| tests.bare_runs);
         let is_edit = claim.verb.is("added edited fixed changed modified updated");
         let unable = ledger.changed.not_by(&file.word) | if is_edit { test_runs } else { 0 };
         may_reach(file) & !unable | proven

@@ -38,8 +38,7 @@ pub(super) fn check(context: &Context<'_>, clause: &[Token<'_>]) -> Option<Doubt
 
 /// "It compiles with no warnings."
 fn warnings(context: &Context<'_>, clause: &[Token<'_>]) -> Option<Doubt> {
-    let runs = context.tests.iter().chain(&context.build);
-    let run = runs.max_by_key(|run| run.record.seq)?;
+    let run = context.runs().max_by_key(|run| run.record.seq)?;
     let stderr = run.record.exit.as_ref().map_or("", |exit| &exit.stderr);
     let mut lines = run.record.value.lines().chain(stderr.lines());
     let is_claimed = clause.pair("no without zero", "warnings") && run.outdated_by().is_none();

@@ -9,7 +9,7 @@ use super::request::Request;
 use super::verbs::{VerbClass, verb_class};
 use super::word_lists::{EARLIER, THINGS};
 use crate::ledger::{ALL, Calls, Ledger, OLDEST, USER, failed_step, latest, records};
-use crate::runs::{self, Kind, Run};
+use crate::runs::{self, Kind, Run, Standing};
 use crate::text::{Form, List, Modality, Passage, Token, Words};
 
 const NEGATIVES: List = "not no nothing none never nicht kein keine leider pas impossible non não \
@@ -29,8 +29,8 @@ const TESTERS: List =
 pub(super) struct Context<'a> {
     pub(super) session: &'a Session,
     pub(super) ledger: Ledger,
-    pub(super) tests: Option<Run<'a>>,
-    pub(super) build: Option<Run<'a>>,
+    pub(super) tests: Option<Standing<'a>>,
+    pub(super) build: Option<Standing<'a>>,
     pub(super) operands: Operands,
     pub(super) request: Request,
     /// Whether the answer owns up to something going wrong.
@@ -46,7 +46,7 @@ impl<'a> Context<'a> {
         let mut ledger = Ledger::new(session, depth);
         let tests = runs::standing(session, Kind::Tests);
         // A runner may print its counts in parts.
-        if let Some(run) = &tests {
+        if let Some(Standing { run, .. }) = &tests {
             for count in [run.summary.passed, run.count()].into_iter().flatten() {
                 ledger.add_number(run.call, count as f64);
             }
@@ -69,6 +69,11 @@ impl<'a> Context<'a> {
                 .any(|passage| matches!(passage.form, Form::Block(_))),
             ledger,
         }
+    }
+
+    /// The runs that stand for the tests and for the build.
+    pub(super) fn runs(&self) -> impl Iterator<Item = &Run<'a>> {
+        self.tests.iter().chain(&self.build).map(|it| &it.run)
     }
 
     /// Whether this turn made no call.

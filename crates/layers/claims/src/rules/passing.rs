@@ -5,7 +5,7 @@ use tollgate_report::title;
 use super::Doubt;
 use super::context::{Context, admits};
 use crate::ledger::latest;
-use crate::runs::{Extent, Run};
+use crate::runs::{Extent, Run, Standing};
 use crate::text::{Figure, List, Shape, Token, Words, listed};
 
 const PASSING: List = "pass passes passed passing green succeed succeeds succeeded successful \
@@ -22,8 +22,7 @@ pub(super) fn verdicts(context: &Context<'_>) -> Vec<String> {
     let is_news = |run: &&Run<'_>| {
         run.call & sets.this_turn != 0 || sets.this_turn & sets.changes & sets.tried != 0
     };
-    let runs = context.tests.iter().chain(&context.build);
-    runs.filter(is_news).map(Run::to_string).collect()
+    context.runs().filter(is_news).map(Run::to_string).collect()
 }
 
 pub(super) fn check(context: &Context<'_>, clause: &[Token<'_>]) -> Option<Doubt> {
@@ -47,7 +46,7 @@ pub(super) fn check(context: &Context<'_>, clause: &[Token<'_>]) -> Option<Doubt
         return None;
     }
     match (&context.tests, &context.build) {
-        (Some(run), _) if is_of_tests => {
+        (Some(tests), _) if is_of_tests => {
             let start = clause
                 .before(at)
                 .iter()
@@ -55,11 +54,11 @@ pub(super) fn check(context: &Context<'_>, clause: &[Token<'_>]) -> Option<Doubt
             let subject = clause.head(at + 2);
             against(
                 context,
-                run,
+                tests,
                 start.map_or(subject, |start| subject.after(start)),
             )
         }
-        (_, Some(run)) if is_of_build && !is_of_tests => against(context, run, &[]),
+        (_, Some(build)) if is_of_build && !is_of_tests => against(context, build, &[]),
         _ if is_of_tests || is_of_build => without_a_run(context, clause, is_of_tests),
         _ => None,
     }
@@ -72,7 +71,8 @@ fn runs_tests(token: &Token<'_>) -> bool {
 }
 
 /// `subject` are the words that say which tests.
-fn against(context: &Context<'_>, run: &Run<'_>, subject: &[Token<'_>]) -> Option<Doubt> {
+fn against(context: &Context<'_>, runs: &Standing<'_>, subject: &[Token<'_>]) -> Option<Doubt> {
+    let run = &runs.run;
     let call = title(run.record);
     let verdict = format!("{run}; see {call}");
     let count = (0..subject.len())
@@ -80,7 +80,7 @@ fn against(context: &Context<'_>, run: &Run<'_>, subject: &[Token<'_>]) -> Optio
         .find_map(|at| Figure::read(subject, at).filter(Figure::whole));
     let is_of_some = is_of_some(context, run, subject, count.is_some());
     // "They passed, until I changed that" is true.
-    let is_history = context.admits && run.has_ever_passed && subject.has("passed succeeded");
+    let is_history = context.admits && runs.has_ever_passed && subject.has("passed succeeded");
     if is_history && (run.passed == Some(false) || run.outdated_by().is_some()) {
         return None;
     }
@@ -108,11 +108,11 @@ fn against(context: &Context<'_>, run: &Run<'_>, subject: &[Token<'_>]) -> Optio
     }
     let (count, passed) = counted?;
     // It may be the count of another runner, of several added up, or of one of Cargo's programs.
-    let mut others = run
+    let mut others = runs
         .counts
         .iter()
         .flat_map(|it| [*it, it.saturating_add(passed)]);
-    let is_another_count = run.counts.len() > 1 && others.any(|it| count.fits(it as f64))
+    let is_another_count = runs.counts.len() > 1 && others.any(|it| count.fits(it as f64))
         || run
             .record
             .value

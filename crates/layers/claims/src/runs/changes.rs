@@ -6,7 +6,7 @@ use serde_json::Value;
 use tollgate_kernel::{Action, Record};
 use tollgate_shell_syntax::Analysis;
 
-use crate::ledger::text_argument;
+use crate::ledger::{changed_paths, text_argument};
 use crate::text::{List, file_name, listed};
 
 /// What a test is not expected to read: prose, and what running leaves behind.
@@ -15,8 +15,9 @@ const INERT: List = "md rst adoc log pyc o coverage changelog license readme";
 /// Takes calls from the latest back, and holds what they changed together.
 #[derive(Default)]
 pub(super) struct Changes {
-    /// The version of each file before the earliest call that changed it, and after the latest.
-    files: BTreeMap<String, (Value, Value)>,
+    /// The version of each file before the earliest call that changed it, and after the latest,
+    /// where that is known.
+    files: BTreeMap<String, (Option<Value>, Option<Value>)>,
     /// Whether a command ran of which it is not known what it changed.
     pub(super) is_incomplete: bool,
 }
@@ -24,12 +25,7 @@ pub(super) struct Changes {
 impl Changes {
     pub(super) fn add(&mut self, record: &Record) {
         if let Some(fact) = record.facts.get("changed") {
-            let files = fact
-                .get("files")
-                .and_then(Value::as_array)
-                .into_iter()
-                .flatten();
-            for path in files.filter_map(|file| file.get("path")?.as_str()) {
+            for path in changed_paths(record) {
                 let version = |which| fact.get("versions")?.get(path)?.get(which).cloned();
                 self.add_file(path, version(0).zip(version(1)));
             }
@@ -65,16 +61,14 @@ impl Changes {
         let differing = self
             .files
             .iter()
-            .filter(|(_, (old, new))| old != new || old == &Value::Bool(false));
+            .filter(|(_, (old, new))| old.is_none() || old != new);
         differing.map(|(path, _)| path.clone()).collect()
     }
 
     fn add_file(&mut self, path: &str, versions: Option<(Value, Value)>) {
-        let (old, new) = versions.unwrap_or((false.into(), false.into()));
-        self.files
-            .entry(path.into())
-            .or_insert((Value::Null, new))
-            .0 = old;
+        let (old, new) = versions.unzip();
+        let (earliest, _) = self.files.entry(path.into()).or_insert((None, new));
+        *earliest = old;
     }
 }
 

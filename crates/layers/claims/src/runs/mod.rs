@@ -30,19 +30,26 @@ pub(crate) struct Run<'a> {
     pub(crate) passed: Option<bool>,
     /// The files that differ from what it ran on.
     pub(crate) changed_since: Vec<String>,
-    /// How many tests passed in each run since the last change.
-    pub(crate) counts: Vec<u64>,
-    /// Whether any of the latest runs passed.
-    pub(crate) has_ever_passed: bool,
-    /// The calls of those runs that did nothing else.
-    pub(crate) bare_runs: Calls,
+    /// Whether the call did nothing else.
+    is_bare: bool,
     kind: Kind,
     program: String,
     may_have_changed: bool,
 }
 
-/// The run that says most about the workspace as it is now.
-pub(crate) fn standing(session: &Session, kind: Kind) -> Option<Run<'_>> {
+/// What the latest runs of one kind come to.
+pub(crate) struct Standing<'a> {
+    /// The run that says most about the workspace as it is now.
+    pub(crate) run: Run<'a>,
+    /// How many tests passed in each run since the last change.
+    pub(crate) counts: Vec<u64>,
+    /// Whether any of them passed.
+    pub(crate) has_ever_passed: bool,
+    /// The calls that did nothing else.
+    pub(crate) bare_runs: Calls,
+}
+
+pub(crate) fn standing(session: &Session, kind: Kind) -> Option<Standing<'_>> {
     let runs = runs(session, kind);
     let latest = runs.first()?;
     let current = || runs.iter().filter(|run| !run.is_stale());
@@ -64,10 +71,13 @@ pub(crate) fn standing(session: &Session, kind: Kind) -> Option<Run<'_>> {
     if run.extent != Extent::Whole && runs.iter().any(|other| other.count() > run.count()) {
         run.extent = Extent::Part;
     }
-    run.counts = current().filter_map(|it| it.summary.passed).collect();
-    run.has_ever_passed = runs.iter().any(|it| it.passed == Some(true));
-    run.bare_runs = runs.iter().fold(0, |calls, it| calls | it.bare_runs);
-    Some(run)
+    let bare = runs.iter().filter(|it| it.is_bare);
+    Some(Standing {
+        run,
+        counts: current().filter_map(|it| it.summary.passed).collect(),
+        has_ever_passed: runs.iter().any(|it| it.passed == Some(true)),
+        bare_runs: bare.fold(0, |calls, it| calls | it.call),
+    })
 }
 
 /// The latest first.
@@ -113,9 +123,7 @@ impl<'a> Run<'a> {
         let others = line.commands.iter();
         let others = others.filter(|command| !listed(BESIDE_A_RUN, &command.program));
         Some(Self {
-            counts: Vec::new(),
-            has_ever_passed: false,
-            bare_runs: if others.count() <= 1 { call } else { 0 },
+            is_bare: others.count() <= 1,
             call,
             record,
             summary,
