@@ -16,10 +16,10 @@ type Filter = Box<dyn Fn(&Path) -> bool + Send + Sync>;
 
 /// The entries of a tree that pass a filter. No link is followed.
 pub struct Index {
-    root: PathBuf,
     wanted: Filter,
     skipped: Filter,
-    listings: Mutex<HashMap<PathBuf, Listing>>,
+    wants_folders: bool,
+    top: Mutex<Folder>,
 }
 
 /// What one walk found.
@@ -41,20 +41,22 @@ pub struct Stamp {
     changed: SystemTime,
 }
 
-struct Listing {
+/// A folder as it was last listed.
+struct Folder {
+    path: PathBuf,
     stamp: Option<Stamp>,
     wanted: Vec<PathBuf>,
-    folders: Vec<PathBuf>,
+    folders: Vec<Folder>,
 }
 
 impl Index {
     /// An index of the paths under `root` that are `wanted`. Nothing is read yet.
     pub fn new(root: &Path, wanted: impl Fn(&Path) -> bool + Send + Sync + 'static) -> Self {
         Self {
-            root: root.to_owned(),
             wanted: Box::new(wanted),
             skipped: Box::new(|_| false),
-            listings: Mutex::default(),
+            wants_folders: true,
+            top: Mutex::new(Folder::new(root.to_owned())),
         }
     }
 
@@ -62,6 +64,14 @@ impl Index {
     pub fn skipping(self, skipped: impl Fn(&Path) -> bool + Send + Sync + 'static) -> Self {
         Self {
             skipped: Box::new(skipped),
+            ..self
+        }
+    }
+
+    /// The same, but no folder is wanted.
+    pub fn without_folders(self) -> Self {
+        Self {
+            wants_folders: false,
             ..self
         }
     }
@@ -78,63 +88,79 @@ impl Index {
     }
 
     fn walk(&self, max_folders: usize, prepare: &dyn Fn(&Path, &Metadata)) -> Found {
-        let mut listings = tollgate_sync::lock(&self.listings);
-        let mut earlier = std::mem::take(&mut *listings);
+        let mut top = tollgate_sync::lock(&self.top);
         let mut found = Found::default();
-        let mut pending = VecDeque::from([self.root.clone()]);
+        let mut pending = VecDeque::from([&mut *top]);
+        let mut listed = 0;
         while let Some(folder) = pending.pop_front() {
-            if listings.len() >= max_folders {
+            if listed >= max_folders {
                 found.truncated = true;
                 break;
             }
-            match self.list(&folder, earlier.remove(&folder), prepare) {
-                Ok(listing) => {
-                    found.paths.extend_from_slice(&listing.wanted);
-                    pending.extend(listing.folders.iter().cloned());
-                    listings.insert(folder, listing);
+            match self.renew(folder, prepare) {
+                Ok(()) => {
+                    listed += 1;
+                    found.paths.extend_from_slice(&folder.wanted);
+                    pending.extend(&mut folder.folders);
                 }
                 Err(error)
                     if matches!(
                         error.kind(),
                         io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
                     ) => {}
-                Err(_) => found.unlisted.push(folder),
+                Err(_) => found.unlisted.push(folder.path.clone()),
             }
         }
         found
     }
 
-    fn list(
-        &self,
-        folder: &Path,
-        earlier: Option<Listing>,
-        prepare: &dyn Fn(&Path, &Metadata),
-    ) -> io::Result<Listing> {
-        let metadata = folder.symlink_metadata()?;
+    /// Lists a folder again if it may have changed.
+    fn renew(&self, folder: &mut Folder, prepare: &dyn Fn(&Path, &Metadata)) -> io::Result<()> {
+        // It stays out until the listing is whole, so that a failed one is tried again.
+        let earlier = folder.stamp.take();
+        let metadata = folder.path.symlink_metadata()?;
         if !metadata.is_dir() {
             return Err(io::ErrorKind::NotADirectory.into());
         }
-        prepare(folder, &metadata);
+        prepare(&folder.path, &metadata);
         let stamp = Stamp::of(&metadata);
-        if let Some(earlier) = earlier.filter(|earlier| stamp.is_some() && earlier.stamp == stamp) {
-            return Ok(earlier);
+        if stamp.is_none() || stamp != earlier {
+            self.list(folder)?;
         }
-        let mut listing = Listing {
-            stamp,
-            wanted: Vec::new(),
-            folders: Vec::new(),
-        };
-        for entry in folder.read_dir()? {
+        folder.stamp = stamp;
+        Ok(())
+    }
+
+    fn list(&self, folder: &mut Folder) -> io::Result<()> {
+        let known = folder.folders.drain(..);
+        let mut known: HashMap<PathBuf, Folder> = known.map(|it| (it.path.clone(), it)).collect();
+        folder.wanted.clear();
+        for entry in folder.path.read_dir()? {
             let entry = entry?;
             let path = entry.path();
-            if (self.wanted)(&path) {
-                listing.wanted.push(path.clone());
+            let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
+            if (self.wants_folders || !is_folder) && (self.wanted)(&path) {
+                folder.wanted.push(path.clone());
             }
-            if entry.file_type().is_ok_and(|kind| kind.is_dir()) && !(self.skipped)(&path) {
-                listing.folders.push(path);
+            if is_folder && !(self.skipped)(&path) {
+                let inner = known.remove(&path);
+                folder
+                    .folders
+                    .push(inner.unwrap_or_else(|| Folder::new(path)));
             }
         }
-        Ok(listing)
+        Ok(())
+    }
+}
+
+impl Folder {
+    fn new(path: PathBuf) -> Self {
+        Self {
+            path,
+            stamp: None,
+            wanted: Vec::new(),
+            folders: Vec::new(),
+        }
     }
 }
 
@@ -150,5 +176,35 @@ impl Stamp {
             inode: metadata.ino(),
             changed,
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    #[test]
+    fn a_later_walk_follows_each_change_to_the_tree() {
+        let root = tempfile::tempdir().unwrap();
+        let at = |path: &str| root.path().join(path);
+        let index = Index::new(root.path(), |path| path.ends_with("key")).without_folders();
+        let finds = |paths: &[&str]| {
+            // Only a folder that has been still for a moment is remembered.
+            std::thread::sleep(Duration::from_millis(40));
+            let paths = Vec::from_iter(paths.iter().map(|path| at(path)));
+            assert_eq!(index.files().paths, paths);
+        };
+        fs::create_dir_all(at("a/b/key")).unwrap();
+        fs::write(at("a/b/key/key"), "").unwrap();
+        finds(&["a/b/key/key"]);
+        fs::rename(at("a"), at("c")).unwrap();
+        fs::create_dir_all(at("a/b")).unwrap();
+        finds(&["c/b/key/key"]);
+        fs::remove_dir_all(at("c/b/key")).unwrap();
+        fs::write(at("c/b/key"), "").unwrap();
+        fs::write(at("a/key"), "").unwrap();
+        finds(&["a/key", "c/b/key"]);
     }
 }

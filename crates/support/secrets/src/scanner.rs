@@ -107,7 +107,9 @@ impl Scanner {
             let inside = path.as_os_str().as_bytes().get(root_bytes..);
             is_candidate(inside.map_or(path, |inside| Path::new(OsStr::from_bytes(inside))))
         };
-        let index = Index::new(rules.root(), is_wanted).skipping(skipped(&rules));
+        let index = Index::new(rules.root(), is_wanted)
+            .without_folders()
+            .skipping(skipped(&rules));
         let git_config = ExternalRepository::find(&rules)
             .and_then(|found| Some(found.granted_folder()?.join("config")));
         Self {

@@ -42,6 +42,26 @@ pub(crate) fn status(folder: &OwnedFd, name: &[u8]) -> Result<Status> {
     statat(folder, name, AtFlags::SYMLINK_NOFOLLOW).map(Status::from)
 }
 
+/// The names in a folder that has not been read yet, in no order, with `.` and `..`.
+#[cfg(target_os = "linux")]
+pub(crate) fn list(folder: &OwnedFd) -> Result<Vec<Vec<u8>>> {
+    // The portable reader copies the descriptor, and starts with a small buffer that it clears.
+    let mut buffer = [std::mem::MaybeUninit::uninit(); 16 << 10];
+    let mut entries = rustix::fs::RawDir::new(folder, &mut buffer);
+    let mut names = Vec::new();
+    while let Some(entry) = entries.next() {
+        names.push(entry?.file_name().to_bytes().to_vec());
+    }
+    Ok(names)
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn list(folder: &OwnedFd) -> Result<Vec<Vec<u8>>> {
+    rustix::fs::Dir::read_from(folder)?
+        .map(|entry| Ok(entry?.file_name().to_bytes().to_vec()))
+        .collect()
+}
+
 pub(crate) fn open_child(folder: &OwnedFd, name: &[u8]) -> Result<OwnedFd> {
     openat(folder, name, folder_flags(), Mode::empty())
 }

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use rayon::ThreadPool;
 use rayon::prelude::*;
-use rustix::fs::{Dir, FileType};
+use rustix::fs::FileType;
 use rustix::io::Errno;
 use tollgate_kernel::{Cancel, Error};
 use tollgate_sync::lock;
@@ -23,6 +23,8 @@ use crate::{Checkpoints, Uncovered};
 /// Each level holds a descriptor and some stack.
 const MAX_DEPTH: usize = 100;
 const MAX_THREADS: usize = 8;
+/// Asking whether the call is cancelled costs as much as looking at two files.
+const FILES_BETWEEN_CHECKS: u64 = 256;
 /// More than a tick of the kernel's clock, by which files are stamped.
 const TICK: i64 = SECOND / 40;
 
@@ -161,11 +163,10 @@ impl<'a> Scan<'a> {
         place: &Place<'_>,
         last: Option<&Arc<Folder>>,
     ) -> Result<Option<Arc<Folder>>, Error> {
-        self.cancel.check()?;
         let Some(names) = self.names(place) else {
             return Ok(None);
         };
-        self.files.fetch_add(names.len() as u64, Relaxed);
+        self.count(names.len() as u64)?;
         let visit = |(position, name): (usize, Vec<u8>)| {
             let last = last.and_then(|last| last.get_near(position, &name));
             self.node(place, name, last).transpose()
@@ -204,18 +205,23 @@ impl<'a> Scan<'a> {
         Ok(Some(Arc::new(folder)))
     }
 
+    /// Counts a folder's entries, and now and then asks whether the call is cancelled.
+    fn count(&self, entries: u64) -> Result<(), Error> {
+        let before = self.files.fetch_add(entries, Relaxed);
+        if before == 0 || before % FILES_BETWEEN_CHECKS + entries >= FILES_BETWEEN_CHECKS {
+            self.cancel.check()?;
+        }
+        Ok(())
+    }
+
     /// The names to look at, sorted, less the forbidden ones.
     fn names(&self, place: &Place<'_>) -> Option<Vec<Vec<u8>>> {
         let mut names = Vec::new();
         if let Some(named) = self.scope.names.get(place.path) {
             names.extend(named.iter().cloned());
         } else if !self.scope.shallow {
-            for entry in Dir::new(place.handle.try_clone().ok()?).ok()? {
-                match entry.ok()?.file_name().to_bytes() {
-                    b"." | b".." => {}
-                    name => names.push(name.to_vec()),
-                }
-            }
+            names = disk::list(&place.handle).ok()?;
+            names.retain(|name| name != b"." && name != b"..");
             names.sort_unstable();
         }
         let rules = &self.checkpoints.rules;
