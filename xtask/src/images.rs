@@ -7,11 +7,12 @@ use anyhow::{Context, Result, ensure};
 use crate::{build, cargo, output};
 
 /// Each image's features, and its budget in bytes: stripped, on x86-64 Linux.
-const IMAGES: [(&str, Option<u64>); 5] = [
-    ("kernel", Some(900_000)),
+const IMAGES: [(&str, Option<u64>); 6] = [
+    ("kernel", Some(750_000)),
     ("kernel,hardware", Some(1_600_000)),
     ("kernel,hardware,mcp", None),
     ("kernel,hardware,openai", None),
+    ("file,shell,openai", None),
     ("full", Some(13_000_000)),
 ];
 

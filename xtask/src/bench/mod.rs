@@ -25,7 +25,7 @@ const BENCHES: [(&str, Bench); 14] = [
     ("start", processes::start),
     ("check", processes::check),
     ("shell", processes::shell),
-    ("writer", processes::writer),
+    ("project", processes::project),
     ("proxy", network::proxy),
     ("exec", exec::exec),
     ("receipt", data::receipt),

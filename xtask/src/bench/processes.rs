@@ -122,11 +122,12 @@ pub(super) fn check(rig: &Rig) -> Result<Vec<Row>> {
     )])
 }
 
-/// A command that changes a file, with its checkpoint and its audit record.
-pub(super) fn writer(rig: &Rig) -> Result<Vec<Row>> {
+/// Commands in a project: one that changes a file, with its checkpoint and its audit record, and a
+/// reader.
+pub(super) fn project(rig: &Rig) -> Result<Vec<Row>> {
     const LINE: &str = "echo 1 >> count.txt";
     let place = Place::new(&rig.full, "autonomy.level = 'auto'")?;
-    place.fill(2_000, 4_000)?;
+    place.fill(2_000, 4_000, 10)?;
     // The baseline's own file, so that the checkpoints see no change but the call's.
     place.write("plain/count.txt", "")?;
     let mut plain = place.program("/bin/bash", &["-c", LINE]);
@@ -138,12 +139,14 @@ pub(super) fn writer(rig: &Rig) -> Result<Vec<Row>> {
         output(&mut place.tollgate(&["changes"]))?.contains("count.txt"),
         "the command got no checkpoint"
     );
-    Ok(vec![Row::ratio(
-        "`shell_exec` of a writer, in 2,000 files",
-        "`bash -c`",
-        times,
-        Some(3.0),
-    )])
+    let read = json!({ "tool": "shell_exec", "args": { "command": "/bin/true" } });
+    let mut plain = place.program("/bin/bash", &["-c", "/bin/true"]);
+    let reads = race(300, || session.call(&read), || output(&mut plain))?;
+    let work = |what: &str| format!("`shell_exec` of {what}, in 2,000 files");
+    Ok(vec![
+        Row::ratio(&work("a writer"), "`bash -c`", times, Some(3.0)),
+        Row::ratio(&work("`/bin/true`"), "`bash -c`", reads, None),
+    ])
 }
 
 pub(super) fn shell(rig: &Rig) -> Result<Vec<Row>> {

@@ -79,8 +79,8 @@ impl Place {
         Ok(fs::write(self.path(name), bytes)?)
     }
 
-    /// Fills the workspace with text files that all differ, a hundred to a folder.
-    pub(super) fn fill(&self, files: usize, file_bytes: usize) -> Result<()> {
+    /// Fills the workspace with text files that all differ.
+    pub(super) fn fill(&self, files: usize, file_bytes: usize, per_folder: usize) -> Result<()> {
         for file in 0..files {
             let mut text = String::new();
             while text.len() < file_bytes {
@@ -88,7 +88,8 @@ impl Place {
                 text += &format!("let value_{file} = compute({value}, {});\n", text.len());
             }
             text.truncate(file_bytes);
-            let name = format!("ws/{}/{}/{file}.rs", file / 5000, file / 100);
+            let folder = file / per_folder;
+            let name = format!("ws/{}/{folder}/{file}.rs", folder / 50);
             self.write(&name, text)?;
         }
         Ok(())

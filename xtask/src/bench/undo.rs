@@ -19,7 +19,7 @@ pub(super) fn undo(rig: &Rig) -> Result<Vec<Row>> {
 
 fn measure(rig: &Rig, files: usize, file_bytes: usize) -> Result<Vec<Row>> {
     let place = Place::new(&rig.full, FULL)?;
-    place.fill(files, file_bytes)?;
+    place.fill(files, file_bytes, 100)?;
     let git = |args: &[&str]| {
         // The repository lies outside, so that both have the same files to read.
         let options = ["--git-dir=../git", "--work-tree=.", "-c", "gc.auto=0"];
