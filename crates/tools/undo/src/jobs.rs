@@ -90,13 +90,10 @@ impl Checkpoints {
         // Asked before the walk, which must see the job's last change if no other follows.
         let is_last = job.is_gone();
         let call = running.call.clone();
-        // An edit in the stretch's first moments can bear a time from before it.
-        let began = SystemTime::UNIX_EPOCH + Duration::from_millis(call.time) - CLOCK_LAG;
+        let began = SystemTime::UNIX_EPOCH + Duration::from_millis(call.time);
         let mut next = call.into_stretch();
         let (entered, after) = self.end_keeping(running, |changes| {
-            let may_have_written = job.write_times();
-            let is_idle = |time| time > began && !may_have_written(time);
-            remove_edits(self.rules.root(), changes, is_idle);
+            remove_edits(self.rules.root(), changes, began, job.write_times());
         })?;
         let has_changed = entered.id.is_some();
         if has_changed {
@@ -119,15 +116,24 @@ fn give_up(job: &Job, error: &Error) {
     ));
 }
 
-/// Takes out the files that were written at a time for which `is_idle` holds, with the folders that
-/// were made for them. To move, delete or empty a file takes no write, so those stay the job's.
-fn remove_edits(root: &Path, changes: &mut Vec<Change>, is_idle: impl Fn(SystemTime) -> bool) {
-    let deleted = changes.iter().filter(|change| change.new.is_none());
-    let deleted: HashSet<Hash> = deleted.filter_map(|it| Some(it.old?.hash)).collect();
+/// Takes out the files that were written since the stretch `began`, at a time when the job wrote
+/// nothing, with the folders that were made for them. To move, delete or empty a file takes no
+/// write, so those stay the job's.
+fn remove_edits(
+    root: &Path,
+    changes: &mut Vec<Change>,
+    began: SystemTime,
+    may_have_written: impl Fn(SystemTime) -> bool,
+) {
+    let old: HashSet<Hash> = changes.iter().filter_map(|it| Some(it.old?.hash)).collect();
     let is_edit = |change: &mut Change| {
-        let is_moved = change.new.is_some_and(|new| deleted.contains(&new.hash));
+        // A stamp from just before the stretch may only lag. The content tells: a file that was
+        // written earlier and then moved has what the stretch began with.
+        let is_old = change.new.is_some_and(|new| old.contains(&new.hash));
+        let since = if is_old { began } else { began - CLOCK_LAG };
+        let is_idle = |time| time > since && !may_have_written(time);
         let written = times_of_write(&disk::under(root, &change.path));
-        !is_moved && written.is_some_and(|times| times.into_iter().all(&is_idle))
+        written.is_some_and(|times| times.into_iter().all(is_idle))
     };
     let edits: Vec<Change> = changes.extract_if(.., is_edit).collect();
     changes.retain(|change| {
