@@ -1,4 +1,4 @@
-//! Reads a whole database, to find damage before a turn does.
+//! Reads a database, to find damage before a turn does.
 
 use std::path::Path;
 

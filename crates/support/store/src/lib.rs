@@ -76,10 +76,13 @@ impl Database {
         }
     }
 
-    /// The same kind of database in another folder.
-    pub fn in_folder(&self, folder: &Path) -> Self {
-        let path = folder.join(self.path.file_name().unwrap_or_default());
-        Self::new(path, self.what, self.schema.0)
+    /// The database at the same place under `new` as this one has under `old`, if it is there.
+    pub fn moved(&self, old: &Path, new: &Path) -> Option<Self> {
+        let path = new.join(self.path.strip_prefix(old).ok()?);
+        Some(Self {
+            is_large: self.is_large,
+            ..Self::new(path, self.what, self.schema.0)
+        })
     }
 
     /// Where it lies.

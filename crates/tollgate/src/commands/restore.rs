@@ -93,8 +93,10 @@ impl Args {
     ) -> Result<(Totals, BTreeSet<PathBuf>), Error> {
         let totals = restore.unpack(source)?;
         let draft = restore.draft();
-        for store in wiring::runtime(Settings::parse("")?).stores()? {
-            store.in_folder(&draft).check()?;
+        let state = places::state()?;
+        let stores = wiring::runtime(Settings::parse("")?).stores()?;
+        for store in stores.iter().filter_map(|it| it.moved(&state, &draft)) {
+            store.check()?;
         }
         let mut moved = Moved::new(&self.moved);
         move_sessions(&draft, &mut moved)?;
