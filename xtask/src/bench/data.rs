@@ -84,8 +84,8 @@ pub(super) fn audit(rig: &Rig) -> Result<Vec<Row>> {
     );
     let (mut on, mut off) = (place.session()?, plain.session()?);
     let writes = Row::ratio(
-        "A `file_write` with the audit log on",
-        "an image without it",
+        "A `file_write` with its audit record and checkpoint",
+        "an image without them",
         race(300, || on.call(&write), || off.call(&write))?,
         None,
     );

@@ -45,8 +45,8 @@ pub(crate) enum Stop {
     Cancelled(Error),
 }
 
-/// When this returns, every process that `child` led to has ended. `start_showing` is called if it
-/// is not [`QUICK`].
+/// When this returns, every process that `child` led to has ended. `start_showing` is called once the
+/// command has outlasted [`QUICK`].
 pub(crate) fn run(
     mut child: Child,
     limits: &Limits<'_>,
@@ -106,6 +106,7 @@ impl Streams<'_> {
                 let Some(left) = limits.timeout.checked_sub(used).filter(|it| !it.is_zero()) else {
                     return Ok(Some(Stop::TimedOut));
                 };
+                // While a person is asked, the time that is left does not go down.
                 let wait = match asking {
                     Duration::ZERO => left,
                     _ => left.max(MIN_EXTENSION),

@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{AtFlags, CWD, FileType, Mode, OFlags, Stat, openat, statat};
-use rustix::io::Result;
+use rustix::io::{Errno, Result};
 
 use crate::tree::Stamp;
 
@@ -50,7 +50,13 @@ pub(crate) fn list(folder: &OwnedFd) -> Result<Vec<Vec<u8>>> {
     let mut entries = rustix::fs::RawDir::new(folder, &mut buffer);
     let mut names = Vec::new();
     while let Some(entry) = entries.next() {
-        names.push(entry?.file_name().to_bytes().to_vec());
+        match entry {
+            Ok(entry) => names.push(entry.file_name().to_bytes().to_vec()),
+            Err(Errno::INTR) => {}
+            // The folder has been removed meanwhile.
+            Err(Errno::NOENT) => break,
+            Err(error) => return Err(error),
+        }
     }
     Ok(names)
 }
@@ -73,7 +79,7 @@ pub(crate) fn open_folder(root: &Path, path: &[u8]) -> Result<OwnedFd> {
         .filter(|name| !name.is_empty())
     {
         if name == b".." {
-            return Err(rustix::io::Errno::INVAL);
+            return Err(Errno::INVAL);
         }
         folder = open_child(&folder, name)?;
     }
