@@ -3,10 +3,11 @@
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 use tollgate_kernel::{Sender, digest};
+use tollgate_system::millis;
 
 const NAME: &str = "stops.json";
 const MAX_CHANGES: usize = 32;
@@ -81,12 +82,4 @@ pub(crate) fn append(folder: &Path, change: &Change) -> io::Result<()> {
     let written = fs::write(&draft, serde_json::to_vec(&changes)?)
         .and_then(|()| fs::rename(&draft, path(folder)));
     written.inspect_err(|_| _ = fs::remove_file(&draft))
-}
-
-pub(crate) fn millis(time: SystemTime) -> u64 {
-    time.duration_since(UNIX_EPOCH)
-        .unwrap_or_default()
-        .as_millis()
-        .try_into()
-        .unwrap_or(u64::MAX)
 }

@@ -5,11 +5,9 @@
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use crate::history::millis;
 use crate::make_folder;
 
 const FOLDER: &str = "running";
@@ -40,7 +38,7 @@ impl Registration {
         state: &Path,
     ) -> Self {
         let process = Process {
-            started: millis(SystemTime::now()),
+            started: tollgate_system::now(),
             pid: std::process::id(),
             command: command.into(),
             state: state.display().to_string(),

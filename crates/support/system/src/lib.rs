@@ -1,14 +1,19 @@
 //! The time and random bytes, both of which the system gives.
 #![forbid(unsafe_code)]
 
-use std::time::UNIX_EPOCH;
+use std::time::{SystemTime, UNIX_EPOCH};
 
 use tollgate_kernel::Error;
 
-/// Milliseconds since 1970, or 0 if the clock is set to an earlier time.
-pub fn now() -> u64 {
-    let since_epoch = UNIX_EPOCH.elapsed().unwrap_or_default();
+/// Milliseconds since 1970, or 0 for an earlier time.
+pub fn millis(time: SystemTime) -> u64 {
+    let since_epoch = time.duration_since(UNIX_EPOCH).unwrap_or_default();
     since_epoch.as_millis().try_into().unwrap_or(u64::MAX)
+}
+
+/// The present time in [`millis`].
+pub fn now() -> u64 {
+    millis(SystemTime::now())
 }
 
 /// The same as SQLite stores it.
