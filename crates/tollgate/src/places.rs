@@ -28,6 +28,12 @@ pub(crate) fn state() -> Result<PathBuf, Error> {
     folder.ok_or_else(|| Error::new("there is no state folder; set HOME or TOLLGATE_STATE_DIR"))
 }
 
+/// The store of the checkpoints in a state folder.
+#[cfg(feature = "undo")]
+pub(crate) fn checkpoints(state: &Path) -> PathBuf {
+    state.join("checkpoints")
+}
+
 /// The stop switch, which all of this user's processes share. It needs no config.
 pub(crate) fn stop_switch() -> Result<Switch, Error> {
     Ok(Switch::new(&state()?).shared_through(shared_state()))

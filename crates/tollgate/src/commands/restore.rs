@@ -193,7 +193,7 @@ fn move_sessions(state: &Path, moved: &mut Moved<'_>) -> Result<(), Error> {
 
 #[cfg(feature = "undo")]
 fn move_checkpoints(state: &Path, moved: &mut Moved<'_>) -> Result<(), Error> {
-    let workspaces = tollgate_undo::Workspaces::new(state.join("checkpoints"));
+    let workspaces = tollgate_undo::Workspaces::new(places::checkpoints(state));
     for workspace in workspaces.list()? {
         if let Some(new) = moved.follow(&workspace) {
             workspaces.rename(&workspace, &new)?;

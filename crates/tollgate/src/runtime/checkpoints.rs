@@ -35,7 +35,7 @@ impl Runtime {
         settings.enabled.get_or_insert(!is_embedded);
         let mut checkpoints = Checkpoints::new(
             &settings,
-            state.join("checkpoints"),
+            places::checkpoints(state),
             self.rules()?,
             self.scanner()?,
             self.secrets()?,

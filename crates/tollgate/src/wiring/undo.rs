@@ -23,7 +23,7 @@ impl Component for Undo {
     }
 
     fn stores(&self, _: &Runtime) -> Result<Vec<Database>, Error> {
-        let folder = places::state()?.join("checkpoints");
+        let folder = places::checkpoints(&places::state()?);
         Ok(vec![Workspaces::new(folder).into_database()])
     }
 

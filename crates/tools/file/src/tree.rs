@@ -11,8 +11,7 @@ use cap_fs_ext::DirExt;
 use cap_std::fs::{Dir, Metadata, MetadataExt};
 use tollgate_kernel::Cancel;
 use tollgate_paths::Rules;
-use tollgate_text::counted;
-use tollgate_text::visible_line;
+use tollgate_text::{counted, visible_line};
 
 use crate::place::Place;
 use crate::snapshot;
